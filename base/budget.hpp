@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace pmgpu::detail {
+
+/// A limit on one kind of memory. Copies share the account; any thread may charge it.
+class Budget {
+ public:
+  /// Gives the bytes back when its last copy is gone.
+  using Charge = std::shared_ptr<const void>;
+
+  /// `kind` is "host" or "GPU", for messages.
+  Budget(std::string kind, std::uint64_t limit);
+
+  [[nodiscard]] std::uint64_t limit() const { return limit_; }
+  [[nodiscard]] std::uint64_t used() const { return *used_; }
+  [[nodiscard]] std::uint64_t left() const { return limit_ - used(); }
+
+  /// Null if the bytes do not fit.
+  [[nodiscard]] Charge try_charge(std::uint64_t bytes) const;
+  /// Throws Errc::over_budget, naming `purpose` and the size needed.
+  [[nodiscard]] Charge charge(std::uint64_t bytes, std::string_view purpose) const;
+  /// The same test, with nothing taken.
+  void require(std::uint64_t bytes, std::string_view purpose) const {
+    static_cast<void>(charge(bytes, purpose));
+  }
+
+ private:
+  std::string kind_;
+  std::uint64_t limit_;
+  std::shared_ptr<std::atomic<std::uint64_t>> used_;
+};
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,21 @@
+#pragma once
+
+// For .cpp files only: fmt does not compile under nvcc.
+#include <fmt/core.h>
+
+#include <string_view>
+#include <utility>
+
+#include <pmgpu/error.hpp>
+
+namespace pmgpu::detail {
+
+template <class... Args>
+[[noreturn]] void fail(Errc code, fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(code, fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// Throws "cannot <action> '<object>': <the system's words>", with the code that fits the errno.
+[[noreturn]] void fail_system(int error_number, std::string_view action, std::string_view object);
+
+}  // namespace pmgpu::detail

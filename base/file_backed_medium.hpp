@@ -1,0 +1,30 @@
+#pragma once
+
+#include "base/file.hpp"
+#include "base/medium.hpp"
+
+namespace pmgpu::detail {
+
+/// What all media on one descriptor have in common: locks, size and plain reads.
+class FileBackedMedium : public Medium {
+ public:
+  FileBackedMedium(File file, Mode mode) : file_(std::move(file)), locks_(file_, mode) {}
+
+  [[nodiscard]] const std::string& name() const override { return file_.name(); }
+  [[nodiscard]] const RangeLocks& locks() const override { return locks_; }
+  [[nodiscard]] std::uint64_t size() const override { return file_.size(); }
+  /// The largest page size in use, so that a copy can be mapped on any machine.
+  [[nodiscard]] std::uint64_t size_unit() const override { return 64_KiB; }
+  void resize(std::uint64_t size) override;
+  void reserve(Extent extent) override;
+  void read(std::uint64_t offset, std::span<std::byte> out) override { file_.read(offset, out); }
+
+ protected:
+  [[nodiscard]] const File& file() const { return file_; }
+
+ private:
+  File file_;
+  RangeLocks locks_;
+};
+
+}  // namespace pmgpu::detail

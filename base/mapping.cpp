@@ -1,0 +1,57 @@
+#include "base/mapping.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <new>
+
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+
+namespace pmgpu::detail {
+
+std::uint64_t page_size() { return static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)); }
+
+std::shared_ptr<Mapping> Mapping::anonymous(std::uint64_t bytes) {
+  const std::uint64_t length = round_up(bytes, page_size());
+  void* base = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (base == MAP_FAILED) throw std::bad_alloc();
+  // Huge pages fault in and pin about twice as fast. A refusal costs only speed.
+  madvise(base, length, MADV_HUGEPAGE);
+  return std::make_shared<Mapping>(std::span(static_cast<std::byte*>(base), bytes), Mode::write,
+                                   [=] { munmap(base, length); });
+}
+
+std::shared_ptr<Mapping> Mapping::of_file(const File& file, Extent extent, Mode mode,
+                                          std::uint64_t alignment) {
+  const Extent wide = extent.widened(alignment);
+  const int protection = mode == Mode::write ? PROT_READ | PROT_WRITE : PROT_READ;
+  void* base = mmap(nullptr, wide.bytes, protection, MAP_SHARED, file.descriptor(),
+                    static_cast<off_t>(wide.offset));
+  if (base == MAP_FAILED) fail_system(errno, "map", file.name());
+  std::byte* first = static_cast<std::byte*>(base) + (extent.offset - wide.offset);
+  return std::make_shared<Mapping>(std::span(first, extent.bytes), mode,
+                                   [=] { munmap(base, wide.bytes); });
+}
+
+std::span<std::byte> Mapping::pages() const {
+  const std::uint64_t lead = reinterpret_cast<std::uintptr_t>(bytes_.data()) % page_size();
+  return {bytes_.data() - lead, round_up(lead + bytes_.size(), page_size())};
+}
+
+bool Mapping::populate() const {
+  const std::span<std::byte> all = pages();
+  const int advice = mode_ == Mode::write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+  std::atomic<bool> readable{true};
+  parallel_for(all.size(), 16_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+    // Other failures, such as a kernel before 5.14, leave the pages to be faulted in on use.
+    if (madvise(&all[begin], end - begin, advice) != 0 && (errno == EFAULT || errno == EHWPOISON)) {
+      readable = false;
+    }
+  });
+  return readable;
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include <pmgpu/medium.hpp>
+
+#include "base/file.hpp"
+#include "base/sizes.hpp"
+
+namespace pmgpu::detail {
+
+/// Block-aligned memory at an address of its own. No two mappings share a page of address space,
+/// so registering one with a GPU never collides with another.
+class Mapping {
+ public:
+  /// Zeroed, and backed only once touched.
+  static std::shared_ptr<Mapping> anonymous(std::uint64_t bytes);
+  /// `alignment` is what the file demands of both ends of a mapping.
+  static std::shared_ptr<Mapping> of_file(const File& file, Extent extent, Mode mode,
+                                          std::uint64_t alignment);
+
+  Mapping(std::span<std::byte> bytes, Mode mode, std::function<void()> unmap)
+      : bytes_(bytes), mode_(mode), unmap_(std::move(unmap)) {}
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping() { unmap_(); }
+
+  [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+  [[nodiscard]] Mode mode() const { return mode_; }
+  /// bytes(), widened to whole pages.
+  [[nodiscard]] std::span<std::byte> pages() const;
+
+  /// Faults every page in, on all threads. False where touching one would raise SIGBUS.
+  [[nodiscard]] bool populate() const;
+
+ private:
+  std::span<std::byte> bytes_;
+  Mode mode_;
+  std::function<void()> unmap_;
+};
+
+std::uint64_t page_size();
+
+}  // namespace pmgpu::detail

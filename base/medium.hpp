@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include <pmgpu/error.hpp>
+#include <pmgpu/medium.hpp>
+
+#include "base/mapping.hpp"
+#include "base/range_locks.hpp"
+#include "base/sizes.hpp"
+
+namespace pmgpu::detail {
+
+/// The bytes under a namespace. Any thread may call it.
+///
+/// Any part of a write may become durable at any time, in any order. All of it is durable once a
+/// later sync() returns, and so are a new size and mapped stores that were passed to flush().
+class Medium {
+ public:
+  Medium() = default;
+  Medium(const Medium&) = delete;
+  Medium& operator=(const Medium&) = delete;
+  virtual ~Medium() = default;
+
+  [[nodiscard]] virtual const std::string& name() const = 0;
+  [[nodiscard]] virtual MediumKind kind() const = 0;
+  [[nodiscard]] virtual Durability durability() = 0;
+  [[nodiscard]] virtual const RangeLocks& locks() const = 0;
+
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
+  /// A namespace's size is a multiple of this.
+  [[nodiscard]] virtual std::uint64_t size_unit() const = 0;
+  [[nodiscard]] bool resizable() const { return kind() != MediumKind::devdax; }
+  /// New bytes are zero and backed by real space. Mappings of the bytes that stay remain valid.
+  virtual void resize(std::uint64_t size) = 0;
+  /// Backs any holes in `extent`, as a sparse copy of a file has, so that no store can fail.
+  virtual void reserve(Extent extent) = 0;
+
+  virtual void read(std::uint64_t offset, std::span<std::byte> out) = 0;
+  virtual void write(std::uint64_t offset, std::span<const std::byte> bytes) = 0;
+  virtual void flush(Extent extent) = 0;
+  virtual void sync() = 0;
+
+  /// `extent` is not empty and starts on a block. A `file` medium maps for reading only.
+  [[nodiscard]] virtual std::shared_ptr<Mapping> map(Extent extent, Mode mode) = 0;
+};
+
+/// For metadata that has a second copy: false where the read fails.
+[[nodiscard]] inline bool try_read(Medium& medium, std::uint64_t offset, std::span<std::byte> out) {
+  try {
+    medium.read(offset, out);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,71 @@
+#include "base/parallel.hpp"
+
+#include <omp.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <thread>
+#include <vector>
+
+#include "base/sizes.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+thread_local bool inside_parallel_for = false;
+
+const pid_t kFirstProcess = getpid();
+
+// libgomp hangs in a forked child, whose pool threads are gone, and misleads ThreadSanitizer.
+bool openmp_is_safe() {
+#ifdef __SANITIZE_THREAD__
+  return false;
+#else
+  return getpid() == kFirstProcess;
+#endif
+}
+
+void run_on_all_threads(const std::function<void()>& work) {
+  if (openmp_is_safe()) {
+#pragma omp parallel
+    work();
+    return;
+  }
+  std::vector<std::jthread> helpers;
+  for (unsigned i = 1; i < thread_count(); ++i) helpers.emplace_back(work);
+  work();
+}
+
+}  // namespace
+
+unsigned thread_count() { return static_cast<unsigned>(omp_get_max_threads()); }
+
+void parallel_for(std::uint64_t count, std::uint64_t grain,
+                  const std::function<void(std::uint64_t, std::uint64_t)>& body) {
+  const std::uint64_t pieces = ceil_div(count, grain);
+  const auto run_piece = [&](std::uint64_t piece) {
+    body(piece * grain, std::min(count, (piece + 1) * grain));
+  };
+  if (pieces <= 1 || inside_parallel_for) {
+    for (std::uint64_t piece = 0; piece < pieces; ++piece) run_piece(piece);
+    return;
+  }
+
+  std::atomic<std::uint64_t> next{0};
+  std::atomic<bool> failed{false};
+  std::exception_ptr failure;
+  run_on_all_threads([&] {
+    inside_parallel_for = true;
+    try {
+      for (auto piece = next++; piece < pieces && !failed; piece = next++) run_piece(piece);
+    } catch (...) {
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+    inside_parallel_for = false;
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace pmgpu::detail

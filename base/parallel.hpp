@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace pmgpu::detail {
+
+/// Follows the CPU affinity and OMP_NUM_THREADS.
+unsigned thread_count();
+
+/// Calls `body(begin, end)` for each piece of [0, count), `grain` long except the last, on all
+/// threads. The first exception stops new pieces and is rethrown. A nested call runs serially.
+void parallel_for(std::uint64_t count, std::uint64_t grain,
+                  const std::function<void(std::uint64_t begin, std::uint64_t end)>& body);
+
+}  // namespace pmgpu::detail

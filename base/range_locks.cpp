@@ -1,0 +1,87 @@
+#include "base/range_locks.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+struct Registry {
+  std::mutex mutex;
+  std::set<RangeLocks*> owners;
+};
+
+Registry& registry() {
+  // Never destroyed: a namespace in a static variable may outlive it.
+  static auto* const kInstance = new Registry;
+  return *kInstance;
+}
+
+struct flock describe(Extent range, short type) {
+  struct flock lock {};
+  lock.l_type = type;
+  lock.l_whence = SEEK_SET;
+  lock.l_start = static_cast<off_t>(range.offset);
+  lock.l_len = static_cast<off_t>(range.bytes);
+  return lock;
+}
+
+}  // namespace
+
+RangeLocks::RangeLocks(const File& file, Mode mode) : name_(file.name()) {
+  [[maybe_unused]] static const int kHandlers =
+      pthread_atfork([] { registry().mutex.lock(); }, [] { registry().mutex.unlock(); },
+                     &RangeLocks::close_all_in_child);
+  // Opened under the mutex, so that no fork falls between opening and registering.
+  const std::scoped_lock guard(registry().mutex);
+  File own = file.reopen(mode == Mode::write ? O_RDWR : O_RDONLY);
+  registry().owners.insert(this);
+  descriptor_ = own.release();
+}
+
+RangeLocks::~RangeLocks() {
+  const std::scoped_lock guard(registry().mutex);
+  registry().owners.erase(this);
+  if (lost()) return;
+  // A child that was just forked may not have closed its copy yet, so closing is not enough.
+  unlock({});  // to the kernel, a length of 0 is everything
+  close(descriptor_);
+}
+
+void RangeLocks::close_all_in_child() {
+  for (RangeLocks* owner : registry().owners) {
+    if (!owner->lost()) close(std::exchange(owner->descriptor_, -1));
+  }
+  registry().mutex.unlock();
+}
+
+bool RangeLocks::try_lock(Extent range, Mode mode) const {
+  struct flock lock = describe(range, mode == Mode::write ? F_WRLCK : F_RDLCK);
+  if (fcntl(descriptor_, F_OFD_SETLK, &lock) == 0) return true;
+  if (errno == EAGAIN || errno == EACCES) return false;
+  fail_system(errno, "lock", name_);
+}
+
+void RangeLocks::unlock(Extent range) const noexcept {
+  struct flock lock = describe(range, F_UNLCK);
+  fcntl(descriptor_, F_OFD_SETLK, &lock);
+}
+
+std::optional<Extent> RangeLocks::held_by_others(Extent range) const {
+  struct flock lock = describe(range, F_WRLCK);
+  if (fcntl(descriptor_, F_OFD_GETLK, &lock) != 0) fail_system(errno, "test the locks of", name_);
+  if (lock.l_type == F_UNLCK) return std::nullopt;
+  const auto start = static_cast<std::uint64_t>(lock.l_start);
+  const bool endless = lock.l_len == 0;
+  return Extent{start, endless ? kLargestSize : static_cast<std::uint64_t>(lock.l_len)};
+}
+
+}  // namespace pmgpu::detail

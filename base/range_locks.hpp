@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include <pmgpu/medium.hpp>
+
+#include "base/file.hpp"
+#include "base/sizes.hpp"
+
+namespace pmgpu::detail {
+
+/// Advisory locks on byte ranges of one file, held until this object or its process ends.
+///
+/// They sit on a descriptor of their own that is never mapped and that a forked child closes:
+/// a mapping or a child would otherwise keep them alive past their owner.
+class RangeLocks {
+ public:
+  RangeLocks(const File& file, Mode mode);
+  RangeLocks(const RangeLocks&) = delete;
+  RangeLocks& operator=(const RangeLocks&) = delete;
+  ~RangeLocks();
+
+  /// Shared for Mode::read, exclusive for Mode::write. Never waits.
+  [[nodiscard]] bool try_lock(Extent range, Mode mode) const;
+  /// A lock that cannot be released just lasts as long as this object.
+  void unlock(Extent range) const noexcept;
+  /// One range that someone else has locked and that overlaps `range`.
+  [[nodiscard]] std::optional<Extent> held_by_others(Extent range) const;
+  /// True in a forked child.
+  [[nodiscard]] bool lost() const { return descriptor_ < 0; }
+
+ private:
+  static void close_all_in_child();
+
+  std::string name_;
+  int descriptor_ = -1;
+};
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,80 @@
+#include "base/text.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <bit>
+#include <optional>
+
+namespace pmgpu::detail {
+namespace {
+
+struct Character {
+  char32_t code;
+  std::size_t bytes;
+};
+
+std::optional<Character> first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  const auto bytes = static_cast<std::size_t>(std::countl_one(lead));
+  if (bytes == 0) return Character{lead, 1};
+  if (bytes == 1 || bytes > 4 || bytes > text.size()) return std::nullopt;
+  char32_t code = lead & (0x7FU >> bytes);
+  for (const char next : text.substr(1, bytes - 1)) {
+    if ((next & 0xC0) != 0x80) return std::nullopt;
+    code = (code << 6U) | (next & 0x3F);
+  }
+  constexpr std::array<char32_t, 5> kSmallest{0, 0, 0x80, 0x800, 0x10000};
+  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+  if (code < kSmallest[bytes] || code > 0x10FFFF || surrogate) return std::nullopt;
+  return Character{code, bytes};
+}
+
+bool steers_a_terminal(char32_t code) {
+  return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+}  // namespace
+
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    const auto character = first_character(text);
+    if (!character) return false;
+    text.remove_prefix(character->bytes);
+  }
+  return true;
+}
+
+std::string escape(std::string_view text) {
+  std::string safe;
+  while (!text.empty()) {
+    const auto character = first_character(text);
+    const std::string_view bytes = text.substr(0, character ? character->bytes : 1);
+    if (bytes == "\\") {
+      safe += "\\\\";
+    } else if (character && !steers_a_terminal(character->code)) {
+      safe += bytes;
+    } else {
+      for (const char byte : bytes) safe += fmt::format("\\x{:02x}", byte & 0xFF);
+    }
+    text.remove_prefix(bytes.size());
+  }
+  return safe;
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t kLongest = 300;
+  return fmt::format("'{}{}'", escape(text.substr(0, kLongest)),
+                     text.size() > kLongest ? "..." : "");
+}
+
+std::string to_lower(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
+}
+
+}  // namespace pmgpu::detail

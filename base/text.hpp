@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace pmgpu::detail {
+
+bool is_utf8(std::string_view text);
+
+/// Text that is safe on a terminal: control characters, direction overrides, backslashes and bytes
+/// that are not UTF-8 become escapes.
+std::string escape(std::string_view text);
+
+/// Escaped, in single quotes, and cut if it would swamp a message.
+std::string quote(std::string_view text);
+
+std::string to_lower(std::string_view text);
+
+}  // namespace pmgpu::detail

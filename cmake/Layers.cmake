@@ -1,0 +1,32 @@
+# Warnings and sanitizers for one of the project's own targets.
+function(pmgpu_set_flags target)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wconversion;-Wno-sign-conversion>"
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo;-Xcompiler=-Wall>")
+  if(PMGPU_WERROR)
+    target_compile_options(${target} PRIVATE
+      "$<$<COMPILE_LANGUAGE:CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
+  endif()
+  if(PMGPU_SANITIZE)
+    target_compile_options(${target} PRIVATE
+      "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${PMGPU_SANITIZE};-fno-sanitize-recover=all>")
+    target_link_options(${target} PUBLIC -fsanitize=${PMGPU_SANITIZE})
+  endif()
+endfunction()
+
+# A static library pmgpu_<name> from the current folder. Its headers are reached through a link to
+# that folder alone, so `#include "store/..."` compiles only in targets that list store in USES.
+function(pmgpu_add_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;LIBRARIES")
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  set(headers ${PROJECT_BINARY_DIR}/layers/${folder})
+  file(MAKE_DIRECTORY ${headers})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${headers}/${folder} SYMBOLIC)
+
+  add_library(pmgpu_${name} STATIC ${layer_SOURCES})
+  list(TRANSFORM layer_USES PREPEND pmgpu_)
+  target_include_directories(pmgpu_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${headers})
+  target_link_libraries(pmgpu_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LIBRARIES})
+  pmgpu_set_flags(pmgpu_${name})
+endfunction()

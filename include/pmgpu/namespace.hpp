@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <pmgpu/array.hpp>
+#include <pmgpu/error.hpp>
+#include <pmgpu/medium.hpp>
+#include <pmgpu/progress.hpp>
+#include <pmgpu/transaction.hpp>
+#include <pmgpu/units.hpp>
+
+namespace pmgpu {
+
+namespace detail {
+class Store;
+}
+
+struct CreateOptions {
+  /// Bytes to reserve. A file grows past them by itself. 0 is a small file, or a whole device.
+  std::uint64_t size = 0;
+  /// Overwrite what the target holds. A namespace that is open anywhere is still refused.
+  bool force = false;
+};
+
+struct NamespaceInfo {
+  MediumKind medium{};
+  Durability durability{};
+  std::uint32_t format_version = 0;
+  std::string uuid;
+  std::uint64_t generation = 0;  ///< rises by one with each commit
+  std::uint64_t size = 0;
+  std::uint64_t used = 0;
+  /// Damaged copies of metadata that were met on opening. The other copy served in their place.
+  std::vector<std::string> warnings;
+};
+
+struct ObjectInfo {
+  std::string name;
+  std::string kind;  ///< "array", or a group's kind
+  std::uint64_t bytes = 0;
+};
+
+struct CheckOptions {
+  /// Rewrite damaged metadata from its second copy. Needs Mode::write.
+  bool repair = false;
+  Progress progress;
+};
+
+struct CheckReport {
+  std::vector<std::string> damaged;   ///< objects that cannot be read whole
+  std::vector<std::string> problems;  ///< every fault that remains, in words
+  std::vector<std::string> repaired;  ///< every fault that was mended, in words
+  [[nodiscard]] bool ok() const noexcept { return problems.empty(); }
+};
+
+/// A crash-consistent container of named arrays. It has one writer and any number of readers,
+/// across processes. A reader sees the commit that was current when it opened, however long it
+/// lives; open again to see later ones.
+///
+/// Any thread may call it. It stays open until the last array, map or transaction that came from it
+/// is gone. A forked child must open the namespace anew.
+class Namespace {
+ public:
+  /// Formats `path` and opens it for writing.
+  static Namespace create(const std::filesystem::path& path, const CreateOptions& options = {});
+  static Namespace open(const std::filesystem::path& path, Mode mode = Mode::read);
+  /// Opens for writing; a missing or empty file is formatted first.
+  static Namespace open_or_create(const std::filesystem::path& path);
+
+  Namespace(Namespace&&) noexcept = default;
+  Namespace& operator=(Namespace&&) noexcept = default;
+  ~Namespace() = default;
+
+  [[nodiscard]] NamespaceInfo info() const;
+  /// In byte order of the names.
+  [[nodiscard]] std::vector<ObjectInfo> list() const;
+  [[nodiscard]] bool contains(std::string_view name) const;
+  [[nodiscard]] Array array(std::string_view name) const;
+  [[nodiscard]] Group group(std::string_view name) const;
+
+  /// One transaction may be open at a time.
+  [[nodiscard]] Transaction begin();
+
+  /// Reads every stored byte and both copies of all metadata.
+  [[nodiscard]] CheckReport check(const CheckOptions& options = {}) const;
+
+ private:
+  friend struct detail::Handles;
+  explicit Namespace(std::shared_ptr<detail::Store> state) : state_(std::move(state)) {}
+  [[nodiscard]] detail::Store& store() const;
+
+  std::shared_ptr<detail::Store> state_;
+};
+
+}  // namespace pmgpu

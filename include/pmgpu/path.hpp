@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <pmgpu/array.hpp>
+
+namespace pmgpu {
+
+/// How a processor reaches an array, best first.
+enum class Path {
+  automatic,   ///< the best one that works
+  mapped,      ///< the medium itself is addressed
+  p2p,         ///< the drive writes into GPU memory; this version always passes it over
+  page_cache,  ///< the file's pages in host memory are addressed, read-only
+  staged,      ///< the bytes are copied through host memory
+};
+
+std::string_view to_string(Path path) noexcept;
+
+struct PathChoice {
+  struct PassedOver {
+    Path path{};
+    std::string reason;
+  };
+  Path path = Path::automatic;
+  /// The better paths that could not be used. Empty when the caller named the path.
+  std::vector<PassedOver> passed_over;
+};
+
+struct AccessOptions {
+  /// A named path is used or is an error; there is no fallback.
+  Path path = Path::automatic;
+  /// The most GPU memory to allocate. 0 is 80% of what is free.
+  std::uint64_t gpu_memory = 0;
+  /// The most host memory to allocate or pin. 0 is half of what is available to the cgroup.
+  std::uint64_t host_memory = 0;
+  Verify verify = Verify::yes;
+};
+
+}  // namespace pmgpu

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <pmgpu/array.hpp>
+
+namespace pmgpu {
+
+namespace detail {
+class Changes;
+struct DraftObject;
+}  // namespace detail
+
+/// A group being filled inside a transaction.
+class NewGroup {
+ public:
+  NewArray create(std::string_view member, Dtype dtype, Shape shape, Attributes attributes = {});
+
+  template <class T>
+  NewArray create(std::string_view member, Shape shape, Attributes attributes = {}) {
+    return create(member, kDtypeOf<T>, std::move(shape), std::move(attributes));
+  }
+
+ private:
+  friend struct detail::Handles;
+  explicit NewGroup(std::shared_ptr<detail::DraftObject> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<detail::DraftObject> state_;
+};
+
+/// Changes that appear together or not at all, even across a crash. Destroying a transaction
+/// before its commit discards them. One thread at a time may use it; its arrays may be filled
+/// from any thread.
+///
+/// To replace an object, remove it and create it in the same transaction.
+class Transaction {
+ public:
+  Transaction(Transaction&&) noexcept;
+  Transaction& operator=(Transaction&&) noexcept;
+  ~Transaction();
+
+  /// Reserves the space at once, so a full disk shows here (Errc::no_space).
+  NewArray create(std::string_view name, Dtype dtype, Shape shape, Attributes attributes = {});
+
+  template <class T>
+  NewArray create(std::string_view name, Shape shape, Attributes attributes = {}) {
+    return create(name, kDtypeOf<T>, std::move(shape), std::move(attributes));
+  }
+
+  NewGroup create_group(std::string_view name, std::string_view kind, std::uint32_t layout_version,
+                        Attributes attributes = {});
+
+  void remove(std::string_view name);
+  void rename(std::string_view old_name, std::string_view new_name);
+
+  /// Throws what `create` would throw for this name; for failing before long work.
+  void require_unused(std::string_view name) const;
+
+  /// Returns once the changes are as durable as the medium allows. It refuses while a writable
+  /// map is open (Errc::busy) or if one was destroyed unclosed, and may then be called again. Any
+  /// other failure ends the transaction.
+  void commit();
+
+ private:
+  friend struct detail::Handles;
+  explicit Transaction(std::unique_ptr<detail::Changes> state);
+  [[nodiscard]] detail::Changes& changes() const;
+
+  std::unique_ptr<detail::Changes> state_;
+};
+
+}  // namespace pmgpu

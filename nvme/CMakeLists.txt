@@ -1,0 +1,1 @@
+pmgpu_add_layer(nvme SOURCES file_medium.cpp USES base)

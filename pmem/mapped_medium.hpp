@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "base/file.hpp"
+#include "base/medium.hpp"
+#include "pmem/probe.hpp"
+
+namespace pmgpu::detail {
+
+/// A `memory`, `fsdax` or `devdax` medium: written by CPU stores, made durable by cache flushes.
+std::unique_ptr<Medium> make_mapped_medium(File file, Mode mode, const MappedTarget& target);
+
+}  // namespace pmgpu::detail

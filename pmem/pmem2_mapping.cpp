@@ -1,0 +1,58 @@
+#include "pmem/pmem2_mapping.hpp"
+
+#include <libpmem2.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+template <class T, int (*kDelete)(T**)>
+struct Owned {
+  Owned() = default;
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+  ~Owned() {
+    if (pointer != nullptr) kDelete(&pointer);
+  }
+  T* pointer = nullptr;
+};
+
+}  // namespace
+
+PersistentMapping map_with_libpmem2(const File& file, Extent extent, Mode mode,
+                                    std::uint64_t alignment) {
+  const auto check = [&](int status) {
+    if (status != 0) fail(Errc::io, "cannot map {}: {}", quote(file.name()), pmem2_errormsg());
+  };
+  const Extent wide = extent.widened(alignment);
+  Owned<pmem2_source, pmem2_source_delete> source;
+  Owned<pmem2_config, pmem2_config_delete> config;
+  check(pmem2_source_from_fd(&source.pointer, file.descriptor()));
+  check(pmem2_config_new(&config.pointer));
+  check(pmem2_config_set_required_store_granularity(config.pointer, PMEM2_GRANULARITY_PAGE));
+  check(pmem2_config_set_offset(config.pointer, wide.offset));
+  check(pmem2_config_set_length(config.pointer, wide.bytes));
+  check(pmem2_config_set_protection(
+      config.pointer, mode == Mode::write ? PMEM2_PROT_READ | PMEM2_PROT_WRITE : PMEM2_PROT_READ));
+  auto map = std::make_shared<Owned<pmem2_map, pmem2_map_delete>>();
+  check(pmem2_map_new(&map->pointer, config.pointer, source.pointer));
+
+  PersistentMapping result;
+  // At page granularity libpmem2 persists by msync and aborts if that fails, so it is not asked.
+  const pmem2_granularity granularity = pmem2_map_get_store_granularity(map->pointer);
+  if (granularity != PMEM2_GRANULARITY_PAGE) {
+    result.durability =
+        granularity == PMEM2_GRANULARITY_BYTE ? Durability::fence : Durability::cache_flush;
+    result.copy_and_persist = pmem2_get_memcpy_fn(map->pointer);
+    result.persist = pmem2_get_persist_fn(map->pointer);
+  }
+  auto* base = static_cast<std::byte*>(pmem2_map_get_address(map->pointer));
+  result.memory = std::make_shared<Mapping>(
+      std::span(base + (extent.offset - wide.offset), extent.bytes), mode,
+      [owner = std::move(map)]() mutable { owner.reset(); });
+  return result;
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,144 @@
+#include "store/changes.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+void require_valid_attributes(const Attributes& attributes, std::string_view owner) {
+  std::uint64_t bytes = 0;
+  for (const auto& [key, value] : attributes) {
+    bytes += key.size() + value.size();
+    if (bytes > kMostAttributeBytes) {
+      fail(Errc::invalid_argument, "the attributes of {} pass the limit of {}; use an array",
+           quote(owner), format_size(kMostAttributeBytes));
+    }
+    require_valid_name(key, "attribute name");
+    if (!is_utf8(value)) {
+      fail(Errc::invalid_argument, "attribute {} of {} is not UTF-8", quote(key), quote(owner));
+    }
+  }
+}
+
+}  // namespace
+
+void require_valid_name(std::string_view name, std::string_view what) {
+  if (name.empty() || name.size() > kLongestName || name.find('\0') != name.npos ||
+      !is_utf8(name)) {
+    fail(Errc::invalid_argument, "{} is not a valid {}: it takes 1 to {} bytes of UTF-8, no NUL",
+         quote(name), what, kLongestName);
+  }
+}
+
+void fail_no_such_object(std::string_view store_name, const Catalog& catalog,
+                         std::string_view name) {
+  constexpr std::size_t kMostListed = 8;
+  std::string held = catalog.objects.empty() ? "nothing" : "";
+  std::size_t listed = 0;
+  for (const auto& [other, object] : catalog.objects) {
+    if (listed++ == kMostListed) {
+      held += fmt::format(" and {} more", catalog.objects.size() - kMostListed);
+      break;
+    }
+    held += (held.empty() ? "" : ", ") + quote(other);
+  }
+  fail(Errc::not_found, "{} not found in {}, which holds {}", quote(name), quote(store_name), held);
+}
+
+std::shared_ptr<DraftArray> DraftObject::add(std::string_view member, Dtype dtype, Shape shape,
+                                             Attributes attributes) {
+  std::string label = member_label(name, member);
+  if (!store) {
+    fail(Errc::invalid_argument,
+         "cannot create {}: its group was removed, or its transaction has ended", quote(label));
+  }
+  if (arrays.contains(member)) fail(Errc::already_exists, "{} already exists", quote(label));
+  if (size_of(dtype) == 0) fail(Errc::invalid_argument, "{} has no valid type", quote(label));
+  const auto bytes = array_bytes(dtype, shape);
+  if (!bytes || shape.size() > kMostDimensions) {
+    fail(Errc::invalid_argument, "the shape of {} is past the limit of {} dimensions and {}",
+         quote(label), kMostDimensions, format_size(kLargestSize));
+  }
+  require_valid_attributes(attributes, label);
+  ArrayRecord description{.dtype = dtype,
+                          .shape = std::move(shape),
+                          .attributes = std::move(attributes),
+                          .bytes = *bytes};
+  auto draft = std::make_shared<DraftArray>(store, std::move(label), std::move(description));
+  arrays.emplace(member, draft);
+  return draft;
+}
+
+void DraftObject::discard() noexcept {
+  for (const auto& [member, draft] : arrays) draft->discard();
+  arrays.clear();
+  store.reset();
+}
+
+Changes::Changes(std::shared_ptr<Store> store)
+    : store_(std::move(store)), turn_(store_), kept_(*store_->catalog()) {}
+
+Changes::~Changes() {
+  for (const auto& [name, object] : created_) object->discard();
+}
+
+void Changes::require_unused(std::string_view name) const {
+  require_valid_name(name, "name");
+  if (kept_.objects.contains(name) || created_.contains(name)) {
+    fail(Errc::already_exists, "{} already exists in {}; remove or replace it, or use another name",
+         quote(name), quote(store_->medium().name()));
+  }
+}
+
+std::shared_ptr<DraftObject> Changes::create(std::string_view name, ObjectRecord header) {
+  require_unused(name);
+  require_valid_attributes(header.attributes, name);
+  auto object = std::make_shared<DraftObject>(
+      DraftObject{.store = store_, .name = std::string(name), .header = std::move(header)});
+  created_.emplace(name, object);
+  return object;
+}
+
+void Changes::remove(std::string_view name) {
+  if (const auto created = created_.find(name); created != created_.end()) {
+    created->second->discard();
+    created_.erase(created);
+  } else if (kept_.objects.erase(std::string(name)) == 0) {
+    fail_no_such_object(store_->name(), kept_, name);
+  }
+}
+
+void Changes::rename(std::string_view old_name, std::string_view new_name) {
+  const auto rename_in = [&](auto& objects) {
+    const auto found = objects.find(old_name);
+    if (found == objects.end()) return false;
+    require_unused(new_name);
+    objects.emplace(new_name, found->second);
+    objects.erase(found);
+    return true;
+  };
+  if (!rename_in(created_) && !rename_in(kept_.objects)) {
+    fail_no_such_object(store_->name(), kept_, old_name);
+  }
+}
+
+void Changes::require_settled() const {
+  for (const auto& [name, object] : created_) {
+    for (const auto& [member, draft] : object->arrays) draft->require_settled();
+  }
+}
+
+void Changes::commit() {
+  Catalog next = kept_;
+  for (const auto& [name, object] : created_) {
+    auto record = std::make_shared<ObjectRecord>(object->header);
+    for (const auto& [member, draft] : object->arrays) {
+      record->arrays.emplace(member, draft->seal());
+    }
+    next.objects.emplace(name, std::move(record));
+  }
+  store_->commit(std::move(next));
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,82 @@
+#include "store/checksum_table.hpp"
+
+#include <algorithm>
+
+#include "base/checksum.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+constexpr std::uint64_t kSumsPerPage = (kBlockBytes / sizeof(std::uint32_t)) - 1;
+
+}  // namespace
+
+struct ChecksumTable::TablePage {
+  std::array<std::uint32_t, kSumsPerPage> sums{};
+  std::uint32_t checksum = 0;
+};
+
+std::uint64_t checksum_table_bytes(std::uint64_t blocks) {
+  return ceil_div(blocks, kSumsPerPage) * kBlockBytes;
+}
+
+// The seed keeps a page of another namespace, array or position from passing for this one.
+std::uint32_t ChecksumTable::checksum_of(const TablePage& page, std::uint64_t index) const {
+  const std::array<std::uint64_t, 2> place{array_.id, index};
+  const std::uint32_t seed = crc32c(std::as_bytes(std::span(place)), crc32c(uuid_));
+  return crc32c(std::as_bytes(std::span(page.sums)), seed);
+}
+
+bool ChecksumTable::load(std::size_t copy, std::uint64_t index, TablePage& page) const {
+  return try_read(medium_, array_.table_offsets[copy] + (index * kBlockBytes),
+                  std::as_writable_bytes(std::span(&page, 1))) &&
+         page.checksum == checksum_of(page, index);
+}
+
+void ChecksumTable::write(std::span<const std::uint32_t> sums) const {
+  std::vector<TablePage> pages(ceil_div(sums.size(), kSumsPerPage));
+  for (std::uint64_t index = 0; index < pages.size(); ++index) {
+    const auto rest = sums.subspan(index * kSumsPerPage);
+    std::copy_n(rest.begin(), std::min(rest.size(), kSumsPerPage), pages[index].sums.begin());
+    pages[index].checksum = checksum_of(pages[index], index);
+  }
+  for (const std::uint64_t offset : array_.table_offsets) {
+    medium_.write(offset, std::as_bytes(std::span(pages)));
+  }
+}
+
+bool ChecksumTable::read(std::uint64_t first_block, std::span<std::uint32_t> sums) const {
+  TablePage page;
+  while (!sums.empty()) {
+    const std::uint64_t index = first_block / kSumsPerPage;
+    if (!load(0, index, page) && !load(1, index, page)) return false;
+    const auto rest = std::span(page.sums).subspan(first_block % kSumsPerPage);
+    const std::size_t count = std::min(rest.size(), sums.size());
+    std::copy_n(rest.begin(), count, sums.begin());
+    first_block += count;
+    sums = sums.subspan(count);
+  }
+  return true;
+}
+
+std::vector<ChecksumTable::BadPage> ChecksumTable::find_bad_pages() const {
+  std::vector<BadPage> bad;
+  TablePage page;
+  for (std::size_t copy = 0; copy < 2; ++copy) {
+    for (std::uint64_t index = 0; index < ceil_div(array_.blocks(), kSumsPerPage); ++index) {
+      if (!load(copy, index, page)) bad.push_back({copy, index});
+    }
+  }
+  return bad;
+}
+
+bool ChecksumTable::repair(BadPage page) const {
+  TablePage twin;
+  if (!load(1 - page.copy, page.index, twin)) return false;
+  const Extent target{array_.table_offsets[page.copy] + (page.index * kBlockBytes), kBlockBytes};
+  medium_.reserve(target);
+  medium_.write(target.offset, std::as_bytes(std::span(&twin, 1)));
+  return true;
+}
+
+}  // namespace pmgpu::detail

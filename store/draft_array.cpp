@@ -1,0 +1,198 @@
+#include "store/draft_array.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/checksum.hpp"
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "base/text.hpp"
+#include "store/checksum_table.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+constexpr std::uint64_t kPieceBytes = 1_MiB;
+
+}  // namespace
+
+DraftArray::DraftArray(std::shared_ptr<Store> store, std::string name, ArrayRecord description)
+    : store_(std::move(store)), name_(std::move(name)), record_(std::move(description)) {
+  record_.id = store_->new_array_id();
+  if (record_.bytes == 0) return;
+  // The data lies between the two tables, which keeps local damage from reaching both.
+  const std::uint64_t table_bytes = checksum_table_bytes(record_.blocks());
+  const std::uint64_t data_bytes = record_.blocks() * kBlockBytes;
+  Allocation space = store_->allocate(data_bytes + (2 * table_bytes));
+  lease_ = std::move(space.lease);
+  zero_from_ = space.zero_from;
+  record_.data_offset = lease_->offset + table_bytes;
+  record_.table_offsets = {lease_->offset, record_.data_offset + data_bytes};
+  sums_.resize(record_.blocks());
+  written_.resize(record_.blocks());
+}
+
+void DraftArray::require_open() const {
+  if (finished_) {
+    fail(Errc::invalid_argument,
+         "array {} can no longer be written: it was removed, or its transaction has ended",
+         quote(name_));
+  }
+}
+
+void DraftArray::require_no_map() const {
+  if (open_maps_ > 0) {
+    fail(Errc::busy, "array {} has an open writable map; close the map first", quote(name_));
+  }
+}
+
+void DraftArray::write_blocks(std::uint64_t offset, std::span<const std::byte> bytes) {
+  Medium& medium = store_->medium();
+  try {
+    parallel_for(bytes.size(), kPieceBytes, [&](std::uint64_t begin, std::uint64_t end) {
+      const auto piece = bytes.subspan(begin, end - begin);
+      const std::uint64_t block = (offset + begin) / kBlockBytes;
+      checksum_blocks(piece, std::span(sums_).subspan(block));
+      medium.write(record_.data_offset + offset + begin, piece);
+      std::fill_n(&written_[block], ceil_div(piece.size(), kBlockBytes), 1);
+    });
+  } catch (...) {
+    spoiled_by_ = "a write to it failed";
+    throw;
+  }
+}
+
+/// Fills the written blocks of `out`, which is zeroed and starts on a block.
+void DraftArray::read_written(std::uint64_t offset, std::span<std::byte> out) const {
+  Medium& medium = store_->medium();
+  parallel_for(out.size(), kPieceBytes, [&](std::uint64_t begin, std::uint64_t end) {
+    for (std::uint64_t at = begin; at < end; at += kBlockBytes) {
+      if (written_[(offset + at) / kBlockBytes] == 0) continue;
+      medium.read(record_.data_offset + offset + at,
+                  out.subspan(at, std::min(kBlockBytes, end - at)));
+    }
+  });
+}
+
+void DraftArray::patch_block(std::uint64_t offset, std::span<const std::byte> bytes) {
+  if (bytes.empty()) return;
+  const std::uint64_t start = round_down(offset, kBlockBytes);
+  Page page{};
+  const auto block = std::span(page).first(std::min(kBlockBytes, record_.bytes - start));
+  read_written(start, block);
+  std::memcpy(&block[offset - start], bytes.data(), bytes.size());
+  write_blocks(start, block);
+}
+
+void DraftArray::write(std::uint64_t offset, std::span<const std::byte> bytes) {
+  const std::scoped_lock guard(mutex_);
+  require_open();
+  require_no_map();
+  const std::uint64_t head = std::min(round_up(offset, kBlockBytes) - offset, bytes.size());
+  const std::uint64_t body = round_down(bytes.size() - head, kBlockBytes);
+  patch_block(offset, bytes.first(head));
+  write_blocks(offset + head, bytes.subspan(head, body));
+  patch_block(offset + head + body, bytes.subspan(head + body));
+}
+
+void DraftArray::zero_unwritten() {
+  if (std::find(written_.begin(), written_.end(), 0) == written_.end()) return;
+  Medium& medium = store_->medium();
+  const std::vector<std::byte> zeros(std::min(kPieceBytes, record_.bytes));
+  const auto zero_sum = [&](std::uint64_t offset) {
+    return crc32c(std::span(zeros).first(std::min(kBlockBytes, record_.bytes - offset)));
+  };
+  const std::uint32_t whole_block_sum = zero_sum(0);
+  parallel_for(record_.bytes, kPieceBytes, [&](std::uint64_t begin, std::uint64_t end) {
+    for (std::uint64_t at = begin; at < end; at += kBlockBytes) {
+      const std::uint64_t run = at;
+      for (; at < end && written_[at / kBlockBytes] == 0; at += kBlockBytes) {
+        sums_[at / kBlockBytes] = at + kBlockBytes <= end ? whole_block_sum : zero_sum(at);
+      }
+      if (at > run && record_.data_offset + run < zero_from_) {
+        medium.write(record_.data_offset + run, std::span(zeros).first(std::min(at, end) - run));
+      }
+    }
+  });
+  std::fill(written_.begin(), written_.end(), 1);
+}
+
+void DraftArray::open_map(Backing backing, const Attach& attach) {
+  const std::scoped_lock guard(mutex_);
+  require_open();
+  if (mapping_ && backing != backing_) {
+    fail(Errc::path_unavailable, "the array has an open writable map by another path");
+  }
+  std::shared_ptr<Mapping> mapping = mapping_;
+  if (!mapping && backing == Backing::medium) {
+    zero_unwritten();
+    mapping = store_->medium().map({record_.data_offset, record_.bytes}, Mode::write);
+  } else if (!mapping) {
+    mapping = Mapping::anonymous(record_.bytes);
+    read_written(0, mapping->bytes());
+  }
+  attach(mapping);
+  mapping_ = std::move(mapping);
+  backing_ = backing;
+  ++open_maps_;
+}
+
+// The sums are taken under the mutex, so that of two maps the one that closes last has the say.
+void DraftArray::close_map(const Checksum& checksum) {
+  const std::scoped_lock guard(mutex_);
+  require_open();
+  if (backing_ == Backing::copy) {
+    write_blocks(0, mapping_->bytes());
+  } else {
+    checksum(sums_);
+    store_->medium().flush({record_.data_offset, record_.bytes});
+  }
+  spoiled_by_ = {};
+  release_map();
+}
+
+void DraftArray::abandon_map() noexcept {
+  const std::scoped_lock guard(mutex_);
+  spoiled_by_ = "a writable map of it was destroyed without a successful close()";
+  release_map();
+}
+
+void DraftArray::release_map() {
+  if (--open_maps_ > 0) return;
+  mapping_.reset();
+  if (finished_) lease_.reset();
+}
+
+void DraftArray::require_settled_locked() const {
+  require_no_map();
+  if (!spoiled_by_.empty()) {
+    fail(Errc::invalid_argument, "array {} cannot be committed because {}; create it again",
+         quote(name_), spoiled_by_);
+  }
+}
+
+void DraftArray::require_settled() {
+  const std::scoped_lock guard(mutex_);
+  require_settled_locked();
+}
+
+ArrayRecord DraftArray::seal() {
+  const std::scoped_lock guard(mutex_);
+  require_settled_locked();
+  ArrayRecord sealed = record_;
+  if (lease_) {
+    zero_unwritten();
+    ChecksumTable(store_->medium(), store_->uuid(), record_).write(sums_);
+    sealed.leases.push_back(std::move(lease_));
+  }
+  finished_ = true;
+  return sealed;
+}
+
+void DraftArray::discard() noexcept {
+  const std::scoped_lock guard(mutex_);
+  finished_ = true;
+  if (open_maps_ == 0) lease_.reset();
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+// The fixed points of docs/format.md.
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "base/sizes.hpp"
+
+namespace pmgpu::detail {
+
+static_assert(std::endian::native == std::endian::little, "the format is little-endian");
+
+inline constexpr std::uint32_t kFormatVersion = 1;
+inline constexpr std::string_view kMagic{"PMGPU\r\n\x1a", 8};
+
+inline constexpr std::array<std::uint64_t, 2> kSuperblockOffsets{0, 64_KiB};
+inline constexpr std::uint64_t kHeaderBytes = 128_KiB;
+inline constexpr std::uint64_t kSmallestNamespace = 256_KiB;
+
+/// Locked exclusively by the writer.
+inline constexpr Extent kWriterLock{0, 1};
+/// Shared by all readers, and locked exclusively while formatting.
+inline constexpr Extent kReaderLock{1, 1};
+/// Shared by readers that keep losing the race against commits, to ask the writer for a pause.
+inline constexpr Extent kPauseLock{2, 1};
+
+inline constexpr std::size_t kLongestName = 1024;
+inline constexpr std::size_t kMostDimensions = 32;
+inline constexpr std::uint64_t kMostAttributeBytes = 1_MiB;
+inline constexpr std::uint64_t kLargestCatalog = 1_GiB;
+
+using Uuid = std::array<std::byte, 16>;
+using Page = std::array<std::byte, kBlockBytes>;
+
+}  // namespace pmgpu::detail

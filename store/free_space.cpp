@@ -1,0 +1,63 @@
+#include "store/free_space.hpp"
+
+namespace pmgpu::detail {
+
+Lease FreeSpace::claim(Extent extent) {
+  const std::scoped_lock guard(mutex_);
+  auto hole = holes_.upper_bound(extent.offset);
+  if (hole == holes_.begin() || (--hole)->second < extent.end()) return nullptr;
+  return carve(hole, extent);
+}
+
+Lease FreeSpace::take(std::uint64_t bytes, const Obstacle& obstacle) {
+  const std::scoped_lock guard(mutex_);
+  for (auto hole = holes_.begin(); hole != holes_.end(); ++hole) {
+    Extent candidate{hole->first, bytes};
+    while (candidate.end() <= hole->second && candidate.offset < kLargestSize) {
+      const auto in_the_way = obstacle(candidate);
+      if (!in_the_way) return carve(hole, candidate);
+      candidate.offset = round_up(in_the_way->end(), kBlockBytes);
+    }
+  }
+  return nullptr;
+}
+
+std::uint64_t FreeSpace::end_of_use() const {
+  const std::scoped_lock guard(mutex_);
+  return holes_.rbegin()->first;
+}
+
+Lease FreeSpace::carve(Holes::iterator hole, Extent extent) {
+  struct Holder {
+    Extent extent;
+    std::shared_ptr<FreeSpace> owner;
+    ~Holder() {
+      if (owner) owner->give_back(extent);
+    }
+  };
+  // The owner is set last: were it set when an allocation throws, give_back would deadlock.
+  const auto holder = std::make_shared<Holder>();
+  if (extent.end() < hole->second) holes_.emplace(extent.end(), hole->second);
+  hole->second = extent.offset;
+  if (hole->first == hole->second) holes_.erase(hole);
+  holder->extent = extent;
+  holder->owner = shared_from_this();
+  return {holder, &holder->extent};
+}
+
+void FreeSpace::give_back(Extent extent) {
+  const std::scoped_lock guard(mutex_);
+  std::uint64_t end = extent.end();
+  auto next = holes_.lower_bound(end);
+  if (next != holes_.end() && next->first == end) {
+    end = next->second;
+    next = holes_.erase(next);
+  }
+  if (next != holes_.begin() && std::prev(next)->second == extent.offset) {
+    std::prev(next)->second = end;
+  } else {
+    holes_.emplace(extent.offset, end);
+  }
+}
+
+}  // namespace pmgpu::detail

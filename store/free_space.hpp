@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "base/sizes.hpp"
+
+namespace pmgpu::detail {
+
+/// An extent that stays out of the free space until the last copy of this is gone.
+using Lease = std::shared_ptr<const Extent>;
+
+/// The unused part of an endless range. Any thread may call it.
+class FreeSpace : public std::enable_shared_from_this<FreeSpace> {
+ public:
+  /// Returns something that overlaps the given extent and must not be used, if there is any.
+  using Obstacle = std::function<std::optional<Extent>(Extent)>;
+
+  explicit FreeSpace(std::uint64_t start) : holes_{{start, 4 * kLargestSize}} {}
+
+  /// Null unless all of `extent` is free.
+  [[nodiscard]] Lease claim(Extent extent);
+  /// The first fit, on a block boundary; null if obstacles leave none.
+  [[nodiscard]] Lease take(std::uint64_t bytes, const Obstacle& obstacle);
+  /// Everything from here on is free.
+  [[nodiscard]] std::uint64_t end_of_use() const;
+
+ private:
+  using Holes = std::map<std::uint64_t, std::uint64_t>;  // start to end; never adjacent
+  Lease carve(Holes::iterator hole, Extent extent);
+  void give_back(Extent extent);
+
+  mutable std::mutex mutex_;
+  Holes holes_;
+};
+
+}  // namespace pmgpu::detail

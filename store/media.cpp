@@ -1,0 +1,90 @@
+#include "store/media.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "nvme/file_medium.hpp"
+#include "pmem/mapped_medium.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::unique_ptr<Medium> make_medium(File file, Mode mode) {
+  if (const auto target = probe_mapped_target(file)) {
+    return make_mapped_medium(std::move(file), mode, *target);
+  }
+  if (!S_ISREG(file.status().st_mode)) {
+    fail(Errc::not_a_namespace, "{} is not a namespace: it is neither a file nor a DAX device",
+         quote(file.name()));
+  }
+  return make_file_medium(std::move(file), mode);
+}
+
+std::shared_ptr<Store> format_new_file(const fs::path& path, const CreateOptions& options) {
+  if (const auto unnamed = File::open_unnamed(folder_of(path), path)) {
+    auto store = Store::format(make_medium(unnamed->reopen(O_RDWR), Mode::write), options);
+    unnamed->link_as(path);
+    // The link count is metadata that fdatasync may skip.
+    if (fsync(unnamed->descriptor()) != 0) fail_system(errno, "sync", path.string());
+    return store;
+  }
+  File named = File::open(path, O_RDWR | O_CREAT | O_EXCL);
+  try {
+    return Store::format(make_medium(std::move(named), Mode::write), options);
+  } catch (const Error& error) {
+    // If someone else got in first, the file is theirs now.
+    if (error.code() != Errc::busy && error.code() != Errc::already_exists) unlink(path.c_str());
+    throw;
+  }
+}
+
+void sync_folder_of(const fs::path& path) {
+  const File folder = File::open(folder_of(fs::canonical(path)), O_RDONLY | O_DIRECTORY);
+  // EINVAL: this file system has nothing to sync for a folder.
+  if (fsync(folder.descriptor()) != 0 && errno != EINVAL) fail_system(errno, "sync", folder.name());
+}
+
+}  // namespace
+
+std::unique_ptr<Medium> open_medium(const fs::path& path, Mode mode) {
+  // Opening a pipe would wait for a writer, and opening some devices has effects of its own.
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path, ignored);
+  if (fs::is_block_file(status)) {
+    fail(Errc::not_a_namespace,
+         "{} is a block device, which this version cannot use; put a file system on it and name a "
+         "file there",
+         quote(path.string()));
+  }
+  if (fs::is_directory(status) || fs::is_fifo(status) || fs::is_socket(status)) {
+    fail(Errc::not_a_namespace, "{} is not a namespace: it is {}", quote(path.string()),
+         fs::is_directory(status) ? "a folder" : "a pipe or socket");
+  }
+  return make_medium(File::open(path, (mode == Mode::write ? O_RDWR : O_RDONLY) | O_NOCTTY), mode);
+}
+
+std::shared_ptr<Store> create_store(const fs::path& path, const CreateOptions& options) {
+  std::error_code ignored;
+  const bool exists = fs::exists(fs::symlink_status(path, ignored));
+  // /dev is a tmpfs, so a mistyped device would otherwise become a file that a reboot erases.
+  if (!exists && fs::equivalent(folder_of(path), "/dev", ignored)) {
+    fail(Errc::not_found, "there is no device {}", quote(path.string()));
+  }
+  auto store = exists ? Store::format(open_medium(path, Mode::write), options)
+                      : format_new_file(path, options);
+  if (store->medium().resizable() && fs::hard_link_count(path, ignored) > 0) sync_folder_of(path);
+  return store;
+}
+
+bool is_occupied(const fs::path& path) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (status.type() == fs::file_type::not_found) return false;
+  return !fs::is_regular_file(status) || fs::file_size(path, error) > 0;
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "base/medium.hpp"
+#include "store/store.hpp"
+
+namespace pmgpu::detail {
+
+/// The medium that fits whatever `path` is.
+std::unique_ptr<Medium> open_medium(const std::filesystem::path& path, Mode mode);
+
+/// Formats `path`. A new file gets its name only once it is a whole namespace.
+std::shared_ptr<Store> create_store(const std::filesystem::path& path,
+                                    const CreateOptions& options);
+
+/// False for a missing or empty file.
+bool is_occupied(const std::filesystem::path& path);
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,91 @@
+#include <pmgpu/namespace.hpp>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/changes.hpp"
+#include "store/check.hpp"
+#include "store/handles.hpp"
+#include "store/media.hpp"
+#include "store/stored_array.hpp"
+
+namespace pmgpu {
+
+using namespace detail;
+
+namespace {
+
+std::shared_ptr<const ObjectRecord> find(const Store& store, std::string_view name) {
+  const auto catalog = store.catalog();
+  const auto found = catalog->objects.find(name);
+  if (found == catalog->objects.end()) fail_no_such_object(store.name(), *catalog, name);
+  return found->second;
+}
+
+}  // namespace
+
+Namespace Namespace::create(const std::filesystem::path& path, const CreateOptions& options) {
+  return Namespace(create_store(path, options));
+}
+
+Namespace Namespace::open(const std::filesystem::path& path, Mode mode) {
+  return Namespace(Store::open(open_medium(path, mode), mode));
+}
+
+Namespace Namespace::open_or_create(const std::filesystem::path& path) {
+  try {
+    if (!is_occupied(path)) return create(path);
+  } catch (const Error& error) {
+    if (error.code() != Errc::already_exists) throw;  // otherwise another process was first
+  }
+  return open(path, Mode::write);
+}
+
+Store& Namespace::store() const {
+  if (!state_) fail(Errc::invalid_argument, "this namespace handle has been moved from");
+  return *state_;
+}
+
+NamespaceInfo Namespace::info() const { return store().info(); }
+
+std::vector<ObjectInfo> Namespace::list() const {
+  const auto catalog = store().catalog();
+  std::vector<ObjectInfo> objects;
+  for (const auto& [name, object] : catalog->objects) {
+    std::uint64_t bytes = 0;
+    for (const auto& [member, array] : object->arrays) bytes += array.bytes;
+    objects.push_back({name, object->kind, bytes});
+  }
+  return objects;
+}
+
+bool Namespace::contains(std::string_view name) const {
+  return store().catalog()->objects.contains(name);
+}
+
+Array Namespace::array(std::string_view name) const {
+  const auto object = find(store(), name);
+  if (object->kind != kArrayKind) {
+    fail(Errc::wrong_type, "{} is a {}, not an array", quote(name), escape(object->kind));
+  }
+  return Handles::wrap<Array>(
+      std::make_shared<const StoredArray>(state_, std::string(name), object->arrays.at("")));
+}
+
+Group Namespace::group(std::string_view name) const {
+  auto object = find(store(), name);
+  if (object->kind == kArrayKind) {
+    fail(Errc::wrong_type, "{} is a plain array, not a graph or other group", quote(name));
+  }
+  return Handles::wrap<Group>(std::make_shared<const StoredObject>(
+      StoredObject{state_, std::string(name), std::move(object)}));
+}
+
+Transaction Namespace::begin() {
+  return Handles::wrap<Transaction>(std::make_unique<Changes>(store().shared_from_this()));
+}
+
+CheckReport Namespace::check(const CheckOptions& options) const {
+  return check_store(store().shared_from_this(), options);
+}
+
+}  // namespace pmgpu

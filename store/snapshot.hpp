@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "base/medium.hpp"
+#include "store/catalog.hpp"
+#include "store/superblock.hpp"
+
+namespace pmgpu::detail {
+
+/// The newest commit, and the state of each copy of its metadata.
+struct Snapshot {
+  Superblock superblock;
+  Catalog catalog;
+
+  std::array<Page, 2> superblock_pages{};
+  std::size_t newest_copy = 0;
+  std::vector<std::byte> catalog_bytes;
+  std::array<bool, 2> catalog_is_sound{};
+  /// The damaged copies, in words. A superblock that is merely a commit behind is none.
+  std::vector<std::string> faults;
+};
+
+enum class Pin : bool { no, yes };
+
+/// Safe beside a live writer. With Pin::yes the arrays' extents are left locked, so that no writer
+/// reuses them while `medium` lives.
+Snapshot read_snapshot(Medium& medium, Pin pin);
+
+/// True if either superblock has the magic, whatever the state of the rest.
+bool looks_like_a_namespace(Medium& medium);
+
+}  // namespace pmgpu::detail

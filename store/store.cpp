@@ -1,0 +1,255 @@
+#include "store/store.hpp"
+
+#include <chrono>
+#include <thread>
+
+#include "base/checksum.hpp"
+#include "base/error.hpp"
+#include "base/stopwatch.hpp"
+#include "base/text.hpp"
+#include "store/formatting.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+void lock_for(const Medium& medium, Mode mode) {
+  if (medium.locks().try_lock(mode == Mode::write ? kWriterLock : kReaderLock, mode)) return;
+  if (mode == Mode::read) fail(Errc::busy, "{} is being formatted", quote(medium.name()));
+  fail(Errc::busy,
+       "{} is locked by another writer, in this process or another; wait for it to close, or open "
+       "it for reading",
+       quote(medium.name()));
+}
+
+/// Only a courtesy, so it is bounded: a reader that is too slow notices the commit and retries.
+void pause_for_readers(const Medium& medium) {
+  constexpr double kLongestSeconds = 0.25;
+  const Stopwatch watch;
+  while (medium.locks().held_by_others(kPauseLock) && watch.seconds() < kLongestSeconds) {
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+}
+
+std::string to_text(const Uuid& uuid) {
+  std::string text;
+  for (std::size_t i = 0; i < uuid.size(); ++i) {
+    if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+    text += fmt::format("{:02x}", std::to_integer<int>(uuid[i]));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode) {
+  lock_for(*medium, mode);
+  Snapshot snapshot = read_snapshot(*medium, mode == Mode::read ? Pin::yes : Pin::no);
+  if (mode == Mode::write && snapshot.superblock.writer_features != 0) {
+    fail(Errc::unsupported_format,
+         "{} uses features of a newer format (bits {:#x}) and can only be read; upgrade pmgpu",
+         quote(medium->name()), snapshot.superblock.writer_features);
+  }
+  auto store = std::make_shared<Store>(std::move(medium), mode, snapshot.superblock);
+  store->adopt(std::move(snapshot));
+  return store;
+}
+
+std::shared_ptr<Store> Store::format(std::unique_ptr<Medium> medium, const CreateOptions& options) {
+  lock_for(*medium, Mode::write);
+  if (!medium->locks().try_lock(kReaderLock, Mode::write)) {
+    fail(Errc::busy, "{} is open for reading; close its readers before formatting it",
+         quote(medium->name()));
+  }
+  const Superblock blank = prepare_for_format(*medium, options);
+  auto store = std::make_shared<Store>(std::move(medium), Mode::write, blank);
+  store->commit({});
+  store->medium_->locks().unlock(kReaderLock);
+  return store;
+}
+
+Store::Store(std::unique_ptr<Medium> medium, Mode mode, const Superblock& superblock)
+    : medium_(std::move(medium)),
+      mode_(mode),
+      uuid_(superblock.uuid),
+      allocator_(*medium_, superblock.size),
+      superblock_(superblock) {}
+
+// Free space is whatever this leaves unclaimed.
+void Store::adopt(Snapshot snapshot) {
+  const auto claim = [&](Extent extent, std::string_view owner) {
+    if (Lease lease = allocator_.claim(extent)) return lease;
+    fail(Errc::damaged, "the catalog of {} is malformed: {} is misplaced or overlaps other data",
+         quote(name()), quote(owner));
+  };
+  for (std::size_t copy = 0; copy < 2; ++copy) {
+    catalog_leases_[copy] = claim(superblock_.catalog_extent(copy), "catalog");
+  }
+  for (const auto& [object_name, object] : snapshot.catalog.objects) {
+    for (auto& [member, array] : object->arrays) {
+      for (const Extent extent : array.extents()) {
+        array.leases.push_back(claim(extent, object_name));
+      }
+    }
+  }
+  if (mode_ == Mode::write) {
+    heal(snapshot);
+    allocator_.trim(superblock_.size);
+    for (std::string& fault : snapshot.faults) fault += ", and the damaged one has been rewritten";
+  }
+  warnings_ = std::move(snapshot.faults);
+  next_array_id_ = snapshot.catalog.next_array_id;
+  catalog_ = std::make_shared<const Catalog>(std::move(snapshot.catalog));
+}
+
+Medium& Store::medium() const {
+  if (medium_->locks().lost()) {
+    fail(Errc::invalid_argument, "{} was opened before this process forked; open it again here",
+         quote(name()));
+  }
+  return *medium_;
+}
+
+std::shared_ptr<const Catalog> Store::catalog() const {
+  const std::scoped_lock guard(mutex_);
+  return catalog_;
+}
+
+NamespaceInfo Store::info() const {
+  const Durability durability = medium().durability();
+  const std::scoped_lock guard(mutex_);
+  std::uint64_t used = kHeaderBytes + (2 * superblock_.catalog_extent(0).bytes);
+  for (const auto& [object_name, object] : catalog_->objects) {
+    for (const auto& [member, array] : object->arrays) {
+      for (const Extent extent : array.extents()) used += extent.bytes;
+    }
+  }
+  return {.medium = medium_->kind(),
+          .durability = durability,
+          .format_version = superblock_.version,
+          .uuid = to_text(uuid_),
+          .generation = superblock_.generation,
+          .size = superblock_.size,
+          .used = used,
+          .warnings = warnings_};
+}
+
+std::shared_ptr<Mapping> Store::map(const ArrayRecord& array, Extent part) {
+  Medium& source = medium();
+  const std::scoped_lock guard(mutex_);
+  std::erase_if(maps_, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<Mapping>& shared = maps_[{array.id, part.offset, part.bytes}];
+  auto mapping = shared.lock();
+  if (!mapping) {
+    mapping = source.map({array.data_offset + part.offset, part.bytes}, Mode::read);
+    shared = mapping;
+  }
+  return mapping;
+}
+
+Store::Turn::Turn(std::shared_ptr<Store> store) : store_(std::move(store)) {
+  const std::string name = quote(store_->medium().name());
+  if (store_->mode_ == Mode::read) {
+    fail(Errc::read_only, "{} is open for reading; open it with Mode::write to change it", name);
+  }
+  if (store_->turn_taken_.exchange(true)) {
+    fail(Errc::busy, "{} already has an open transaction; commit or destroy it first", name);
+  }
+  if (!store_->failure_.empty()) {
+    store_->turn_taken_ = false;
+    fail(Errc::read_only, "{} is read-only since an earlier failure ({}); close and reopen it",
+         name, store_->failure_);
+  }
+}
+
+Store::Turn::~Turn() {
+  try {
+    // After a failed commit the larger size may be in a superblock, so the space must stay.
+    if (store_->failure_.empty() && !store_->medium_->locks().lost()) {
+      store_->allocator_.trim(store_->superblock_.size);
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next writer trims again
+  }
+  store_->turn_taken_ = false;
+}
+
+void Store::sync() {
+  try {
+    medium_->sync();
+  } catch (const std::exception& error) {
+    failure_ = error.what();
+    throw;
+  }
+}
+
+void Store::write_superblock(std::size_t copy, const Page& page) {
+  try {
+    medium_->write(kSuperblockOffsets[copy], page);
+  } catch (const std::exception& error) {
+    failure_ = error.what();
+    throw;
+  }
+  sync();
+}
+
+void Store::heal(const Snapshot& snapshot) {
+  // A killed writer can leave a superblock visible but not durable. The newest must be durable
+  // before the other is touched, and both before the space of an older commit is reused.
+  for (const std::uint64_t offset : kSuperblockOffsets) {
+    medium_->reserve({offset, kBlockBytes});
+    medium_->flush({offset, kBlockBytes});
+  }
+  for (std::size_t copy = 0; copy < 2; ++copy) {
+    const Extent extent = snapshot.superblock.catalog_extent(copy);
+    if (snapshot.catalog_is_sound[copy]) {
+      medium_->flush(extent);
+    } else {
+      medium_->reserve(extent);
+      medium_->write(extent.offset, snapshot.catalog_bytes);
+    }
+  }
+  sync();
+  const Page& newest = snapshot.superblock_pages[snapshot.newest_copy];
+  const std::size_t other = 1 - snapshot.newest_copy;
+  if (snapshot.superblock_pages[other] != newest) write_superblock(other, newest);
+}
+
+void Store::commit(Catalog next) {
+  next.next_array_id = next_array_id_;
+  const std::vector<std::byte> bytes = encode_catalog(next);
+  if (bytes.size() > kLargestCatalog) {
+    fail(Errc::invalid_argument, "the names and attributes in {} would pass the limit of {}",
+         quote(name()), format_size(kLargestCatalog));
+  }
+  auto published = std::make_shared<const Catalog>(std::move(next));
+  const auto allocate_pair = [&] {
+    return std::array{allocate(bytes.size()).lease, allocate(bytes.size()).lease};
+  };
+  std::array<Lease, 2> leases = allocate_pair();
+  // A full medium must still take a commit that only removes. The old catalog's space serves for
+  // that, unless it is too small; then proving that there is other room is part of this commit.
+  std::array<Lease, 2> room_for_next;
+  if (bytes.size() > superblock_.catalog_extent(0).bytes) room_for_next = allocate_pair();
+
+  Superblock superblock = superblock_;
+  ++superblock.generation;
+  superblock.size = allocator_.size_needed(superblock.size);
+  superblock.catalog_bytes = bytes.size();
+  superblock.catalog_checksum = crc32c(bytes, crc32c(uuid_));
+  for (std::size_t copy = 0; copy < 2; ++copy) {
+    superblock.catalog_offsets[copy] = leases[copy]->offset;
+    medium().write(leases[copy]->offset, bytes);
+  }
+  sync();
+
+  pause_for_readers(*medium_);
+  const Page page = encode_superblock(superblock);
+  for (std::size_t copy = 0; copy < 2; ++copy) write_superblock(copy, page);
+
+  // Only now may the old catalog's space, and that of removed arrays, become free.
+  catalog_leases_.swap(leases);
+  const std::scoped_lock guard(mutex_);
+  superblock_ = superblock;
+  catalog_.swap(published);
+}
+
+}  // namespace pmgpu::detail

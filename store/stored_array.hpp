@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "store/catalog.hpp"
+#include "store/store.hpp"
+
+namespace pmgpu::detail {
+
+/// Reads one committed version of an array. Offsets count from the array's start.
+class StoredArray {
+ public:
+  StoredArray(std::shared_ptr<Store> store, std::string name, ArrayRecord record)
+      : store_(std::move(store)), name_(std::move(name)), record_(std::move(record)) {}
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const ArrayRecord& record() const { return record_; }
+  [[nodiscard]] MediumKind medium_kind() const { return store_->medium().kind(); }
+
+  /// `part` widened to whole blocks, but not past the array's end.
+  [[nodiscard]] Extent blocks_around(Extent part) const;
+
+  /// Any range, on all threads.
+  void read(std::uint64_t offset, std::span<std::byte> out, Verify verify) const;
+  /// `blocks` comes from blocks_around(). The mapping is good while this object lives.
+  [[nodiscard]] std::shared_ptr<Mapping> map(Extent blocks) const {
+    return store_->map(record_, blocks);
+  }
+
+  [[nodiscard]] std::vector<std::uint32_t> stored_checksums(Extent blocks) const;
+  /// Reads whole blocks on this thread, and verifies them unless `expected` is empty.
+  void read_blocks(std::uint64_t offset, std::span<std::byte> out,
+                   std::span<const std::uint32_t> expected) const;
+  /// Throws Errc::damaged unless `found` are the stored checksums of `blocks`.
+  void verify(Extent blocks, std::span<const std::uint32_t> found) const;
+
+ private:
+  void compare(std::uint64_t offset, std::span<const std::uint32_t> found,
+               std::span<const std::uint32_t> expected) const;
+  void read_piece(std::uint64_t offset, std::span<std::byte> out, Verify verify) const;
+
+  std::shared_ptr<Store> store_;
+  std::string name_;
+  ArrayRecord record_;
+};
+
+struct StoredObject {
+  std::shared_ptr<Store> store;
+  std::string name;
+  std::shared_ptr<const ObjectRecord> record;
+};
+
+/// The bytes of `count` elements from `first` on, or of all from `first` on if there is no count.
+/// Throws if `type` may not view the array or the range is not inside it.
+Extent element_range(const std::string& name, const ArrayRecord& array, const ElementType& type,
+                     std::uint64_t first, std::optional<std::uint64_t> count);
+
+}  // namespace pmgpu::detail
