@@ -62,4 +62,7 @@ class File {
 /// The folder that holds `path`: "." for a bare name.
 std::filesystem::path folder_of(const std::filesystem::path& path);
 
+/// $TMPDIR, or else /var/tmp, which unlike /tmp is seldom memory.
+std::filesystem::path system_temp_folder();
+
 }  // namespace pmgpu::detail

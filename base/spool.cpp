@@ -11,7 +11,21 @@ namespace {
 
 constexpr std::uint64_t kPieceBytes = 8_MiB;
 
+void require_free_space(const File& file, std::uint64_t bytes, const std::filesystem::path& folder) {
+  if (const auto room = file.free_space(); room && *room < bytes) {
+    fail(Errc::no_space,
+         "no space left for temporary files in {}: {} more is needed and {} is free; make room "
+         "there, choose another temporary folder or allow more host memory",
+         quote(folder.string()), format_size(bytes), format_size(*room));
+  }
+}
+
 }  // namespace
+
+void Scratch::require_room(std::uint64_t bytes) const {
+  if (bytes <= memory.left()) return;
+  require_free_space(File::open_temporary(folder), bytes - memory.left(), folder);
+}
 
 std::uint64_t Spool::memory_bytes() const { return pieces_.size() * kPieceBytes; }
 
@@ -28,12 +42,7 @@ std::uint64_t Spool::extend(std::uint64_t bytes) {
       overflow_ = File::open_temporary(scratch_.folder);
     }
   }
-  if (const auto room = overflow_ ? overflow_->free_space() : std::nullopt; room && *room < bytes) {
-    fail(Errc::no_space,
-         "no space left for temporary files in {}: make room there, choose another temporary "
-         "folder or allow more host memory",
-         quote(scratch_.folder.string()));
-  }
+  if (overflow_) require_free_space(*overflow_, bytes, scratch_.folder);
   return std::exchange(size_, size_ + bytes);
 }
 

@@ -18,6 +18,9 @@ namespace pmgpu::detail {
 struct Scratch {
   Budget memory;
   std::filesystem::path folder;
+
+  /// Throws Errc::no_space unless `bytes` fit, in memory and the folder together.
+  void require_room(std::uint64_t bytes) const;
 };
 
 /// Intermediate bytes of any length. Its file has no name, so nothing outlives the process.

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include <pmgpu/path.hpp>
+
+#include "access/processor.hpp"
+#include "store/draft_array.hpp"
+#include "store/stored_array.hpp"
+
+namespace pmgpu::detail {
+
+/// Part of a committed array at one address, verified if the processor's options ask for it.
+class ReadMap {
+ public:
+  /// By exactly this path; see choose_path() for what it throws.
+  ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array, Extent part, Path path);
+
+  /// Null for an empty part.
+  [[nodiscard]] const std::byte* data() const { return data_; }
+
+ private:
+  std::shared_ptr<const StoredArray> array_;  // keeps the space from being reused
+  Budget::Charge charge_;
+  Address address_;
+  const std::byte* data_ = nullptr;
+};
+
+/// All of a new array at one address. Destroying it before close() bars the array's commit.
+class WriteMap {
+ public:
+  WriteMap(std::shared_ptr<Processor> processor, std::shared_ptr<DraftArray> array, Path path);
+  WriteMap(const WriteMap&) = delete;
+  WriteMap& operator=(const WriteMap&) = delete;
+  ~WriteMap();
+
+  [[nodiscard]] std::byte* data() const { return address_.get(); }
+  /// The caller has waited for every store. Call it once.
+  void close();
+
+ private:
+  std::shared_ptr<Processor> processor_;
+  std::shared_ptr<DraftArray> array_;
+  Budget::Charge charge_;
+  std::shared_ptr<Mapping> mapping_;  // null unless the draft counts this map as open
+  Address address_;
+};
+
+}  // namespace pmgpu::detail

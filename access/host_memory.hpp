@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "base/budget.hpp"
+
+namespace pmgpu::detail {
+
+/// What this process could still use: the machine's available memory, or less if a cgroup says so.
+/// `root` is where /proc and /sys are found.
+std::uint64_t available_host_memory(const std::filesystem::path& root = "/");
+
+/// `limit`, or half of the available memory if that is 0.
+Budget make_host_budget(std::uint64_t limit);
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include <pmgpu/medium.hpp>
+#include <pmgpu/path.hpp>
+
+#include "access/processor.hpp"
+
+namespace pmgpu::detail {
+
+struct PathRequest {
+  std::string_view array_name;
+  MediumKind medium{};
+  Mode mode{};
+};
+
+/// Tries the paths in order, or just the one that the processor's options name. `attempt` passes a
+/// path over by throwing Errc::path_unavailable or Errc::over_budget; other errors end the search.
+PathChoice choose_path(const Processor& processor, const PathRequest& request,
+                       const std::function<void(Path)>& attempt);
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <pmgpu/array.hpp>
+#include <pmgpu/path.hpp>
+
+#include "access/processor.hpp"
+
+namespace pmgpu::detail {
+
+class ReadMap;
+class StoredArray;
+
+/// Consecutive blocks of an array at one address of the processor. Only the wanted ones are there.
+struct Window {
+  const std::byte* data = nullptr;
+  std::uint64_t first_block = 0;
+  std::uint64_t blocks = 0;
+};
+
+/// The one way in which algorithms read arrays, so that they know no media: an array that is
+/// mapped is one window, and a staged one is many, in fixed memory. One thread at a time uses it.
+class WindowReader {
+ public:
+  /// One word for each block of the array, nonzero where the block is wanted.
+  using WantedBlocks = std::function<std::span<const std::uint32_t>()>;
+
+  /// Chooses one path for all of `arrays`, which lie in one namespace.
+  WindowReader(std::shared_ptr<Processor> processor, const std::vector<Array>& arrays);
+  WindowReader(const WindowReader&) = delete;
+  WindowReader& operator=(const WindowReader&) = delete;
+  ~WindowReader();
+
+  [[nodiscard]] const PathChoice& path() const { return path_; }
+  /// What staging has read from the medium so far.
+  [[nodiscard]] std::uint64_t staged_bytes() const { return staged_bytes_; }
+
+  /// Calls `use` for windows of arrays[index] that cover its wanted blocks, in address order.
+  /// `wanted` is asked only when staging. `use` may just give work to the processor and return:
+  /// the next window is read meanwhile, and a window's memory lasts until that work is done.
+  void for_each_window(std::size_t index, const WantedBlocks& wanted,
+                       const std::function<void(const Window&)>& use);
+
+ private:
+  struct Buffer {
+    std::shared_ptr<Mapping> memory;
+    Address address;
+  };
+  void map_all(Path path);
+  void prepare_staging();
+  void stage(const StoredArray& array, const Window& window, std::span<const std::uint32_t> wanted,
+             std::span<std::byte> buffer);
+
+  std::shared_ptr<Processor> processor_;
+  std::vector<std::shared_ptr<const StoredArray>> arrays_;
+  PathChoice path_;
+  std::vector<ReadMap> maps_;
+  Budget::Charge buffer_charge_;
+  std::array<Buffer, 2> buffers_;
+  std::uint64_t staged_bytes_ = 0;
+};
+
+}  // namespace pmgpu::detail

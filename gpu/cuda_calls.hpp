@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <string>
+#include <string_view>
+
+namespace pmgpu::detail {
+
+inline constexpr unsigned kWarpSize = 32;
+inline constexpr unsigned kWholeWarp = 0xFFFFFFFFU;
+
+/// The error in words. Also clears it, so that a later check does not inherit it.
+std::string take_cuda_error(cudaError_t status);
+
+/// Throws Errc::cuda, saying "cannot <action>".
+void check_cuda(cudaError_t status, std::string_view action);
+
+/// Makes a device current, and puts the caller's back afterwards.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device) noexcept;
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  int device_;
+  int previous_;
+};
+
+}  // namespace pmgpu::detail

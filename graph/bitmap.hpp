@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <cstdint>
+
+#include "base/host_device.hpp"
+
+namespace pmgpu::detail {
+
+inline constexpr unsigned kWordBits = 32;
+
+/// Of a word that is not zero.
+PMGPU_HOST_DEVICE inline unsigned lowest_bit(std::uint32_t word) {
+#ifdef __CUDA_ARCH__
+  return __ffs(static_cast<int>(word)) - 1;
+#else
+  return std::countr_zero(word);
+#endif
+}
+
+PMGPU_HOST_DEVICE inline unsigned count_bits(std::uint32_t word) {
+#ifdef __CUDA_ARCH__
+  return __popc(word);
+#else
+  return std::popcount(word);
+#endif
+}
+
+/// The bits of word `word` whose numbers are below `end`.
+PMGPU_HOST_DEVICE inline std::uint32_t bits_below(std::uint64_t end, std::uint64_t word) {
+  if (end <= word * kWordBits) return 0;
+  const std::uint64_t count = end - (word * kWordBits);
+  return count >= kWordBits ? ~0U : (1U << count) - 1;
+}
+
+/// A view of bits in a processor's memory. Its threads may set and test them at the same time;
+/// test() may then miss a bit that another has just set.
+struct Bitmap {
+  std::uint32_t* words = nullptr;
+
+  [[nodiscard]] PMGPU_HOST_DEVICE bool test(std::uint32_t bit) const {
+#ifdef __CUDA_ARCH__
+    const std::uint32_t word = words[bit / kWordBits];
+#else
+    const std::uint32_t word =
+        std::atomic_ref(words[bit / kWordBits]).load(std::memory_order_relaxed);
+#endif
+    return ((word >> (bit % kWordBits)) & 1U) != 0;
+  }
+
+  /// Returns the word as it was.
+  PMGPU_HOST_DEVICE std::uint32_t merge(std::uint64_t word, std::uint32_t bits) const {
+#ifdef __CUDA_ARCH__
+    return atomicOr(&words[word], bits);
+#else
+    return std::atomic_ref(words[word]).fetch_or(bits, std::memory_order_relaxed);
+#endif
+  }
+
+  PMGPU_HOST_DEVICE void set(std::uint32_t bit) const {
+    merge(bit / kWordBits, 1U << (bit % kWordBits));
+  }
+
+  /// The first set bit in [from, end), or else a number that is at least `end`.
+  [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t next(std::uint32_t from, std::uint32_t end) const {
+    for (; from < end; from += kWordBits - (from % kWordBits)) {
+      const std::uint32_t rest = words[from / kWordBits] >> (from % kWordBits);
+      if (rest != 0) return from + lowest_bit(rest);
+    }
+    return end;
+  }
+};
+
+}  // namespace pmgpu::detail

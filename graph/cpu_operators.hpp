@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <utility>
+
+#include "access/windows.hpp"
+#include "base/parallel.hpp"
+#include "graph/operators.hpp"
+
+namespace pmgpu::detail {
+
+/// The operators of operators.hpp on the host's threads.
+class CpuOperators {
+ public:
+  explicit CpuOperators(const std::shared_ptr<Processor>& /*cpu*/) {}
+
+  template <class Step>
+  Tally scan(Vertex vertices, const Step& step) const {
+    std::atomic<std::uint64_t> candidates{0};
+    std::atomic<std::uint64_t> cost{0};
+    parallel_for(ceil_div(vertices, kWordBits), 1024, [&](std::uint64_t begin, std::uint64_t end) {
+      Tally part;
+      for (auto word = static_cast<std::uint32_t>(begin); word < end; ++word) {
+        const std::uint32_t mask = step.candidates(word) & bits_below(vertices, word);
+        std::uint32_t chosen = 0;
+        for (std::uint32_t rest = mask; rest != 0; rest &= rest - 1) {
+          const Verdict verdict = step((word * kWordBits) + lowest_bit(rest));
+          chosen |= static_cast<std::uint32_t>(verdict.chosen) << lowest_bit(rest);
+          part.cost += verdict.cost;
+          ++part.candidates;
+        }
+        step.finish(word, mask, chosen);
+      }
+      candidates += part.candidates;
+      cost += part.cost;
+    });
+    return {candidates, cost};
+  }
+
+  template <class Visit>
+  void traverse(const Window& window, const Pass& pass, const Visit& visit) const {
+    const auto* const data = reinterpret_cast<const std::uint32_t*>(window.data);
+    parallel_for(window.blocks, 128, [&](std::uint64_t begin, std::uint64_t end) {
+      for (std::uint64_t block = begin; block < end; ++block) {
+        std::uint32_t marks = std::exchange(pass.tiles.words[window.first_block + block], 0);
+        for (; marks != 0; marks &= marks - 1) {
+          const std::uint64_t tile = (block * kTilesPerBlock) + lowest_bit(marks);
+          visit_tile(pass, (window.first_block * kTilesPerBlock) + tile, data + (tile * kTileWords),
+                     visit);
+        }
+      }
+    });
+  }
+};
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <pmgpu/progress.hpp>
+#include <pmgpu/transaction.hpp>
+
+#include "base/spool.hpp"
+#include "graph/layout.hpp"
+#include "graph/list_writer.hpp"
+
+namespace pmgpu::detail {
+
+/// Hubs come first: their small numbers make gaps short, and put them at the head of every list.
+struct VertexOrder {
+  /// Each vertex's position, by the rank of its id.
+  std::vector<Vertex> positions;
+  Vertex connected = 0;
+};
+
+/// `degrees` counts the edge ends at each vertex, by rank. Ties keep the order of their ids.
+VertexOrder order_by_degree(std::span<const std::uint64_t> degrees);
+
+struct GraphPlan {
+  const VertexOrder& order;
+  /// Ascending. Empty stands for 0, 1, 2 and so on.
+  std::span<const VertexId> ids;
+  bool directed = false;
+  std::optional<Dtype> weight_type;
+  /// For progress alone; duplicates may make it too high.
+  std::uint64_t expected_arcs = 0;
+  /// Hands all arcs of one direction to the sink, between positions. Only `out` has weights.
+  std::function<void(Direction, const RunSink&)> sorted_runs;
+};
+
+/// The one builder behind every way to make a graph. On failure the transaction is as it was.
+void build_graph(Transaction& transaction, std::string_view name, const GraphPlan& plan,
+                 const Scratch& scratch, const Progress& progress);
+
+/// Half of the host budget; a sorter's buffers take the other half.
+Scratch make_scratch(std::uint64_t host_memory, const std::filesystem::path& temp_dir);
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,36 @@
+#include "graph/id_map.hpp"
+
+#include <random>
+
+#include "base/error.hpp"
+#include "base/random.hpp"
+#include "graph/layout.hpp"
+
+namespace pmgpu::detail {
+
+IdMap::IdMap() : seed_(std::random_device()()), slots_(1024, kNoVertex) {}
+
+Vertex& IdMap::slot_of(VertexId id) {
+  for (std::uint64_t at = random_at(seed_, id);; ++at) {
+    Vertex& slot = slots_[at & (slots_.size() - 1)];
+    if (slot == kNoVertex || ids_[slot] == id) return slot;
+  }
+}
+
+Vertex IdMap::number_of(VertexId id) {
+  Vertex& slot = slot_of(id);
+  if (slot != kNoVertex) return slot;
+  if (ids_.size() == kMostVertices) {
+    fail(Errc::invalid_argument, "the graph has more than the limit of {} vertices", kMostVertices);
+  }
+  const auto number = static_cast<Vertex>(ids_.size());
+  ids_.push_back(id);
+  slot = number;
+  if (2 * ids_.size() > slots_.size()) {
+    slots_.assign(2 * slots_.size(), kNoVertex);
+    for (Vertex known = 0; known < ids_.size(); ++known) slot_of(ids_[known]) = known;
+  }
+  return number;
+}
+
+}  // namespace pmgpu::detail

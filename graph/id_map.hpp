@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <pmgpu/graph.hpp>
+
+#include "graph/tile.hpp"
+
+namespace pmgpu::detail {
+
+/// Numbers ids in the order they are first seen. An open-addressed table of the numbers alone keeps
+/// it at about 20 bytes a vertex, a third of what std::unordered_map takes.
+class IdMap {
+ public:
+  IdMap();
+
+  Vertex number_of(VertexId id);
+  /// By number.
+  [[nodiscard]] const std::vector<VertexId>& ids() const { return ids_; }
+
+ private:
+  Vertex& slot_of(VertexId id);
+
+  std::uint64_t seed_;  // random, so that no input collides by design
+  std::vector<Vertex> slots_;
+  std::vector<VertexId> ids_;
+};
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,117 @@
+#include "graph/list_writer.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+/// One thread's share. It starts on a tile of its own, which wastes a twentieth of a percent.
+constexpr std::uint64_t kArcsPerChunk = 1U << 16U;
+
+void copy_spool(const Spool& spool, const NewArray& array) {
+  constexpr std::uint64_t kStepBytes = 64_MiB;
+  if (spool.size() == 0) return;
+  const auto buffer = Mapping::anonymous(std::min(kStepBytes, spool.size()));
+  for (std::uint64_t at = 0; at < spool.size(); at += kStepBytes) {
+    const auto step = buffer->bytes().first(std::min(kStepBytes, spool.size() - at));
+    parallel_for(step.size(), 1_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+      spool.read(at + begin, step.subspan(begin, end - begin));
+    });
+    array.write<std::byte>(at, step);
+  }
+}
+
+template <class Stored>
+void append_as(Spool& spool, std::span<const double> weights) {
+  const std::uint64_t start = spool.extend(weights.size() * sizeof(Stored));
+  parallel_for(weights.size(), kArcsPerChunk, [&](std::uint64_t begin, std::uint64_t end) {
+    std::vector<Stored> narrow(end - begin);
+    for (std::uint64_t i = begin; i < end; ++i) narrow[i - begin] = static_cast<Stored>(weights[i]);
+    spool.write(start + (begin * sizeof(Stored)), std::as_bytes(std::span(narrow)));
+  });
+}
+
+}  // namespace
+
+ListWriter::ListWriter(Vertex vertices, std::optional<Dtype> weight_type, const Scratch& scratch)
+    : offsets_(std::uint64_t{vertices} + 1),
+      degrees_(vertices),
+      encoders_(std::size_t{4} * thread_count()),
+      lists_(scratch),
+      weight_type_(weight_type),
+      weights_(scratch) {}
+
+void ListWriter::encode(std::span<const Arc> arcs, std::optional<Arc> before,
+                        ListEncoder& encoder) {
+  encoder.reset(arcs.size());
+  for (std::size_t begin = 0, end = 0; begin < arcs.size(); begin = end) {
+    const Vertex source = source_of(arcs[begin]);
+    const bool starts_here = !before || source_of(*before) != source;
+    for (; end < arcs.size() && source_of(arcs[end]) == source; before = arcs[end++]) {
+      if (std::max(source, target_of(arcs[end])) >= degrees_.size() || before >= arcs[end]) {
+        fail(Errc::invalid_argument, "a graph's arcs must come in order, once each, and in range");
+      }
+    }
+    const std::size_t offset = encoder.add_list(arcs.subspan(begin, end - begin));
+    if (starts_here) offsets_[source] = offset;
+    std::atomic_ref(degrees_[source])
+        .fetch_add(static_cast<std::uint32_t>(end - begin), std::memory_order_relaxed);
+  }
+  encoder.finish();
+}
+
+void ListWriter::append_batch(std::span<const Arc> arcs) {
+  const auto arc_before = [&](std::uint64_t index) {
+    return index == 0 ? last_arc_ : arcs[index - 1];
+  };
+  parallel_for(arcs.size(), kArcsPerChunk, [&](std::uint64_t begin, std::uint64_t end) {
+    encode(arcs.subspan(begin, end - begin), arc_before(begin), encoders_[begin / kArcsPerChunk]);
+  });
+
+  std::vector<std::uint64_t> starts(ceil_div(arcs.size(), kArcsPerChunk));
+  for (std::size_t chunk = 0; chunk < starts.size(); ++chunk) {
+    starts[chunk] = lists_.extend(encoders_[chunk].bytes().size());
+  }
+  parallel_for(arcs.size(), kArcsPerChunk, [&](std::uint64_t begin, std::uint64_t end) {
+    const std::uint64_t start = starts[begin / kArcsPerChunk];
+    lists_.write(start, encoders_[begin / kArcsPerChunk].bytes());
+    const std::optional<Arc> before = arc_before(begin);
+    for (Vertex v = before ? source_of(*before) + 1 : 0; v <= source_of(arcs[end - 1]); ++v) {
+      offsets_[v] += start;
+    }
+  });
+  last_arc_ = arcs.back();
+}
+
+void ListWriter::append_weights(std::span<const double> weights) {
+  if (weight_type_ == Dtype::uint8) append_as<std::uint8_t>(weights_, weights);
+  if (weight_type_ == Dtype::uint16) append_as<std::uint16_t>(weights_, weights);
+  if (weight_type_ == Dtype::uint32) append_as<std::uint32_t>(weights_, weights);
+  if (weight_type_ == Dtype::float64) append_as<double>(weights_, weights);
+}
+
+void ListWriter::append(std::span<const Arc> arcs, std::span<const double> weights) {
+  const std::uint64_t batch = encoders_.size() * kArcsPerChunk;
+  for (std::uint64_t at = 0; at < arcs.size(); at += batch) {
+    append_batch(arcs.subspan(at, std::min(batch, arcs.size() - at)));
+  }
+  append_weights(weights);
+  arcs_ += arcs.size();
+}
+
+void ListWriter::store(NewGroup& group, Direction direction) {
+  offsets_.back() = lists_.size();
+  for (std::size_t v = degrees_.size(); v-- > 0;) {
+    if (degrees_[v] == 0) offsets_[v] = offsets_[v + 1];
+  }
+  store_member<std::uint64_t>(group, member::offsets(direction), offsets_);
+  store_member<std::uint32_t>(group, member::degrees(direction), degrees_);
+  copy_spool(lists_, group.create<std::uint8_t>(member::lists(direction), {lists_.size()}));
+  if (weight_type_) copy_spool(weights_, group.create(member::kWeights, *weight_type_, {arcs_}));
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <pmgpu/transaction.hpp>
+
+#include "base/spool.hpp"
+#include "graph/layout.hpp"
+#include "graph/list_encoder.hpp"
+
+namespace pmgpu::detail {
+
+/// Takes one run of distinct arcs, each run above the last. `weights` is empty or as long.
+using RunSink = std::function<void(std::span<const Arc> arcs, std::span<const double> weights)>;
+
+template <class T>
+void store_member(NewGroup& group, std::string_view name, std::span<const T> values) {
+  group.create<T>(name, {values.size()}).write(0, values);
+}
+
+/// Encodes the lists of one direction, on all threads, into scratch space: their size is known only
+/// at the end.
+class ListWriter {
+ public:
+  ListWriter(Vertex vertices, std::optional<Dtype> weight_type, const Scratch& scratch);
+
+  /// As a RunSink. A list may continue from one run into the next.
+  void append(std::span<const Arc> arcs, std::span<const double> weights);
+  [[nodiscard]] std::uint64_t arcs() const { return arcs_; }
+
+  void store(NewGroup& group, Direction direction);
+
+ private:
+  void append_batch(std::span<const Arc> arcs);
+  void encode(std::span<const Arc> arcs, std::optional<Arc> before, ListEncoder& encoder);
+  void append_weights(std::span<const double> weights);
+
+  std::vector<std::uint64_t> offsets_;
+  std::vector<std::uint32_t> degrees_;
+  std::vector<ListEncoder> encoders_;
+  Spool lists_;
+  std::optional<Dtype> weight_type_;
+  Spool weights_;
+  std::optional<Arc> last_arc_;
+  std::uint64_t arcs_ = 0;
+};
+
+}  // namespace pmgpu::detail

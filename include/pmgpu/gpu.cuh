@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+
+#include <pmgpu/array.hpp>
+#include <pmgpu/path.hpp>
+
+namespace pmgpu {
+
+namespace detail {
+
+class GpuProcessor;
+
+/// A map without its element type.
+class MapState {
+ public:
+  MapState() = default;
+  MapState(const MapState&) = delete;
+  MapState& operator=(const MapState&) = delete;
+  virtual ~MapState() = default;
+  virtual void close(cudaStream_t stream) = 0;
+
+  void* data = nullptr;
+  std::uint64_t bytes = 0;
+  PathChoice path;
+};
+
+}  // namespace detail
+
+/// What a kernel takes: a pointer and a length. It is valid while its Map is open.
+template <class T>
+class Ref {
+ public:
+  Ref() = default;
+  __host__ __device__ Ref(T* data, std::uint64_t size) : data_(data), size_(size) {}
+
+  [[nodiscard]] __host__ __device__ T* data() const { return data_; }
+  [[nodiscard]] __host__ __device__ std::uint64_t size() const { return size_; }
+  __device__ T& operator[](std::uint64_t index) const { return data_[index]; }
+
+ private:
+  T* data_ = nullptr;
+  std::uint64_t size_ = 0;
+};
+
+/// An array behind a plain device pointer. It keeps its array and namespace alive. Closing or
+/// destroying it waits for all work on its GPU, since any kernel might be using the pointer.
+template <class T>
+class Map {
+ public:
+  /// Null once closed or moved from, and for no elements.
+  [[nodiscard]] T* data() const { return state_ ? static_cast<T*>(state_->data) : nullptr; }
+  [[nodiscard]] std::uint64_t size() const { return state_ ? state_->bytes / sizeof(T) : 0; }
+  [[nodiscard]] T* begin() const { return data(); }
+  [[nodiscard]] T* end() const { return data() + size(); }
+  [[nodiscard]] Ref<T> ref() const { return {data(), size()}; }
+  [[nodiscard]] const PathChoice& path() const { return path_; }
+
+  /// Waits for `stream`, and throws if a kernel failed. A writable map's contents then go to the
+  /// medium with their checksums; unless this succeeds, its transaction will not commit.
+  void close(cudaStream_t stream) {
+    if (const auto closing = std::move(state_)) closing->close(stream);
+  }
+
+ private:
+  friend class Gpu;
+  explicit Map(std::unique_ptr<detail::MapState> state)
+      : path_(std::move(state->path)), state_(std::move(state)) {}
+
+  PathChoice path_;
+  std::unique_ptr<detail::MapState> state_;
+};
+
+/// One GPU and its budgets. Any thread may call it, and no call changes the thread's current
+/// device. The rules for T are those of Array.
+class Gpu {
+ public:
+  /// 0 where there is no GPU or no driver.
+  static int count() noexcept;
+
+  /// Throws Errc::no_gpu, with the reason, if the device cannot be used.
+  explicit Gpu(int device = 0, const AccessOptions& options = {});
+  Gpu(Gpu&&) noexcept = default;
+  Gpu& operator=(Gpu&&) noexcept = default;
+  ~Gpu() = default;
+
+  [[nodiscard]] std::string name() const;
+
+  /// A committed array, or `count` of its elements from `first` on. It returns once they are
+  /// verified. Only their blocks are pinned.
+  template <class T>
+  [[nodiscard]] Map<T> map(const Array& array, std::uint64_t first = 0,
+                           std::optional<std::uint64_t> count = {}) const {
+    static_assert(std::is_const_v<T>, "a committed array is read-only: use map<const T>");
+    return Map<T>(map_as(detail::ElementType::of<T>(), array, first, count));
+  }
+
+  /// A new array, for writing. It holds what has been written so far, and zeros elsewhere.
+  template <class T>
+  [[nodiscard]] Map<T> map(const NewArray& array) const {
+    return Map<T>(map_as(detail::ElementType::of<T>(), array));
+  }
+
+ private:
+  [[nodiscard]] std::unique_ptr<detail::MapState> map_as(const detail::ElementType& type,
+                                                         const Array& array, std::uint64_t first,
+                                                         std::optional<std::uint64_t> count) const;
+  [[nodiscard]] std::unique_ptr<detail::MapState> map_as(const detail::ElementType& type,
+                                                         const NewArray& array) const;
+  [[nodiscard]] const std::shared_ptr<detail::GpuProcessor>& processor() const;
+
+  std::shared_ptr<detail::GpuProcessor> processor_;
+};
+
+}  // namespace pmgpu

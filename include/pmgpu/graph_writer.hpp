@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include <pmgpu/graph.hpp>
+#include <pmgpu/progress.hpp>
+#include <pmgpu/run_options.hpp>
+
+namespace pmgpu {
+
+struct GraphWriterOptions {
+  bool directed = true;
+  /// For edges being sorted; more of them spill to `temp_dir`. 0 is half of what is available.
+  std::uint64_t host_memory = 0;
+  /// Empty is the system's temporary folder.
+  std::filesystem::path temp_dir;
+  Progress progress;
+};
+
+/// Collects edges, in any order and any number, and stores them as a graph. Duplicates merge and
+/// keep their smallest weight; loops stay. One thread at a time may use it.
+class GraphWriter {
+ public:
+  explicit GraphWriter(const GraphWriterOptions& options = {});
+  GraphWriter(GraphWriter&&) noexcept;
+  GraphWriter& operator=(GraphWriter&&) noexcept;
+  ~GraphWriter();
+
+  /// Needed only for vertices that no edge names.
+  void add_vertices(std::span<const VertexId> ids);
+  /// Either every call has weights, which are finite, or none has.
+  void add_edges(std::span<const VertexId> sources, std::span<const VertexId> targets,
+                 std::span<const double> weights = {});
+
+  /// Creates the graph in `transaction`, which the caller then commits. The writer is spent.
+  void write(Transaction& transaction, std::string_view name);
+
+ private:
+  class State;
+  [[nodiscard]] State& state() const;
+
+  std::unique_ptr<State> state_;
+};
+
+enum class GraphModel {
+  kron,   ///< Kronecker, with the Graph500 parameters and shuffled ids
+  urand,  ///< both ends of each edge uniform
+};
+
+struct GenerateOptions {
+  GraphModel model = GraphModel::kron;
+  unsigned scale = 0;         ///< 2^scale vertices; 1 to 31
+  unsigned edge_factor = 16;  ///< edges drawn per vertex; 1 to 1024
+  bool weighted = false;      ///< with integers from 1 to 255
+  std::uint64_t seed = 1;
+  /// Where the edges are drawn and sorted. The graph is the same everywhere.
+  RunOptions run;
+  std::filesystem::path temp_dir;
+  Progress progress;
+};
+
+/// Creates an undirected graph in `transaction`.
+Placement generate_graph(Transaction& transaction, std::string_view name,
+                         const GenerateOptions& options);
+
+}  // namespace pmgpu
