@@ -68,8 +68,8 @@ void WindowReader::stage(const StoredArray& array, const Window& window,
       const std::uint64_t run = block;
       while (block < end && wanted[block] != 0) ++block;
       if (block == run) continue;
-      const auto target = buffer.first(std::min(block * kBlockBytes, buffer.size()))
-                              .subspan(run * kBlockBytes);
+      const auto target =
+          buffer.first(std::min(block * kBlockBytes, buffer.size())).subspan(run * kBlockBytes);
       array.read_blocks(extent.offset + (run * kBlockBytes), target,
                         std::span(sums).subspan(sums.empty() ? 0 : run));
       bytes += target.size();

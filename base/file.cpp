@@ -26,8 +26,8 @@ std::size_t checked(std::string_view action, const std::string& name, const Call
 }
 
 File open_as(const std::string& path, int flags, const std::string& name) {
-  const auto descriptor = checked(
-      "open", name, [&] { return ::open(path.c_str(), flags | O_CLOEXEC, kPermissions); });
+  const auto descriptor =
+      checked("open", name, [&] { return ::open(path.c_str(), flags | O_CLOEXEC, kPermissions); });
   return {static_cast<int>(descriptor), name};
 }
 
@@ -54,6 +54,11 @@ File File::open_temporary(const std::filesystem::path& folder) {
   return {descriptor, name};
 }
 
+File File::duplicate(int descriptor, const std::string& name) {
+  const auto copy = checked("open", name, [&] { return fcntl(descriptor, F_DUPFD_CLOEXEC, 0); });
+  return {static_cast<int>(copy), name};
+}
+
 File::File(File&& other) noexcept
     : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
 
@@ -68,13 +73,13 @@ File::~File() {
 }
 
 struct stat File::status() const {
-  struct stat result {};
+  struct stat result{};
   checked("inspect", name_, [&] { return fstat(descriptor_, &result); });
   return result;
 }
 
 std::optional<std::uint64_t> File::free_space() const {
-  struct statvfs space {};
+  struct statvfs space{};
   if (fstatvfs(descriptor_, &space) != 0 || space.f_blocks == 0) return std::nullopt;
   return (geteuid() == 0 ? space.f_bfree : space.f_bavail) * space.f_frsize;
 }

@@ -23,6 +23,8 @@ class File {
   static std::optional<File> open_unnamed(const std::filesystem::path& folder, std::string name);
   /// An unnamed file on any file system.
   static File open_temporary(const std::filesystem::path& folder);
+  /// A descriptor that the process already has, such as standard input.
+  static File duplicate(int descriptor, const std::string& name);
 
   File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
   File(File&& other) noexcept;

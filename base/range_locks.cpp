@@ -26,7 +26,7 @@ Registry& registry() {
 }
 
 struct flock describe(Extent range, short type) {
-  struct flock lock {};
+  struct flock lock{};
   lock.l_type = type;
   lock.l_whence = SEEK_SET;
   lock.l_start = static_cast<off_t>(range.offset);

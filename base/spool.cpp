@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::uint64_t kPieceBytes = 8_MiB;
 
-void require_free_space(const File& file, std::uint64_t bytes, const std::filesystem::path& folder) {
+void require_free_space(const File& file, std::uint64_t bytes,
+                        const std::filesystem::path& folder) {
   if (const auto room = file.free_space(); room && *room < bytes) {
     fail(Errc::no_space,
          "no space left for temporary files in {}: {} more is needed and {} is free; make room "

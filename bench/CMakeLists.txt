@@ -1,0 +1,10 @@
+pmgpu_add_layer(bench SOURCES machine.cpp suite.cpp workspace.cpp USES tools)
+if(PMGPU_HAS_CUDA)
+  target_sources(pmgpu_bench PRIVATE bfs_rows.cpp kernels.cu map_rows.cpp pinned_copy.cpp)
+endif()
+
+add_executable(pmgpu-bench main.cpp)
+target_link_libraries(pmgpu-bench PRIVATE pmgpu_bench CLI11::CLI11)
+pmgpu_set_flags(pmgpu-bench)
+# The graph rows start it, to time a new process.
+add_dependencies(pmgpu-bench pmgpu_cli)

@@ -1,0 +1,12 @@
+function(pmgpu_add_example source)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE pmgpu::pmgpu)
+  pmgpu_set_flags(example_${name})
+endfunction()
+
+pmgpu_add_example(graph_search.cpp)
+if(PMGPU_HAS_CUDA)
+  pmgpu_add_example(kernel_fill.cu)
+  pmgpu_add_example(thrust_sum.cu)
+endif()

@@ -1,6 +1,5 @@
-#include "gpu/checksum_kernel.hpp"
-
 #include "base/checksum_lanes.hpp"
+#include "gpu/checksum_kernel.hpp"
 #include "gpu/cuda_calls.hpp"
 
 namespace pmgpu::detail {

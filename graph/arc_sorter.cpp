@@ -52,8 +52,9 @@ class RunCursor {
 template <class Record>
 ArcSorter<Record>::ArcSorter(const Scratch& scratch, std::uint64_t expected)
     : buffer_bytes_(scratch.memory.limit() / 2),
-      run_length_(std::clamp(std::min(buffer_bytes_ / sizeof(Record), expected) / thread_count() + 1,
-                             kShortestRun, kLongestRun)),
+      run_length_(
+          std::clamp(std::min(buffer_bytes_ / sizeof(Record), expected) / thread_count() + 1,
+                     kShortestRun, kLongestRun)),
       spool_(scratch) {
   scratch.require_room(expected * sizeof(Record));
   pending_.reserve(run_length_ * thread_count());
@@ -62,7 +63,8 @@ ArcSorter<Record>::ArcSorter(const Scratch& scratch, std::uint64_t expected)
 template <class Record>
 void ArcSorter<Record>::add(std::span<const Record> records) {
   while (!records.empty()) {
-    const auto part = records.first(std::min(records.size(), pending_.capacity() - pending_.size()));
+    const auto part =
+        records.first(std::min(records.size(), pending_.capacity() - pending_.size()));
     pending_.insert(pending_.end(), part.begin(), part.end());
     records = records.subspan(part.size());
     if (pending_.size() == pending_.capacity()) spill();

@@ -39,7 +39,9 @@ std::uint64_t Bfs::memory_used() const { return state_->backend.processor().own_
 BfsSummary Bfs::run(VertexId source) {
   const std::uint64_t rank = rank_of(state_->graph, source, state_->verify);
   Vertex position = 0;
-  state_->graph.group().array(member::kPositions).read(rank, std::span(&position, 1), state_->verify);
+  state_->graph.group()
+      .array(member::kPositions)
+      .read(rank, std::span(&position, 1), state_->verify);
   state_->source.reset();
   const BfsSummary summary =
       position < state_->connected ? state_->searcher->run(position) : BfsSummary{.reached = 1};

@@ -57,7 +57,9 @@ class BfsSearcher final : public Searcher {
   }
 
  private:
-  [[nodiscard]] std::uint64_t bitmap_words() const { return ceil_div(lists_.vertices(), kWordBits); }
+  [[nodiscard]] std::uint64_t bitmap_words() const {
+    return ceil_div(lists_.vertices(), kWordBits);
+  }
   void clear(Bitmap bitmap) {
     processor_->fill(bitmap.words, 0, bitmap_words() * sizeof(std::uint32_t));
   }

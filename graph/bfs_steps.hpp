@@ -36,7 +36,9 @@ PMGPU_HOST_DEVICE inline std::uint64_t cost_of_reading(std::uint64_t bytes) {
 struct FillHeads {
   BfsState state;
 
-  [[nodiscard]] PMGPU_HOST_DEVICE static std::uint32_t wanted(std::uint32_t /*word*/) { return ~0U; }
+  [[nodiscard]] PMGPU_HOST_DEVICE static std::uint32_t wanted(std::uint32_t /*word*/) {
+    return ~0U;
+  }
   PMGPU_HOST_DEVICE void operator()(Vertex v, const Piece& piece) const {
     unsigned count = 0;
     piece.for_each([&](Vertex neighbour) {

@@ -22,8 +22,9 @@ void require_feasible(const GenerateOptions& options) {
   constexpr std::uint64_t kBytesPerVertex = 32;
   const std::uint64_t needed = kBytesPerVertex << options.scale;
   if (const std::uint64_t available = available_host_memory(); needed > available) {
-    fail(Errc::over_budget, "scale {} needs {} of host memory for its vertices, and {} is available",
-         options.scale, format_size(needed), format_size(available));
+    fail(Errc::over_budget,
+         "scale {} needs {} of host memory for its vertices, and {} is available", options.scale,
+         format_size(needed), format_size(available));
   }
 }
 
@@ -50,11 +51,10 @@ Placement generate_graph(Transaction& transaction, std::string_view name,
       sink(arcs, weights);
     });
   };
-  const GraphPlan plan{
-      .order = order,
-      .weight_type = options.weighted ? std::optional(Dtype::uint8) : std::nullopt,
-      .expected_arcs = 2 * model.edges(),
-      .sorted_runs = sorted_runs};
+  const GraphPlan plan{.order = order,
+                       .weight_type = options.weighted ? std::optional(Dtype::uint8) : std::nullopt,
+                       .expected_arcs = 2 * model.edges(),
+                       .sorted_runs = sorted_runs};
   build_graph(transaction, name, plan, scratch, options.progress);
   return backend.placement();
 }

@@ -2,10 +2,10 @@
 // range draws all edges again and keeps its own, which is cheaper than moving them over the link.
 
 #include <cooperative_groups.h>
-
-#include <algorithm>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_select.cuh>
+
+#include <algorithm>
 
 #include "gpu/cuda_calls.hpp"
 #include "gpu/gpu_processor.hpp"
@@ -66,7 +66,8 @@ class RangeSorter {
     gpu.upload(positions_.get(), std::as_bytes(std::span(order.positions)));
     // Two buffers of arcs, and a byte for each to cover CUB's own needs.
     const std::uint64_t affordable = gpu.own_budget().left() / ((2 * sizeof(Arc)) + 1);
-    capacity_ = std::max(largest_list, std::min({affordable, kMostArcsPerRange, 2 * model.edges()}));
+    capacity_ =
+        std::max(largest_list, std::min({affordable, kMostArcsPerRange, 2 * model.edges()}));
     std::size_t for_sort = 0;
     std::size_t for_unique = 0;
     cub::DoubleBuffer<Arc> none;

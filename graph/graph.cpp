@@ -16,8 +16,9 @@ Group open_graph_group(const Namespace& ns, std::string_view name) {
     fail(Errc::wrong_type, "{} is a {}, not a graph", quote(name), escape(group.kind()));
   }
   if (group.layout_version() != kGraphLayoutVersion) {
-    fail(Errc::unsupported_format, "graph {} has layout version {}, and this pmgpu reads {}; upgrade it",
-         quote(name), group.layout_version(), kGraphLayoutVersion);
+    fail(Errc::unsupported_format,
+         "graph {} has layout version {}, and this pmgpu reads {}; upgrade it", quote(name),
+         group.layout_version(), kGraphLayoutVersion);
   }
   return group;
 }
@@ -29,7 +30,8 @@ Graph::Graph(const Namespace& ns, std::string_view name)
       vertices_(number_attribute(group_, attribute::kVertices)),
       edges_(number_attribute(group_, attribute::kEdges)),
       directed_(number_attribute(group_, attribute::kDirected) != 0) {
-  const bool ids_fit = !group_.contains(member::kIds) || group_.array(member::kIds).size() == vertices_;
+  const bool ids_fit =
+      !group_.contains(member::kIds) || group_.array(member::kIds).size() == vertices_;
   require_well_formed(
       vertices_ <= kMostVertices && ids_fit && group_.array(member::kPositions).size() == vertices_,
       group_, attribute::kVertices);

@@ -31,7 +31,8 @@ class GraphWriter::State {
 
   void require_valid(std::span<const VertexId> sources, std::span<const VertexId> targets,
                      std::span<const double> weights) const {
-    if (targets.size() != sources.size() || (!weights.empty() && weights.size() != sources.size())) {
+    if (targets.size() != sources.size() ||
+        (!weights.empty() && weights.size() != sources.size())) {
       fail(Errc::invalid_argument, "{} sources, {} targets and {} weights do not make edges",
            sources.size(), targets.size(), weights.size());
     }
@@ -86,7 +87,9 @@ class GraphWriter::State {
   static constexpr std::uint64_t kEdgesPerStep = 1U << 16U;
 
   [[nodiscard]] std::uint64_t edge_count() const { return edges_.size() / sizeof(Arc); }
-  [[nodiscard]] std::uint64_t arc_count() const { return edge_count() * (options_.directed ? 1 : 2); }
+  [[nodiscard]] std::uint64_t arc_count() const {
+    return edge_count() * (options_.directed ? 1 : 2);
+  }
   [[nodiscard]] bool weighted() const { return weights_.size() > 0; }
 
   /// The narrowest type that holds every weight exactly.

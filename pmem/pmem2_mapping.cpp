@@ -49,9 +49,9 @@ PersistentMapping map_with_libpmem2(const File& file, Extent extent, Mode mode,
     result.persist = pmem2_get_persist_fn(map->pointer);
   }
   auto* base = static_cast<std::byte*>(pmem2_map_get_address(map->pointer));
-  result.memory = std::make_shared<Mapping>(
-      std::span(base + (extent.offset - wide.offset), extent.bytes), mode,
-      [owner = std::move(map)]() mutable { owner.reset(); });
+  result.memory =
+      std::make_shared<Mapping>(std::span(base + (extent.offset - wide.offset), extent.bytes), mode,
+                                [owner = std::move(map)]() mutable { owner.reset(); });
   return result;
 }
 

@@ -23,7 +23,7 @@ std::uint64_t number_in(const fs::path& path) {
 }
 
 bool is_fsdax(const File& file) {
-  struct statx status {};
+  struct statx status{};
   return statx(file.descriptor(), "", AT_EMPTY_PATH, 0, &status) == 0 &&
          (status.stx_attributes & STATX_ATTR_DAX) != 0;
 }
@@ -55,7 +55,7 @@ std::optional<MappedTarget> probe_mapped_target(const File& file) {
   }
   if (!S_ISREG(status.st_mode)) return std::nullopt;
 
-  struct statfs system {};
+  struct statfs system{};
   if (fstatfs(file.descriptor(), &system) != 0) fail_system(errno, "inspect", file.name());
   if (system.f_type == HUGETLBFS_MAGIC) {
     return MappedTarget{.kind = MediumKind::memory,

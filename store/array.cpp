@@ -18,7 +18,8 @@ std::uint64_t Array::bytes() const { return state_->record().bytes; }
 
 void Array::read_as(const ElementType& type, std::uint64_t first, std::span<std::byte> out,
                     Verify verify) const {
-  const Extent range = element_range(name(), state_->record(), type, first, out.size() / type.bytes);
+  const Extent range =
+      element_range(name(), state_->record(), type, first, out.size() / type.bytes);
   state_->read(range.offset, out, verify);
 }
 

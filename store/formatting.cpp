@@ -16,7 +16,8 @@ bool holds_anything(Medium& medium) {
   if (medium.resizable()) return medium.size() > 0;
   std::vector<std::byte> start(std::min(medium.size(), 4_MiB));
   medium.read(0, start);
-  return std::any_of(start.begin(), start.end(), [](std::byte byte) { return byte != std::byte{}; });
+  return std::any_of(start.begin(), start.end(),
+                     [](std::byte byte) { return byte != std::byte{}; });
 }
 
 std::uint64_t choose_size(const Medium& medium, std::uint64_t asked) {

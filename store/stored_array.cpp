@@ -90,8 +90,9 @@ Extent element_range(const std::string& name, const ArrayRecord& array, const El
   }
   const std::uint64_t size = array.bytes / type.bytes;
   if (first > size || count.value_or(0) > size - first) {
-    fail(Errc::invalid_argument, "array {} has {} elements, so {} from element {} on are out of range",
-         quote(name), size, count ? fmt::format("{}", *count) : "those", first);
+    fail(Errc::invalid_argument,
+         "array {} has {} elements, so {} from element {} on are out of range", quote(name), size,
+         count ? fmt::format("{}", *count) : "those", first);
   }
   return {first * type.bytes, count.value_or(size - first) * type.bytes};
 }

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "access/processor.hpp"
+
+namespace pmgpu::bench {
+
+/// The baseline of the link: cudaMemcpy between pinned host memory and the GPU, of random data.
+class PinnedCopy {
+ public:
+  explicit PinnedCopy(std::uint64_t bytes);
+
+  void to_gpu() const;
+  void from_gpu() const;
+
+ private:
+  std::uint64_t bytes_;
+  detail::Address device_;
+  std::shared_ptr<void> host_;
+};
+
+}  // namespace pmgpu::bench

@@ -1,0 +1,15 @@
+#pragma once
+
+// Each needs a GPU. docs/performance.md has their methods.
+
+#include <pmgpu/graph_writer.hpp>
+
+#include "bench/suite.hpp"
+
+namespace pmgpu::bench {
+
+Result run_map_read(const Settings& settings);
+Result run_map_write(const Settings& settings);
+Result run_bfs(const Settings& settings, GraphModel model);
+
+}  // namespace pmgpu::bench

@@ -1,0 +1,36 @@
+#include "bench/workspace.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "base/error.hpp"
+
+namespace pmgpu::bench {
+
+using detail::File;
+
+Workspace::Workspace(const std::filesystem::path& place)
+    : file_(is_directory(place) ? std::optional(File::open_temporary(place)) : std::nullopt),
+      path_(file_ ? fmt::format("/proc/{}/fd/{}", getpid(), file_->descriptor()) : place.string()),
+      ns_(file_ ? Namespace::create(path_) : Namespace::open(path_, Mode::write)) {
+  while (ns_.contains(object_)) object_ += '+';
+}
+
+Workspace::~Workspace() {
+  try {
+    if (file_ || !ns_.contains(object_)) return;
+    Transaction transaction = ns_.begin();
+    transaction.remove(object_);
+    transaction.commit();
+  } catch (const std::exception& error) {
+    std::cerr << "pmgpu-bench: " << object_ << " is left behind: " << error.what() << '\n';
+  }
+}
+
+void Workspace::drop_page_cache() const {
+  posix_fadvise(File::open(path_, O_RDONLY).descriptor(), 0, 0, POSIX_FADV_DONTNEED);
+}
+
+}  // namespace pmgpu::bench

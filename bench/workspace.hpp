@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include <pmgpu/namespace.hpp>
+
+#include "base/file.hpp"
+
+namespace pmgpu::bench {
+
+/// Room for one object of a row's, gone afterwards. In a folder it is a namespace in a file with no
+/// name, which even a kill removes. Anything else must be a namespace already, and is added to.
+class Workspace {
+ public:
+  explicit Workspace(const std::filesystem::path& place);
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  [[nodiscard]] Namespace& ns() { return ns_; }
+  /// By which another process opens it.
+  [[nodiscard]] const std::string& path() const { return path_; }
+  /// A name that the namespace did not hold.
+  [[nodiscard]] const std::string& object() const { return object_; }
+  /// So that the next reader starts cold.
+  void drop_page_cache() const;
+
+ private:
+  std::optional<detail::File> file_;
+  std::string path_;
+  Namespace ns_;
+  std::string object_ = "pmgpu-bench";
+};
+
+}  // namespace pmgpu::bench

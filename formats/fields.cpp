@@ -1,0 +1,109 @@
+#include "formats/fields.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <string>
+
+namespace pmgpu::detail {
+namespace {
+
+bool is_blank(char c) { return c == ' ' || c == '\t'; }
+bool is_mark(char c) { return c == ',' || c == ';' || c == '|'; }
+bool is_quote(char c) { return c == '"' || c == '\''; }
+
+/// Where the quotes that open `text` close; 0 if there are none.
+std::size_t skip_quoted(std::string_view text) {
+  if (text.empty() || !is_quote(text.front())) return 0;
+  std::size_t at = 0;
+  // A doubled quote closes and reopens.
+  while (at < text.size() && text[at] == text.front()) {
+    at = text.find(text.front(), at + 1);
+    if (at++ == text.npos) return 0;
+  }
+  return at;
+}
+
+template <class Number>
+std::optional<Number> parse_all(std::string_view field) {
+  if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
+  Number number{};
+  const char* const end = field.data() + field.size();
+  const auto parsed = std::from_chars(field.data(), end, number);
+  if (parsed.ec != std::errc{} || parsed.ptr != end) return std::nullopt;
+  return number;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  // Ctrl-Z ends files that came through DOS tools.
+  while (!text.empty() && (is_blank(text.back()) || text.back() == '\x1a')) text.remove_suffix(1);
+  return text;
+}
+
+std::optional<std::string_view> comment_in(std::string_view line) {
+  line = trim(line);
+  // A spreadsheet quotes a comment that holds its separator.
+  if (line.starts_with('"')) line.remove_prefix(1);
+  if (line.starts_with('#') || line.starts_with('%')) return trim(line.substr(1));
+  if (line.starts_with("//")) return trim(line.substr(2));
+  return std::nullopt;
+}
+
+char separator_of(std::string_view line) {
+  line = trim(line);
+  std::size_t at = skip_quoted(line);
+  while (at < line.size() && !is_blank(line[at]) && !is_mark(line[at])) ++at;
+  const std::size_t gap = at;
+  while (at < line.size() && is_blank(line[at])) ++at;
+  if (at < line.size() && is_mark(line[at])) return line[at];
+  return at == gap + 1 && line[gap] == '\t' ? '\t' : kBlanks;
+}
+
+void split(std::string_view line, char separator, std::vector<std::string_view>& fields) {
+  const auto separates = [&](char c) {
+    return separator == kBlanks ? is_blank(c) : c == separator;
+  };
+  fields.clear();
+  for (;;) {
+    while (!line.empty() && is_blank(line.front()) && (separator != '\t' || line.front() == ' ')) {
+      line.remove_prefix(1);
+    }
+    if (line.empty() && separator == kBlanks) return;
+    const std::size_t quoted = skip_quoted(line);
+    std::size_t end = quoted;
+    const auto comment_at = [&](std::size_t at) {
+      return line[at] == '#' && (at > 0 ? is_blank(line[at - 1]) : separator == kBlanks);
+    };
+    while (end < line.size() && !separates(line[end]) && !comment_at(end)) ++end;
+    const std::string_view field = trim(line.substr(0, end));
+    if (end == 0 && separator == kBlanks) return;
+    fields.push_back(quoted > 0 && quoted == field.size() ? trim(field.substr(1, quoted - 2))
+                                                          : field);
+    if (end == line.size() || line[end] == '#') return;
+    line.remove_prefix(end + 1);
+  }
+}
+
+std::optional<std::int64_t> parse_integer(std::string_view field) {
+  if (const auto integer = parse_all<std::int64_t>(field)) return integer;
+  // From 2^53 on, a double may stand for a neighbouring integer.
+  const auto real = parse_all<double>(field);
+  if (!real || !(std::abs(*real) < 0x1p53) || *real != std::floor(*real)) return std::nullopt;
+  return static_cast<std::int64_t>(*real);
+}
+
+std::optional<double> parse_number(std::string_view field, char separator) {
+  if (const auto number = parse_all<double>(field)) return number;
+  const std::size_t comma = field.find(',');
+  if (comma == field.npos) return std::nullopt;
+  const bool could_be_thousands = field.size() - comma == 4 && !field.starts_with("0,");
+  if (could_be_thousands && separator != ';') return std::nullopt;
+  std::string with_point(field);
+  with_point[comma] = '.';
+  return parse_all<double>(with_point);
+}
+
+}  // namespace pmgpu::detail

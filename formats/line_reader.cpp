@@ -1,0 +1,35 @@
+#include "formats/line_reader.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "formats/decoders.hpp"
+
+namespace pmgpu::detail {
+
+LineReader::LineReader(const std::filesystem::path& path)
+    : file_(std::make_shared<FileStream>(path)), text_(as_utf8(decompressed(file_))) {}
+
+std::optional<std::string_view> LineReader::next() {
+  constexpr std::size_t kLongestLine = 1_MiB;
+  if (after_carriage_return_ && text_->peek().starts_with('\n')) text_->consume(1);
+  std::string_view text = text_->peek();
+  if (text.empty()) return std::nullopt;
+  ++number_;
+
+  std::size_t length = 0;
+  while (length < text.size()) {
+    while (length < text.size() && text[length] != '\n' && text[length] != '\r') ++length;
+    if (length > kLongestLine) refuse("it is longer than the limit of 1 MiB");
+    if (length < text.size()) break;
+    text = text_->peek(length + 1);
+  }
+  after_carriage_return_ = length < text.size() && text[length] == '\r';
+  text_->consume(std::min(length + 1, text.size()));
+  return text.substr(0, length);
+}
+
+void LineReader::refuse_line(std::uint64_t number, std::string_view cause) const {
+  fail(Errc::bad_input, "{}, line {}: {}", quote(name()), number, cause);
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/byte_stream.hpp"
+
+namespace pmgpu::detail {
+
+/// The lines of a text file, however it is compressed, encoded or ended.
+class LineReader {
+ public:
+  explicit LineReader(const std::filesystem::path& path);
+
+  [[nodiscard]] const std::string& name() const { return text_->name(); }
+  [[nodiscard]] const FileStream& file() const { return *file_; }
+  /// The first few kilobytes of the text, before any line is read.
+  [[nodiscard]] std::string_view start() const { return text_->peek(4096).substr(0, 4096); }
+
+  /// Without its ending; valid until the next call. Empty at the end of the file.
+  std::optional<std::string_view> next();
+  /// Of the line last returned, from 1.
+  [[nodiscard]] std::uint64_t number() const { return number_; }
+
+  /// Throws Errc::bad_input, naming the file and the line.
+  [[noreturn]] void refuse(std::string_view cause) const { refuse_line(number_, cause); }
+  [[noreturn]] void refuse_line(std::uint64_t number, std::string_view cause) const;
+
+ private:
+  std::shared_ptr<FileStream> file_;
+  std::shared_ptr<ByteStream> text_;
+  std::uint64_t number_ = 0;
+  bool after_carriage_return_ = false;
+};
+
+}  // namespace pmgpu::detail

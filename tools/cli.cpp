@@ -1,0 +1,73 @@
+#include "tools/cli.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+#include <map>
+
+#include "base/text.hpp"
+#include "tools/commands.hpp"
+#include "tools/progress_bar.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+Report run_command(const Arguments& args, std::ostream& err) {
+  using Command = Report (*)(const Arguments&, const Console&);
+  const std::map<std::string_view, Command> commands{
+      {"create", run_create}, {"info", run_info},     {"ls", run_ls},   {"rm", run_rm},
+      {"check", run_check},   {"import", run_import}, {"bfs", run_bfs}, {"generate", run_generate}};
+
+  ProgressBar bar(err);
+  Console console{.warn = [&](const std::string& message) {
+    bar.clear();
+    err << "pmgpu: warning: " << message << '\n';
+  }};
+  if (&err == &std::cerr && isatty(STDERR_FILENO) != 0) {
+    console.progress = [&](std::string_view stage, std::uint64_t done, std::uint64_t total) {
+      bar.show(stage, done, total);
+    };
+  }
+  return commands.at(args.command)(args, console);
+}
+
+Report report_failure(Errc code, const std::string& message, int status, std::ostream& err) {
+  err << "pmgpu: " << message << '\n';
+  return {.json = {{"error", {{"code", to_string(code)}, {"message", message}}}}, .status = status};
+}
+
+}  // namespace
+
+std::string to_text(const Json& json) {
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
+}
+
+int run_cli(const std::vector<std::string>& words, std::ostream& out, std::ostream& err) {
+  // Until the words are parsed, this decides how wrong usage is reported.
+  bool json = std::find(words.begin(), words.end(), "--json") != words.end();
+  bool parsed = false;
+  std::ostream* text_out = &out;
+  Report report;
+  try {
+    const Arguments args = parse_command_line(words);
+    parsed = true;
+    json = args.json && args.help.empty();
+    if (args.output == "-") text_out = &err;
+    report = args.help.empty() ? run_command(args, err) : Report{.text = args.help};
+  } catch (const Error& error) {
+    const int status = error.code() == Errc::damaged ? kExitDamaged : kExitFailed;
+    report = report_failure(error.code(), error.what(), parsed ? status : kExitUsage, err);
+  } catch (const std::bad_alloc&) {
+    report = report_failure(Errc::over_budget, "out of host memory", kExitFailed, err);
+  } catch (const std::exception& error) {
+    report = report_failure(Errc::io, escape(error.what()), kExitFailed, err);
+  }
+
+  *text_out << (json ? to_text(report.json) : report.text) << std::flush;
+  if (out) return report.status;
+  err << "pmgpu: cannot write to standard output\n";
+  return std::max(report.status, kExitFailed);
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <functional>
+#include <string>
+
+#include "tools/arguments.hpp"
+#include "tools/cli.hpp"
+
+namespace pmgpu::detail {
+
+using Json = nlohmann::ordered_json;
+
+/// What a command may say while it runs.
+struct Console {
+  std::function<void(const std::string&)> warn;
+  Progress progress;
+};
+
+/// A command's answer, for scripts and for people.
+struct Report {
+  Json json = Json::object();
+  std::string text;
+  int status = kExitDone;
+};
+
+Report run_create(const Arguments& args, const Console& console);
+Report run_info(const Arguments& args, const Console& console);
+Report run_ls(const Arguments& args, const Console& console);
+Report run_rm(const Arguments& args, const Console& console);
+Report run_check(const Arguments& args, const Console& console);
+Report run_import(const Arguments& args, const Console& console);
+Report run_generate(const Arguments& args, const Console& console);
+Report run_bfs(const Arguments& args, const Console& console);
+
+/// Passes on what opening `ns` found.
+Namespace with_warnings(Namespace ns, const Console& console);
+
+/// Adds a graph's keys to `json`, and returns them in words.
+std::string describe_graph(const Graph& graph, Json& json);
+
+/// Safe on a terminal too: all but plain ASCII is escaped, and what is not UTF-8 is replaced.
+std::string to_text(const Json& json);
+
+}  // namespace pmgpu::detail
