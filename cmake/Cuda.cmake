@@ -1,5 +1,5 @@
 # Sets PMGPU_HAS_CUDA and, where it is true, enables the language.
-set(PMGPU_HAS_CUDA OFF)
+set(PMGPU_HAS_CUDA OFF CACHE INTERNAL "")
 set(why_no_cuda "PMGPU_CUDA is OFF")
 
 if(PMGPU_CUDA)
@@ -24,7 +24,7 @@ if(PMGPU_CUDA)
     execute_process(COMMAND ${nvcc} ${host_compiler_flag} -std=c++20 -c ${trial} -o ${trial}.o
                     RESULT_VARIABLE status ERROR_VARIABLE complaint OUTPUT_QUIET)
     if(status EQUAL 0)
-      set(PMGPU_HAS_CUDA ON)
+      set(PMGPU_HAS_CUDA ON CACHE INTERNAL "")
     else()
       set(why_no_cuda "${nvcc} cannot compile C++20 (CUDA 12.0 or later can): ${complaint}")
     endif()

@@ -1,6 +1,9 @@
 #include "graph/layout.hpp"
 
+#include <algorithm>
 #include <charconv>
+#include <functional>
+#include <vector>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -10,6 +13,31 @@ namespace {
 
 std::string name_for(Direction direction, std::string_view part) {
   return fmt::format("{}.{}", direction == Direction::out ? "out" : "in", part);
+}
+
+VertexId id_of(const Graph& graph, std::uint64_t rank, Verify verify) {
+  const Group& group = graph.group();
+  if (!group.contains(member::kIds)) {
+    return static_cast<VertexId>(number_attribute(group, attribute::kFirstId) + rank);
+  }
+  VertexId id = 0;
+  group.array(member::kIds).read(rank, std::span(&id, 1), verify);
+  return id;
+}
+
+/// The index and value of the first element that no other is `better` than, in fixed memory.
+template <class Better>
+std::pair<std::uint64_t, std::uint32_t> find_best(const Array& array, const Better& better) {
+  constexpr std::uint64_t kStep = 1U << 22U;
+  std::pair<std::uint64_t, std::uint32_t> best;
+  std::vector<std::uint32_t> step;
+  for (std::uint64_t at = 0; at < array.size(); at += kStep) {
+    step.resize(std::min(kStep, array.size() - at));
+    array.read<std::uint32_t>(at, step);
+    const auto found = std::min_element(step.begin(), step.end(), better);
+    if (at == 0 || better(*found, best.second)) best = {at + (found - step.begin()), *found};
+  }
+  return best;
 }
 
 }  // namespace
@@ -41,15 +69,7 @@ Vertex connected_vertices(const Graph& graph) {
 }
 
 std::uint64_t rank_of(const Graph& graph, VertexId id, Verify verify) {
-  const Group& group = graph.group();
-  const auto id_at = [&](std::uint64_t rank) {
-    VertexId found = 0;
-    if (group.contains(member::kIds)) {
-      group.array(member::kIds).read(rank, std::span(&found, 1), verify);
-      return found;
-    }
-    return static_cast<VertexId>(number_attribute(group, attribute::kFirstId) + rank);
-  };
+  const auto id_at = [&](std::uint64_t rank) { return id_of(graph, rank, verify); };
   if (graph.vertices() == 0) {
     fail(Errc::not_found, "graph {} has no vertex {}: it is empty", quote(graph.name()), id);
   }
@@ -65,6 +85,14 @@ std::uint64_t rank_of(const Graph& graph, VertexId id, Verify verify) {
   if (id_at(low) == id) return low;
   fail(Errc::not_found, "graph {} has no vertex {}; its ids lie from {} to {}, and one is {}",
        quote(graph.name()), id, id_at(0), id_at(graph.vertices() - 1), id_at(low));
+}
+
+std::optional<Hub> find_hub(const Graph& graph) {
+  if (graph.edges() == 0) return std::nullopt;
+  const auto hub = find_best(graph.group().array(member::degrees(Direction::out)), std::greater{});
+  const auto is_the_hub = [&](Vertex a, Vertex b) { return a == hub.first && b != hub.first; };
+  const std::uint64_t rank = find_best(graph.group().array(member::kPositions), is_the_hub).first;
+  return Hub{id_of(graph, rank, Verify::yes), hub.second};
 }
 
 }  // namespace pmgpu::detail

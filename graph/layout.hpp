@@ -3,6 +3,7 @@
 // The members and attributes of a graph's group; docs/format.md describes them.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -46,5 +47,13 @@ Vertex connected_vertices(const Graph& graph);
 
 /// Where a vertex stands in Graph::ids(); throws Errc::not_found.
 std::uint64_t rank_of(const Graph& graph, VertexId id, Verify verify);
+
+struct Hub {
+  VertexId id = 0;
+  std::uint32_t out_degree = 0;
+};
+
+/// A vertex with the most out-arcs, unless the graph has no arc.
+std::optional<Hub> find_hub(const Graph& graph);
 
 }  // namespace pmgpu::detail

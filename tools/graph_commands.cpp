@@ -41,10 +41,17 @@ class Destination {
     transaction().commit();
     Report report{.json = {{"name", args_.name}, {"kind", Graph::kKind}}};
     const Namespace& ns = open().ns;
-    const std::string details = describe_graph(Graph(ns, args_.name), report.json);
+    const Graph graph(ns, args_.name);
+    const std::string details = describe_graph(graph, report.json);
     report.json["seconds"] = watch_.seconds();
     report.text = fmt::format("stored graph {} in {:.2f} s: {}\n", quote(args_.name),
                               watch_.seconds(), details);
+    // Someone who did not write the file needs a vertex to start from.
+    if (const auto hub = find_hub(graph)) {
+      report.json["hub"] = hub->id;
+      report.text +=
+          fmt::format("hub         vertex {}, of out-degree {}\n", hub->id, hub->out_degree);
+    }
     if (ns.info().durability == Durability::none) {
       console_.warn(quote(args_.ns) + " is in volatile memory, and will not survive a reboot");
     }

@@ -43,7 +43,8 @@ constexpr std::optional<Dtype> find_dtype() {
     return Dtype::boolean;
   } else if constexpr (std::is_same_v<T, char>) {
     return Dtype::uint8;  // its sign differs between platforms; stored text must not
-  } else if constexpr (std::is_integral_v<T> && sizeof(T) <= 8) {
+  } else if constexpr (std::is_integral_v<T>) {
+    if (sizeof(T) > 8) return std::nullopt;
     constexpr int kWidthStep = sizeof(T) == 8 ? 3 : sizeof(T) / 2;
     constexpr Dtype kNarrowest = std::is_signed_v<T> ? Dtype::int8 : Dtype::uint8;
     return static_cast<Dtype>(static_cast<int>(kNarrowest) + (2 * kWidthStep));

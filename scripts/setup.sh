@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Sourced by quickstart and test: installs what is missing and configures build/.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+
+build_packages=(g++ cmake ninja-build pkg-config libpmem2-dev libisal-dev libzstd-dev libfmt-dev
+  libcli11-dev nlohmann-json3-dev libgtest-dev)
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu; assuming that the like of these is installed: $*" >&2
+    return
+  fi
+  local package missing=() sudo=()
+  for package in "$@"; do
+    # shellcheck disable=SC2016 # the variable is dpkg's
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing. As root, run: apt-get install ${missing[*]}" >&2
+      exit 1
+    fi
+    sudo=(sudo)
+  fi
+  echo "Installing missing packages${sudo[*]:+ with sudo}: ${missing[*]}" >&2
+  # One broken third-party source should not stop an install from the others.
+  "${sudo[@]}" apt-get update -qq </dev/null || true
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >/dev/null
+}
+
+has_nvidia_gpu() {
+  nvidia-smi -L 2>/dev/null | grep -q '^GPU' && return
+  # With no driver yet, it shows only as a display controller from NVIDIA on the PCI bus.
+  local device
+  for device in /sys/bus/pci/devices/*; do
+    grep -qs 0x10de "$device/vendor" && grep -qs '^0x03' "$device/class" && return
+  done
+  return 1
+}
+
+built_with_cuda() { grep -qx 'PMGPU_HAS_CUDA:INTERNAL=ON' "$build/CMakeCache.txt"; }
+
+warn_if_gpu_is_unused() {
+  if built_with_cuda || ! has_nvidia_gpu; then return; fi
+  local distribution
+  # shellcheck disable=SC1091
+  distribution=$(. /etc/os-release && echo "$ID${VERSION_ID//./}")
+  cat >&2 <<WARNING
+
+********************************************************************************
+THIS BUILD IS FOR THE CPU ONLY. This machine has an NVIDIA GPU, but no nvcc 12.0
+or later that works with its C++ compiler. To get one, and then run this again:
+
+  wget https://developer.download.nvidia.com/compute/cuda/repos/$distribution/x86_64/cuda-keyring_1.1-1_all.deb &&
+    sudo dpkg -i cuda-keyring_1.1-1_all.deb && sudo apt-get update &&
+    sudo apt-get install cuda-toolkit
+
+For a driver that is not the newest, install the toolkit that nvidia-smi names,
+such as cuda-toolkit-12-8.
+********************************************************************************
+
+WARNING
+}
+
+# Arguments go to CMake.
+configure() {
+  if ! printf '3.25\n%s\n' "$(cmake --version | awk 'NR == 1 {print $3}')" | sort -CV; then
+    echo "CMake 3.25 or later is needed; 'pip install --user cmake' gets one." >&2
+    exit 1
+  fi
+  (cd "$root" && cmake --preset dev --log-level=NOTICE "$@" >/dev/null)
+  warn_if_gpu_is_unused
+}

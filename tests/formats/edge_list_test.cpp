@@ -1,0 +1,172 @@
+#include <isa-l/igzip_lib.h>
+#include <zstd.h>
+
+#include <pmgpu/graph_import.hpp>
+
+#include "support/graphs.hpp"
+
+namespace pmgpu::test {
+namespace {
+
+std::string gzip(std::string text) {
+  std::string packed((2 * text.size()) + 1024, '\0');
+  isal_zstream stream{};
+  isal_deflate_stateless_init(&stream);
+  stream.gzip_flag = IGZIP_GZIP;
+  stream.end_of_stream = 1;
+  stream.next_in = reinterpret_cast<std::uint8_t*>(text.data());
+  stream.avail_in = static_cast<std::uint32_t>(text.size());
+  stream.next_out = reinterpret_cast<std::uint8_t*>(packed.data());
+  stream.avail_out = static_cast<std::uint32_t>(packed.size());
+  EXPECT_EQ(isal_deflate_stateless(&stream), COMP_OK);
+  return packed.substr(0, stream.total_out);
+}
+
+std::string zstd(const std::string& text) {
+  std::string packed(ZSTD_compressBound(text.size()), '\0');
+  return packed.substr(0, ZSTD_compress(packed.data(), packed.size(), text.data(), text.size(), 1));
+}
+
+std::string utf16(const std::string& ascii) {
+  std::string wide = "\xff\xfe";
+  for (const char c : ascii) wide += {c, '\0'};
+  return wide;
+}
+
+class EdgeListTest : public testing::Test {
+ protected:
+  Adjacency read(const std::string& text, const GraphImportOptions& options = {},
+                 const std::string& name = "edges.txt") {
+    ImportedGraph imported = read_graph(folder_.write(name, text), options);
+    warnings_ = imported.warnings;
+    Namespace ns = Namespace::create(folder_ / "ns", {.force = true});
+    Transaction tx = ns.begin();
+    imported.writer.write(tx, "g");
+    tx.commit();
+    return decode_stored(Graph(ns, "g"));
+  }
+
+  TempFolder folder_{"/dev/shm"};
+  std::vector<std::string> warnings_;
+};
+
+TEST_F(EdgeListTest, FilesAsPeopleSaveThemReadAlike) {
+  const Adjacency expected{{10, {{20, 0}}}, {20, {{-3, 0}}}, {-3, {}}};
+  for (const std::string text : {
+           "10 20\n20 -3\n",
+           "10 20\r\n20 -3",
+           "10 20\r20 -3\r",
+           "10 20\r\r\n20 -3\r\r\n\x1a",
+           "\xef\xbb\xbf"
+           "10\t20\n20\t-3\n",
+           "  10   20  \n\n \t\n20\t\t-3\n",
+           "10,20\n,\n20, -3\n",
+           "10;20;\n20 ; -3;\n",
+           "10|20\n20|-3\n",
+           "\"10\",\"20\"\n'20','-3'\n",
+           "# a\n% b\n// c\n10 20 # d\n# e\n20 -3\n",
+           "My network, 2024\n\nfrom,to\n10,20\nfrom,to\n20,-3\n",
+           "sep=;\nu;v\n10;20\n20;-3\n",
+           "3\n10 20\n20 -3\n",
+           "Target,Source\n20,10\n-3,20\n",
+           ",u,v\n0,10,20\n1,20,-3\n",
+           "\tu\tv\n0\t10\t20\n1\t20\t-3\n",
+           "\"u\" \"v\"\n\"1\" 10 20\n\"2\" 20 -3\n",
+           "1.000e+01 2.000e+01\n+20 -3.0\n",
+           "10 20 {}\n20 -3 {}\n",
+           "10,20,\"a, b\"\n20,-3,c\n",
+       }) {
+    EXPECT_EQ(read(text), expected) << text;
+  }
+  EXPECT_EQ(read(utf16("10 20\r\n20 -3\r\n")), expected);
+}
+
+TEST_F(EdgeListTest, FindsTheWeights) {
+  const Adjacency expected{{1, {{2, 0.5}}}, {2, {{1, 7}}}};
+  for (const char* text :
+       {"1 2 0.5\n2 1 7\n1 2 3\n", "1;2;0,5\n2;1;7\n", "1\t2 5e-1 99\n2 1\t7\n",
+        "Source,Target,Type,Weight\n1,2,a,0.5\n2,1,b,7\n", "1,2,\"0,5\"\n2,1,7\n"}) {
+    EXPECT_EQ(read(text), expected) << text;
+  }
+  const std::string text = "u\tv\tcity\tkm\n1\t2\tNew York\t0.5\n2\t1\t\t7\n";
+  EXPECT_EQ(read(text, {.weight_column = "KM"}), expected);
+  EXPECT_EQ(read(text, {.weight_column = "4"}), expected);
+  EXPECT_EQ(read("1 2 9\n2 1\n", {.weight_column = "none"}).at(1).at(2), 0);
+  EXPECT_FAILS(bad_input, "one of 'u', 'v', 'city', 'km'", read(text, {.weight_column = "m"}));
+  EXPECT_FAILS(bad_input, "holds vertex ids", read(text, {.weight_column = "2"}));
+}
+
+TEST_F(EdgeListTest, ABadLineIsNamedWithItsNumber) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"1 2\r\n\r\n3 x\r\n", "line 3: 'x' is not a vertex id"},
+      {"1 2\n3\n", "line 2: an edge needs two vertex ids"},
+      {"1,2,5\n3,,5\n", "line 2: an edge needs two vertex ids"},
+      {"1 x\n3 4\n", "line 1: 'x' is not a vertex id"},
+      {"x 1\n3 4\n", "line 1: 'x' is not a vertex id"},
+      {"1 2\n1.5 2\n", "line 2: '1.5'"},
+      {"1 9223372036854775808\n", "64 signed bits"},
+      {"1 2\n\x1b[2J 2\n", R"('\x1b[2J')"},
+      {"1 2 3\n4 5\n", "line 2: the weight in column 3 is missing"},
+      {"1 2\n4 5 6\n", "line 2: column 3 holds a weight here"},
+      {"1 2 nan\n", "not a plain number"},
+      {"1 2 1,234\n", "'1,234', not a plain number"},
+      {"ABE,ATL\nABE,BHM\n", "unlike 'ABE,BHM'"},
+      {"# nothing\n", "holds no edges"},
+      {"", "holds no edges"},
+      {"1 2\n" + std::string(2_MiB, '7'), "line 2: it is longer than the limit"}};
+  for (const auto& [text, words] : cases) {
+    const std::string& input = text;
+    EXPECT_FAILS(bad_input, words, read(input)) << words;
+  }
+}
+
+TEST_F(EdgeListTest, WarnsOfSkippedLinesAndOfACommentThatSaysUndirected) {
+  const std::string text = "# Undirected graph\nnd nw\n1 2\n";
+  read(text);
+  ASSERT_EQ(warnings_.size(), 2U);
+  EXPECT_NE(warnings_[0].find("line 2: skipped 'nd nw'"), std::string::npos);
+  EXPECT_NE(warnings_[1].find("--undirected"), std::string::npos);
+  EXPECT_EQ(read(text, {.writer = {.directed = false}}).at(2).size(), 1U);
+  EXPECT_EQ(warnings_.size(), 1U);
+}
+
+TEST_F(EdgeListTest, OtherFormatsAreRefusedRatherThanMisread) {
+  EXPECT_FAILS(unsupported_format, "Matrix Market", read("%%MatrixMarket matrix\n2 2 1\n1 2 1\n"));
+  EXPECT_FAILS(unsupported_format, "DIMACS", read("c roads\np sp 2 1\na 1 2 3\n"));
+  EXPECT_FAILS(unsupported_format, "METIS", read("2 1\n", {}, "a.graph.gz"));
+  EXPECT_FAILS(unsupported_format, "binary", read(std::string("1 2\0", 4)));
+  EXPECT_EQ(read("2 1\n", {.format = "edgelist"}, "a.graph").size(), 2U);
+}
+
+TEST_F(EdgeListTest, CompressedFilesReadWholeOrNotAtAll) {
+  std::mt19937_64 random(1);
+  const PlainGraph plain = random_graph(random, 1000, 40'000);
+  std::string text;
+  for (std::size_t i = 0; i < plain.sources.size(); ++i) {
+    text += std::to_string(plain.sources[i]) + ' ' + std::to_string(plain.targets[i]) + "\r\n";
+  }
+  const Adjacency expected =
+      PlainGraph{.sources = plain.sources, .targets = plain.targets}.adjacency();
+  EXPECT_TRUE(read(gzip(utf16(text))) == expected);
+  for (const auto& pack : std::vector<std::function<std::string(std::string)>>{gzip, zstd}) {
+    const std::string two_parts = pack(text.substr(0, 777)) + pack(text.substr(777));
+    EXPECT_TRUE(read(two_parts) == expected);
+    for (const std::size_t lost : {1, 9, 20'000}) {
+      EXPECT_FAILS(bad_input, "cut short", read(two_parts.substr(0, two_parts.size() - lost)));
+    }
+  }
+  std::string corrupt = gzip(text);
+  corrupt[corrupt.size() - 6] ^= 1;
+  EXPECT_FAILS(bad_input, "corrupt", read(corrupt));
+}
+
+TEST_F(EdgeListTest, AVertexFileAddsIsolatedVertices) {
+  const Adjacency expected{{1, {{2, 0}}}, {2, {}}, {9, {}}};
+  EXPECT_EQ(read("1 2\n", {.vertices_file = folder_.write("v", "id,name\r\n9,x\r\n\r\n1,y\r\n")}),
+            expected);
+  EXPECT_FAILS(bad_input, "line 2: 'x'",
+               read("1 2\n", {.vertices_file = folder_.write("v", "9\nx\n")}));
+}
+
+}  // namespace
+}  // namespace pmgpu::test

@@ -1,0 +1,200 @@
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <cstring>
+#include <set>
+
+#include "graph/edge_model.hpp"
+#include "graph/list_encoder.hpp"
+#include "support/graphs.hpp"
+
+namespace pmgpu::test {
+namespace {
+
+TEST(ListCodec, EveryTileDecodesAloneAtEveryWidth) {
+  std::mt19937_64 random(1);
+  for (unsigned round = 0; round < 640; ++round) {
+    std::set<Vertex> targets;
+    for (auto count = 1 + (random() % 200); count > 0; --count) {
+      const std::uint64_t low = random() % (2ULL << (round % 32));
+      targets.insert(static_cast<Vertex>((round % 3 == 0 ? 0xF0000000U + low : low) % kNoVertex));
+    }
+    std::vector<Arc> arcs(targets.begin(), targets.end());
+    ListEncoder encoder;
+    encoder.reset(2 * arcs.size());
+    encoder.add_list(std::span(arcs).first(random() % arcs.size()));
+    const std::size_t start = encoder.add_list(arcs);
+    encoder.finish();
+
+    std::vector<Arc> decoded;
+    for (std::size_t at = round_down(start, kTileBytes); at < encoder.bytes().size();
+         at += kTileBytes) {
+      std::array<std::uint32_t, kTileWords> tile{};
+      std::memcpy(tile.data(), &encoder.bytes()[at], kTileBytes);
+      const auto begin = static_cast<unsigned>(std::max(at, start) - at);
+      Piece{tile.data(), begin, kTileBytes, kNoVertex, false}.for_each([&](Vertex v) {
+        decoded.push_back(v);
+        return true;
+      });
+      ASSERT_GE(decoded.size(), std::min<std::size_t>(arcs.size(), kGapsPerPack - 1));
+    }
+    ASSERT_EQ(decoded, arcs) << round;
+  }
+}
+
+class BuilderTest : public testing::Test {
+ protected:
+  TestMedium medium_{MediumKind::memory};
+  Namespace ns_ = medium_.create();
+  std::mt19937_64 random_{2};
+};
+
+TEST_F(BuilderTest, StoresBothDirectionsWhetherOrNotItSpills) {
+  PlainGraph plain = random_graph(random_, 5000, 150'000);
+  plain.directed = true;
+  const PlainGraph reverse{
+      .lone_vertices = plain.lone_vertices, .sources = plain.targets, .targets = plain.sources};
+  for (std::size_t i = 0; i < plain.sources.size(); ++i) {
+    plain.weights.push_back(static_cast<double>(random_() % 1000) / 8);
+  }
+  const Adjacency out = plain.adjacency();
+  const Adjacency in = reverse.adjacency();
+  for (const std::uint64_t host_memory : {64_KiB, 1_GiB}) {
+    const Graph graph = plain.store(ns_, "g", host_memory);
+    EXPECT_TRUE(decode_stored(graph) == out);
+    EXPECT_TRUE(decode_stored(graph, "in") == in);
+  }
+}
+
+TEST_F(BuilderTest, WeightsTakeTheNarrowestExactType) {
+  const std::vector<std::pair<double, Dtype>> cases{
+      {255, Dtype::uint8},      {256, Dtype::uint16}, {65536, Dtype::uint32},
+      {0x1p32, Dtype::float64}, {-1, Dtype::float64}, {0.1, Dtype::float64}};
+  for (const auto& [weight, dtype] : cases) {
+    const PlainGraph plain{
+        .directed = false, .sources = {1, 2, 3}, .targets = {2, 3, 2}, .weights = {weight, 9, 0}};
+    const Graph graph = plain.store(ns_);
+    EXPECT_EQ(graph.group().array("out.weights").dtype(), dtype);
+    EXPECT_EQ(decode_stored(graph), plain.adjacency());
+  }
+}
+
+TEST_F(BuilderTest, HubsComeFirstAndExtremeIdsSurvive) {
+  constexpr VertexId kLeast = std::numeric_limits<VertexId>::min();
+  constexpr VertexId kMost = std::numeric_limits<VertexId>::max();
+  const Graph graph =
+      PlainGraph{.lone_vertices = {0}, .sources = {kMost, kMost}, .targets = {kLeast, 5}}.store(
+          ns_);
+  EXPECT_EQ(graph.ids(), (std::vector<VertexId>{kLeast, 0, 5, kMost}));
+  EXPECT_EQ(graph.group().array("positions").to_vector<Vertex>(),
+            (std::vector<Vertex>{1, 3, 2, 0}));
+}
+
+TEST_F(BuilderTest, RefusesEdgesThatDoNotAddUp) {
+  GraphWriter writer;
+  const std::vector<VertexId> one{1};
+  EXPECT_FAILS(invalid_argument, "do not make edges", writer.add_edges(one, {}));
+  EXPECT_FAILS(invalid_argument, "finite", writer.add_edges(one, one, std::vector{std::nan("")}));
+  writer.add_edges(one, one);
+  EXPECT_FAILS(invalid_argument, "all edges", writer.add_edges(one, one, std::vector{1.0}));
+  Transaction tx = ns_.begin();
+  writer.write(tx, "g");
+  EXPECT_FAILS(invalid_argument, "has written", writer.write(tx, "h"));
+  tx.create_group("table", "table", 1);
+  tx.create_group("future", "graph", 2);
+  tx.commit();
+  EXPECT_FAILS(wrong_type, "not a graph", Graph(ns_, "table"));
+  EXPECT_FAILS(unsupported_format, "layout version 2", Graph(ns_, "future"));
+}
+
+TEST(Import, AKillOrCancelAtAnyStageLeavesTheNamespaceAsItWas) {
+  const TestMedium medium(MediumKind::file);
+  std::mt19937_64 random(3);
+  const PlainGraph old = random_graph(random, 100, 500);
+  const PlainGraph next = random_graph(random, 2000, 70'000);
+  {
+    Namespace ns = medium.create();
+    old.store(ns);
+  }
+  const auto replace = [&](int steps, const std::function<void()>& stop) {
+    GraphWriter writer({.progress = [&](auto, auto, auto) { steps-- == 0 ? stop() : void(); }});
+    writer.add_edges(next.sources, next.targets);
+    Namespace ns = medium.open(Mode::write);
+    Transaction tx = ns.begin();
+    tx.remove("g");
+    writer.write(tx, "g");
+    tx.commit();
+    return true;
+  };
+  // The later steps fall after the out-lists have been written to the namespace.
+  for (int steps = 0; steps < 6; ++steps) {
+    const auto die = [] { static_cast<void>(raise(SIGKILL)); };
+    EXPECT_EQ(wait_for(start_child([&] { return replace(steps, die); })), -SIGKILL);
+    EXPECT_FAILS(io, "cancelled", replace(steps, [] { throw Error(Errc::io, "cancelled"); }));
+    EXPECT_EQ(decode_stored(Graph(medium.open(), "g")), old.adjacency());
+    EXPECT_TRUE(medium.open().check().ok());
+  }
+}
+
+class GenerateTest : public BuilderTest, public testing::WithParamInterface<On> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == On::gpu) require_gpu();
+  }
+
+  Graph generate(GenerateOptions options) {
+    options.run.on = GetParam();
+    Transaction tx = ns_.begin();
+    if (ns_.contains("g")) tx.remove("g");
+    EXPECT_EQ(generate_graph(tx, "g", options).on, GetParam());
+    tx.commit();
+    return {ns_, "g"};
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Processors, GenerateTest, testing::Values(On::cpu, On::gpu),
+                         [](const auto& test) { return test.param == On::gpu ? "Gpu" : "Cpu"; });
+
+TEST_P(GenerateTest, StoresExactlyTheModelsEdgesInAnyBudget) {
+  for (const GraphModel model : {GraphModel::kron, GraphModel::urand}) {
+    for (const auto& [scale, budget] : {std::pair{1U, 0_MiB}, {12U, 0_MiB}, {13U, 1_MiB}}) {
+      const GenerateOptions options{
+          .model = model,
+          .scale = scale,
+          .seed = scale,
+          .run = {.access = {.gpu_memory = budget, .host_memory = budget}}};
+      const EdgeModel edges(options);
+      PlainGraph plain{.directed = false};
+      for (VertexId id = 0; id < 1 << scale; ++id) plain.lone_vertices.push_back(id);
+      for (std::uint64_t i = 0; i < edges.edges(); ++i) {
+        plain.add(source_of(edges.edge(i)), target_of(edges.edge(i)));
+      }
+      EXPECT_TRUE(decode_stored(generate(options)) == plain.adjacency()) << scale;
+    }
+  }
+}
+
+TEST_P(GenerateTest, KroneckerIsSkewedAndShuffledWithSymmetricWeights) {
+  const Adjacency graph = decode_stored(generate({.scale = 12, .weighted = true}));
+  std::set<double> weights;
+  std::size_t isolated = 0;
+  std::pair<std::size_t, VertexId> hub;
+  for (const auto& [id, neighbours] : graph) {
+    isolated += neighbours.empty() ? 1 : 0;
+    hub = std::max(hub, {neighbours.size(), id});
+    for (const auto& [other, weight] : neighbours) {
+      ASSERT_EQ(graph.at(other).at(id), weight);
+      weights.insert(weight);
+    }
+  }
+  // An id with k one bits expects 2 * 16 * 4096 * 0.76^(12 - k) * 0.24^k edge ends, which leaves
+  // about 755 ids with none.
+  EXPECT_NEAR(static_cast<double>(isolated), 755, 75);
+  EXPECT_GT(hub.first, 1000U);
+  EXPECT_NE(hub.second, 0);
+  EXPECT_EQ(weights.size(), 255U);
+  EXPECT_EQ(*weights.begin(), 1);
+  EXPECT_FAILS(invalid_argument, "from 1 to 31", generate({.scale = 32}));
+}
+
+}  // namespace
+}  // namespace pmgpu::test

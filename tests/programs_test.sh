@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Runs the built programs and examples as separate processes.
+# usage: programs_test.sh BIN_DIR cpu|gpu
+set -euo pipefail
+PATH=$1:$PATH
+on=$2
+disk=$(mktemp -d -p "${TMPDIR:-/var/tmp}")
+memory=$(mktemp -d -p /dev/shm)
+trap 'rm -rf "$disk" "$memory"' EXIT
+
+expect() {
+  local pattern=$1 output
+  shift
+  output=$("$@")
+  # shellcheck disable=SC2053 # the pattern is a glob
+  [[ $output == $pattern ]] || { echo "$*: expected $pattern, got $output" >&2; exit 1; }
+}
+
+if [ "$on" = gpu ] && ! pmgpu generate "$disk/probe.pm" g urand --scale 4 --on gpu; then
+  [ "${PMGPU_REQUIRE_GPU:-}" = 1 ] && exit 1
+  exit 77
+fi
+
+for folder in "$disk" "$memory"; do
+  ns=$folder/data.pm
+  expect $'10 0\n20 1\n30 1\n40 2' example_graph_search "$ns"
+  printf '1 2\n2 3\n' | gzip | expect '*3 vertices, 2 arcs, directed*' pmgpu import "$ns" piped -
+  expect $'1 9223372036854775807\n2 0\n3 1' pmgpu bfs "$ns" piped --source 2 --on "$on" --output -
+  if [ "$on" = gpu ]; then
+    path=page-cache
+    [ "$(stat -f -c %T "$folder")" = tmpfs ] && path=mapped
+    expect 'stored 1000000 squares by path *' example_kernel_fill "$ns"
+    expect "sum 333332833333500000 by path $path*" example_thrust_sum "$ns"
+  fi
+  expect '*is ok' pmgpu check "$ns"
+done
+
+if [ "$on" = gpu ]; then
+  expect '*"skipped":\[\]}' pmgpu-bench --quick --json --pmem "$memory" --disk "$disk"
+else
+  CUDA_VISIBLE_DEVICES='' expect '*"results":\[\],"skipped":\[{"name":"map.read"*' \
+    pmgpu-bench map --json --pmem "$memory" --disk "$disk"
+fi

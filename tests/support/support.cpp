@@ -1,0 +1,104 @@
+#include "support/support.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <iostream>
+#include <sstream>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/random.hpp"
+#include "graph/dispatch.hpp"
+
+namespace pmgpu::test {
+
+TempFolder::TempFolder(const fs::path& parent) {
+  std::string pattern = (parent.empty() ? system_temp_folder() : parent) / "pmgpu-test-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) fail_system(errno, "create", pattern);
+  path_ = pattern;
+}
+
+TempFolder::~TempFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+std::string TempFolder::write(const fs::path& name, std::string_view content) const {
+  std::ofstream(path_ / name, std::ios::binary) << content;
+  return path_ / name;
+}
+
+std::string read_file(const fs::path& path) {
+  std::ostringstream content;
+  content << std::ifstream(path, std::ios::binary).rdbuf();
+  return content.str();
+}
+
+Bytes random_bytes(std::size_t count, std::uint64_t seed) {
+  Bytes bytes(count);
+  for (std::size_t i = 0; i < count; ++i) bytes[i] = static_cast<std::uint8_t>(random_at(seed, i));
+  return bytes;
+}
+
+void put(Namespace& ns, std::string_view name, const Bytes& bytes) {
+  Transaction tx = ns.begin();
+  if (ns.contains(name)) tx.remove(name);
+  tx.create<std::uint8_t>(name, {bytes.size()}).write<std::uint8_t>(0, bytes);
+  tx.commit();
+}
+
+Bytes get(const Namespace& ns, std::string_view name) {
+  return ns.array(name).to_vector<std::uint8_t>();
+}
+
+void erase(Namespace& ns, std::string_view name) {
+  Transaction tx = ns.begin();
+  tx.remove(name);
+  tx.commit();
+}
+
+testing::AssertionResult fails(Errc code, std::string_view words,
+                               const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    if (error.code() == code && message.find(words) != message.npos) {
+      return testing::AssertionSuccess();
+    }
+    return testing::AssertionFailure() << "threw " << to_string(error.code()) << ": " << message;
+  }
+  return testing::AssertionFailure() << "did not throw";
+}
+
+pid_t start_child(const std::function<bool()>& body) {
+  const pid_t child = fork();
+  // Passed on to kill(), -1 would mean every process.
+  if (child < 0) fail_system(errno, "fork", "a child");
+  if (child != 0) return child;
+  try {
+    _exit(body() ? 0 : 1);
+  } catch (const std::exception& error) {
+    std::cerr << "child: " << error.what() << '\n';
+  }
+  _exit(2);
+}
+
+int wait_for(pid_t child) {
+  int status = 0;
+  waitpid(child, &status, 0);
+  return WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+void require_gpu() {
+  const Placement placement = Backend({}).placement();
+  if (placement.on == On::gpu) return;
+  const char* const required = std::getenv("PMGPU_REQUIRE_GPU");
+  if (required != nullptr && std::string_view(required) == "1") FAIL() << placement.why_not_gpu;
+  GTEST_SKIP() << placement.why_not_gpu;
+}
+
+}  // namespace pmgpu::test

@@ -1,0 +1,165 @@
+#include "tools/cli.hpp"
+
+#include <sstream>
+
+#include "support/media.hpp"
+#include "tools/commands.hpp"
+
+namespace pmgpu::test {
+namespace {
+
+using Words = std::vector<std::string>;
+
+class Cli : public testing::Test {
+ protected:
+  Cli() { EXPECT_EQ(run({"import", ns_, "g", edges_}), 0) << err_; }
+
+  int run(const Words& words) {
+    std::ostringstream out;
+    std::ostringstream err;
+    const int status = run_cli(words, out, err);
+    out_ = out.str();
+    err_ = err.str();
+    return status;
+  }
+
+  Json json(Words words, int status = 0) {
+    words.emplace_back("--json");
+    EXPECT_EQ(run(words), status) << err_;
+    return Json::parse(out_);
+  }
+
+  /// Also expects the namespace to be just as it was.
+  void expect_error(const Words& words, int status, const std::string& cause) {
+    const std::string before = read_file(ns_);
+    EXPECT_EQ(run(words), status) << cause;
+    EXPECT_NE(err_.find(cause), std::string::npos) << err_;
+    EXPECT_EQ(out_, "");
+    EXPECT_TRUE(read_file(ns_) == before) << cause;
+  }
+
+  TestMedium medium_{MediumKind::file};
+  TempFolder folder_;
+  std::string ns_ = medium_.path();
+  std::string edges_ = folder_.write("edges.txt", "10 20\n20 30\n40 10\n");
+  std::string out_;
+  std::string err_;
+};
+
+TEST_F(Cli, ImportsListsSearchesAndRemoves) {
+  EXPECT_NE(out_.find("4 vertices, 3 arcs, directed"), std::string::npos);
+  EXPECT_EQ(json({"import", ns_, "g", edges_, "--replace", "--undirected"}).at("edges"), 6);
+  const Json listed = json({"ls", ns_}).at("objects").at(0);
+  EXPECT_EQ(listed.at("kind"), "graph");
+  EXPECT_EQ(listed.at("vertices"), 4);
+  EXPECT_EQ(listed.at("directed"), false);
+
+  const Json bfs =
+      json({"bfs", ns_, "g", "--source", "30", "--on", "cpu", "--output", folder_ / "out"});
+  EXPECT_EQ(bfs.at("reached"), 4);
+  EXPECT_EQ(bfs.at("max_depth"), 3);
+  EXPECT_EQ(bfs.at("on"), "cpu");
+  EXPECT_EQ(bfs.at("path"), "page-cache");
+  EXPECT_EQ(bfs.at("passed_over").at(0).at("path"), "mapped");
+  EXPECT_TRUE(bfs.contains("seconds") && bfs.contains("bytes_read"));
+  EXPECT_EQ(read_file(folder_ / "out"), "10 2\n20 1\n30 0\n40 3\n");
+
+  EXPECT_EQ(json({"rm", ns_, "g"}).at("removed"), "g");
+  EXPECT_TRUE(json({"ls", ns_}).at("objects").empty());
+}
+
+TEST_F(Cli, ImportNamesTheVertexWithTheMostOutArcs) {
+  const std::string file = folder_.write("hub.txt", "1 9\n2 9\n3 9\n-7 1\n-7 2\n");
+  EXPECT_EQ(json({"import", ns_, "directed", file}).at("hub"), -7);
+  EXPECT_EQ(json({"import", ns_, "undirected", file, "--undirected"}).at("hub"), 9);
+}
+
+TEST_F(Cli, CreatesAndGenerates) {
+  const std::string other = folder_ / "other.pm";
+  EXPECT_EQ(run({"create", other, "--size", "1.5m"}), 0);
+  const Json info = json({"info", other});
+  EXPECT_EQ(info.at("medium"), "file");
+  EXPECT_EQ(info.at("durability"), "sync");
+  EXPECT_EQ(info.at("format_version"), 1);
+  EXPECT_EQ(info.at("size"), 1536_KiB);
+  EXPECT_EQ(info.at("used"), 136_KiB);
+  EXPECT_EQ(json({"generate", other, "u", "urand", "--scale", "010", "--on", "cpu"}).at("vertices"),
+            1024);
+  EXPECT_EQ(json({"create", other, "--force"}).at("objects"), 0);
+}
+
+TEST_F(Cli, EachFailureNamesItsCauseAndChangesNothing) {
+  const Words bfs{"bfs", ns_, "g", "--on", "cpu", "--source"};
+  const auto with = [](Words words, const Words& more) {
+    words.insert(words.end(), more.begin(), more.end());
+    return words;
+  };
+  expect_error(with(bfs, {"11"}), 1, "no vertex 11");
+  expect_error(with(bfs, {"ATL"}), 1, "no vertex 'ATL'");
+  expect_error(with(bfs, {"10", "--path", "mapped"}), 1, "not by path mapped");
+  expect_error(with(bfs, {"10", "--host-memory", "100"}), 1, "needs");
+  expect_error(with(bfs, {"10", "--output", ns_}), 1, "would destroy");
+  expect_error(with(bfs, {"10", "--output", "/dev/full"}), 1, "No space left");
+  expect_error({"bfs", ns_, "g", "--source", "10", "--gpu", "999"}, 1, "GPU");
+  expect_error({"bfs", ns_, "h", "--source", "10"}, 1, "'h' not found");
+  expect_error({"rm", ns_, "h"}, 1, "'h' not found");
+  expect_error({"create", ns_}, 1, "--force");
+  expect_error({"import", ns_, "g", edges_}, 1, "--replace");
+  expect_error({"import", ns_, "g", folder_.write("bad", "1 2\n3\n"), "--replace"}, 1, "line 2");
+  expect_error({"import", ns_, "t", folder_.write("t.csv", "1,2\n")}, 1, "--as graph");
+  expect_error({"import", edges_, "g", ns_}, 1, "not a pmgpu namespace");
+  const Namespace writer = medium_.open(Mode::write);
+  expect_error({"import", ns_, "h", edges_}, 1, "another writer");
+}
+
+TEST_F(Cli, AFailedImportCreatesNoNamespace) {
+  EXPECT_EQ(json({"import", folder_ / "new.pm", "g", folder_ / "none"}, 1).at("error").at("code"),
+            "not_found");
+  EXPECT_FALSE(fs::exists(folder_ / "new.pm"));
+}
+
+TEST_F(Cli, WrongUsageIsStatusTwo) {
+  expect_error({}, 2, "no command");
+  expect_error({"frobnicate"}, 2, "frobnicate");
+  expect_error({"bfs", ns_, "g"}, 2, "--source");
+  expect_error({"bfs", ns_, "g", "--source", "1", "--path", "fast"}, 2, "page-cache");
+  expect_error({"create", ns_, "--size", "big"}, 2, "not a size");
+  expect_error({"generate", ns_, "k", "kron", "--scale", "-1"}, 2, "from 1 to 31");
+  for (const char* command : {"create", "info", "ls", "rm", "check", "import", "generate", "bfs"}) {
+    EXPECT_EQ(run({command, "--help"}), 0);
+    EXPECT_NE(out_.find(std::string("Example:\n  pmgpu ") + command), std::string::npos) << out_;
+  }
+}
+
+TEST_F(Cli, DamageIsStatusThree) {
+  EXPECT_EQ(json({"check", ns_}).at("ok"), true);
+  medium_.flip(0);
+  EXPECT_EQ(run({"ls", ns_}), 0);
+  EXPECT_NE(err_.find("warning: superblock 0"), std::string::npos);
+  EXPECT_TRUE(json({"check", ns_}, 3).at("damaged").empty());
+  EXPECT_EQ(json({"check", ns_, "--repair"}).at("repaired").size(), 1U);
+
+  medium_.flip(record_of(medium_.open().group("g").array("out.lists")).data_offset);
+  EXPECT_EQ(json({"check", ns_}, 3).at("damaged"), Json::array({"g"}));
+  expect_error({"bfs", ns_, "g", "--source", "10"}, 3, "fails its checksum");
+  fs::resize_file(ns_, 100'000);
+  expect_error({"info", ns_}, 3, "cut short");
+}
+
+TEST_F(Cli, StoredNamesStayText) {
+  const std::string name = "\x1b[31m\"é\"\n";
+  {
+    Namespace ns = medium_.open(Mode::write);
+    put(ns, name, {1, 2, 3});
+  }
+  const Json listed = json({"ls", ns_}).at("objects").at(0);
+  EXPECT_EQ(
+      listed,
+      (Json{{"name", name}, {"kind", "array"}, {"bytes", 3}, {"dtype", "uint8"}, {"shape", {3}}}));
+  run({"ls", ns_});
+  EXPECT_TRUE(out_.starts_with("\\x1b[31m\"é\"\\x0a ")) << out_;
+  expect_error({"bfs", ns_, name, "--source", "1"}, 1, "\\x0a' is a plain array");
+}
+
+}  // namespace
+}  // namespace pmgpu::test
