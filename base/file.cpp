@@ -1,9 +1,12 @@
 #include "base/file.hpp"
 
 #include <fcntl.h>
-#include <sys/statvfs.h>
+#include <linux/magic.h>
+#include <sys/sysinfo.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <utility>
@@ -25,10 +28,18 @@ std::size_t checked(std::string_view action, const std::string& name, const Call
   }
 }
 
+/// In a process whose standard streams are closed, a file could take their place, and then every
+/// line that is logged would overwrite it.
+File own(int descriptor, const std::string& name) {
+  File file(descriptor, name);
+  if (descriptor > STDERR_FILENO) return file;
+  return File::duplicate(descriptor, name);
+}
+
 File open_as(const std::string& path, int flags, const std::string& name) {
   const auto descriptor =
       checked("open", name, [&] { return ::open(path.c_str(), flags | O_CLOEXEC, kPermissions); });
-  return {static_cast<int>(descriptor), name};
+  return own(static_cast<int>(descriptor), name);
 }
 
 std::string proc_path(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
@@ -37,9 +48,10 @@ std::string proc_path(int descriptor) { return fmt::format("/proc/self/fd/{}", d
 
 File File::open(const std::filesystem::path& path, int flags) { return open_as(path, flags, path); }
 
-std::optional<File> File::open_unnamed(const std::filesystem::path& folder, std::string name) {
+std::optional<File> File::open_unnamed(const std::filesystem::path& folder,
+                                       const std::string& name) {
   const int descriptor = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, kPermissions);
-  if (descriptor >= 0) return File(descriptor, std::move(name));
+  if (descriptor >= 0) return own(descriptor, name);
   if (errno == EOPNOTSUPP || errno == EISDIR) return std::nullopt;
   fail_system(errno, "create a file in", folder.string());
 }
@@ -51,11 +63,12 @@ File File::open_temporary(const std::filesystem::path& folder) {
   const int descriptor = mkostemp(pattern.data(), O_CLOEXEC);
   if (descriptor < 0) fail_system(errno, "create a file in", folder.string());
   unlink(pattern.c_str());
-  return {descriptor, name};
+  return own(descriptor, name);
 }
 
 File File::duplicate(int descriptor, const std::string& name) {
-  const auto copy = checked("open", name, [&] { return fcntl(descriptor, F_DUPFD_CLOEXEC, 0); });
+  const auto copy =
+      checked("open", name, [&] { return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); });
   return {static_cast<int>(copy), name};
 }
 
@@ -79,9 +92,17 @@ struct stat File::status() const {
 }
 
 std::optional<std::uint64_t> File::free_space() const {
-  struct statvfs space{};
-  if (fstatvfs(descriptor_, &space) != 0 || space.f_blocks == 0) return std::nullopt;
-  return (geteuid() == 0 ? space.f_bfree : space.f_bavail) * space.f_frsize;
+  struct statfs space{};
+  if (fstatfs(descriptor_, &space) != 0) return std::nullopt;
+  std::optional<std::uint64_t> room;
+  if (space.f_blocks > 0) room = (geteuid() == 0 ? space.f_bfree : space.f_bavail) * space.f_frsize;
+  // A tmpfs may be mounted with no limit, or with one that the machine cannot meet.
+  if (struct sysinfo system{}; space.f_type == TMPFS_MAGIC && sysinfo(&system) == 0) {
+    const std::uint64_t memory =
+        (system.totalram + system.freeswap - system.sharedram) * system.mem_unit;
+    room = std::min(room.value_or(memory), memory);
+  }
+  return room;
 }
 
 File File::reopen(int flags) const { return open_as(proc_path(descriptor_), flags, name_); }
@@ -126,11 +147,19 @@ void File::append(std::span<const std::byte> bytes) const {
 }
 
 void File::allocate(Extent extent) const {
-  checked(fmt::format("reserve {} for", format_size(extent.bytes)), name_, [&] {
-    errno = posix_fallocate(descriptor_, static_cast<off_t>(extent.offset),
-                            static_cast<off_t>(extent.bytes));
-    return errno == 0 ? 0 : -1;
-  });
+  std::uint64_t piece = extent.bytes;
+  for (std::uint64_t at = extent.offset; at < extent.end();) {
+    const int error = posix_fallocate(descriptor_, static_cast<off_t>(at),
+                                      static_cast<off_t>(std::min(piece, extent.end() - at)));
+    if (error == 0) {
+      at += piece;
+    } else if (error == EINTR) {
+      // tmpfs undoes the whole call on a signal, so under a timer a long one would never end.
+      piece = std::max(piece / 16, 256_KiB);
+    } else {
+      fail_system(error, fmt::format("reserve {} for", format_size(extent.bytes)), name_);
+    }
+  }
 }
 
 void File::truncate(std::uint64_t size) const {

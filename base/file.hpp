@@ -20,7 +20,8 @@ class File {
   static File open(const std::filesystem::path& path, int flags);
   /// A file in `folder` that has no name, so that a crash leaves nothing behind. Messages call it
   /// `name`. Empty where the file system has no such files.
-  static std::optional<File> open_unnamed(const std::filesystem::path& folder, std::string name);
+  static std::optional<File> open_unnamed(const std::filesystem::path& folder,
+                                          const std::string& name);
   /// An unnamed file on any file system.
   static File open_temporary(const std::filesystem::path& folder);
   /// A descriptor that the process already has, such as standard input.

@@ -6,6 +6,9 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <fstream>
+#include <sstream>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -16,7 +19,21 @@ namespace {
 
 thread_local bool inside_parallel_for = false;
 
-const pid_t kFirstProcess = getpid();
+bool was_forked_without_exec() {
+  constexpr unsigned kForkNoExec = 0x40;  // the kernel's PF_FORKNOEXEC
+  constexpr int kFieldsBeforeFlags = 6;
+  std::string line;
+  std::getline(std::ifstream("/proc/self/stat"), line);
+  std::istringstream fields(line.substr(line.rfind(')') + 1));
+  std::string skipped;
+  for (int i = 0; i < kFieldsBeforeFlags; ++i) fields >> skipped;
+  unsigned flags = 0;
+  fields >> flags;
+  return (flags & kForkNoExec) != 0;
+}
+
+// None if this library was loaded only after a fork.
+const pid_t kFirstProcess = was_forked_without_exec() ? 0 : getpid();
 
 // libgomp hangs in a forked child, whose pool threads are gone, and misleads ThreadSanitizer.
 bool openmp_is_safe() {

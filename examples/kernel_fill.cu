@@ -20,7 +20,6 @@ int main(int argc, char** argv) try {
   if (ns.contains("squares")) tx.remove("squares");
   auto squares = gpu.map<std::uint64_t>(tx.create<std::uint64_t>("squares", {kCount}));
   fill_with_squares<<<(kCount + 255) / 256, 256>>>(squares.ref());
-  if (cudaGetLastError() != cudaSuccess) throw std::runtime_error("the kernel did not launch");
   squares.close(nullptr);
   tx.commit();
 

@@ -64,10 +64,11 @@ void EdgeListReader::take_heading(std::string_view line) {
 // Skipping such a line as a title could drop an edge.
 void EdgeListReader::refuse_headings_like_edges() const {
   std::vector<std::string_view> fields;
-  for (const Heading& heading : headings_) {
-    split(trim(heading.text), separator_, fields);
-    if (fields.size() != fields_.size() || !parse_integer(fields[1])) continue;
-    lines_.refuse_line(heading.number,
+  for (auto heading = headings_.rbegin(); heading != headings_.rend(); ++heading) {
+    split(trim(heading->text), separator_, fields);
+    if (fields.size() != fields_.size()) continue;
+    if (!parse_integer(fields[1])) return;  // a header, and what stands above that is no edge
+    lines_.refuse_line(heading->number,
                        fmt::format("{} is not a vertex id; {}. If the line is a title, start it "
                                    "with #",
                                    quote(fields[0]), kWhatIdsAre));

@@ -1,6 +1,6 @@
 #include "base/checksum_lanes.hpp"
 #include "gpu/checksum_kernel.hpp"
-#include "gpu/cuda_calls.hpp"
+#include "gpu/launch.cuh"
 
 namespace pmgpu::detail {
 namespace {
@@ -39,9 +39,8 @@ __global__ void checksum_kernel(const lanes::Words* data, std::uint64_t blocks,
 void launch_checksums(const std::byte* data, std::uint64_t blocks, std::uint32_t* sums,
                       cudaStream_t stream) {
   const auto grid = static_cast<unsigned>(ceil_div(blocks, kBlocksPerCta));
-  checksum_kernel<<<grid, kThreads, 0, stream>>>(reinterpret_cast<const lanes::Words*>(data),
-                                                 blocks, sums);
-  check_cuda(cudaGetLastError(), "launch the checksum kernel");
+  launch("launch the checksum kernel", checksum_kernel, {grid, kThreads, stream},
+         reinterpret_cast<const lanes::Words*>(data), blocks, sums);
 }
 
 cudaError_t probe_kernel_image() {

@@ -28,6 +28,8 @@ class GpuMap final : public MapState {
   void close(cudaStream_t stream) override {
     const DeviceScope scope(gpu_->device());
     const std::string action = "close the map of array " + quote(array_name_);
+    // Waiting does not tell of a kernel that never started, and whose zeros would be committed.
+    check_cuda(cudaGetLastError(), action + ", since an earlier launch or CUDA call failed");
     check_cuda(cudaStreamSynchronize(stream), action);
     // A store from some other stream, landing after the checksums, would read as damage for good.
     check_cuda(cudaDeviceSynchronize(), action);

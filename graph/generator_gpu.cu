@@ -7,8 +7,8 @@
 
 #include <algorithm>
 
-#include "gpu/cuda_calls.hpp"
 #include "gpu/gpu_processor.hpp"
+#include "gpu/launch.cuh"
 #include "graph/generator.hpp"
 
 namespace pmgpu::detail {
@@ -87,9 +87,8 @@ class RangeSorter {
     auto* const memory = reinterpret_cast<Arc*>(arcs_.get());
     cub::DoubleBuffer<Arc> buffers(memory, memory + capacity_);
     gpu_.fill(count(), 0, sizeof(Counter));
-    collect_kernel<<<kGrid, kThreads, 0, gpu_.stream()>>>(
-        model_, reinterpret_cast<const Vertex*>(positions_.get()), first, end, memory, count());
-    check_cuda(cudaGetLastError(), "launch the edge generator");
+    launch("launch the edge generator", collect_kernel, {kGrid, kThreads, gpu_.stream()}, model_,
+           reinterpret_cast<const Vertex*>(positions_.get()), first, end, memory, count());
     sort(temp_.get(), temp_bytes_, buffers, arcs);
     unique(temp_.get(), temp_bytes_, buffers, arcs);
     Counter distinct = 0;
@@ -132,9 +131,8 @@ class GpuGenerator final : public Generator {
     const std::uint64_t bytes = model_.vertices() * sizeof(Counter);
     const Address counters = gpu_->allocate(bytes, kPurpose);
     gpu_->fill(counters.get(), 0, bytes);
-    count_kernel<<<kGrid, kThreads, 0, gpu_->stream()>>>(
-        model_, reinterpret_cast<Counter*>(counters.get()));
-    check_cuda(cudaGetLastError(), "launch the edge generator");
+    launch("launch the edge generator", count_kernel, {kGrid, kThreads, gpu_->stream()}, model_,
+           reinterpret_cast<Counter*>(counters.get()));
     std::vector<std::uint64_t> degrees(model_.vertices());
     gpu_->download(counters.get(), std::as_writable_bytes(std::span(degrees)));
     return degrees;

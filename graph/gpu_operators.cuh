@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "access/windows.hpp"
-#include "gpu/cuda_calls.hpp"
 #include "gpu/gpu_processor.hpp"
+#include "gpu/launch.cuh"
 #include "graph/operators.hpp"
 
 namespace pmgpu::detail {
@@ -117,9 +117,9 @@ class GpuOperators {
     gpu_->fill(tally_.get(), 0, sizeof tally);
     const auto grid =
         static_cast<unsigned>(ceil_div(vertices, std::uint64_t{kWordBits} * kOperatorThreads));
-    scan_kernel<<<grid, kOperatorThreads, 0, gpu_->stream()>>>(
-        vertices, step, reinterpret_cast<Tally*>(tally_.get()));
-    check_cuda(cudaGetLastError(), "launch a scan of the vertices");
+    launch("launch a scan of the vertices", scan_kernel<Step>,
+           {grid, kOperatorThreads, gpu_->stream()}, vertices, step,
+           reinterpret_cast<Tally*>(tally_.get()));
     gpu_->download(tally_.get(), std::as_writable_bytes(std::span(&tally, 1)));
     return tally;
   }
@@ -128,8 +128,8 @@ class GpuOperators {
   void traverse(const Window& window, const Pass& pass, const Visit& visit) const {
     const DeviceScope scope(gpu_->device());
     const auto grid = static_cast<unsigned>(ceil_div(window.blocks, kBlocksPerCta));
-    traverse_kernel<<<grid, kOperatorThreads, 0, gpu_->stream()>>>(window, pass, visit);
-    check_cuda(cudaGetLastError(), "launch a traversal of the lists");
+    launch("launch a traversal of the lists", traverse_kernel<Visit>,
+           {grid, kOperatorThreads, gpu_->stream()}, window, pass, visit);
   }
 
  private:

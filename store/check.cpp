@@ -41,12 +41,11 @@ class Checker {
  private:
   // Read again, since the damage may be newer than this handle.
   void check_commit_record() {
-    Medium& medium = store_->medium();
     Snapshot snapshot;
     try {
-      snapshot = read_snapshot(medium, Pin::no);
+      snapshot = store_->reread();
     } catch (const Error& error) {
-      if (error.code() == Errc::busy) throw;
+      if (error.code() == Errc::busy || error.code() == Errc::invalid_argument) throw;
       report_.problems.emplace_back(error.what());
       return;
     }

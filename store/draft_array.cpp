@@ -147,7 +147,6 @@ void DraftArray::close_map(const Checksum& checksum) {
     checksum(sums_);
     store_->medium().flush({record_.data_offset, record_.bytes});
   }
-  spoiled_by_ = {};
   release_map();
 }
 

@@ -80,6 +80,16 @@ std::shared_ptr<Store> create_store(const fs::path& path, const CreateOptions& o
   return store;
 }
 
+std::shared_ptr<Store> open_store(const fs::path& path, Mode mode) {
+  auto store = Store::open(open_medium(path, mode), mode);
+  try {
+    // Whoever made or moved the file may not have made its name durable.
+    if (mode == Mode::write && store->medium().resizable()) sync_folder_of(path);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): its folder may be off limits
+  }
+  return store;
+}
+
 bool is_occupied(const fs::path& path) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);

@@ -11,6 +11,8 @@ namespace pmgpu::detail {
 /// The medium that fits whatever `path` is.
 std::unique_ptr<Medium> open_medium(const std::filesystem::path& path, Mode mode);
 
+std::shared_ptr<Store> open_store(const std::filesystem::path& path, Mode mode);
+
 /// Formats `path`. A new file gets its name only once it is a whole namespace.
 std::shared_ptr<Store> create_store(const std::filesystem::path& path,
                                     const CreateOptions& options);

@@ -28,7 +28,7 @@ Namespace Namespace::create(const std::filesystem::path& path, const CreateOptio
 }
 
 Namespace Namespace::open(const std::filesystem::path& path, Mode mode) {
-  return Namespace(Store::open(open_medium(path, mode), mode));
+  return Namespace(open_store(path, mode));
 }
 
 Namespace Namespace::open_or_create(const std::filesystem::path& path) {

@@ -57,6 +57,11 @@ Pages read_superblock_pages(Medium& medium) {
        quote(medium.name()));
 }
 
+/// A commit writes the first superblock before the second.
+bool one_crash_explains(const Superblock& first, const Superblock& second, bool identical) {
+  return identical || first.generation == second.generation + 1;
+}
+
 void choose_superblock(Medium& medium, Snapshot& snapshot) {
   std::optional<Superblock> newest;
   for (std::size_t copy = 0; copy < 2; ++copy) {
@@ -74,6 +79,12 @@ void choose_superblock(Medium& medium, Snapshot& snapshot) {
            "the superblocks of {} belong to two different namespaces; restore it from a backup",
            quote(medium.name()));
     }
+    if (newest && !one_crash_explains(*newest, *superblock, page == snapshot.superblock_pages[0])) {
+      snapshot.faults.push_back(fmt::format(
+          "the superblocks of {} hold generations {} and {}, so its medium has lost a write; the "
+          "newer copy is whole",
+          quote(medium.name()), newest->generation, superblock->generation));
+    }
     if (!newest || superblock->generation > newest->generation) {
       newest = superblock;
       snapshot.newest_copy = copy;
@@ -86,6 +97,7 @@ void choose_superblock(Medium& medium, Snapshot& snapshot) {
   }
   if (medium.size() < newest->size) refuse_cut_short(medium, newest->size);
   snapshot.superblock = *newest;
+  snapshot.superblocks_are_sound = snapshot.faults.empty();
 }
 
 // There is no falling back to the older superblock: that would undo a commit without a word.
@@ -115,13 +127,26 @@ void load_catalog(Medium& medium, Snapshot& snapshot) {
   snapshot.catalog = decode_catalog(snapshot.catalog_bytes, medium.name());
 }
 
-void lock_arrays(const Medium& medium, const Snapshot& snapshot) {
+std::vector<Extent> array_extents(const Medium& medium, const Snapshot& snapshot) {
+  const std::uint64_t size = snapshot.superblock.size;
   std::vector<Extent> extents;
   for (const auto& [name, object] : snapshot.catalog.objects) {
     for (const auto& [member, array] : object->arrays) {
-      for (const Extent extent : array.extents()) extents.push_back(extent);
+      for (const Extent extent : array.extents()) {
+        if (extent.offset < kHeaderBytes || extent.offset > size ||
+            extent.bytes > size - extent.offset) {
+          fail(Errc::damaged, "the catalog of {} is malformed: {} lies outside it",
+               quote(medium.name()), quote(name));
+        }
+        extents.push_back(extent);
+      }
     }
   }
+  return extents;
+}
+
+void lock_arrays(const Medium& medium, const Snapshot& snapshot) {
+  std::vector<Extent> extents = array_extents(medium, snapshot);
   // The kernel keeps a file's locks in a list, so neighbours go in as one.
   std::sort(extents.begin(), extents.end(), [](Extent a, Extent b) { return a.offset < b.offset; });
   for (std::size_t next = 0; next < extents.size();) {

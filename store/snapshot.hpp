@@ -17,6 +17,7 @@ struct Snapshot {
 
   std::array<Page, 2> superblock_pages{};
   std::size_t newest_copy = 0;
+  bool superblocks_are_sound = false;
   std::vector<std::byte> catalog_bytes;
   std::array<bool, 2> catalog_is_sound{};
   /// The damaged copies, in words. A superblock that is merely a commit behind is none.

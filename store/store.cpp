@@ -192,12 +192,6 @@ void Store::write_superblock(std::size_t copy, const Page& page) {
 }
 
 void Store::heal(const Snapshot& snapshot) {
-  // A killed writer can leave a superblock visible but not durable. The newest must be durable
-  // before the other is touched, and both before the space of an older commit is reused.
-  for (const std::uint64_t offset : kSuperblockOffsets) {
-    medium_->reserve({offset, kBlockBytes});
-    medium_->flush({offset, kBlockBytes});
-  }
   for (std::size_t copy = 0; copy < 2; ++copy) {
     const Extent extent = snapshot.superblock.catalog_extent(copy);
     if (snapshot.catalog_is_sound[copy]) {
@@ -208,9 +202,23 @@ void Store::heal(const Snapshot& snapshot) {
     }
   }
   sync();
+  // A killed writer or a failed sync can leave a superblock that reads as written but is not
+  // durable, so both are written again before the space of an older commit is reused. The one in
+  // doubt goes first, while the other still stands.
   const Page& newest = snapshot.superblock_pages[snapshot.newest_copy];
-  const std::size_t other = 1 - snapshot.newest_copy;
-  if (snapshot.superblock_pages[other] != newest) write_superblock(other, newest);
+  const Page& other = snapshot.superblock_pages[1 - snapshot.newest_copy];
+  const bool newest_is_in_doubt = other != newest && snapshot.superblocks_are_sound;
+  const std::size_t first = newest_is_in_doubt ? snapshot.newest_copy : 1 - snapshot.newest_copy;
+  for (const std::size_t copy : {first, 1 - first}) {
+    medium_->reserve({kSuperblockOffsets[copy], kBlockBytes});
+    write_superblock(copy, newest);
+  }
+}
+
+Snapshot Store::reread() const {
+  // Locks do not tell a handle of its own commits.
+  const std::scoped_lock guard(publishing_);
+  return read_snapshot(medium(), Pin::no);
 }
 
 void Store::commit(Catalog next) {
@@ -243,6 +251,7 @@ void Store::commit(Catalog next) {
 
   pause_for_readers(*medium_);
   const Page page = encode_superblock(superblock);
+  const std::scoped_lock publishing(publishing_);
   for (std::size_t copy = 0; copy < 2; ++copy) write_superblock(copy, page);
 
   // Only now may the old catalog's space, and that of removed arrays, become free.

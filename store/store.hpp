@@ -35,6 +35,8 @@ class Store : public std::enable_shared_from_this<Store> {
   /// Never changed once published.
   [[nodiscard]] std::shared_ptr<const Catalog> catalog() const;
   [[nodiscard]] NamespaceInfo info() const;
+  /// What the medium holds now.
+  [[nodiscard]] Snapshot reread() const;
 
   /// Part of a committed array, read-only. Callers who ask for the same part share one mapping.
   [[nodiscard]] std::shared_ptr<Mapping> map(const ArrayRecord& array, Extent part);
@@ -76,7 +78,8 @@ class Store : public std::enable_shared_from_this<Store> {
   /// Why the handle writes no more: what is durable is unknown once a sync has failed.
   std::string failure_;
 
-  mutable std::mutex mutex_;  // guards the rest
+  mutable std::mutex publishing_;  // held while a commit writes the superblocks
+  mutable std::mutex mutex_;       // guards the rest
   Superblock superblock_;
   std::shared_ptr<const Catalog> catalog_;
   std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>, std::weak_ptr<Mapping>> maps_;

@@ -62,7 +62,8 @@ class Map {
   [[nodiscard]] Ref<T> ref() const { return {data(), size()}; }
   [[nodiscard]] const PathChoice& path() const { return path_; }
 
-  /// Waits for `stream`, and throws if a kernel failed. A writable map's contents then go to the
+  /// Waits for `stream`, and throws if a kernel failed, or if this thread has a CUDA error that it
+  /// has not cleared, as a failed launch leaves. A writable map's contents then go to the
   /// medium with their checksums; unless this succeeds, its transaction will not commit.
   void close(cudaStream_t stream) {
     if (const auto closing = std::move(state_)) closing->close(stream);

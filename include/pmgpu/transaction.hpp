@@ -61,7 +61,8 @@ class Transaction {
 
   /// Returns once the changes are as durable as the medium allows. It refuses while a writable
   /// map is open (Errc::busy) or if one was destroyed unclosed, and may then be called again. Any
-  /// other failure ends the transaction.
+  /// other failure ends the transaction. After Errc::io the changes may still have taken effect:
+  /// reopen the namespace and look before making them again.
   void commit();
 
  private:

@@ -105,7 +105,9 @@ TEST_P(HostMapTest, WritableMapsShareTheirBytesAndBarTheCommitWhileOpen) {
 TEST_P(HostMapTest, AMapThatIsNotClosedNeverCommits) {
   for (const Path path : write_paths()) {
     Transaction tx = ns_.begin();
-    WriteMap(cpu_, Handles::state(tx.create<int>("x", {10})), path).data()[0] = std::byte{1};
+    const auto array = Handles::state(tx.create<int>("x", {10}));
+    WriteMap(cpu_, array, path).data()[0] = std::byte{1};
+    WriteMap(cpu_, array, path).close();
     EXPECT_FAILS(invalid_argument, "without a successful close", tx.commit());
   }
   EXPECT_FALSE(ns_.contains("x"));

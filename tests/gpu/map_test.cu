@@ -116,6 +116,18 @@ TEST_P(GpuMapTest, AKernelWritesANewArray) {
   EXPECT_EQ(read_on_gpu(map(gpu, ns_.array("y"))), x_);
 }
 
+TEST_P(GpuMapTest, AKernelThatNeverStartsReplacesNothing) {
+  const Gpu gpu;
+  Transaction tx = ns_.begin();
+  tx.remove("x");
+  auto y = gpu.map<std::uint8_t>(tx.create<std::uint8_t>("x", {100}));
+  add_kernel<<<1, 5000>>>(nullptr, y.ref());
+  EXPECT_EQ(map(gpu, ns_.array("x")).size(), x_.size());
+  EXPECT_FAILS(cuda, "an earlier launch", y.close(nullptr));
+  EXPECT_FAILS(invalid_argument, "successful close", tx.commit());
+  EXPECT_EQ(get(medium_.open(), "x"), x_);
+}
+
 TEST_P(GpuMapTest, DamageIsFoundInEveryKindOfBlock) {
   const std::uint64_t data = record_of(ns_.array("x")).data_offset;
   for (const std::uint64_t at : {0_MiB, 1_MiB + 4095, 3_MiB + 76}) {

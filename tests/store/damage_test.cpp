@@ -66,6 +66,17 @@ TEST_P(DamageTest, OneDamagedMetadataPageLosesNothingAndIsMended) {
   }
 }
 
+TEST_P(DamageTest, ALostSuperblockWriteIsNotTakenForACrash) {
+  for (const auto& [copy, behind] : {std::pair{1, 1}, {1, 2}, {0, 1}}) {
+    Superblock stale = superblock_;
+    stale.generation -= behind;
+    medium_.raw()->write(kSuperblockOffsets[copy], encode_superblock(stale));
+    expect_whole();
+    EXPECT_EQ(medium_.open().check().ok(), copy == 1 && behind == 1);
+    EXPECT_TRUE(medium_.open(Mode::write).check().ok());
+  }
+}
+
 TEST_P(DamageTest, ADamagedBlockFailsOnlyTheReadsThatTouchIt) {
   medium_.flip(record_.data_offset + 9999);
   const Namespace ns = medium_.open();

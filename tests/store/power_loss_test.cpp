@@ -147,26 +147,37 @@ TEST_F(PowerLoss, EveryChangeIsWholeOrAbsent) {
   EXPECT_EQ(losses_, 0);
 }
 
-class PowerLossAtSync : public PowerLoss, public testing::WithParamInterface<int> {};
+class PowerLossAtSync : public PowerLoss, public testing::WithParamInterface<int> {
+ protected:
+  void stop_a_commit_then_crash_the_next_writer() {
+    {
+      Namespace ns = open_writer();
+      replace_twice(ns);
+      durable_.at_sync = [syncs = 0](const Image&) mutable {
+        if (syncs++ == GetParam()) throw Error(Errc::io, "stopped");
+        return true;
+      };
+      EXPECT_FAILS(io, "stopped", commit(ns, [&](Transaction& tx) { create(tx, "a", 7000); }));
+    }
+    durable_.at_sync = [&](const Image& live) {
+      crash_everywhere(live);
+      return true;
+    };
+    Namespace ns = open_writer();
+    acknowledged_ = in_flight_ = contents_of(ns);
+    replace_twice(ns);
+  }
+};
 INSTANTIATE_TEST_SUITE_P(OfACommit, PowerLossAtSync, testing::Range(0, 3));
 
 TEST_P(PowerLossAtSync, AfterAKilledWriter) {
-  {
-    Namespace ns = open_writer();
-    replace_twice(ns);
-    durable_.at_sync = [syncs = 0](const Image&) mutable {
-      if (syncs++ == GetParam()) throw Error(Errc::io, "killed");
-      return true;
-    };
-    EXPECT_FAILS(io, "killed", commit(ns, [&](Transaction& tx) { create(tx, "a", 7000); }));
-  }
-  durable_.at_sync = [&](const Image& live) {
-    crash_everywhere(live);
-    return true;
-  };
-  Namespace ns = open_writer();
-  acknowledged_ = in_flight_ = contents_of(ns);
-  replace_twice(ns);
+  stop_a_commit_then_crash_the_next_writer();
+  EXPECT_EQ(losses_, 0);
+}
+
+TEST_P(PowerLossAtSync, AfterItFailedOnAFile) {
+  durable_.flushing_works = false;
+  stop_a_commit_then_crash_the_next_writer();
   EXPECT_EQ(losses_, 0);
 }
 

@@ -70,6 +70,18 @@ TEST_P(SharingTest, AForkedChildHoldsNoLockAndMustReopen) {
   wait_for(sleeper);
 }
 
+TEST_P(SharingTest, LoggingToClosedStandardStreamsDoesNotReachTheNamespace) {
+  medium_.create();
+  EXPECT_EQ(wait_for(start_child([&] {
+              for (const int stream : {0, 1, 2}) close(stream);
+              Namespace ns = medium_.open(Mode::write);
+              put(ns, "x", {1});
+              return write(0, "log", 3) < 0 && write(1, "log", 3) < 0 && write(2, "log", 3) < 0;
+            })),
+            0);
+  EXPECT_TRUE(medium_.open().check().ok());
+}
+
 // Each commit replaces two arrays with the same bytes, so a mix of commits would show.
 void commit_twins(Namespace& ns, std::uint64_t round) {
   const Bytes bytes = random_bytes(1 + (round * 7919 % 30'000), round);
@@ -114,6 +126,7 @@ TEST_P(SharingTest, ThreadsShareOneHandle) {
     while (!done) {
       const Bytes bytes = get(ns, "x");
       EXPECT_EQ(bytes, Bytes(20'000, bytes[0]));
+      EXPECT_TRUE(ns.check().ok());
     }
   });
   for (std::uint8_t round = 1; round < 30; ++round) {

@@ -18,6 +18,8 @@ struct DurableState {
   /// a failing sync does. Returning false makes the sync do nothing.
   std::function<bool(const Image& live)> at_sync;
   bool fail_writes = false;
+  /// False is a page cache, which takes the pages of a failed sync for clean.
+  bool flushing_works = true;
 };
 
 /// Passes everything on, and keeps a durable image that only written or flushed bytes reach, and
@@ -43,12 +45,11 @@ class PowerLossMedium final : public detail::Medium {
   void write(std::uint64_t offset, std::span<const std::byte> bytes) override {
     if (durable_.fail_writes) throw Error(Errc::io, "injected write failure");
     inner_->write(offset, bytes);
-    flush({offset, bytes.size()});
+    add_pending({offset, bytes.size()});
   }
 
   void flush(detail::Extent extent) override {
-    const std::scoped_lock guard(mutex_);
-    pending_.push_back(extent);
+    if (durable_.flushing_works) add_pending(extent);
   }
 
   void sync() override {
@@ -64,6 +65,11 @@ class PowerLossMedium final : public detail::Medium {
   }
 
  private:
+  void add_pending(detail::Extent extent) {
+    const std::scoped_lock guard(mutex_);
+    pending_.push_back(extent);
+  }
+
   std::unique_ptr<Medium> inner_;
   DurableState& durable_;
   std::mutex mutex_;
