@@ -43,13 +43,18 @@ std::size_t find_weight(Header header, std::string_view wanted) {
 
 }  // namespace
 
+std::optional<EdgeColumns> find_named_ends(Header header) {
+  const auto source = find_stem(header, {"source", "src", "from"});
+  const auto target = find_stem(header, {"target", "destination", "dest", "dst", "tgt", "to"});
+  if (!source || !target) return std::nullopt;
+  return EdgeColumns{.source = *source, .target = *target};
+}
+
 EdgeColumns choose_columns(Header header, std::span<const std::string_view> first_edge,
                            std::string_view weight_column) {
   EdgeColumns columns;
-  const auto source = find_stem(header, {"source", "src", "from"});
-  const auto target = find_stem(header, {"target", "destination", "dest", "dst", "tgt", "to"});
-  if (source && target) {
-    columns = {.source = *source, .target = *target};
+  if (const auto ends = find_named_ends(header)) {
+    columns = *ends;
   } else if (header.size() > 2 && header.front().empty()) {
     columns = {.source = 1, .target = 2};  // pandas and R write row numbers under an empty name
   }

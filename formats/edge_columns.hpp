@@ -16,6 +16,9 @@ struct EdgeColumns {
   std::optional<std::size_t> unused_weight;
 };
 
+/// If the header has names like "source" and "target".
+std::optional<EdgeColumns> find_named_ends(std::span<const std::string_view> header);
+
 /// From the first edge's fields and the header's, which may be none. `weight_column` is that of
 /// GraphImportOptions.
 EdgeColumns choose_columns(std::span<const std::string_view> header,

@@ -34,6 +34,11 @@ void EdgeListReader::take_comment(std::string_view comment) {
 }
 
 void EdgeListReader::split_line(std::string_view line) {
+  if (cell_separator_ && line.find(*cell_separator_) != line.npos) {
+    separator_ = *cell_separator_;
+    split(line, separator_, fields_);
+    return;
+  }
   line = trim(line);
   separator_ = separator_of(line);
   split(line, separator_, fields_);
@@ -59,16 +64,22 @@ void EdgeListReader::take_heading(std::string_view line) {
                     kWhatIdsAre, quote(line)));
   }
   headings_.push_back({lines_.number(), std::string(line)});
+  // Only a title has "from" and "to" among words that blanks separate.
+  if (separator_ == kBlanks) return;
+  split(line, separator_, fields_);
+  const auto ends = find_named_ends(fields_);
+  if (ends && std::max(ends->source, ends->target) > 1) cell_separator_ = separator_;
 }
 
 // Skipping such a line as a title could drop an edge.
 void EdgeListReader::refuse_headings_like_edges() const {
   std::vector<std::string_view> fields;
-  for (auto heading = headings_.rbegin(); heading != headings_.rend(); ++heading) {
-    split(trim(heading->text), separator_, fields);
+  for (std::size_t left = headings_.size(); left-- > 0;) {
+    const Heading& heading = headings_[left];
+    split(trim(heading.text), separator_, fields);
     if (fields.size() != fields_.size()) continue;
     if (!parse_integer(fields[1])) return;  // a header, and what stands above that is no edge
-    lines_.refuse_line(heading->number,
+    lines_.refuse_line(heading.number,
                        fmt::format("{} is not a vertex id; {}. If the line is a title, start it "
                                    "with #",
                                    quote(fields[0]), kWhatIdsAre));
@@ -88,7 +99,8 @@ void EdgeListReader::settle_columns(std::string_view first_edge) {
            fields.begin();
   };
   // A title or a sentence is no header.
-  if (header.size() != fields_.size() && filled(header) != filled(fields_)) header.clear();
+  const bool fits = header.size() == fields_.size() || filled(header) == filled(fields_);
+  if (!fits && (separator_ == kBlanks || !find_named_ends(header))) header.clear();
   columns_ = choose_columns(header, fields_, weight_column_);
   found_edge_ = true;
 }
@@ -135,7 +147,7 @@ bool EdgeListReader::read(EdgeBatch& batch) {
     }
     split_line(*line);
     if (all_empty(fields_)) continue;
-    if (!found_edge_ && !starts_with_ids()) {
+    if (!found_edge_ && !cell_separator_ && !starts_with_ids()) {
       take_heading(*line);
       continue;
     }

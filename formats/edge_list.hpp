@@ -48,6 +48,8 @@ class EdgeListReader {
   bool found_edge_ = false;
   EdgeColumns columns_;
   char separator_ = 0;
+  /// Set by a header whose ids are not the first two columns; then an empty cell counts anywhere.
+  std::optional<char> cell_separator_;
   std::vector<std::string_view> fields_;
 };
 

@@ -24,6 +24,15 @@ std::size_t skip_quoted(std::string_view text) {
   return at;
 }
 
+/// The first separator or comment at or after `at`.
+std::size_t end_of_field(std::string_view line, std::size_t at, char separator) {
+  for (; at < line.size(); ++at) {
+    if (separator == kBlanks ? is_blank(line[at]) : line[at] == separator) break;
+    if (line[at] == '#' && (at > 0 ? is_blank(line[at - 1]) : separator == kBlanks)) break;
+  }
+  return at;
+}
+
 template <class Number>
 std::optional<Number> parse_all(std::string_view field) {
   if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
@@ -63,9 +72,6 @@ char separator_of(std::string_view line) {
 }
 
 void split(std::string_view line, char separator, std::vector<std::string_view>& fields) {
-  const auto separates = [&](char c) {
-    return separator == kBlanks ? is_blank(c) : c == separator;
-  };
   fields.clear();
   for (;;) {
     while (!line.empty() && is_blank(line.front()) && (separator != '\t' || line.front() == ' ')) {
@@ -73,11 +79,7 @@ void split(std::string_view line, char separator, std::vector<std::string_view>&
     }
     if (line.empty() && separator == kBlanks) return;
     const std::size_t quoted = skip_quoted(line);
-    std::size_t end = quoted;
-    const auto comment_at = [&](std::size_t at) {
-      return line[at] == '#' && (at > 0 ? is_blank(line[at - 1]) : separator == kBlanks);
-    };
-    while (end < line.size() && !separates(line[end]) && !comment_at(end)) ++end;
+    const std::size_t end = end_of_field(line, quoted, separator);
     const std::string_view field = trim(line.substr(0, end));
     if (end == 0 && separator == kBlanks) return;
     fields.push_back(quoted > 0 && quoted == field.size() ? trim(field.substr(1, quoted - 2))

@@ -53,7 +53,7 @@ template <class Record>
 ArcSorter<Record>::ArcSorter(const Scratch& scratch, std::uint64_t expected)
     : buffer_bytes_(scratch.memory.limit() / 2),
       run_length_(
-          std::clamp(std::min(buffer_bytes_ / sizeof(Record), expected) / thread_count() + 1,
+          std::clamp((std::min(buffer_bytes_ / sizeof(Record), expected) / thread_count()) + 1,
                      kShortestRun, kLongestRun)),
       spool_(scratch) {
   scratch.require_room(expected * sizeof(Record));

@@ -23,7 +23,7 @@ struct Bfs::State {
   Backend backend;
   std::unique_ptr<Searcher> searcher;
   /// Of the last run that finished.
-  std::optional<Vertex> source;
+  Vertex source = kNoVertex;
 };
 
 Bfs::Bfs(const Graph& graph, const RunOptions& options)
@@ -42,7 +42,7 @@ BfsSummary Bfs::run(VertexId source) {
   state_->graph.group()
       .array(member::kPositions)
       .read(rank, std::span(&position, 1), state_->verify);
-  state_->source.reset();
+  state_->source = kNoVertex;
   const BfsSummary summary =
       position < state_->connected ? state_->searcher->run(position) : BfsSummary{.reached = 1};
   state_->source = position;
@@ -50,8 +50,9 @@ BfsSummary Bfs::run(VertexId source) {
 }
 
 std::vector<std::uint32_t> Bfs::depths() const {
-  if (!state_->source) fail(Errc::invalid_argument, "there are no depths until a search has run");
-  const Vertex source = *state_->source;
+  const Vertex source = state_->source;
+  if (source == kNoVertex)
+    fail(Errc::invalid_argument, "there are no depths until a search has run");
   std::vector<std::uint32_t> by_position;
   if (source < state_->connected) by_position = state_->searcher->depths();
 

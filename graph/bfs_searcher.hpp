@@ -89,7 +89,10 @@ class BfsSearcher final : public Searcher {
       const Tally rest =
           lists_.scan(ProbeHeads{state_, lists_.index(Direction::in), bytes_to_parent});
       if (rest.cost == 0) return;
-      if (rest.cost < push_cost) return pull();
+      if (rest.cost < push_cost) {
+        pull();
+        return;
+      }
     }
     lists_.visit_lists(Direction::out, {}, Push{state_});
   }

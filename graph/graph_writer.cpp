@@ -23,10 +23,11 @@ class GraphWriter::State {
         edges_(scratch_),
         weights_(scratch_) {}
 
-  Vertex add_vertex(VertexId id) {
-    const Vertex number = numbers_.number_of(id);
-    if (number == degrees_.size()) degrees_.push_back(0);
-    return number;
+  /// Returns their numbers.
+  std::vector<Vertex> add_vertices(std::span<const VertexId> ids) {
+    std::vector<Vertex> numbers = numbers_.numbers_of(ids);
+    degrees_.resize(numbers_.ids().size());
+    return numbers;
   }
 
   void require_valid(std::span<const VertexId> sources, std::span<const VertexId> targets,
@@ -48,13 +49,13 @@ class GraphWriter::State {
                  std::span<const double> weights) {
     std::vector<Arc> arcs;
     for (std::size_t at = 0; at < sources.size(); at += kEdgesPerStep) {
-      arcs.clear();
-      for (std::size_t i = at; i < std::min(at + kEdgesPerStep, sources.size()); ++i) {
-        const Vertex source = add_vertex(sources[i]);
-        const Vertex target = add_vertex(targets[i]);
-        ++degrees_[source];
-        ++degrees_[target];
-        arcs.push_back(make_arc(source, target));
+      arcs.resize(std::min(kEdgesPerStep, sources.size() - at));
+      const std::vector<Vertex> from = add_vertices(sources.subspan(at, arcs.size()));
+      const std::vector<Vertex> to = add_vertices(targets.subspan(at, arcs.size()));
+      for (std::size_t i = 0; i < arcs.size(); ++i) {
+        ++degrees_[from[i]];
+        ++degrees_[to[i]];
+        arcs[i] = make_arc(from[i], to[i]);
       }
       edges_.append(std::as_bytes(std::span(arcs)));
     }
@@ -180,9 +181,7 @@ GraphWriter::State& GraphWriter::state() const {
   return *state_;
 }
 
-void GraphWriter::add_vertices(std::span<const VertexId> ids) {
-  for (const VertexId id : ids) state().add_vertex(id);
-}
+void GraphWriter::add_vertices(std::span<const VertexId> ids) { state().add_vertices(ids); }
 
 void GraphWriter::add_edges(std::span<const VertexId> sources, std::span<const VertexId> targets,
                             std::span<const double> weights) {

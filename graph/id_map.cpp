@@ -1,5 +1,6 @@
 #include "graph/id_map.hpp"
 
+#include <algorithm>
 #include <random>
 
 #include "base/error.hpp"
@@ -31,6 +32,21 @@ Vertex IdMap::number_of(VertexId id) {
     for (Vertex known = 0; known < ids_.size(); ++known) slot_of(ids_[known]) = known;
   }
   return number;
+}
+
+std::vector<Vertex> IdMap::numbers_of(std::span<const VertexId> ids) {
+  constexpr std::size_t kLead = 16;
+  const auto first_slot = [&](std::size_t i) {
+    return &slots_[random_at(seed_, ids[std::min(i, ids.size() - 1)]) & (slots_.size() - 1)];
+  };
+  std::vector<Vertex> numbers(ids.size());
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    __builtin_prefetch(first_slot(i + (2 * kLead)));
+    if (const Vertex soon = *first_slot(i + kLead); soon != kNoVertex)
+      __builtin_prefetch(&ids_[soon]);
+    numbers[i] = number_of(ids[i]);
+  }
+  return numbers;
 }
 
 }  // namespace pmgpu::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include <pmgpu/graph.hpp>
@@ -15,11 +16,13 @@ class IdMap {
  public:
   IdMap();
 
-  Vertex number_of(VertexId id);
+  /// Many at once, so that their cache misses overlap.
+  std::vector<Vertex> numbers_of(std::span<const VertexId> ids);
   /// By number.
   [[nodiscard]] const std::vector<VertexId>& ids() const { return ids_; }
 
  private:
+  Vertex number_of(VertexId id);
   Vertex& slot_of(VertexId id);
 
   std::uint64_t seed_;  // random, so that no input collides by design

@@ -69,6 +69,10 @@ TEST_F(EdgeListTest, FilesAsPeopleSaveThemReadAlike) {
            "sep=;\nu;v\n10;20\n20;-3\n",
            "3\n10 20\n20 -3\n",
            "Target,Source\n20,10\n-3,20\n",
+           "kind,Target,Source\nroad,20,10\n,-3,20\n",
+           "note\tfrom\tto\n\t10\t20\na b, c\t20\t-3\n",
+           "to\tfrom\tnote\n20\t10\t\n-3\t20\tx\n",
+           "Edges from source to target\n10 20\n20 -3\n",
            ",u,v\n0,10,20\n1,20,-3\n",
            "\tu\tv\n0\t10\t20\n1\t20\t-3\n",
            "\"u\" \"v\"\n\"1\" 10 20\n\"2\" 20 -3\n",
@@ -84,8 +88,9 @@ TEST_F(EdgeListTest, FilesAsPeopleSaveThemReadAlike) {
 TEST_F(EdgeListTest, FindsTheWeights) {
   const Adjacency expected{{1, {{2, 0.5}}}, {2, {{1, 7}}}};
   for (const char* text :
-       {"1 2 0.5\n2 1 7\n1 2 3\n", "1;2;0,5\n2;1;7\n", "1\t2 5e-1 99\n2 1\t7\n",
-        "Source,Target,Type,Weight\n1,2,a,0.5\n2,1,b,7\n", "1,2,\"0,5\"\n2,1,7\n"}) {
+       {"1 2 0.5\n2 1 7\n1 2 3\n", "weight,target,source\n0.5,2,1\n7,1,2\n", "1;2;0,5\n2;1;7\n",
+        "1\t2 5e-1 99\n2 1\t7\n", "Source,Target,Type,Weight\n1,2,a,0.5\n2,1,b,7\n",
+        "1,2,\"0,5\"\n2,1,7\n"}) {
     EXPECT_EQ(read(text), expected) << text;
   }
   const std::string text = "u\tv\tcity\tkm\n1\t2\tNew York\t0.5\n2\t1\t\t7\n";
