@@ -83,7 +83,10 @@ void WindowReader::for_each_window(std::size_t index, const WantedBlocks& wanted
   const StoredArray& array = *arrays_.at(index);
   const std::uint64_t blocks = array.record().blocks();
   if (blocks == 0) return;
-  if (path_.path != Path::staged) return use({maps_[index].data(), 0, blocks});
+  if (path_.path != Path::staged) {
+    use({maps_[index].data(), 0, blocks});
+    return;
+  }
 
   const std::span<const std::uint32_t> words = wanted();
   const std::uint64_t capacity = buffers_[0].memory->bytes().size() / kBlockBytes;

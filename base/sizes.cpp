@@ -1,5 +1,6 @@
 #include "base/sizes.hpp"
 
+#include <bit>
 #include <charconv>
 #include <cmath>
 
@@ -34,10 +35,9 @@ std::uint64_t parse_size(std::string_view text) {
 
 std::string format_size(std::uint64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
-  auto number = static_cast<double>(bytes) / 1024;
-  std::size_t prefix = 0;
-  for (; number >= 1024; number /= 1024) ++prefix;
-  return fmt::format("{:.2f} {}iB", number, "KMGTPE"[prefix]);
+  const int prefix = (63 - std::countl_zero(bytes)) / 10;
+  return fmt::format("{:.2f} {}iB", std::ldexp(static_cast<double>(bytes), -10 * prefix),
+                     "KMGTPE"[prefix - 1]);
 }
 
 }  // namespace pmgpu::detail

@@ -55,6 +55,8 @@ endif()
 set(CMAKE_CUDA_COMPILER ${nvcc})
 enable_language(CUDA)
 find_package(CUDAToolkit 12.0 REQUIRED)
+cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
+set(PMGPU_CUDA_TOOLKIT ${toolkit} CACHE INTERNAL "")
 # CMake 3.25.1 does not know this flag. In the cache, it also serves projects that add this one.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20 CACHE INTERNAL "")
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20 CACHE INTERNAL "")

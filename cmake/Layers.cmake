@@ -1,5 +1,10 @@
 # Warnings and sanitizers for one of the project's own targets.
 function(pmgpu_set_flags target)
+  # The presets compile a target's C++ files as one, which takes a third of the time. A newer CMake
+  # would join the CUDA files too.
+  get_target_property(cuda_sources ${target} SOURCES)
+  list(FILTER cuda_sources INCLUDE REGEX "\\.cu$")
+  set_source_files_properties(${cuda_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wconversion;-Wno-sign-conversion>"
     "$<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>"

@@ -4,6 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
+# shellcheck disable=SC2034 # for the scripts that source this
 build_packages=(g++ cmake ninja-build pkg-config libpmem2-dev libisal-dev libzstd-dev libfmt-dev
   libcli11-dev nlohmann-json3-dev libgtest-dev)
 

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_executable(pmgpu-tests
+add_executable(pmgpu-tests main.cpp
   access/host_memory_test.cpp access/map_test.cpp access/windows_test.cpp
   base/base_test.cpp
   bench/suite_test.cpp
@@ -17,8 +17,9 @@ if(PMGPU_HAS_CUDA)
 endif()
 target_include_directories(pmgpu-tests PRIVATE .)
 target_link_libraries(pmgpu-tests PRIVATE
-  pmgpu_bench pmgpu_pmem GTest::gtest_main PkgConfig::isal PkgConfig::zstd)
+  pmgpu_bench pmgpu_pmem GTest::gtest PkgConfig::isal PkgConfig::zstd)
 pmgpu_set_flags(pmgpu-tests)
+set_target_properties(pmgpu-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 14)
 # Optimising the tests themselves would only slow the build.
 target_compile_options(pmgpu-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Og>)
 gtest_discover_tests(pmgpu-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
