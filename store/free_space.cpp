@@ -5,8 +5,9 @@ namespace pmgpu::detail {
 Lease FreeSpace::claim(Extent extent) {
   const std::scoped_lock guard(mutex_);
   auto hole = holes_.upper_bound(extent.offset);
-  if (hole == holes_.begin() || (--hole)->second < extent.end()) return nullptr;
-  return carve(hole, extent);
+  if (hole == holes_.begin()) return nullptr;
+  --hole;
+  return hole->second < extent.end() ? nullptr : carve(hole, extent);
 }
 
 Lease FreeSpace::take(std::uint64_t bytes, const Obstacle& obstacle) {

@@ -49,7 +49,7 @@ TEST(PathChoiceTest, ARefusalFallsThroughUnlessThePathWasNamedOrDataIsDamaged) {
 
 class HostMapTest : public MediumTest {
  protected:
-  [[nodiscard]] std::vector<Path> write_paths() const {
+  static std::vector<Path> write_paths() {
     if (GetParam() == MediumKind::file) return {Path::staged};
     return {Path::mapped, Path::staged};
   }

@@ -57,8 +57,7 @@ TEST_F(EdgeListTest, FilesAsPeopleSaveThemReadAlike) {
            "10 20\r\n20 -3",
            "10 20\r20 -3\r",
            "10 20\r\r\n20 -3\r\r\n\x1a",
-           "\xef\xbb\xbf"
-           "10\t20\n20\t-3\n",
+           "\357\273\27710\t20\n20\t-3\n",
            "  10   20  \n\n \t\n20\t\t-3\n",
            "10,20\n,\n20, -3\n",
            "10;20;\n20 ; -3;\n",

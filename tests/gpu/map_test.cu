@@ -43,7 +43,7 @@ class GpuMapTest : public MediumTest {
     put(ns_, "x", x_);
   }
 
-  [[nodiscard]] Path best() const { return best_read_path(GetParam(), true); }
+  static Path best() { return best_read_path(GetParam(), true); }
   static Map<const std::uint8_t> map(const Gpu& gpu, const Array& array) {
     return gpu.map<const std::uint8_t>(array);
   }
