@@ -18,6 +18,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/Cuda.cmake)
+include(cmake/CuFile.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 

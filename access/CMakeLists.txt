@@ -1,3 +1,10 @@
 pmgpu_add_layer(access
-  SOURCES array_map.cpp cpu_processor.cpp host_memory.cpp path_choice.cpp windows.cpp
-  USES store)
+  SOURCES array_map.cpp array_reader.cpp array_writer.cpp cpu_processor.cpp host_memory.cpp lane.cpp
+          path_choice.cpp processor.cpp read_plan.cpp streaming.cpp transfer.cpp windows.cpp
+  USES store nvme)
+if(PMGPU_HAS_CUFILE)
+  target_sources(pmgpu_access PRIVATE p2p.cpp p2p_lane.cpp)
+  target_link_libraries(pmgpu_access PUBLIC pmgpu_cufile)
+else()
+  target_sources(pmgpu_access PRIVATE p2p_missing.cpp)
+endif()

@@ -2,17 +2,16 @@
 
 #include <vector>
 
+#include "access/array_reader.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/trace.hpp"
+#include "nvme/disk.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
-Budget::Charge charge_for(const Processor& processor, Path path, std::uint64_t bytes) {
-  if (path == Path::mapped) return nullptr;
-  return processor.host_budget().charge(
-      bytes, path == Path::staged ? "a copy of it, unless mapped a part at a time," : "holding it");
-}
+constexpr std::string_view kCopyOfIt = "a copy of it, unless streamed or mapped a part at a time,";
 
 void populate(const Mapping& mapping, const std::string& array_name) {
   if (mapping.populate()) return;
@@ -26,31 +25,47 @@ ReadMap::ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array,
                  Path path)
     : array_(std::move(array)) {
   if (part.bytes == 0) return;
+  const TraceRange trace("map an array");
   const Extent blocks = array_->blocks_around(part);
-  const Verify verify = processor.options().verify;
-  charge_ = charge_for(processor, path, blocks.bytes);
   if (path == Path::staged) {
-    const auto copy = Mapping::anonymous(blocks.bytes);
-    array_->read(blocks.offset, copy->bytes(), verify);
-    address_ = processor.attach(copy);
+    const Extent whole = blocks.widened(kBlockBytes);
+    const PinnedMemory copy = processor.allocate_pinned(whole.bytes, kCopyOfIt);
+    start_staging(processor, *array_, {whole}, copy.host, [] {})->wait();
+    address_ = copy.address;
+  } else if (path == Path::p2p) {
+    const ArrayReader reader(processor, array_, path);
+    address_ = processor.allocate(blocks.widened(kBlockBytes).bytes, kCopyOfIt);
+    reader.start({{blocks, address_.get()}}, [] {})->wait();
   } else {
-    const auto mapping = array_->map(blocks);
-    populate(*mapping, array_->name());
-    address_ = processor.attach(mapping);
-    if (verify == Verify::yes) {
-      std::vector<std::uint32_t> sums(ceil_div(blocks.bytes, kBlockBytes));
-      processor.checksum(*mapping, address_.get(), sums);
-      array_->verify(blocks, sums);
-    }
+    attach(processor, blocks, path);
   }
   data_ = address_.get() + (part.offset - blocks.offset);
 }
 
+void ReadMap::attach(Processor& processor, Extent blocks, Path path) {
+  if (path == Path::page_cache)
+    charge_ = processor.host_budget().charge(blocks.bytes, "holding it");
+  Disk* const disk = array_->medium().disk();
+  const bool was_cached =
+      disk != nullptr &&
+      disk->cache().holds({array_->record().data_offset + blocks.offset, blocks.bytes});
+  const auto mapping = array_->map(blocks);
+  populate(*mapping, array_->name());
+  address_ = processor.attach(mapping);
+  processor.counters().add(path, Mode::read, blocks.bytes, {1, was_cached ? 1U : 0U});
+  if (processor.options().verify == Verify::no) return;
+  std::vector<std::uint32_t> sums(ceil_div(blocks.bytes, kBlockBytes));
+  processor.checksum(*mapping, address_.get(), sums);
+  array_->verify(blocks, sums);
+}
+
 WriteMap::WriteMap(std::shared_ptr<Processor> processor, std::shared_ptr<DraftArray> array,
                    Path path)
-    : processor_(std::move(processor)), array_(std::move(array)) {
+    : processor_(std::move(processor)), array_(std::move(array)), path_(path) {
   if (array_->record().bytes == 0) return;
-  charge_ = charge_for(*processor_, path, array_->record().bytes);
+  const TraceRange trace("map a new array");
+  if (path == Path::staged)
+    charge_ = processor_->host_budget().charge(array_->record().bytes, kCopyOfIt);
   const auto backing =
       path == Path::mapped ? DraftArray::Backing::medium : DraftArray::Backing::copy;
   array_->open_map(backing, [&](const std::shared_ptr<Mapping>& mapping) {
@@ -68,8 +83,10 @@ WriteMap::~WriteMap() {
 
 void WriteMap::close() {
   if (!mapping_) return;
+  const TraceRange trace("close a writable map");
   array_->close_map(
       [&](std::span<std::uint32_t> sums) { processor_->checksum(*mapping_, data(), sums); });
+  processor_->counters().add(path_, Mode::write, array_->record().bytes, {.requests = 1});
   address_.reset();
   mapping_.reset();
 }

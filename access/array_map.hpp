@@ -21,6 +21,8 @@ class ReadMap {
   [[nodiscard]] const std::byte* data() const { return data_; }
 
  private:
+  void attach(Processor& processor, Extent blocks, Path path);
+
   std::shared_ptr<const StoredArray> array_;  // keeps the space from being reused
   Budget::Charge charge_;
   Address address_;
@@ -42,6 +44,7 @@ class WriteMap {
  private:
   std::shared_ptr<Processor> processor_;
   std::shared_ptr<DraftArray> array_;
+  Path path_;
   Budget::Charge charge_;
   std::shared_ptr<Mapping> mapping_;  // null unless the draft counts this map as open
   Address address_;

@@ -8,6 +8,24 @@
 #include "base/parallel.hpp"
 
 namespace pmgpu::detail {
+namespace {
+
+class CpuCopier final : public Copier {
+ public:
+  void copy(std::span<const Copy> copies) override {
+    for (const Copy& each : copies) std::memcpy(each.target, each.source, each.bytes);
+  }
+  void download(const std::byte* source, std::span<std::byte> target) override {
+    std::copy_n(source, target.size(), target.begin());
+  }
+  void checksum(const std::byte* blocks, std::span<std::uint32_t> sums) override {
+    checksum_blocks({blocks, sums.size() * kBlockBytes}, sums);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Copier> CpuProcessor::make_copier() { return std::make_unique<CpuCopier>(); }
 
 std::string CpuProcessor::name() const {
   return fmt::format("{} thread{}", thread_count(), thread_count() == 1 ? "" : "s");

@@ -15,12 +15,16 @@ class CpuProcessor : public Processor {
   void checksum(const Mapping& mapping, const std::byte* address,
                 std::span<std::uint32_t> sums) override;
   void wait() override {}
+  Fence fence() override {
+    return [] {};
+  }
 
   [[nodiscard]] const Budget& own_budget() const override { return host_budget(); }
   Address allocate(std::uint64_t bytes, std::string_view purpose) override;
   void fill(void* target, std::uint8_t value, std::uint64_t bytes) override;
   void upload(void* target, std::span<const std::byte> source) override;
   void download(const void* source, std::span<std::byte> target) override;
+  std::unique_ptr<Copier> make_copier() override;
 };
 
 }  // namespace pmgpu::detail

@@ -1,35 +1,58 @@
 #include "access/path_choice.hpp"
 
+#include "access/p2p.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "nvme/disk.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
-/// Why `path` is not worth trying; empty if it is.
+/// Why `path` cannot serve; empty if it may.
 std::string_view rule_against(Path path, const Processor& processor, const PathRequest& request) {
-  const bool on_disk = request.medium == MediumKind::file;
+  const MediumKind medium = request.medium.kind();
   switch (path) {
     case Path::mapped:
-      if (on_disk) return "a file on a disk is not addressable memory";
-      if (request.medium == MediumKind::fsdax && processor.is_gpu()) {
+      if (medium == MediumKind::file) return "a file on a disk is not addressable memory";
+      if (medium == MediumKind::block) return "a block device is not addressable memory";
+      if (medium == MediumKind::fsdax && processor.is_gpu()) {
         return "Linux cannot pin an fsdax file for a GPU; a devdax device can be mapped";
       }
       return {};
     case Path::p2p:
       if (!processor.is_gpu()) return "it leads into GPU memory, and this runs on the CPU";
-      return on_disk ? "this version does not use cuFile" : "it serves only files on a disk";
+      if (medium != MediumKind::file) return "it serves only files on a disk";
+      if (request.mode == Mode::write && request.use == Use::map) {
+        return "a writable map is a copy in host memory; a write or a stream can take it";
+      }
+      return {};
     case Path::page_cache:
-      if (!on_disk) return "it serves only files on a disk";
+      if (medium != MediumKind::file) return "it serves only files on a disk";
       return request.mode == Mode::write ? "it is read-only" : "";
     default:
       return {};
   }
 }
 
+/// Why `path` would be slower than staging, so that it is used only when named.
+std::string_view advice_against(Path path, const PathRequest& request) {
+  if (path == Path::page_cache && request.use != Use::map) {
+    return "one pass is faster by staging, which also uses the pages that are cached";
+  }
+  if (path == Path::mapped && request.use == Use::copy) {
+    return "one copy is faster by staging, and registering would stall the GPU's other work";
+  }
+  return {};
+}
+
+std::string means_of(Path path, Processor& processor, Medium& medium) {
+  if (path == Path::p2p) return prove_p2p(processor, medium);
+  return path == Path::staged && medium.disk() != nullptr ? medium.disk()->method() : "";
+}
+
 }  // namespace
 
-PathChoice choose_path(const Processor& processor, const PathRequest& request,
+PathChoice choose_path(Processor& processor, const PathRequest& request,
                        const std::function<void(Path)>& attempt) {
   const Path named = processor.options().path;
   PathChoice choice;
@@ -37,8 +60,10 @@ PathChoice choose_path(const Processor& processor, const PathRequest& request,
   for (const Path path : {Path::mapped, Path::p2p, Path::page_cache, Path::staged}) {
     if (named != Path::automatic && path != named) continue;
     std::string reason(rule_against(path, processor, request));
+    if (reason.empty() && named == Path::automatic) reason = advice_against(path, request);
     if (reason.empty()) {
       try {
+        choice.means = means_of(path, processor, request.medium);
         attempt(path);
         choice.path = path;
         return choice;
@@ -52,7 +77,7 @@ PathChoice choose_path(const Processor& processor, const PathRequest& request,
   }
 
   std::string message = fmt::format("cannot reach array {} on this {} medium",
-                                    quote(request.array_name), to_string(request.medium));
+                                    quote(request.array_name), to_string(request.medium.kind()));
   for (const auto& [path, reason] : choice.passed_over) {
     message += fmt::format("; not by path {}: {}", to_string(path), reason);
   }

@@ -7,18 +7,26 @@
 #include <pmgpu/path.hpp>
 
 #include "access/processor.hpp"
+#include "base/medium.hpp"
 
 namespace pmgpu::detail {
 
+enum class Use {
+  map,     ///< kernels reach the array again and again
+  stream,  ///< kernels pass over it once
+  copy,    ///< it moves to or from the caller's buffer
+};
+
 struct PathRequest {
   std::string_view array_name;
-  MediumKind medium{};
+  Medium& medium;
   Mode mode{};
+  Use use{};
 };
 
 /// Tries the paths in order, or just the one that the processor's options name. `attempt` passes a
 /// path over by throwing Errc::path_unavailable or Errc::over_budget; other errors end the search.
-PathChoice choose_path(const Processor& processor, const PathRequest& request,
+PathChoice choose_path(Processor& processor, const PathRequest& request,
                        const std::function<void(Path)>& attempt);
 
 }  // namespace pmgpu::detail

@@ -2,36 +2,58 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include <pmgpu/path.hpp>
 
-#include "access/host_memory.hpp"
+#include "access/copier.hpp"
+#include "access/counters.hpp"
 #include "base/budget.hpp"
 #include "base/mapping.hpp"
 
 namespace pmgpu::detail {
 
+class CuFileDriver;
+class Ring;
+class Workers;
+
 /// An address in a processor's own address space, valid while a copy of this lives.
 using Address = std::shared_ptr<std::byte>;
+
+/// A point in a stream of work. Any thread calls it to wait until the work before it is done.
+using Fence = std::function<void()>;
+
+/// Host memory that a processor can address. It lasts as long as `address`.
+struct PinnedMemory {
+  std::byte* host = nullptr;
+  Address address;
+};
 
 /// The CPU or one GPU, as whoever computes on arrays. All that differs between them in reaching an
 /// array is here, so the logic of paths, maps and windows is written once.
 class Processor {
  public:
-  explicit Processor(const AccessOptions& options)
-      : options_(options), host_budget_(make_host_budget(options.host_memory)) {}
+  explicit Processor(const AccessOptions& options);
   Processor(const Processor&) = delete;
   Processor& operator=(const Processor&) = delete;
-  virtual ~Processor() = default;
+  virtual ~Processor();
 
   [[nodiscard]] const AccessOptions& options() const { return options_; }
   [[nodiscard]] const Budget& host_budget() const { return host_budget_; }
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual bool is_gpu() const = 0;
+  /// Its folder in sysfs; empty for the CPU.
+  [[nodiscard]] virtual std::filesystem::path pci_folder() const { return {}; }
+  [[nodiscard]] int numa_node() const;
+  [[nodiscard]] Counters& counters() { return counters_; }
+  [[nodiscard]] const Counters& counters() const { return counters_; }
 
   /// Makes host memory addressable, or throws Errc::path_unavailable with the reason.
   [[nodiscard]] virtual Address attach(const std::shared_ptr<Mapping>& mapping) = 0;
@@ -40,6 +62,8 @@ class Processor {
                         std::span<std::uint32_t> sums) = 0;
   /// Returns once the work that was given to this processor has finished.
   virtual void wait() = 0;
+  /// Marks that work instead.
+  [[nodiscard]] virtual Fence fence() = 0;
 
   /// The processor's own memory. Calls on it take effect in the order of the processor's work.
   [[nodiscard]] virtual const Budget& own_budget() const = 0;
@@ -48,10 +72,27 @@ class Processor {
   /// Both return once the host memory may be used again.
   virtual void upload(void* target, std::span<const std::byte> source) = 0;
   virtual void download(const void* source, std::span<std::byte> target) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Copier> make_copier() = 0;
+
+  /// On the processor's NUMA node, charged to the host budget.
+  [[nodiscard]] PinnedMemory allocate_pinned(std::uint64_t bytes, std::string_view purpose);
+  /// These are made on first use and kept. Each direction of `staged` and `p2p` has its own ring.
+  [[nodiscard]] Ring& ring(Path path, Mode direction);
+  [[nodiscard]] Workers& workers();
+
+  /// A cuFile to use in place of the installed one. It outlives the processor and its namespaces.
+  void use_cufile(const CuFileDriver& driver) { cufile_ = &driver; }
+  [[nodiscard]] const CuFileDriver* own_cufile() const { return cufile_; }
 
  private:
   AccessOptions options_;
   Budget host_budget_;
+  Counters counters_;
+  const CuFileDriver* cufile_ = nullptr;
+
+  std::mutex mutex_;  // guards the rest
+  std::map<std::pair<Path, Mode>, std::unique_ptr<Ring>> rings_;
+  std::unique_ptr<Workers> workers_;
 };
 
 }  // namespace pmgpu::detail

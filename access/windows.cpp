@@ -1,18 +1,30 @@
 #include "access/windows.hpp"
 
 #include <algorithm>
-#include <atomic>
 
 #include "access/array_map.hpp"
+#include "access/array_reader.hpp"
 #include "access/path_choice.hpp"
-#include "base/parallel.hpp"
+#include "access/read_ahead.hpp"
 #include "store/handles.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
-constexpr std::uint64_t kLargestWindow = 64_MiB;
-constexpr std::uint64_t kBlocksPerRead = 1_MiB / kBlockBytes;
+/// The wanted blocks among `words`, which start at block `first`. Runs join across gaps of up to
+/// `gap` blocks.
+std::vector<Extent> wanted_runs(std::span<const std::uint32_t> words, std::uint64_t first,
+                                std::uint64_t gap) {
+  std::vector<Extent> runs;
+  for (std::uint64_t i = 0; i < words.size(); ++i) {
+    if (words[i] == 0) continue;
+    const std::uint64_t offset = (first + i) * kBlockBytes;
+    if (runs.empty() || offset > runs.back().end() + (gap * kBlockBytes))
+      runs.push_back({offset, 0});
+    runs.back().bytes = offset + kBlockBytes - runs.back().offset;
+  }
+  return runs;
+}
 
 }  // namespace
 
@@ -20,19 +32,26 @@ WindowReader::WindowReader(std::shared_ptr<Processor> processor, const std::vect
     : processor_(std::move(processor)) {
   for (const Array& array : arrays) arrays_.push_back(Handles::state(array));
   const StoredArray& first = *arrays_.at(0);
-  path_ = choose_path(*processor_, {first.name(), first.medium_kind(), Mode::read},
-                      [&](Path path) { path == Path::staged ? prepare_staging() : map_all(path); });
+  path_ = choose_path(
+      *processor_, {first.name(), first.medium(), Mode::read, Use::map}, [&](Path path) {
+        // The caller may need the other half of the GPU's memory.
+        const bool too_large =
+            path == Path::p2p && total_bytes() > processor_->own_budget().left() / 2;
+        path == Path::staged || too_large ? prepare_buffers(path) : map_all(path);
+      });
 }
 
 WindowReader::~WindowReader() = default;
 
+std::uint64_t WindowReader::total_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const auto& array : arrays_) bytes += array->record().bytes;
+  return bytes;
+}
+
 void WindowReader::map_all(Path path) {
   // Asked for all at once, so that no array is read in only to be dropped when the next is refused.
-  if (path == Path::page_cache) {
-    std::uint64_t bytes = 0;
-    for (const auto& array : arrays_) bytes += array->record().bytes;
-    processor_->host_budget().require(bytes, "holding it");
-  }
+  if (path == Path::page_cache) processor_->host_budget().require(total_bytes(), "holding it");
   std::vector<ReadMap> maps;
   maps.reserve(arrays_.size());
   for (const auto& array : arrays_) {
@@ -41,69 +60,65 @@ void WindowReader::map_all(Path path) {
   maps_ = std::move(maps);
 }
 
-void WindowReader::prepare_staging() {
+void WindowReader::prepare_buffers(Path path) {
+  std::vector<ArrayReader> readers;
   std::uint64_t bytes = 0;
-  for (const auto& array : arrays_) bytes = std::max(bytes, array->record().blocks() * kBlockBytes);
-  // The two buffers take at most half of what is left; the caller may need the rest.
-  const std::uint64_t share = round_down(processor_->host_budget().left() / 4, kBlockBytes);
-  bytes = std::max(kBlockBytes, std::min({bytes, share, kLargestWindow}));
-  buffer_charge_ = processor_->host_budget().charge(buffers_.size() * bytes, "staging it");
-  for (Buffer& buffer : buffers_) {
-    buffer.memory = Mapping::anonymous(bytes);
-    buffer.address = processor_->attach(buffer.memory);
+  for (const auto& array : arrays_) {
+    if (path == Path::p2p) readers.emplace_back(*processor_, array, path);
+    bytes = std::max(bytes, array->record().blocks() * kBlockBytes);
   }
+  // The buffers take at most half of what is left; the caller may need the rest.
+  const Budget& budget = path == Path::p2p ? processor_->own_budget() : processor_->host_budget();
+  const std::uint64_t share = round_down(budget.left() / (2 * kWindowBuffers), kBlockBytes);
+  buffer_bytes_ = std::max(kBlockBytes, std::min({bytes, share, kLargestWindow}));
+  // Staged blocks stay in host memory, from which a kernel loads only the bytes that it needs.
+  buffers_ = path == Path::p2p
+                 ? PinnedMemory{.address = processor_->allocate(kWindowBuffers * buffer_bytes_,
+                                                                "its windows")}
+                 : processor_->allocate_pinned(kWindowBuffers * buffer_bytes_, "staging it");
+  readers_ = std::move(readers);
 }
 
-void WindowReader::stage(const StoredArray& array, const Window& window,
-                         std::span<const std::uint32_t> wanted, std::span<std::byte> buffer) {
-  const Extent extent =
-      array.blocks_around({window.first_block * kBlockBytes, window.blocks * kBlockBytes});
-  std::vector<std::uint32_t> sums;
-  if (processor_->options().verify == Verify::yes) sums = array.stored_checksums(extent);
-  buffer = buffer.first(extent.bytes);
-
-  std::atomic<std::uint64_t> bytes{0};
-  parallel_for(window.blocks, kBlocksPerRead, [&](std::uint64_t begin, std::uint64_t end) {
-    for (std::uint64_t block = begin; block < end; ++block) {
-      const std::uint64_t run = block;
-      while (block < end && wanted[block] != 0) ++block;
-      if (block == run) continue;
-      const auto target =
-          buffer.first(std::min(block * kBlockBytes, buffer.size())).subspan(run * kBlockBytes);
-      array.read_blocks(extent.offset + (run * kBlockBytes), target,
-                        std::span(sums).subspan(sums.empty() ? 0 : run));
-      bytes += target.size();
-    }
-  });
-  staged_bytes_ += bytes;
+std::unique_ptr<Workers::Job> WindowReader::fill(std::size_t index, const std::vector<Extent>& runs,
+                                                 std::uint64_t place, Fence free) {
+  const StoredArray& array = *arrays_[index];
+  for (const Extent run : runs) copied_bytes_ += array.blocks_around(run).bytes;
+  if (readers_.empty())
+    return start_staging(*processor_, array, runs, buffers_.host + place, std::move(free));
+  std::vector<Delivery> wanted;
+  wanted.reserve(runs.size());
+  for (const Extent run : runs) {
+    wanted.push_back(
+        {array.blocks_around(run), buffers_.address.get() + place + (run.offset - runs[0].offset)});
+  }
+  return readers_[index].start(std::move(wanted), std::move(free));
 }
 
 void WindowReader::for_each_window(std::size_t index, const WantedBlocks& wanted,
                                    const std::function<void(const Window&)>& use) {
-  const StoredArray& array = *arrays_.at(index);
-  const std::uint64_t blocks = array.record().blocks();
+  const std::uint64_t blocks = arrays_.at(index)->record().blocks();
   if (blocks == 0) return;
-  if (path_.path != Path::staged) {
+  if (!copies()) {
     use({maps_[index].data(), 0, blocks});
     return;
   }
 
+  // A drive reads a few more blocks sooner than it starts another request.
+  const std::uint64_t gap = arrays_[index]->medium().disk() != nullptr ? 4 : 0;
   const std::span<const std::uint32_t> words = wanted();
-  const std::uint64_t capacity = buffers_[0].memory->bytes().size() / kBlockBytes;
-  processor_->wait();  // an earlier call's work may still be reading either buffer
-  std::size_t turn = 0;
-  for (std::uint64_t block = 0; block < blocks;) {
-    if (words[block] == 0) {
-      ++block;
-      continue;
-    }
-    const Buffer& buffer = buffers_[turn++ % buffers_.size()];
-    const Window window{buffer.address.get(), block, std::min(capacity, blocks - block)};
-    stage(array, window, words.subspan(block), buffer.memory->bytes());
-    processor_->wait();  // frees the other buffer for the next round
-    use(window);
+  std::uint64_t block = 0;
+  const auto fill_next = [&](std::size_t buffer, Fence free) -> Filling {
+    while (block < blocks && words[block] == 0) ++block;
+    if (block == blocks) return {};
+    const std::uint64_t place = buffer * buffer_bytes_;
+    const Window window{buffers_.address.get() + place, block,
+                        std::min(buffer_bytes_ / kBlockBytes, blocks - block)};
     block += window.blocks;
-  }
+    const auto runs =
+        wanted_runs(words.subspan(window.first_block, window.blocks), window.first_block, gap);
+    return {fill(index, runs, place, std::move(free)), [&, window] { use(window); }};
+  };
+  read_ahead(kWindowBuffers, fill_next, [&] { return processor_->fence(); });
 }
 
 }  // namespace pmgpu::detail

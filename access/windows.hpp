@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -12,9 +11,11 @@
 #include <pmgpu/path.hpp>
 
 #include "access/processor.hpp"
+#include "base/workers.hpp"
 
 namespace pmgpu::detail {
 
+class ArrayReader;
 class ReadMap;
 class StoredArray;
 
@@ -26,7 +27,8 @@ struct Window {
 };
 
 /// The one way in which algorithms read arrays, so that they know no media: an array that is
-/// mapped is one window, and a staged one is many, in fixed memory. One thread at a time uses it.
+/// mapped is one window, and one that is copied is many, in fixed memory. One thread at a time uses
+/// it.
 class WindowReader {
  public:
   /// One word for each block of the array, nonzero where the block is wanted.
@@ -39,32 +41,31 @@ class WindowReader {
   ~WindowReader();
 
   [[nodiscard]] const PathChoice& path() const { return path_; }
-  /// What staging has read from the medium so far.
-  [[nodiscard]] std::uint64_t staged_bytes() const { return staged_bytes_; }
+  /// Whether the wanted blocks are read anew each time, and how many bytes have been so far.
+  [[nodiscard]] bool copies() const { return maps_.empty(); }
+  [[nodiscard]] std::uint64_t copied_bytes() const { return copied_bytes_; }
 
   /// Calls `use` for windows of arrays[index] that cover its wanted blocks, in address order.
-  /// `wanted` is asked only when staging. `use` may just give work to the processor and return:
-  /// the next window is read meanwhile, and a window's memory lasts until that work is done.
+  /// `wanted` is asked only if it copies(). `use` may just give work to the processor and return:
+  /// the next windows are read meanwhile, and a window's memory lasts until that work is done.
   void for_each_window(std::size_t index, const WantedBlocks& wanted,
                        const std::function<void(const Window&)>& use);
 
  private:
-  struct Buffer {
-    std::shared_ptr<Mapping> memory;
-    Address address;
-  };
+  [[nodiscard]] std::uint64_t total_bytes() const;
   void map_all(Path path);
-  void prepare_staging();
-  void stage(const StoredArray& array, const Window& window, std::span<const std::uint32_t> wanted,
-             std::span<std::byte> buffer);
+  void prepare_buffers(Path path);
+  std::unique_ptr<Workers::Job> fill(std::size_t index, const std::vector<Extent>& runs,
+                                     std::uint64_t place, Fence free);
 
   std::shared_ptr<Processor> processor_;
   std::vector<std::shared_ptr<const StoredArray>> arrays_;
   PathChoice path_;
   std::vector<ReadMap> maps_;
-  Budget::Charge buffer_charge_;
-  std::array<Buffer, 2> buffers_;
-  std::uint64_t staged_bytes_ = 0;
+  std::vector<ArrayReader> readers_;  // for p2p, whose buffers are in GPU memory alone
+  PinnedMemory buffers_;
+  std::uint64_t buffer_bytes_ = 0;
+  std::uint64_t copied_bytes_ = 0;
 };
 
 }  // namespace pmgpu::detail

@@ -1,5 +1,14 @@
 pmgpu_add_layer(base
-  SOURCES budget.cpp checksum.cpp enum_names.cpp error.cpp file.cpp file_backed_medium.cpp
-          mapping.cpp parallel.cpp range_locks.cpp sizes.cpp spool.cpp text.cpp
-  LIBRARIES OpenMP::OpenMP_CXX PkgConfig::isal Threads::Threads)
+  SOURCES budget.cpp bulk_io.cpp checksum.cpp enum_names.cpp error.cpp file.cpp
+          file_backed_medium.cpp mapping.cpp medium.cpp numa.cpp parallel.cpp range_locks.cpp
+          sizes.cpp spool.cpp text.cpp trace.cpp workers.cpp
+  LIBRARIES OpenMP::OpenMP_CXX PkgConfig::isal Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(pmgpu_base PUBLIC fmt::fmt)
+
+if(PMGPU_HAS_CUDA)
+  find_path(PMGPU_NVTX_INCLUDE nvtx3/nvToolsExt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  if(PMGPU_NVTX_INCLUDE)
+    target_include_directories(pmgpu_base SYSTEM PRIVATE ${PMGPU_NVTX_INCLUDE})
+    target_compile_definitions(pmgpu_base PRIVATE PMGPU_HAS_NVTX)
+  endif()
+endif()

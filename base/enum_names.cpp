@@ -39,7 +39,7 @@ std::size_t size_of(Dtype dtype) noexcept {
 }
 
 std::string_view to_string(MediumKind kind) noexcept {
-  return name_of(kind, std::array{"memory"sv, "file"sv, "fsdax"sv, "devdax"sv});
+  return name_of(kind, std::array{"memory"sv, "file"sv, "fsdax"sv, "devdax"sv, "block"sv});
 }
 
 std::string_view to_string(Durability durability) noexcept {

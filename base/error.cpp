@@ -18,6 +18,8 @@ Errc code_of(int error_number) {
     case EDQUOT:
     case EFBIG:
       return Errc::no_space;
+    case EBUSY:
+      return Errc::busy;
     case EROFS:
       return Errc::read_only;
     default:

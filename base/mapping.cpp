@@ -8,20 +8,40 @@
 #include <new>
 
 #include "base/error.hpp"
+#include "base/numa.hpp"
 #include "base/parallel.hpp"
 
 namespace pmgpu::detail {
 
 std::uint64_t page_size() { return static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)); }
 
-std::shared_ptr<Mapping> Mapping::anonymous(std::uint64_t bytes) {
+namespace {
+
+std::span<std::byte> map_anonymous_pages(std::uint64_t bytes) {
   const std::uint64_t length = round_up(bytes, page_size());
   void* base = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (base == MAP_FAILED) throw std::bad_alloc();
   // Huge pages fault in and pin about twice as fast. A refusal costs only speed.
   madvise(base, length, MADV_HUGEPAGE);
-  return std::make_shared<Mapping>(std::span(static_cast<std::byte*>(base), bytes), Mode::write,
-                                   [=] { munmap(base, length); });
+  return {static_cast<std::byte*>(base), length};
+}
+
+}  // namespace
+
+std::shared_ptr<Mapping> Mapping::anonymous(std::uint64_t bytes) {
+  const std::span<std::byte> pages = map_anonymous_pages(bytes);
+  return std::make_shared<Mapping>(pages.first(bytes), Mode::write,
+                                   [=] { munmap(pages.data(), pages.size()); });
+}
+
+std::shared_ptr<Mapping> Mapping::for_device(std::uint64_t bytes, int numa_node) {
+  const std::span<std::byte> pages = map_anonymous_pages(bytes);
+  madvise(pages.data(), pages.size(), MADV_DONTFORK);
+  prefer_node(pages, numa_node);
+  return std::make_shared<Mapping>(pages.first(bytes), Mode::write, [pages, process = getpid()] {
+    // In a child, something else may be there by now.
+    if (getpid() == process) munmap(pages.data(), pages.size());
+  });
 }
 
 std::shared_ptr<Mapping> Mapping::of_file(const File& file, Extent extent, Mode mode,

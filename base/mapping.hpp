@@ -19,6 +19,9 @@ class Mapping {
  public:
   /// Zeroed, and backed only once touched.
   static std::shared_ptr<Mapping> anonymous(std::uint64_t bytes);
+  /// The same for a device to fill: on `numa_node`, and absent in a forked child, since
+  /// copy-on-write would take a page from under the device.
+  static std::shared_ptr<Mapping> for_device(std::uint64_t bytes, int numa_node);
   /// `alignment` is what the file demands of both ends of a mapping.
   static std::shared_ptr<Mapping> of_file(const File& file, Extent extent, Mode mode,
                                           std::uint64_t alignment);

@@ -9,11 +9,14 @@
 #include <pmgpu/error.hpp>
 #include <pmgpu/medium.hpp>
 
+#include "base/bulk_io.hpp"
 #include "base/mapping.hpp"
 #include "base/range_locks.hpp"
 #include "base/sizes.hpp"
 
 namespace pmgpu::detail {
+
+class Disk;
 
 /// The bytes under a namespace. Any thread may call it.
 ///
@@ -34,7 +37,9 @@ class Medium {
   [[nodiscard]] virtual std::uint64_t size() const = 0;
   /// A namespace's size is a multiple of this.
   [[nodiscard]] virtual std::uint64_t size_unit() const = 0;
-  [[nodiscard]] bool resizable() const { return kind() != MediumKind::devdax; }
+  [[nodiscard]] bool resizable() const {
+    return kind() != MediumKind::devdax && kind() != MediumKind::block;
+  }
   /// New bytes are zero and backed by real space. Mappings of the bytes that stay remain valid.
   virtual void resize(std::uint64_t size) = 0;
   /// Backs any holes in `extent`, as a sparse copy of a file has, so that no store can fail.
@@ -45,7 +50,13 @@ class Medium {
   virtual void flush(Extent extent) = 0;
   virtual void sync() = 0;
 
-  /// `extent` is not empty and starts on a block. A `file` medium maps for reading only.
+  /// For array data, which a disk moves past the page cache. Both throw IoError.
+  virtual IoTally read_bulk(std::span<const IoPiece> pieces);
+  virtual IoTally write_bulk(const IoPiece& piece);
+  /// Null unless the medium is on a disk.
+  [[nodiscard]] virtual Disk* disk() { return nullptr; }
+
+  /// `extent` is not empty and starts on a block. A medium on a disk maps for reading only.
   [[nodiscard]] virtual std::shared_ptr<Mapping> map(Extent extent, Mode mode) = 0;
 };
 

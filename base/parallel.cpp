@@ -59,6 +59,8 @@ void run_on_all_threads(const std::function<void()>& work) {
 
 unsigned thread_count() { return static_cast<unsigned>(omp_get_max_threads()); }
 
+void keep_parallel_for_serial() { inside_parallel_for = true; }
+
 void parallel_for(std::uint64_t count, std::uint64_t grain,
                   const std::function<void(std::uint64_t, std::uint64_t)>& body) {
   const std::uint64_t pieces = ceil_div(count, grain);

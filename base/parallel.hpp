@@ -13,4 +13,7 @@ unsigned thread_count();
 void parallel_for(std::uint64_t count, std::uint64_t grain,
                   const std::function<void(std::uint64_t begin, std::uint64_t end)>& body);
 
+/// From now on parallel_for runs on this thread alone, which is already one of many.
+void keep_parallel_for_serial();
+
 }  // namespace pmgpu::detail

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -34,6 +35,20 @@ struct flock describe(Extent range, short type) {
   return lock;
 }
 
+File open_for_locks(const File& file, Mode mode) {
+  if (mode == Mode::read) return file.reopen(O_RDONLY);
+  if (!S_ISBLK(file.status().st_mode)) return file.reopen(O_RDWR);
+  try {
+    return file.reopen(O_RDWR | O_EXCL);
+  } catch (const Error& error) {
+    if (error.code() != Errc::busy) throw;
+    fail(Errc::busy,
+         "{} is in use: it is mounted, is part of a RAID set or volume, or is locked by another "
+         "writer",
+         quote(file.name()));
+  }
+}
+
 }  // namespace
 
 RangeLocks::RangeLocks(const File& file, Mode mode) : name_(file.name()) {
@@ -42,7 +57,7 @@ RangeLocks::RangeLocks(const File& file, Mode mode) : name_(file.name()) {
                      &RangeLocks::close_all_in_child);
   // Opened under the mutex, so that no fork falls between opening and registering.
   const std::scoped_lock guard(registry().mutex);
-  File own = file.reopen(mode == Mode::write ? O_RDWR : O_RDONLY);
+  File own = open_for_locks(file, mode);
   registry().owners.insert(this);
   descriptor_ = own.release();
 }

@@ -12,7 +12,8 @@ namespace pmgpu::detail {
 /// Advisory locks on byte ranges of one file, held until this object or its process ends.
 ///
 /// They sit on a descriptor of their own that is never mapped and that a forked child closes:
-/// a mapping or a child would otherwise keep them alive past their owner.
+/// a mapping or a child would otherwise keep them alive past their owner. For the same reason it
+/// holds a writer's exclusive claim on a block device.
 class RangeLocks {
  public:
   RangeLocks(const File& file, Mode mode);

@@ -1,6 +1,9 @@
 pmgpu_add_layer(bench SOURCES machine.cpp suite.cpp workspace.cpp USES tools)
 if(PMGPU_HAS_CUDA)
-  target_sources(pmgpu_bench PRIVATE bfs_rows.cpp kernels.cu map_rows.cpp pinned_copy.cpp)
+  target_sources(pmgpu_bench PRIVATE
+    bfs_rows.cpp cufile_baseline.cpp drive_baselines.cpp kernels.cu map_rows.cpp nvme_rows.cpp
+    pinned_copy.cpp random_words.cpp)
+  target_link_libraries(pmgpu_bench PRIVATE PkgConfig::uring)
 endif()
 
 add_executable(pmgpu-bench main.cpp)

@@ -1,58 +1,15 @@
-#include <atomic>
-
 #include <pmgpu/gpu.cuh>
 
-#include "base/parallel.hpp"
-#include "base/random.hpp"
 #include "base/stopwatch.hpp"
 #include "bench/kernels.hpp"
 #include "bench/pinned_copy.hpp"
+#include "bench/random_words.hpp"
 #include "bench/rows.hpp"
 #include "bench/workspace.hpp"
 
 namespace pmgpu::bench {
-namespace {
 
 using namespace detail;
-using Word = std::uint64_t;
-
-constexpr std::uint64_t kWordsPerStep = 1U << 17U;
-
-std::uint64_t bytes_for(const Settings& settings) { return settings.quick ? 1_GiB : 8_GiB; }
-
-Result bandwidth(std::uint64_t bytes, Medians seconds, std::string baseline) {
-  const double gigabytes = static_cast<double>(bytes) / 1e9;
-  return {.value = gigabytes / seconds.work,
-          .unit = "GB/s",
-          .baseline = std::move(baseline),
-          .baseline_value = gigabytes / seconds.baseline,
-          .ratio = seconds.baseline / seconds.work,
-          .details = {{"bytes", bytes}}};
-}
-
-Word sum_on_host(std::uint64_t words, std::uint64_t seed) {
-  std::atomic<Word> sum{0};
-  parallel_for(words, kWordsPerStep, [&](std::uint64_t begin, std::uint64_t end) {
-    Word part = 0;
-    for (std::uint64_t i = begin; i < end; ++i) part += random_at(seed, i);
-    sum += part;
-  });
-  return sum;
-}
-
-bool holds_random_words(const Array& array, std::uint64_t seed) {
-  std::atomic<bool> right{true};
-  parallel_for(array.size(), kWordsPerStep, [&](std::uint64_t begin, std::uint64_t end) {
-    std::vector<Word> words(end - begin);
-    array.read<Word>(begin, words);
-    for (std::uint64_t i = begin; i < end; ++i) {
-      if (words[i - begin] != random_at(seed, i)) right = false;
-    }
-  });
-  return right;
-}
-
-}  // namespace
 
 Result run_map_read(const Settings& settings) {
   constexpr std::uint64_t kSeed = 1;

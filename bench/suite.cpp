@@ -59,13 +59,17 @@ std::vector<Row> all_rows() {
   return {
       {"map.read", run_map_read},
       {"map.write", run_map_write},
+      {"nvme.read", run_nvme_read},
+      {"nvme.cufile", run_nvme_cufile},
+      {"nvme.write", run_nvme_write},
       {"bfs.kron", [](const Settings& settings) { return run_bfs(settings, GraphModel::kron); }},
       {"bfs.urand", [](const Settings& settings) { return run_bfs(settings, GraphModel::urand); }}};
 #else
   const auto skip = [](const Settings&) -> Result {
     fail(Errc::no_gpu, "no GPU can be used: this pmgpu was built without CUDA");
   };
-  return {{"map.read", skip}, {"map.write", skip}, {"bfs.kron", skip}, {"bfs.urand", skip}};
+  return {{"map.read", skip},   {"map.write", skip}, {"nvme.read", skip}, {"nvme.cufile", skip},
+          {"nvme.write", skip}, {"bfs.kron", skip},  {"bfs.urand", skip}};
 #endif
 }
 
@@ -92,15 +96,15 @@ int run_suite(const std::vector<Row>& rows, const Settings& settings, std::ostre
                                    {"ratio", result.ratio},
                                    {"verified", result.verified},
                                    {"details", result.details}});
-      say(fmt::format("{:<10} {:.4g} {}; {}: {:.4g} {}; ratio {:.3g}\n{}", row.name, result.value,
+      say(fmt::format("{:<11} {:.4g} {}; {}: {:.4g} {}; ratio {:.3g}\n{}", row.name, result.value,
                       result.unit, result.baseline, result.baseline_value, result.unit,
-                      result.ratio, in_lines(result.details, "           ")));
+                      result.ratio, in_lines(result.details, "            ")));
       if (result.verified) continue;
       err << "pmgpu-bench: " << row.name << " gave a wrong result\n";
       status = kExitFailed;
     } catch (const Error& error) {
       report["skipped"].push_back({{"name", row.name}, {"reason", error.what()}});
-      say(fmt::format("{:<10} skipped: {}\n", row.name, error.what()));
+      say(fmt::format("{:<11} skipped: {}\n", row.name, error.what()));
       if (is_beyond_this_machine(error.code())) continue;
       err << "pmgpu-bench: " << row.name << " failed: " << error.what() << '\n';
       status = kExitFailed;
@@ -110,21 +114,25 @@ int run_suite(const std::vector<Row>& rows, const Settings& settings, std::ostre
   return status;
 }
 
-Medians time_alternating(const std::function<void()>& work, const std::function<void()>& baseline) {
-  constexpr int kRounds = 7;
+Medians time_alternating(const std::function<void()>& work, const std::function<void()>& baseline,
+                         const Rounds& rounds) {
   const auto timed = [](const std::function<void()>& call) {
     const Stopwatch watch;
     call();
     return watch.seconds();
   };
-  work();
-  baseline();
   std::vector<double> work_seconds;
   std::vector<double> baseline_seconds;
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round <= rounds.count; ++round) {
+    if (rounds.before_work) rounds.before_work();
     work_seconds.push_back(timed(work));
+    if (rounds.after_work) rounds.after_work();
     baseline_seconds.push_back(timed(baseline));
+    if (getenv("K_SHOW"))
+      fmt::print(stderr, "round {:.3f} {:.3f}\n", work_seconds.back(), baseline_seconds.back());
   }
+  work_seconds.erase(work_seconds.begin());
+  baseline_seconds.erase(baseline_seconds.begin());
   return {median_of(work_seconds), median_of(baseline_seconds)};
 }
 

@@ -48,7 +48,15 @@ struct Medians {
   double baseline = 0;
 };
 
+struct Rounds {
+  int count = 7;
+  /// Outside the timed part.
+  std::function<void()> before_work;
+  std::function<void()> after_work;
+};
+
 /// Seconds. After one round to warm up, the two take turns, so that both see the same machine.
-Medians time_alternating(const std::function<void()>& work, const std::function<void()>& baseline);
+Medians time_alternating(const std::function<void()>& work, const std::function<void()>& baseline,
+                         const Rounds& rounds = {});
 
 }  // namespace pmgpu::bench

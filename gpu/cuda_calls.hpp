@@ -16,6 +16,10 @@ std::string take_cuda_error(cudaError_t status);
 /// Throws Errc::cuda, saying "cannot <action>".
 void check_cuda(cudaError_t status, std::string_view action);
 
+/// Throws if this thread has a CUDA error that it has not cleared. Waiting does not tell of a
+/// kernel that never started, and whose output would be taken for good.
+void require_no_earlier_failure(const std::string& action);
+
 /// Makes a device current, and puts the caller's back afterwards.
 class DeviceScope {
  public:

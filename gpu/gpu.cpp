@@ -28,8 +28,7 @@ class GpuMap final : public MapState {
   void close(cudaStream_t stream) override {
     const DeviceScope scope(gpu_->device());
     const std::string action = "close the map of array " + quote(array_name_);
-    // Waiting does not tell of a kernel that never started, and whose zeros would be committed.
-    check_cuda(cudaGetLastError(), action + ", since an earlier launch or CUDA call failed");
+    require_no_earlier_failure(action);
     check_cuda(cudaStreamSynchronize(stream), action);
     // A store from some other stream, landing after the checksums, would read as damage for good.
     check_cuda(cudaDeviceSynchronize(), action);
@@ -61,13 +60,15 @@ const std::shared_ptr<GpuProcessor>& Gpu::processor() const {
 
 std::string Gpu::name() const { return processor()->name(); }
 
+PathCounters Gpu::counters(Path path) const { return processor()->counters().of(path); }
+
 std::unique_ptr<MapState> Gpu::map_as(const ElementType& type, const Array& array,
                                       std::uint64_t first,
                                       std::optional<std::uint64_t> count) const {
   const auto& stored = Handles::state(array);
   const Extent part = element_range(stored->name(), stored->record(), type, first, count);
   return std::make_unique<GpuMap<ReadMap>>(
-      processor(), PathRequest{stored->name(), stored->medium_kind(), Mode::read}, part.bytes,
+      processor(), PathRequest{stored->name(), stored->medium(), Mode::read, Use::map}, part.bytes,
       [&](Path path) { return std::make_unique<ReadMap>(*processor_, stored, part, path); });
 }
 
@@ -75,7 +76,7 @@ std::unique_ptr<MapState> Gpu::map_as(const ElementType& type, const NewArray& a
   const auto& draft = Handles::state(array);
   const Extent all = element_range(draft->name(), draft->record(), type, 0, std::nullopt);
   return std::make_unique<GpuMap<WriteMap>>(
-      processor(), PathRequest{draft->name(), draft->medium_kind(), Mode::write}, all.bytes,
+      processor(), PathRequest{draft->name(), draft->medium(), Mode::write, Use::map}, all.bytes,
       [&](Path path) { return std::make_unique<WriteMap>(processor_, draft, path); });
 }
 

@@ -1,12 +1,15 @@
 #include "gpu/gpu_processor.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "base/checksum.hpp"
 #include "base/error.hpp"
+#include "base/numa.hpp"
 #include "gpu/checksum_kernel.hpp"
 #include "gpu/cuda_calls.hpp"
+#include "gpu/gpu_copier.hpp"
 #include "gpu/registration.hpp"
 
 namespace pmgpu::detail {
@@ -37,6 +40,12 @@ std::string require_usable(int device) {
   return properties.name;
 }
 
+std::filesystem::path find_on_bus(int device) {
+  std::array<char, 32> address{};
+  check_cuda(cudaDeviceGetPCIBusId(address.data(), address.size(), device), "query the GPU");
+  return pci_device_folder(address.data());
+}
+
 std::uint64_t default_gpu_budget(int device) {
   const DeviceScope scope(device);
   std::size_t free = 0;
@@ -51,6 +60,7 @@ GpuProcessor::GpuProcessor(int device, const AccessOptions& options)
     : Processor(options),
       device_(device),
       name_(require_usable(device)),
+      pci_folder_(find_on_bus(device)),
       budget_("GPU", options.gpu_memory != 0 ? options.gpu_memory : default_gpu_budget(device)),
       sums_memory_(Mapping::anonymous(kSumsPerLaunch * sizeof(std::uint32_t))),
       sums_address_(register_mapping(sums_memory_, device)) {
@@ -80,6 +90,12 @@ void GpuProcessor::checksum(const Mapping& mapping, const std::byte* address,
 }
 
 void GpuProcessor::wait() { check_cuda(cudaStreamSynchronize(stream()), "finish work on the GPU"); }
+
+Fence GpuProcessor::fence() { return fence_on(device_, stream()); }
+
+std::unique_ptr<Copier> GpuProcessor::make_copier() {
+  return make_gpu_copier(device_, numa_node());
+}
 
 Address GpuProcessor::allocate(std::uint64_t bytes, std::string_view purpose) {
   const DeviceScope scope(device_);

@@ -20,22 +20,26 @@ class GpuProcessor final : public Processor {
 
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] bool is_gpu() const override { return true; }
+  [[nodiscard]] std::filesystem::path pci_folder() const override { return pci_folder_; }
   Address attach(const std::shared_ptr<Mapping>& mapping) override;
   void checksum(const Mapping& mapping, const std::byte* address,
                 std::span<std::uint32_t> sums) override;
   void wait() override;
+  Fence fence() override;
 
   [[nodiscard]] const Budget& own_budget() const override { return budget_; }
   Address allocate(std::uint64_t bytes, std::string_view purpose) override;
   void fill(void* target, std::uint8_t value, std::uint64_t bytes) override;
   void upload(void* target, std::span<const std::byte> source) override;
   void download(const void* source, std::span<std::byte> target) override;
+  std::unique_ptr<Copier> make_copier() override;
 
  private:
   void copy(void* target, const void* source, std::uint64_t bytes, cudaMemcpyKind direction);
 
   int device_;
   std::string name_;
+  std::filesystem::path pci_folder_;
   Budget budget_;
   std::shared_ptr<CUstream_st> stream_;
 

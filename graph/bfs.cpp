@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/trace.hpp"
 #include "graph/dispatch.hpp"
 #include "graph/layout.hpp"
 
@@ -34,9 +35,13 @@ Bfs::~Bfs() = default;
 
 const Placement& Bfs::placement() const { return state_->backend.placement(); }
 const PathChoice& Bfs::path() const { return state_->searcher->path(); }
+PathCounters Bfs::counters(Path path) const {
+  return state_->backend.processor().counters().of(path);
+}
 std::uint64_t Bfs::memory_used() const { return state_->backend.processor().own_budget().used(); }
 
 BfsSummary Bfs::run(VertexId source) {
+  const TraceRange trace("bfs");
   const std::uint64_t rank = rank_of(state_->graph, source, state_->verify);
   Vertex position = 0;
   state_->graph.group()

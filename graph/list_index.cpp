@@ -7,7 +7,7 @@ namespace pmgpu::detail {
 
 void load_list_index(Processor& processor, const Graph& graph, Direction direction,
                      const ListIndex& index) {
-  constexpr std::uint64_t kOffsetsPerStep = 1U << 20U;
+  constexpr std::uint64_t kOffsetsPerStep = 1U << 19U;
   const std::string name = member::offsets(direction);
   const Array offsets = graph.group().array(name);
   const std::uint64_t list_bytes = graph.group().array(member::lists(direction)).bytes();
@@ -15,6 +15,12 @@ void load_list_index(Processor& processor, const Graph& graph, Direction directi
   require(offsets.size() == std::uint64_t{index.vertices} + 1 && list_bytes % kTileBytes == 0);
 
   std::vector<Vertex> owners;
+  std::uint64_t owners_sent = 0;
+  const auto send_owners = [&] {
+    processor.upload(index.block_owners + owners_sent, std::as_bytes(std::span(owners)));
+    owners_sent += owners.size();
+    owners.clear();
+  };
   std::vector<std::uint64_t> step;
   std::uint64_t previous = 0;
   for (std::uint64_t at = 0; at < offsets.size(); at += kOffsetsPerStep) {
@@ -24,8 +30,9 @@ void load_list_index(Processor& processor, const Graph& graph, Direction directi
             std::is_sorted(step.begin(), step.end()));
     // Each offset ends the list of the vertex before it.
     for (std::uint64_t i = 0; i < step.size(); ++i) {
-      while (owners.size() * kBlockBytes < step[i]) {
+      while ((owners_sent + owners.size()) * kBlockBytes < step[i]) {
         owners.push_back(static_cast<Vertex>(at + i - 1));
+        if (owners.size() == kOffsetsPerStep) send_owners();
       }
     }
     previous = step.back();
@@ -33,7 +40,7 @@ void load_list_index(Processor& processor, const Graph& graph, Direction directi
   }
   require(previous == list_bytes);
   owners.push_back(index.vertices - 1);
-  processor.upload(index.block_owners, std::as_bytes(std::span(owners)));
+  send_owners();
 }
 
 }  // namespace pmgpu::detail

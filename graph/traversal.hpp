@@ -36,6 +36,11 @@ class Traversal {
 
   void open() {
     windows_ = std::make_unique<WindowReader>(processor_, lists_);
+    if (windows_->copies()) {
+      host_marks_charge_ = processor_->host_budget().charge(most_blocks_ * sizeof(std::uint32_t),
+                                                            "the list of wanted blocks");
+      host_marks_.resize(most_blocks_);
+    }
     load_list_index(*processor_, graph_, Direction::out, indexes_[0]);
     if (graph_.directed()) load_list_index(*processor_, graph_, Direction::in, indexes_[1]);
   }
@@ -48,9 +53,9 @@ class Traversal {
   [[nodiscard]] std::uint64_t list_bytes(Direction direction) const {
     return lists_[slot_of(direction)].bytes();
   }
-  /// So far. Staging reads whole blocks; the other paths read just the marked tiles.
+  /// So far. Copying reads whole blocks; through a map, kernels read just the marked tiles.
   [[nodiscard]] std::uint64_t bytes_read() const {
-    return path().path == Path::staged ? windows_->staged_bytes() : marked_bytes_;
+    return windows_->copies() ? windows_->copied_bytes() : marked_bytes_;
   }
 
   template <class Step>
@@ -70,9 +75,9 @@ class Traversal {
     const Pass pass{indexes_[slot], range, pass_vertices_, pass_tiles_};
     const std::uint64_t bytes = scan(MarkTiles<Visit>{pass, visit}).cost;
     const auto wanted_blocks = [&]() -> std::span<const std::uint32_t> {
-      host_marks_.resize(blocks(slot));
-      processor_->download(pass_tiles_.words, std::as_writable_bytes(std::span(host_marks_)));
-      return host_marks_;
+      const auto marks = std::span(host_marks_).first(blocks(slot));
+      processor_->download(pass_tiles_.words, std::as_writable_bytes(marks));
+      return marks;
     };
     if (bytes > 0) {
       windows_->for_each_window(slot, wanted_blocks, [&](const Window& window) {
@@ -102,6 +107,7 @@ class Traversal {
   Bitmap pass_vertices_;
   Bitmap pass_tiles_;
   bool marks_may_remain_ = true;
+  Budget::Charge host_marks_charge_;
   std::vector<std::uint32_t> host_marks_;
   std::unique_ptr<WindowReader> windows_;
   std::uint64_t marked_bytes_ = 0;

@@ -5,8 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
 # shellcheck disable=SC2034 # for the scripts that source this
-build_packages=(g++ cmake ninja-build pkg-config libpmem2-dev libisal-dev libzstd-dev libfmt-dev
-  libcli11-dev nlohmann-json3-dev libgtest-dev)
+build_packages=(g++ cmake ninja-build pkg-config libpmem2-dev liburing-dev libisal-dev libzstd-dev
+  libfmt-dev libcli11-dev nlohmann-json3-dev libgtest-dev)
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then
@@ -68,12 +68,32 @@ such as cuda-toolkit-12-8.
 WARNING
 }
 
+built_with_cufile() { grep -qx 'PMGPU_HAS_CUFILE:INTERNAL=ON' "$build/CMakeCache.txt"; }
+
+# NVIDIA's own package, for a toolkit that has no cufile.h or too old a one.
+fetch_cufile() {
+  local package=nvidia-cufile==1.15.1.6
+  python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
+  echo "The CUDA toolkit has no recent cufile.h; unpacking $package into build/cufile." >&2
+  python3 -m pip install --quiet --no-deps --only-binary :all: --upgrade --target "$build/cufile" \
+    "$package" </dev/null
+}
+
+run_cmake() { (cd "$root" && cmake --preset dev --log-level=NOTICE "$@" >/dev/null); }
+
 # Arguments go to CMake.
 configure() {
   if ! printf '3.25\n%s\n' "$(cmake --version | awk 'NR == 1 {print $3}')" | sort -CV; then
     echo "CMake 3.25 or later is needed; 'pip install --user cmake' gets one." >&2
     exit 1
   fi
-  (cd "$root" && cmake --preset dev --log-level=NOTICE "$@" >/dev/null)
+  run_cmake "$@"
+  if built_with_cuda && ! built_with_cufile; then
+    if fetch_cufile; then
+      run_cmake -DPMGPU_CUFILE_DIR="$build/cufile/nvidia/cu13"
+    else
+      echo "That failed, so this build has no p2p path." >&2
+    fi
+  fi
   warn_if_gpu_is_unused
 }

@@ -46,6 +46,15 @@ void DraftArray::require_no_map() const {
   }
 }
 
+void DraftArray::require_unclaimed(Extent part) const {
+  for (const Extent claim : claims_) {
+    if (std::max(claim.offset, part.offset) < std::min(claim.end(), part.end())) {
+      fail(Errc::busy, "array {} is still being written from byte {}; wait for that transfer first",
+           quote(name_), claim.offset);
+    }
+  }
+}
+
 void DraftArray::write_blocks(std::uint64_t offset, std::span<const std::byte> bytes) {
   Medium& medium = store_->medium();
   try {
@@ -88,6 +97,11 @@ void DraftArray::write(std::uint64_t offset, std::span<const std::byte> bytes) {
   const std::scoped_lock guard(mutex_);
   require_open();
   require_no_map();
+  require_unclaimed({offset, bytes.size()});
+  write_locked(offset, bytes);
+}
+
+void DraftArray::write_locked(std::uint64_t offset, std::span<const std::byte> bytes) {
   const std::uint64_t head = std::min(round_up(offset, kBlockBytes) - offset, bytes.size());
   const std::uint64_t body = round_down(bytes.size() - head, kBlockBytes);
   patch_block(offset, bytes.first(head));
@@ -120,6 +134,7 @@ void DraftArray::zero_unwritten() {
 void DraftArray::open_map(Backing backing, const Attach& attach) {
   const std::scoped_lock guard(mutex_);
   require_open();
+  require_unclaimed({0, record_.bytes});
   if (mapping_ && backing != backing_) {
     fail(Errc::path_unavailable, "the array has an open writable map by another path");
   }
@@ -137,12 +152,26 @@ void DraftArray::open_map(Backing backing, const Attach& attach) {
   ++open_maps_;
 }
 
+void DraftArray::write_back_copy() {
+  constexpr std::uint64_t kStepBytes = 4_MiB;
+  Medium& medium = store_->medium();
+  const std::span<std::byte> copy = mapping_->bytes();
+  const std::uint64_t whole = round_down(copy.size(), kBlockBytes);
+  parallel_for(whole, kStepBytes, [&](std::uint64_t begin, std::uint64_t end) {
+    const auto piece = copy.subspan(begin, end - begin);
+    checksum_blocks(piece, std::span(sums_).subspan(begin / kBlockBytes));
+    medium.write_bulk({record_.data_offset + begin, piece});
+  });
+  std::fill_n(written_.begin(), whole / kBlockBytes, 1);
+  write_blocks(whole, copy.subspan(whole));
+}
+
 // The sums are taken under the mutex, so that of two maps the one that closes last has the say.
 void DraftArray::close_map(const Checksum& checksum) {
   const std::scoped_lock guard(mutex_);
   require_open();
   if (backing_ == Backing::copy) {
-    write_blocks(0, mapping_->bytes());
+    write_back_copy();
   } else {
     checksum(sums_);
     store_->medium().flush({record_.data_offset, record_.bytes});
@@ -159,11 +188,16 @@ void DraftArray::abandon_map() noexcept {
 void DraftArray::release_map() {
   if (--open_maps_ > 0) return;
   mapping_.reset();
-  if (finished_) lease_.reset();
+  free_if_unused();
+}
+
+void DraftArray::free_if_unused() {
+  if (finished_ && open_maps_ == 0 && claims_.empty()) lease_.reset();
 }
 
 void DraftArray::require_settled_locked() const {
   require_no_map();
+  require_unclaimed({0, record_.bytes});
   if (!spoiled_by_.empty()) {
     fail(Errc::invalid_argument, "array {} cannot be committed because {}; create it again",
          quote(name_), spoiled_by_);
@@ -191,7 +225,7 @@ ArrayRecord DraftArray::seal() {
 void DraftArray::discard() noexcept {
   const std::scoped_lock guard(mutex_);
   finished_ = true;
-  if (open_maps_ == 0) lease_.reset();
+  free_if_unused();
 }
 
 }  // namespace pmgpu::detail

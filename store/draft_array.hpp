@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,7 +27,7 @@ class DraftArray {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const ArrayRecord& record() const { return record_; }
-  [[nodiscard]] MediumKind medium_kind() const { return store_->medium().kind(); }
+  [[nodiscard]] Medium& medium() const { return store_->medium(); }
 
   void write(std::uint64_t offset, std::span<const std::byte> bytes);
 
@@ -37,18 +38,49 @@ class DraftArray {
   void close_map(const Checksum& checksum);
   void abandon_map() noexcept;
 
+  /// The sole right to write part of the array, which bars its commit meanwhile. Any thread may
+  /// call it. Destroying it between begin_writing() and close() bars the commit for good.
+  class Claim {
+   public:
+    Claim(std::shared_ptr<DraftArray> array, Extent part);
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim();
+
+    /// A block of the medium that may be overwritten while the claim lasts; none if it is empty.
+    [[nodiscard]] std::optional<std::uint64_t> scratch_block() const;
+    void begin_writing() { begun_ = true; }
+    /// Any bytes of the part.
+    void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
+    /// Takes note of whole blocks that the caller has written to the medium.
+    void record(std::uint64_t offset, std::span<const std::uint32_t> sums) const;
+    /// No write is in flight, and none has failed.
+    void close();
+
+   private:
+    void release();
+
+    std::shared_ptr<DraftArray> array_;  // null once released
+    Extent part_;
+    bool begun_ = false;
+  };
+
   /// Throws unless the array could be sealed now.
   void require_settled();
   /// Writes out the rest, and returns the record that now owns the space.
   ArrayRecord seal();
-  /// The space becomes free when the last map is gone.
+  /// The space becomes free when the last map or claim is gone.
   void discard() noexcept;
 
  private:
   void require_open() const;
   void require_no_map() const;
   void require_settled_locked() const;
+  void require_unclaimed(Extent part) const;
   void release_map();
+  void free_if_unused();
+  void write_locked(std::uint64_t offset, std::span<const std::byte> bytes);
+  void write_back_copy();
   void write_blocks(std::uint64_t offset, std::span<const std::byte> bytes);
   void patch_block(std::uint64_t offset, std::span<const std::byte> bytes);
   void read_written(std::uint64_t offset, std::span<std::byte> out) const;
@@ -66,6 +98,7 @@ class DraftArray {
   std::shared_ptr<Mapping> mapping_;
   Backing backing_ = Backing::medium;
   unsigned open_maps_ = 0;
+  std::vector<Extent> claims_;
   /// Why the checksums may not match the bytes; empty while they do.
   std::string_view spoiled_by_;
   bool finished_ = false;

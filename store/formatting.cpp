@@ -11,13 +11,17 @@
 namespace pmgpu::detail {
 namespace {
 
-/// A device always has bytes. File systems, partition tables and pools all mark its start.
+/// A device always has bytes. File systems, partition tables, pools and RAID sets all mark its
+/// start or its end.
 bool holds_anything(Medium& medium) {
   if (medium.resizable()) return medium.size() > 0;
-  std::vector<std::byte> start(std::min(medium.size(), 4_MiB));
-  medium.read(0, start);
-  return std::any_of(start.begin(), start.end(),
-                     [](std::byte byte) { return byte != std::byte{}; });
+  std::vector<std::byte> edge(std::min(medium.size(), 4_MiB));
+  const auto is_marked = [&](std::uint64_t offset) {
+    medium.read(offset, edge);
+    return std::any_of(edge.begin(), edge.end(),
+                       [](std::byte byte) { return byte != std::byte{}; });
+  };
+  return is_marked(0) || is_marked(medium.size() - edge.size());
 }
 
 std::uint64_t choose_size(const Medium& medium, std::uint64_t asked) {

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "nvme/file_medium.hpp"
+#include "nvme/disk_medium.hpp"
 #include "pmem/mapped_medium.hpp"
 
 namespace pmgpu::detail {
@@ -17,8 +17,12 @@ std::unique_ptr<Medium> make_medium(File file, Mode mode) {
   if (const auto target = probe_mapped_target(file)) {
     return make_mapped_medium(std::move(file), mode, *target);
   }
+  if (S_ISBLK(file.status().st_mode)) {
+    const std::uint64_t size = block_device_size(file);
+    return make_block_medium(std::move(file), mode, size);
+  }
   if (!S_ISREG(file.status().st_mode)) {
-    fail(Errc::not_a_namespace, "{} is not a namespace: it is neither a file nor a DAX device",
+    fail(Errc::not_a_namespace, "{} is not a namespace: it is no file, DAX device or block device",
          quote(file.name()));
   }
   return make_file_medium(std::move(file), mode);
@@ -54,12 +58,6 @@ std::unique_ptr<Medium> open_medium(const fs::path& path, Mode mode) {
   // Opening a pipe would wait for a writer, and opening some devices has effects of its own.
   std::error_code ignored;
   const fs::file_status status = fs::status(path, ignored);
-  if (fs::is_block_file(status)) {
-    fail(Errc::not_a_namespace,
-         "{} is a block device, which this version cannot use; put a file system on it and name a "
-         "file there",
-         quote(path.string()));
-  }
   if (fs::is_directory(status) || fs::is_fifo(status) || fs::is_socket(status)) {
     fail(Errc::not_a_namespace, "{} is not a namespace: it is {}", quote(path.string()),
          fs::is_directory(status) ? "a folder" : "a pipe or socket");

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
+#include "base/trace.hpp"
 #include "store/formatting.hpp"
 
 namespace pmgpu::detail {
@@ -222,6 +223,7 @@ Snapshot Store::reread() const {
 }
 
 void Store::commit(Catalog next) {
+  const TraceRange trace("commit");
   next.next_array_id = next_array_id_;
   const std::vector<std::byte> bytes = encode_catalog(next);
   if (bytes.size() > kLargestCatalog) {

@@ -21,9 +21,10 @@ std::vector<std::uint32_t> StoredArray::stored_checksums(Extent blocks) const {
   const ChecksumTable table(store_->medium(), store_->uuid(), record_);
   if (!table.read(blocks.offset / kBlockBytes, sums)) {
     fail(Errc::damaged,
-         "array {} in {} cannot be verified: both copies of its checksums are damaged; restore it "
+         "array {} in {} cannot be verified from byte {}: both copies of its checksums are "
+         "damaged; restore it "
          "from a backup, or read it without verifying",
-         quote(name_), quote(store_->name()));
+         quote(name_), quote(store_->name()), blocks.offset);
   }
   return sums;
 }
@@ -44,11 +45,7 @@ void StoredArray::verify(Extent blocks, std::span<const std::uint32_t> found) co
 
 void StoredArray::read_blocks(std::uint64_t offset, std::span<std::byte> out,
                               std::span<const std::uint32_t> expected) const {
-  try {
-    store_->medium().read(record_.data_offset + offset, out);
-  } catch (const Error& error) {
-    fail(error.code(), "array {}, from byte {}: {}", quote(name_), offset, error.what());
-  }
+  naming_place(name_, record_, offset, [&] { medium().read(record_.data_offset + offset, out); });
   if (expected.empty()) return;
   std::vector<std::uint32_t> found(ceil_div(out.size(), kBlockBytes));
   checksum_blocks(out, found);
@@ -73,6 +70,17 @@ void StoredArray::read(std::uint64_t offset, std::span<std::byte> out, Verify ve
     begin = std::max(begin, lead);
     read_piece(offset - lead + begin, out.subspan(begin - lead, end - begin), verify);
   });
+}
+
+void naming_place(const std::string& name, const ArrayRecord& array, std::uint64_t offset,
+                  const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const Error& error) {
+    const auto* const placed = dynamic_cast<const IoError*>(&error);
+    fail(error.code(), "array {}, from byte {}: {}", quote(name),
+         placed != nullptr ? placed->offset() - array.data_offset : offset, error.what());
+  }
 }
 
 Extent element_range(const std::string& name, const ArrayRecord& array, const ElementType& type,

@@ -19,7 +19,7 @@ class StoredArray {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const ArrayRecord& record() const { return record_; }
-  [[nodiscard]] MediumKind medium_kind() const { return store_->medium().kind(); }
+  [[nodiscard]] Medium& medium() const { return store_->medium(); }
 
   /// `part` widened to whole blocks, but not past the array's end.
   [[nodiscard]] Extent blocks_around(Extent part) const;
@@ -32,13 +32,13 @@ class StoredArray {
   }
 
   [[nodiscard]] std::vector<std::uint32_t> stored_checksums(Extent blocks) const;
-  /// Reads whole blocks on this thread, and verifies them unless `expected` is empty.
-  void read_blocks(std::uint64_t offset, std::span<std::byte> out,
-                   std::span<const std::uint32_t> expected) const;
   /// Throws Errc::damaged unless `found` are the stored checksums of `blocks`.
   void verify(Extent blocks, std::span<const std::uint32_t> found) const;
 
  private:
+  /// Reads whole blocks on this thread, and verifies them unless `expected` is empty.
+  void read_blocks(std::uint64_t offset, std::span<std::byte> out,
+                   std::span<const std::uint32_t> expected) const;
   void compare(std::uint64_t offset, std::span<const std::uint32_t> found,
                std::span<const std::uint32_t> expected) const;
   void read_piece(std::uint64_t offset, std::span<std::byte> out, Verify verify) const;
@@ -53,6 +53,11 @@ struct StoredObject {
   std::string name;
   std::shared_ptr<const ObjectRecord> record;
 };
+
+/// Runs `call`, and puts the array's name and a place in it before a failure: the place that an
+/// IoError gives, or else `offset`.
+void naming_place(const std::string& name, const ArrayRecord& array, std::uint64_t offset,
+                  const std::function<void()>& call);
 
 /// The bytes of `count` elements from `first` on, or of all from `first` on if there is no count.
 /// Throws if `type` may not view the array or the range is not inside it.

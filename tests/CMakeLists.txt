@@ -2,24 +2,44 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_executable(pmgpu-tests main.cpp
-  access/host_memory_test.cpp access/map_test.cpp access/windows_test.cpp
-  base/base_test.cpp
+  access/host_memory_test.cpp access/large_file_test.cpp access/map_test.cpp
+  access/streaming_test.cpp access/transfer_test.cpp access/windows_test.cpp
+  base/base_test.cpp base/workers_test.cpp
   bench/suite_test.cpp
   formats/edge_list_test.cpp
   graph/bfs_test.cpp graph/builder_test.cpp graph/public_data_test.cpp
+  nvme/disk_test.cpp
   pmem/probe_test.cpp
   store/damage_test.cpp store/namespace_test.cpp store/power_loss_test.cpp store/sharing_test.cpp
   store/space_test.cpp
-  support/graphs.cpp support/media.cpp support/support.cpp
+  support/cufile.cpp support/graphs.cpp support/media.cpp support/support.cpp support/system.cpp
+  support/ways.cpp
   tools/cli_test.cpp)
 if(PMGPU_HAS_CUDA)
-  target_sources(pmgpu-tests PRIVATE bench/depth_check_test.cpp gpu/map_test.cu)
+  target_sources(pmgpu-tests PRIVATE bench/depth_check_test.cpp gpu/map_test.cu gpu/transfer_test.cu)
 endif()
+
+# A library that lies beside the programs, for them to load at run time.
+function(pmgpu_add_stand_in name source include)
+  add_library(${name} MODULE ${source})
+  target_include_directories(${name} SYSTEM PRIVATE ${include} ${CUDAToolkit_INCLUDE_DIRS})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  pmgpu_set_flags(${name})
+  add_dependencies(pmgpu-tests ${name})
+endfunction()
+if(PMGPU_HAS_CUFILE)
+  pmgpu_add_stand_in(cufile_stand_in stand_ins/cufile.cpp ${PMGPU_CUFILE_INCLUDE})
+  target_sources(pmgpu-tests PRIVATE access/p2p_test.cpp gpu/real_cufile_test.cpp nvme/cufile_test.cpp)
+endif()
+if(PMGPU_HAS_CUDA AND PMGPU_NVTX_INCLUDE)
+  pmgpu_add_stand_in(nvtx_printer stand_ins/nvtx_printer.cpp ${PMGPU_NVTX_INCLUDE})
+endif()
+
 target_include_directories(pmgpu-tests PRIVATE .)
 target_link_libraries(pmgpu-tests PRIVATE
   pmgpu_bench pmgpu_pmem GTest::gtest PkgConfig::isal PkgConfig::zstd)
 pmgpu_set_flags(pmgpu-tests)
-set_target_properties(pmgpu-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 14)
+set_target_properties(pmgpu-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 16)
 # Optimising the tests themselves would only slow the build.
 target_compile_options(pmgpu-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Og>)
 gtest_discover_tests(pmgpu-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)

@@ -31,12 +31,21 @@ for folder in "$disk" "$memory"; do
     [ "$(stat -f -c %T "$folder")" = tmpfs ] && path=mapped
     expect 'stored 1000000 squares by path *' example_kernel_fill "$ns"
     expect "sum 333332833333500000 by path $path*" example_thrust_sum "$ns"
+    expect 'sum 49999995000000 by path *' example_stream_sum "$ns" 10000000
+    expect 'got 1 back; 33554432 bytes are parked' example_offload "$ns"
   fi
   expect '*is ok' pmgpu check "$ns"
 done
 
+profiler=$(realpath "$1")/libnvtx_printer.so
+if [ -e "$profiler" ]; then
+  NVTX_INJECTION64_PATH=$profiler expect '*<bfs>*<stage blocks>*' \
+    pmgpu bfs "$disk/data.pm" piped --source 1 --on "$on" --path staged
+fi
+
 if [ "$on" = gpu ]; then
-  expect '*"skipped":\[\]}' pmgpu-bench --quick --json --pmem "$memory" --disk "$disk"
+  expect '*"skipped":\[\]}' pmgpu-bench map bfs nvme.read nvme.write --quick --json \
+    --pmem "$memory" --disk "$disk"
 else
   CUDA_VISIBLE_DEVICES='' expect '*"results":\[\],"skipped":\[{"name":"map.read"*' \
     pmgpu-bench map --json --pmem "$memory" --disk "$disk"

@@ -97,7 +97,9 @@ std::string describe_placement(const Placement& placement, Json& json) {
 std::string describe_path(const PathChoice& choice, Json& json) {
   json["path"] = to_string(choice.path);
   json["passed_over"] = Json::array();
-  std::string text = fmt::format("path        {}\n", to_string(choice.path));
+  json["means"] = choice.means;
+  std::string text = fmt::format("path        {}{}{}\n", to_string(choice.path),
+                                 choice.means.empty() ? "" : ": ", choice.means);
   for (const auto& [path, reason] : choice.passed_over) {
     json["passed_over"].push_back({{"path", to_string(path)}, {"reason", reason}});
     text += fmt::format("            not {}: {}\n", to_string(path), reason);
@@ -173,6 +175,9 @@ Report run_bfs(const Arguments& args, const Console& console) {
   report.json["seconds"] = seconds;
   report.json["setup_seconds"] = setup_seconds;
   report.json["bytes_read"] = summary.bytes_read;
+  const PathCounters counters = bfs.counters();
+  report.json["requests"] = counters.requests;
+  report.json["cache_hits"] = counters.cache_hits;
   report.text += fmt::format("seconds     {:.6f}, after {:.3f} to set up\nread        {}\n",
                              seconds, setup_seconds, format_size(summary.bytes_read));
   return report;

@@ -30,6 +30,8 @@ class Bfs {
 
   [[nodiscard]] const Placement& placement() const;
   [[nodiscard]] const PathChoice& path() const;
+  /// Of the neighbour lists, over all searches. Path::automatic gives the sum of all paths.
+  [[nodiscard]] PathCounters counters(Path path = Path::automatic) const;
   /// Bytes of GPU memory held, or of host memory on the CPU.
   [[nodiscard]] std::uint64_t memory_used() const;
 

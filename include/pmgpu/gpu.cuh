@@ -3,19 +3,23 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <type_traits>
 
 #include <pmgpu/array.hpp>
 #include <pmgpu/path.hpp>
+#include <pmgpu/transfer.hpp>
 
 namespace pmgpu {
 
 namespace detail {
 
 class GpuProcessor;
+using UseWindow = std::function<void(void* window, Range elements)>;
 
 /// A map without its element type.
 class MapState {
@@ -108,7 +112,95 @@ class Gpu {
     return Map<T>(map_as(detail::ElementType::of<T>(), array));
   }
 
+  /// Calls `use(Ref<T> window, std::uint64_t first)` for each window of an array, in order; `first`
+  /// is the place of window[0] in the array. `use` queues its work on `stream` and need not wait:
+  /// the next windows are read meanwhile, and a window lasts until that work is done. It sees only
+  /// verified windows. The call returns when all the work is done. Any size, in fixed memory.
+  template <class T, class Use>
+  PathChoice stream(const Array& array, cudaStream_t stream, Use use,
+                    const StreamOptions& options = {}) const {
+    static_assert(std::is_const_v<T>, "a committed array is read-only: use stream<const T>");
+    return stream_as(detail::ElementType::of<T>(), array, options, stream, typed<T>(use));
+  }
+
+  /// The same for writing: each window starts as zeros, and goes to the array once its work is
+  /// done. If a window fails or `use` throws, the transaction will not commit.
+  template <class T, class Use>
+  PathChoice stream(const NewArray& array, cudaStream_t stream, Use use,
+                    const StreamOptions& options = {}) const {
+    return stream_as(detail::ElementType::of<T>(), array, options, stream, typed<T>(use));
+  }
+
+  /// Starts to copy `ranges`, in any order and of any number, into `target`, back to back. `target`
+  /// is GPU memory or pinned; it is not touched until the work now on `stream` is done, and gets
+  /// only verified bytes. Use it after Transfer::wait().
+  template <class T>
+  Transfer prefetch(const Array& array, std::span<const Range> ranges, std::span<T> target,
+                    cudaStream_t stream) const {
+    return prefetch_as(detail::ElementType::of<T>(), array, ranges, std::as_writable_bytes(target),
+                       stream);
+  }
+
+  /// Fills `target` with the elements from `first` on.
+  template <class T>
+  Transfer prefetch(const Array& array, std::uint64_t first, std::span<T> target,
+                    cudaStream_t stream) const {
+    const Range range{first, target.size()};
+    return prefetch<T>(array, std::span(&range, 1), target, stream);
+  }
+
+  /// Starts to copy `source` into the elements from `first` on, once the work now on `stream` is
+  /// done. Leave `source` alone until Transfer::wait(). Offloads and prefetches run side by side.
+  /// Like Map::close, it throws if this thread has a CUDA error that it has not cleared.
+  template <class T>
+  Transfer offload(const NewArray& array, std::uint64_t first, std::span<T> source,
+                   cudaStream_t stream) const {
+    return offload_as(detail::ElementType::of<T>(), array, first, std::as_bytes(source), stream);
+  }
+
+  /// As prefetch and offload, but they wait.
+  template <class T>
+  PathChoice read(const Array& array, std::span<const Range> ranges, std::span<T> target,
+                  cudaStream_t stream) const {
+    return finish(prefetch<T>(array, ranges, target, stream));
+  }
+  template <class T>
+  PathChoice read(const Array& array, std::uint64_t first, std::span<T> target,
+                  cudaStream_t stream) const {
+    return finish(prefetch<T>(array, first, target, stream));
+  }
+  template <class T>
+  PathChoice write(const NewArray& array, std::uint64_t first, std::span<T> source,
+                   cudaStream_t stream) const {
+    return finish(offload<T>(array, first, source, stream));
+  }
+
+  /// Since this object was made. Path::automatic gives the sum of all paths.
+  [[nodiscard]] PathCounters counters(Path path = Path::automatic) const;
+
  private:
+  template <class T, class Use>
+  static detail::UseWindow typed(Use& use) {
+    return [&use](void* window, Range elements) {
+      use(Ref<T>(static_cast<T*>(window), elements.count), elements.first);
+    };
+  }
+  static PathChoice finish(Transfer transfer) {
+    transfer.wait();
+    return transfer.path();
+  }
+
+  PathChoice stream_as(const detail::ElementType& type, const Array& array,
+                       const StreamOptions& options, cudaStream_t stream,
+                       const detail::UseWindow& use) const;
+  PathChoice stream_as(const detail::ElementType& type, const NewArray& array,
+                       const StreamOptions& options, cudaStream_t stream,
+                       const detail::UseWindow& use) const;
+  Transfer prefetch_as(const detail::ElementType& type, const Array& array,
+                       std::span<const Range> ranges, std::span<std::byte> target,
+                       cudaStream_t stream) const;
+  Transfer offload_as(const detail::ElementType& type, const NewArray& array, std::uint64_t first,
+                      std::span<const std::byte> source, cudaStream_t stream) const;
   [[nodiscard]] std::unique_ptr<detail::MapState> map_as(const detail::ElementType& type,
                                                          const Array& array, std::uint64_t first,
                                                          std::optional<std::uint64_t> count) const;

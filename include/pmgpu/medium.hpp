@@ -12,6 +12,7 @@ enum class MediumKind {
   file,    ///< a file on a disk
   fsdax,   ///< a file on a file system mounted with DAX
   devdax,  ///< a /dev/daxX.Y device
+  block,   ///< a block device: NVMe, NVMe-oF, md RAID, or a partition
 };
 
 /// What makes a commit survive a power cut.

@@ -13,7 +13,7 @@ namespace pmgpu {
 enum class Path {
   automatic,   ///< the best one that works
   mapped,      ///< the medium itself is addressed
-  p2p,         ///< the drive writes into GPU memory; this version always passes it over
+  p2p,         ///< the drive reads and writes GPU memory itself, through cuFile
   page_cache,  ///< the file's pages in host memory are addressed, read-only
   staged,      ///< the bytes are copied through host memory
 };
@@ -26,8 +26,20 @@ struct PathChoice {
     std::string reason;
   };
   Path path = Path::automatic;
+  /// How a disk is reached, such as "io_uring, O_DIRECT", with the reason for anything less.
+  std::string means;
   /// The better paths that could not be used. Empty when the caller named the path.
   std::vector<PassedOver> passed_over;
+};
+
+/// What has moved by one path. Reads count whole blocks of 4 KiB. A map counts once, at its size:
+/// what kernels then load and store is not seen.
+struct PathCounters {
+  std::uint64_t bytes_read = 0;
+  std::uint64_t bytes_written = 0;
+  std::uint64_t requests = 0;
+  /// The requests that found all their bytes in the page cache.
+  std::uint64_t cache_hits = 0;
 };
 
 struct AccessOptions {

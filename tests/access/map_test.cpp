@@ -5,20 +5,18 @@
 #include "access/path_choice.hpp"
 #include "store/handles.hpp"
 #include "support/media.hpp"
+#include "support/pretend_gpu.hpp"
 
 namespace pmgpu::test {
 namespace {
 
-class PretendGpu final : public CpuProcessor {
- public:
-  using CpuProcessor::CpuProcessor;
-  [[nodiscard]] bool is_gpu() const override { return true; }
-};
-
 PathChoice choose(
     MediumKind medium, Mode mode, Path named = Path::automatic,
-    const std::function<void(Path)>& attempt = [](Path) {}) {
-  return choose_path(PretendGpu({.path = named}), {"x", medium, mode}, attempt);
+    const std::function<void(Path)>& attempt = [](Path) {}, Use use = Use::map) {
+  PretendGpu gpu({.path = named});
+  const TestMedium place(medium);
+  place.create();
+  return choose_path(gpu, {"x", *place.raw(), mode, use}, attempt);
 }
 
 TEST(PathChoiceTest, FollowsTheMediumAndGivesAReasonForEachBetterPath) {
@@ -32,6 +30,17 @@ TEST(PathChoiceTest, FollowsTheMediumAndGivesAReasonForEachBetterPath) {
   EXPECT_NE(fsdax.passed_over[0].reason.find("cannot pin an fsdax file"), std::string::npos);
 }
 
+TEST(PathChoiceTest, OnePassIsStagedWhereThatIsFasterUnlessAPathIsNamed) {
+  const auto path_for = [](MediumKind medium, Use use, Path named = Path::automatic) {
+    return choose(medium, Mode::read, named, [](Path) {}, use).path;
+  };
+  EXPECT_EQ(path_for(MediumKind::memory, Use::stream), Path::mapped);
+  EXPECT_EQ(path_for(MediumKind::memory, Use::copy), Path::staged);
+  EXPECT_EQ(path_for(MediumKind::memory, Use::copy, Path::mapped), Path::mapped);
+  EXPECT_EQ(path_for(MediumKind::file, Use::stream), Path::staged);
+  EXPECT_EQ(path_for(MediumKind::file, Use::stream, Path::page_cache), Path::page_cache);
+}
+
 TEST(PathChoiceTest, ARefusalFallsThroughUnlessThePathWasNamedOrDataIsDamaged) {
   const auto refuse_mapped = [](Path path) {
     if (path == Path::mapped) throw Error(Errc::path_unavailable, "the driver refused");
@@ -41,7 +50,7 @@ TEST(PathChoiceTest, ARefusalFallsThroughUnlessThePathWasNamedOrDataIsDamaged) {
   EXPECT_EQ(choice.passed_over.at(0).reason, "the driver refused");
   EXPECT_FAILS(path_unavailable, "not by path mapped: the driver refused",
                choose(MediumKind::devdax, Mode::read, Path::mapped, refuse_mapped));
-  EXPECT_FAILS(path_unavailable, "cuFile", choose(MediumKind::file, Mode::read, Path::p2p));
+  EXPECT_FAILS(path_unavailable, "only files", choose(MediumKind::block, Mode::read, Path::p2p));
   EXPECT_FAILS(damaged, "", choose(MediumKind::memory, Mode::read, Path::automatic, [](Path path) {
                  if (path == Path::mapped) throw Error(Errc::damaged, "");
                }));
@@ -50,7 +59,7 @@ TEST(PathChoiceTest, ARefusalFallsThroughUnlessThePathWasNamedOrDataIsDamaged) {
 class HostMapTest : public MediumTest {
  protected:
   static std::vector<Path> write_paths() {
-    if (GetParam() == MediumKind::file) return {Path::staged};
+    if (GetParam() == MediumKind::file || GetParam() == MediumKind::block) return {Path::staged};
     return {Path::mapped, Path::staged};
   }
 
@@ -68,7 +77,7 @@ TEST_P(HostMapTest, VerifiesAndChargesOnlyWhatIsMapped) {
   for (const Path path : {best_read_path(GetParam(), false), Path::staged}) {
     const ReadMap map(*cpu_, array, {2_MiB - 4000, 4005}, path);
     EXPECT_EQ(std::memcmp(map.data(), &bytes[2_MiB - 4000], 4005), 0);
-    EXPECT_EQ(cpu_->host_budget().used(), path == Path::mapped ? 0U : 4101U);
+    EXPECT_EQ(round_up(cpu_->host_budget().used(), 4096), path == Path::mapped ? 0U : 8192U);
     EXPECT_FAILS(damaged, "at byte 0", ReadMap(*cpu_, array, {10, 1}, path));
   }
   EXPECT_FAILS(over_budget, "a part at a time",

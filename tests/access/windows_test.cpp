@@ -3,35 +3,26 @@
 #include <cstring>
 #include <random>
 
-#include "access/cpu_processor.hpp"
-#include "support/media.hpp"
+#include "support/pretend_gpu.hpp"
+#include "support/ways.hpp"
 
 namespace pmgpu::test {
 namespace {
 
-/// Does its work only when waited for, as late as a GPU might.
-class LateProcessor final : public CpuProcessor {
- public:
-  using CpuProcessor::CpuProcessor;
-  void wait() override {
-    for (const auto& job : std::exchange(jobs, {})) job();
-  }
-  std::vector<std::function<void()>> jobs;
-};
-
-class WindowsTest : public MediumTest {
+class WindowsTest : public WayTest {
  protected:
   static constexpr std::uint64_t kBlocks = 301;
 
   WindowsTest() {
     put(ns_, "x", bytes_);
+    drop_page_cache(medium_.path());
     std::mt19937 random(1);
     for (auto& word : wanted_) word = random() % 3 == 0 ? 1 : 0;
     wanted_.back() = 1;
   }
 
   /// Expects each wanted block once, with the right bytes. Returns the number of windows.
-  int read_all(WindowReader& reader, LateProcessor& processor) {
+  int read_all(WindowReader& reader, PretendGpu& processor) {
     std::vector<std::uint32_t> seen(kBlocks);
     int windows = 0;
     const auto compare = [&](const Window& window) {
@@ -47,41 +38,42 @@ class WindowsTest : public MediumTest {
         0, [&] { return std::span<const std::uint32_t>(wanted_); },
         [&](const Window& window) {
           ++windows;
-          processor.jobs.emplace_back([&, window] { compare(window); });
+          processor.give([&, window] { compare(window); });
         });
     processor.wait();
     EXPECT_EQ(seen, wanted_);
     return windows;
   }
 
-  Namespace ns_ = medium_.create();
   Bytes bytes_ = random_bytes((kBlocks * kBlockBytes) - 100, 1);
   std::vector<std::uint32_t> wanted_ = std::vector<std::uint32_t>(kBlocks);
 };
-ON_ALL_MEDIA(WindowsTest);
+ON_ALL_WAYS(WindowsTest);
 
-TEST_P(WindowsTest, AMappedArrayIsOneWindow) {
-  const auto processor = std::make_shared<LateProcessor>(AccessOptions{});
+TEST_P(WindowsTest, AnArrayThatFitsIsOneWindow) {
+  const auto processor = std::make_shared<PretendGpu>(AccessOptions{.path = GetParam().path});
   WindowReader reader(processor, {ns_.array("x")});
-  EXPECT_EQ(reader.path().path, best_read_path(GetParam(), false));
+  EXPECT_EQ(reader.path().path, GetParam().path);
   EXPECT_EQ(read_all(reader, *processor), 1);
 }
 
-TEST_P(WindowsTest, StagingReadsAndVerifiesOnlyTheWantedBlocksWithinTheBudget) {
+TEST_P(WindowsTest, CopyingReadsAndVerifiesLittleMoreThanTheWantedBlocksWithinTheBudget) {
+  const Path path = copies() ? GetParam().path : Path::staged;
   // A file comes to staging by itself, since the budget rules the page cache out.
-  const Path named = GetParam() == MediumKind::file ? Path::automatic : Path::staged;
-  const auto processor =
-      std::make_shared<LateProcessor>(AccessOptions{.path = named, .host_memory = 128_KiB});
+  const Path named = GetParam().path == Path::page_cache ? Path::automatic : path;
+  const auto processor = std::make_shared<PretendGpu>(
+      AccessOptions{.path = named, .gpu_memory = 512_KiB, .host_memory = 128_KiB});
   WindowReader reader(processor, {ns_.array("x")});
-  EXPECT_EQ(reader.path().path, Path::staged);
+  EXPECT_EQ(reader.path().path, path);
 
-  wanted_[0] = 0;
-  medium_.flip(record_of(ns_.array("x")).data_offset);
-  EXPECT_GT(read_all(reader, *processor), 20);
+  std::fill_n(&wanted_[100], 100, 0);
+  damage_x_at(150 * kBlockBytes);
+  EXPECT_GT(read_all(reader, *processor), 10);
   const auto blocks = static_cast<std::uint64_t>(std::count(wanted_.begin(), wanted_.end(), 1));
-  EXPECT_EQ(reader.staged_bytes(), (blocks * kBlockBytes) - 100);
-  wanted_[0] = 1;
-  EXPECT_FAILS(damaged, "array 'x'", read_all(reader, *processor));
+  EXPECT_GE(reader.copied_bytes(), (blocks * kBlockBytes) - 100);
+  EXPECT_LT(reader.copied_bytes(), 2 * blocks * kBlockBytes);
+  wanted_[150] = 1;
+  EXPECT_FAILS(damaged, "at byte 614400", read_all(reader, *processor));
 }
 
 }  // namespace

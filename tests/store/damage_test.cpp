@@ -126,7 +126,7 @@ TEST_P(DamageTest, ANewerFormatIsRefusedUntouched) {
 }
 
 TEST_P(DamageTest, AFileThatIsCutShortSaysSo) {
-  if (GetParam() == MediumKind::devdax) {
+  if (is_device(GetParam())) {
     Superblock larger = superblock_;
     larger.size = medium_.raw()->size() + 2_MiB;
     write_superblocks(larger);

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "nvme/disk_medium.hpp"
 #include "pmem/mapped_medium.hpp"
 #include "store/handles.hpp"
 #include "store/media.hpp"
@@ -14,35 +15,45 @@ namespace {
 const char* real_place(MediumKind kind) {
   if (kind == MediumKind::fsdax) return std::getenv("PMGPU_TEST_FSDAX");
   if (kind == MediumKind::devdax) return std::getenv("PMGPU_TEST_DEVDAX");
+  if (kind == MediumKind::block) return std::getenv("PMGPU_TEST_BLOCK");
   return kind == MediumKind::memory ? "/dev/shm" : "";
+}
+
+fs::path parent_folder(MediumKind kind) {
+  if (kind == MediumKind::block) return {};
+  return real_place(kind) == nullptr || is_device(kind) ? "/dev/shm" : real_place(kind);
 }
 
 }  // namespace
 
+bool is_device(MediumKind kind) { return kind == MediumKind::devdax || kind == MediumKind::block; }
+
 TestMedium::TestMedium(MediumKind kind)
     : kind_(kind),
       stands_in_(real_place(kind) == nullptr),
-      folder_(stands_in_ || kind == MediumKind::devdax ? "/dev/shm" : real_place(kind)),
-      path_(kind == MediumKind::devdax && !stands_in_ ? real_place(kind) : folder_ / "test.pm") {
+      folder_(parent_folder(kind)),
+      path_(is_device(kind) && !stands_in_ ? real_place(kind) : folder_ / "test.pm") {
   if (!stands_in_) return;
   setenv("PMEM2_FORCE_GRANULARITY", "CACHE_LINE", 1);
   // A device comes with whatever its last user left.
-  folder_.write("test.pm", std::string(kind == MediumKind::devdax ? kDeviceBytes : 0, '\x5a'));
+  folder_.write("test.pm", std::string(is_device(kind) ? kDeviceBytes : 0, '\x5a'));
 }
 
 TestMedium::~TestMedium() { unsetenv("PMEM2_FORCE_GRANULARITY"); }
 
 std::unique_ptr<Medium> TestMedium::raw(Mode mode) const {
   if (!stands_in_) return open_medium(path_, mode);
+  File file = File::open(path_, mode == Mode::write ? O_RDWR : O_RDONLY);
+  if (kind_ == MediumKind::block) return make_block_medium(std::move(file), mode, kDeviceBytes);
   const bool device = kind_ == MediumKind::devdax;
-  return make_mapped_medium(File::open(path_, mode == Mode::write ? O_RDWR : O_RDONLY), mode,
+  return make_mapped_medium(std::move(file), mode,
                             {.kind = kind_,
                              .alignment = device ? 2_MiB : page_size(),
                              .device_size = device ? kDeviceBytes : 0});
 }
 
 Namespace TestMedium::create(CreateOptions options) const {
-  if (kind_ == MediumKind::devdax && options.size == 0) options.size = kDeviceBytes;
+  if (is_device(kind_) && options.size == 0) options.size = kDeviceBytes;
   return stands_in_ ? wrap(Store::format(raw(), options)) : Namespace::create(path_, options);
 }
 
@@ -51,8 +62,15 @@ Namespace TestMedium::open(Mode mode) const {
 }
 
 void TestMedium::flip(std::uint64_t offset) const {
-  const auto medium = raw();
   std::byte byte{};
+  if (kind_ == MediumKind::block) {
+    // Beside a writer, which holds the device exclusively.
+    const File file = File::open(path_, O_RDWR);
+    file.read(offset, {&byte, 1});
+    byte = ~byte;
+    return file.write(offset, {&byte, 1});
+  }
+  const auto medium = raw();
   medium->read(offset, {&byte, 1});
   byte = ~byte;
   medium->write(offset, {&byte, 1});
@@ -60,6 +78,7 @@ void TestMedium::flip(std::uint64_t offset) const {
 
 Path best_read_path(MediumKind kind, bool on_gpu) {
   if (kind == MediumKind::file) return Path::page_cache;
+  if (kind == MediumKind::block) return Path::staged;
   return kind == MediumKind::fsdax && on_gpu ? Path::staged : Path::mapped;
 }
 

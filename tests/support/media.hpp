@@ -13,8 +13,9 @@ namespace pmgpu::test {
 
 /// Room for one namespace on one kind of medium.
 ///
-/// DAX is real where PMGPU_TEST_FSDAX names a folder on it, or PMGPU_TEST_DEVDAX a device, WHICH IS
-/// OVERWRITTEN. Otherwise a tmpfs file stands in, driven by the same code with flushing forced.
+/// A medium is real where PMGPU_TEST_FSDAX names a folder, or PMGPU_TEST_DEVDAX or PMGPU_TEST_BLOCK
+/// a device, WHICH IS OVERWRITTEN. Otherwise a file stands in, driven by the same code; for DAX it
+/// is on tmpfs, with flushing forced.
 class TestMedium {
  public:
   static constexpr std::uint64_t kDeviceBytes = 32_MiB;
@@ -39,8 +40,10 @@ class TestMedium {
   fs::path path_;
 };
 
-inline const std::vector<MediumKind> kAllMedia{MediumKind::memory, MediumKind::file,
-                                               MediumKind::fsdax, MediumKind::devdax};
+inline const std::vector<MediumKind> kAllMedia{
+    MediumKind::memory, MediumKind::file, MediumKind::fsdax, MediumKind::devdax, MediumKind::block};
+
+bool is_device(MediumKind kind);
 
 /// The best path by which a processor reads this medium.
 Path best_read_path(MediumKind kind, bool on_gpu);

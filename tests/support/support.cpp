@@ -1,5 +1,6 @@
 #include "support/support.hpp"
 
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -35,6 +36,13 @@ std::string read_file(const fs::path& path) {
   std::ostringstream content;
   content << std::ifstream(path, std::ios::binary).rdbuf();
   return content.str();
+}
+
+void drop_page_cache(const fs::path& path) {
+  if (fs::is_character_file(path)) return;
+  const File file = File::open(path, O_RDONLY);
+  file.sync();
+  posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
 }
 
 Bytes random_bytes(std::size_t count, std::uint64_t seed) {

@@ -38,6 +38,7 @@ class TempFolder {
 };
 
 std::string read_file(const fs::path& path);
+void drop_page_cache(const fs::path& path);
 Bytes random_bytes(std::size_t count, std::uint64_t seed);
 
 /// Creates or replaces a uint8 array, in a transaction of its own.

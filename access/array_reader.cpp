@@ -1,0 +1,145 @@
+#include "access/array_reader.hpp"
+
+#include <algorithm>
+
+#include "access/array_map.hpp"
+#include "access/p2p.hpp"
+#include "base/checksum.hpp"
+#include "base/trace.hpp"
+#include "store/format.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+constexpr std::size_t kMostRuns = 128;
+
+void copy_out(Copier& copier, const std::byte* buffer, const ReadBatch& batch) {
+  std::vector<Copy> copies;
+  copies.reserve(batch.deliveries.size());
+  for (const auto& [part, target] : batch.deliveries) {
+    copies.push_back({buffer + part.offset, target, part.bytes});
+  }
+  copier.copy(copies);
+}
+
+void stage(Processor& processor, const StoredArray& array, const ReadBatch& batch,
+           const Fence& memory_free) {
+  const TraceRange trace("stage blocks");
+  const std::uint64_t data_offset = array.record().data_offset;
+  std::vector<IoPiece> pieces;
+  std::uint64_t at = 0;
+  auto delivery = batch.deliveries.begin();
+  for (const Extent run : batch.runs) {
+    while (delivery->part.offset < at) ++delivery;
+    pieces.push_back({data_offset + run.offset, {delivery->target, run.bytes}});
+    at += run.bytes;
+  }
+  naming_place(array.name(), array.record(), batch.runs.front().offset, [&] {
+    memory_free();
+    processor.counters().add(Path::staged, Mode::read, batch.bytes,
+                             array.medium().read_bulk(pieces));
+  });
+  if (processor.options().verify == Verify::no) return;
+  std::vector<std::uint32_t> sums;
+  for (const auto& [offset, memory] : pieces) {
+    const Extent blocks = array.blocks_around({offset - data_offset, memory.size()});
+    sums.resize(memory.size() / kBlockBytes);
+    checksum_blocks(memory.first(blocks.bytes), sums);
+    array.verify(blocks, sums);
+  }
+}
+
+}  // namespace
+
+ArrayReader::ArrayReader(Processor& processor, const std::shared_ptr<const StoredArray>& array,
+                         Path path)
+    : processor_(processor), array_(array), path_(path) {
+  if (path == Path::p2p) prove_p2p(processor, array->medium());
+  if (path == Path::p2p || path == Path::staged) ring_ = &processor.ring(path, Mode::read);
+}
+
+std::unique_ptr<Workers::Job> ArrayReader::start(std::vector<Delivery> wanted,
+                                                 Fence targets_free) const {
+  if (ring_ == nullptr) {
+    const std::uint64_t bytes = std::clamp(
+        round_down(processor_.host_budget().left() / 2, kBlockBytes), kBlockBytes, 1_GiB);
+    const auto plan = std::make_shared<ReadPlan>(std::move(wanted),
+                                                 ReadPlan::Limits{bytes, 1, Copier::kMostCopies});
+    return processor_.workers().start_one(
+        [this, plan, free = std::move(targets_free)] { deliver_from_maps(*plan, free); });
+  }
+  ReadPlan plan(std::move(wanted), {ring_->lane_bytes(), kMostRuns, Copier::kMostCopies});
+  return ring_->start(
+      [this, plan = std::move(plan), free = std::move(targets_free)]() mutable -> Ring::Step {
+        auto batch = plan.next();
+        if (!batch) return nullptr;
+        return [this, &free, batch = std::move(*batch)](Lane& lane) { deliver(lane, batch, free); };
+      });
+}
+
+void ArrayReader::deliver(Lane& lane, const ReadBatch& batch, const Fence& targets_free) const {
+  const TraceRange trace(path_ == Path::p2p ? "read by p2p" : "read staged");
+  const auto naming = [&](const std::function<void()>& call) {
+    naming_place(array_->name(), array_->record(), batch.runs.front().offset, call);
+  };
+  std::vector<Extent> on_medium = batch.runs;
+  for (Extent& extent : on_medium) extent.offset += array_->record().data_offset;
+  const bool verifies = processor_.options().verify == Verify::yes;
+  std::vector<std::uint32_t> sums(verifies ? batch.bytes / kBlockBytes : 0);
+  naming([&] {
+    processor_.counters().add(path_, Mode::read, batch.bytes,
+                              lane.load(array_->medium(), on_medium, sums));
+  });
+  if (verifies) verify(lane, batch, sums);
+  naming([&] {
+    targets_free();
+    copy_out(lane.copier(), lane.buffer(), batch);
+  });
+}
+
+void ArrayReader::verify(Lane& lane, const ReadBatch& batch, std::span<std::uint32_t> sums) const {
+  std::uint64_t block = 0;
+  for (const Extent run : batch.runs) {
+    const Extent blocks = array_->blocks_around(run);
+    const auto found = sums.subspan(block, run.bytes / kBlockBytes);
+    block += found.size();
+    // The checksum of an array's last block leaves its padding out.
+    if (blocks.bytes < run.bytes) {
+      Page page;
+      const auto last = std::span(page).first(blocks.bytes % kBlockBytes);
+      lane.copier().download(lane.buffer() + ((block - 1) * kBlockBytes), last);
+      found.back() = crc32c(last);
+    }
+    array_->verify(blocks, found);
+  }
+}
+
+void ArrayReader::deliver_from_maps(ReadPlan& plan, const Fence& targets_free) const {
+  const auto copier = processor_.make_copier();
+  while (const auto batch = plan.next()) {
+    const ReadMap map(processor_, array_, array_->blocks_around(batch->runs.front()), path_);
+    targets_free();
+    copy_out(*copier, map.data(), *batch);
+  }
+}
+
+std::unique_ptr<Workers::Job> start_staging(Processor& processor, const StoredArray& array,
+                                            const std::vector<Extent>& runs, std::byte* memory,
+                                            Fence memory_free) {
+  constexpr std::uint64_t kStepBytes = 2_MiB;
+  std::vector<Delivery> wanted;
+  wanted.reserve(runs.size());
+  for (const Extent run : runs)
+    wanted.push_back({run, memory + (run.offset - runs.front().offset)});
+  ReadPlan plan(std::move(wanted), {kStepBytes, kMostRuns, kMostRuns});
+  return processor.workers().start([&processor, &array, plan = std::move(plan),
+                                    free = std::move(memory_free)]() mutable -> Workers::Step {
+    auto batch = plan.next();
+    if (!batch) return nullptr;
+    return [&processor, &array, &free, batch = std::move(*batch)](unsigned) {
+      stage(processor, array, batch, free);
+    };
+  });
+}
+
+}  // namespace pmgpu::detail

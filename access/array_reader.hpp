@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "access/read_plan.hpp"
+#include "access/ring.hpp"
+#include "store/stored_array.hpp"
+
+namespace pmgpu::detail {
+
+/// Copies ranges of a committed array into a processor's memory, on other threads. Bytes are
+/// verified before they are delivered. It borrows its arguments, and outlives its jobs.
+class ArrayReader {
+ public:
+  /// By exactly this path; see choose_path() for what it throws.
+  ArrayReader(Processor& processor, const std::shared_ptr<const StoredArray>& array, Path path);
+
+  /// Reading starts at once; no target is touched before `targets_free`.
+  [[nodiscard]] std::unique_ptr<Workers::Job> start(std::vector<Delivery> wanted,
+                                                    Fence targets_free) const;
+
+ private:
+  void deliver(Lane& lane, const ReadBatch& batch, const Fence& targets_free) const;
+  void verify(Lane& lane, const ReadBatch& batch, std::span<std::uint32_t> sums) const;
+  void deliver_from_maps(ReadPlan& plan, const Fence& targets_free) const;
+
+  Processor& processor_;
+  std::shared_ptr<const StoredArray> array_;
+  Path path_;
+  Ring* ring_ = nullptr;  // null on the paths that map
+};
+
+/// Reads and verifies `runs` of whole blocks, in address order, straight into host memory: each
+/// goes as far from `memory` as it is from the first. It borrows `processor` and `array`.
+[[nodiscard]] std::unique_ptr<Workers::Job> start_staging(Processor& processor,
+                                                          const StoredArray& array,
+                                                          const std::vector<Extent>& runs,
+                                                          std::byte* memory, Fence memory_free);
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "base/copy.hpp"
+
+namespace pmgpu::detail {
+
+/// A stream of a processor's that runs beside its other work, for one thread at a time.
+class Copier {
+ public:
+  /// The most that one call takes.
+  static constexpr std::size_t kMostCopies = 1024;
+  static constexpr std::size_t kMostSums = 4096;
+
+  Copier() = default;
+  Copier(const Copier&) = delete;
+  Copier& operator=(const Copier&) = delete;
+  virtual ~Copier() = default;
+
+  /// These return once all that is on the stream is done. Addresses are the processor's.
+  virtual void copy(std::span<const Copy> copies) = 0;
+  virtual void download(const std::byte* source, std::span<std::byte> target) = 0;
+  /// Of whole blocks. With no sums it only waits.
+  virtual void checksum(const std::byte* blocks, std::span<std::uint32_t> sums) = 0;
+
+  /// For a library that queues work itself: the CUDA stream, and a guard that keeps its context
+  /// current on this thread.
+  [[nodiscard]] virtual void* stream() const { return nullptr; }
+  [[nodiscard]] virtual std::shared_ptr<void> enter() const { return nullptr; }
+};
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,60 @@
+#include "access/lane.hpp"
+
+#include <algorithm>
+
+#include "base/checksum.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+std::uint64_t lknob(const char* name, std::uint64_t otherwise) {
+  const char* v = getenv(name);
+  return v ? strtoull(v, nullptr, 10) : otherwise;
+}
+
+class StagedLane final : public Lane {
+ public:
+  StagedLane(std::byte* host, Address buffer, std::unique_ptr<Copier> copier)
+      : Lane(std::move(buffer), std::move(copier)), host_(host) {}
+
+  IoTally load(Medium& medium, std::span<const Extent> extents,
+               std::span<std::uint32_t> sums) override {
+    const IoTally tally = medium.read_bulk(back_to_back(extents, host_));
+    checksum_blocks({host_, sums.size() * kBlockBytes}, sums);
+    return tally;
+  }
+
+  IoTally store(Medium& medium, Extent extent, std::span<std::uint32_t> sums) override {
+    checksum_blocks({host_, extent.bytes}, sums);
+    return medium.write_bulk({extent.offset, {host_, extent.bytes}});
+  }
+
+ private:
+  std::byte* host_;
+};
+
+}  // namespace
+
+LaneShape shape_lanes(const Budget& budget, std::uint64_t unit) {
+  const std::uint64_t kMostLanes = lknob("K_LANES", 16);
+  const std::uint64_t kLargestLane = lknob("K_LANE", 4096) * 1024;
+  constexpr std::uint64_t kUsefulLane = 256_KiB;
+  const std::uint64_t share = std::min(budget.limit() / 8, budget.left() / 2);
+  const std::uint64_t count = std::clamp<std::uint64_t>(share / kUsefulLane, 1, kMostLanes);
+  return {static_cast<unsigned>(count),
+          std::clamp(round_down(share / count, unit), unit, kLargestLane)};
+}
+
+Lanes make_staged_lanes(Processor& processor) {
+  const auto [count, bytes] = shape_lanes(processor.host_budget(), kBlockBytes);
+  const PinnedMemory memory = processor.allocate_pinned(count * bytes, "staging it");
+  Lanes lanes{.bytes_each = bytes};
+  for (std::uint64_t at = 0; at < count * bytes; at += bytes) {
+    lanes.all.push_back(std::make_unique<StagedLane>(
+        memory.host + at, Address(memory.address, memory.address.get() + at),
+        processor.make_copier()));
+  }
+  return lanes;
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "access/lane.hpp"
+#include "base/workers.hpp"
+
+namespace pmgpu::detail {
+
+/// Lanes with a thread each, taken in turn: while some wait for the drive, others sum or copy.
+/// Any thread may call it.
+class Ring {
+ public:
+  using Step = std::function<void(Lane&)>;
+
+  Ring(Lanes lanes, int numa_node)
+      : lanes_(std::move(lanes)), workers_(static_cast<unsigned>(lanes_.all.size()), numa_node) {}
+
+  [[nodiscard]] std::uint64_t lane_bytes() const { return lanes_.bytes_each; }
+
+  /// `steps` is as for Workers.
+  [[nodiscard]] std::unique_ptr<Workers::Job> start(std::function<Step()> steps) {
+    return workers_.start([this, steps = std::move(steps)]() -> Workers::Step {
+      Step step = steps();
+      if (!step) return nullptr;
+      return [this, step = std::move(step)](unsigned worker) { step(*lanes_.all[worker]); };
+    });
+  }
+
+ private:
+  Lanes lanes_;
+  Workers workers_;
+};
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,130 @@
+#include "bench/drive_baselines.hpp"
+
+#include <liburing.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+
+#include "base/error.hpp"
+#include "base/mapping.hpp"
+#include "base/random.hpp"
+#include "base/stopwatch.hpp"
+#include "nvme/uring.hpp"
+
+namespace pmgpu::bench {
+namespace {
+
+using namespace detail;
+
+struct Setting {
+  unsigned depth;
+  std::uint64_t size;
+};
+
+/// A failure waits for the requests in flight, which use `memory`.
+void keep_ring_full(const File& file, Mode direction, Extent extent, Setting setting,
+                    std::byte* memory) {
+  io_uring ring{};
+  if (const int status = io_uring_queue_init(setting.depth, &ring, 0); status < 0) {
+    fail_system(-status, "set up io_uring for", file.name());
+  }
+  int error = 0;
+  unsigned in_flight = 0;
+  std::uint64_t at = extent.offset;
+  const auto queue = [&](std::uint64_t slot) {
+    if (at >= extent.end() || error != 0) return;
+    io_uring_sqe* const entry = io_uring_get_sqe(&ring);
+    io_uring_prep_rw(direction == Mode::read ? IORING_OP_READ : IORING_OP_WRITE, entry,
+                     file.descriptor(), memory + (slot * setting.size),
+                     static_cast<unsigned>(setting.size), at);
+    entry->user_data = slot;
+    at += setting.size;
+    ++in_flight;
+  };
+  for (unsigned slot = 0; slot < setting.depth; ++slot) queue(slot);
+  while (in_flight > 0) {
+    io_uring_submit_and_wait(&ring, 1);
+    for (io_uring_cqe* done = nullptr; io_uring_peek_cqe(&ring, &done) == 0; --in_flight) {
+      const std::uint64_t slot = done->user_data;
+      if (done->res != static_cast<int>(setting.size)) error = done->res < 0 ? -done->res : EIO;
+      io_uring_cqe_seen(&ring, done);
+      queue(slot);
+    }
+  }
+  io_uring_queue_exit(&ring);
+  if (error != 0) fail_system(error, "time", file.name());
+}
+
+}  // namespace
+
+void spread_over_threads(unsigned threads, std::uint64_t size, std::uint64_t bytes,
+                         const std::function<void(unsigned, std::uint64_t)>& request) {
+  std::atomic<std::uint64_t> next{0};
+  std::vector<std::future<void>> running;
+  running.reserve(threads);
+  for (unsigned thread = 0; thread < threads; ++thread) {
+    running.push_back(std::async(std::launch::async, [&, thread] {
+      for (auto at = next.fetch_add(size); at < bytes; at = next.fetch_add(size))
+        request(thread, at);
+    }));
+  }
+  for (std::future<void>& each : running) each.get();
+}
+
+std::vector<Contender> direct_io_contenders(const File& file, std::uint64_t offset,
+                                            Mode direction) {
+  const auto memory = Mapping::anonymous(128_MiB);
+  auto* const words = reinterpret_cast<std::uint64_t*>(memory->bytes().data());
+  for (std::uint64_t i = 0; i < memory->bytes().size() / sizeof *words; ++i)
+    words[i] = random_at(1, i);
+
+  std::vector<Contender> all;
+  const auto add = [&](std::string_view kind, Setting setting,
+                       std::function<void(std::uint64_t)> move) {
+    all.push_back({fmt::format("{} {}, {} each", kind, setting.depth, format_size(setting.size)),
+                   [&file, direction, move = std::move(move)](std::uint64_t bytes) {
+                     move(bytes);
+                     if (direction == Mode::write) file.sync();
+                   }});
+  };
+  for (const Setting each :
+       {Setting{1, 16_MiB}, {4, 1_MiB}, {4, 16_MiB}, {16, 1_MiB}, {16, 4_MiB}, {32, 256_KiB}}) {
+    add("threads:", each, [=, &file](std::uint64_t bytes) {
+      spread_over_threads(each.depth, each.size, bytes, [&](unsigned thread, std::uint64_t at) {
+        const auto buffer = memory->bytes().subspan(thread * each.size, each.size);
+        direction == Mode::read ? file.read(offset + at, buffer) : file.write(offset + at, buffer);
+      });
+    });
+  }
+  if (!uring_refusal().empty()) return all;
+  for (const Setting each : {Setting{8, 1_MiB}, {32, 4_MiB}, {64, 1_MiB}, {128, 128_KiB}}) {
+    add("io_uring: depth", each, [=, &file](std::uint64_t bytes) {
+      keep_ring_full(file, direction, {offset, bytes}, each, memory->bytes().data());
+    });
+  }
+  return all;
+}
+
+Contender fastest_of(std::vector<Contender> contenders, std::uint64_t bytes) {
+  const auto keep_best = [&](std::size_t count, std::uint64_t trial_bytes) {
+    std::vector<std::pair<double, Contender>> timed;
+    for (Contender& contender : contenders) {
+      const Stopwatch watch;
+      contender.run(trial_bytes);
+      if (getenv("K_SHOW"))
+        fmt::print(stderr, "{} {:.3f}\n", contender.name,
+                   1e-9 * static_cast<double>(trial_bytes) / watch.seconds());
+      timed.emplace_back(watch.seconds(), std::move(contender));
+    }
+    std::sort(timed.begin(), timed.end(),
+              [](const auto& left, const auto& right) { return left.first < right.first; });
+    contenders.resize(std::min(count, timed.size()));
+    for (std::size_t i = 0; i < contenders.size(); ++i) contenders[i] = std::move(timed[i].second);
+  };
+  keep_best(3, bytes / 8);
+  keep_best(1, bytes / 4);
+  return contenders.front();
+}
+
+}  // namespace pmgpu::bench

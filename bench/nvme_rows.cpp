@@ -1,0 +1,154 @@
+#include <fcntl.h>
+
+#include <pmgpu/gpu.cuh>
+
+#include "base/error.hpp"
+#include "base/stopwatch.hpp"
+#include "base/text.hpp"
+#include "bench/cufile_baseline.hpp"
+#include "bench/kernels.hpp"
+#include "bench/random_words.hpp"
+#include "bench/rows.hpp"
+#include "bench/workspace.hpp"
+#include "gpu/gpu_processor.hpp"
+#include "store/handles.hpp"
+#include "store/stored_array.hpp"
+
+namespace pmgpu::bench {
+namespace {
+
+using namespace detail;
+
+constexpr int kDiskRounds = 5;
+
+/// A buffer in GPU memory, and room for it on the disk.
+class DiskBench {
+ public:
+  explicit DiskBench(const Settings& settings)
+      : bytes_(bytes_for(settings)),
+        memory_(GpuProcessor(0, {}).allocate(bytes_, "the row's buffer")),
+        space_(settings.disk) {
+    const MediumKind medium = space_.ns().info().medium;
+    if (medium == MediumKind::file || medium == MediumKind::block) return;
+    fail(Errc::path_unavailable, "{} is not on a disk; name one with --disk", quote(settings.disk));
+  }
+
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+  [[nodiscard]] std::span<Word> words() const {
+    return {reinterpret_cast<Word*>(memory_.get()), bytes_ / sizeof(Word)};
+  }
+  [[nodiscard]] Array array() { return space_.ns().array(space_.object()); }
+  [[nodiscard]] Workspace& space() { return space_; }
+
+  void store() {
+    Transaction transaction = space_.ns().begin();
+    path_ = gpu_.write(transaction.create<Word>(space_.object(), {words().size()}), 0, words(),
+                       nullptr);
+    transaction.commit();
+  }
+
+  void load() { path_ = gpu_.read(array(), 0, words(), nullptr); }
+
+  void remove() {
+    Transaction transaction = space_.ns().begin();
+    transaction.remove(space_.object());
+    transaction.commit();
+  }
+
+  [[nodiscard]] Result report(Medians seconds, std::string baseline, const Contender& best) const {
+    Result result = bandwidth(bytes_, seconds, std::move(baseline));
+    result.details["path"] = to_string(path_.path);
+    result.details["means"] = path_.means;
+    result.details["requests"] = gpu_.counters().requests;
+    result.details["cache_hits"] = gpu_.counters().cache_hits;
+    result.details["best_baseline"] = best.name;
+    return result;
+  }
+
+ private:
+  Gpu gpu_;
+  std::uint64_t bytes_;
+  Address memory_;
+  Workspace space_;
+  PathChoice path_;
+};
+
+using MakeContenders = std::function<std::vector<Contender>(const File&, std::uint64_t offset,
+                                                            std::span<std::byte> on_gpu)>;
+
+/// The baseline reads the same bytes of the same file.
+Result run_read(const Settings& settings, std::string baseline, const MakeContenders& contenders) {
+  constexpr std::uint64_t kSeed = 1;
+  DiskBench bench(settings);
+  fill_random(bench.words(), kSeed);
+  bench.store();
+  const File file = File::open(bench.space().path(), O_RDONLY | O_DIRECT);
+  const std::uint64_t offset = Handles::state(bench.array())->record().data_offset;
+  const Contender best =
+      fastest_of(contenders(file, offset, std::as_writable_bytes(bench.words())), bench.bytes());
+
+  std::vector<Word> sums;
+  const Medians seconds =
+      time_alternating([&] { bench.load(); }, [&] { best.run(bench.bytes()); },
+                       {.count = kDiskRounds,
+                        .before_work =
+                            [&] {
+                              fill_random(bench.words(), kSeed + 1);
+                              bench.space().drop_page_cache();
+                            },
+                        .after_work = [&] { sums.push_back(sum_words(bench.words())); }});
+  Result result = bench.report(seconds, std::move(baseline), best);
+  result.verified = sums == std::vector(sums.size(), sum_on_host(bench.words().size(), kSeed));
+  return result;
+}
+
+}  // namespace
+
+Result run_nvme_read(const Settings& settings) {
+  return run_read(settings, "best O_DIRECT read into host memory",
+                  [](const File& file, std::uint64_t offset, std::span<std::byte>) {
+                    return direct_io_contenders(file, offset, Mode::read);
+                  });
+}
+
+Result run_nvme_cufile(const Settings& settings) {
+  std::string mode;
+  Result result =
+      run_read(settings, "best cuFileRead",
+               [&](const File& file, std::uint64_t offset, std::span<std::byte> on_gpu) {
+                 return cufile_contenders(file, offset, on_gpu, mode);
+               });
+  result.details["cufile_mode"] = mode;
+  return result;
+}
+
+Result run_nvme_write(const Settings& settings) {
+  DiskBench bench(settings);
+  if (!std::filesystem::is_directory(settings.disk)) {
+    fail(Errc::path_unavailable, "its baseline needs a file, so --disk must be a folder");
+  }
+  std::uint64_t seed = 1;
+  fill_random(bench.words(), seed);
+  const Stopwatch first;
+  bench.store();
+  const double first_seconds = first.seconds();
+
+  // From here on both overwrite blocks that they have written before.
+  const File file = File::open_temporary(settings.disk).reopen(O_RDWR | O_DIRECT);
+  file.allocate({0, bench.bytes()});
+  const std::vector<Contender> contenders = direct_io_contenders(file, 0, Mode::write);
+  contenders.front().run(bench.bytes() / 4);
+  const Contender best = fastest_of(contenders, bench.bytes());
+
+  const Medians seconds = time_alternating([&] { bench.store(); }, [&] { best.run(bench.bytes()); },
+                                           {.count = kDiskRounds, .before_work = [&] {
+                                              bench.remove();
+                                              fill_random(bench.words(), ++seed);
+                                            }});
+  Result result = bench.report(seconds, "best O_DIRECT write plus fdatasync", best);
+  result.details["seconds_into_a_new_file"] = first_seconds;
+  result.verified = holds_random_words(bench.array(), seed);
+  return result;
+}
+
+}  // namespace pmgpu::bench

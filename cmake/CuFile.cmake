@@ -1,0 +1,22 @@
+# Sets PMGPU_HAS_CUFILE. Only the header is needed: the library is loaded at run time.
+set(PMGPU_CUFILE_DIR "" CACHE PATH "A folder with include/cufile.h, if the CUDA toolkit has none")
+set(PMGPU_HAS_CUFILE OFF CACHE INTERNAL "")
+if(NOT PMGPU_HAS_CUDA)
+  return()
+endif()
+
+foreach(folder IN LISTS CUDAToolkit_INCLUDE_DIRS ITEMS ${PMGPU_CUFILE_DIR}/include)
+  if(NOT EXISTS ${folder}/cufile.h)
+    continue()
+  endif()
+  # Releases before 1.15 have no counters by which to prove that a read was direct.
+  file(STRINGS ${folder}/cufile.h has_counters REGEX cuFileGetStatsL3)
+  if(has_counters)
+    set(PMGPU_HAS_CUFILE ON CACHE INTERNAL "")
+    set(PMGPU_CUFILE_INCLUDE ${folder} CACHE INTERNAL "")
+    file(REAL_PATH ${folder} real_folder)
+    cmake_path(SET PMGPU_CUFILE_LIBRARY NORMALIZE ${real_folder}/../lib/libcufile.so.0)
+    return()
+  endif()
+endforeach()
+message(STATUS "pmgpu: building without the p2p path: there is no cufile.h of 1.15 or later")

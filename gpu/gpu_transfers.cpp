@@ -1,0 +1,101 @@
+#include <pmgpu/gpu.cuh>
+
+#include "access/streaming.hpp"
+#include "access/transfer.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "gpu/cuda_calls.hpp"
+#include "gpu/gpu_copier.hpp"
+#include "gpu/gpu_processor.hpp"
+#include "store/draft_array.hpp"
+#include "store/handles.hpp"
+
+namespace pmgpu {
+
+using namespace detail;
+
+namespace {
+
+/// A bad pointer would otherwise end in a fault that ruins the whole CUDA context.
+void require_on_gpu(int device, std::span<const std::byte> buffer, const std::string& array_name) {
+  if (buffer.empty()) return;
+  const DeviceScope scope(device);
+  for (const std::byte* end : {&buffer.front(), &buffer.back()}) {
+    cudaPointerAttributes place{};
+    check_cuda(cudaPointerGetAttributes(&place, end),
+               "inspect the buffer for array " + quote(array_name));
+    if (place.devicePointer != end ||
+        (place.type == cudaMemoryTypeDevice && place.device != device)) {
+      fail(
+          Errc::invalid_argument,
+          "the buffer for array {} is not all in the memory of GPU {}, nor pinned; Array::read and "
+          "NewArray::write take host memory",
+          quote(array_name), device);
+    }
+  }
+}
+
+class StreamUser final : public WindowUser {
+ public:
+  StreamUser(int device, cudaStream_t stream, const std::string& array_name, const UseWindow& use)
+      : device_(device), stream_(stream), action_("stream array " + quote(array_name)), use_(use) {
+    require_no_earlier_failure(action_);
+  }
+
+  void use(std::byte* window, Range elements) override {
+    use_(window, elements);
+    require_no_earlier_failure(action_);
+  }
+
+  void zero(std::byte* window, std::uint64_t bytes) override {
+    const DeviceScope scope(device_);
+    check_cuda(cudaMemsetAsync(window, 0, bytes, stream_), action_);
+  }
+
+  Fence fence() override { return fence_on(device_, stream_); }
+
+  void settle() override {
+    const DeviceScope scope(device_);
+    check_cuda(cudaDeviceSynchronize(), action_);
+  }
+
+ private:
+  int device_;
+  cudaStream_t stream_;
+  std::string action_;
+  const UseWindow& use_;
+};
+
+}  // namespace
+
+Transfer Gpu::prefetch_as(const ElementType& type, const Array& array,
+                          std::span<const Range> ranges, std::span<std::byte> target,
+                          cudaStream_t stream) const {
+  const int device = processor()->device();
+  require_on_gpu(device, target, array.name());
+  return start_reading(processor_, type, array, ranges, target, fence_on(device, stream));
+}
+
+Transfer Gpu::offload_as(const ElementType& type, const NewArray& array, std::uint64_t first,
+                         std::span<const std::byte> source, cudaStream_t stream) const {
+  const int device = processor()->device();
+  const std::string& name = Handles::state(array)->name();
+  require_no_earlier_failure("write array " + quote(name));
+  require_on_gpu(device, source, name);
+  return start_writing(processor_, type, array, first, source, fence_on(device, stream));
+}
+
+PathChoice Gpu::stream_as(const ElementType& type, const Array& array, const StreamOptions& options,
+                          cudaStream_t stream, const UseWindow& use) const {
+  StreamUser user(processor()->device(), stream, array.name(), use);
+  return stream_from(processor_, type, array, options, user);
+}
+
+PathChoice Gpu::stream_as(const ElementType& type, const NewArray& array,
+                          const StreamOptions& options, cudaStream_t stream,
+                          const UseWindow& use) const {
+  StreamUser user(processor()->device(), stream, Handles::state(array)->name(), use);
+  return stream_into(processor_, type, array, options, user);
+}
+
+}  // namespace pmgpu

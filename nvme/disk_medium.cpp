@@ -1,0 +1,72 @@
+#include "nvme/disk_medium.hpp"
+
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+
+#include <optional>
+
+#include "base/error.hpp"
+#include "base/file_backed_medium.hpp"
+#include "base/text.hpp"
+#include "nvme/disk.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+class DiskMedium final : public FileBackedMedium {
+ public:
+  DiskMedium(File opened, Mode mode, std::optional<std::uint64_t> device_size)
+      : FileBackedMedium(std::move(opened), mode), device_size_(device_size), disk_(file(), mode) {}
+
+  [[nodiscard]] MediumKind kind() const override {
+    return device_size_ ? MediumKind::block : MediumKind::file;
+  }
+  Durability durability() override { return Durability::sync; }
+  [[nodiscard]] std::uint64_t size() const override {
+    return device_size_ ? *device_size_ : file().size();
+  }
+
+  void write(std::uint64_t offset, std::span<const std::byte> bytes) override {
+    disk_.write_buffered(offset, bytes);
+  }
+  IoTally read_bulk(std::span<const IoPiece> pieces) override { return disk_.read(pieces); }
+  IoTally write_bulk(const IoPiece& piece) override { return disk_.write(piece); }
+  [[nodiscard]] Disk* disk() override { return &disk_; }
+
+  // sync() covers every write to the file, through any descriptor, and the drive's own cache.
+  void flush(Extent /*extent*/) override {}
+  void sync() override { file().sync(); }
+
+  std::shared_ptr<Mapping> map(Extent extent, Mode mode) override {
+    // The kernel cannot see a GPU's stores, so it would not write those pages back.
+    if (mode == Mode::write) {
+      fail(Errc::path_unavailable, "{} is on a disk and cannot be mapped for writing",
+           quote(name()));
+    }
+    return Mapping::of_file(file(), extent, mode, page_size());
+  }
+
+ private:
+  std::optional<std::uint64_t> device_size_;
+  Disk disk_;
+};
+
+}  // namespace
+
+std::unique_ptr<Medium> make_file_medium(File file, Mode mode) {
+  return std::make_unique<DiskMedium>(std::move(file), mode, std::nullopt);
+}
+
+std::unique_ptr<Medium> make_block_medium(File device, Mode mode, std::uint64_t size) {
+  return std::make_unique<DiskMedium>(std::move(device), mode, size);
+}
+
+std::uint64_t block_device_size(const File& device) {
+  std::uint64_t size = 0;
+  if (ioctl(device.descriptor(), BLKGETSIZE64, &size) != 0) {
+    fail_system(errno, "find the size of", device.name());
+  }
+  return size;
+}
+
+}  // namespace pmgpu::detail

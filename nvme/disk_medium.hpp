@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "base/file.hpp"
+#include "base/medium.hpp"
+
+namespace pmgpu::detail {
+
+// Both take explicit writes, made durable by fdatasync.
+
+std::unique_ptr<Medium> make_file_medium(File file, Mode mode);
+
+std::unique_ptr<Medium> make_block_medium(File device, Mode mode, std::uint64_t size);
+
+std::uint64_t block_device_size(const File& device);
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,50 @@
+#include "nvme/page_cache.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+
+#include <pmgpu/error.hpp>
+
+namespace pmgpu::detail {
+namespace {
+
+bool all_resident(std::span<std::byte> pages) {
+  std::array<unsigned char, 256> states{};
+  for (std::uint64_t at = 0; at < pages.size(); at += states.size() * page_size()) {
+    const std::uint64_t count = std::min(states.size(), (pages.size() - at) / page_size());
+    if (mincore(&pages[at], count * page_size(), states.data()) != 0 ||
+        std::any_of(states.begin(), states.begin() + static_cast<std::ptrdiff_t>(count),
+                    [](unsigned char state) { return (state & 1U) == 0; })) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+std::shared_ptr<Mapping> PageCache::view_through(std::uint64_t end) {
+  const std::scoped_lock guard(mutex_);
+  if (hidden_ || (view_ && view_->bytes().size() >= end)) return view_;
+  view_.reset();
+  try {
+    // A kernel that hides the truth calls every page resident, even one far past the end.
+    const Extent past_the_end{kLargestSize, page_size()};
+    hidden_ = all_resident(Mapping::of_file(file_, past_the_end, Mode::read, page_size())->bytes());
+    if (!hidden_)
+      view_ = Mapping::of_file(file_, {0, round_up(end, 1_GiB)}, Mode::read, page_size());
+  } catch (const Error&) {
+    hidden_ = true;
+  }
+  return view_;
+}
+
+bool PageCache::holds(Extent extent) {
+  const Extent pages = extent.widened(page_size());
+  const auto view = view_through(pages.end());
+  return view && all_resident(view->bytes().subspan(pages.offset, pages.bytes));
+}
+
+}  // namespace pmgpu::detail

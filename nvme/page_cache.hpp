@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "base/file.hpp"
+#include "base/mapping.hpp"
+
+namespace pmgpu::detail {
+
+/// Looks at which parts of a file the kernel holds in memory, without reading any. Any thread may
+/// call it.
+class PageCache {
+ public:
+  explicit PageCache(const File& file) : file_(file) {}
+
+  /// False also where the kernel does not tell, as to a user who may not write the file.
+  [[nodiscard]] bool holds(Extent extent);
+
+ private:
+  std::shared_ptr<Mapping> view_through(std::uint64_t end);
+
+  const File& file_;
+  std::mutex mutex_;  // guards the rest
+  std::shared_ptr<Mapping> view_;
+  bool hidden_ = false;
+};
+
+}  // namespace pmgpu::detail
