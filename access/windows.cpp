@@ -32,13 +32,8 @@ WindowReader::WindowReader(std::shared_ptr<Processor> processor, const std::vect
     : processor_(std::move(processor)) {
   for (const Array& array : arrays) arrays_.push_back(Handles::state(array));
   const StoredArray& first = *arrays_.at(0);
-  path_ = choose_path(
-      *processor_, {first.name(), first.medium(), Mode::read, Use::map}, [&](Path path) {
-        // The caller may need the other half of the GPU's memory.
-        const bool too_large =
-            path == Path::p2p && total_bytes() > processor_->own_budget().left() / 2;
-        path == Path::staged || too_large ? prepare_buffers(path) : map_all(path);
-      });
+  path_ = choose_path(*processor_, {first.name(), first.medium(), Mode::read, Use::map},
+                      [&](Path path) { fits_whole(path) ? map_all(path) : prepare_buffers(path); });
 }
 
 WindowReader::~WindowReader() = default;
@@ -47,6 +42,13 @@ std::uint64_t WindowReader::total_bytes() const {
   std::uint64_t bytes = 0;
   for (const auto& array : arrays_) bytes += array->record().bytes;
   return bytes;
+}
+
+bool WindowReader::fits_whole(Path path) {
+  if (path != Path::p2p) return path != Path::staged;
+  // Its ring comes first, and the caller may need half of the rest.
+  static_cast<void>(processor_->ring(path, Mode::read));
+  return total_bytes() <= processor_->own_budget().left() / 2;
 }
 
 void WindowReader::map_all(Path path) {

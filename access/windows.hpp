@@ -53,6 +53,7 @@ class WindowReader {
 
  private:
   [[nodiscard]] std::uint64_t total_bytes() const;
+  [[nodiscard]] bool fits_whole(Path path);
   void map_all(Path path);
   void prepare_buffers(Path path);
   std::unique_ptr<Workers::Job> fill(std::size_t index, const std::vector<Extent>& runs,

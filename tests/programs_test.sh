@@ -39,7 +39,7 @@ done
 
 profiler=$(realpath "$1")/libnvtx_printer.so
 if [ -e "$profiler" ]; then
-  NVTX_INJECTION64_PATH=$profiler expect '*<bfs>*<stage blocks>*' \
+  NVTX_INJECTION64_PATH=$profiler expect '*<stage blocks>*<bfs>*' \
     pmgpu bfs "$disk/data.pm" piped --source 1 --on "$on" --path staged
 fi
 

@@ -59,7 +59,7 @@ TEST(PathChoiceTest, ARefusalFallsThroughUnlessThePathWasNamedOrDataIsDamaged) {
 class HostMapTest : public MediumTest {
  protected:
   static std::vector<Path> write_paths() {
-    if (GetParam() == MediumKind::file || GetParam() == MediumKind::block) return {Path::staged};
+    if (is_on_disk(GetParam())) return {Path::staged};
     return {Path::mapped, Path::staged};
   }
 

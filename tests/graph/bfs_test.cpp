@@ -43,14 +43,22 @@ TEST_P(BfsTest, MatchesTheReferenceOnRandomGraphs) {
 }
 
 TEST_P(BfsTest, AHubsListSpansManyBlocksAndWindows) {
-  if (GetParam().path == Path::staged && GetParam().on == On::gpu)
-    options_.access.host_memory = 8_KiB;
+  if (GetParam().on == On::gpu && GetParam().path == Path::staged)
+    options_.access.host_memory = 16_KiB;
   for (const bool directed : {true, false}) {
     PlainGraph star{.directed = directed};
     for (VertexId leaf = 1; leaf <= 70'000; ++leaf)
       star.add(leaf % 9 == 0 ? leaf : 0, leaf % 9 == 0 ? 0 : leaf);
     expect_reference(star, {0, 9, 70'000});
   }
+}
+
+TEST_P(BfsTest, ListsLargerThanTheProcessorsBudget) {
+  PlainGraph graph = random_graph(random_, 12'000, 700'000);
+  graph.directed = false;
+  if (GetParam().on == On::gpu) options_.access.gpu_memory = 1_MiB;
+  expect_reference(graph, {graph.targets.back()});
+  EXPECT_GT(Graph(ns_, "g").group().array("out.lists").bytes(), 512_KiB);
 }
 
 TEST_P(BfsTest, ALongPath) {
@@ -119,7 +127,7 @@ TEST_P(BfsTest, DamagedListsAreAnErrorAndHarmlessUnverified) {
   const Graph graph = plain.store(ns_);
   const ArrayRecord lists = record_of(graph.group().array("out.lists"));
   const Bytes noise = random_bytes(lists.bytes, 1);
-  medium_.raw()->write(lists.data_offset, std::as_bytes(std::span(noise)));
+  medium_.overwrite(lists.data_offset, std::as_bytes(std::span(noise)));
   EXPECT_FAILS(damaged, "'g/out.lists'", Bfs(graph, options_).run(plain.sources[0]));
   options_.access.verify = Verify::no;
   EXPECT_LE(Bfs(graph, options_).run(plain.sources[0]).reached, graph.vertices());

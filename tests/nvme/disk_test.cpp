@@ -199,9 +199,9 @@ TEST(BlockDeviceTest, AWriterHoldsItExclusivelyButNotThroughAChild) {
 
 TEST(BlockDeviceTest, AMarkAtEitherEndNeedsForce) {
   const TestMedium medium(MediumKind::block);
-  const std::uint64_t size = medium.raw()->size();
+  const std::uint64_t size = medium.raw(Mode::read)->size();
   for (const std::uint64_t offset : {0_MiB, size - 4_MiB})
-    medium.raw()->write(offset, std::vector<std::byte>(4_MiB));
+    medium.overwrite(offset, std::vector<std::byte>(4_MiB));
   for (const std::uint64_t mark : {1_KiB, size - 8_KiB}) {
     medium.flip(mark);
     EXPECT_FAILS(already_exists, "other data", medium.create({}));

@@ -19,7 +19,7 @@ class DamageTest : public MediumTest {
 
   void write_superblocks(const Superblock& superblock) const {
     for (const std::uint64_t offset : kSuperblockOffsets) {
-      medium_.raw()->write(offset, encode_superblock(superblock));
+      medium_.overwrite(offset, encode_superblock(superblock));
     }
   }
 
@@ -28,7 +28,7 @@ class DamageTest : public MediumTest {
     Superblock superblock = superblock_;
     superblock.catalog_bytes = bytes.size();
     superblock.catalog_checksum = crc32c(bytes, crc32c(superblock.uuid));
-    for (const auto offset : superblock.catalog_offsets) medium_.raw()->write(offset, bytes);
+    for (const auto offset : superblock.catalog_offsets) medium_.overwrite(offset, bytes);
     write_superblocks(superblock);
   }
 
@@ -70,7 +70,7 @@ TEST_P(DamageTest, ALostSuperblockWriteIsNotTakenForACrash) {
   for (const auto& [copy, behind] : {std::pair{1, 1}, {1, 2}, {0, 1}}) {
     Superblock stale = superblock_;
     stale.generation -= behind;
-    medium_.raw()->write(kSuperblockOffsets[copy], encode_superblock(stale));
+    medium_.overwrite(kSuperblockOffsets[copy], encode_superblock(stale));
     expect_whole();
     EXPECT_EQ(medium_.open().check().ok(), copy == 1 && behind == 1);
     EXPECT_TRUE(medium_.open(Mode::write).check().ok());
@@ -103,8 +103,8 @@ TEST_P(DamageTest, LosingBothCopiesIsAnErrorAndNeverARollback) {
 
 TEST_P(DamageTest, AnotherArraysTablePageDoesNotPass) {
   Page page;
-  medium_.raw()->read(record_of(medium_.open().array("old")).table_offsets[0], page);
-  medium_.raw()->write(record_.table_offsets[0], page);
+  medium_.raw(Mode::read)->read(record_of(medium_.open().array("old")).table_offsets[0], page);
+  medium_.overwrite(record_.table_offsets[0], page);
   expect_whole();
   EXPECT_FALSE(medium_.open().check().ok());
 }
@@ -128,7 +128,7 @@ TEST_P(DamageTest, ANewerFormatIsRefusedUntouched) {
 TEST_P(DamageTest, AFileThatIsCutShortSaysSo) {
   if (is_device(GetParam())) {
     Superblock larger = superblock_;
-    larger.size = medium_.raw()->size() + 2_MiB;
+    larger.size = medium_.raw(Mode::read)->size() + 2_MiB;
     write_superblocks(larger);
     EXPECT_FAILS(damaged, "cut short", medium_.open());
     return;
@@ -161,7 +161,7 @@ TEST_P(DamageTest, AMalformedCatalogIsAnErrorAndNeverACrash) {
 // Follows docs/format.md alone, and so holds the bytes still.
 TEST_P(DamageTest, TheBytesAreAsDocumented) {
   std::vector<std::byte> image(256_KiB);
-  medium_.raw()->read(0, image);
+  medium_.raw(Mode::read)->read(0, image);
   const auto bytes = [&](std::uint64_t at, std::uint64_t count) {
     return std::span(image).subspan(at, count);
   };

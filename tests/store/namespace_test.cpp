@@ -21,7 +21,7 @@ TEST_P(NamespaceTest, ReportsItsMedium) {
   EXPECT_EQ(info.medium, GetParam());
   EXPECT_EQ(info.format_version, 1U);
   EXPECT_EQ(info.durability == Durability::none, GetParam() == MediumKind::memory);
-  EXPECT_EQ(info.durability == Durability::sync, GetParam() == MediumKind::file);
+  EXPECT_EQ(info.durability == Durability::sync, is_on_disk(GetParam()));
   EXPECT_EQ(medium_.open().info().uuid, info.uuid);
 }
 
@@ -197,7 +197,8 @@ TEST(NamespacePaths, WhatIsNoNamespaceIsNamedAndLeftAlone) {
   ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
   EXPECT_FAILS(not_a_namespace, "a pipe", Namespace::open(folder / "pipe"));
   EXPECT_FAILS(not_a_namespace, "a folder", Namespace::open(folder.path()));
-  EXPECT_FAILS(not_a_namespace, "neither a file nor a DAX device", Namespace::open("/dev/null"));
+  EXPECT_FAILS(not_a_namespace, "no file, DAX device or block device",
+               Namespace::open("/dev/null"));
   EXPECT_FAILS(not_a_namespace, "it is empty", Namespace::open(folder.write("empty", "")));
   EXPECT_TRUE(Namespace::open_or_create(folder / "empty").list().empty());
   EXPECT_FAILS(not_found, "No such file", Namespace::open(folder / "missing"));

@@ -5,6 +5,7 @@
 #include "access/array_map.hpp"
 #include "access/cpu_processor.hpp"
 #include "store/handles.hpp"
+#include "support/host_transfers.hpp"
 #include "support/media.hpp"
 #include "support/power_loss_medium.hpp"
 
@@ -48,8 +49,8 @@ class PowerLoss : public testing::Test {
  protected:
   PowerLoss() {
     medium_.create();
-    durable_.image.resize(medium_.raw()->size());
-    medium_.raw()->read(0, durable_.image);
+    durable_.image.resize(medium_.raw(Mode::read)->size());
+    medium_.raw(Mode::read)->read(0, durable_.image);
   }
 
   Namespace open_writer() {
@@ -132,6 +133,9 @@ TEST_F(PowerLoss, EveryChangeIsWholeOrAbsent) {
     create(tx, "grows the file", 130'000);
     create_through_a_map(tx, "mapped", 9000);
     create(tx, "empty", 0);
+    in_flight_["offloaded"] = random_bytes(9000, 7);
+    offload(pretend_gpu(), tx.create<std::uint8_t>("offloaded", {9000}), 0, in_flight_["offloaded"])
+        .wait();
   });
   commit(ns, [&](Transaction& tx) {
     tx.rename("a", "b");

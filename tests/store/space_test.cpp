@@ -68,7 +68,7 @@ TEST_P(SpaceTest, GrowthKeepsPointersValid) {
 
 TEST_P(SpaceTest, AnAbandonedOrKilledTransactionGivesItsGrowthBack) {
   medium_.create();
-  const std::uint64_t size = medium_.raw()->size();
+  const std::uint64_t size = medium_.raw(Mode::read)->size();
   const auto grow = [&](bool die) {
     Namespace ns = medium_.open(Mode::write);
     Transaction tx = ns.begin();
@@ -76,11 +76,11 @@ TEST_P(SpaceTest, AnAbandonedOrKilledTransactionGivesItsGrowthBack) {
     return die && raise(SIGKILL) == 0;
   };
   grow(false);
-  EXPECT_EQ(medium_.raw()->size(), size);
+  EXPECT_EQ(medium_.raw(Mode::read)->size(), size);
   EXPECT_EQ(wait_for(start_child([&] { return grow(true); })), -SIGKILL);
 
   Namespace ns = medium_.open(Mode::write);
-  EXPECT_EQ(medium_.raw()->size(), size);
+  EXPECT_EQ(medium_.raw(Mode::read)->size(), size);
   Transaction tx = ns.begin();
   tx.create<std::uint8_t>("x", {4_MiB});
   tx.commit();

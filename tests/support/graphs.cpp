@@ -134,6 +134,7 @@ std::vector<Route> all_routes() {
     routes.push_back({on, MediumKind::file, Path::staged});
     routes.push_back({on, MediumKind::devdax, Path::staged});
   }
+  routes.push_back({On::gpu, MediumKind::file, Path::p2p});
   return routes;
 }
 

@@ -7,6 +7,7 @@
 #include <pmgpu/bfs.hpp>
 #include <pmgpu/graph_writer.hpp>
 
+#include "support/cufile.hpp"
 #include "support/media.hpp"
 
 namespace pmgpu::test {
@@ -53,8 +54,10 @@ class RouteTest : public testing::TestWithParam<Route> {
  protected:
   void SetUp() override {
     if (GetParam().on == On::gpu) require_gpu();
+    if (GetParam().path == Path::p2p) cufile_.emplace(true);
   }
 
+  std::optional<StandInCuFile> cufile_;
   TestMedium medium_{GetParam().medium};
   Namespace ns_ = medium_.create();
   RunOptions options_{.on = GetParam().on, .access = {.path = GetParam().path}};

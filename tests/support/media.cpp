@@ -27,6 +27,7 @@ fs::path parent_folder(MediumKind kind) {
 }  // namespace
 
 bool is_device(MediumKind kind) { return kind == MediumKind::devdax || kind == MediumKind::block; }
+bool is_on_disk(MediumKind kind) { return kind == MediumKind::file || kind == MediumKind::block; }
 
 TestMedium::TestMedium(MediumKind kind)
     : kind_(kind),
@@ -61,19 +62,16 @@ Namespace TestMedium::open(Mode mode) const {
   return stands_in_ ? wrap(Store::open(raw(mode), mode)) : Namespace::open(path_, mode);
 }
 
+void TestMedium::overwrite(std::uint64_t offset, std::span<const std::byte> bytes) const {
+  if (kind_ == MediumKind::block) return File::open(path_, O_RDWR).write(offset, bytes);
+  raw()->write(offset, bytes);
+}
+
 void TestMedium::flip(std::uint64_t offset) const {
   std::byte byte{};
-  if (kind_ == MediumKind::block) {
-    // Beside a writer, which holds the device exclusively.
-    const File file = File::open(path_, O_RDWR);
-    file.read(offset, {&byte, 1});
-    byte = ~byte;
-    return file.write(offset, {&byte, 1});
-  }
-  const auto medium = raw();
-  medium->read(offset, {&byte, 1});
+  raw(Mode::read)->read(offset, {&byte, 1});
   byte = ~byte;
-  medium->write(offset, {&byte, 1});
+  overwrite(offset, {&byte, 1});
 }
 
 Path best_read_path(MediumKind kind, bool on_gpu) {

@@ -30,6 +30,8 @@ class TestMedium {
   [[nodiscard]] std::unique_ptr<Medium> raw(Mode mode = Mode::write) const;
   Namespace create(CreateOptions options = {.force = true}) const;
   [[nodiscard]] Namespace open(Mode mode = Mode::read) const;
+  /// These two also work beside a writer.
+  void overwrite(std::uint64_t offset, std::span<const std::byte> bytes) const;
   /// Inverts one byte.
   void flip(std::uint64_t offset) const;
 
@@ -44,6 +46,7 @@ inline const std::vector<MediumKind> kAllMedia{
     MediumKind::memory, MediumKind::file, MediumKind::fsdax, MediumKind::devdax, MediumKind::block};
 
 bool is_device(MediumKind kind);
+bool is_on_disk(MediumKind kind);
 
 /// The best path by which a processor reads this medium.
 Path best_read_path(MediumKind kind, bool on_gpu);
