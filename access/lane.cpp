@@ -7,11 +7,6 @@
 namespace pmgpu::detail {
 namespace {
 
-std::uint64_t lknob(const char* name, std::uint64_t otherwise) {
-  const char* v = getenv(name);
-  return v ? strtoull(v, nullptr, 10) : otherwise;
-}
-
 class StagedLane final : public Lane {
  public:
   StagedLane(std::byte* host, Address buffer, std::unique_ptr<Copier> copier)
@@ -36,8 +31,9 @@ class StagedLane final : public Lane {
 }  // namespace
 
 LaneShape shape_lanes(const Budget& budget, std::uint64_t unit) {
-  const std::uint64_t kMostLanes = lknob("K_LANES", 16);
-  const std::uint64_t kLargestLane = lknob("K_LANE", 4096) * 1024;
+  constexpr std::uint64_t kMostLanes = 16;
+  constexpr std::uint64_t kLargestLane = 4_MiB;
+  static_assert(kLargestLane <= Copier::kMostSums * kBlockBytes);
   constexpr std::uint64_t kUsefulLane = 256_KiB;
   const std::uint64_t share = std::min(budget.limit() / 8, budget.left() / 2);
   const std::uint64_t count = std::clamp<std::uint64_t>(share / kUsefulLane, 1, kMostLanes);

@@ -36,13 +36,10 @@ std::string_view rule_against(Path path, const Processor& processor, const PathR
 
 /// Why `path` would be slower than staging, so that it is used only when named.
 std::string_view advice_against(Path path, const PathRequest& request) {
-  if (path == Path::page_cache && request.use != Use::map) {
-    return "one pass is faster by staging, which also uses the pages that are cached";
-  }
-  if (path == Path::mapped && request.use == Use::copy) {
-    return "one copy is faster by staging, and registering would stall the GPU's other work";
-  }
-  return {};
+  const bool registers = path == Path::mapped || path == Path::page_cache;
+  return registers && request.use == Use::one_pass
+             ? "for one pass, registering the pages takes longer than staging them"
+             : "";
 }
 
 std::string means_of(Path path, Processor& processor, Medium& medium) {

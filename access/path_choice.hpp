@@ -12,9 +12,8 @@
 namespace pmgpu::detail {
 
 enum class Use {
-  map,     ///< kernels reach the array again and again
-  stream,  ///< kernels pass over it once
-  copy,    ///< it moves to or from the caller's buffer
+  map,       ///< kernels reach the array again and again
+  one_pass,  ///< it is streamed or copied
 };
 
 struct PathRequest {

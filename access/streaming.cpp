@@ -114,7 +114,7 @@ PathChoice stream_from(const std::shared_ptr<Processor>& processor, const Elemen
   std::unique_ptr<ReadMap> map;
   std::unique_ptr<ArrayReader> reader;
   PathChoice choice = choose_path(
-      *processor, {stored->name(), stored->medium(), Mode::read, Use::stream}, [&](Path path) {
+      *processor, {stored->name(), stored->medium(), Mode::read, Use::one_pass}, [&](Path path) {
         if (path == Path::mapped || path == Path::page_cache) {
           map = std::make_unique<ReadMap>(*processor, stored, windows.part(), path);
         } else {
@@ -148,7 +148,7 @@ PathChoice stream_into(const std::shared_ptr<Processor>& processor, const Elemen
   std::unique_ptr<WriteMap> map;
   std::unique_ptr<ArrayWriter> writer;
   PathChoice choice = choose_path(
-      *processor, {draft->name(), draft->medium(), Mode::write, Use::stream}, [&](Path path) {
+      *processor, {draft->name(), draft->medium(), Mode::write, Use::one_pass}, [&](Path path) {
         if (path == Path::mapped) {
           map = std::make_unique<WriteMap>(processor, draft, path);
         } else {

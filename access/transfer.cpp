@@ -66,7 +66,7 @@ Transfer start_reading(const std::shared_ptr<Processor>& processor, const Elemen
 
   auto state = std::make_unique<TransferState>(processor);
   state->path = choose_path(
-      *processor, {stored->name(), stored->medium(), Mode::read, Use::copy},
+      *processor, {stored->name(), stored->medium(), Mode::read, Use::one_pass},
       [&](Path path) { state->reader = std::make_unique<ArrayReader>(*processor, stored, path); });
   state->job = state->reader->start(std::move(wanted), std::move(target_free));
   return Handles::wrap<Transfer>(std::move(state));
@@ -80,7 +80,7 @@ Transfer start_writing(const std::shared_ptr<Processor>& processor, const Elemen
       element_range(draft->name(), draft->record(), type, first, source.size() / type.bytes);
   auto state = std::make_unique<TransferState>(processor);
   state->path = choose_path(
-      *processor, {draft->name(), draft->medium(), Mode::write, Use::copy}, [&](Path path) {
+      *processor, {draft->name(), draft->medium(), Mode::write, Use::one_pass}, [&](Path path) {
         state->writer = std::make_unique<ArrayWriter>(processor, draft, part, path);
       });
   state->writer->begin();

@@ -27,7 +27,7 @@ class DiskBench {
   explicit DiskBench(const Settings& settings)
       : bytes_(bytes_for(settings)),
         memory_(GpuProcessor(0, {}).allocate(bytes_, "the row's buffer")),
-        space_(settings.disk) {
+        space_(settings.disk, Workspace::Name::kept) {
     const MediumKind medium = space_.ns().info().medium;
     if (medium == MediumKind::file || medium == MediumKind::block) return;
     fail(Errc::path_unavailable, "{} is not on a disk; name one with --disk", quote(settings.disk));
@@ -84,8 +84,9 @@ Result run_read(const Settings& settings, std::string baseline, const MakeConten
   bench.store();
   const File file = File::open(bench.space().path(), O_RDONLY | O_DIRECT);
   const std::uint64_t offset = Handles::state(bench.array())->record().data_offset;
-  const Contender best =
-      fastest_of(contenders(file, offset, std::as_writable_bytes(bench.words())), bench.bytes());
+  const auto all = contenders(file, offset, std::as_writable_bytes(bench.words()));
+  bench.space().drop_name();
+  const Contender best = fastest_of(all, bench.bytes());
 
   std::vector<Word> sums;
   const Medians seconds =
@@ -132,6 +133,7 @@ Result run_nvme_write(const Settings& settings) {
   const Stopwatch first;
   bench.store();
   const double first_seconds = first.seconds();
+  bench.space().drop_name();
 
   // From here on both overwrite blocks that they have written before.
   const File file = File::open_temporary(settings.disk).reopen(O_RDWR | O_DIRECT);

@@ -11,8 +11,16 @@ namespace pmgpu::bench {
 
 using detail::File;
 
-Workspace::Workspace(const std::filesystem::path& place)
-    : file_(is_directory(place) ? std::optional(File::open_temporary(place)) : std::nullopt),
+File Workspace::make_file(const std::filesystem::path& folder, Name name) {
+  if (name == Name::none) return File::open_temporary(folder);
+  const std::filesystem::path path = folder / fmt::format("pmgpu-bench-{}.pm", getpid());
+  File file = File::open(path, O_RDWR | O_CREAT | O_EXCL);
+  name_ = {nullptr, [path](void*) { unlink(path.c_str()); }};
+  return file;
+}
+
+Workspace::Workspace(const std::filesystem::path& place, Name name)
+    : file_(is_directory(place) ? std::optional(make_file(place, name)) : std::nullopt),
       path_(file_ ? fmt::format("/proc/{}/fd/{}", getpid(), file_->descriptor()) : place.string()),
       ns_(file_ ? Namespace::create(path_) : Namespace::open(path_, Mode::write)) {
   while (ns_.contains(object_)) object_ += '+';

@@ -14,7 +14,10 @@ namespace pmgpu::bench {
 /// name, which even a kill removes. Anything else must be a namespace already, and is added to.
 class Workspace {
  public:
-  explicit Workspace(const std::filesystem::path& place);
+  /// cuFile takes only a file that has a name, so one can be kept until drop_name().
+  enum class Name : bool { none, kept };
+
+  explicit Workspace(const std::filesystem::path& place, Name name = Name::none);
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();
@@ -24,10 +27,14 @@ class Workspace {
   [[nodiscard]] const std::string& path() const { return path_; }
   /// A name that the namespace did not hold.
   [[nodiscard]] const std::string& object() const { return object_; }
+  void drop_name() { name_.reset(); }
   /// So that the next reader starts cold.
   void drop_page_cache() const;
 
  private:
+  detail::File make_file(const std::filesystem::path& folder, Name name);
+
+  std::shared_ptr<void> name_;  // removes the name
   std::optional<detail::File> file_;
   std::string path_;
   Namespace ns_;

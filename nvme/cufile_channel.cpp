@@ -57,6 +57,11 @@ CuFileHandle::CuFileHandle(const CuFileDriver& driver, const File& file)
         "container gets by mounting /run/udev",
         quote(file.name()), describe(status));
   }
+  if (status.err == CU_FILE_GETNEWFD_FAILED) {
+    fail(Errc::path_unavailable,
+         "cuFile does not take {}: {}; it needs a file that still has its name", quote(file.name()),
+         describe(status));
+  }
   require_cufile(status, "take " + quote(file.name()));
 }
 

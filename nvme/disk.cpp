@@ -12,12 +12,21 @@
 namespace pmgpu::detail {
 namespace {
 
-std::uint64_t knob(const char* name, std::uint64_t otherwise) {
-  const char* v = getenv(name);
-  return v ? strtoull(v, nullptr, 10) : otherwise;
-}
+constexpr std::uint64_t kRequestBytes = 1_MiB;
 
-#define kRequestBytes (knob("K_REQ", 1024) * 1024)
+/// By its name, if that still leads to it. A namespace is created without one, and cuFile refuses a
+/// descriptor from that time.
+File open_again(const File& file, int flags) {
+  const struct stat own = file.status();
+  const auto is_own = [&](const struct stat& other) {
+    return other.st_dev == own.st_dev && other.st_ino == own.st_ino;
+  };
+  if (struct stat named{}; stat(file.name().c_str(), &named) == 0 && is_own(named)) {
+    File by_name = File::open(file.name(), flags);
+    if (is_own(by_name.status())) return by_name;
+  }
+  return file.reopen(flags);
+}
 
 /// Where the kernel does not say, the first request finds out.
 bool allows_direct_blocks([[maybe_unused]] const File& file) {
@@ -37,7 +46,7 @@ bool allows_direct_blocks([[maybe_unused]] const File& file) {
 void Disk::open_direct() {
   if (!allows_direct_blocks(file_)) return refuse_direct("it is not offered in blocks of 4 KiB");
   try {
-    direct_ = file_.reopen((mode_ == Mode::write ? O_RDWR : O_RDONLY) | O_DIRECT);
+    direct_ = open_again(file_, (mode_ == Mode::write ? O_RDWR : O_RDONLY) | O_DIRECT);
   } catch (const Error& error) {
     refuse_direct(error.what());
   }

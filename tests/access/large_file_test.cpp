@@ -23,7 +23,8 @@ TEST(LargeFileTest, AStreamedSumEqualsTheMappedOneWithinTheBudget) {
   constexpr std::uint64_t kGpuMemory = 2_MiB;  // which here is host memory too
   const ElementType type = ElementType::of<std::uint64_t>();
   const auto store_and_sum = [&](const TestMedium& medium, Path expected) {
-    const auto gpu = pretend_gpu({.gpu_memory = kGpuMemory, .host_memory = kBudget});
+    const auto gpu =
+        pretend_gpu({.path = expected, .gpu_memory = kGpuMemory, .host_memory = kBudget});
     Namespace ns = medium.create();
     Transaction tx = ns.begin();
     LateUser filler(gpu, [](std::byte* window, Range elements) {

@@ -30,15 +30,14 @@ TEST(PathChoiceTest, FollowsTheMediumAndGivesAReasonForEachBetterPath) {
   EXPECT_NE(fsdax.passed_over[0].reason.find("cannot pin an fsdax file"), std::string::npos);
 }
 
-TEST(PathChoiceTest, OnePassIsStagedWhereThatIsFasterUnlessAPathIsNamed) {
-  const auto path_for = [](MediumKind medium, Use use, Path named = Path::automatic) {
-    return choose(medium, Mode::read, named, [](Path) {}, use).path;
+TEST(PathChoiceTest, OnePassIsStagedUnlessAPathIsNamed) {
+  const auto path_for = [](MediumKind medium, Path named) {
+    return choose(medium, Mode::read, named, [](Path) {}, Use::one_pass).path;
   };
-  EXPECT_EQ(path_for(MediumKind::memory, Use::stream), Path::mapped);
-  EXPECT_EQ(path_for(MediumKind::memory, Use::copy), Path::staged);
-  EXPECT_EQ(path_for(MediumKind::memory, Use::copy, Path::mapped), Path::mapped);
-  EXPECT_EQ(path_for(MediumKind::file, Use::stream), Path::staged);
-  EXPECT_EQ(path_for(MediumKind::file, Use::stream, Path::page_cache), Path::page_cache);
+  EXPECT_EQ(path_for(MediumKind::memory, Path::automatic), Path::staged);
+  EXPECT_EQ(path_for(MediumKind::memory, Path::mapped), Path::mapped);
+  EXPECT_EQ(path_for(MediumKind::file, Path::automatic), Path::staged);
+  EXPECT_EQ(path_for(MediumKind::file, Path::page_cache), Path::page_cache);
 }
 
 TEST(PathChoiceTest, ARefusalFallsThroughUnlessThePathWasNamedOrDataIsDamaged) {

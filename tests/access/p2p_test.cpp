@@ -80,6 +80,14 @@ TEST_F(P2pTest, EveryRefusalOfCuFileIsAFallbackWithItsReason) {
   expect_fallback("has no cuFileGetStatsL3");
 }
 
+TEST_F(P2pTest, AFileThatWasReplacedIsStillTheOneThatIsRead) {
+  fs::remove(medium_.path());
+  medium_.create();
+  EXPECT_FAILS(path_unavailable, "still has its name",
+               read_whole(pretend_gpu({.path = Path::p2p}), ns_.array("x")));
+  EXPECT_EQ(read_whole(pretend_gpu(), ns_.array("x")), x_);
+}
+
 TEST_F(P2pTest, IsTriedOnceForAFile) {
   cufile_.reads = Route::compatibility;
   for (int round = 0; round < 3; ++round) EXPECT_EQ(read_whole(pretend_gpu(), ns_.array("x")), x_);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -94,6 +95,11 @@ CUfileError_t cuFileHandleRegister(CUfileHandle_t* handle, CUfileDescr_t* descri
   if (description->type != CU_FILE_HANDLE_TYPE_OPAQUE_FD || description->fs_ops != nullptr ||
       (fcntl(description->handle.fd, F_GETFL) & O_DIRECT) == 0) {
     ++script->misuses;
+  }
+  // cuFile opens the file once more, by the name that the descriptor knows.
+  if (!std::filesystem::exists(std::filesystem::read_symlink(
+          "/proc/self/fd/" + std::to_string(description->handle.fd)))) {
+    return {CU_FILE_GETNEWFD_FAILED, CUDA_SUCCESS};
   }
   const CUfileError_t status = outcome(__func__, 1);
   if (status.err == CU_FILE_SUCCESS) *handle = new int(description->handle.fd);
