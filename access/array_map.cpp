@@ -30,12 +30,12 @@ ReadMap::ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array,
   if (path == Path::staged) {
     const Extent whole = blocks.widened(kBlockBytes);
     const PinnedMemory copy = processor.allocate_pinned(whole.bytes, kCopyOfIt);
-    start_staging(processor, *array_, {whole}, copy.host, [] {})->wait();
+    start_staging(processor, *array_, {whole}, copy.host, nullptr)->wait();
     address_ = copy.address;
   } else if (path == Path::p2p) {
     const ArrayReader reader(processor, array_, path);
     address_ = processor.allocate(blocks.widened(kBlockBytes).bytes, kCopyOfIt);
-    reader.start({{blocks, address_.get()}}, [] {})->wait();
+    reader.start({{blocks, address_.get()}}, nullptr)->wait();
   } else {
     attach(processor, blocks, path);
   }

@@ -22,8 +22,18 @@ void copy_out(Copier& copier, const std::byte* buffer, const ReadBatch& batch) {
   copier.copy(copies);
 }
 
-void stage(Processor& processor, const StoredArray& array, const ReadBatch& batch,
-           const Fence& memory_free) {
+void naming_batch(const StoredArray& array, const ReadBatch& batch,
+                  const std::function<void()>& call) {
+  naming_place(array.name(), array.record(), batch.runs.front().offset, call);
+}
+
+void expect_to_verify(const Processor& processor, const StoredArray& array,
+                      const std::vector<Delivery>& wanted) {
+  if (processor.options().verify == Verify::no) return;
+  for (const Delivery& each : wanted) array.expect_to_verify(each.part);
+}
+
+void stage(Processor& processor, const StoredArray& array, const ReadBatch& batch) {
   const TraceRange trace("stage blocks");
   const std::uint64_t data_offset = array.record().data_offset;
   std::vector<IoPiece> pieces;
@@ -34,11 +44,7 @@ void stage(Processor& processor, const StoredArray& array, const ReadBatch& batc
     pieces.push_back({data_offset + run.offset, {delivery->target, run.bytes}});
     at += run.bytes;
   }
-  naming_place(array.name(), array.record(), batch.runs.front().offset, [&] {
-    memory_free();
-    processor.counters().add(Path::staged, Mode::read, batch.bytes,
-                             array.medium().read_bulk(pieces));
-  });
+  processor.counters().add(Path::staged, Mode::read, batch.bytes, array.medium().read_bulk(pieces));
   if (processor.options().verify == Verify::no) return;
   std::vector<std::uint32_t> sums;
   for (const auto& [offset, memory] : pieces) {
@@ -55,46 +61,43 @@ ArrayReader::ArrayReader(Processor& processor, const std::shared_ptr<const Store
                          Path path)
     : processor_(processor), array_(array), path_(path) {
   if (path == Path::p2p) prove_p2p(processor, array->medium());
-  if (path == Path::p2p || path == Path::staged) ring_ = &processor.ring(path, Mode::read);
+  if (path == Path::p2p || path == Path::staged) ring_ = processor.ring(path, Mode::read);
 }
 
 std::unique_ptr<Workers::Job> ArrayReader::start(std::vector<Delivery> wanted,
                                                  Fence targets_free) const {
-  if (ring_ == nullptr) {
+  expect_to_verify(processor_, *array_, wanted);
+  Fence after = naming_failure(array_->name(), array_->record(),
+                               wanted.empty() ? 0 : wanted[0].part.offset, std::move(targets_free));
+  if (!ring_) {
+    // Every worker may hold such a map at once.
     const std::uint64_t bytes = std::clamp(
-        round_down(processor_.host_budget().left() / 2, kBlockBytes), kBlockBytes, 1_GiB);
+        round_down(processor_.host_budget().limit() / 32, kBlockBytes), kBlockBytes, 1_GiB);
     const auto plan = std::make_shared<ReadPlan>(std::move(wanted),
                                                  ReadPlan::Limits{bytes, 1, Copier::kMostCopies});
-    return processor_.workers().start_one(
-        [this, plan, free = std::move(targets_free)] { deliver_from_maps(*plan, free); });
+    return processor_.workers().start_one(std::move(after),
+                                          [this, plan] { deliver_from_maps(*plan); });
   }
   ReadPlan plan(std::move(wanted), {ring_->lane_bytes(), kMostRuns, Copier::kMostCopies});
-  return ring_->start(
-      [this, plan = std::move(plan), free = std::move(targets_free)]() mutable -> Ring::Step {
-        auto batch = plan.next();
-        if (!batch) return nullptr;
-        return [this, &free, batch = std::move(*batch)](Lane& lane) { deliver(lane, batch, free); };
-      });
+  return ring_->start(std::move(after), [this, plan = std::move(plan)]() mutable -> Ring::Step {
+    auto batch = plan.next();
+    if (!batch) return nullptr;
+    return [this, batch = std::move(*batch)](Lane& lane) {
+      naming_batch(*array_, batch, [&] { deliver(lane, batch); });
+    };
+  });
 }
 
-void ArrayReader::deliver(Lane& lane, const ReadBatch& batch, const Fence& targets_free) const {
+void ArrayReader::deliver(Lane& lane, const ReadBatch& batch) const {
   const TraceRange trace(path_ == Path::p2p ? "read by p2p" : "read staged");
-  const auto naming = [&](const std::function<void()>& call) {
-    naming_place(array_->name(), array_->record(), batch.runs.front().offset, call);
-  };
   std::vector<Extent> on_medium = batch.runs;
   for (Extent& extent : on_medium) extent.offset += array_->record().data_offset;
   const bool verifies = processor_.options().verify == Verify::yes;
   std::vector<std::uint32_t> sums(verifies ? batch.bytes / kBlockBytes : 0);
-  naming([&] {
-    processor_.counters().add(path_, Mode::read, batch.bytes,
-                              lane.load(array_->medium(), on_medium, sums));
-  });
+  processor_.counters().add(path_, Mode::read, batch.bytes,
+                            lane.load(array_->medium(), on_medium, sums));
   if (verifies) verify(lane, batch, sums);
-  naming([&] {
-    targets_free();
-    copy_out(lane.copier(), lane.buffer(), batch);
-  });
+  copy_out(lane.copier(), lane.buffer(), batch);
 }
 
 void ArrayReader::verify(Lane& lane, const ReadBatch& batch, std::span<std::uint32_t> sums) const {
@@ -114,32 +117,36 @@ void ArrayReader::verify(Lane& lane, const ReadBatch& batch, std::span<std::uint
   }
 }
 
-void ArrayReader::deliver_from_maps(ReadPlan& plan, const Fence& targets_free) const {
-  const auto copier = processor_.make_copier();
+void ArrayReader::deliver_from_maps(ReadPlan& plan) const {
+  std::unique_ptr<Copier> copier;
   while (const auto batch = plan.next()) {
-    const ReadMap map(processor_, array_, array_->blocks_around(batch->runs.front()), path_);
-    targets_free();
-    copy_out(*copier, map.data(), *batch);
+    naming_batch(*array_, *batch, [&] {
+      if (!copier) copier = processor_.make_copier();
+      const ReadMap map(processor_, array_, array_->blocks_around(batch->runs.front()), path_);
+      copy_out(*copier, map.data(), *batch);
+    });
   }
 }
 
 std::unique_ptr<Workers::Job> start_staging(Processor& processor, const StoredArray& array,
                                             const std::vector<Extent>& runs, std::byte* memory,
                                             Fence memory_free) {
-  constexpr std::uint64_t kStepBytes = 2_MiB;
+  constexpr std::uint64_t kStepBytes = 4_MiB;
   std::vector<Delivery> wanted;
   wanted.reserve(runs.size());
   for (const Extent run : runs)
     wanted.push_back({run, memory + (run.offset - runs.front().offset)});
+  expect_to_verify(processor, array, wanted);
   ReadPlan plan(std::move(wanted), {kStepBytes, kMostRuns, kMostRuns});
-  return processor.workers().start([&processor, &array, plan = std::move(plan),
-                                    free = std::move(memory_free)]() mutable -> Workers::Step {
-    auto batch = plan.next();
-    if (!batch) return nullptr;
-    return [&processor, &array, &free, batch = std::move(*batch)](unsigned) {
-      stage(processor, array, batch, free);
-    };
-  });
+  return processor.workers().start(
+      std::move(memory_free),
+      [&processor, &array, plan = std::move(plan)]() mutable -> Workers::Step {
+        auto batch = plan.next();
+        if (!batch) return nullptr;
+        return [&processor, &array, batch = std::move(*batch)](unsigned) {
+          naming_batch(array, batch, [&] { stage(processor, array, batch); });
+        };
+      });
 }
 
 }  // namespace pmgpu::detail

@@ -16,19 +16,19 @@ class ArrayReader {
   /// By exactly this path; see choose_path() for what it throws.
   ArrayReader(Processor& processor, const std::shared_ptr<const StoredArray>& array, Path path);
 
-  /// Reading starts at once; no target is touched before `targets_free`.
+  /// Nothing happens before `targets_free`.
   [[nodiscard]] std::unique_ptr<Workers::Job> start(std::vector<Delivery> wanted,
                                                     Fence targets_free) const;
 
  private:
-  void deliver(Lane& lane, const ReadBatch& batch, const Fence& targets_free) const;
+  void deliver(Lane& lane, const ReadBatch& batch) const;
   void verify(Lane& lane, const ReadBatch& batch, std::span<std::uint32_t> sums) const;
-  void deliver_from_maps(ReadPlan& plan, const Fence& targets_free) const;
+  void deliver_from_maps(ReadPlan& plan) const;
 
   Processor& processor_;
   std::shared_ptr<const StoredArray> array_;
   Path path_;
-  Ring* ring_ = nullptr;  // null on the paths that map
+  std::shared_ptr<Ring> ring_;  // null on the paths that map
 };
 
 /// Reads and verifies `runs` of whole blocks, in address order, straight into host memory: each

@@ -29,7 +29,7 @@ ArrayWriter::ArrayWriter(std::shared_ptr<Processor> processor, std::shared_ptr<D
   }
   claim_ = std::make_unique<DraftArray::Claim>(array_, part);
   if (path == Path::p2p) prove_p2p(*processor_, array_->medium(), claim_->scratch_block());
-  ring_ = &processor_->ring(path, Mode::write);
+  ring_ = processor_->ring(path, Mode::write);
 }
 
 void ArrayWriter::begin() {
@@ -38,25 +38,25 @@ void ArrayWriter::begin() {
 
 std::unique_ptr<Workers::Job> ArrayWriter::start(Extent piece, const std::byte* source,
                                                  Fence source_ready) {
+  Fence after =
+      naming_failure(array_->name(), array_->record(), piece.offset, std::move(source_ready));
   if (map_) {
-    return processor_->workers().start_one([=, this, ready = std::move(source_ready)] {
-      ready();
-      write_into_map(piece, source);
+    return processor_->workers().start_one(std::move(after), [=, this] {
+      naming_place(array_->name(), array_->record(), piece.offset,
+                   [&] { write_into_map(piece, source); });
     });
   }
-  return ring_->start(
-      [=, this, rest = piece, ready = std::move(source_ready)]() mutable -> Ring::Step {
-        if (rest.bytes == 0) return nullptr;
-        const Extent step = next_step(rest, ring_->lane_bytes());
-        rest = {step.end(), rest.bytes - step.bytes};
-        return [this, &ready, step, from = source + (step.offset - piece.offset)](Lane& lane) {
-          naming_place(array_->name(), array_->record(), step.offset, [&] {
-            ready();
-            step.bytes < kBlockBytes ? write_fragment(lane, step, from)
-                                     : write_blocks(lane, step, from);
-          });
-        };
+  return ring_->start(std::move(after), [=, this, rest = piece]() mutable -> Ring::Step {
+    if (rest.bytes == 0) return nullptr;
+    const Extent step = next_step(rest, ring_->lane_bytes());
+    rest = {step.end(), rest.bytes - step.bytes};
+    return [this, step, from = source + (step.offset - piece.offset)](Lane& lane) {
+      naming_place(array_->name(), array_->record(), step.offset, [&] {
+        step.bytes < kBlockBytes ? write_fragment(lane, step, from)
+                                 : write_blocks(lane, step, from);
       });
+    };
+  });
 }
 
 void ArrayWriter::write_blocks(Lane& lane, Extent blocks, const std::byte* source) const {

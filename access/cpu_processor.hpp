@@ -15,9 +15,7 @@ class CpuProcessor : public Processor {
   void checksum(const Mapping& mapping, const std::byte* address,
                 std::span<std::uint32_t> sums) override;
   void wait() override {}
-  Fence fence() override {
-    return [] {};
-  }
+  Fence fence() override { return nullptr; }
 
   [[nodiscard]] const Budget& own_budget() const override { return host_budget(); }
   Address allocate(std::uint64_t bytes, std::string_view purpose) override;

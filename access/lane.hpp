@@ -31,6 +31,7 @@ class Lane {
   virtual IoTally store(Medium& medium, Extent extent, std::span<std::uint32_t> sums) = 0;
 
  protected:
+  void keep_buffer_for_good() const;
   static std::vector<IoPiece> back_to_back(std::span<const Extent> extents, std::byte* memory) {
     std::vector<IoPiece> pieces;
     for (const Extent extent : extents) {

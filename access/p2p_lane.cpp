@@ -25,6 +25,7 @@ P2pLane::P2pLane(Processor& gpu, const CuFileDriver& driver, Address buffer, std
 
 P2pLane::~P2pLane() {
   const auto context = copier().enter();
+  if (channel_->abandoned()) keep_buffer_for_good();
   channel_.reset();
 }
 

@@ -24,20 +24,32 @@ PinnedMemory Processor::allocate_pinned(std::uint64_t bytes, std::string_view pu
   return {mapping->bytes().data(), {address.get(), [charge, address](std::byte*) {}}};
 }
 
-Ring& Processor::ring(Path path, Mode direction) {
+std::function<void()> Processor::thread_set_up() const {
+  return [cpus = cpus_of_node(numa_node())] { confine_thread_to(cpus); };
+}
+
+std::shared_ptr<Ring> Processor::ring(Path path, Mode direction) {
+  const bool p2p = path == Path::p2p;
   const std::scoped_lock guard(mutex_);
-  std::unique_ptr<Ring>& ring = rings_[{path, direction}];
-  if (!ring) {
-    ring = std::make_unique<Ring>(
-        path == Path::p2p ? make_p2p_lanes(*this) : make_staged_lanes(*this), numa_node());
+  std::shared_ptr<Ring>& ring = rings_[{path, direction}];
+  // One that was made while the budget was nearly spent gives way to a larger one.
+  const auto [count, bytes_each] = shape_lanes(p2p ? own_budget() : host_budget_, kBlockBytes);
+  if (ring && ring->bytes() * 4 > count * bytes_each) return ring;
+  if (p2p && !p2p_ring_refusal_.empty()) throw Error(Errc::path_unavailable, p2p_ring_refusal_);
+  try {
+    ring = std::make_shared<Ring>(p2p ? make_p2p_lanes(*this) : make_staged_lanes(*this),
+                                  thread_set_up());
+  } catch (const Error& error) {
+    if (p2p && error.code() == Errc::path_unavailable) p2p_ring_refusal_ = error.what();
+    throw;
   }
-  return *ring;
+  return ring;
 }
 
 Workers& Processor::workers() {
   constexpr unsigned kCount = 16;
   const std::scoped_lock guard(mutex_);
-  if (!workers_) workers_ = std::make_unique<Workers>(kCount, numa_node());
+  if (!workers_) workers_ = std::make_unique<Workers>(kCount, thread_set_up());
   return *workers_;
 }
 

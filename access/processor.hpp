@@ -16,6 +16,7 @@
 #include "access/copier.hpp"
 #include "access/counters.hpp"
 #include "base/budget.hpp"
+#include "base/fence.hpp"
 #include "base/mapping.hpp"
 
 namespace pmgpu::detail {
@@ -26,9 +27,6 @@ class Workers;
 
 /// An address in a processor's own address space, valid while a copy of this lives.
 using Address = std::shared_ptr<std::byte>;
-
-/// A point in a stream of work. Any thread calls it to wait until the work before it is done.
-using Fence = std::function<void()>;
 
 /// Host memory that a processor can address. It lasts as long as `address`.
 struct PinnedMemory {
@@ -77,12 +75,16 @@ class Processor {
   /// On the processor's NUMA node, charged to the host budget.
   [[nodiscard]] PinnedMemory allocate_pinned(std::uint64_t bytes, std::string_view purpose);
   /// These are made on first use and kept. Each direction of `staged` and `p2p` has its own ring.
-  [[nodiscard]] Ring& ring(Path path, Mode direction);
+  [[nodiscard]] std::shared_ptr<Ring> ring(Path path, Mode direction);
   [[nodiscard]] Workers& workers();
 
   /// A cuFile to use in place of the installed one. It outlives the processor and its namespaces.
   void use_cufile(const CuFileDriver& driver) { cufile_ = &driver; }
   [[nodiscard]] const CuFileDriver* own_cufile() const { return cufile_; }
+
+ protected:
+  /// What a thread calls before it works for this processor. It may outlive the processor.
+  [[nodiscard]] virtual std::function<void()> thread_set_up() const;
 
  private:
   AccessOptions options_;
@@ -91,7 +93,8 @@ class Processor {
   const CuFileDriver* cufile_ = nullptr;
 
   std::mutex mutex_;  // guards the rest
-  std::map<std::pair<Path, Mode>, std::unique_ptr<Ring>> rings_;
+  std::map<std::pair<Path, Mode>, std::shared_ptr<Ring>> rings_;
+  std::string p2p_ring_refusal_;
   std::unique_ptr<Workers> workers_;
 };
 

@@ -14,14 +14,17 @@ class Ring {
  public:
   using Step = std::function<void(Lane&)>;
 
-  Ring(Lanes lanes, int numa_node)
-      : lanes_(std::move(lanes)), workers_(static_cast<unsigned>(lanes_.all.size()), numa_node) {}
+  Ring(Lanes lanes, const std::function<void()>& set_up_thread)
+      : lanes_(std::move(lanes)),
+        workers_(static_cast<unsigned>(lanes_.all.size()), set_up_thread) {}
 
   [[nodiscard]] std::uint64_t lane_bytes() const { return lanes_.bytes_each; }
 
-  /// `steps` is as for Workers.
-  [[nodiscard]] std::unique_ptr<Workers::Job> start(std::function<Step()> steps) {
-    return workers_.start([this, steps = std::move(steps)]() -> Workers::Step {
+  [[nodiscard]] std::uint64_t bytes() const { return lane_bytes() * lanes_.all.size(); }
+
+  /// As for Workers.
+  [[nodiscard]] std::unique_ptr<Workers::Job> start(Fence after, std::function<Step()> steps) {
+    return workers_.start(std::move(after), [this, steps = std::move(steps)]() -> Workers::Step {
       Step step = steps();
       if (!step) return nullptr;
       return [this, step = std::move(step)](unsigned worker) { step(*lanes_.all[worker]); };

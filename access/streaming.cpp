@@ -80,12 +80,12 @@ void until_done(WindowUser& user, const std::function<void()>& work) {
     work();
   } catch (...) {
     try {
-      user.fence()();
+      user.wait();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first failure is the one to tell
     }
     throw;
   }
-  user.fence()();
+  user.wait();
 }
 
 void stream_through_buffers(ArrayWriter& writer, WindowCutter& windows, WindowUser& user) {

@@ -22,7 +22,8 @@ class WindowUser {
   virtual void zero(std::byte* window, std::uint64_t bytes) = 0;
   /// Marks the work that is queued so far.
   [[nodiscard]] virtual Fence fence() = 0;
-  /// Waits until nothing can still write to a window, and throws if any of the work failed.
+  /// Both throw if the work failed. settle() also waits for work that was queued elsewhere.
+  virtual void wait() = 0;
   virtual void settle() = 0;
 };
 

@@ -3,10 +3,11 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "base/error.hpp"
-#include "base/numa.hpp"
 #include "base/parallel.hpp"
 
 namespace pmgpu::detail {
@@ -19,11 +20,18 @@ namespace {
 
 }  // namespace
 
-Workers::Job::Job(Workers& workers, Steps steps) : workers_(workers), steps_(std::move(steps)) {
+Workers::Job::Job(Workers& workers, Fence after, Steps steps)
+    : workers_(workers), after_(std::move(after)), steps_(std::move(steps)) {
   if (workers_.inherited()) fail_inherited();
-  const std::scoped_lock guard(workers_.shared_->mutex);
-  workers_.shared_->queue.push_back(this);
-  workers_.shared_->work_arrived.notify_one();
+  Shared& shared = *workers_.shared_;
+  const std::scoped_lock guard(shared.mutex);
+  if (after_) {
+    shared.fenced.push_back(this);
+    shared.job_fenced.notify_one();
+  } else {
+    shared.queue.push_back(this);
+    shared.work_arrived.notify_one();
+  }
 }
 
 Workers::Job::~Job() {
@@ -47,15 +55,14 @@ void Workers::Job::wait() const {
   if (failure_) std::rethrow_exception(failure_);
 }
 
-Workers::Workers(unsigned count, int numa_node) : process_(getpid()) {
-  const std::vector<unsigned> cpus = cpus_of_node(numa_node);
+Workers::Workers(unsigned count, const std::function<void()>& set_up) : process_(getpid()) {
   try {
-    for (unsigned worker = 0; worker < count; ++worker) {
-      shared_->threads.emplace_back([this, worker, cpus] {
+    for (unsigned worker = 0; worker <= count; ++worker) {
+      shared_->threads.emplace_back([this, worker, count, set_up] {
         pthread_setname_np(pthread_self(), "pmgpu-io");
-        confine_thread_to(cpus);
         keep_parallel_for_serial();
-        serve(worker);
+        set_up();
+        worker < count ? serve(worker) : watch_fences();
       });
     }
   } catch (const std::exception& error) {
@@ -72,8 +79,8 @@ Workers::~Workers() {
   }
 }
 
-std::unique_ptr<Workers::Job> Workers::start_one(std::function<void()> only_step) {
-  return start([step = std::move(only_step), begun = false]() mutable -> Step {
+std::unique_ptr<Workers::Job> Workers::start_one(Fence after, std::function<void()> only_step) {
+  return start(std::move(after), [step = std::move(only_step), begun = false]() mutable -> Step {
     if (std::exchange(begun, true)) return nullptr;
     return [&step](unsigned) { step(); };
   });
@@ -86,8 +93,44 @@ void Workers::stop() {
     const std::scoped_lock guard(shared_->mutex);
     shared_->stopping = true;
   }
+  shared_->job_fenced.notify_all();
   shared_->work_arrived.notify_all();
   for (std::thread& thread : shared_->threads) thread.join();
+}
+
+// A fence cannot wake a thread, so they are polled: less often, the longer nothing changes.
+void Workers::watch_fences() {
+  using std::chrono::microseconds;
+  constexpr microseconds kLongestPause(500);
+  microseconds pause(0);
+  std::unique_lock lock(shared_->mutex);
+  for (;;) {
+    shared_->job_fenced.wait(lock, [&] { return shared_->stopping || !shared_->fenced.empty(); });
+    if (shared_->fenced.empty()) return;
+    // Only this thread takes a job off the list, and a job on it is not destroyed.
+    const std::vector<Job*> jobs = shared_->fenced;
+    lock.unlock();
+    std::size_t left = 0;
+    for (Job* const job : jobs) left += admit_if_passed(*job) ? 0 : 1;
+    pause = left < jobs.size() ? microseconds(0) : std::min(pause + microseconds(5), kLongestPause);
+    lock.lock();
+    if (left > 0 && shared_->fenced.size() == left) shared_->job_fenced.wait_for(lock, pause);
+  }
+}
+
+bool Workers::admit_if_passed(Job& job) {
+  std::exception_ptr failure;
+  try {
+    if (!job.after_()) return false;
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  const std::scoped_lock guard(shared_->mutex);
+  job.failure_ = std::move(failure);
+  std::erase(shared_->fenced, &job);
+  shared_->queue.push_back(&job);
+  shared_->work_arrived.notify_one();
+  return true;
 }
 
 void Workers::serve(unsigned worker) {

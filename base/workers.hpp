@@ -12,10 +12,13 @@
 #include <thread>
 #include <vector>
 
+#include "base/fence.hpp"
+
 namespace pmgpu::detail {
 
-/// Threads that sleep until they are given a job, and start the steps of all jobs in order.
-/// Any thread may call it. It outlives its jobs.
+/// Threads that sleep until they are given a job, and start the steps of all jobs in order. A job
+/// holds no thread while it waits for its fence, so others pass it. Any thread may call it. It
+/// outlives its jobs.
 class Workers {
  public:
   using Step = std::function<void(unsigned worker)>;
@@ -25,13 +28,13 @@ class Workers {
   /// The first failure stops new steps. Destroying a job waits for it, and drops its failure.
   class Job {
    public:
-    Job(Workers& workers, Steps steps);
+    Job(Workers& workers, Fence after, Steps steps);
     Job(const Job&) = delete;
     Job& operator=(const Job&) = delete;
     ~Job();
 
     [[nodiscard]] bool done() const;
-    /// Throws what the earliest step that failed threw.
+    /// Throws what the fence threw, or else the earliest step that failed.
     void wait() const;
 
    private:
@@ -40,6 +43,7 @@ class Workers {
     [[nodiscard]] bool is_over() const { return !queued_ && running_ == 0; }
 
     Workers& workers_;
+    const Fence after_;
     // Guarded by the workers' mutex.
     Steps steps_;
     bool queued_ = true;
@@ -49,26 +53,30 @@ class Workers {
     std::exception_ptr failure_;
   };
 
-  /// The threads stay on the CPUs of `numa_node`.
-  Workers(unsigned count, int numa_node);
+  /// Each thread calls `set_up` first.
+  Workers(unsigned count, const std::function<void()>& set_up);
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
   ~Workers();
 
-  [[nodiscard]] std::unique_ptr<Job> start(Steps steps) {
-    return std::make_unique<Job>(*this, std::move(steps));
+  [[nodiscard]] std::unique_ptr<Job> start(Fence after, Steps steps) {
+    return std::make_unique<Job>(*this, std::move(after), std::move(steps));
   }
-  [[nodiscard]] std::unique_ptr<Job> start_one(std::function<void()> only_step);
+  [[nodiscard]] std::unique_ptr<Job> start_one(Fence after, std::function<void()> only_step);
 
  private:
   struct Shared {
     std::mutex mutex;
+    std::condition_variable job_fenced;
     std::condition_variable work_arrived;
     std::condition_variable job_ended;
+    std::vector<Job*> fenced;
     std::deque<Job*> queue;
     bool stopping = false;
     std::vector<std::thread> threads;
   };
+  void watch_fences();
+  bool admit_if_passed(Job& job);
   void serve(unsigned worker);
   void run_step(Job& job, unsigned worker, std::unique_lock<std::mutex>& lock);
   void stop();

@@ -122,9 +122,11 @@ Fence fence_on(int device, cudaStream_t stream) {
   const DeviceScope scope(device);
   const Event event = make_sleeping_event();
   check_cuda(cudaEventRecord(event.get(), stream), "mark the work on the stream");
-  return [device, event] {
-    const DeviceScope waiter(device);
-    check_cuda(cudaEventSynchronize(event.get()), "finish the work on the stream");
+  return [event] {
+    const cudaError_t status = cudaEventQuery(event.get());
+    if (status == cudaErrorNotReady) return false;
+    check_cuda(status, "finish the work on the stream");
+    return true;
   };
 }
 

@@ -91,6 +91,14 @@ void GpuProcessor::checksum(const Mapping& mapping, const std::byte* address,
 
 void GpuProcessor::wait() { check_cuda(cudaStreamSynchronize(stream()), "finish work on the GPU"); }
 
+// A new thread starts on GPU 0, and going back there after each call would make a context on it.
+std::function<void()> GpuProcessor::thread_set_up() const {
+  return [device = device_, confine = Processor::thread_set_up()] {
+    confine();
+    cudaSetDevice(device);
+  };
+}
+
 Fence GpuProcessor::fence() { return fence_on(device_, stream()); }
 
 std::unique_ptr<Copier> GpuProcessor::make_copier() {

@@ -35,6 +35,7 @@ class GpuProcessor final : public Processor {
   std::unique_ptr<Copier> make_copier() override;
 
  private:
+  [[nodiscard]] std::function<void()> thread_set_up() const override;
   void copy(void* target, const void* source, std::uint64_t bytes, cudaMemcpyKind direction);
 
   int device_;

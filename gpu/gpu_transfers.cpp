@@ -54,6 +54,11 @@ class StreamUser final : public WindowUser {
 
   Fence fence() override { return fence_on(device_, stream_); }
 
+  void wait() override {
+    const DeviceScope scope(device_);
+    check_cuda(cudaStreamSynchronize(stream_), action_);
+  }
+
   void settle() override {
     const DeviceScope scope(device_);
     check_cuda(cudaDeviceSynchronize(), action_);

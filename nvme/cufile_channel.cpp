@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <optional>
+#include <mutex>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -12,6 +12,10 @@ namespace {
 
 /// Without compatibility mode cuFile refuses larger entries of a batch.
 constexpr std::uint64_t kLargestEntry = 1_MiB;
+
+/// cuFile takes a buffer for each entry from one pool, and waits while it holds the others: batches
+/// that run side by side deadlock (seen with 1.15 in compatibility mode).
+std::mutex one_batch_at_a_time;
 
 template <class... Args>
 [[noreturn]] void fail_at(std::uint64_t offset, Errc code, fmt::format_string<Args...> format,
@@ -163,12 +167,17 @@ bool CuFileChannel::run_batch(const CuFileHandle& file, std::span<const IoPiece>
     requests[i].opcode = CUFILE_READ;
     requests[i].cookie = const_cast<IoPiece*>(&entries[i]);
   }
-  if (calls_.submit_batch(batch_, static_cast<unsigned>(requests.size()), requests.data(), 0).err !=
-      CU_FILE_SUCCESS) {
+  std::unique_lock turn(one_batch_at_a_time);
+  const CUfileError_t status =
+      calls_.submit_batch(batch_, static_cast<unsigned>(requests.size()), requests.data(), 0);
+  if (status.err != CU_FILE_SUCCESS) {
+    abandoned_ = true;  // some entries may have started
     drop_batch();
-    return false;
+    fail_at(entries.front().offset, Errc::io, "cuFile cannot read {}: {}", quote(file.name()),
+            describe(status));
   }
   const std::vector<std::int64_t> results = await_batch(file, entries);
+  turn.unlock();
   // A blocking call finishes an entry that is short, and finds the cause of one that failed.
   for (std::size_t i = 0; i < entries.size(); ++i) read(file, rest_of(entries[i], results[i]));
   return true;

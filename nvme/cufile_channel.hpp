@@ -53,8 +53,12 @@ class CuFileChannel {
   /// refuses the stream.
   [[nodiscard]] bool read_on_stream(const CuFileHandle& file, IoPiece piece,
                                     const std::function<void()>& use);
-  /// False if cuFile refuses a batch; then any of the pieces may be missing.
+  /// False, with nothing read, if cuFile cannot set a batch up.
   [[nodiscard]] bool read_batched(const CuFileHandle& file, std::span<const IoPiece> pieces);
+
+  /// Whether a request was given up. It could still land in the buffer, so every later call fails,
+  /// and the buffer must never be reused.
+  [[nodiscard]] bool abandoned() const { return abandoned_; }
 
  private:
   /// cuFile reads and writes these while the stream runs.
@@ -81,7 +85,6 @@ class CuFileChannel {
   bool stream_registered_ = false;
   StreamRequest stream_request_{};
   CUfileBatchHandle_t batch_ = nullptr;
-  /// Set once a request was abandoned: it could still land in the buffer, after a later checksum.
   bool abandoned_ = false;
 };
 

@@ -15,6 +15,8 @@ namespace pmgpu::detail {
 namespace {
 
 constexpr int kPerGpuStats = 3;
+/// Well within the buffers that cuFile has for all its requests together.
+constexpr unsigned kLargestBatch = 64;
 
 template <class Call>
 void find_call(void* library, const char* name, Call& call) {
@@ -85,7 +87,7 @@ CuFileDriver::CuFileDriver(const std::string& library) {
   }
   std::array<CUfileDrvProps_t, 8> properties{};  // room for a later release's
   require_cufile(calls_.get_properties(properties.data()), "state its properties");
-  batch_limit_ = properties[0].max_batch_io_size;
+  batch_limit_ = std::min(properties[0].max_batch_io_size, kLargestBatch);
   claims_nvme_ = (properties[0].nvfs.dstatusflags &
                   ((1U << CU_FILE_NVME_SUPPORTED) | (1U << CU_FILE_NVME_P2P_SUPPORTED))) != 0;
 }
@@ -109,8 +111,8 @@ const CuFileDriver& CuFileDriver::installed() {
   // Never destroyed: a namespace in a static variable may outlive it.
   static auto* const kOutcomes = new std::map<std::string, Outcome>;
 
-  const std::string library = installed_library();
   const std::scoped_lock guard(mutex);
+  const std::string library = installed_library();
   Outcome& outcome = (*kOutcomes)[library];
   if (!outcome.driver && outcome.refusal.empty()) {
     try {

@@ -122,7 +122,11 @@ IoTally Disk::read(std::span<const IoPiece> pieces) {
 }
 
 IoTally Disk::write(const IoPiece& piece) {
-  std::vector<IoPiece> requests = split_pieces({&piece, 1}, kRequestBytes);
+  // After an asynchronous write to a block device, Linux keeps the old bytes that a readahead has
+  // cached meanwhile. So that write is one request, which is a plain call.
+  const bool whole = S_ISBLK(file_.status().st_mode);
+  std::vector<IoPiece> requests =
+      whole ? std::vector{piece} : split_pieces({&piece, 1}, kRequestBytes);
   if (const File* const unbuffered = direct()) {
     const auto gate = hold_off_buffered_writes();
     run(*unbuffered, Mode::write, requests);

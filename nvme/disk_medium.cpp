@@ -31,6 +31,7 @@ class DiskMedium final : public FileBackedMedium {
   }
   IoTally read_bulk(std::span<const IoPiece> pieces) override { return disk_.read(pieces); }
   IoTally write_bulk(const IoPiece& piece) override { return disk_.write(piece); }
+  void expect_read(Extent extent) override { disk_.cache().fetch(extent); }
   [[nodiscard]] Disk* disk() override { return &disk_; }
 
   // sync() covers every write to the file, through any descriptor, and the drive's own cache.

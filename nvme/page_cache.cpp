@@ -1,5 +1,6 @@
 #include "nvme/page_cache.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -39,6 +40,14 @@ std::shared_ptr<Mapping> PageCache::view_through(std::uint64_t end) {
     hidden_ = true;
   }
   return view_;
+}
+
+void PageCache::fetch(Extent extent) const {
+  constexpr std::uint64_t kPerCall = 1_MiB;  // the kernel cuts a longer one short
+  for (std::uint64_t at = extent.offset; at < extent.end(); at += kPerCall) {
+    posix_fadvise(file_.descriptor(), static_cast<off_t>(at),
+                  static_cast<off_t>(std::min(kPerCall, extent.end() - at)), POSIX_FADV_WILLNEED);
+  }
 }
 
 bool PageCache::holds(Extent extent) {

@@ -8,14 +8,15 @@
 
 namespace pmgpu::detail {
 
-/// Looks at which parts of a file the kernel holds in memory, without reading any. Any thread may
-/// call it.
+/// The parts of a file that the kernel holds in memory. Any thread may call it.
 class PageCache {
  public:
   explicit PageCache(const File& file) : file_(file) {}
 
   /// False also where the kernel does not tell, as to a user who may not write the file.
   [[nodiscard]] bool holds(Extent extent);
+  /// Asks the kernel to read it in, and does not wait.
+  void fetch(Extent extent) const;
 
  private:
   std::shared_ptr<Mapping> view_through(std::uint64_t end);

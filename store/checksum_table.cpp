@@ -45,6 +45,12 @@ void ChecksumTable::write(std::span<const std::uint32_t> sums) const {
   }
 }
 
+void ChecksumTable::expect_read(std::uint64_t first_block, std::uint64_t blocks) const {
+  const std::uint64_t start = first_block / kSumsPerPage * kBlockBytes;
+  medium_.expect_read(
+      {array_.table_offsets[0] + start, checksum_table_bytes(first_block + blocks) - start});
+}
+
 bool ChecksumTable::read(std::uint64_t first_block, std::span<std::uint32_t> sums) const {
   TablePage page;
   while (!sums.empty()) {

@@ -27,6 +27,8 @@ class ChecksumTable {
       : medium_(medium), uuid_(uuid), array_(array) {}
 
   void write(std::span<const std::uint32_t> sums) const;
+  /// A hint that the sums of these blocks will be read.
+  void expect_read(std::uint64_t first_block, std::uint64_t blocks) const;
   /// False if a page that is needed is damaged in both copies.
   [[nodiscard]] bool read(std::uint64_t first_block, std::span<std::uint32_t> sums) const;
 

@@ -16,6 +16,13 @@ Extent StoredArray::blocks_around(Extent part) const {
   return {wide.offset, std::min(wide.end(), record_.bytes) - wide.offset};
 }
 
+void StoredArray::expect_to_verify(Extent part) const {
+  if (part.bytes < 8_MiB) return;
+  const Extent blocks = part.widened(kBlockBytes);
+  ChecksumTable(medium(), store_->uuid(), record_)
+      .expect_read(blocks.offset / kBlockBytes, blocks.bytes / kBlockBytes);
+}
+
 std::vector<std::uint32_t> StoredArray::stored_checksums(Extent blocks) const {
   std::vector<std::uint32_t> sums(ceil_div(blocks.bytes, kBlockBytes));
   const ChecksumTable table(store_->medium(), store_->uuid(), record_);
@@ -72,11 +79,22 @@ void StoredArray::read(std::uint64_t offset, std::span<std::byte> out, Verify ve
   });
 }
 
+Fence naming_failure(const std::string& name, const ArrayRecord& array, std::uint64_t offset,
+                     Fence fence) {
+  if (!fence) return nullptr;
+  return [&name, &array, offset, fence = std::move(fence)] {
+    bool passed = false;
+    naming_place(name, array, offset, [&] { passed = fence(); });
+    return passed;
+  };
+}
+
 void naming_place(const std::string& name, const ArrayRecord& array, std::uint64_t offset,
                   const std::function<void()>& call) {
   try {
     call();
   } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with("array " + quote(name))) throw;
     const auto* const placed = dynamic_cast<const IoError*>(&error);
     fail(error.code(), "array {}, from byte {}: {}", quote(name),
          placed != nullptr ? placed->offset() - array.data_offset : offset, error.what());

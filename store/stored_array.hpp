@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/fence.hpp"
 #include "store/catalog.hpp"
 #include "store/store.hpp"
 
@@ -31,6 +32,9 @@ class StoredArray {
     return store_->map(record_, blocks);
   }
 
+  /// Fetches the checksums of a long part early. They would otherwise queue behind its data at the
+  /// drive, with every reader waiting for them.
+  void expect_to_verify(Extent part) const;
   [[nodiscard]] std::vector<std::uint32_t> stored_checksums(Extent blocks) const;
   /// Throws Errc::damaged unless `found` are the stored checksums of `blocks`.
   void verify(Extent blocks, std::span<const std::uint32_t> found) const;
@@ -54,10 +58,13 @@ struct StoredObject {
   std::shared_ptr<const ObjectRecord> record;
 };
 
-/// Runs `call`, and puts the array's name and a place in it before a failure: the place that an
-/// IoError gives, or else `offset`.
+/// Runs `call`, and puts the array's name and a place in it before a failure that lacks them: the
+/// place that an IoError gives, or else `offset`.
 void naming_place(const std::string& name, const ArrayRecord& array, std::uint64_t offset,
                   const std::function<void()>& call);
+/// The same for a fence. It borrows `name` and `array`.
+Fence naming_failure(const std::string& name, const ArrayRecord& array, std::uint64_t offset,
+                     Fence fence);
 
 /// The bytes of `count` elements from `first` on, or of all from `first` on if there is no count.
 /// Throws if `type` may not view the array or the range is not inside it.

@@ -1,4 +1,4 @@
-#include <future>
+#include <atomic>
 #include <thread>
 
 #include "support/host_transfers.hpp"
@@ -105,11 +105,11 @@ TEST_P(TransferTest, WritesAnyPiecesSideBySideAndLeavesZerosBetween) {
 }
 
 TEST_P(TransferTest, APrefetchFinishesWhileAnOffloadIsHeldUpAndTheCommitWaitsForIt) {
-  std::promise<void> release;
+  std::atomic<bool> released{false};
   Transaction tx = ns_.begin();
   const NewArray y = tx.create<std::uint8_t>("y", {x_.size()});
   Transfer leaving = start_writing(writer_, kByteType, y, 0, std::as_bytes(std::span(x_)),
-                                   [held = release.get_future().share()] { held.wait(); });
+                                   [&] { return released.load(); });
   EXPECT_EQ(read_whole(writer_, ns_.array("x")), x_);
   EXPECT_FALSE(leaving.done());
   EXPECT_FAILS(busy, "array 'y'", tx.commit());
@@ -117,29 +117,50 @@ TEST_P(TransferTest, APrefetchFinishesWhileAnOffloadIsHeldUpAndTheCommitWaitsFor
   if (write_path() != Path::mapped) {
     EXPECT_FAILS(busy, "wait for that transfer", offload(writer_, y, 5, Bytes{1}));
   }
-  release.set_value();
+  released = true;
   leaving.wait();
   tx.commit();
   EXPECT_EQ(get(ns_, "y"), x_);
+}
+
+TEST_P(TransferTest, ATransferThatWaitsForItsStreamHoldsNoOtherUp) {
+  std::atomic<bool> released{false};
+  Bytes later(x_.size());
+  Transfer waiting =
+      start_reading(reader_, kByteType, ns_.array("x"), std::vector<Range>{{0, x_.size()}},
+                    std::as_writable_bytes(std::span(later)), [&] { return released.load(); });
+  EXPECT_EQ(read_whole(reader_, ns_.array("x")), x_);
+  EXPECT_EQ(later, Bytes(x_.size()));
+  released = true;
+  waiting.wait();
+  EXPECT_EQ(later, x_);
+}
+
+TEST_P(TransferTest, ARingThatWasMadeInASpentBudgetGrowsLater) {
+  const auto gpu = gpu_by(Path::staged);
+  auto most_of_it = gpu->host_budget().charge(8_MiB - 8_KiB, "");
+  EXPECT_EQ(read_whole(gpu, ns_.array("x")), x_);
+  most_of_it.reset();
+  EXPECT_EQ(read_whole(gpu, ns_.array("x")), x_);
+  EXPECT_EQ(gpu->host_budget().used(), 1_MiB);
 }
 
 TEST_P(TransferTest, AnOffloadThatFailsNeverCommitsEvenIfNobodyWaits) {
   Transaction tx = ns_.begin();
   (void)start_writing(writer_, kByteType, tx.create<std::uint8_t>("y", {x_.size()}), 0,
                       std::as_bytes(std::span(x_)),
-                      [] { throw Error(Errc::cuda, "a kernel failed"); });
+                      []() -> bool { throw Error(Errc::cuda, "a kernel failed"); });
   EXPECT_FAILS(invalid_argument, "cannot be committed", tx.commit());
 }
 
 TEST_P(TransferTest, AnOffloadThatOutlivesItsTransactionHarmsNoOtherArray) {
-  std::promise<void> release;
+  std::atomic<bool> released{false};
   std::optional<Transaction> tx = ns_.begin();
   Transfer stale = start_writing(writer_, kByteType, tx->create<std::uint8_t>("y", {x_.size()}), 0,
-                                 std::as_bytes(std::span(x_)),
-                                 [held = release.get_future().share()] { held.wait(); });
+                                 std::as_bytes(std::span(x_)), [&] { return released.load(); });
   tx.reset();
   put(ns_, "z", random_bytes(x_.size(), 3));
-  release.set_value();
+  released = true;
   EXPECT_FAILS(invalid_argument, "has ended", stale.wait());
   EXPECT_EQ(get(ns_, "z"), random_bytes(x_.size(), 3));
 }
@@ -173,7 +194,7 @@ TEST_P(TransferTest, RefusalsNameTheirCauseAndSpoilNothing) {
   EXPECT_FAILS(invalid_argument, "out of range", prefetch(reader_, x, {{x_.size(), 1}}, small));
   EXPECT_FAILS(invalid_argument, "out of range", prefetch(reader_, x, {{2, UINT64_MAX}}, small));
   EXPECT_FAILS(wrong_type, "not float32",
-               start_reading(reader_, ElementType::of<float>(), x, {}, {}, [] {}));
+               start_reading(reader_, ElementType::of<float>(), x, {}, {}, nullptr));
   Transaction tx = ns_.begin();
   const NewArray y = tx.create<std::uint8_t>("y", {5});
   EXPECT_FAILS(invalid_argument, "out of range", offload(writer_, y, 0, small));

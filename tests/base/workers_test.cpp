@@ -19,26 +19,27 @@ Workers::Steps counting_to(int count, std::function<void(int)> step) {
 }
 
 TEST(WorkersTest, TheEarliestFailureIsToldAndStopsOnlyItsOwnJob) {
-  Workers workers(4, kAnyNode);
+  Workers workers(4, [] {});
   std::promise<void> later_one_fails;
   std::atomic<int> steps{0};
-  const auto failing = workers.start(counting_to(INT32_MAX, [&](int number) {
-    if (number == 1) later_one_fails.set_value();
-    if (number == 0) later_one_fails.get_future().wait();
-    if (number < 2) throw Error(Errc::io, "step " + std::to_string(number));
-  }));
-  workers.start(counting_to(1000, [&](int) { ++steps; })).reset();
+  const auto failing = workers.start(nullptr, counting_to(INT32_MAX, [&](int number) {
+                                       if (number == 1) later_one_fails.set_value();
+                                       if (number == 0) later_one_fails.get_future().wait();
+                                       if (number < 2)
+                                         throw Error(Errc::io, "step " + std::to_string(number));
+                                     }));
+  workers.start(nullptr, counting_to(1000, [&](int) { ++steps; })).reset();
   EXPECT_EQ(steps, 1000);
   EXPECT_FAILS(io, "step 0", failing->wait());
 }
 
 TEST(WorkersTest, AForkedChildIsToldAndDoesNotHang) {
-  auto workers = std::make_unique<Workers>(2, kAnyNode);
+  auto workers = std::make_unique<Workers>(2, [] {});
   std::promise<void> release;
-  auto job = workers->start_one([&] { release.get_future().wait(); });
+  auto job = workers->start_one(nullptr, [&] { release.get_future().wait(); });
   EXPECT_TRUE(in_child([&] {
     EXPECT_FAILS(invalid_argument, "forked", job->wait());
-    EXPECT_FAILS(invalid_argument, "forked", workers->start_one([] {}));
+    EXPECT_FAILS(invalid_argument, "forked", workers->start_one(nullptr, [] {}));
     job.reset();
     workers.reset();
   }));

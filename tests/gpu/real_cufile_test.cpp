@@ -90,11 +90,17 @@ TEST_F(RealCuFileGpuTest, TheP2pPathMovesArraysBothWays) {
   const auto gpu = std::make_shared<GpuProcessor>(0, AccessOptions{.path = Path::p2p});
   gpu->use_cufile(*kDriver);
   const ElementType type = ElementType::of<std::uint8_t>();
-  const std::vector<Range> ranges = random_ranges(x_.size(), 3000, 1);
+  std::vector<Range> ranges = random_ranges(x_.size(), 3000, 1);
+  for (std::uint64_t at = 0; at < 40_MiB; at += 16_KiB) ranges.push_back({at, 1});
   const Bytes expected = gather(x_, ranges);
   const DeviceBytes buffer{Bytes(expected.size())};
   const auto bytes = std::as_writable_bytes(buffer.span());
-  start_reading(gpu, type, ns_.array("x"), ranges, bytes, gpu->fence()).wait();
+  for (const auto& wanted : {std::vector<Range>{{0, x_.size()}}, ranges}) {
+    Transfer transfer = start_reading(gpu, type, ns_.array("x"), wanted, bytes, gpu->fence());
+    // Calls that wait for the whole GPU must not hang beside cuFile's streams.
+    while (!transfer.done()) DeviceBytes(Bytes(100));
+    transfer.wait();
+  }
   EXPECT_EQ(buffer.to_host(), expected);
 
   Transaction tx = ns_.begin();

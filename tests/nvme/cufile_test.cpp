@@ -129,6 +129,12 @@ TEST_F(CuFileChannelTest, AnEntryThatTimesOutIsGivenUp) {
   EXPECT_FAILS(io, "the drive does not answer", read_all(Form::batched));
 }
 
+TEST_F(CuFileChannelTest, ABatchThatIsRefusedMayHaveStarted) {
+  cufile_.refusals = {{"cuFileBatchIOSubmit", CU_FILE_BATCH_SUBMIT_FAILED}};
+  EXPECT_FAILS(io, "(error 5035)", read_all(Form::batched));
+  EXPECT_TRUE(channel_.abandoned());
+}
+
 TEST_F(CuFileChannelTest, ABatchThatCannotBePolledIsGivenUp) {
   cufile_.refusals = {{"cuFileBatchIOGetStatus", CU_FILE_INTERNAL_BATCH_GETSTATUS_ERROR}};
   EXPECT_FAILS(io, "(error 5041)", read_all(Form::batched));

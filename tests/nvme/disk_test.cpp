@@ -197,6 +197,14 @@ TEST(BlockDeviceTest, AWriterHoldsItExclusivelyButNotThroughAChild) {
   EXPECT_EQ(wait_for(child), 0);
 }
 
+TEST(BlockDeviceTest, AWriteIsNeverAsynchronous) {
+  const TestMedium medium(MediumKind::block);
+  if (!fs::is_block_file(medium.path())) GTEST_SKIP() << "PMGPU_TEST_BLOCK names no device";
+  const File device = File::open(medium.path(), O_RDWR);
+  Disk disk(device, Mode::write, [](auto...) { ADD_FAILURE(); });
+  EXPECT_EQ(disk.write({0, Mapping::anonymous(4_MiB)->bytes()}).requests, 1U);
+}
+
 TEST(BlockDeviceTest, AMarkAtEitherEndNeedsForce) {
   const TestMedium medium(MediumKind::block);
   const std::uint64_t size = medium.raw(Mode::read)->size();

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "cufile_script.hpp"
@@ -23,6 +24,7 @@ constexpr unsigned kBatchLimit = 8;
 constexpr std::size_t kAlignment = 4096;
 
 CuFileScript* script = nullptr;
+std::atomic<int> entries_in_flight{0};
 std::mutex mutex;  // guards the next two
 std::map<const void*, std::size_t> buffers;
 CUfileStatsLevel3_t counted{.num_gpus = 2};
@@ -166,11 +168,12 @@ CUfileError_t cuFileBatchIOSubmit(CUfileBatchHandle_t batch, unsigned count,
                                   CUfileIOParams_t* entries, unsigned) {
   const CUfileError_t status = outcome(__func__);
   Batch& events = *static_cast<Batch*>(batch);
-  if (count > kBatchLimit || !events.empty()) ++script->misuses;
+  if (count > kBatchLimit || entries_in_flight > 0) ++script->misuses;
   for (unsigned i = 0; status.err == CU_FILE_SUCCESS && i < count; ++i) {
     const auto [base, offset, place, size] = entries[i].u.batch;
     if (entries[i].mode != CUFILE_BATCH || size > (1U << 20U)) ++script->misuses;
     ++script->batched_reads;
+    ++entries_in_flight;
     // The count beside a failure means nothing.
     events.push_back({entries[i].cookie, static_cast<CUfileStatus_t>(script->batch_status), size});
     if (script->batch_status != 0) continue;
@@ -189,12 +192,15 @@ CUfileError_t cuFileBatchIOGetStatus(CUfileBatchHandle_t batch, unsigned, unsign
   Batch& events = *static_cast<Batch*>(batch);
   *count = std::min({*count, 3U, static_cast<unsigned>(events.size())});
   std::copy_n(events.rbegin(), *count, out);
-  if (script->batch_status != CUFILE_PENDING) events.resize(events.size() - *count);
+  if (script->batch_status != CUFILE_PENDING) {
+    events.resize(events.size() - *count);
+    entries_in_flight -= static_cast<int>(*count);
+  }
   return outcome(__func__);
 }
 
 CUfileError_t cuFileBatchIOCancel(CUfileBatchHandle_t batch) {
-  static_cast<Batch*>(batch)->clear();
+  entries_in_flight -= static_cast<int>(std::exchange(*static_cast<Batch*>(batch), {}).size());
   return outcome(__func__);
 }
 

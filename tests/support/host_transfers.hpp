@@ -50,6 +50,7 @@ class LateUser final : public WindowUser {
     gpu_->give([=] { std::memset(window, 0, bytes); });
   }
   Fence fence() override { return gpu_->fence(); }
+  void wait() override { gpu_->wait(); }
   void settle() override { gpu_->wait(); }
 
   std::vector<Range> windows;

@@ -8,7 +8,7 @@
 namespace pmgpu::test {
 
 /// Passes for a GPU, with a budget of its own, and does its work as late as one might: only when
-/// someone waits for it.
+/// someone asks whether it is done.
 class PretendGpu final : public detail::CpuProcessor {
  public:
   explicit PretendGpu(const AccessOptions& options = {})
@@ -24,6 +24,7 @@ class PretendGpu final : public detail::CpuProcessor {
     return [this, mark = finished_ + queue_.size()] {
       const std::scoped_lock running(mutex_);
       for (; finished_ < mark; ++finished_, queue_.pop_front()) queue_.front()();
+      return true;
     };
   }
 
