@@ -49,4 +49,4 @@ struct CuFileScript {
 }  // namespace pmgpu::test
 
 /// Gives the stand-in a script, which outlives its use.
-extern "C" void follow_script(pmgpu::test::CuFileScript* script);
+extern "C" void follow_script(pmgpu::test::CuFileScript* next);

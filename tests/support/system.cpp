@@ -69,7 +69,7 @@ testing::AssertionResult in_child(const std::function<void()>& body) {
 }
 
 std::uint64_t peak_memory_of(const std::function<void()>& body) {
-  malloc_trim(0);
+  static_cast<void>(malloc_trim(0));
   std::ofstream("/proc/self/clear_refs") << "5";  // the peak starts again from here
   const std::uint64_t before = memory_status("VmRSS:");
   body();
