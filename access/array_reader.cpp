@@ -33,6 +33,12 @@ void expect_to_verify(const Processor& processor, const StoredArray& array,
   for (const Delivery& each : wanted) array.expect_to_verify(each.part);
 }
 
+ReadPlan plan_steps(std::vector<Delivery> wanted, std::uint64_t lane_bytes) {
+  std::uint64_t total = 0;
+  for (const Delivery& each : wanted) total += each.part.bytes;
+  return {std::move(wanted), {step_bytes(total, lane_bytes), kMostRuns, Copier::kMostCopies}};
+}
+
 void stage(Processor& processor, const StoredArray& array, const ReadBatch& batch) {
   const TraceRange trace("stage blocks");
   const std::uint64_t data_offset = array.record().data_offset;
@@ -78,7 +84,7 @@ std::unique_ptr<Workers::Job> ArrayReader::start(std::vector<Delivery> wanted,
     return processor_.workers().start_one(std::move(after),
                                           [this, plan] { deliver_from_maps(*plan); });
   }
-  ReadPlan plan(std::move(wanted), {ring_->lane_bytes(), kMostRuns, Copier::kMostCopies});
+  ReadPlan plan = plan_steps(std::move(wanted), ring_->lane_bytes());
   return ring_->start(std::move(after), [this, plan = std::move(plan)]() mutable -> Ring::Step {
     auto batch = plan.next();
     if (!batch) return nullptr;
@@ -131,13 +137,12 @@ void ArrayReader::deliver_from_maps(ReadPlan& plan) const {
 std::unique_ptr<Workers::Job> start_staging(Processor& processor, const StoredArray& array,
                                             const std::vector<Extent>& runs, std::byte* memory,
                                             Fence memory_free) {
-  constexpr std::uint64_t kStepBytes = 4_MiB;
   std::vector<Delivery> wanted;
   wanted.reserve(runs.size());
   for (const Extent run : runs)
     wanted.push_back({run, memory + (run.offset - runs.front().offset)});
   expect_to_verify(processor, array, wanted);
-  ReadPlan plan(std::move(wanted), {kStepBytes, kMostRuns, kMostRuns});
+  ReadPlan plan = plan_steps(std::move(wanted), kLargestLane);
   return processor.workers().start(
       std::move(memory_free),
       [&processor, &array, plan = std::move(plan)]() mutable -> Workers::Step {

@@ -48,7 +48,7 @@ std::unique_ptr<Workers::Job> ArrayWriter::start(Extent piece, const std::byte* 
   }
   return ring_->start(std::move(after), [=, this, rest = piece]() mutable -> Ring::Step {
     if (rest.bytes == 0) return nullptr;
-    const Extent step = next_step(rest, ring_->lane_bytes());
+    const Extent step = next_step(rest, step_bytes(piece.bytes, ring_->lane_bytes()));
     rest = {step.end(), rest.bytes - step.bytes};
     return [this, step, from = source + (step.offset - piece.offset)](Lane& lane) {
       naming_place(array_->name(), array_->record(), step.offset, [&] {

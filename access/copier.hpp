@@ -14,7 +14,7 @@ class Copier {
  public:
   /// The most that one call takes.
   static constexpr std::size_t kMostCopies = 1024;
-  static constexpr std::size_t kMostSums = 4096;
+  static constexpr std::size_t kMostSums = 2048;
 
   Copier() = default;
   Copier(const Copier&) = delete;

@@ -15,14 +15,6 @@ class StagedLane final : public Lane {
   IoTally load(Medium& medium, std::span<const Extent> extents,
                std::span<std::uint32_t> sums) override {
     const IoTally tally = medium.read_bulk(back_to_back(extents, host_));
-    if (getenv("K_NTA") && *getenv("K_NTA") == '1') {
-      for (std::size_t b = 0; b < sums.size(); ++b) {
-        for (std::size_t l = 0; l < 4096; l += 64)
-          __builtin_prefetch(host_ + (b + 1) * 4096 + l, 0, 0);
-        sums[b] = crc32c({host_ + b * 4096, 4096});
-      }
-      return tally;
-    }
     checksum_blocks({host_, sums.size() * kBlockBytes}, sums);
     return tally;
   }
@@ -46,15 +38,17 @@ void Lane::keep_buffer_for_good() const {
 }
 
 LaneShape shape_lanes(const Budget& budget, std::uint64_t unit) {
-  const std::uint64_t kMostLanes = getenv("K_LANES") ? atoi(getenv("K_LANES")) : 16;
-  constexpr std::uint64_t kLargestLane = 4_MiB;
+  constexpr std::uint64_t kMostLanes = 16;
   static_assert(kLargestLane <= Copier::kMostSums * kBlockBytes);
   constexpr std::uint64_t kUsefulLane = 256_KiB;
   const std::uint64_t share = std::min(budget.limit() / 8, budget.left() / 2);
   const std::uint64_t count = std::clamp<std::uint64_t>(share / kUsefulLane, 1, kMostLanes);
   return {static_cast<unsigned>(count),
-          std::clamp(round_down(share / count, unit), unit,
-                     getenv("K_LANE") ? atoi(getenv("K_LANE")) * 1_KiB : kLargestLane)};
+          std::clamp(round_down(share / count, unit), unit, kLargestLane)};
+}
+
+std::uint64_t step_bytes(std::uint64_t total, std::uint64_t lane_bytes) {
+  return std::min(lane_bytes, std::max(round_up(total / 8, kBlockBytes), 1_MiB));
 }
 
 Lanes make_staged_lanes(Processor& processor) {

@@ -54,6 +54,11 @@ struct Lanes {
 /// In pinned host memory on the processor's NUMA node, within the host budget.
 Lanes make_staged_lanes(Processor& processor);
 
+inline constexpr std::uint64_t kLargestLane = 8_MiB;
+
+/// How much of a transfer one lane takes at a time, so that a short one is also shared.
+std::uint64_t step_bytes(std::uint64_t total, std::uint64_t lane_bytes);
+
 struct LaneShape {
   unsigned count = 0;
   std::uint64_t bytes_each = 0;

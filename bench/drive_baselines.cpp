@@ -112,9 +112,6 @@ Contender fastest_of(std::vector<Contender> contenders, std::uint64_t bytes) {
     for (Contender& contender : contenders) {
       const Stopwatch watch;
       contender.run(trial_bytes);
-      if (getenv("K_SHOW"))
-        fmt::print(stderr, "{} {:.3f}\n", contender.name,
-                   1e-9 * static_cast<double>(trial_bytes) / watch.seconds());
       timed.emplace_back(watch.seconds(), std::move(contender));
     }
     std::sort(timed.begin(), timed.end(),

@@ -11,16 +11,24 @@ namespace pmgpu::bench {
 
 using namespace detail;
 
+namespace {
+
+void store_random_words(const Gpu& gpu, Workspace& space, std::uint64_t bytes, std::uint64_t seed) {
+  Transaction transaction = space.ns().begin();
+  auto map = gpu.map<Word>(transaction.create<Word>(space.object(), {bytes / sizeof(Word)}));
+  fill_random({map.data(), map.size()}, seed);
+  map.close(nullptr);
+  transaction.commit();
+}
+
+}  // namespace
+
 Result run_map_read(const Settings& settings) {
   constexpr std::uint64_t kSeed = 1;
   const Gpu gpu(0, {.path = Path::mapped});
   const std::uint64_t bytes = bytes_for(settings);
   Workspace space(settings.pmem);
-  Transaction transaction = space.ns().begin();
-  auto filling = gpu.map<Word>(transaction.create<Word>(space.object(), {bytes / sizeof(Word)}));
-  fill_random({filling.data(), filling.size()}, kSeed);
-  filling.close(nullptr);
-  transaction.commit();
+  store_random_words(gpu, space, bytes, kSeed);
 
   const Stopwatch mapping;
   const auto map = gpu.map<const Word>(space.ns().array(space.object()));
@@ -33,6 +41,29 @@ Result run_map_read(const Settings& settings) {
   Result result = bandwidth(bytes, seconds, "pinned copy to the GPU");
   result.verified = sums == std::vector(sums.size(), sum_on_host(map.size(), kSeed));
   result.details["register_and_verify_seconds"] = map_seconds;
+  return result;
+}
+
+Result run_stream_read(const Settings& settings) {
+  constexpr std::uint64_t kSeed = 1;
+  const Gpu automatic;
+  const Gpu mapping(0, {.path = Path::mapped});
+  const std::uint64_t bytes = bytes_for(settings);
+  Workspace space(settings.pmem);
+  store_random_words(mapping, space, bytes, kSeed);
+
+  std::vector<Word> sums;
+  const auto sum_once = [&](const Gpu& gpu) {
+    sums.push_back(0);
+    gpu.stream<const Word>(space.ns().array(space.object()), nullptr,
+                           [&](Ref<const Word> window, std::uint64_t) {
+                             sums.back() += sum_words({window.data(), window.size()});
+                           });
+  };
+  const Medians seconds =
+      time_alternating([&] { sum_once(automatic); }, [&] { sum_once(mapping); }, {.count = 5});
+  Result result = bandwidth(bytes, seconds, "the same stream by path mapped");
+  result.verified = sums == std::vector(sums.size(), sum_on_host(bytes / sizeof(Word), kSeed));
   return result;
 }
 

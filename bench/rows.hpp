@@ -10,6 +10,7 @@ namespace pmgpu::bench {
 
 Result run_map_read(const Settings& settings);
 Result run_map_write(const Settings& settings);
+Result run_stream_read(const Settings& settings);
 Result run_nvme_read(const Settings& settings);
 Result run_nvme_cufile(const Settings& settings);
 Result run_nvme_write(const Settings& settings);

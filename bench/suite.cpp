@@ -59,6 +59,7 @@ std::vector<Row> all_rows() {
   return {
       {"map.read", run_map_read},
       {"map.write", run_map_write},
+      {"stream.read", run_stream_read},
       {"nvme.read", run_nvme_read},
       {"nvme.cufile", run_nvme_cufile},
       {"nvme.write", run_nvme_write},
@@ -68,8 +69,8 @@ std::vector<Row> all_rows() {
   const auto skip = [](const Settings&) -> Result {
     fail(Errc::no_gpu, "no GPU can be used: this pmgpu was built without CUDA");
   };
-  return {{"map.read", skip},   {"map.write", skip}, {"nvme.read", skip}, {"nvme.cufile", skip},
-          {"nvme.write", skip}, {"bfs.kron", skip},  {"bfs.urand", skip}};
+  return {{"map.read", skip},    {"map.write", skip},  {"stream.read", skip}, {"nvme.read", skip},
+          {"nvme.cufile", skip}, {"nvme.write", skip}, {"bfs.kron", skip},    {"bfs.urand", skip}};
 #endif
 }
 
@@ -128,8 +129,6 @@ Medians time_alternating(const std::function<void()>& work, const std::function<
     work_seconds.push_back(timed(work));
     if (rounds.after_work) rounds.after_work();
     baseline_seconds.push_back(timed(baseline));
-    if (getenv("K_SHOW"))
-      fmt::print(stderr, "round {:.3f} {:.3f}\n", work_seconds.back(), baseline_seconds.back());
   }
   work_seconds.erase(work_seconds.begin());
   baseline_seconds.erase(baseline_seconds.begin());

@@ -97,6 +97,11 @@ void Disk::finish_directly(const File& file, Mode direction, IoPiece& request) {
 
 /// Leaves in `requests` what remains for buffered calls.
 void Disk::run(const File& file, Mode direction, std::vector<IoPiece>& requests) {
+  std::uint64_t bytes = 0;
+  for (const IoPiece& request : requests) bytes += request.memory.size();
+  std::unique_lock turn(long_transfers_, std::defer_lock);
+  if (bytes >= kRequestBytes) turn.lock();
+
   std::vector<std::uint64_t> moved(requests.size());
   if (requests.size() > 1) run_batch_(file.descriptor(), direction, requests, moved);
   for (std::size_t i = 0; i < requests.size(); ++i) {

@@ -11,6 +11,7 @@
 
 #include "base/bulk_io.hpp"
 #include "base/file.hpp"
+#include "base/semaphore.hpp"
 #include "nvme/page_cache.hpp"
 #include "nvme/uring.hpp"
 
@@ -59,6 +60,10 @@ class Disk {
   std::once_flag direct_opened_;
   std::optional<File> direct_;
   std::atomic<bool> direct_works_{true};
+
+  /// For half of a ring's threads. A drive may finish all its requests at once, and would idle
+  /// while they are summed and copied; this way the other half stands ready to start.
+  Semaphore long_transfers_{8};
 
   std::mutex turnstile_;  // keeps a run of direct writes from starving a buffered one
   std::shared_mutex write_gate_;

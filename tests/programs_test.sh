@@ -44,7 +44,7 @@ if [ -e "$profiler" ]; then
 fi
 
 if [ "$on" = gpu ]; then
-  expect '*"skipped":\[\]}' pmgpu-bench map bfs nvme.read nvme.write --quick --json \
+  expect '*"skipped":\[\]}' pmgpu-bench map stream bfs nvme.read nvme.write --quick --json \
     --pmem "$memory" --disk "$disk"
 else
   CUDA_VISIBLE_DEVICES='' expect '*"results":\[\],"skipped":\[{"name":"map.read"*' \

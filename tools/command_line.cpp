@@ -71,7 +71,8 @@ CLI::App& add_command(CLI::App& app, Arguments& args, const std::string& name,
                       const std::string& summary, const std::string& example) {
   CLI::App& command = *app.add_subcommand(name, summary);
   command.footer(fmt::format("Example:\n  pmgpu {} {}", name, example));
-  command.add_option("NS", args.ns, "The namespace: a file, /dev/daxX.Y or a block device")->required();
+  command.add_option("NS", args.ns, "The namespace: a file, /dev/daxX.Y or a block device")
+      ->required();
   command.add_flag("--json", args.json, "Print one JSON object");
   return command;
 }

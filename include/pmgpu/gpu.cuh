@@ -115,7 +115,8 @@ class Gpu {
   /// Calls `use(Ref<T> window, std::uint64_t first)` for each window of an array, in order; `first`
   /// is the place of window[0] in the array. `use` queues its work on `stream` and need not wait:
   /// the next windows are read meanwhile, and a window lasts until that work is done. It sees only
-  /// verified windows. The call returns when all the work is done. Any size, in fixed memory.
+  /// verified windows. The call returns when all the work is done. Any size, in fixed memory,
+  /// unless the options name a path that maps.
   template <class T, class Use>
   PathChoice stream(const Array& array, cudaStream_t stream, Use use,
                     const StreamOptions& options = {}) const {

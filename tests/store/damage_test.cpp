@@ -14,7 +14,7 @@ class DamageTest : public MediumTest {
     put(ns, "old", old_);
     put(ns, "new", new_);
     record_ = record_of(ns.array("new"));
-    superblock_ = read_snapshot(*medium_.raw(), Pin::no).superblock;
+    superblock_ = read_snapshot(*medium_.raw(Mode::read), Pin::no).superblock;
   }
 
   void write_superblocks(const Superblock& superblock) const {
@@ -142,7 +142,7 @@ TEST_P(DamageTest, AFileThatIsCutShortSaysSo) {
 }
 
 TEST_P(DamageTest, AMalformedCatalogIsAnErrorAndNeverACrash) {
-  const Snapshot snapshot = read_snapshot(*medium_.raw(), Pin::no);
+  const Snapshot snapshot = read_snapshot(*medium_.raw(Mode::read), Pin::no);
   for (std::size_t at = 0; at < snapshot.catalog_bytes.size(); ++at) {
     std::vector<std::byte> bytes = snapshot.catalog_bytes;
     bytes[at] ^= std::byte{0x81};
