@@ -67,7 +67,7 @@ ArrayReader::ArrayReader(Processor& processor, const std::shared_ptr<const Store
                          Path path)
     : processor_(processor), array_(array), path_(path) {
   if (path == Path::p2p) prove_p2p(processor, array->medium());
-  if (path == Path::p2p || path == Path::staged) ring_ = processor.ring(path, Mode::read);
+  if (path == Path::p2p || path == Path::staged) ring_ = &processor.ring(path, Mode::read);
 }
 
 std::unique_ptr<Workers::Job> ArrayReader::start(std::vector<Delivery> wanted,
@@ -75,7 +75,7 @@ std::unique_ptr<Workers::Job> ArrayReader::start(std::vector<Delivery> wanted,
   expect_to_verify(processor_, *array_, wanted);
   Fence after = naming_failure(array_->name(), array_->record(),
                                wanted.empty() ? 0 : wanted[0].part.offset, std::move(targets_free));
-  if (!ring_) {
+  if (ring_ == nullptr) {
     // Every worker may hold such a map at once.
     const std::uint64_t bytes = std::clamp(
         round_down(processor_.host_budget().limit() / 32, kBlockBytes), kBlockBytes, 1_GiB);

@@ -28,7 +28,7 @@ class ArrayReader {
   Processor& processor_;
   std::shared_ptr<const StoredArray> array_;
   Path path_;
-  std::shared_ptr<Ring> ring_;  // null on the paths that map
+  Ring* ring_ = nullptr;  // null on the paths that map
 };
 
 /// Reads and verifies `runs` of whole blocks, in address order, straight into host memory: each

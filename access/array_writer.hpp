@@ -34,7 +34,7 @@ class ArrayWriter {
   // Either the map, or the other two.
   std::unique_ptr<WriteMap> map_;
   std::unique_ptr<DraftArray::Claim> claim_;
-  std::shared_ptr<Ring> ring_;
+  Ring* ring_ = nullptr;
 };
 
 }  // namespace pmgpu::detail

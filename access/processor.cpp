@@ -28,22 +28,23 @@ std::function<void()> Processor::thread_set_up() const {
   return [cpus = cpus_of_node(numa_node())] { confine_thread_to(cpus); };
 }
 
-std::shared_ptr<Ring> Processor::ring(Path path, Mode direction) {
+Ring& Processor::ring(Path path, Mode direction) {
   const bool p2p = path == Path::p2p;
   const std::scoped_lock guard(mutex_);
-  std::shared_ptr<Ring>& ring = rings_[{path, direction}];
-  // One that was made while the budget was nearly spent gives way to a larger one.
+  auto& [made, refusal] = rings_[{path, direction}];
+  // One that was made while the budget was nearly spent is followed by a larger one.
   const auto [count, bytes_each] = shape_lanes(p2p ? own_budget() : host_budget_, kBlockBytes);
-  if (ring && ring->bytes() * 4 > count * bytes_each) return ring;
-  if (p2p && !p2p_ring_refusal_.empty()) throw Error(Errc::path_unavailable, p2p_ring_refusal_);
-  try {
-    ring = std::make_shared<Ring>(p2p ? make_p2p_lanes(*this) : make_staged_lanes(*this),
-                                  thread_set_up());
-  } catch (const Error& error) {
-    if (p2p && error.code() == Errc::path_unavailable) p2p_ring_refusal_ = error.what();
-    throw;
+  if (refusal.empty() && (made.empty() || made.back()->bytes() * 4 <= count * bytes_each)) {
+    try {
+      made.push_back(std::make_unique<Ring>(p2p ? make_p2p_lanes(*this) : make_staged_lanes(*this),
+                                            thread_set_up()));
+    } catch (const Error& error) {
+      if (made.empty() && !(p2p && error.code() == Errc::path_unavailable)) throw;
+      refusal = error.what();
+    }
   }
-  return ring;
+  if (made.empty()) throw Error(Errc::path_unavailable, refusal);
+  return *made.back();
 }
 
 Workers& Processor::workers() {

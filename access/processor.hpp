@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <pmgpu/path.hpp>
 
@@ -75,7 +76,7 @@ class Processor {
   /// On the processor's NUMA node, charged to the host budget.
   [[nodiscard]] PinnedMemory allocate_pinned(std::uint64_t bytes, std::string_view purpose);
   /// These are made on first use and kept. Each direction of `staged` and `p2p` has its own ring.
-  [[nodiscard]] std::shared_ptr<Ring> ring(Path path, Mode direction);
+  [[nodiscard]] Ring& ring(Path path, Mode direction);
   [[nodiscard]] Workers& workers();
 
   /// A cuFile to use in place of the installed one. It outlives the processor and its namespaces.
@@ -87,14 +88,19 @@ class Processor {
   [[nodiscard]] virtual std::function<void()> thread_set_up() const;
 
  private:
+  struct Rings {
+    /// The last one serves. Jobs may point at the others, and freeing one waits for the whole GPU.
+    std::vector<std::unique_ptr<Ring>> made;
+    std::string refusal;  ///< why no more are tried
+  };
+
   AccessOptions options_;
   Budget host_budget_;
   Counters counters_;
   const CuFileDriver* cufile_ = nullptr;
 
   std::mutex mutex_;  // guards the rest
-  std::map<std::pair<Path, Mode>, std::shared_ptr<Ring>> rings_;
-  std::string p2p_ring_refusal_;
+  std::map<std::pair<Path, Mode>, Rings> rings_;
   std::unique_ptr<Workers> workers_;
 };
 

@@ -96,6 +96,9 @@ std::function<void()> GpuProcessor::thread_set_up() const {
   return [device = device_, confine = Processor::thread_set_up()] {
     confine();
     cudaSetDevice(device);
+    // Otherwise its waits would ruin a CUDA graph that another thread is capturing.
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    cudaThreadExchangeStreamCaptureMode(&mode);
   };
 }
 

@@ -15,7 +15,7 @@ constexpr std::uint64_t kLargestEntry = 1_MiB;
 
 /// cuFile takes a buffer for each entry from one pool, and waits while it holds the others: batches
 /// that run side by side deadlock (seen with 1.15 in compatibility mode).
-std::mutex one_batch_at_a_time;
+std::timed_mutex one_batch_at_a_time;
 
 template <class... Args>
 [[noreturn]] void fail_at(std::uint64_t offset, Errc code, fmt::format_string<Args...> format,
@@ -167,7 +167,9 @@ bool CuFileChannel::run_batch(const CuFileHandle& file, std::span<const IoPiece>
     requests[i].opcode = CUFILE_READ;
     requests[i].cookie = const_cast<IoPiece*>(&entries[i]);
   }
-  std::unique_lock turn(one_batch_at_a_time);
+  // Past that wait, a batch on some other drive is stuck.
+  std::unique_lock turn(one_batch_at_a_time, std::chrono::system_clock::now() + patience_);
+  if (!turn) return false;
   const CUfileError_t status =
       calls_.submit_batch(batch_, static_cast<unsigned>(requests.size()), requests.data(), 0);
   if (status.err != CU_FILE_SUCCESS) {

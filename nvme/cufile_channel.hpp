@@ -53,7 +53,7 @@ class CuFileChannel {
   /// refuses the stream.
   [[nodiscard]] bool read_on_stream(const CuFileHandle& file, IoPiece piece,
                                     const std::function<void()>& use);
-  /// False, with nothing read, if cuFile cannot set a batch up.
+  /// False if no batch can be had; then pieces may be missing, but none is in flight.
   [[nodiscard]] bool read_batched(const CuFileHandle& file, std::span<const IoPiece> pieces);
 
   /// Whether a request was given up. It could still land in the buffer, so every later call fails,

@@ -139,10 +139,15 @@ TEST_P(TransferTest, ATransferThatWaitsForItsStreamHoldsNoOtherUp) {
 TEST_P(TransferTest, ARingThatWasMadeInASpentBudgetGrowsLater) {
   const auto gpu = gpu_by(Path::staged);
   auto most_of_it = gpu->host_budget().charge(8_MiB - 8_KiB, "");
-  EXPECT_EQ(read_whole(gpu, ns_.array("x")), x_);
+  Transaction tx = ns_.begin();
+  Transfer early = offload(gpu, tx.create<std::uint8_t>("y", {x_.size()}), 0, x_);
   most_of_it.reset();
-  EXPECT_EQ(read_whole(gpu, ns_.array("x")), x_);
-  EXPECT_EQ(gpu->host_budget().used(), 1_MiB);
+  offload(gpu, tx.create<std::uint8_t>("z", {x_.size()}), 0, x_).wait();
+  EXPECT_GT(gpu->host_budget().used(), 1_MiB);
+  early.wait();
+  EXPECT_TRUE(early.done());
+  tx.commit();
+  EXPECT_EQ(get(ns_, "y"), x_);
 }
 
 TEST_P(TransferTest, AnOffloadThatFailsNeverCommitsEvenIfNobodyWaits) {

@@ -135,6 +135,20 @@ TEST_P(GpuTransferTest, AKernelThatNeverStartsIsNoResult) {
   EXPECT_FAILS(invalid_argument, "cannot be committed", tx.commit());
 }
 
+TEST_P(GpuTransferTest, ATransferInFlightLeavesAGraphCaptureAlone) {
+  const Gpu gpu = gpu_by(Path::staged);
+  const DeviceBytes target{Bytes(x_.size())};
+  gpu.read(ns_.array("x"), 0, target.span(), stream_);
+  for (int i = 0; i < 20; ++i) xor_slowly(target.data(), target.data(), x_.size());
+  Transfer coming = gpu.prefetch(ns_.array("x"), 0, target.span(), stream_);
+  ASSERT_EQ(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal), cudaSuccess);
+  coming.wait();
+  cudaGraph_t graph = nullptr;
+  EXPECT_EQ(cudaStreamEndCapture(cudaStreamPerThread, &graph), cudaSuccess);
+  cudaGraphDestroy(graph);
+  EXPECT_EQ(target.to_host(), x_);
+}
+
 TEST_P(GpuTransferTest, PlainHostMemoryIsRefused) {
   Bytes host(100);
   EXPECT_FAILS(invalid_argument, "not all in the memory of GPU 0",
