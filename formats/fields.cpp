@@ -1,6 +1,7 @@
 #include "formats/fields.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <string>
@@ -24,11 +25,24 @@ std::size_t skip_quoted(std::string_view text) {
   return at;
 }
 
+/// A cell whose formula failed, such as #N/A. Taking it for a comment would drop an edge unseen.
+bool starts_with_sheet_error(std::string_view text) {
+  constexpr std::array<std::string_view, 10> kErrors{"#N/A",   "#REF!",  "#VALUE!", "#DIV/0!",
+                                                     "#NAME?", "#NUM!",  "#NULL!",  "#SPILL!",
+                                                     "#CALC!", "#ERROR!"};
+  return std::any_of(kErrors.begin(), kErrors.end(), [&](std::string_view error) {
+    const std::string_view rest = text.substr(std::min(error.size(), text.size()));
+    return text.starts_with(error) &&
+           (rest.empty() || is_blank(rest[0]) || is_mark(rest[0]) || rest[0] == '"');
+  });
+}
+
 /// The first separator or comment at or after `at`.
 std::size_t end_of_field(std::string_view line, std::size_t at, char separator) {
   for (; at < line.size(); ++at) {
     if (separator == kBlanks ? is_blank(line[at]) : line[at] == separator) break;
-    if (line[at] == '#' && (at > 0 ? is_blank(line[at - 1]) : separator == kBlanks)) break;
+    if (line[at] != '#' || starts_with_sheet_error(line.substr(at))) continue;
+    if (at > 0 ? is_blank(line[at - 1]) : separator == kBlanks) break;
   }
   return at;
 }
@@ -56,6 +70,7 @@ std::optional<std::string_view> comment_in(std::string_view line) {
   line = trim(line);
   // A spreadsheet quotes a comment that holds its separator.
   if (line.starts_with('"')) line.remove_prefix(1);
+  if (starts_with_sheet_error(line)) return std::nullopt;
   if (line.starts_with('#') || line.starts_with('%')) return trim(line.substr(1));
   if (line.starts_with("//")) return trim(line.substr(2));
   return std::nullopt;

@@ -103,6 +103,10 @@ TEST_F(EdgeListTest, FindsTheWeights) {
 TEST_F(EdgeListTest, ABadLineIsNamedWithItsNumber) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"1 2\r\n\r\n3 x\r\n", "line 3: 'x' is not a vertex id"},
+      {"1,2\n#N/A,3\n", "line 2: '#N/A' is not a vertex id"},
+      {"from,to\n#DIV/0!,3\n1,2\n", "line 2: '#DIV/0!' is not a vertex id"},
+      {"1\t2\n#REF!\t3\n", "line 2: '#REF!' is not a vertex id"},
+      {"1 2\n#VALUE! 3\n", "line 2: '#VALUE!' is not a vertex id"},
       {"1 2\n3\n", "line 2: an edge needs two vertex ids"},
       {"1,2,5\n3,,5\n", "line 2: an edge needs two vertex ids"},
       {"1 x\n3 4\n", "line 1: 'x' is not a vertex id"},
