@@ -39,7 +39,7 @@ Ring& Processor::ring(Path path, Mode direction) {
       made.push_back(std::make_unique<Ring>(p2p ? make_p2p_lanes(*this) : make_staged_lanes(*this),
                                             thread_set_up()));
     } catch (const Error& error) {
-      if (made.empty() && !(p2p && error.code() == Errc::path_unavailable)) throw;
+      if (made.empty() && (!p2p || error.code() != Errc::path_unavailable)) throw;
       refusal = error.what();
     }
   }

@@ -75,8 +75,8 @@ fetch_cufile() {
   local package=nvidia-cufile==1.15.1.6
   python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
   echo "The CUDA toolkit has no recent cufile.h; unpacking $package into build/cufile." >&2
-  python3 -m pip install --quiet --no-deps --only-binary :all: --upgrade --target "$build/cufile" \
-    "$package" </dev/null
+  PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --no-deps --only-binary :all: \
+    --upgrade --target "$build/cufile" "$package" </dev/null
 }
 
 run_cmake() { (cd "$root" && cmake --preset dev --log-level=NOTICE "$@" >/dev/null); }
