@@ -5,21 +5,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
-#include <cctype>
 #include <climits>
 #include <fstream>
 #include <string>
+
+#include "base/text.hpp"
 
 namespace pmgpu::detail {
 
 std::filesystem::path pci_device_folder(std::string_view pci_address,
                                         const std::filesystem::path& sysfs) {
-  std::string name(pci_address);
-  std::transform(name.begin(), name.end(), name.begin(),
-                 [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
-  return sysfs / "bus/pci/devices" / name;
+  return sysfs / "bus/pci/devices" / to_lower(pci_address);
 }
 
 int numa_node_of(const std::filesystem::path& pci_device) {

@@ -20,7 +20,7 @@ DraftArray::Claim::~Claim() {
   release();
 }
 
-// Sealing writes the whole checksum table, and waits for every claim that is not empty.
+// Sealing writes the whole checksum table, and refuses while a claim that is not empty lasts.
 std::optional<std::uint64_t> DraftArray::Claim::scratch_block() const {
   return part_.bytes > 0 ? std::optional(array_->record_.table_offsets[0]) : std::nullopt;
 }

@@ -18,12 +18,12 @@ TEST(CuFileDriverTest, LeavesNoLogEvenWhenItFailsToOpen) {
     cufile.refusals = {{"cuFileDriverOpen", CU_FILE_NVFS_SETUP_ERROR}};
     EXPECT_FAILS(path_unavailable,
                  "cuFile cannot start: NVFS driver initialization error (error 5033)",
-                 CuFileDriver(cufile.library()));
+                 CuFileDriver(StandInCuFile::path()));
     EXPECT_TRUE(fs::is_empty("."));
 
     setenv("CUFILE_LOGFILE_PATH", "wanted.log", 1);
     cufile.refusals = {{"cuFileDriverOpen", CU_FILE_DRIVER_ALREADY_OPEN}};
-    EXPECT_TRUE(CuFileDriver(cufile.library()).claims_nvme());
+    EXPECT_TRUE(CuFileDriver(StandInCuFile::path()).claims_nvme());
     EXPECT_TRUE(fs::exists("wanted.log"));
   }));
 }
@@ -71,7 +71,7 @@ class CuFileChannelTest : public testing::Test {
   std::string content_{bytes_.begin(), bytes_.end()};
   File file_ = File::open(folder_.write("data", content_), O_RDWR | O_DIRECT);
   std::shared_ptr<Mapping> memory_ = Mapping::anonymous(kBytes);
-  CuFileDriver driver_{cufile_.library()};
+  CuFileDriver driver_{StandInCuFile::path()};
   CuFileHandle handle_{driver_, file_};
   CuFileChannel channel_{driver_, memory_->bytes(), nullptr, std::chrono::milliseconds(200)};
 };

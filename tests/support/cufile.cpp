@@ -10,17 +10,17 @@
 
 namespace pmgpu::test {
 
-std::string StandInCuFile::library() {
+std::string StandInCuFile::path() {
   return fs::canonical("/proc/self/exe").replace_filename("libcufile_stand_in.so");
 }
 
 #ifdef PMGPU_HAS_CUFILE
 
 StandInCuFile::StandInCuFile(bool for_gpu_memory) {
-  void* const loaded = dlopen(library().c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* const loaded = dlopen(path().c_str(), RTLD_NOW | RTLD_LOCAL);
   if (loaded == nullptr) throw std::runtime_error(dlerror());
   reinterpret_cast<decltype(&follow_script)>(dlsym(loaded, "follow_script"))(this);
-  setenv("PMGPU_CUFILE", library().c_str(), 1);
+  setenv("PMGPU_CUFILE", path().c_str(), 1);
   if (!for_gpu_memory) return;
   copy = [](void* target, const void* source, std::size_t bytes) {
     cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, cudaStreamPerThread);

@@ -15,7 +15,7 @@ class StandInCuFile : public CuFileScript {
   StandInCuFile& operator=(const StandInCuFile&) = delete;
   ~StandInCuFile();
 
-  static std::string library();
+  static std::string path();
 };
 
 }  // namespace pmgpu::test

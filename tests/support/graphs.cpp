@@ -139,10 +139,8 @@ std::vector<Route> all_routes() {
 }
 
 std::string name_of(const testing::TestParamInfo<Route>& test) {
-  std::string name = test.param.on == On::gpu ? "Gpu_" : "Cpu_";
-  name.append(to_string(test.param.medium)).append("_").append(to_string(test.param.path));
-  std::erase(name, '-');
-  return name;
+  return (test.param.on == On::gpu ? "Gpu_" : "Cpu_") +
+         label_of(test.param.medium, test.param.path);
 }
 
 }  // namespace pmgpu::test

@@ -80,6 +80,12 @@ Path best_read_path(MediumKind kind, bool on_gpu) {
   return kind == MediumKind::fsdax && on_gpu ? Path::staged : Path::mapped;
 }
 
+std::string label_of(MediumKind medium, Path path) {
+  std::string label = std::string(to_string(medium)).append("_").append(to_string(path));
+  std::erase(label, '-');
+  return label;
+}
+
 const ArrayRecord& record_of(const Array& array) { return Handles::state(array)->record(); }
 
 Namespace wrap(std::shared_ptr<Store> store) { return Handles::wrap<Namespace>(std::move(store)); }

@@ -51,6 +51,9 @@ bool is_on_disk(MediumKind kind);
 /// The best path by which a processor reads this medium.
 Path best_read_path(MediumKind kind, bool on_gpu);
 
+/// Such as "file_pagecache", for a test's name.
+std::string label_of(MediumKind medium, Path path);
+
 class MediumTest : public testing::TestWithParam<MediumKind> {
  protected:
   TestMedium medium_{GetParam()};

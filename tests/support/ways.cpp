@@ -14,10 +14,7 @@ std::vector<Way> all_ways() {
 }
 
 std::string name_of_way(const testing::TestParamInfo<Way>& test) {
-  std::string name =
-      std::string(to_string(test.param.medium)).append("_").append(to_string(test.param.path));
-  std::erase(name, '-');
-  return name;
+  return label_of(test.param.medium, test.param.path);
 }
 
 WayTest::WayTest(bool on_gpu) {
