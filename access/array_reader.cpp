@@ -137,10 +137,7 @@ void ArrayReader::deliver_from_maps(ReadPlan& plan) const {
 std::unique_ptr<Workers::Job> start_staging(Processor& processor, const StoredArray& array,
                                             const std::vector<Extent>& runs, std::byte* memory,
                                             Fence memory_free) {
-  std::vector<Delivery> wanted;
-  wanted.reserve(runs.size());
-  for (const Extent run : runs)
-    wanted.push_back({run, memory + (run.offset - runs.front().offset)});
+  std::vector<Delivery> wanted = keeping_distances(runs, memory);
   expect_to_verify(processor, array, wanted);
   ReadPlan plan = plan_steps(std::move(wanted), kLargestLane);
   return processor.workers().start(

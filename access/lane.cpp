@@ -21,7 +21,7 @@ class StagedLane final : public Lane {
 
   IoTally store(Medium& medium, Extent extent, std::span<std::uint32_t> sums) override {
     checksum_blocks({host_, extent.bytes}, sums);
-    return medium.write_bulk({extent.offset, {host_, extent.bytes}});
+    return medium.write_bulk(back_to_back({&extent, 1}, host_));
   }
 
  private:

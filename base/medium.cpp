@@ -9,9 +9,11 @@ IoTally Medium::read_bulk(std::span<const IoPiece> pieces) {
   return {.requests = pieces.size()};
 }
 
-IoTally Medium::write_bulk(const IoPiece& piece) {
-  at_offset(piece.offset, [&] { write(piece.offset, piece.memory); });
-  return {.requests = 1};
+IoTally Medium::write_bulk(std::span<const IoPiece> pieces) {
+  for (const IoPiece& piece : pieces) {
+    at_offset(piece.offset, [&] { write(piece.offset, piece.memory); });
+  }
+  return {.requests = pieces.size()};
 }
 
 }  // namespace pmgpu::detail

@@ -52,7 +52,7 @@ class Medium {
 
   /// For array data, which a disk moves past the page cache. Both throw IoError.
   virtual IoTally read_bulk(std::span<const IoPiece> pieces);
-  virtual IoTally write_bulk(const IoPiece& piece);
+  virtual IoTally write_bulk(std::span<const IoPiece> pieces);
   /// A hint that read() will soon be asked for `extent`.
   virtual void expect_read(Extent /*extent*/) {}
   /// Null unless the medium is on a disk.

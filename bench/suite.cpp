@@ -54,24 +54,24 @@ double median_of(std::vector<double> values) {
 
 }  // namespace
 
-std::vector<Row> all_rows() {
 #ifdef PMGPU_HAS_CUDA
-  return {
-      {"map.read", run_map_read},
-      {"map.write", run_map_write},
-      {"stream.read", run_stream_read},
-      {"nvme.read", run_nvme_read},
-      {"nvme.cufile", run_nvme_cufile},
-      {"nvme.write", run_nvme_write},
-      {"bfs.kron", [](const Settings& settings) { return run_bfs(settings, GraphModel::kron); }},
-      {"bfs.urand", [](const Settings& settings) { return run_bfs(settings, GraphModel::urand); }}};
+#define PMGPU_GPU_ROW(call) [](const Settings& settings) { return call; }
 #else
-  const auto skip = [](const Settings&) -> Result {
-    fail(Errc::no_gpu, "no GPU can be used: this pmgpu was built without CUDA");
-  };
-  return {{"map.read", skip},    {"map.write", skip},  {"stream.read", skip}, {"nvme.read", skip},
-          {"nvme.cufile", skip}, {"nvme.write", skip}, {"bfs.kron", skip},    {"bfs.urand", skip}};
+#define PMGPU_GPU_ROW(call)                                                      \
+  [](const Settings&) -> Result {                                                \
+    fail(Errc::no_gpu, "no GPU can be used: this pmgpu was built without CUDA"); \
+  }
 #endif
+
+std::vector<Row> all_rows() {
+  return {{"map.read", PMGPU_GPU_ROW(run_map_read(settings))},
+          {"map.write", PMGPU_GPU_ROW(run_map_write(settings))},
+          {"stream.read", PMGPU_GPU_ROW(run_stream_read(settings))},
+          {"nvme.read", PMGPU_GPU_ROW(run_nvme_read(settings))},
+          {"nvme.cufile", PMGPU_GPU_ROW(run_nvme_cufile(settings))},
+          {"nvme.write", PMGPU_GPU_ROW(run_nvme_write(settings))},
+          {"bfs.kron", PMGPU_GPU_ROW(run_bfs(settings, GraphModel::kron))},
+          {"bfs.urand", PMGPU_GPU_ROW(run_bfs(settings, GraphModel::urand))}};
 }
 
 int run_suite(const std::vector<Row>& rows, const Settings& settings, std::ostream& out,

@@ -12,7 +12,8 @@
 namespace pmgpu::detail {
 namespace {
 
-constexpr std::uint64_t kRequestBytes = 1_MiB;
+constexpr std::uint64_t kRequestBytes = 4_MiB;
+constexpr std::uint64_t kLongRead = 1_MiB;
 
 /// By its name, if that still leads to it. A namespace is created without one, and cuFile refuses a
 /// descriptor from that time.
@@ -99,11 +100,15 @@ void Disk::finish_directly(const File& file, Mode direction, IoPiece& request) {
 void Disk::run(const File& file, Mode direction, std::vector<IoPiece>& requests) {
   std::uint64_t bytes = 0;
   for (const IoPiece& request : requests) bytes += request.memory.size();
-  std::unique_lock turn(long_transfers_, std::defer_lock);
-  if (bytes >= kRequestBytes) turn.lock();
+  std::unique_lock turn(long_reads_, std::defer_lock);
+  if (direction == Mode::read && bytes >= kLongRead) turn.lock();
 
+  // After an asynchronous write to a block device, Linux keeps the old bytes that a readahead has
+  // cached meanwhile. So those writes are plain calls.
+  const bool together =
+      requests.size() > 1 && (direction == Mode::read || !S_ISBLK(file.status().st_mode));
   std::vector<std::uint64_t> moved(requests.size());
-  if (requests.size() > 1) run_batch_(file.descriptor(), direction, requests, moved);
+  if (together) run_batch_(file.descriptor(), direction, requests, moved);
   for (std::size_t i = 0; i < requests.size(); ++i) {
     requests[i] = requests[i].after(round_down(moved[i], kBlockBytes));
     if (&file != &file_) finish_directly(file, direction, requests[i]);
@@ -126,12 +131,8 @@ IoTally Disk::read(std::span<const IoPiece> pieces) {
   return {.requests = cold.size() + cached.size(), .cache_hits = cached.size()};
 }
 
-IoTally Disk::write(const IoPiece& piece) {
-  // After an asynchronous write to a block device, Linux keeps the old bytes that a readahead has
-  // cached meanwhile. So that write is one request, which is a plain call.
-  const bool whole = S_ISBLK(file_.status().st_mode);
-  std::vector<IoPiece> requests =
-      whole ? std::vector{piece} : split_pieces({&piece, 1}, kRequestBytes);
+IoTally Disk::write(std::span<const IoPiece> pieces) {
+  std::vector<IoPiece> requests = split_pieces(pieces, kRequestBytes);
   if (const File* const unbuffered = direct()) {
     const auto gate = hold_off_buffered_writes();
     run(*unbuffered, Mode::write, requests);

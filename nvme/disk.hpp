@@ -29,7 +29,7 @@ class Disk {
 
   /// Takes from the page cache what is there already, and puts nothing into it. Both throw IoError.
   IoTally read(std::span<const IoPiece> pieces);
-  IoTally write(const IoPiece& piece);
+  IoTally write(std::span<const IoPiece> pieces);
   void write_buffered(std::uint64_t offset, std::span<const std::byte> bytes);
 
   /// Such as "io_uring, O_DIRECT", with the reason for anything less.
@@ -63,7 +63,7 @@ class Disk {
 
   /// For half of a ring's threads. A drive may finish all its requests at once, and would idle
   /// while they are summed and copied; this way the other half stands ready to start.
-  Semaphore long_transfers_{8};
+  Semaphore long_reads_{8};
 
   std::mutex turnstile_;  // keeps a run of direct writes from starving a buffered one
   std::shared_mutex write_gate_;

@@ -30,7 +30,7 @@ class DiskMedium final : public FileBackedMedium {
     disk_.write_buffered(offset, bytes);
   }
   IoTally read_bulk(std::span<const IoPiece> pieces) override { return disk_.read(pieces); }
-  IoTally write_bulk(const IoPiece& piece) override { return disk_.write(piece); }
+  IoTally write_bulk(std::span<const IoPiece> pieces) override { return disk_.write(pieces); }
   void expect_read(Extent extent) override { disk_.cache().fetch(extent); }
   [[nodiscard]] Disk* disk() override { return &disk_; }
 

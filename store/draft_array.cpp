@@ -160,7 +160,7 @@ void DraftArray::write_back_copy() {
   parallel_for(whole, kStepBytes, [&](std::uint64_t begin, std::uint64_t end) {
     const auto piece = copy.subspan(begin, end - begin);
     checksum_blocks(piece, std::span(sums_).subspan(begin / kBlockBytes));
-    medium.write_bulk({record_.data_offset + begin, piece});
+    medium.write_bulk(std::array{IoPiece{record_.data_offset + begin, piece}});
   });
   std::fill_n(written_.begin(), whole / kBlockBytes, 1);
   write_blocks(whole, copy.subspan(whole));

@@ -33,7 +33,7 @@ class DiskTest : public testing::Test {
     disk.read(pieces);
     EXPECT_TRUE(memory_holds(content_));
     std::reverse(memory_->bytes().begin(), memory_->bytes().end());
-    disk.write(piece(0, kBytes));
+    disk.write(std::array{piece(0, kBytes)});
     EXPECT_TRUE(memory_holds(read_file(path_)));
   }
 
@@ -80,7 +80,7 @@ TEST_F(DiskTest, IoUringAloneMovesEverythingEvenInAForkedChild) {
     std::memset(memory_->bytes().data(), 0, kBytes);
     disk.read(std::array{piece(0, kBytes)});
     EXPECT_TRUE(memory_holds(content_));
-    disk.write(piece(0, kBytes));
+    disk.write(std::array{piece(0, kBytes)});
   }));
   expect_round_trip(disk);
 }
@@ -129,7 +129,8 @@ TEST_F(DiskTest, DirectAndBufferedWritesToNeighboursBothLast) {
   std::string expected;
   {
     const std::jthread direct([&] {
-      for (std::uint64_t at = 0; at < 1_MiB; at += 8192) disk.write(piece(at, kBlockBytes));
+      for (std::uint64_t at = 0; at < 1_MiB; at += 8192)
+        disk.write(std::array{piece(at, kBlockBytes)});
     });
     for (std::uint64_t at = 0; at < 1_MiB; at += 8192) {
       if (at % 256_KiB == 0) read_file(path_);
@@ -202,7 +203,7 @@ TEST(BlockDeviceTest, AWriteIsNeverAsynchronous) {
   if (!fs::is_block_file(medium.path())) GTEST_SKIP() << "PMGPU_TEST_BLOCK names no device";
   const File device = File::open(medium.path(), O_RDWR);
   Disk disk(device, Mode::write, [](auto...) { ADD_FAILURE(); });
-  EXPECT_EQ(disk.write({0, Mapping::anonymous(4_MiB)->bytes()}).requests, 1U);
+  EXPECT_EQ(disk.write(std::array{IoPiece{0, Mapping::anonymous(8_MiB)->bytes()}}).requests, 2U);
 }
 
 TEST(BlockDeviceTest, AMarkAtEitherEndNeedsForce) {
