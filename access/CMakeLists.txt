@@ -1,6 +1,8 @@
 pmgpu_add_layer(access
-  SOURCES array_map.cpp array_reader.cpp array_writer.cpp cpu_processor.cpp host_memory.cpp lane.cpp
-          path_choice.cpp processor.cpp read_plan.cpp streaming.cpp transfer.cpp windows.cpp
+  SOURCES array_map.cpp array_reader.cpp array_writer.cpp checkpoint_layout.cpp
+          checkpoint_slot.cpp checkpointer.cpp cpu_processor.cpp edited_map.cpp host_memory.cpp
+          lane.cpp path_choice.cpp persist_service.cpp update_logs.cpp
+          processor.cpp read_plan.cpp streaming.cpp transfer.cpp windows.cpp
   USES store nvme)
 if(PMGPU_HAS_CUFILE)
   target_sources(pmgpu_access PRIVATE p2p.cpp p2p_lane.cpp)

@@ -13,19 +13,45 @@ namespace {
 
 constexpr std::string_view kCopyOfIt = "a copy of it, unless streamed or mapped a part at a time,";
 
-void populate(const Mapping& mapping, const std::string& array_name) {
-  if (mapping.populate()) return;
+}  // namespace
+
+Address attach_array(Processor& processor, const std::shared_ptr<Mapping>& mapping,
+                     const std::string& array_name) {
+  if (mapping->populate()) return processor.attach(mapping);
   fail(Errc::io, "array {} cannot be mapped: the medium fails to supply some of its pages",
        quote(array_name));
 }
 
-}  // namespace
+AttachedEdit attach_edit(Processor& processor, ArrayEdit& edit, Path path) {
+  if (path != Path::mapped && path != Path::staged) {
+    fail(Errc::path_unavailable, "the array has an open edit, whose memory its maps share");
+  }
+  const auto allocate = [&](std::uint64_t bytes) {
+    auto charge = processor.host_budget().charge(
+        bytes, "a copy of it, unless a smaller range is edited or a batch is used,");
+    const auto copy = Mapping::for_device(bytes, processor.numa_node());
+    return std::shared_ptr<Mapping>(copy.get(), [charge, copy](Mapping*) {});
+  };
+  AttachedEdit attached;
+  edit.open_memory(path == Path::mapped ? Backing::medium : Backing::copy, allocate,
+                   [&](const std::shared_ptr<EditMemory>& memory) {
+                     attached = {memory,
+                                 attach_array(processor, memory->mapping(), edit.array().name())};
+                   });
+  return attached;
+}
 
 ReadMap::ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array, Extent part,
                  Path path)
     : array_(std::move(array)) {
   if (part.bytes == 0) return;
   const TraceRange trace("map an array");
+  const auto [use, edit] = array_->use_for_map();
+  use_ = use;
+  if (edit) {
+    join(processor, *edit, part, path);
+    return;
+  }
   const Extent blocks = array_->blocks_around(part);
   if (path == Path::staged) {
     const Extent whole = blocks.widened(kBlockBytes);
@@ -37,9 +63,19 @@ ReadMap::ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array,
     address_ = processor.allocate(blocks.widened(kBlockBytes).bytes, kCopyOfIt);
     reader.start({{blocks, address_.get()}}, nullptr)->wait();
   } else {
-    attach(processor, blocks, path);
+    array_->reading({}, processor.options().verify, [&] { attach(processor, blocks, path); });
   }
   data_ = address_.get() + (part.offset - blocks.offset);
+}
+
+void ReadMap::join(Processor& processor, ArrayEdit& edit, Extent part, Path path) {
+  if (!edit.blocks().contains(part)) {
+    fail(Errc::busy, "array {} has an open edit, and only its range can be mapped until it closes",
+         quote(array_->name()));
+  }
+  const AttachedEdit attached = attach_edit(processor, edit, path);
+  address_ = attached.address;
+  data_ = attached.at(part.offset);
 }
 
 void ReadMap::attach(Processor& processor, Extent blocks, Path path) {
@@ -50,8 +86,7 @@ void ReadMap::attach(Processor& processor, Extent blocks, Path path) {
       disk != nullptr &&
       disk->cache().holds({array_->record().data_offset + blocks.offset, blocks.bytes});
   const auto mapping = array_->map(blocks);
-  populate(*mapping, array_->name());
-  address_ = processor.attach(mapping);
+  address_ = attach_array(processor, mapping, array_->name());
   processor.counters().add(path, Mode::read, blocks.bytes, {1, was_cached ? 1U : 0U});
   if (processor.options().verify == Verify::no) return;
   std::vector<std::uint32_t> sums(ceil_div(blocks.bytes, kBlockBytes));
@@ -66,11 +101,9 @@ WriteMap::WriteMap(std::shared_ptr<Processor> processor, std::shared_ptr<DraftAr
   const TraceRange trace("map a new array");
   if (path == Path::staged)
     charge_ = processor_->host_budget().charge(array_->record().bytes, kCopyOfIt);
-  const auto backing =
-      path == Path::mapped ? DraftArray::Backing::medium : DraftArray::Backing::copy;
+  const auto backing = path == Path::mapped ? Backing::medium : Backing::copy;
   array_->open_map(backing, [&](const std::shared_ptr<Mapping>& mapping) {
-    populate(*mapping, array_->name());
-    address_ = processor_->attach(mapping);
+    address_ = attach_array(*processor_, mapping, array_->name());
     mapping_ = mapping;
   });
 }

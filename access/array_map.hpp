@@ -6,10 +6,27 @@
 #include <pmgpu/path.hpp>
 
 #include "access/processor.hpp"
+#include "store/array_edit.hpp"
 #include "store/draft_array.hpp"
 #include "store/stored_array.hpp"
 
 namespace pmgpu::detail {
+
+/// Faults a mapping in, and makes it addressable.
+Address attach_array(Processor& processor, const std::shared_ptr<Mapping>& mapping,
+                     const std::string& array_name);
+
+struct AttachedEdit {
+  std::shared_ptr<EditMemory> memory;
+  Address address;  ///< of the memory's first block
+
+  [[nodiscard]] std::byte* at(std::uint64_t offset) const {
+    return address.get() + (offset - memory->blocks().offset);
+  }
+};
+
+/// The edit's own memory, by exactly this path; see choose_path() for what it throws.
+AttachedEdit attach_edit(Processor& processor, ArrayEdit& edit, Path path);
 
 /// Part of a committed array at one address, verified if the processor's options ask for it.
 class ReadMap {
@@ -22,8 +39,10 @@ class ReadMap {
 
  private:
   void attach(Processor& processor, Extent blocks, Path path);
+  void join(Processor& processor, ArrayEdit& edit, Extent part, Path path);
 
   std::shared_ptr<const StoredArray> array_;  // keeps the space from being reused
+  ArrayUses::Token use_;
   Budget::Charge charge_;
   Address address_;
   const std::byte* data_ = nullptr;

@@ -50,15 +50,18 @@ void stage(Processor& processor, const StoredArray& array, const ReadBatch& batc
     pieces.push_back({data_offset + run.offset, {delivery->target, run.bytes}});
     at += run.bytes;
   }
-  processor.counters().add(Path::staged, Mode::read, batch.bytes, array.medium().read_bulk(pieces));
-  if (processor.options().verify == Verify::no) return;
-  std::vector<std::uint32_t> sums;
-  for (const auto& [offset, memory] : pieces) {
-    const Extent blocks = array.blocks_around({offset - data_offset, memory.size()});
-    sums.resize(memory.size() / kBlockBytes);
-    checksum_blocks(memory.first(blocks.bytes), sums);
-    array.verify(blocks, sums);
-  }
+  array.reading(batch.runs, processor.options().verify, [&] {
+    processor.counters().add(Path::staged, Mode::read, batch.bytes,
+                             array.medium().read_bulk(pieces));
+    if (processor.options().verify == Verify::no) return;
+    std::vector<std::uint32_t> sums;
+    for (const auto& [offset, memory] : pieces) {
+      const Extent blocks = array.blocks_around({offset - data_offset, memory.size()});
+      sums.resize(memory.size() / kBlockBytes);
+      checksum_blocks(memory.first(blocks.bytes), sums);
+      array.verify(blocks, sums);
+    }
+  });
 }
 
 }  // namespace
@@ -100,9 +103,11 @@ void ArrayReader::deliver(Lane& lane, const ReadBatch& batch) const {
   for (Extent& extent : on_medium) extent.offset += array_->record().data_offset;
   const bool verifies = processor_.options().verify == Verify::yes;
   std::vector<std::uint32_t> sums(verifies ? batch.bytes / kBlockBytes : 0);
-  processor_.counters().add(path_, Mode::read, batch.bytes,
-                            lane.load(array_->medium(), on_medium, sums));
-  if (verifies) verify(lane, batch, sums);
+  array_->reading(batch.runs, processor_.options().verify, [&] {
+    processor_.counters().add(path_, Mode::read, batch.bytes,
+                              lane.load(array_->medium(), on_medium, sums));
+    if (verifies) verify(lane, batch, sums);
+  });
   copy_out(lane.copier(), lane.buffer(), batch);
 }
 

@@ -32,14 +32,6 @@ class Lane {
 
  protected:
   void keep_buffer_for_good() const;
-  static std::vector<IoPiece> back_to_back(std::span<const Extent> extents, std::byte* memory) {
-    std::vector<IoPiece> pieces;
-    for (const Extent extent : extents) {
-      pieces.push_back({extent.offset, {memory, extent.bytes}});
-      memory += extent.bytes;
-    }
-    return pieces;
-  }
 
  private:
   Address buffer_;

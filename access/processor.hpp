@@ -51,6 +51,8 @@ class Processor {
   /// Its folder in sysfs; empty for the CPU.
   [[nodiscard]] virtual std::filesystem::path pci_folder() const { return {}; }
   [[nodiscard]] int numa_node() const;
+  /// Whether work that runs for a few seconds is killed, as on a GPU that drives a display.
+  [[nodiscard]] virtual bool has_watchdog() const { return false; }
   [[nodiscard]] Counters& counters() { return counters_; }
   [[nodiscard]] const Counters& counters() const { return counters_; }
 

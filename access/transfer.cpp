@@ -49,7 +49,7 @@ class TransferState {
 Transfer start_reading(const std::shared_ptr<Processor>& processor, const ElementType& type,
                        const Array& array, std::span<const Range> ranges,
                        std::span<std::byte> target, Fence target_free) {
-  const auto& stored = Handles::state(array);
+  const auto stored = current_version(array);
   element_range(stored->name(), stored->record(), type, 0, 0);  // even with no range
   std::vector<Delivery> wanted;
   wanted.reserve(ranges.size());
@@ -85,6 +85,14 @@ Transfer start_writing(const std::shared_ptr<Processor>& processor, const Elemen
       });
   state->writer->begin();
   state->job = state->writer->start(part, source.data(), std::move(source_ready));
+  return Handles::wrap<Transfer>(std::move(state));
+}
+
+Transfer transfer_of(std::shared_ptr<Processor> processor, PathChoice path,
+                     std::unique_ptr<Workers::Job> job) {
+  auto state = std::make_unique<TransferState>(std::move(processor));
+  state->path = std::move(path);
+  state->job = std::move(job);
   return Handles::wrap<Transfer>(std::move(state));
 }
 

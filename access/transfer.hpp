@@ -6,6 +6,7 @@
 #include <pmgpu/transfer.hpp>
 
 #include "access/processor.hpp"
+#include "base/workers.hpp"
 
 namespace pmgpu::detail {
 
@@ -18,5 +19,9 @@ Transfer start_reading(const std::shared_ptr<Processor>& processor, const Elemen
 Transfer start_writing(const std::shared_ptr<Processor>& processor, const ElementType& type,
                        const NewArray& array, std::uint64_t first,
                        std::span<const std::byte> source, Fence source_ready);
+
+/// `job` runs on the processor's workers.
+Transfer transfer_of(std::shared_ptr<Processor> processor, PathChoice path,
+                     std::unique_ptr<Workers::Job> job);
 
 }  // namespace pmgpu::detail

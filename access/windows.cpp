@@ -6,7 +6,6 @@
 #include "access/array_reader.hpp"
 #include "access/path_choice.hpp"
 #include "access/read_ahead.hpp"
-#include "store/handles.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -30,7 +29,7 @@ std::vector<Extent> wanted_runs(std::span<const std::uint32_t> words, std::uint6
 
 WindowReader::WindowReader(std::shared_ptr<Processor> processor, const std::vector<Array>& arrays)
     : processor_(std::move(processor)) {
-  for (const Array& array : arrays) arrays_.push_back(Handles::state(array));
+  for (const Array& array : arrays) arrays_.push_back(current_version(array));
   const StoredArray& first = *arrays_.at(0);
   path_ = choose_path(*processor_, {first.name(), first.medium(), Mode::read, Use::map},
                       [&](Path path) { fits_whole(path) ? map_all(path) : prepare_buffers(path); });

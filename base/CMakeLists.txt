@@ -1,5 +1,5 @@
 pmgpu_add_layer(base
-  SOURCES budget.cpp bulk_io.cpp checksum.cpp enum_names.cpp error.cpp file.cpp
+  SOURCES budget.cpp bulk_io.cpp checksum.cpp digest.cpp enum_names.cpp error.cpp file.cpp
           file_backed_medium.cpp mapping.cpp medium.cpp numa.cpp parallel.cpp range_locks.cpp
           sizes.cpp spool.cpp text.cpp trace.cpp workers.cpp
   LIBRARIES OpenMP::OpenMP_CXX PkgConfig::isal Threads::Threads ${CMAKE_DL_LIBS})

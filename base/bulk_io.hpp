@@ -7,6 +7,8 @@
 
 #include <pmgpu/error.hpp>
 
+#include "base/sizes.hpp"
+
 namespace pmgpu::detail {
 
 /// Whole blocks of a medium, and the block-aligned memory that they move to or from.
@@ -18,6 +20,9 @@ struct IoPiece {
     return {offset + bytes, memory.subspan(bytes)};
   }
 };
+
+/// The extents, one after the other in `memory`.
+std::vector<IoPiece> back_to_back(std::span<const Extent> extents, std::byte* memory);
 
 std::vector<IoPiece> split_pieces(std::span<const IoPiece> pieces, std::uint64_t largest);
 

@@ -9,7 +9,8 @@
 #include <array>
 #include <cstdint>
 
-#include "base/host_device.hpp"
+#include <pmgpu/detail/host_device.hpp>
+
 #include "base/sizes.hpp"
 
 namespace pmgpu::detail::lanes {
@@ -22,6 +23,9 @@ inline constexpr unsigned kRows = kBlockBytes / (4 * kColumns);
 struct alignas(16) Words {
   std::array<std::uint32_t, kWordsPerLane> word;
 };
+
+/// What one lane holds of a block.
+using Rows = std::array<Words, kRows>;
 
 /// Polynomials are bit-reflected: the top bit is x^0.
 PMGPU_HOST_DEVICE constexpr std::uint32_t times_x(std::uint32_t value) {
@@ -56,11 +60,14 @@ constexpr Tables make_tables() {
   return tables;
 }
 
-/// The block's CRC32C is the exclusive or of this over all lanes.
-PMGPU_HOST_DEVICE inline std::uint32_t lane_share(const Tables& tables, const Words* block,
-                                                  unsigned lane) {
-  std::array<Words, kRows> rows;
+PMGPU_HOST_DEVICE inline Rows load_rows(const Words* block, unsigned lane) {
+  Rows rows;
   for (unsigned row = 0; row < kRows; ++row) rows[row] = block[(row * kLanes) + lane];
+  return rows;
+}
+
+/// The block's CRC32C is the exclusive or of this over all lanes.
+PMGPU_HOST_DEVICE inline std::uint32_t lane_share(const Tables& tables, Rows rows, unsigned lane) {
   // CRC32C inverts the first 32 bits of the message, and the result.
   const std::uint32_t inversion = lane == 0 ? ~0U : 0U;
   rows[0].word[0] ^= inversion;

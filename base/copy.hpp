@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/host_device.hpp"
+#include <pmgpu/detail/host_device.hpp>
 
 namespace pmgpu::detail {
 

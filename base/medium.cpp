@@ -2,6 +2,11 @@
 
 namespace pmgpu::detail {
 
+void Medium::flush_mapped(const Mapping& /*mapping*/, std::uint64_t offset,
+                          std::span<const Extent> parts) {
+  for (const Extent part : parts) flush({offset + part.offset, part.bytes});
+}
+
 IoTally Medium::read_bulk(std::span<const IoPiece> pieces) {
   for (const IoPiece& piece : pieces) {
     at_offset(piece.offset, [&] { read(piece.offset, piece.memory); });

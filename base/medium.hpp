@@ -48,7 +48,16 @@ class Medium {
   virtual void read(std::uint64_t offset, std::span<std::byte> out) = 0;
   virtual void write(std::uint64_t offset, std::span<const std::byte> bytes) = 0;
   virtual void flush(Extent extent) = 0;
+  /// The same for `parts` of `mapping`, which map() gave for the extent at `offset`. It runs on
+  /// this thread alone and faults no page in.
+  virtual void flush_mapped(const Mapping& mapping, std::uint64_t offset,
+                            std::span<const Extent> parts);
+  /// False where a mapped store that others can see is as durable as it gets: eADR, plain memory.
+  [[nodiscard]] virtual bool stores_need_flush() { return true; }
   virtual void sync() = 0;
+  /// After a sync, so that reads of `extent` show what is durable: the page cache keeps the bytes
+  /// of a write that failed.
+  virtual void drop_cache(Extent /*extent*/) {}
 
   /// For array data, which a disk moves past the page cache. Both throw IoError.
   virtual IoTally read_bulk(std::span<const IoPiece> pieces);

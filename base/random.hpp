@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "base/host_device.hpp"
+#include <pmgpu/detail/host_device.hpp>
 
 namespace pmgpu::detail {
 

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include <pmgpu/detail/host_device.hpp>
 #include <pmgpu/units.hpp>
-
-#include "base/host_device.hpp"
 
 namespace pmgpu::detail {
 
@@ -36,8 +38,34 @@ struct Extent {
     const std::uint64_t start = round_down(offset, unit);
     return {start, round_up(end(), unit) - start};
   }
+  [[nodiscard]] constexpr bool contains(Extent other) const {
+    return other.bytes == 0 || (offset <= other.offset && other.end() <= end());
+  }
+  /// What both have; it may be empty.
+  [[nodiscard]] constexpr Extent overlap(Extent other) const {
+    const std::uint64_t start = std::max(offset, other.offset);
+    return {start, std::max(start, std::min(end(), other.end())) - start};
+  }
+  /// What lies before `other` and what lies after it; either may be empty.
+  [[nodiscard]] constexpr std::array<Extent, 2> without(Extent other) const {
+    const Extent cut = overlap(other);
+    if (cut.bytes == 0) return {*this, Extent{}};
+    return {Extent{offset, cut.offset - offset}, Extent{cut.end(), end() - cut.end()}};
+  }
   bool operator==(const Extent&) const = default;
 };
+
+/// Adds `next`, which starts no earlier than the last of `runs`, and joins the two if they meet.
+inline void add_run(std::vector<Extent>& runs, Extent next) {
+  if (runs.empty() || next.offset > runs.back().end()) return runs.push_back(next);
+  runs.back().bytes = std::max(runs.back().end(), next.end()) - runs.back().offset;
+}
+
+inline std::uint64_t total_bytes(const std::vector<Extent>& extents) {
+  std::uint64_t bytes = 0;
+  for (const Extent extent : extents) bytes += extent.bytes;
+  return bytes;
+}
 
 /// Reads "4096", "64K", "1.5G" or "2GiB", in any case, in powers of two.
 std::uint64_t parse_size(std::string_view text);

@@ -80,10 +80,16 @@ Workers::~Workers() {
 }
 
 std::unique_ptr<Workers::Job> Workers::start_one(Fence after, std::function<void()> only_step) {
-  return start(std::move(after), [step = std::move(only_step), begun = false]() mutable -> Step {
-    if (std::exchange(begun, true)) return nullptr;
-    return [&step](unsigned) { step(); };
-  });
+  return start_each(std::move(after), 1, [step = std::move(only_step)](std::uint64_t) { step(); });
+}
+
+std::unique_ptr<Workers::Job> Workers::start_each(Fence after, std::uint64_t count,
+                                                  std::function<void(std::uint64_t)> step) {
+  return start(std::move(after),
+               [count, step = std::move(step), next = std::uint64_t{0}]() mutable -> Step {
+                 if (next == count) return nullptr;
+                 return [&step, number = next++](unsigned) { step(number); };
+               });
 }
 
 bool Workers::inherited() const { return getpid() != process_; }

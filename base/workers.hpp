@@ -63,6 +63,9 @@ class Workers {
     return std::make_unique<Job>(*this, std::move(after), std::move(steps));
   }
   [[nodiscard]] std::unique_ptr<Job> start_one(Fence after, std::function<void()> only_step);
+  /// Runs `step` for each number below `count`.
+  [[nodiscard]] std::unique_ptr<Job> start_each(Fence after, std::uint64_t count,
+                                                std::function<void(std::uint64_t)> step);
 
  private:
   struct Shared {

@@ -6,11 +6,11 @@
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "bench/cufile_baseline.hpp"
+#include "bench/gpu_buffer.hpp"
 #include "bench/kernels.hpp"
 #include "bench/random_words.hpp"
 #include "bench/rows.hpp"
 #include "bench/workspace.hpp"
-#include "gpu/gpu_processor.hpp"
 #include "store/handles.hpp"
 #include "store/stored_array.hpp"
 
@@ -26,7 +26,7 @@ class DiskBench {
  public:
   explicit DiskBench(const Settings& settings)
       : bytes_(bytes_for(settings)),
-        memory_(GpuProcessor(0, {}).allocate(bytes_, "the row's buffer")),
+        words_(bytes_ / sizeof(Word)),
         space_(settings.disk, Workspace::Name::kept) {
     const MediumKind medium = space_.ns().info().medium;
     if (medium == MediumKind::file || medium == MediumKind::block) return;
@@ -34,9 +34,7 @@ class DiskBench {
   }
 
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
-  [[nodiscard]] std::span<Word> words() const {
-    return {reinterpret_cast<Word*>(memory_.get()), bytes_ / sizeof(Word)};
-  }
+  [[nodiscard]] std::span<Word> words() const { return words_.span(); }
   [[nodiscard]] Array array() { return space_.ns().array(space_.object()); }
   [[nodiscard]] Workspace& space() { return space_; }
 
@@ -68,7 +66,7 @@ class DiskBench {
  private:
   Gpu gpu_;
   std::uint64_t bytes_;
-  Address memory_;
+  GpuBuffer<Word> words_;
   Workspace space_;
   PathChoice path_;
 };

@@ -37,12 +37,16 @@ Word sum_on_host(std::uint64_t words, std::uint64_t seed) {
 }
 
 bool holds_random_words(const Array& array, std::uint64_t seed) {
+  return holds_words(array, [seed](std::uint64_t index) { return random_at(seed, index); });
+}
+
+bool holds_words(const Array& array, const std::function<Word(std::uint64_t)>& expected) {
   std::atomic<bool> right{true};
   parallel_for(array.size(), kWordsPerStep, [&](std::uint64_t begin, std::uint64_t end) {
     std::vector<Word> words(end - begin);
     array.read<Word>(begin, words);
     for (std::uint64_t i = begin; i < end; ++i) {
-      if (words[i - begin] != random_at(seed, i)) right = false;
+      if (words[i - begin] != expected(i)) right = false;
     }
   });
   return right;

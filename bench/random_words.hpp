@@ -17,6 +17,7 @@ std::uint64_t bytes_for(const Settings& settings);
 Result bandwidth(std::uint64_t bytes, Medians seconds, std::string baseline);
 
 Word sum_on_host(std::uint64_t words, std::uint64_t seed);
+bool holds_words(const Array& array, const std::function<Word(std::uint64_t index)>& expected);
 bool holds_random_words(const Array& array, std::uint64_t seed);
 
 }  // namespace pmgpu::bench

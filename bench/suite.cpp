@@ -67,6 +67,13 @@ std::vector<Row> all_rows() {
   return {{"map.read", PMGPU_GPU_ROW(run_map_read(settings))},
           {"map.write", PMGPU_GPU_ROW(run_map_write(settings))},
           {"stream.read", PMGPU_GPU_ROW(run_stream_read(settings))},
+          {"persist.latency", PMGPU_GPU_ROW(run_persist_latency(settings))},
+          {"persist.stream", PMGPU_GPU_ROW(run_persist_stream(settings))},
+          {"persist.small", PMGPU_GPU_ROW(run_persist_small(settings))},
+          {"persist.table", PMGPU_GPU_ROW(run_persist_table(settings))},
+          {"batch.sparse", PMGPU_GPU_ROW(run_batch_sparse(settings))},
+          {"checkpoint.full", PMGPU_GPU_ROW(run_checkpoint(settings, 100))},
+          {"checkpoint.delta", PMGPU_GPU_ROW(run_checkpoint(settings, 1))},
           {"nvme.read", PMGPU_GPU_ROW(run_nvme_read(settings))},
           {"nvme.cufile", PMGPU_GPU_ROW(run_nvme_cufile(settings))},
           {"nvme.write", PMGPU_GPU_ROW(run_nvme_write(settings))},
@@ -97,15 +104,15 @@ int run_suite(const std::vector<Row>& rows, const Settings& settings, std::ostre
                                    {"ratio", result.ratio},
                                    {"verified", result.verified},
                                    {"details", result.details}});
-      say(fmt::format("{:<11} {:.4g} {}; {}: {:.4g} {}; ratio {:.3g}\n{}", row.name, result.value,
+      say(fmt::format("{:<16} {:.4g} {}; {}: {:.4g} {}; ratio {:.3g}\n{}", row.name, result.value,
                       result.unit, result.baseline, result.baseline_value, result.unit,
-                      result.ratio, in_lines(result.details, "            ")));
+                      result.ratio, in_lines(result.details, std::string(17, ' '))));
       if (result.verified) continue;
       err << "pmgpu-bench: " << row.name << " gave a wrong result\n";
       status = kExitFailed;
     } catch (const Error& error) {
       report["skipped"].push_back({{"name", row.name}, {"reason", error.what()}});
-      say(fmt::format("{:<11} skipped: {}\n", row.name, error.what()));
+      say(fmt::format("{:<16} skipped: {}\n", row.name, error.what()));
       if (is_beyond_this_machine(error.code())) continue;
       err << "pmgpu-bench: " << row.name << " failed: " << error.what() << '\n';
       status = kExitFailed;

@@ -5,20 +5,11 @@
 #include <pmgpu/gpu.cuh>
 #include <pmgpu/namespace.hpp>
 
+#include "cuda_helpers.cuh"
+
 namespace {
 
 constexpr std::size_t kCount = 1U << 24U;
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
-
-std::span<std::uint8_t> filled_buffer(int value) {
-  std::uint8_t* data = nullptr;
-  check(cudaMalloc(&data, kCount));
-  check(cudaMemset(data, value, kCount));
-  return {data, kCount};
-}
 
 }  // namespace
 
@@ -27,8 +18,8 @@ int main(int argc, char** argv) try {
   const pmgpu::Gpu gpu;
   auto ns = pmgpu::Namespace::open_or_create(argv[1]);
   cudaStream_t stream = nullptr;
-  const auto first = filled_buffer(1);
-  const auto second = filled_buffer(2);
+  const auto first = gpu_buffer<std::uint8_t>(kCount, 1);
+  const auto second = gpu_buffer<std::uint8_t>(kCount, 2);
 
   auto tx = ns.begin();
   for (const char* name : {"first", "second"}) {
@@ -47,9 +38,7 @@ int main(int argc, char** argv) try {
   leaving.wait();
   tx.commit();
 
-  std::uint8_t back = 0;
-  check(cudaMemcpy(&back, &first.back(), 1, cudaMemcpyDeviceToHost));
-  std::cout << "got " << +back << " back; " << gpu.counters().bytes_written
+  std::cout << "got " << +fetch(&first.back()) << " back; " << gpu.counters().bytes_written
             << " bytes are parked\n";
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -1,6 +1,7 @@
 #include "gpu/cuda_calls.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace pmgpu::detail {
 
@@ -15,6 +16,31 @@ void check_cuda(cudaError_t status, std::string_view action) {
 
 void require_no_earlier_failure(const std::string& action) {
   check_cuda(cudaGetLastError(), action + ", since an earlier launch or CUDA call failed");
+}
+
+void require_on_gpu(int device, std::span<const std::byte> buffer, const std::string& array_name) {
+  if (buffer.empty()) return;
+  const DeviceScope scope(device);
+  for (const std::byte* end : {&buffer.front(), &buffer.back()}) {
+    cudaPointerAttributes place{};
+    check_cuda(cudaPointerGetAttributes(&place, end),
+               "inspect the buffer for array " + quote(array_name));
+    if (place.devicePointer != end ||
+        (place.type == cudaMemoryTypeDevice && place.device != device)) {
+      fail(
+          Errc::invalid_argument,
+          "the buffer for array {} is not all in the memory of GPU {}, nor pinned; Array::read and "
+          "NewArray::write take host memory",
+          quote(array_name), device);
+    }
+  }
+}
+
+void require_no_capture(cudaStream_t stream, std::string_view action) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  if (cudaStreamIsCapturing(stream, &status) != cudaSuccess) return;  // the next call says why
+  if (status == cudaStreamCaptureStatusNone) return;
+  fail(Errc::invalid_argument, "cannot {} while its stream is captured into a graph", action);
 }
 
 // A failure here shows in the first checked call that follows.

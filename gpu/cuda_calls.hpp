@@ -2,6 +2,8 @@
 
 #include <cuda_runtime_api.h>
 
+#include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -19,6 +21,12 @@ void check_cuda(cudaError_t status, std::string_view action);
 /// Throws if this thread has a CUDA error that it has not cleared. Waiting does not tell of a
 /// kernel that never started, and whose output would be taken for good.
 void require_no_earlier_failure(const std::string& action);
+
+/// A bad pointer would otherwise end in a fault that ruins the whole CUDA context.
+void require_on_gpu(int device, std::span<const std::byte> buffer, const std::string& array_name);
+
+/// The host's share of the work would not be in the graph.
+void require_no_capture(cudaStream_t stream, std::string_view action);
 
 /// Makes a device current, and puts the caller's back afterwards.
 class DeviceScope {

@@ -65,7 +65,7 @@ PathCounters Gpu::counters(Path path) const { return processor()->counters().of(
 std::unique_ptr<MapState> Gpu::map_as(const ElementType& type, const Array& array,
                                       std::uint64_t first,
                                       std::optional<std::uint64_t> count) const {
-  const auto& stored = Handles::state(array);
+  const auto stored = current_version(array);
   const Extent part = element_range(stored->name(), stored->record(), type, first, count);
   return std::make_unique<GpuMap<ReadMap>>(
       processor(), PathRequest{stored->name(), stored->medium(), Mode::read, Use::map}, part.bytes,

@@ -118,14 +118,14 @@ std::unique_ptr<Copier> make_gpu_copier(int device, int numa_node) {
   return std::make_unique<GpuCopier>(device, numa_node);
 }
 
-Fence fence_on(int device, cudaStream_t stream) {
+Fence fence_on(int device, cudaStream_t stream, std::string action) {
   const DeviceScope scope(device);
   const Event event = make_sleeping_event();
-  check_cuda(cudaEventRecord(event.get(), stream), "mark the work on the stream");
-  return [event] {
+  check_cuda(cudaEventRecord(event.get(), stream), action);
+  return [event, action = std::move(action)] {
     const cudaError_t status = cudaEventQuery(event.get());
     if (status == cudaErrorNotReady) return false;
-    check_cuda(status, "finish the work on the stream");
+    check_cuda(status, action);
     return true;
   };
 }

@@ -10,7 +10,8 @@ namespace pmgpu::detail {
 
 std::unique_ptr<Copier> make_gpu_copier(int device, int numa_node);
 
-/// Marks the work that is on `stream` now.
-Fence fence_on(int device, cudaStream_t stream);
+/// Marks the work that is on `stream` now. If that fails, the fence says "cannot <action>".
+Fence fence_on(int device, cudaStream_t stream,
+               std::string action = "finish the work on the stream");
 
 }  // namespace pmgpu::detail

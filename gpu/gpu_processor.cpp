@@ -70,6 +70,13 @@ GpuProcessor::GpuProcessor(int device, const AccessOptions& options)
   stream_ = {created, cudaStreamDestroy};
 }
 
+bool GpuProcessor::has_watchdog() const {
+  int limited = 0;
+  check_cuda(cudaDeviceGetAttribute(&limited, cudaDevAttrKernelExecTimeout, device_),
+             "query the GPU");
+  return limited != 0;
+}
+
 Address GpuProcessor::attach(const std::shared_ptr<Mapping>& mapping) {
   return register_mapping(mapping, device_);
 }

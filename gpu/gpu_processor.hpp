@@ -21,6 +21,7 @@ class GpuProcessor final : public Processor {
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] bool is_gpu() const override { return true; }
   [[nodiscard]] std::filesystem::path pci_folder() const override { return pci_folder_; }
+  [[nodiscard]] bool has_watchdog() const override;
   Address attach(const std::shared_ptr<Mapping>& mapping) override;
   void checksum(const Mapping& mapping, const std::byte* address,
                 std::span<std::uint32_t> sums) override;

@@ -16,25 +16,6 @@ using namespace detail;
 
 namespace {
 
-/// A bad pointer would otherwise end in a fault that ruins the whole CUDA context.
-void require_on_gpu(int device, std::span<const std::byte> buffer, const std::string& array_name) {
-  if (buffer.empty()) return;
-  const DeviceScope scope(device);
-  for (const std::byte* end : {&buffer.front(), &buffer.back()}) {
-    cudaPointerAttributes place{};
-    check_cuda(cudaPointerGetAttributes(&place, end),
-               "inspect the buffer for array " + quote(array_name));
-    if (place.devicePointer != end ||
-        (place.type == cudaMemoryTypeDevice && place.device != device)) {
-      fail(
-          Errc::invalid_argument,
-          "the buffer for array {} is not all in the memory of GPU {}, nor pinned; Array::read and "
-          "NewArray::write take host memory",
-          quote(array_name), device);
-    }
-  }
-}
-
 class StreamUser final : public WindowUser {
  public:
   StreamUser(int device, cudaStream_t stream, const std::string& array_name, const UseWindow& use)

@@ -7,7 +7,8 @@
 
 #include <cstdint>
 
-#include "base/host_device.hpp"
+#include <pmgpu/detail/host_device.hpp>
+
 #include "base/sizes.hpp"
 
 namespace pmgpu::detail {

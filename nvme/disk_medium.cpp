@@ -37,6 +37,7 @@ class DiskMedium final : public FileBackedMedium {
   // sync() covers every write to the file, through any descriptor, and the drive's own cache.
   void flush(Extent /*extent*/) override {}
   void sync() override { file().sync(); }
+  void drop_cache(Extent extent) override { disk_.cache().drop(extent); }
 
   std::shared_ptr<Mapping> map(Extent extent, Mode mode) override {
     // The kernel cannot see a GPU's stores, so it would not write those pages back.

@@ -50,6 +50,13 @@ void PageCache::fetch(Extent extent) const {
   }
 }
 
+void PageCache::drop(Extent extent) const {
+  // The kernel keeps a folio that reaches past either end.
+  const Extent folios = extent.widened(2_MiB);
+  posix_fadvise(file_.descriptor(), static_cast<off_t>(folios.offset),
+                static_cast<off_t>(folios.bytes), POSIX_FADV_DONTNEED);
+}
+
 bool PageCache::holds(Extent extent) {
   const Extent pages = extent.widened(page_size());
   const auto view = view_through(pages.end());

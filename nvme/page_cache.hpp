@@ -17,6 +17,8 @@ class PageCache {
   [[nodiscard]] bool holds(Extent extent);
   /// Asks the kernel to read it in, and does not wait.
   void fetch(Extent extent) const;
+  /// Pages that are dirty or mapped stay.
+  void drop(Extent extent) const;
 
  private:
   std::shared_ptr<Mapping> view_through(std::uint64_t end);

@@ -70,6 +70,20 @@ class MappedMedium final : public FileBackedMedium {
     });
   }
 
+  void flush_mapped(const Mapping& mapping, std::uint64_t /*offset*/,
+                    std::span<const Extent> parts) override {
+    const auto flush_lines = flush_lines_.load();
+    if (flush_lines == nullptr) return;
+    for (const Extent part : parts) flush_lines(&mapping.bytes()[part.offset], part.bytes);
+    drain_.load()();
+  }
+
+  bool stores_need_flush() override {
+    const Durability found = whole_through(1).durability;
+    return found == Durability::cache_flush ||
+           (found == Durability::sync && kind() == MediumKind::fsdax);
+  }
+
   void sync() override {
     if (kind() != MediumKind::fsdax) return;
     // write() and flush() have drained. That leaves the file's size, and everything if the file
@@ -78,7 +92,12 @@ class MappedMedium final : public FileBackedMedium {
   }
 
   std::shared_ptr<Mapping> map(Extent extent, Mode mode) override {
-    return map_extent(extent, mode).memory;
+    const PersistentMapping mapped = map_extent(extent, mode);
+    if (mode == Mode::write && mapped.flush != nullptr) {
+      drain_ = mapped.drain;
+      flush_lines_ = mapped.flush;
+    }
+    return mapped.memory;
   }
 
  private:
@@ -102,6 +121,9 @@ class MappedMedium final : public FileBackedMedium {
   MappedTarget target_;
   // True at first, since an earlier writer may have been killed between resizing and syncing.
   std::atomic<bool> metadata_changed_{true};
+  // The same for every mapping. Threads that a kernel waits for take no lock to get them.
+  std::atomic<decltype(PersistentMapping::flush)> flush_lines_{nullptr};
+  std::atomic<decltype(PersistentMapping::drain)> drain_{nullptr};
   std::mutex mutex_;
   PersistentMapping whole_;  // guarded by mutex_
 };

@@ -47,6 +47,8 @@ PersistentMapping map_with_libpmem2(const File& file, Extent extent, Mode mode,
         granularity == PMEM2_GRANULARITY_BYTE ? Durability::fence : Durability::cache_flush;
     result.copy_and_persist = pmem2_get_memcpy_fn(map->pointer);
     result.persist = pmem2_get_persist_fn(map->pointer);
+    result.flush = pmem2_get_flush_fn(map->pointer);
+    result.drain = pmem2_get_drain_fn(map->pointer);
   }
   auto* base = static_cast<std::byte*>(pmem2_map_get_address(map->pointer));
   result.memory =

@@ -1,6 +1,8 @@
 pmgpu_add_layer(store
-  SOURCES allocator.cpp array.cpp catalog.cpp changes.cpp check.cpp checksum_table.cpp
-          draft_array.cpp draft_claim.cpp formatting.cpp free_space.cpp media.cpp namespace.cpp
-          snapshot.cpp store.cpp stored_array.cpp superblock.cpp transaction.cpp
+  SOURCES allocator.cpp array.cpp array_edit.cpp array_uses.cpp batch.cpp catalog.cpp changes.cpp
+          check.cpp checksum_table.cpp draft_array.cpp draft_claim.cpp edit.cpp edit_memory.cpp
+          formatting.cpp free_space.cpp media.cpp namespace.cpp patches.cpp redo_log.cpp
+          revisions.cpp sealing.cpp snapshot.cpp
+          store.cpp stored_array.cpp superblock.cpp transaction.cpp
   USES base
   LIBRARIES pmgpu_nvme pmgpu_pmem)

@@ -16,11 +16,16 @@ const Shape& Array::shape() const { return state_->record().shape; }
 const Attributes& Array::attributes() const { return state_->record().attributes; }
 std::uint64_t Array::bytes() const { return state_->record().bytes; }
 
+bool Array::sealed() const {
+  const InPlace state = current_version(*this)->record().in_place;
+  return state.unsealed.bytes == 0 && state.log == LogState::none;
+}
+
 void Array::read_as(const ElementType& type, std::uint64_t first, std::span<std::byte> out,
                     Verify verify) const {
   const Extent range =
       element_range(name(), state_->record(), type, first, out.size() / type.bytes);
-  state_->read(range.offset, out, verify);
+  current_version(*this)->read(range.offset, out, verify);
 }
 
 void NewArray::write_as(const ElementType& type, std::uint64_t first,

@@ -61,6 +61,7 @@ class Decoder {
     const auto bytes = raw(count());
     return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
   }
+  [[nodiscard]] bool has_more() const { return !rest_.empty(); }
   /// Fields that a later version appends to a record are skipped with it.
   Decoder record() { return {raw(count()), medium_name_}; }
   Attributes attributes() {
@@ -93,7 +94,24 @@ Encoder encode_array(const ArrayRecord& array) {
   out.attributes(array.attributes);
   out.number(array.data_offset);
   for (const std::uint64_t offset : array.table_offsets) out.number(offset);
+  out.number(array.in_place.revision);
+  out.number(array.in_place.unsealed.offset);
+  out.number(array.in_place.unsealed.bytes);
+  out.number(array.in_place.log);
   return out;
+}
+
+InPlace decode_in_place(Decoder& in, const ArrayRecord& array) {
+  InPlace state;
+  state.revision = in.number<std::uint64_t>();
+  state.unsealed.offset = in.number<std::uint64_t>();
+  state.unsealed.bytes = in.number<std::uint64_t>();
+  state.log = in.number<LogState>();
+  in.require(std::max(state.unsealed.offset, state.unsealed.bytes) <= kLargestSize &&
+                 state.unsealed == state.unsealed.widened(kBlockBytes) &&
+                 array.all_blocks().contains(state.unsealed) && state.log <= LogState::lost,
+             "an array is in an impossible state");
+  return state;
 }
 
 ArrayRecord decode_array(Decoder in) {
@@ -109,7 +127,26 @@ ArrayRecord decode_array(Decoder in) {
   const auto bytes = array_bytes(array.dtype, array.shape);
   in.require(bytes.has_value(), "an array has an impossible type or shape");
   array.bytes = bytes.value_or(0);
+  if (in.has_more()) array.in_place = decode_in_place(in, array);
   return array;
+}
+
+void encode_members(Encoder& out, const ArrayRecords& arrays) {
+  out.count(arrays.size());
+  for (const auto& [member, array] : arrays) {
+    out.text(member);
+    out.record(encode_array(array));
+  }
+}
+
+ArrayRecords decode_members(Decoder& in) {
+  ArrayRecords arrays;
+  for (std::uint32_t left = in.count(); left > 0; --left) {
+    std::string member = in.text();
+    in.require(arrays.emplace(std::move(member), decode_array(in.record())).second,
+               "a group names a member twice");
+  }
+  return arrays;
 }
 
 Encoder encode_object(const ObjectRecord& object) {
@@ -117,11 +154,8 @@ Encoder encode_object(const ObjectRecord& object) {
   out.text(object.kind);
   out.number(object.layout_version);
   out.attributes(object.attributes);
-  out.count(object.arrays.size());
-  for (const auto& [member, array] : object.arrays) {
-    out.text(member);
-    out.record(encode_array(array));
-  }
+  encode_members(out, object.arrays);
+  encode_members(out, object.aside);
   return out;
 }
 
@@ -130,11 +164,8 @@ std::shared_ptr<ObjectRecord> decode_object(Decoder in) {
   object->kind = in.text();
   object->layout_version = in.number<std::uint32_t>();
   object->attributes = in.attributes();
-  for (std::uint32_t left = in.count(); left > 0; --left) {
-    std::string member = in.text();
-    in.require(object->arrays.emplace(std::move(member), decode_array(in.record())).second,
-               "a group names a member twice");
-  }
+  object->arrays = decode_members(in);
+  if (in.has_more()) object->aside = decode_members(in);
   in.require(object->kind != kArrayKind || object->arrays.contains(""), "an array has no data");
   return object;
 }
@@ -147,6 +178,23 @@ std::vector<Extent> ArrayRecord::extents() const {
   return {{table_offsets[0], table_bytes},
           {data_offset, blocks() * kBlockBytes},
           {table_offsets[1], table_bytes}};
+}
+
+std::pair<const std::string*, const ArrayRecord*> Catalog::find(std::uint64_t id) const {
+  for (const auto& [name, object] : objects) {
+    if (object->kind == kArrayKind && object->arrays.at("").id == id) {
+      return {&name, &object->arrays.at("")};
+    }
+  }
+  return {};
+}
+
+InPlace& Catalog::change(std::uint64_t id) {
+  const std::string* const name = find(id).first;
+  if (name == nullptr) fail(Errc::not_found, "the array has been removed or replaced");
+  std::shared_ptr<ObjectRecord>& object = objects.at(*name);
+  object = std::make_shared<ObjectRecord>(*object);
+  return object->arrays.at("").in_place;
 }
 
 std::optional<std::uint64_t> array_bytes(Dtype dtype, const Shape& shape) {
@@ -172,6 +220,10 @@ std::vector<std::byte> encode_catalog(const Catalog& catalog) {
     out.text(name);
     out.record(encode_object(*object));
   }
+  out.count(catalog.redo_log ? 1 : 0);
+  if (catalog.redo_log) out.record(encode_array(*catalog.redo_log));
+  out.count(catalog.removed.size());
+  for (const RemovedArray& array : catalog.removed) out.number(array);
   return out.take();
 }
 
@@ -183,6 +235,11 @@ Catalog decode_catalog(std::span<const std::byte> bytes, std::string_view medium
     std::string name = in.text();
     in.require(catalog.objects.emplace(std::move(name), decode_object(in.record())).second,
                "it names an object twice");
+  }
+  if (!in.has_more()) return catalog;
+  if (in.count() != 0) catalog.redo_log = decode_array(in.record());
+  for (std::uint32_t left = in.count(); left > 0; --left) {
+    catalog.removed.push_back(in.number<RemovedArray>());
   }
   return catalog;
 }

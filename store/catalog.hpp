@@ -19,6 +19,23 @@ namespace pmgpu::detail {
 /// The kind of an object that is a single array. Its one member has the empty name.
 inline constexpr std::string_view kArrayKind = "array";
 
+enum class LogState : std::uint8_t {
+  none,
+  pending,  ///< the redo log names the array, and may be half applied
+  lost,     ///< that log was found damaged
+};
+
+/// What edits and batches change in an array's record.
+struct InPlace {
+  /// The generation of the last commit that let its bytes change; 0 if none has.
+  std::uint64_t revision = 0;
+  /// Whole blocks of the array whose checksums do not count.
+  Extent unsealed;
+  LogState log = LogState::none;
+
+  bool operator==(const InPlace&) const = default;
+};
+
 struct ArrayRecord {
   /// Names this version of the array; no other committed one shares it.
   std::uint64_t id = 0;
@@ -27,6 +44,7 @@ struct ArrayRecord {
   Attributes attributes;
   std::uint64_t data_offset = 0;
   std::array<std::uint64_t, 2> table_offsets{};
+  InPlace in_place;
 
   // Not stored.
   std::uint64_t bytes = 0;
@@ -34,21 +52,57 @@ struct ArrayRecord {
   std::vector<Lease> leases;
 
   [[nodiscard]] std::uint64_t blocks() const { return ceil_div(bytes, kBlockBytes); }
+  /// Its blocks, counted from its start.
+  [[nodiscard]] Extent all_blocks() const { return {0, blocks() * kBlockBytes}; }
+  /// Where `part` of it lies on the medium.
+  [[nodiscard]] Extent on_medium(Extent part) const {
+    return {data_offset + part.offset, part.bytes};
+  }
   /// The data and both checksum tables, in whole blocks. None for an empty array.
   [[nodiscard]] std::vector<Extent> extents() const;
 };
+
+using ArrayRecords = std::map<std::string, ArrayRecord, std::less<>>;
 
 struct ObjectRecord {
   std::string kind;
   std::uint32_t layout_version = 0;
   Attributes attributes;
-  std::map<std::string, ArrayRecord, std::less<>> arrays;
+  ArrayRecords arrays;
+  /// Kept for the next writer. Readers neither see nor lock them.
+  ArrayRecords aside;
 };
 
+/// An array that was changed in place and then removed, while a reader still has it.
+struct RemovedArray {
+  std::uint64_t id = 0;
+  std::uint64_t revision = 0;
+  std::uint64_t data_offset = 0;
+};
+
+/// Catalogs share their objects, so an object is replaced and never changed.
 struct Catalog {
   std::uint64_t next_array_id = 1;
   std::map<std::string, std::shared_ptr<ObjectRecord>, std::less<>> objects;
+  /// A uint8 array, while it is committed and not yet retired.
+  std::optional<ArrayRecord> redo_log;
+  std::vector<RemovedArray> removed;
+
+  /// The plain array with this id, and its name; nulls if there is none.
+  [[nodiscard]] std::pair<const std::string*, const ArrayRecord*> find(std::uint64_t id) const;
+  /// Of the plain array with this id, in an object of this catalog's own.
+  [[nodiscard]] InPlace& change(std::uint64_t id);
 };
+
+/// Calls `visit(owner's name, record)` for all that takes space.
+template <class AnyCatalog, class Visit>
+void for_each_stored_array(AnyCatalog& catalog, const Visit& visit) {
+  for (const auto& [name, object] : catalog.objects) {
+    for (auto& [member, array] : object->arrays) visit(name, array);
+    for (auto& [member, array] : object->aside) visit(name, array);
+  }
+  if (catalog.redo_log) visit("redo log", *catalog.redo_log);
+}
 
 /// Empty if the type is unknown or the size is past kLargestSize.
 std::optional<std::uint64_t> array_bytes(Dtype dtype, const Shape& shape);

@@ -46,6 +46,16 @@ void fail_no_such_object(std::string_view store_name, const Catalog& catalog,
   fail(Errc::not_found, "{} not found in {}, which holds {}", quote(name), quote(store_name), held);
 }
 
+const ArrayRecord& find_plain_array(std::string_view store_name, const Catalog& catalog,
+                                    std::string_view name) {
+  const auto found = catalog.objects.find(name);
+  if (found == catalog.objects.end()) fail_no_such_object(store_name, catalog, name);
+  if (found->second->kind != kArrayKind) {
+    fail(Errc::wrong_type, "{} is a {}, not an array", quote(name), escape(found->second->kind));
+  }
+  return found->second->arrays.at("");
+}
+
 std::shared_ptr<DraftArray> DraftObject::add(std::string_view member, Dtype dtype, Shape shape,
                                              Attributes attributes) {
   std::string label = member_label(name, member);
@@ -76,19 +86,29 @@ void DraftObject::discard() noexcept {
   store.reset();
 }
 
-Changes::Changes(std::shared_ptr<Store> store)
-    : store_(std::move(store)), turn_(store_), kept_(*store_->catalog()) {}
+Changes::Changes(std::shared_ptr<Store> store) : store_(std::move(store)), turn_(store_) {
+  const auto catalog = store_->catalog();
+  for (const auto& [name, object] : catalog->objects) kept_.emplace_hint(kept_.end(), name, name);
+}
 
 Changes::~Changes() {
   for (const auto& [name, object] : created_) object->discard();
 }
 
+void Changes::fail_missing(std::string_view name) const {
+  Catalog names;
+  for (const auto& [kept, origin] : kept_) names.objects.emplace(kept, nullptr);
+  fail_no_such_object(store_->name(), names, name);
+}
+
+void Changes::fail_taken(std::string_view name) const {
+  fail(Errc::already_exists, "{} already exists in {}; remove or replace it, or use another name",
+       quote(name), quote(store_->medium().name()));
+}
+
 void Changes::require_unused(std::string_view name) const {
   require_valid_name(name, "name");
-  if (kept_.objects.contains(name) || created_.contains(name)) {
-    fail(Errc::already_exists, "{} already exists in {}; remove or replace it, or use another name",
-         quote(name), quote(store_->medium().name()));
-  }
+  if (kept_.contains(name) || created_.contains(name)) fail_taken(name);
 }
 
 std::shared_ptr<DraftObject> Changes::create(std::string_view name, ObjectRecord header) {
@@ -104,8 +124,11 @@ void Changes::remove(std::string_view name) {
   if (const auto created = created_.find(name); created != created_.end()) {
     created->second->discard();
     created_.erase(created);
-  } else if (kept_.objects.erase(std::string(name)) == 0) {
-    fail_no_such_object(store_->name(), kept_, name);
+  } else if (const auto kept = kept_.find(name); kept != kept_.end()) {
+    vacated_.insert(kept->second);
+    kept_.erase(kept);
+  } else {
+    fail_missing(name);
   }
 }
 
@@ -118,26 +141,50 @@ void Changes::rename(std::string_view old_name, std::string_view new_name) {
     objects.erase(found);
     return true;
   };
-  if (!rename_in(created_) && !rename_in(kept_.objects)) {
-    fail_no_such_object(store_->name(), kept_, old_name);
+  if (rename_in(created_)) return;
+  if (!rename_in(kept_)) fail_missing(old_name);
+  vacated_.insert(kept_.find(new_name)->second);
+}
+
+Catalog Changes::without_the_new() const {
+  Catalog next = *store_->catalog();
+  decltype(next.objects) leaving;
+  for (const std::string& name : vacated_) leaving.insert(next.objects.extract(name));
+  for (const auto& [name, origin] : kept_) {
+    auto renamed = leaving.extract(origin);
+    if (renamed && !next.objects.emplace(name, renamed.mapped()).second) fail_taken(name);
   }
+  for (const auto& [name, object] : leaving) {
+    if (object->kind == kArrayKind && store_->uses().edit_of(object->arrays.at("").id)) {
+      fail(Errc::busy, "array {} has an open edit; close it before removing the array",
+           quote(name));
+    }
+  }
+  for (const auto& [name, object] : created_) {
+    if (next.objects.contains(name)) fail_taken(name);
+  }
+  return next;
 }
 
 void Changes::require_settled() const {
   for (const auto& [name, object] : created_) {
     for (const auto& [member, draft] : object->arrays) draft->require_settled();
   }
+  static_cast<void>(without_the_new());
 }
 
 void Changes::commit() {
-  Catalog next = kept_;
+  decltype(Catalog::objects) sealed;
   for (const auto& [name, object] : created_) {
     auto record = std::make_shared<ObjectRecord>(object->header);
     for (const auto& [member, draft] : object->arrays) {
       record->arrays.emplace(member, draft->seal());
     }
-    next.objects.emplace(name, std::move(record));
+    sealed.emplace(name, std::move(record));
   }
+  const auto writer = store_->lock_writer();
+  Catalog next = without_the_new();
+  next.objects.merge(sealed);
   store_->commit(std::move(next));
 }
 

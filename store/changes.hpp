@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -25,7 +26,7 @@ struct DraftObject {
   void discard() noexcept;
 };
 
-/// The state of a transaction: the catalog as it will be.
+/// The state of a transaction: how it will change the catalog.
 class Changes {
  public:
   explicit Changes(std::shared_ptr<Store> store);
@@ -41,14 +42,25 @@ class Changes {
   void commit();
 
  private:
+  [[nodiscard]] Catalog without_the_new() const;
+  [[noreturn]] void fail_missing(std::string_view name) const;
+  [[noreturn]] void fail_taken(std::string_view name) const;
+
   std::shared_ptr<Store> store_;
   Store::Turn turn_;
-  Catalog kept_;
+  /// Names alone, since edits and checkpoints commit beside a transaction: the objects that stay,
+  /// each with the name that it has in the catalog, and the catalog's names that go.
+  std::map<std::string, std::string, std::less<>> kept_;
+  std::set<std::string, std::less<>> vacated_;
   std::map<std::string, std::shared_ptr<DraftObject>, std::less<>> created_;
 };
 
 /// `what` says which name it is: "name", "kind".
 void require_valid_name(std::string_view name, std::string_view what);
+
+/// Throws Errc::not_found, or Errc::wrong_type for a group.
+const ArrayRecord& find_plain_array(std::string_view store_name, const Catalog& catalog,
+                                    std::string_view name);
 
 [[noreturn]] void fail_no_such_object(std::string_view store_name, const Catalog& catalog,
                                       std::string_view name);

@@ -19,18 +19,21 @@ class Checker {
 
   CheckReport run() {
     std::optional<Store::Turn> turn;
-    if (options_.repair) turn.emplace(store_);
+    std::unique_lock<std::recursive_mutex> writer;
+    if (options_.repair) {
+      turn.emplace(store_);
+      writer = store_->lock_writer();
+    }
     check_commit_record();
     const auto catalog = store_->catalog();
+    check_redo_log(*catalog);
     for (const auto& [name, object] : catalog->objects) {
       for (const auto& [member, array] : object->arrays) total_bytes_ += array.bytes;
     }
     for (const auto& [name, object] : catalog->objects) {
       bool whole = true;
       for (const auto& [member, record] : object->arrays) {
-        const StoredArray array(store_, member_label(name, member), record);
-        check_tables(array);
-        whole = check_data(array) && whole;
+        whole = check_array(StoredArray(store_, member_label(name, member), record)) && whole;
       }
       if (!whole) report_.damaged.push_back(name);
     }
@@ -53,10 +56,39 @@ class Checker {
     (options_.repair ? report_.repaired : report_.problems) = std::move(snapshot.faults);
   }
 
+  // A live writer may retire it and use its space at any time.
+  void check_redo_log(const Catalog& catalog) {
+    if (!catalog.redo_log || store_->medium().locks().held_by_others(kWriterLock)) return;
+    try {
+      check_data(StoredArray(store_, "redo log", *catalog.redo_log));
+    } catch (const Error& error) {
+      if (store_->reread().superblock.generation != store_->info().generation) return;
+      report_.problems.emplace_back(error.what());
+    }
+    done_bytes_ = 0;
+  }
+
+  bool check_array(const StoredArray& array) {
+    bool sealed = array.record().in_place.unsealed.bytes == 0;
+    try {
+      check_tables(array);
+      check_data(array);
+    } catch (const Error& error) {
+      if (error.code() != Errc::changed && error.code() != Errc::busy) {
+        report_.problems.emplace_back(error.what());
+        return false;
+      }
+      sealed = false;
+    }
+    if (!sealed) report_.unsealed.push_back(array.name());
+    return true;
+  }
+
   void check_tables(const StoredArray& array) {
     const ChecksumTable table(store_->medium(), store_->uuid(), array.record());
+    std::vector<ChecksumTable::BadPage> bad_pages;
+    array.reading({}, Verify::yes, [&] { bad_pages = table.find_bad_pages(); });
     std::size_t repaired = 0;
-    const auto bad_pages = table.find_bad_pages();
     for (const auto& page : bad_pages) repaired += options_.repair && table.repair(page) ? 1 : 0;
     const auto describe = [&](std::size_t pages) {
       return fmt::format("the two checksum tables of array {} have {} damaged page{}",
@@ -68,24 +100,19 @@ class Checker {
     }
   }
 
-  bool check_data(const StoredArray& array) {
+  void check_data(const StoredArray& array) {
     constexpr std::uint64_t kStepBytes = 256_MiB;
     const std::uint64_t bytes = array.record().bytes;
     for (std::uint64_t start = 0; start < bytes; start += kStepBytes) {
       const std::uint64_t step = std::min(kStepBytes, bytes - start);
-      try {
-        parallel_for(step, 1_MiB, [&](std::uint64_t begin, std::uint64_t end) {
-          std::vector<std::byte> piece(end - begin);
-          array.read(start + begin, piece, Verify::yes);
-        });
-      } catch (const Error& error) {
-        report_.problems.emplace_back(error.what());
-        return false;
-      }
+      parallel_for(step, 1_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+        std::vector<std::byte> piece(end - begin);
+        array.read(start + begin, piece, Verify::yes);
+      });
       done_bytes_ += step;
-      if (options_.progress) options_.progress("checking", done_bytes_, total_bytes_);
+      if (options_.progress && total_bytes_ > 0)
+        options_.progress("checking", done_bytes_, total_bytes_);
     }
-    return true;
   }
 
   std::shared_ptr<Store> store_;

@@ -5,16 +5,6 @@
 #include "base/checksum.hpp"
 
 namespace pmgpu::detail {
-namespace {
-
-constexpr std::uint64_t kSumsPerPage = (kBlockBytes / sizeof(std::uint32_t)) - 1;
-
-}  // namespace
-
-struct ChecksumTable::TablePage {
-  std::array<std::uint32_t, kSumsPerPage> sums{};
-  std::uint32_t checksum = 0;
-};
 
 std::uint64_t checksum_table_bytes(std::uint64_t blocks) {
   return ceil_div(blocks, kSumsPerPage) * kBlockBytes;
@@ -33,15 +23,20 @@ bool ChecksumTable::load(std::size_t copy, std::uint64_t index, TablePage& page)
          page.checksum == checksum_of(page, index);
 }
 
-void ChecksumTable::write(std::span<const std::uint32_t> sums) const {
+Extent ChecksumTable::blocks_of(std::uint64_t index) const {
+  constexpr std::uint64_t kBytes = kSumsPerPage * kBlockBytes;
+  return array_.all_blocks().overlap({index * kBytes, kBytes});
+}
+
+void ChecksumTable::write(std::span<const std::uint32_t> sums, std::uint64_t first_page) const {
   std::vector<TablePage> pages(ceil_div(sums.size(), kSumsPerPage));
-  for (std::uint64_t index = 0; index < pages.size(); ++index) {
-    const auto rest = sums.subspan(index * kSumsPerPage);
-    std::copy_n(rest.begin(), std::min(rest.size(), kSumsPerPage), pages[index].sums.begin());
-    pages[index].checksum = checksum_of(pages[index], index);
+  for (std::uint64_t i = 0; i < pages.size(); ++i) {
+    const auto rest = sums.subspan(i * kSumsPerPage);
+    std::copy_n(rest.begin(), std::min(rest.size(), kSumsPerPage), pages[i].sums.begin());
+    pages[i].checksum = checksum_of(pages[i], first_page + i);
   }
   for (const std::uint64_t offset : array_.table_offsets) {
-    medium_.write(offset, std::as_bytes(std::span(pages)));
+    medium_.write(offset + (first_page * kBlockBytes), std::as_bytes(std::span(pages)));
   }
 }
 
@@ -55,7 +50,7 @@ bool ChecksumTable::read(std::uint64_t first_block, std::span<std::uint32_t> sum
   TablePage page;
   while (!sums.empty()) {
     const std::uint64_t index = first_block / kSumsPerPage;
-    if (!load(0, index, page) && !load(1, index, page)) return false;
+    if (!read_page(index, page)) return false;
     const auto rest = std::span(page.sums).subspan(first_block % kSumsPerPage);
     const std::size_t count = std::min(rest.size(), sums.size());
     std::copy_n(rest.begin(), count, sums.begin());
@@ -70,6 +65,7 @@ std::vector<ChecksumTable::BadPage> ChecksumTable::find_bad_pages() const {
   TablePage page;
   for (std::size_t copy = 0; copy < 2; ++copy) {
     for (std::uint64_t index = 0; index < ceil_div(array_.blocks(), kSumsPerPage); ++index) {
+      if (array_.in_place.unsealed.contains(blocks_of(index))) continue;
       if (!load(copy, index, page)) bad.push_back({copy, index});
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/checksum.hpp"
 #include "base/error.hpp"
@@ -18,16 +19,9 @@ constexpr std::uint64_t kPieceBytes = 1_MiB;
 
 DraftArray::DraftArray(std::shared_ptr<Store> store, std::string name, ArrayRecord description)
     : store_(std::move(store)), name_(std::move(name)), record_(std::move(description)) {
-  record_.id = store_->new_array_id();
+  zero_from_ = store_->place(record_);
   if (record_.bytes == 0) return;
-  // The data lies between the two tables, which keeps local damage from reaching both.
-  const std::uint64_t table_bytes = checksum_table_bytes(record_.blocks());
-  const std::uint64_t data_bytes = record_.blocks() * kBlockBytes;
-  Allocation space = store_->allocate(data_bytes + (2 * table_bytes));
-  lease_ = std::move(space.lease);
-  zero_from_ = space.zero_from;
-  record_.data_offset = lease_->offset + table_bytes;
-  record_.table_offsets = {lease_->offset, record_.data_offset + data_bytes};
+  lease_ = std::exchange(record_.leases, {}).front();
   sums_.resize(record_.blocks());
   written_.resize(record_.blocks());
 }
@@ -48,7 +42,7 @@ void DraftArray::require_no_map() const {
 
 void DraftArray::require_unclaimed(Extent part) const {
   for (const Extent claim : claims_) {
-    if (std::max(claim.offset, part.offset) < std::min(claim.end(), part.end())) {
+    if (claim.overlap(part).bytes > 0) {
       fail(Errc::busy, "array {} is still being written from byte {}; wait for that transfer first",
            quote(name_), claim.offset);
     }
@@ -174,7 +168,9 @@ void DraftArray::close_map(const Checksum& checksum) {
     write_back_copy();
   } else {
     checksum(sums_);
-    store_->medium().flush({record_.data_offset, record_.bytes});
+    parallel_for(record_.bytes, 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+      medium().flush_mapped(*mapping_, record_.data_offset, std::array{Extent{begin, end - begin}});
+    });
   }
   release_map();
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "store/catalog.hpp"
+#include "store/edit_memory.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
@@ -17,12 +18,10 @@ namespace pmgpu::detail {
 /// A new array in space that no commit names yet. Any thread may call it.
 class DraftArray {
  public:
-  /// What a writable map addresses: the medium itself, or a copy that closing writes back.
-  enum class Backing : std::uint8_t { medium, copy };
   using Attach = std::function<void(const std::shared_ptr<Mapping>&)>;
   using Checksum = std::function<void(std::span<std::uint32_t>)>;
 
-  /// Allocates the space that `description` needs. The caller holds the store's turn.
+  /// Allocates the space that `description` needs.
   DraftArray(std::shared_ptr<Store> store, std::string name, ArrayRecord description);
 
   [[nodiscard]] const std::string& name() const { return name_; }

@@ -28,6 +28,11 @@ inline constexpr Extent kReaderLock{1, 1};
 /// Shared by readers that keep losing the race against commits, to ask the writer for a pause.
 inline constexpr Extent kPauseLock{2, 1};
 
+/// Shared by readers that have the array mapped, and exclusive while it is changed in place.
+constexpr Extent use_lock(std::uint64_t array_id) {
+  return {(4 * kLargestSize) + (array_id % kLargestSize), 1};
+}
+
 inline constexpr std::size_t kLongestName = 1024;
 inline constexpr std::size_t kMostDimensions = 32;
 inline constexpr std::uint64_t kMostAttributeBytes = 1_MiB;

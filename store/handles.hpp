@@ -15,6 +15,11 @@ struct Handles {
   static const auto& state(const Handle& handle) {
     return handle.state_;
   }
+
+  template <class Handle>
+  static auto take_state(Handle& handle) {
+    return std::move(handle.state_);
+  }
 };
 
 }  // namespace pmgpu::detail

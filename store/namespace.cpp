@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "store/array_edit.hpp"
 #include "store/changes.hpp"
 #include "store/check.hpp"
 #include "store/handles.hpp"
@@ -40,10 +41,13 @@ Namespace Namespace::open_or_create(const std::filesystem::path& path) {
   return open(path, Mode::write);
 }
 
-Store& Namespace::store() const {
-  if (!state_) fail(Errc::invalid_argument, "this namespace handle has been moved from");
-  return *state_;
+const std::shared_ptr<Store>& detail::store_of(const Namespace& ns) {
+  const auto& store = Handles::state(ns);
+  if (!store) fail(Errc::invalid_argument, "this namespace handle has been moved from");
+  return store;
 }
+
+Store& Namespace::store() const { return *store_of(*this); }
 
 NamespaceInfo Namespace::info() const { return store().info(); }
 
@@ -63,12 +67,8 @@ bool Namespace::contains(std::string_view name) const {
 }
 
 Array Namespace::array(std::string_view name) const {
-  const auto object = find(store(), name);
-  if (object->kind != kArrayKind) {
-    fail(Errc::wrong_type, "{} is a {}, not an array", quote(name), escape(object->kind));
-  }
-  return Handles::wrap<Array>(
-      std::make_shared<const StoredArray>(state_, std::string(name), object->arrays.at("")));
+  return Handles::wrap<Array>(std::make_shared<const StoredArray>(
+      state_, std::string(name), find_plain_array(store().name(), *store().catalog(), name)));
 }
 
 Group Namespace::group(std::string_view name) const {
@@ -82,6 +82,10 @@ Group Namespace::group(std::string_view name) const {
 
 Transaction Namespace::begin() {
   return Handles::wrap<Transaction>(std::make_unique<Changes>(store().shared_from_this()));
+}
+
+Edit Namespace::edit(std::string_view name, const EditOptions& options) {
+  return Handles::wrap<Edit>(std::make_unique<EditHold>(store().shared_from_this(), name, options));
 }
 
 CheckReport Namespace::check(const CheckOptions& options) const {

@@ -8,7 +8,9 @@
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
+#include "store/checksum_table.hpp"
 #include "store/formatting.hpp"
+#include "store/redo_log.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -52,6 +54,9 @@ std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode) {
   }
   auto store = std::make_shared<Store>(std::move(medium), mode, snapshot.superblock);
   store->adopt(std::move(snapshot));
+  if (mode == Mode::write) {
+    if (auto loss = replay_redo_log(store)) store->warnings_.push_back(std::move(*loss));
+  }
   return store;
 }
 
@@ -72,6 +77,8 @@ Store::Store(std::unique_ptr<Medium> medium, Mode mode, const Superblock& superb
     : medium_(std::move(medium)),
       mode_(mode),
       uuid_(superblock.uuid),
+      uses_(medium_->locks(), mode),
+      revisions_(*medium_, mode),
       allocator_(*medium_, superblock.size),
       superblock_(superblock) {}
 
@@ -85,13 +92,10 @@ void Store::adopt(Snapshot snapshot) {
   for (std::size_t copy = 0; copy < 2; ++copy) {
     catalog_leases_[copy] = claim(superblock_.catalog_extent(copy), "catalog");
   }
-  for (const auto& [object_name, object] : snapshot.catalog.objects) {
-    for (auto& [member, array] : object->arrays) {
-      for (const Extent extent : array.extents()) {
-        array.leases.push_back(claim(extent, object_name));
-      }
-    }
-  }
+  for_each_stored_array(snapshot.catalog, [&](std::string_view owner, ArrayRecord& array) {
+    for (const Extent extent : array.extents()) array.leases.push_back(claim(extent, owner));
+  });
+  revisions_.learn(snapshot);
   if (mode_ == Mode::write) {
     heal(snapshot);
     allocator_.trim(superblock_.size);
@@ -119,11 +123,9 @@ NamespaceInfo Store::info() const {
   const Durability durability = medium().durability();
   const std::scoped_lock guard(mutex_);
   std::uint64_t used = kHeaderBytes + (2 * superblock_.catalog_extent(0).bytes);
-  for (const auto& [object_name, object] : catalog_->objects) {
-    for (const auto& [member, array] : object->arrays) {
-      for (const Extent extent : array.extents()) used += extent.bytes;
-    }
-  }
+  for_each_stored_array(*catalog_, [&](std::string_view, const ArrayRecord& array) {
+    for (const Extent extent : array.extents()) used += extent.bytes;
+  });
   return {.medium = medium_->kind(),
           .durability = durability,
           .format_version = superblock_.version,
@@ -147,48 +149,77 @@ std::shared_ptr<Mapping> Store::map(const ArrayRecord& array, Extent part) {
   return mapping;
 }
 
-Store::Turn::Turn(std::shared_ptr<Store> store) : store_(std::move(store)) {
-  const std::string name = quote(store_->medium().name());
-  if (store_->mode_ == Mode::read) {
-    fail(Errc::read_only, "{} is open for reading; open it with Mode::write to change it", name);
+std::unique_lock<std::recursive_mutex> Store::lock_writer() {
+  const std::string& medium_name = medium().name();
+  if (mode_ == Mode::read) {
+    fail(Errc::read_only, "{} is open for reading; open it with Mode::write to change it",
+         quote(medium_name));
   }
-  if (store_->turn_taken_.exchange(true)) {
-    fail(Errc::busy, "{} already has an open transaction; commit or destroy it first", name);
-  }
-  if (!store_->failure_.empty()) {
-    store_->turn_taken_ = false;
+  const auto require_no_failure = [&] {
+    if (!failed_ || !failure_) return;
     fail(Errc::read_only, "{} is read-only since an earlier failure ({}); close and reopen it",
-         name, store_->failure_);
+         quote(medium_name), failure_->what());
+  };
+  require_no_failure();  // the lock may be held by a thread that is stuck
+  std::unique_lock lock(writing_);
+  require_no_failure();
+  return lock;
+}
+
+Store::Turn::Turn(std::shared_ptr<Store> store) : store_(std::move(store)) {
+  const auto writer = store_->lock_writer();
+  if (store_->turn_taken_.exchange(true)) {
+    fail(Errc::busy, "{} already has an open transaction; commit or destroy it first",
+         quote(store_->name()));
   }
 }
 
 Store::Turn::~Turn() {
   try {
-    // After a failed commit the larger size may be in a superblock, so the space must stay.
-    if (store_->failure_.empty() && !store_->medium_->locks().lost()) {
-      store_->allocator_.trim(store_->superblock_.size);
-    }
+    // It throws after a failed commit, whose larger size may be in a superblock.
+    const auto writer = store_->lock_writer();
+    store_->allocator_.trim(store_->superblock_.size);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next writer trims again
   }
   store_->turn_taken_ = false;
 }
 
+std::uint64_t Store::place(ArrayRecord& array) {
+  const auto writer = lock_writer();
+  array.id = next_array_id_++;
+  if (array.bytes == 0 || !array.leases.empty()) return kLargestSize;
+  // The data lies between the two tables, which keeps local damage from reaching both.
+  const std::uint64_t table_bytes = checksum_table_bytes(array.blocks());
+  const std::uint64_t data_bytes = array.all_blocks().bytes;
+  Allocation space = allocator_.allocate(data_bytes + (2 * table_bytes));
+  array.data_offset = space.lease->offset + table_bytes;
+  array.table_offsets = {space.lease->offset, array.data_offset + data_bytes};
+  array.leases.push_back(std::move(space.lease));
+  return space.zero_from;
+}
+
+void Store::fail_for_good(const Error& cause) noexcept {
+  std::call_once(failing_, [&] {
+    failure_ = cause;
+    failed_ = true;
+  });
+}
+
+void Store::require_sound() const {
+  if (failed_ && failure_) throw Error(*failure_);
+}
+
 void Store::sync() {
-  try {
-    medium_->sync();
-  } catch (const std::exception& error) {
-    failure_ = error.what();
-    throw;
-  }
+  // The kernel tells only one of two concurrent syncs that a page was lost.
+  std::unique_lock one_at_a_time(syncing_, std::defer_lock);
+  const MediumKind kind = medium_->kind();
+  if (kind != MediumKind::memory && kind != MediumKind::devdax) one_at_a_time.lock();
+  require_sound();
+  or_fail_for_good([&] { medium_->sync(); });
 }
 
 void Store::write_superblock(std::size_t copy, const Page& page) {
-  try {
-    medium_->write(kSuperblockOffsets[copy], page);
-  } catch (const std::exception& error) {
-    failure_ = error.what();
-    throw;
-  }
+  or_fail_for_good([&] { medium_->write(kSuperblockOffsets[copy], page); });
   sync();
 }
 
@@ -224,7 +255,9 @@ Snapshot Store::reread() const {
 
 void Store::commit(Catalog next) {
   const TraceRange trace("commit");
+  const auto writer = lock_writer();
   next.next_array_id = next_array_id_;
+  if (catalog_) next.removed = removed_but_still_read(*catalog_, next, medium_->locks());
   const std::vector<std::byte> bytes = encode_catalog(next);
   if (bytes.size() > kLargestCatalog) {
     fail(Errc::invalid_argument, "the names and attributes in {} would pass the limit of {}",
@@ -232,7 +265,8 @@ void Store::commit(Catalog next) {
   }
   auto published = std::make_shared<const Catalog>(std::move(next));
   const auto allocate_pair = [&] {
-    return std::array{allocate(bytes.size()).lease, allocate(bytes.size()).lease};
+    return std::array{allocator_.allocate(bytes.size()).lease,
+                      allocator_.allocate(bytes.size()).lease};
   };
   std::array<Lease, 2> leases = allocate_pair();
   // A full medium must still take a commit that only removes. The old catalog's space serves for
@@ -258,6 +292,7 @@ void Store::commit(Catalog next) {
 
   // Only now may the old catalog's space, and that of removed arrays, become free.
   catalog_leases_.swap(leases);
+  revisions_.learn(*published);
   const std::scoped_lock guard(mutex_);
   superblock_ = superblock;
   catalog_.swap(published);

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -13,7 +14,9 @@
 
 #include "base/medium.hpp"
 #include "store/allocator.hpp"
+#include "store/array_uses.hpp"
 #include "store/catalog.hpp"
+#include "store/revisions.hpp"
 #include "store/snapshot.hpp"
 
 namespace pmgpu::detail {
@@ -41,7 +44,31 @@ class Store : public std::enable_shared_from_this<Store> {
   /// Part of a committed array, read-only. Callers who ask for the same part share one mapping.
   [[nodiscard]] std::shared_ptr<Mapping> map(const ArrayRecord& array, Extent part);
 
-  /// The right to call what follows. One turn exists at a time.
+  [[nodiscard]] ArrayUses& uses() { return uses_; }
+  [[nodiscard]] Revisions& revisions() { return revisions_; }
+
+  /// From now on the handle writes no more: what is durable is unknown. The first cause is kept.
+  void fail_for_good(const Error& cause) noexcept;
+  [[nodiscard]] bool has_failed() const { return failed_; }
+  /// Throws that cause, if there is one.
+  void require_sound() const;
+  /// Runs `call`, whose failure is such a cause.
+  template <class Call>
+  void or_fail_for_good(const Call& call) {
+    try {
+      call();
+    } catch (const Error& error) {
+      fail_for_good(error);
+      throw;
+    } catch (const std::exception& error) {
+      fail_for_good(Error(Errc::io, error.what()));
+      throw;
+    }
+  }
+  /// Any thread may call it. It does not succeed after a failure.
+  void sync();
+
+  /// The right to have a transaction open. One turn exists at a time.
   class Turn {
    public:
     explicit Turn(std::shared_ptr<Store> store);
@@ -53,13 +80,18 @@ class Store : public std::enable_shared_from_this<Store> {
     std::shared_ptr<Store> store_;
   };
 
-  [[nodiscard]] Allocation allocate(std::uint64_t bytes) { return allocator_.allocate(bytes); }
-  [[nodiscard]] std::uint64_t new_array_id() { return next_array_id_++; }
+  /// Keeps other threads from committing. Throws Errc::read_only unless the handle may write.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock_writer();
+  /// Gives `array` a new id, and space unless it has leases. Returns the offset from which the
+  /// medium holds only zeros.
+  std::uint64_t place(ArrayRecord& array);
+
+  // The caller of these has held lock_writer() since it looked at the catalog.
+  [[nodiscard]] std::uint64_t next_generation() const { return superblock_.generation + 1; }
   /// Everything that `next` names has been written or flushed.
   void commit(Catalog next);
   /// Makes both superblocks and both catalog copies hold `snapshot`, durably.
   void heal(const Snapshot& snapshot);
-  void sync();
 
  private:
   void adopt(Snapshot snapshot);
@@ -70,13 +102,19 @@ class Store : public std::enable_shared_from_this<Store> {
   const Uuid uuid_;
   std::vector<std::string> warnings_;
 
-  // Owned by the holder of the turn.
+  ArrayUses uses_;
+  Revisions revisions_;
   std::atomic<bool> turn_taken_{false};
+
+  std::recursive_mutex writing_;  // guards these three
   Allocator allocator_;
   std::array<Lease, 2> catalog_leases_;
   std::uint64_t next_array_id_ = 1;
-  /// Why the handle writes no more: what is durable is unknown once a sync has failed.
-  std::string failure_;
+
+  std::mutex syncing_;
+  std::once_flag failing_;
+  std::optional<Error> failure_;  // set before failed_
+  std::atomic<bool> failed_{false};
 
   mutable std::mutex publishing_;  // held while a commit writes the superblocks
   mutable std::mutex mutex_;       // guards the rest
@@ -84,5 +122,8 @@ class Store : public std::enable_shared_from_this<Store> {
   std::shared_ptr<const Catalog> catalog_;
   std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>, std::weak_ptr<Mapping>> maps_;
 };
+
+/// Throws for a handle that has been moved from.
+const std::shared_ptr<Store>& store_of(const Namespace& ns);
 
 }  // namespace pmgpu::detail

@@ -7,7 +7,9 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "store/array_edit.hpp"
 #include "store/checksum_table.hpp"
+#include "store/handles.hpp"
 
 namespace pmgpu::detail {
 
@@ -23,50 +25,98 @@ void StoredArray::expect_to_verify(Extent part) const {
       .expect_read(blocks.offset / kBlockBytes, blocks.bytes / kBlockBytes);
 }
 
-std::vector<std::uint32_t> StoredArray::stored_checksums(Extent blocks) const {
-  std::vector<std::uint32_t> sums(ceil_div(blocks.bytes, kBlockBytes));
-  const ChecksumTable table(store_->medium(), store_->uuid(), record_);
-  if (!table.read(blocks.offset / kBlockBytes, sums)) {
-    fail(Errc::damaged,
-         "array {} in {} cannot be verified from byte {}: both copies of its checksums are "
-         "damaged; restore it "
-         "from a backup, or read it without verifying",
-         quote(name_), quote(store_->name()), blocks.offset);
-  }
-  return sums;
+void StoredArray::fail_table(std::uint64_t offset) const {
+  fail(Errc::damaged,
+       "array {} in {} cannot be verified from byte {}: both copies of its checksums are damaged; "
+       "restore it from a backup, or read it without verifying",
+       quote(name_), quote(store_->name()), offset);
 }
 
-void StoredArray::compare(std::uint64_t offset, std::span<const std::uint32_t> found,
-                          std::span<const std::uint32_t> expected) const {
-  const auto wrong = std::mismatch(found.begin(), found.end(), expected.begin()).first;
-  if (wrong == found.end()) return;
+void StoredArray::fail_checksum(std::uint64_t offset) const {
   fail(Errc::damaged,
        "array {} in {} is damaged: the block at byte {} fails its checksum; restore it from a "
        "backup or store it again",
-       quote(name_), quote(store_->name()), offset + ((wrong - found.begin()) * kBlockBytes));
+       quote(name_), quote(store_->name()), offset);
 }
 
 void StoredArray::verify(Extent blocks, std::span<const std::uint32_t> found) const {
-  compare(blocks.offset, found, stored_checksums(blocks));
+  const ChecksumTable table(store_->medium(), store_->uuid(), record_);
+  for (const Extent sealed : blocks.without(record_.in_place.unsealed)) {
+    if (sealed.bytes == 0) continue;
+    std::vector<std::uint32_t> stored(ceil_div(sealed.bytes, kBlockBytes));
+    if (!table.read(sealed.offset / kBlockBytes, stored)) fail_table(sealed.offset);
+    const auto own = found.subspan((sealed.offset - blocks.offset) / kBlockBytes);
+    const auto wrong = std::mismatch(stored.begin(), stored.end(), own.begin()).first;
+    if (wrong != stored.end())
+      fail_checksum(sealed.offset + ((wrong - stored.begin()) * kBlockBytes));
+  }
 }
 
-void StoredArray::read_blocks(std::uint64_t offset, std::span<std::byte> out,
-                              std::span<const std::uint32_t> expected) const {
-  naming_place(name_, record_, offset, [&] { medium().read(record_.data_offset + offset, out); });
-  if (expected.empty()) return;
-  std::vector<std::uint32_t> found(ceil_div(out.size(), kBlockBytes));
-  checksum_blocks(out, found);
-  compare(offset, found, expected);
+std::shared_ptr<const StoredArray> StoredArray::newer() const {
+  const auto own = store_->revisions().as_written(record_.id);
+  if (!own || *own == record_.in_place) return nullptr;
+  ArrayRecord record = record_;
+  record.in_place = *own;
+  return std::make_shared<const StoredArray>(store_, name_, std::move(record));
+}
+
+std::shared_ptr<const StoredArray> current_version(const Array& array) {
+  const auto& held = Handles::state(array);
+  auto newer = held->newer();
+  return newer ? newer : held;
+}
+
+void StoredArray::require_whole(Verify verify) const {
+  if (record_.in_place.log == LogState::pending) {
+    fail(Errc::busy,
+         "array {} in {} has a committed batch that is not applied in full; open the namespace "
+         "again, and if its writer is gone, open it for writing first (`pmgpu check --repair`)",
+         quote(name_), quote(store_->name()));
+  }
+  if (record_.in_place.log == LogState::lost && verify == Verify::yes) {
+    fail(Errc::damaged,
+         "array {} in {} is damaged: it may hold half of a batch whose log was lost; restore it "
+         "from a backup, or read it without verifying",
+         quote(name_), quote(store_->name()));
+  }
+}
+
+void StoredArray::require_unchanged() const {
+  if (store_->revisions().newest(record_.id) <= record_.in_place.revision) return;
+  fail(Errc::changed,
+       "array {} in {} has been changed in place by an edit or a batch; read it again, from a "
+       "newly opened namespace unless this is the writer",
+       quote(name_), quote(store_->name()));
+}
+
+void StoredArray::reading(std::span<const Extent> parts, Verify verify,
+                          const std::function<void()>& read_and_verify) const {
+  static_cast<void>(medium());  // a forked child must not take the locks that follow
+  require_whole(verify);
+  if (const auto edit = store_->uses().edit_of(record_.id)) edit->show_to_reads(parts);
+  try {
+    read_and_verify();
+  } catch (const Error&) {
+    require_unchanged();
+    throw;
+  }
+  require_unchanged();
 }
 
 void StoredArray::read_piece(std::uint64_t offset, std::span<std::byte> out, Verify verify) const {
-  if (verify == Verify::no) return read_blocks(offset, out, {});
-  const Extent blocks = blocks_around({offset, out.size()});
-  const std::vector<std::uint32_t> expected = stored_checksums(blocks);
-  if (blocks.bytes == out.size()) return read_blocks(offset, out, expected);
-  std::vector<std::byte> whole(blocks.bytes);
-  read_blocks(blocks.offset, whole, expected);
-  std::memcpy(out.data(), &whole[offset - blocks.offset], out.size());
+  const Extent part{offset, out.size()};
+  const Extent needed = verify == Verify::yes ? blocks_around(part) : part;
+  std::vector<std::byte> wider(needed == part ? 0 : needed.bytes);
+  const std::span<std::byte> bytes = wider.empty() ? out : wider;
+  reading({&needed, 1}, verify, [&] {
+    naming_place(name_, record_, needed.offset,
+                 [&] { medium().read(record_.data_offset + needed.offset, bytes); });
+    if (verify == Verify::no) return;
+    std::vector<std::uint32_t> found(ceil_div(bytes.size(), kBlockBytes));
+    checksum_blocks(bytes, found);
+    this->verify(needed, found);
+  });
+  if (!wider.empty()) std::memcpy(out.data(), &wider[offset - needed.offset], out.size());
 }
 
 void StoredArray::read(std::uint64_t offset, std::span<std::byte> out, Verify verify) const {

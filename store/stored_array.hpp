@@ -25,6 +25,21 @@ class StoredArray {
   /// `part` widened to whole blocks, but not past the array's end.
   [[nodiscard]] Extent blocks_around(Extent part) const;
 
+  /// The same array as the writer has it now. Null if that is this one, as it always is for a
+  /// reader.
+  [[nodiscard]] std::shared_ptr<const StoredArray> newer() const;
+  /// Every read of `parts` from the medium goes through here, with its verification. It throws
+  /// Errc::changed, whatever `read_and_verify` found, if the array was changed in place before.
+  void reading(std::span<const Extent> parts, Verify verify,
+               const std::function<void()>& read_and_verify) const;
+  /// Holds off changes in place, but for those of the edit that is open now.
+  [[nodiscard]] ArrayUses::MapUse use_for_map() const {
+    static_cast<void>(medium());  // it throws in a forked child
+    return store_->uses().begin_map(name_, record_.id);
+  }
+  /// Throws if the redo log has not been, or can never be, applied to it in full.
+  void require_whole(Verify verify) const;
+
   /// Any range, on all threads.
   void read(std::uint64_t offset, std::span<std::byte> out, Verify verify) const;
   /// `blocks` comes from blocks_around(). The mapping is good while this object lives.
@@ -35,22 +50,23 @@ class StoredArray {
   /// Fetches the checksums of a long part early. They would otherwise queue behind its data at the
   /// drive, with every reader waiting for them.
   void expect_to_verify(Extent part) const;
-  [[nodiscard]] std::vector<std::uint32_t> stored_checksums(Extent blocks) const;
-  /// Throws Errc::damaged unless `found` are the stored checksums of `blocks`.
+  /// Throws Errc::damaged unless `found` are the stored checksums of `blocks`, where they are
+  /// sealed.
   void verify(Extent blocks, std::span<const std::uint32_t> found) const;
+  [[noreturn]] void fail_checksum(std::uint64_t offset) const;
+  [[noreturn]] void fail_table(std::uint64_t offset) const;
 
  private:
-  /// Reads whole blocks on this thread, and verifies them unless `expected` is empty.
-  void read_blocks(std::uint64_t offset, std::span<std::byte> out,
-                   std::span<const std::uint32_t> expected) const;
-  void compare(std::uint64_t offset, std::span<const std::uint32_t> found,
-               std::span<const std::uint32_t> expected) const;
+  void require_unchanged() const;
   void read_piece(std::uint64_t offset, std::span<std::byte> out, Verify verify) const;
 
   std::shared_ptr<Store> store_;
   std::string name_;
   ArrayRecord record_;
 };
+
+/// What a read, map or transfer that starts now should see.
+std::shared_ptr<const StoredArray> current_version(const Array& array);
 
 struct StoredObject {
   std::shared_ptr<Store> store;

@@ -53,7 +53,9 @@ std::string describe_object(const Namespace& ns, const ObjectInfo& object, Json&
   const Array array = ns.array(object.name);
   json["dtype"] = to_string(array.dtype());
   json["shape"] = array.shape();
-  return fmt::format("{} [{}]", to_string(array.dtype()), fmt::join(array.shape(), ", "));
+  json["sealed"] = array.sealed();
+  return fmt::format("{} [{}]{}", to_string(array.dtype()), fmt::join(array.shape(), ", "),
+                     array.sealed() ? "" : ", unsealed");
 }
 
 }  // namespace
@@ -110,15 +112,19 @@ Report run_check(const Arguments& args, const Console& console) {
     found.repaired.insert(found.repaired.begin(), on_opening.begin(), on_opening.end());
   }
 
-  // Arrays are sealed as they are committed, and nothing edits one in place.
   Report report{.json = {{"ok", found.ok()},
                          {"damaged", found.damaged},
-                         {"unsealed", Json::array()},
+                         {"unsealed", found.unsealed},
                          {"problems", found.problems},
                          {"repaired", found.repaired}},
                 .status = found.ok() ? kExitDone : kExitDamaged};
   for (const std::string& fault : found.repaired) report.text += "repaired: " + fault + '\n';
   for (const std::string& fault : found.problems) report.text += "damage: " + fault + '\n';
+  for (const std::string& name : found.unsealed) {
+    report.text += fmt::format(
+        "{} is unsealed and not verified in full: an edit or batch is under way or was cut short\n",
+        quote(name));
+  }
   if (found.ok()) {
     report.text += fmt::format("{} is ok\n", quote(args.ns));
   } else if (found.damaged.empty()) {

@@ -32,6 +32,9 @@ enum class Verify : bool { no, yes };
 /// One committed version of an array. It stays readable, and keeps its namespace open, even after
 /// the array is replaced or removed. Copies are cheap, and any thread may use them.
 ///
+/// Edits and batches change a version in place. The writer's own handles see that; a reader's
+/// refuse with Errc::changed, and so does a read that such a change overtakes.
+///
 /// T must be the array's own element type, with two exceptions: std::byte views any array, and a
 /// trivially copyable struct views a uint8 array. Positions count in units of T.
 class Array {
@@ -43,6 +46,10 @@ class Array {
   [[nodiscard]] std::uint64_t bytes() const;
   /// The number of elements.
   [[nodiscard]] std::uint64_t size() const { return bytes() / size_of(dtype()); }
+
+  /// False while an edit is open, and after one that was never closed. Its range is then read
+  /// unverified, until another edit closes.
+  [[nodiscard]] bool sealed() const;
 
   /// Fills `out` with the elements from `first` on. Throws Errc::damaged on a bad checksum.
   template <class T>

@@ -23,6 +23,8 @@ enum class Errc {
   cuda,                ///< a CUDA call or kernel failed
   bad_input,           ///< an imported file is malformed
   io,                  ///< the operating system reported a failure
+  changed,             ///< the array was changed in place after this handle or transfer saw it
+  timed_out,           ///< a kernel waited too long for the host
 };
 
 /// The enumerator's own name.

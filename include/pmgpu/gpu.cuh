@@ -11,6 +11,9 @@
 #include <type_traits>
 
 #include <pmgpu/array.hpp>
+#include <pmgpu/edit.hpp>
+#include <pmgpu/edit_map.cuh>
+#include <pmgpu/map.cuh>
 #include <pmgpu/path.hpp>
 #include <pmgpu/transfer.hpp>
 
@@ -21,66 +24,7 @@ namespace detail {
 class GpuProcessor;
 using UseWindow = std::function<void(void* window, Range elements)>;
 
-/// A map without its element type.
-class MapState {
- public:
-  MapState() = default;
-  MapState(const MapState&) = delete;
-  MapState& operator=(const MapState&) = delete;
-  virtual ~MapState() = default;
-  virtual void close(cudaStream_t stream) = 0;
-
-  void* data = nullptr;
-  std::uint64_t bytes = 0;
-  PathChoice path;
-};
-
 }  // namespace detail
-
-/// What a kernel takes: a pointer and a length. It is valid while its Map is open.
-template <class T>
-class Ref {
- public:
-  Ref() = default;
-  __host__ __device__ Ref(T* data, std::uint64_t size) : data_(data), size_(size) {}
-
-  [[nodiscard]] __host__ __device__ T* data() const { return data_; }
-  [[nodiscard]] __host__ __device__ std::uint64_t size() const { return size_; }
-  __device__ T& operator[](std::uint64_t index) const { return data_[index]; }
-
- private:
-  T* data_ = nullptr;
-  std::uint64_t size_ = 0;
-};
-
-/// An array behind a plain device pointer. It keeps its array and namespace alive. Closing or
-/// destroying it waits for all work on its GPU, since any kernel might be using the pointer.
-template <class T>
-class Map {
- public:
-  /// Null once closed or moved from, and for no elements.
-  [[nodiscard]] T* data() const { return state_ ? static_cast<T*>(state_->data) : nullptr; }
-  [[nodiscard]] std::uint64_t size() const { return state_ ? state_->bytes / sizeof(T) : 0; }
-  [[nodiscard]] T* begin() const { return data(); }
-  [[nodiscard]] T* end() const { return data() + size(); }
-  [[nodiscard]] Ref<T> ref() const { return {data(), size()}; }
-  [[nodiscard]] const PathChoice& path() const { return path_; }
-
-  /// Waits for `stream`, and throws if a kernel failed, or if this thread has a CUDA error that it
-  /// has not cleared, as a failed launch leaves. A writable map's contents then go to the
-  /// medium with their checksums; unless this succeeds, its transaction will not commit.
-  void close(cudaStream_t stream) {
-    if (const auto closing = std::move(state_)) closing->close(stream);
-  }
-
- private:
-  friend class Gpu;
-  explicit Map(std::unique_ptr<detail::MapState> state)
-      : path_(std::move(state->path)), state_(std::move(state)) {}
-
-  PathChoice path_;
-  std::unique_ptr<detail::MapState> state_;
-};
 
 /// One GPU and its budgets. Any thread may call it, and no call changes the thread's current
 /// device. The rules for T are those of Array.
@@ -102,7 +46,7 @@ class Gpu {
   template <class T>
   [[nodiscard]] Map<T> map(const Array& array, std::uint64_t first = 0,
                            std::optional<std::uint64_t> count = {}) const {
-    static_assert(std::is_const_v<T>, "a committed array is read-only: use map<const T>");
+    static_assert(std::is_const_v<T>, "use map<const T>, or map Namespace::edit() to write");
     return Map<T>(map_as(detail::ElementType::of<T>(), array, first, count));
   }
 
@@ -110,6 +54,14 @@ class Gpu {
   template <class T>
   [[nodiscard]] Map<T> map(const NewArray& array) const {
     return Map<T>(map_as(detail::ElementType::of<T>(), array));
+  }
+
+  /// The range of an edit, for changes in place. The map takes the edit over, and closing the map
+  /// closes it. If this throws, an edit that has changed nothing is undone.
+  template <class T>
+  [[nodiscard]] EditMap<T> map(Edit edit) const {
+    static_assert(!std::is_const_v<T>, "to read, map Namespace::array()");
+    return EditMap<T>(map_as(detail::ElementType::of<T>(), std::move(edit)));
   }
 
   /// Calls `use(Ref<T> window, std::uint64_t first)` for each window of an array, in order; `first`
@@ -120,7 +72,7 @@ class Gpu {
   template <class T, class Use>
   PathChoice stream(const Array& array, cudaStream_t stream, Use use,
                     const StreamOptions& options = {}) const {
-    static_assert(std::is_const_v<T>, "a committed array is read-only: use stream<const T>");
+    static_assert(std::is_const_v<T>, "a committed array is streamed read-only: use const T");
     return stream_as(detail::ElementType::of<T>(), array, options, stream, typed<T>(use));
   }
 
@@ -180,6 +132,9 @@ class Gpu {
   [[nodiscard]] PathCounters counters(Path path = Path::automatic) const;
 
  private:
+  friend class Batch;
+  friend class Checkpoint;
+
   template <class T, class Use>
   static detail::UseWindow typed(Use& use) {
     return [&use](void* window, Range elements) {
@@ -207,6 +162,8 @@ class Gpu {
                                                          std::optional<std::uint64_t> count) const;
   [[nodiscard]] std::unique_ptr<detail::MapState> map_as(const detail::ElementType& type,
                                                          const NewArray& array) const;
+  [[nodiscard]] std::unique_ptr<detail::MapState> map_as(const detail::ElementType& type,
+                                                         Edit edit) const;
   [[nodiscard]] const std::shared_ptr<detail::GpuProcessor>& processor() const;
 
   std::shared_ptr<detail::GpuProcessor> processor_;

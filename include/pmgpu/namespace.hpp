@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <pmgpu/array.hpp>
+#include <pmgpu/edit.hpp>
 #include <pmgpu/error.hpp>
 #include <pmgpu/medium.hpp>
 #include <pmgpu/progress.hpp>
@@ -52,7 +53,10 @@ struct CheckOptions {
 };
 
 struct CheckReport {
-  std::vector<std::string> damaged;   ///< objects that cannot be read whole
+  std::vector<std::string> damaged;  ///< objects that cannot be read whole
+  /// Arrays that could not be verified in full, which is no fault: an edit of them is open or was
+  /// never closed, a batch awaits the next writer, or the writer changed them meanwhile.
+  std::vector<std::string> unsealed;
   std::vector<std::string> problems;  ///< every fault that remains, in words
   std::vector<std::string> repaired;  ///< every fault that was mended, in words
   [[nodiscard]] bool ok() const noexcept { return problems.empty(); }
@@ -85,6 +89,10 @@ class Namespace {
 
   /// One transaction may be open at a time.
   [[nodiscard]] Transaction begin();
+
+  /// Opens a plain array, or a range of it, for changes in place: verifies it, and durably marks it
+  /// unsealed. Errc::busy while the array is mapped for reading, here or in another process.
+  [[nodiscard]] Edit edit(std::string_view name, const EditOptions& options = {});
 
   /// Reads every stored byte and both copies of all metadata.
   [[nodiscard]] CheckReport check(const CheckOptions& options = {}) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -50,6 +51,9 @@ struct AccessOptions {
   /// The most host memory to allocate or pin. 0 is half of what is available to the cgroup.
   std::uint64_t host_memory = 0;
   Verify verify = Verify::yes;
+  /// How long a kernel waits for a host that makes no progress on its persists. On a GPU with a
+  /// display watchdog it is a second at most.
+  std::chrono::milliseconds persist_timeout = std::chrono::seconds(30);
 };
 
 }  // namespace pmgpu

@@ -27,9 +27,9 @@ struct StreamOptions {
   std::uint64_t window = 0;
 };
 
-/// A copy between an array and GPU memory that runs beside the caller. It keeps its array and its
-/// Gpu alive; the caller keeps the GPU memory. Destroying it waits, but only wait() tells of a
-/// failure. One thread at a time may use it.
+/// A copy between an array and GPU memory, or a persist, that runs beside the caller. It keeps its
+/// array and its Gpu alive; the caller keeps the GPU memory. Destroying it waits, but only wait()
+/// tells of a failure. One thread at a time may use it.
 class [[nodiscard]] Transfer {
  public:
   Transfer(Transfer&&) noexcept;

@@ -46,7 +46,9 @@ TEST(Checksum, TheLanesOfAWarpAddUpToIt) {
     const Bytes block = random_bytes(kBlockBytes, seed);
     std::uint32_t sum = 0;
     for (unsigned lane = 0; lane < lanes::kLanes; ++lane) {
-      sum ^= lanes::lane_share(tables, reinterpret_cast<const lanes::Words*>(block.data()), lane);
+      sum ^= lanes::lane_share(
+          tables, lanes::load_rows(reinterpret_cast<const lanes::Words*>(block.data()), lane),
+          lane);
     }
     EXPECT_EQ(sum, crc32c(std::as_bytes(std::span(block))));
   }

@@ -155,7 +155,7 @@ TEST_F(Cli, StoredNamesStayText) {
   const Json listed = json({"ls", ns_}).at("objects").at(0);
   EXPECT_EQ(
       listed,
-      (Json{{"name", name}, {"kind", "array"}, {"bytes", 3}, {"dtype", "uint8"}, {"shape", {3}}}));
+      (Json{{"name", name}, {"kind", "array"}, {"bytes", 3}, {"dtype", "uint8"}, {"shape", {3}}, {"sealed", true}}));
   run({"ls", ns_});
   EXPECT_TRUE(out_.starts_with("\\x1b[31m\"é\"\\x0a ")) << out_;
   expect_error({"bfs", ns_, name, "--source", "1"}, 1, "\\x0a' is a plain array");

@@ -1,0 +1,156 @@
+#include "access/checkpoint_slot.hpp"
+
+#include <algorithm>
+
+#include "access/array_map.hpp"
+#include "base/checksum.hpp"
+#include "base/trace.hpp"
+#include "store/checksum_table.hpp"
+#include "store/draft_array.hpp"
+
+namespace pmgpu::detail {
+
+CheckpointSlot::CheckpointSlot(Processor& processor, std::shared_ptr<Store> store,
+                               const std::string& name, const CheckpointBuffers& buffers)
+    : processor_(processor), store_(std::move(store)) {
+  std::uint64_t chunks = 0;
+  for (const auto& [member, buffer] : buffers) {
+    const ArrayRecord array{
+        .dtype = buffer.dtype, .shape = buffer.shape, .bytes = buffer.memory.size()};
+    buffers_.push_back({.member = member,
+                        .label = member_label(name, member),
+                        .source = buffer.memory.data(),
+                        .first_chunk = chunks,
+                        .sums = std::vector<std::uint32_t>(array.blocks()),
+                        .array = array});
+    chunks += ceil_div(array.bytes, kChunkBytes);
+  }
+  digests_.resize(chunks);
+  digests_on_processor_ =
+      processor.allocate((chunks + 1) * sizeof(Digest), "the digests of a checkpoint");
+}
+
+void CheckpointSlot::begin(std::optional<SlotRecords> spare) {
+  if (spare && !wrote(*spare)) known_ = load(*spare);
+  for (Buffer& buffer : buffers_) {
+    if (spare) buffer.array = std::move(spare->arrays.at(buffer.member));
+    store_->place(buffer.array);
+    for (const Extent extent : buffer.array.extents()) store_->medium().reserve(extent);
+  }
+}
+
+bool CheckpointSlot::load(const SlotRecords& spare) {
+  if (spare.digests.bytes != (digests_.size() + 1) * sizeof(Digest)) return false;
+  std::vector<Digest> stored(digests_.size() + 1);
+  try {
+    StoredArray(store_, "digests", spare.digests)
+        .read(0, std::as_writable_bytes(std::span(stored)), Verify::yes);
+  } catch (const Error&) {
+    return false;
+  }
+  for (Buffer& buffer : buffers_) {
+    const ChecksumTable table(store_->medium(), store_->uuid(), spare.arrays.at(buffer.member));
+    if (!table.read(0, buffer.sums)) return false;
+  }
+  seed_ = stored.front().low;
+  digests_.assign(stored.begin() + 1, stored.end());
+  processor_.upload(digests_on_processor_.get(), std::as_bytes(std::span(digests_)));
+  return true;
+}
+
+void CheckpointSlot::attach() {
+  for (Buffer& buffer : buffers_) {
+    if (buffer.address || buffer.array.bytes == 0) continue;
+    buffer.mapping =
+        store_->medium().map(buffer.array.on_medium(buffer.array.all_blocks()), Mode::write);
+    buffer.address = attach_array(processor_, buffer.mapping, buffer.label);
+  }
+}
+
+Capture CheckpointSlot::capture(Piece piece, std::byte* staging, ChunkReport* all_reports,
+                                std::uint64_t round) const {
+  const Buffer& buffer = buffers_[piece.buffer];
+  const std::uint64_t chunk = buffer.first_chunk + (piece.part.offset / kChunkBytes);
+  return {.source = buffer.source + piece.part.offset,
+          .bytes = piece.part.bytes,
+          .target = staging != nullptr ? staging : buffer.address.get() + piece.part.offset,
+          .known = reinterpret_cast<Digest*>(digests_on_processor_.get()) + chunk,
+          .reports = all_reports + chunk,
+          .round = round,
+          .everything = !known_,
+          .key = lanes::make_key(seed_)};
+}
+
+std::uint64_t CheckpointSlot::keep(Piece piece, std::byte* staging, const ChunkReport* all_reports,
+                                   std::uint64_t round) {
+  const TraceRange trace("keep a checkpoint's chunks");
+  Buffer& buffer = buffers_[piece.buffer];
+  const ArrayRecord& array = buffer.array;
+  const auto copy_at = [&](std::uint64_t offset) {
+    return staging != nullptr ? staging + (offset - piece.part.offset)
+                              : &buffer.mapping->bytes()[offset];
+  };
+  std::vector<Extent> changed;
+  for (std::uint64_t at = piece.part.offset; at < piece.part.end(); at += kChunkBytes) {
+    const std::uint64_t chunk = buffer.first_chunk + (at / kChunkBytes);
+    const ChunkReport& report = all_reports[chunk];
+    if (report.round != round) continue;
+    const Extent blocks = array.all_blocks().overlap({at, kChunkBytes});
+    digests_[chunk] = report.digest;
+    std::copy_n(report.sums.begin(), blocks.bytes / kBlockBytes, &buffer.sums[at / kBlockBytes]);
+    // The checksum of an array's last block leaves its padding out.
+    if (blocks.end() > array.bytes) {
+      buffer.sums.back() = crc32c({copy_at(blocks.end() - kBlockBytes), array.bytes % kBlockBytes});
+    }
+    add_run(changed, blocks);
+  }
+  if (changed.empty()) return 0;
+  naming_place(buffer.label, array, changed.front().offset, [&] {
+    Medium& medium = store_->medium();
+    if (staging == nullptr) return medium.flush_mapped(*buffer.mapping, array.data_offset, changed);
+    std::vector<IoPiece> pieces;
+    pieces.reserve(changed.size());
+    for (const Extent run : changed) {
+      pieces.push_back({array.data_offset + run.offset, {copy_at(run.offset), run.bytes}});
+    }
+    medium.write_bulk(pieces);
+  });
+  return total_bytes(changed);
+}
+
+ArrayRecord CheckpointSlot::write_digests() const {
+  const std::uint64_t count = digests_.size() + 1;
+  DraftArray draft(store_, "digests",
+                   {.dtype = Dtype::uint64, .shape = {count, 2}, .bytes = count * sizeof(Digest)});
+  draft.write(0, std::as_bytes(std::span<const Digest>(std::array{Digest{seed_, 0}})));
+  draft.write(sizeof(Digest), std::as_bytes(std::span(digests_)));
+  return draft.seal();
+}
+
+// The arrays have new ids, which seed their tables, so every page is written.
+SlotRecords CheckpointSlot::finish(Workers& workers) {
+  constexpr std::uint64_t kPagesPerStep = 128;
+  std::vector<std::pair<const Buffer*, std::uint64_t>> steps;
+  for (const Buffer& buffer : buffers_) {
+    for (std::uint64_t page = 0; page * kSumsPerPage < buffer.sums.size(); page += kPagesPerStep) {
+      steps.emplace_back(&buffer, page);
+    }
+  }
+  const auto tables = workers.start_each(nullptr, steps.size(), [&](std::uint64_t index) {
+    const auto [buffer, page] = steps[index];
+    const auto rest = std::span(buffer->sums).subspan(page * kSumsPerPage);
+    ChecksumTable(store_->medium(), store_->uuid(), buffer->array)
+        .write(rest.first(std::min(rest.size(), kPagesPerStep * kSumsPerPage)), page);
+  });
+  SlotRecords records{.digests = write_digests()};
+  tables->wait();
+  for (Buffer& buffer : buffers_) {
+    records.arrays.emplace(buffer.member, buffer.array);
+    buffer.array.leases.clear();
+  }
+  digests_id_ = records.digests.id;
+  known_ = true;
+  return records;
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,199 @@
+#include "access/checkpointer.hpp"
+
+#include <algorithm>
+
+#include "access/path_choice.hpp"
+#include "access/transfer.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
+#include "store/changes.hpp"
+#include "store/handles.hpp"
+#include "store/stored_array.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+/// The host writes or flushes one slice while the next is captured.
+constexpr std::uint64_t kLargestSlice = 256_MiB;
+constexpr std::uint64_t kBytesPerStep = 16_MiB;
+
+}  // namespace
+
+Checkpointer::Checkpointer(std::shared_ptr<Processor> processor, std::shared_ptr<Store> store,
+                           std::string name)
+    : processor_(std::move(processor)), store_(std::move(store)), name_(std::move(name)) {
+  require_valid_name(name_, "name");
+  find_checkpoint(*store_, name_);
+}
+
+Checkpointer::~Checkpointer() {
+  try {
+    wait();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the last checkpoint stands
+  }
+}
+
+void Checkpointer::add(std::string_view member, const ElementType& type,
+                       std::span<std::byte> memory, std::optional<Shape> shape) {
+  require_valid_name(member, "name");
+  const std::string label = quote(member_label(name_, member));
+  if (buffers_.contains(member)) fail(Errc::already_exists, "{} has already been added", label);
+  const Dtype dtype = type.dtype.value_or(Dtype::uint8);
+  if (!shape) shape = Shape{memory.size() / size_of(dtype)};
+  if (shape->size() > kMostDimensions || array_bytes(dtype, *shape) != memory.size()) {
+    fail(Errc::invalid_argument, "the shape of {} does not fit its buffer of {} {} elements", label,
+         memory.size() / size_of(dtype), to_string(dtype));
+  }
+  wait();
+  buffers_.emplace(member, CheckpointBuffer{dtype, std::move(*shape), memory});
+  written_.clear();
+  staging_ = reports_ = {};
+  path_ = {};
+}
+
+std::optional<std::uint64_t> Checkpointer::restore(const Fence& buffers_free) {
+  const TraceRange trace("restore a checkpoint");
+  wait();
+  const auto object = find_checkpoint(*store_, name_);
+  if (!object) return std::nullopt;
+  require_buffers(object->arrays, buffers_, name_);
+  const std::uint64_t step = step_of(*object, name_);
+  std::vector<Transfer> transfers;
+  transfers.reserve(buffers_.size());
+  for (const auto& [member, buffer] : buffers_) {
+    const auto array = Handles::wrap<Array>(std::make_shared<const StoredArray>(
+        store_, member_label(name_, member), object->arrays.find(member)->second));
+    const Range all{0, buffer.memory.size()};
+    transfers.push_back(start_reading(processor_, ElementType::of<std::byte>(), array, {&all, 1},
+                                      buffer.memory, buffers_free));
+  }
+  try {
+    for (Transfer& transfer : transfers) transfer.wait();
+  } catch (const Error& error) {
+    found_damage_ = found_damage_ || error.code() == Errc::damaged || error.code() == Errc::io;
+    throw;
+  }
+  return step;
+}
+
+void Checkpointer::take_slot(bool afresh) {
+  std::optional<SlotRecords> spare = take_spare(*store_, name_, buffers_);
+  for (std::unique_ptr<CheckpointSlot>& slot : written_) {
+    if (spare && slot->wrote(*spare)) slot_ = std::move(slot);
+  }
+  std::erase(written_, nullptr);
+  while (written_.size() > 1) written_.pop_front();
+  if (!slot_) slot_ = std::make_unique<CheckpointSlot>(*processor_, store_, name_, buffers_);
+  slot_->begin(std::move(spare));
+  if (afresh) slot_->forget_contents();
+}
+
+void Checkpointer::choose_way() {
+  if (reports_.host == nullptr) {
+    reports_ = processor_->allocate_pinned((slot_->chunks() + 1) * sizeof(ChunkReport),
+                                           "checkpoint " + quote(name_));
+  }
+  if (path_.path == Path::staged) return;
+  path_ =
+      choose_path(*processor_, {name_, store_->medium(), Mode::write, Use::map}, [&](Path path) {
+        slice_bytes_ = kLargestSlice;
+        if (path == Path::mapped) return slot_->attach();
+        const std::uint64_t share = processor_->host_budget().left() / 2;
+        const std::uint64_t all = std::max<std::uint64_t>(slot_->chunks(), 1) * kChunkBytes;
+        slice_bytes_ = std::clamp(round_down(all <= share ? all : share / 2, kChunkBytes),
+                                  kChunkBytes, kLargestSlice);
+        staged_slices_ = all <= share ? ceil_div(all, slice_bytes_)
+                                      : std::max<std::uint64_t>(1, share / slice_bytes_);
+        staging_ =
+            processor_->allocate_pinned(std::min(all, staged_slices_ * slice_bytes_), "staging it");
+      });
+}
+
+std::vector<Checkpointer::Slice> Checkpointer::cut_slices() const {
+  std::vector<Slice> slices(1);
+  std::uint64_t room = slice_bytes_;
+  std::size_t index = 0;
+  for (const auto& [member, buffer] : buffers_) {
+    for (std::uint64_t at = 0; at < buffer.memory.size();) {
+      if (room == 0) {
+        slices.emplace_back();
+        room = slice_bytes_;
+      }
+      const std::uint64_t bytes = std::min(room, buffer.memory.size() - at);
+      slices.back().push_back({index, {at, bytes}});
+      at += bytes;
+      room -= round_up(bytes, kChunkBytes);
+    }
+    ++index;
+  }
+  return slices;
+}
+
+void Checkpointer::start_slice(const Slice& slice, Capturer& stream) {
+  const bool staged = path_.path == Path::staged;
+  if (staged && slices_.size() >= staged_slices_) slices_[slices_.size() - staged_slices_]->wait();
+  std::uint64_t place = staged ? slices_.size() % staged_slices_ * slice_bytes_ : 0;
+  std::vector<std::pair<CheckpointSlot::Piece, std::byte*>> steps;
+  for (const auto [buffer, part] : slice) {
+    stream.capture(slot_->capture({buffer, part}, staged ? staging_.address.get() + place : nullptr,
+                                  reinterpret_cast<ChunkReport*>(reports_.address.get()), round_));
+    for (std::uint64_t at = 0; at < part.bytes; at += kBytesPerStep) {
+      steps.push_back({{buffer, part.overlap({part.offset + at, kBytesPerStep})},
+                       staged ? staging_.host + place + at : nullptr});
+    }
+    place += round_up(part.bytes, kChunkBytes);
+  }
+  const std::size_t count = steps.size();
+  slices_.push_back(processor_->workers().start_each(
+      stream.fence(), count, [this, steps = std::move(steps)](std::uint64_t index) {
+        const std::uint64_t bytes =
+            slot_->keep(steps[index].first, steps[index].second,
+                        reinterpret_cast<const ChunkReport*>(reports_.host), round_);
+        if (bytes > 0) processor_->counters().add(path_.path, Mode::write, bytes, {.requests = 1});
+      }));
+}
+
+void Checkpointer::save(std::uint64_t step, Capturer& stream, bool afresh) {
+  const TraceRange trace("capture a checkpoint");
+  // Until the last save is committed, the spare is the only whole checkpoint.
+  wait();
+  afresh = afresh || found_damage_;
+  ++round_;
+  try {
+    take_slot(afresh);
+    choose_way();
+    for (const Slice& slice : cut_slices()) start_slice(slice, stream);
+    ending_ = committer_.start_one(nullptr, [this, step, afresh] {
+      for (const auto& job : slices_) job->wait();
+      commit_slot(*store_, name_, step, slot_->finish(processor_->workers()),
+                  afresh ? Predecessor::dropped : Predecessor::kept_as_spare);
+    });
+  } catch (...) {
+    drop_failed_save();
+    throw;
+  }
+}
+
+void Checkpointer::wait() {
+  if (!ending_) return;
+  try {
+    ending_->wait();
+  } catch (...) {
+    drop_failed_save();
+    throw;
+  }
+  ending_.reset();
+  slices_.clear();
+  written_.push_back(std::move(slot_));
+  found_damage_ = false;
+}
+
+// Its space is in no catalog, and its digests go with it.
+void Checkpointer::drop_failed_save() noexcept {
+  ending_.reset();
+  slices_.clear();
+  slot_.reset();
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "access/checkpoint_slot.hpp"
+
+namespace pmgpu::detail {
+
+/// The state of a Checkpoint. One thread at a time uses it.
+class Checkpointer {
+ public:
+  Checkpointer(std::shared_ptr<Processor> processor, std::shared_ptr<Store> store,
+               std::string name);
+  Checkpointer(const Checkpointer&) = delete;
+  Checkpointer& operator=(const Checkpointer&) = delete;
+  ~Checkpointer();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const PathChoice& path() const { return path_; }
+
+  /// With no shape, it has one dimension.
+  void add(std::string_view member, const ElementType& type, std::span<std::byte> memory,
+           std::optional<Shape> shape);
+  /// The step, or nothing if there is no checkpoint yet.
+  std::optional<std::uint64_t> restore(const Fence& buffers_free);
+
+  /// With `afresh`, nothing that earlier saves wrote is used again.
+  void save(std::uint64_t step, Capturer& stream, bool afresh);
+  [[nodiscard]] bool done() const { return !ending_ || ending_->done(); }
+  /// Throws the last save's failure, once.
+  void wait();
+
+ private:
+  /// What is captured between two fences.
+  using Slice = std::vector<CheckpointSlot::Piece>;
+
+  void take_slot(bool afresh);
+  void choose_way();
+  [[nodiscard]] std::vector<Slice> cut_slices() const;
+  void start_slice(const Slice& slice, Capturer& stream);
+  void drop_failed_save() noexcept;
+
+  const std::shared_ptr<Processor> processor_;
+  const std::shared_ptr<Store> store_;
+  const std::string name_;
+  CheckpointBuffers buffers_;
+  bool found_damage_ = false;
+
+  PathChoice path_;
+  std::uint64_t slice_bytes_ = 0;
+  /// For the path `staged`: room for so many slices, used in turn.
+  std::uint64_t staged_slices_ = 0;
+  PinnedMemory staging_;
+  PinnedMemory reports_;
+  std::uint64_t round_ = 0;
+
+  std::deque<std::unique_ptr<CheckpointSlot>> written_;  // by the last two saves
+  std::unique_ptr<CheckpointSlot> slot_;                 // of the save in flight
+  std::vector<std::unique_ptr<Workers::Job>> slices_;
+  Workers committer_{1, [] {}};
+  std::unique_ptr<Workers::Job> ending_;
+};
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,95 @@
+#include <cub/device/device_radix_sort.cuh>
+
+#include <algorithm>
+#include <bit>
+
+#include "base/sizes.hpp"
+#include "gpu/launch.cuh"
+#include "gpu/sort_kernels.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+constexpr unsigned kThreads = 256;
+
+using Indices = cub::DoubleBuffer<std::uint64_t>;
+using Positions = cub::DoubleBuffer<std::uint32_t>;
+
+std::uint64_t padded(std::uint64_t count) { return round_up(count, 64); }
+/// A second buffer of indices, and two of positions.
+std::uint64_t buffer_bytes(std::uint64_t count) { return padded(count) * 16; }
+
+LaunchShape shape_for(std::uint64_t items, cudaStream_t stream) {
+  return {static_cast<unsigned>(std::min<std::uint64_t>(ceil_div(items, kThreads), 1U << 20U)),
+          kThreads, stream};
+}
+
+__device__ std::uint64_t first_item() {
+  return (std::uint64_t{blockIdx.x} * kThreads) + threadIdx.x;
+}
+__device__ std::uint64_t item_stride() { return std::uint64_t{gridDim.x} * kThreads; }
+
+__global__ void number_kernel(std::uint32_t* positions, std::uint64_t count) {
+  for (auto i = first_item(); i < count; i += item_stride()) {
+    positions[i] = static_cast<std::uint32_t>(i);
+  }
+}
+
+/// Neighbouring threads write neighbouring words, since these cross the link.
+template <class Word>
+__global__ void gather_kernel(const Word* source, const std::uint32_t* positions,
+                              std::uint64_t count, std::uint64_t words_each, Word* target) {
+  for (auto i = first_item(); i < count * words_each; i += item_stride()) {
+    target[i] = source[(positions[i / words_each] * words_each) + (i % words_each)];
+  }
+}
+
+template <class Word>
+void launch_gather(const UpdateLog& log, const std::uint32_t* positions, std::uint64_t count,
+                   std::byte* values, cudaStream_t stream) {
+  const std::uint64_t words_each = log.unit_bytes / sizeof(Word);
+  launch("gather a batch's values", gather_kernel<Word>, shape_for(count * words_each, stream),
+         reinterpret_cast<const Word*>(log.values), positions, count, words_each,
+         reinterpret_cast<Word*>(values));
+}
+
+}  // namespace
+
+std::uint64_t sort_scratch_bytes(std::uint64_t capacity) {
+  Indices indices;
+  Positions positions;
+  std::size_t bytes = 0;
+  check_cuda(cub::DeviceRadixSort::SortPairs(nullptr, bytes, indices, positions,
+                                             static_cast<int>(capacity)),
+             "size the sort of a batch");
+  return buffer_bytes(capacity) + bytes;
+}
+
+void launch_sort(const UpdateLog& log, std::uint64_t count, std::span<std::byte> scratch,
+                 std::uint64_t* indices, std::byte* values, cudaStream_t stream) {
+  auto* const other_indices = reinterpret_cast<std::uint64_t*>(scratch.data());
+  auto* const numbers = reinterpret_cast<std::uint32_t*>(other_indices + padded(count));
+  Indices keys(log.indices, other_indices);
+  Positions positions(numbers, numbers + padded(count));
+  launch("number a batch's updates", number_kernel, shape_for(count, stream), numbers, count);
+
+  // A radix sort is stable, so equal indices stay in the log's order.
+  const std::span<std::byte> rest = scratch.subspan(buffer_bytes(count));
+  std::size_t bytes = rest.size();
+  check_cuda(
+      cub::DeviceRadixSort::SortPairs(rest.data(), bytes, keys, positions, static_cast<int>(count),
+                                      0, static_cast<int>(std::bit_width(log.units)), stream),
+      "sort a batch");
+  check_cuda(cudaMemcpyAsync(indices, keys.Current(), count * sizeof(std::uint64_t),
+                             cudaMemcpyDefault, stream),
+             "copy a batch's indices");
+  if (log.unit_bytes % sizeof(uint4) == 0) {
+    launch_gather<uint4>(log, positions.Current(), count, values, stream);
+  } else if (log.unit_bytes % sizeof(std::uint32_t) == 0) {
+    launch_gather<std::uint32_t>(log, positions.Current(), count, values, stream);
+  } else {
+    launch_gather<std::uint8_t>(log, positions.Current(), count, values, stream);
+  }
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,201 @@
+#include "store/array_edit.hpp"
+
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "base/text.hpp"
+#include "store/changes.hpp"
+#include "store/sealing.hpp"
+
+namespace pmgpu::detail {
+
+void ArrayEdit::require_not_abandoned() const {
+  store_->require_sound();
+  if (stage_ != Stage::abandoned) return;
+  fail(Errc::invalid_argument, "the edit of array {} was destroyed without being closed",
+       quote(array_.name()));
+}
+
+void ArrayEdit::open_memory(Backing backing, const Allocate& allocate, const Attach& attach) {
+  const std::scoped_lock guard(mutex_);
+  if (stage_ != Stage::open) {
+    fail(Errc::changed, "the edit of array {} has just ended; try again", quote(array_.name()));
+  }
+  if (memory_ && memory_->backing() != backing) {
+    fail(Errc::path_unavailable, "the array's open edit is mapped by another path");
+  }
+  std::shared_ptr<EditMemory> memory = memory_;
+  if (!memory && backing == Backing::medium) {
+    memory = EditMemory::on_medium(store_, array_.record(), blocks_);
+  } else if (!memory) {
+    auto room = allocate(blocks_.bytes);
+    naming_place(array_.name(), array_.record(), blocks_.offset, [&] {
+      memory = EditMemory::as_copy(store_, array_.record(), blocks_, std::move(room));
+    });
+  }
+  attach(memory);
+  memory_ = std::move(memory);
+  touched_ = true;
+}
+
+void ArrayEdit::write(std::uint64_t offset, std::span<const std::byte> bytes) {
+  const std::shared_lock guard(mutex_);
+  require_not_abandoned();
+  if (bytes.empty()) return;
+  touched_ = true;
+  if (memory_) {
+    std::memcpy(memory_->at(offset), bytes.data(), bytes.size());
+    return;
+  }
+  Medium& medium = store_->medium();
+  store_->or_fail_for_good([&] { medium.write(array_.record().data_offset + offset, bytes); });
+}
+
+std::uint64_t ArrayEdit::write_back(Extent part) {
+  const std::shared_lock guard(mutex_);
+  require_not_abandoned();
+  if (!memory_ || part.bytes == 0) return 0;
+  std::atomic<std::uint64_t> bytes{0};
+  const std::uint64_t lead = part.offset % kBlockBytes;
+  parallel_for(lead + part.bytes, 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+    const Extent share = part.overlap({part.offset - lead + begin, end - begin});
+    bytes += memory_->write_back({&share, 1});
+  });
+  return bytes;
+}
+
+void ArrayEdit::show_to_reads(std::span<const Extent> parts) {
+  const std::shared_lock guard(mutex_);
+  if (!memory_ || memory_->backing() != Backing::copy) return;
+  std::vector<Extent> own;
+  for (const Extent part : parts) {
+    if (part.overlap(blocks_).bytes > 0) own.push_back(part.overlap(blocks_));
+  }
+  if (!own.empty()) memory_->write_back(own);
+}
+
+// The lock keeps a copy from being filled meanwhile.
+void ArrayEdit::apply(const Patches& patches, const std::function<void(Extent)>& elsewhere) {
+  const std::shared_lock guard(mutex_);
+  touched_ = true;
+  if (memory_) memory_->apply(patches);
+  elsewhere(memory_ ? blocks_ : Extent{});
+}
+
+void ArrayEdit::end(Stage stage) {
+  {
+    const std::scoped_lock guard(mutex_);
+    stage_ = stage;
+    memory_.reset();
+  }
+  store_->uses().set_edit(array_.record().id, nullptr);
+  change_.reset();
+}
+
+EditHold::EditHold(const std::shared_ptr<Store>& store, std::string_view name,
+                   const EditOptions& options) {
+  const auto writer = store->lock_writer();
+  StoredArray array(store, std::string(name),
+                    find_plain_array(store->name(), *store->catalog(), name));
+  const ArrayRecord& record = array.record();
+  range_ = element_range(array.name(), record, {record.dtype, size_of(record.dtype)}, options.first,
+                         options.count);
+  array.require_whole(Verify::yes);
+  const std::uint64_t id = record.id;
+  if (join(store->uses().edit_of(id))) return;
+
+  const Extent blocks = range_.bytes > 0 ? range_.widened(kBlockBytes) : Extent{};
+  edit_ = std::make_shared<ArrayEdit>(store, std::move(array), blocks,
+                                      store->uses().begin_change(std::string(name), id));
+  edit_->holds_ = 1;
+  unseal(store, edit_->array(), blocks, options.verify);
+  store->uses().set_edit(id, edit_);
+}
+
+bool EditHold::join(const std::shared_ptr<ArrayEdit>& open) {
+  if (!open) return false;
+  const std::scoped_lock guard(open->holds_mutex_);
+  if (open->holds_ == 0) return false;
+  if (!open->blocks().contains(range_)) {
+    fail(Errc::busy, "array {} has an open edit of another range; close that one first",
+         quote(open->array().name()));
+  }
+  ++open->holds_;
+  edit_ = open;
+  return true;
+}
+
+EditHold::~EditHold() {
+  if (!held_) return;
+  const std::scoped_lock guard(edit_->holds_mutex_);
+  edit_->spoiled_ = true;
+  if (--edit_->holds_ == 0) edit_->end(ArrayEdit::Stage::abandoned);
+}
+
+bool EditHold::interrupted() const { return edit_->array().record().in_place.unsealed.bytes > 0; }
+
+Extent EditHold::part(const ElementType& type, std::uint64_t first,
+                      std::optional<std::uint64_t> count) const {
+  const StoredArray& array = edit_->array();
+  element_range(array.name(), array.record(), type, 0, 0);
+  if (range_.offset % type.bytes != 0 || range_.bytes % type.bytes != 0) {
+    fail(Errc::wrong_type, "the edit of array {} does not hold whole structs of {} bytes",
+         quote(array.name()), type.bytes);
+  }
+  const std::uint64_t size = range_.bytes / type.bytes;
+  if (first > size || count.value_or(0) > size - first) {
+    fail(Errc::invalid_argument,
+         "the edit of array {} has {} elements, so {} from element {} on are out of range",
+         quote(array.name()), size, count.value_or(0), first);
+  }
+  return {range_.offset + (first * type.bytes), count.value_or(size - first) * type.bytes};
+}
+
+/// Runs `finish` if this is the last hold. If that throws, the hold stays for the destructor.
+void EditHold::release(const std::function<void()>& finish) {
+  const auto writer = edit_->store().lock_writer();
+  const std::scoped_lock guard(edit_->holds_mutex_);
+  if (edit_->holds_ == 1) {
+    if (edit_->spoiled_) {
+      fail(Errc::invalid_argument,
+           "array {} stays unsealed, since another handle of its edit was destroyed without being "
+           "closed; edit it again",
+           quote(edit_->array().name()));
+    }
+    finish();
+    edit_->end(ArrayEdit::Stage::sealed);
+  }
+  --edit_->holds_;
+  held_ = false;
+}
+
+// Holds close one at a time, so the one that seals has written back after all stores.
+void EditHold::close() {
+  ArrayEdit& edit = *edit_;
+  edit.store().require_sound();
+  const auto writer = edit.store().lock_writer();
+  edit.write_back(edit.blocks());
+  edit.store().sync();
+  release([&] {
+    std::shared_lock guard(edit.mutex_);
+    const std::shared_ptr<EditMemory> memory = edit.memory_;
+    guard.unlock();
+    seal(edit.store_, edit.array().record().id, memory.get());
+  });
+}
+
+void EditHold::cancel() noexcept {
+  try {
+    release([&] {
+      const ArrayRecord& before = edit_->array().record();
+      if (edit_->touched_) fail(Errc::busy, "it has been changed");
+      Catalog next = *edit_->store().catalog();
+      next.change(before.id).unsealed = before.in_place.unsealed;
+      edit_->store().commit(std::move(next));
+    });
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the array stays unsealed
+  }
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,100 @@
+#include "store/batch.hpp"
+
+#include <deque>
+
+#include "base/checksum.hpp"
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
+#include "store/redo_log.hpp"
+#include "store/stored_array.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+struct BlockSums {
+  std::uint64_t block;
+  std::uint32_t before;
+  std::uint32_t after;
+};
+
+/// Of the sealed blocks that are touched, in shares, in address order.
+std::vector<std::vector<BlockSums>> sum_touched(const StoredArray& array, const Patches& patches) {
+  const ArrayRecord& record = array.record();
+  std::vector<Extent> shares;
+  for (const Extent sealed : record.all_blocks().without(record.in_place.unsealed)) {
+    for (const Extent share : patches.shares_of(sealed)) shares.push_back(share);
+  }
+  std::vector<std::vector<BlockSums>> sums(shares.size());
+  parallel_for(shares.size(), 1, [&](std::uint64_t index, std::uint64_t) {
+    naming_place(array.name(), record, shares[index].offset, [&] {
+      const TouchedBlocks touched(array.medium(), record, patches, shares[index]);
+      touched.for_each([&](std::uint64_t offset, std::span<const std::byte> bytes) {
+        sums[index].push_back({offset / kBlockBytes, crc32c(bytes), 0});
+      });
+      touched.patch();
+      auto next = sums[index].begin();
+      touched.for_each([&](std::uint64_t, std::span<const std::byte> bytes) {
+        (next++)->after = crc32c(bytes);
+      });
+    });
+  });
+  return sums;
+}
+
+/// The new sums go into the log, so that a replay cannot give damage a good checksum.
+TablePatches verify_and_sum(const Store& store, const StoredArray& array, const Patches& patches) {
+  const ChecksumTable table(store.medium(), store.uuid(), array.record());
+  TablePatches changed;
+  for (const std::vector<BlockSums>& share : sum_touched(array, patches)) {
+    for (const auto [block, before, after] : share) {
+      const std::uint64_t index = block / kSumsPerPage;
+      if (changed.indices.empty() || changed.indices.back() != index) {
+        changed.indices.push_back(index);
+        if (!table.read_page(index, changed.pages.emplace_back())) {
+          array.fail_table(block * kBlockBytes);
+        }
+      }
+      std::uint32_t& sum = changed.pages.back().sums[block % kSumsPerPage];
+      if (sum != before) array.fail_checksum(block * kBlockBytes);
+      sum = after;
+    }
+  }
+  for (std::size_t i = 0; i < changed.pages.size(); ++i) {
+    changed.pages[i].checksum = table.checksum_of(changed.pages[i], changed.indices[i]);
+  }
+  return changed;
+}
+
+}  // namespace
+
+void commit_batch(const std::shared_ptr<Store>& store, std::span<const ArrayPatches> batch) {
+  const TraceRange trace("commit a batch");
+  const auto writer = store->lock_writer();
+  const auto catalog = store->catalog();
+  std::vector<ArrayUses::Token> changes;
+  std::deque<TablePatches> tables;
+  std::vector<LogSection> sections;
+  for (const auto& [name, id, patches] : batch) {
+    if (patches.indices.empty()) continue;
+    const ArrayRecord* const record = catalog->find(id).second;
+    if (record == nullptr) {
+      fail(Errc::not_found, "array {} was removed or replaced after it was added to this batch",
+           quote(name));
+    }
+    if (!patches.fit(record->bytes)) {
+      fail(Errc::invalid_argument, "the updates to array {} are out of range or of order",
+           quote(name));
+    }
+    const StoredArray array(store, name, *record);
+    array.require_whole(Verify::yes);
+    changes.push_back(store->uses().begin_change(name, id));
+    sections.push_back({id, LogTarget::data, patches});
+    const TablePatches& table = tables.emplace_back(verify_and_sum(*store, array, patches));
+    if (!table.indices.empty()) sections.push_back(table.section(id));
+  }
+  if (!sections.empty()) commit_through_log(store, *catalog, sections);
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+// The one way in which sealed bytes and live checksum pages change in place. A commit names the
+// log, it is applied, and a second commit retires it. docs/format.md has its bytes.
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "store/checksum_table.hpp"
+#include "store/patches.hpp"
+#include "store/store.hpp"
+
+namespace pmgpu::detail {
+
+/// The values are stored.
+enum class LogTarget : std::uint64_t {
+  data = 1,
+  tables = 2,  ///< whole pages, for both copies
+};
+
+struct LogSection {
+  std::uint64_t array_id = 0;
+  LogTarget target{};
+  Patches patches;
+};
+
+/// New pages for one array's checksum table, by ascending index.
+struct TablePatches {
+  std::vector<std::uint64_t> indices;
+  std::vector<TablePage> pages;
+
+  [[nodiscard]] LogSection section(std::uint64_t array_id) const {
+    return {array_id,
+            LogTarget::tables,
+            {kBlockBytes, indices, reinterpret_cast<const std::byte*>(pages.data())}};
+  }
+};
+
+/// Commits `next` and the sections as one change. The caller holds the writer's lock and a change
+/// of each array. A failure before the first commit changes nothing; a later one is the store's for
+/// good, and the next writer finishes the work.
+void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
+                        std::span<const LogSection> sections);
+
+/// Finishes what a writer left. If the log is damaged, marks its arrays and returns a warning.
+std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store);
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,130 @@
+#include "store/sealing.hpp"
+
+#include <algorithm>
+
+#include "base/checksum.hpp"
+#include "base/parallel.hpp"
+#include "base/trace.hpp"
+#include "store/redo_log.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+Extent hull_of(Extent left, Extent right) {
+  if (left.bytes == 0 || right.bytes == 0) return left.bytes > 0 ? left : right;
+  const std::uint64_t start = std::min(left.offset, right.offset);
+  return {start, std::max(left.end(), right.end()) - start};
+}
+
+/// Calls `use(offset, sums)` with the checksums that whole blocks have on the medium, in shares.
+void sum_on_medium(const StoredArray& array, Extent blocks,
+                   const std::function<void(Extent, std::span<const std::uint32_t>)>& use) {
+  constexpr std::uint64_t kShareBytes = 4_MiB;
+  parallel_for(blocks.bytes, kShareBytes, [&](std::uint64_t begin, std::uint64_t end) {
+    thread_local std::shared_ptr<Mapping> buffer;
+    if (!buffer) buffer = Mapping::anonymous(kShareBytes);
+    const Extent share{blocks.offset + begin, end - begin};
+    naming_place(array.name(), array.record(), share.offset, [&] {
+      array.medium().read_bulk(
+          back_to_back(std::array{array.record().on_medium(share)}, buffer->bytes().data()));
+    });
+    const Extent own = array.blocks_around(share);
+    std::vector<std::uint32_t> sums(share.bytes / kBlockBytes);
+    checksum_blocks(buffer->bytes().first(own.bytes), sums);
+    use(own, sums);
+  });
+}
+
+std::vector<std::uint32_t> sum_unsealed(const StoredArray& array, const EditMemory* memory) {
+  const Extent unsealed = array.record().in_place.unsealed;
+  std::vector<std::uint32_t> sums(unsealed.bytes / kBlockBytes);
+  const auto sums_from = [&](std::uint64_t offset) {
+    return std::span(sums).subspan((offset - unsealed.offset) / kBlockBytes);
+  };
+  const Extent held = memory != nullptr ? memory->blocks() : Extent{};
+  if (memory != nullptr) {
+    checksum_blocks({memory->at(held.offset), array.blocks_around(held).bytes},
+                    sums_from(held.offset));
+  }
+  for (const Extent rest : unsealed.without(held)) {
+    sum_on_medium(array, rest, [&](Extent blocks, std::span<const std::uint32_t> found) {
+      std::copy(found.begin(), found.end(), sums_from(blocks.offset).begin());
+    });
+  }
+  return sums;
+}
+
+/// Writes the pages that nobody reads while the range is unsealed. Those at its ends also hold sums
+/// that count, and must not be torn, so they are returned for the log.
+TablePatches write_sums(const Store& store, const StoredArray& array,
+                        std::span<const std::uint32_t> sums) {
+  const ChecksumTable table(store.medium(), store.uuid(), array.record());
+  const Extent unsealed = array.record().in_place.unsealed;
+  const std::uint64_t first_block = unsealed.offset / kBlockBytes;
+  const auto sums_of = [&](Extent blocks) {
+    return sums.subspan((blocks.offset / kBlockBytes) - first_block, blocks.bytes / kBlockBytes);
+  };
+  TablePatches shared;
+  Extent alone;
+  for (auto index = first_block / kSumsPerPage; index * kSumsPerPage < first_block + sums.size();
+       ++index) {
+    if (unsealed.contains(table.blocks_of(index))) {
+      alone = hull_of(alone, table.blocks_of(index));
+      continue;
+    }
+    TablePage& page = shared.pages.emplace_back();
+    shared.indices.push_back(index);
+    if (!table.read_page(index, page)) array.fail_table(table.blocks_of(index).offset);
+    const Extent blocks = unsealed.overlap(table.blocks_of(index));
+    const auto fresh = sums_of(blocks);
+    std::copy(fresh.begin(), fresh.end(), &page.sums[blocks.offset / kBlockBytes % kSumsPerPage]);
+    page.checksum = table.checksum_of(page, index);
+  }
+  if (alone.bytes > 0) table.write(sums_of(alone), alone.offset / kBlockBytes / kSumsPerPage);
+  return shared;
+}
+
+}  // namespace
+
+void unseal(const std::shared_ptr<Store>& store, const StoredArray& array, Extent blocks,
+            Verify verify) {
+  const TraceRange trace("unseal an array");
+  const ArrayRecord& record = array.record();
+  const Extent left_over = record.in_place.unsealed;
+  const Extent unsealed = hull_of(blocks, left_over);
+  if (unsealed.bytes == 0) return;
+  Medium& medium = store->medium();
+  // Without the caller's word, damage in the gap between the two must not get a good checksum.
+  for (const Extent sealed : unsealed.without(left_over)) {
+    for (const Extent part : sealed.without(verify == Verify::yes ? Extent{} : blocks)) {
+      sum_on_medium(array, part, [&](Extent own, std::span<const std::uint32_t> found) {
+        array.verify(own, found);
+      });
+    }
+  }
+  medium.reserve(record.on_medium(unsealed));
+  for (const std::uint64_t table : record.table_offsets) {
+    medium.reserve({table, checksum_table_bytes(record.blocks())});
+  }
+  // A killed writer's stores may be visible and not durable, and recovery will build on them.
+  if (left_over.bytes > 0) medium.flush(record.on_medium(left_over));
+
+  Catalog next = *store->catalog();
+  next.change(record.id) = {.revision = store->next_generation(), .unsealed = unsealed};
+  store->commit(std::move(next));
+  if (left_over.bytes > 0) medium.drop_cache(record.on_medium(left_over));
+}
+
+void seal(const std::shared_ptr<Store>& store, std::uint64_t array_id, const EditMemory* memory) {
+  const TraceRange trace("seal an array");
+  Catalog next = *store->catalog();
+  const auto [name, record] = next.find(array_id);
+  const StoredArray array(store, *name, *record);
+  if (record->in_place.unsealed.bytes == 0) return;
+  const TablePatches shared = write_sums(*store, array, sum_unsealed(array, memory));
+  next.change(array_id).unsealed = {};
+  if (shared.indices.empty()) return store->commit(std::move(next));
+  commit_through_log(store, std::move(next), std::array{shared.section(array_id)});
+}
+
+}  // namespace pmgpu::detail
