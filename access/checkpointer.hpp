@@ -28,7 +28,7 @@ class Checkpointer {
   /// The step, or nothing if there is no checkpoint yet.
   std::optional<std::uint64_t> restore(const Fence& buffers_free);
 
-  /// With `afresh`, nothing that earlier saves wrote is used again.
+  /// With `afresh`, this save and the next copy everything.
   void save(std::uint64_t step, Capturer& stream, bool afresh);
   [[nodiscard]] bool done() const { return !ending_ || ending_->done(); }
   /// Throws the last save's failure, once.

@@ -16,7 +16,7 @@ namespace {
 bool has_passed(const Fence& fence, Store& store, const PersistService* service) {
   bool passed = true;
   store.or_fail_for_good([&] { passed = !fence || fence(); });
-  if (passed && service != nullptr) service->hear_complaints();
+  if (passed && service != nullptr) service->report_failure();
   return passed;
 }
 
@@ -61,21 +61,24 @@ void EditedMap::open_ring() {
   const unsigned queues = is_copy || fence_only ? 1 : std::clamp(thread_count() / 2, 1U, 8U);
   auto charge = processor_->host_budget().charge(queues * sizeof(ring::HostQueue),
                                                  "the persist ring of array " + quote(name()));
+  using std::chrono::milliseconds;
+  const milliseconds timeout = std::clamp(processor_->options().persist_timeout, milliseconds(1),
+                                          milliseconds(1'000'000'000));
+  const milliseconds patience =
+      processor_->has_watchdog() ? std::min(timeout, milliseconds(1000)) : timeout;
   const auto service = std::make_shared<PersistService>(
-      edit_->store().shared_from_this(), attached_.memory, name(), queues, processor_->numa_node());
+      edit_->store().shared_from_this(), attached_.memory,
+      PersistService::Settings{name(), queues, processor_->numa_node(), patience, timeout});
+  edit_->store().listen_to(service);
   host_queues_ = processor_->attach(service->queues());
   kernel_queues_ = processor_->allocate(queues * sizeof(ring::KernelQueue), "a persist ring");
   processor_->fill(kernel_queues_.get(), 0, queues * sizeof(ring::KernelQueue));
   processor_->wait();
-  using std::chrono::milliseconds;
-  const milliseconds longest(processor_->has_watchdog() ? 1000 : 1'000'000'000);
-  const std::chrono::nanoseconds patience =
-      std::clamp(processor_->options().persist_timeout, milliseconds(1), longest);
   link_ = {.host = reinterpret_cast<ring::HostQueue*>(host_queues_.get()),
            .kernel = reinterpret_cast<ring::KernelQueue*>(kernel_queues_.get()),
            .queues = queues,
            .fence_only = fence_only,
-           .patience_ns = static_cast<std::uint64_t>(patience.count())};
+           .patience_ns = static_cast<std::uint64_t>(std::chrono::nanoseconds(patience).count())};
   try {
     if (!fence_only) service->start();
   } catch (...) {
@@ -115,7 +118,13 @@ void EditedMap::launch(const std::function<void(const ring::Target&)>& give_work
     failure = std::current_exception();
   }
   Fence work_done;
-  edit_->store().or_fail_for_good([&] { work_done = mark(); });
+  try {
+    edit_->store().or_fail_for_good([&] { work_done = mark(); });
+  } catch (...) {
+    lock.lock();
+    endless_lease_ = std::move(lease);  // the service tells any kernel that runs of the failure
+    throw;
+  }
   auto job = workers.start_each(
       [this, service = service(), work_done, lease = std::move(lease)]() mutable {
         auto held = std::move(lease);
@@ -131,9 +140,9 @@ void EditedMap::launch(const std::function<void(const ring::Target&)>& give_work
 
 void EditedMap::settle(const std::function<void()>& wait_for_work) const {
   Store& store = edit_->store();
-  static_cast<void>(store.medium());  // it throws in a forked child
+  if (store.is_inherited()) store.require_sound();
   store.or_fail_for_good(wait_for_work);
-  if (const auto own = service()) own->hear_complaints();
+  if (const auto own = service()) own->report_failure();
   store.require_sound();
 }
 

@@ -62,6 +62,7 @@ class EditedMap {
   Address kernel_queues_;
   ring::Link link_;
   std::list<std::unique_ptr<Workers::Job>> leases_;
+  std::shared_ptr<void> endless_lease_;
 };
 
 }  // namespace pmgpu::detail

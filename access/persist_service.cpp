@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/numa.hpp"
 #include "base/text.hpp"
@@ -11,13 +13,11 @@
 namespace pmgpu::detail {
 
 PersistService::PersistService(std::shared_ptr<Store> store, std::shared_ptr<EditMemory> memory,
-                               std::string array_name, unsigned queues, int numa_node)
+                               Settings settings)
     : store_(std::move(store)),
       memory_(std::move(memory)),
-      array_name_(std::move(array_name)),
-      count_(queues),
-      numa_node_(numa_node),
-      queues_(Mapping::for_device(queues * sizeof(ring::HostQueue), numa_node)),
+      settings_(std::move(settings)),
+      queues_(Mapping::for_device(settings_.queues * sizeof(ring::HostQueue), settings_.numa_node)),
       process_(getpid()) {}
 
 ring::HostQueue& PersistService::queue(unsigned index) const {
@@ -26,8 +26,8 @@ ring::HostQueue& PersistService::queue(unsigned index) const {
 
 void PersistService::start() {
   const std::scoped_lock guard(mutex_);
-  threads_.reserve(count_);
-  for (; running_ < count_; ++running_) {
+  threads_.reserve(settings_.queues);
+  for (; running_ < settings_.queues; ++running_) {
     try {
       threads_.emplace_back([self = shared_from_this(), &own = queue(running_)] {
         pthread_setname_np(pthread_self(), "pmgpu-persist");
@@ -37,21 +37,25 @@ void PersistService::start() {
         self->changed_.notify_all();
       });
     } catch (const std::system_error& error) {
-      fail(Errc::io, "cannot start the threads that persist array {}: {}", quote(array_name_),
-           error.what());
+      fail(Errc::io, "cannot start the threads that persist array {}: {}",
+           quote(settings_.array_name), error.what());
     }
   }
 }
 
 void PersistService::stop() noexcept {
   if (getpid() != process_) return;  // the threads' own references keep this from being destroyed
-  hear_complaints();
+  report_failure();
   std::unique_lock lock(mutex_);
   stopping_ = true;
   changed_.notify_all();
   const auto all_gone = [&] { return running_ == 0; };
-  while (!changed_.wait_for(lock, std::chrono::milliseconds(500), all_gone)) {
-    if (store_->has_failed()) break;
+  const auto deadline = std::chrono::steady_clock::now() + settings_.host_patience;
+  while (!changed_.wait_for(lock, 5 * kLookForFailure, all_gone) && !store_->has_failed()) {
+    if (std::chrono::steady_clock::now() < deadline) continue;
+    store_->fail_for_good(
+        Error(Errc::timed_out, fmt::format("the medium has stalled while persisting array {}",
+                                           quote(settings_.array_name))));
   }
   const bool stuck = !all_gone();
   lock.unlock();
@@ -67,7 +71,7 @@ std::shared_ptr<void> PersistService::lease() {
   return {this, [self = shared_from_this()](void*) { --self->leases_; }};
 }
 
-void PersistService::hear_complaints() const noexcept {
+void PersistService::report_failure() const noexcept {
   if (getpid() != process_) return;
   const auto complaint = static_cast<ring::Complaint>(std::atomic_ref(queue(0).complaint).load());
   if (complaint == ring::Complaint::stalled) {
@@ -75,12 +79,12 @@ void PersistService::hear_complaints() const noexcept {
         Errc::timed_out,
         fmt::format("a kernel gave up waiting for array {} to be persisted: the medium has "
                     "stalled, or the kernel did not run on the stream that launch() was given",
-                    quote(array_name_))));
+                    quote(settings_.array_name))));
   } else if (complaint != ring::Complaint::none) {
     store_->fail_for_good(
         Error(Errc::invalid_argument,
               fmt::format("a kernel asked to persist elements outside its map of array {}",
-                          quote(array_name_))));
+                          quote(settings_.array_name))));
   }
 }
 
@@ -88,7 +92,7 @@ void PersistService::serve(ring::HostQueue& queue) {
   std::uint64_t done = 0;
   try {
     store_->or_fail_for_good([&] {
-      confine_thread_to(cpus_of_node(numa_node_));
+      confine_thread_to(cpus_of_node(settings_.numa_node));
       std::vector<Extent> parts;
       std::chrono::steady_clock::time_point idle_since;
       for (std::uint64_t idle_turns = 0; rest(idle_turns, idle_since);) {
@@ -105,7 +109,11 @@ bool PersistService::serve_once(ring::HostQueue& queue, std::uint64_t& done,
   // A flush costs the same in any company, so its answer should not wait. A sync is for sharing.
   const bool is_copy = memory_->backing() == Backing::copy;
   const std::uint64_t most_slots = is_copy ? ring::kSlots : 128;
-  const std::uint64_t most_bytes = is_copy ? 64_MiB : 256_KiB;
+  // Kernels see progress only between rounds, even on a disk that writes 2 MiB a second.
+  const std::uint64_t most_bytes =
+      is_copy
+          ? std::clamp<std::uint64_t>(settings_.kernel_patience.count() * 1_KiB, 256_KiB, 64_MiB)
+          : 256_KiB;
   parts.clear();
   for (std::uint64_t bytes = 0; parts.size() < most_slots && bytes < most_bytes;) {
     const std::uint64_t ticket = done + parts.size();
@@ -115,7 +123,7 @@ bool PersistService::serve_once(ring::HostQueue& queue, std::uint64_t& done,
     const Extent part{slot.offset(), slot.bytes()};
     if (part.bytes == 0 || !memory_->blocks().contains(part)) {
       fail(Errc::invalid_argument, "a kernel has overwritten the persist ring of array {}",
-           quote(array_name_));
+           quote(settings_.array_name));
     }
     parts.push_back(part);
     bytes += is_copy ? part.widened(kBlockBytes).bytes : part.bytes;

@@ -18,25 +18,32 @@ namespace pmgpu::detail {
 /// The host's side of a persist ring: a thread for each queue, which polls while a lease lives and
 /// sleeps otherwise. Kernels wait for these threads, so they never call CUDA, nor wait for a thread
 /// that might. Any thread may call it.
-class PersistService : public std::enable_shared_from_this<PersistService> {
+class PersistService final : public FailureSource,
+                             public std::enable_shared_from_this<PersistService> {
  public:
+  struct Settings {
+    std::string array_name;
+    unsigned queues = 1;
+    int numa_node = 0;
+    /// How long a kernel waits for progress, and how long stop() does.
+    std::chrono::milliseconds kernel_patience{};
+    std::chrono::milliseconds host_patience{};
+  };
+
   PersistService(std::shared_ptr<Store> store, std::shared_ptr<EditMemory> memory,
-                 std::string array_name, unsigned queues, int numa_node);
-  PersistService(const PersistService&) = delete;
-  PersistService& operator=(const PersistService&) = delete;
-  ~PersistService() = default;
+                 Settings settings);
 
   /// Holds the ring::HostQueue of each thread.
   [[nodiscard]] const std::shared_ptr<Mapping>& queues() const { return queues_; }
 
   void start();
-  /// Waits for the threads, but after a failure not for long: one that is stuck in the medium is
+  /// Waits for the threads, but not for ever: one that is stuck in the medium fails the store, is
   /// left behind, and keeps the namespace open until it returns.
   void stop() noexcept;
 
   [[nodiscard]] std::shared_ptr<void> lease();
-  /// Makes a kernel's complaint the store's failure.
-  void hear_complaints() const noexcept;
+  /// Of a kernel's complaint.
+  void report_failure() const noexcept override;
 
  private:
   [[nodiscard]] ring::HostQueue& queue(unsigned index) const;
@@ -46,9 +53,7 @@ class PersistService : public std::enable_shared_from_this<PersistService> {
 
   const std::shared_ptr<Store> store_;
   const std::shared_ptr<EditMemory> memory_;
-  const std::string array_name_;
-  const unsigned count_;
-  const int numa_node_;
+  const Settings settings_;
   const std::shared_ptr<Mapping> queues_;
   const pid_t process_;
 

@@ -86,10 +86,22 @@ void UpdateLogs::require_complete(const Section& section, const UpdateTally& tal
   }
 }
 
-std::uint64_t UpdateLogs::commit(UpdateSorter& sorter) {
+std::vector<UpdateTally> UpdateLogs::take_tallies(UpdateSorter& sorter) {
+  half_emptied_ = true;
   std::vector<UpdateTally> tallies;
   tallies.reserve(sections_.size());
   for (const Section& section : sections_) tallies.push_back(sorter.take_tally(section.log));
+  half_emptied_ = false;
+  return tallies;
+}
+
+std::uint64_t UpdateLogs::commit(UpdateSorter& sorter) {
+  const bool has_leftovers = half_emptied_;
+  const std::vector<UpdateTally> tallies = take_tallies(sorter);
+  if (has_leftovers) {
+    fail(Errc::cuda,
+         "the batch was not applied: a failed call had left updates in it; it is empty now");
+  }
   for (std::size_t i = 0; i < sections_.size(); ++i) require_complete(sections_[i], tallies[i]);
 
   std::vector<ArrayPatches> batch;
@@ -113,8 +125,6 @@ std::uint64_t UpdateLogs::commit(UpdateSorter& sorter) {
   return updates;
 }
 
-void UpdateLogs::discard(UpdateSorter& sorter) {
-  for (const Section& section : sections_) sorter.take_tally(section.log);
-}
+void UpdateLogs::discard(UpdateSorter& sorter) { take_tallies(sorter); }
 
 }  // namespace pmgpu::detail

@@ -59,12 +59,14 @@ class UpdateLogs {
     std::span<std::byte> scratch;
     PinnedMemory sorted;
   };
+  std::vector<UpdateTally> take_tallies(UpdateSorter& sorter);
   static void require_complete(const Section& section, const UpdateTally& tally);
 
   std::shared_ptr<Processor> processor_;
   std::shared_ptr<Store> store_;
   ScratchBytes scratch_bytes_;
   std::vector<Section> sections_;
+  bool half_emptied_ = false;
 };
 
 }  // namespace pmgpu::detail

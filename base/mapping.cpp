@@ -34,6 +34,14 @@ std::shared_ptr<Mapping> Mapping::anonymous(std::uint64_t bytes) {
                                    [=] { munmap(pages.data(), pages.size()); });
 }
 
+std::shared_ptr<Mapping> Mapping::scratch(std::uint64_t bytes) {
+  constexpr std::uint64_t kKeptBytes = 8_MiB;
+  thread_local std::shared_ptr<Mapping> kept;
+  if (bytes > kKeptBytes || kept.use_count() > 1) return anonymous(bytes);
+  if (!kept) kept = anonymous(kKeptBytes);
+  return kept;
+}
+
 std::shared_ptr<Mapping> Mapping::for_device(std::uint64_t bytes, int numa_node) {
   const std::span<std::byte> pages = map_anonymous_pages(bytes);
   madvise(pages.data(), pages.size(), MADV_DONTFORK);

@@ -22,6 +22,9 @@ class Mapping {
   /// The same for a device to fill: on `numa_node`, and absent in a forked child, since
   /// copy-on-write would take a page from under the device.
   static std::shared_ptr<Mapping> for_device(std::uint64_t bytes, int numa_node);
+  /// At least `bytes`, with whatever they held. A thread keeps a few MiB, which saves faulting them
+  /// in.
+  static std::shared_ptr<Mapping> scratch(std::uint64_t bytes);
   /// `alignment` is what the file demands of both ends of a mapping.
   static std::shared_ptr<Mapping> of_file(const File& file, Extent extent, Mode mode,
                                           std::uint64_t alignment);

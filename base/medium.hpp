@@ -69,6 +69,11 @@ class Medium {
 
   /// `extent` is not empty and starts on a block. A medium on a disk maps for reading only.
   [[nodiscard]] virtual std::shared_ptr<Mapping> map(Extent extent, Mode mode) = 0;
+  /// A writable mapping for the CPU alone, which may share its pages, and their faults, with
+  /// others.
+  [[nodiscard]] virtual std::shared_ptr<Mapping> view(Extent extent) {
+    return map(extent, Mode::write);
+  }
 };
 
 /// For metadata that has a second copy: false where the read fails.

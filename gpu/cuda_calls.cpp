@@ -18,6 +18,14 @@ void require_no_earlier_failure(const std::string& action) {
   check_cuda(cudaGetLastError(), action + ", since an earlier launch or CUDA call failed");
 }
 
+cudaError_t attempt_cuda(const std::function<cudaError_t()>& call) {
+  const cudaError_t earlier = cudaPeekAtLastError();
+  const cudaError_t status = call();
+  if (status != cudaSuccess)
+    check_cuda(earlier, "go on, since an earlier launch or CUDA call failed");
+  return status;
+}
+
 void require_on_gpu(int device, std::span<const std::byte> buffer, const std::string& array_name) {
   if (buffer.empty()) return;
   const DeviceScope scope(device);

@@ -29,6 +29,7 @@ class GpuEditMap final : public EditMapState {
   [[nodiscard]] bool interrupted() const override { return inner_.interrupted(); }
 
   void launch(cudaStream_t stream, const std::function<void(const ring::Target&)>& use) override {
+    const DeviceScope scope(device_);
     require_no_capture(stream, action_);
     inner_.launch(
         [&](const ring::Target& target) {

@@ -119,7 +119,8 @@ Address GpuProcessor::allocate(std::uint64_t bytes, std::string_view purpose) {
   const DeviceScope scope(device_);
   auto charge = budget_.charge(bytes, purpose);
   void* memory = nullptr;
-  if (const auto status = cudaMalloc(&memory, bytes); status != cudaSuccess) {
+  const auto status = attempt_cuda([&] { return cudaMalloc(&memory, bytes); });
+  if (status != cudaSuccess) {
     fail(status == cudaErrorMemoryAllocation ? Errc::over_budget : Errc::cuda,
          "{} needs {} of GPU memory, which the GPU refuses: {}", purpose, format_size(bytes),
          take_cuda_error(status));

@@ -32,7 +32,8 @@ class Registration {
     chunks_.reserve(ceil_div(pages.size(), chunk_bytes));
     for (std::uint64_t at = 0; at < pages.size(); at += chunk_bytes) {
       const std::uint64_t bytes = std::min(chunk_bytes, pages.size() - at);
-      if (const auto status = cudaHostRegister(&pages[at], bytes, flags); status != cudaSuccess) {
+      const auto status = attempt_cuda([&] { return cudaHostRegister(&pages[at], bytes, flags); });
+      if (status != cudaSuccess) {
         fail(Errc::path_unavailable, "the CUDA driver refused to register {}{}: {}",
              format_size(bytes), mapping.mode() == Mode::read ? " read-only" : "",
              take_cuda_error(status));

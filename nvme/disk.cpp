@@ -134,7 +134,7 @@ IoTally Disk::read(std::span<const IoPiece> pieces) {
 IoTally Disk::write(std::span<const IoPiece> pieces) {
   std::vector<IoPiece> requests = split_pieces(pieces, kRequestBytes);
   if (const File* const unbuffered = direct()) {
-    const auto gate = hold_off_buffered_writes();
+    const auto gate = own_writes_.pass<std::shared_lock<std::shared_mutex>>();
     run(*unbuffered, Mode::write, requests);
   }
   for (const IoPiece& request : requests) {
@@ -145,14 +145,13 @@ IoTally Disk::write(std::span<const IoPiece> pieces) {
 
 void Disk::write_buffered(std::uint64_t offset, std::span<const std::byte> bytes) {
   if (bytes.empty()) return;
-  const std::scoped_lock place_in_line(turnstile_);
-  const std::scoped_lock gate(write_gate_);
+  const auto outside = outside_writes_.pass<std::unique_lock<std::shared_mutex>>();
+  const auto own = own_writes_.pass<std::unique_lock<std::shared_mutex>>();
   file_.write(offset, bytes);
 }
 
 std::shared_lock<std::shared_mutex> Disk::hold_off_buffered_writes() {
-  const std::scoped_lock place_in_line(turnstile_);
-  return std::shared_lock(write_gate_);
+  return outside_writes_.pass<std::shared_lock<std::shared_mutex>>();
 }
 
 std::shared_ptr<void> Disk::attachment(const void* owner,

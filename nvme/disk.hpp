@@ -65,8 +65,20 @@ class Disk {
   /// while they are summed and copied; this way the other half stands ready to start.
   Semaphore long_reads_{8};
 
-  std::mutex turnstile_;  // keeps a run of direct writes from starving a buffered one
-  std::shared_mutex write_gate_;
+  /// Shared by direct writes, and exclusive for a buffered one.
+  struct Gate {
+    std::mutex turnstile;  // keeps a run of direct writes from starving a buffered one
+    std::shared_mutex passage;
+
+    template <class Lock>
+    Lock pass() {
+      const std::scoped_lock place_in_line(turnstile);
+      return Lock(passage);
+    }
+  };
+  Gate own_writes_;
+  /// Apart, since cuFile can wait for a kernel that waits for write().
+  Gate outside_writes_;
 
   std::mutex refusals_mutex_;
   std::string direct_refusal_;

@@ -39,7 +39,8 @@ class MappedMedium final : public FileBackedMedium {
   void resize(std::uint64_t size) override {
     const std::scoped_lock guard(mutex_);
     whole_ = {};
-    metadata_changed_ = true;
+    // Afterwards, or a sync in between would take the flag without covering the new size.
+    const std::shared_ptr<void> mark(nullptr, [&](void*) { metadata_changed_ = true; });
     FileBackedMedium::resize(size);
   }
 
@@ -92,18 +93,26 @@ class MappedMedium final : public FileBackedMedium {
   }
 
   std::shared_ptr<Mapping> map(Extent extent, Mode mode) override {
-    const PersistentMapping mapped = map_extent(extent, mode);
-    if (mode == Mode::write && mapped.flush != nullptr) {
-      drain_ = mapped.drain;
-      flush_lines_ = mapped.flush;
-    }
-    return mapped.memory;
+    return map_extent(extent, mode).memory;
+  }
+
+  std::shared_ptr<Mapping> view(Extent extent) override {
+    auto all = whole_through(extent.end()).memory;
+    return std::make_shared<Mapping>(all->bytes().subspan(extent.offset, extent.bytes), mode_,
+                                     [all] {});
   }
 
  private:
   PersistentMapping map_extent(Extent extent, Mode mode) {
-    if (target_.suits_libpmem2) return map_with_libpmem2(file(), extent, mode, target_.alignment);
-    return {.memory = Mapping::of_file(file(), extent, mode, target_.alignment)};
+    if (!target_.suits_libpmem2) {
+      return {.memory = Mapping::of_file(file(), extent, mode, target_.alignment)};
+    }
+    PersistentMapping mapped = map_with_libpmem2(file(), extent, mode, target_.alignment);
+    if (mapped.flush != nullptr) {
+      drain_ = mapped.drain;
+      flush_lines_ = mapped.flush;
+    }
+    return mapped;
   }
 
   /// The whole medium, at least `end` bytes of it. The copy keeps it mapped across a resize.

@@ -18,6 +18,7 @@ void ArrayEdit::require_not_abandoned() const {
 }
 
 void ArrayEdit::open_memory(Backing backing, const Allocate& allocate, const Attach& attach) {
+  store_->require_sound();
   const std::scoped_lock guard(mutex_);
   if (stage_ != Stage::open) {
     fail(Errc::changed, "the edit of array {} has just ended; try again", quote(array_.name()));
@@ -27,7 +28,9 @@ void ArrayEdit::open_memory(Backing backing, const Allocate& allocate, const Att
   }
   std::shared_ptr<EditMemory> memory = memory_;
   if (!memory && backing == Backing::medium) {
-    memory = EditMemory::on_medium(store_, array_.record(), blocks_);
+    memory = EditMemory::on_medium(
+        store_, array_.record(), blocks_,
+        store_->medium().map(array_.record().on_medium(blocks_), Mode::write));
   } else if (!memory) {
     auto room = allocate(blocks_.bytes);
     naming_place(array_.name(), array_.record(), blocks_.offset, [&] {
@@ -40,6 +43,7 @@ void ArrayEdit::open_memory(Backing backing, const Allocate& allocate, const Att
 }
 
 void ArrayEdit::write(std::uint64_t offset, std::span<const std::byte> bytes) {
+  Medium& medium = store_->medium();
   const std::shared_lock guard(mutex_);
   require_not_abandoned();
   if (bytes.empty()) return;
@@ -48,11 +52,11 @@ void ArrayEdit::write(std::uint64_t offset, std::span<const std::byte> bytes) {
     std::memcpy(memory_->at(offset), bytes.data(), bytes.size());
     return;
   }
-  Medium& medium = store_->medium();
   store_->or_fail_for_good([&] { medium.write(array_.record().data_offset + offset, bytes); });
 }
 
 std::uint64_t ArrayEdit::write_back(Extent part) {
+  store_->require_sound();
   const std::shared_lock guard(mutex_);
   require_not_abandoned();
   if (!memory_ || part.bytes == 0) return 0;
@@ -75,9 +79,10 @@ void ArrayEdit::show_to_reads(std::span<const Extent> parts) {
   if (!own.empty()) memory_->write_back(own);
 }
 
-// The lock keeps a copy from being filled meanwhile.
+// The lock keeps a copy from being filled meanwhile, and a write out of a block that is being
+// patched.
 void ArrayEdit::apply(const Patches& patches, const std::function<void(Extent)>& elsewhere) {
-  const std::shared_lock guard(mutex_);
+  const std::scoped_lock guard(mutex_);
   touched_ = true;
   if (memory_) memory_->apply(patches);
   elsewhere(memory_ ? blocks_ : Extent{});
@@ -91,6 +96,7 @@ void ArrayEdit::end(Stage stage) {
   }
   store_->uses().set_edit(array_.record().id, nullptr);
   change_.reset();
+  room_to_seal_.reset();
 }
 
 EditHold::EditHold(const std::shared_ptr<Store>& store, std::string_view name,
@@ -101,7 +107,8 @@ EditHold::EditHold(const std::shared_ptr<Store>& store, std::string_view name,
   const ArrayRecord& record = array.record();
   range_ = element_range(array.name(), record, {record.dtype, size_of(record.dtype)}, options.first,
                          options.count);
-  array.require_whole(Verify::yes);
+  // An array that may hold half of a batch can be taken as it is, but not in part.
+  array.require_whole(range_.bytes == record.bytes ? options.verify : Verify::yes);
   const std::uint64_t id = record.id;
   if (join(store->uses().edit_of(id))) return;
 
@@ -109,6 +116,7 @@ EditHold::EditHold(const std::shared_ptr<Store>& store, std::string_view name,
   edit_ = std::make_shared<ArrayEdit>(store, std::move(array), blocks,
                                       store->uses().begin_change(std::string(name), id));
   edit_->holds_ = 1;
+  edit_->room_to_seal_ = room_to_seal(*store, edit_->array().record(), blocks);
   unseal(store, edit_->array(), blocks, options.verify);
   store->uses().set_edit(id, edit_);
 }
@@ -127,7 +135,7 @@ bool EditHold::join(const std::shared_ptr<ArrayEdit>& open) {
 }
 
 EditHold::~EditHold() {
-  if (!held_) return;
+  if (!held_ || edit_->store().is_inherited()) return;
   const std::scoped_lock guard(edit_->holds_mutex_);
   edit_->spoiled_ = true;
   if (--edit_->holds_ == 0) edit_->end(ArrayEdit::Stage::abandoned);
@@ -176,13 +184,16 @@ void EditHold::close() {
   edit.store().require_sound();
   const auto writer = edit.store().lock_writer();
   edit.write_back(edit.blocks());
-  edit.store().sync();
+  bool sealing = false;
   release([&] {
+    sealing = true;
+    edit.room_to_seal_.reset();
     std::shared_lock guard(edit.mutex_);
     const std::shared_ptr<EditMemory> memory = edit.memory_;
     guard.unlock();
     seal(edit.store_, edit.array().record().id, memory.get());
   });
+  if (!sealing) edit.store().sync();
 }
 
 void EditHold::cancel() noexcept {

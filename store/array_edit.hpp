@@ -58,11 +58,12 @@ class ArrayEdit {
   const Extent blocks_;
   std::atomic<bool> touched_{false};
 
-  std::mutex holds_mutex_;  // guards these three
+  std::mutex holds_mutex_;  // guards these four
   unsigned holds_ = 0;
   bool spoiled_ =
       false;  // a hold ended without closing, so nobody knows that the array is in order
   ArrayUses::Token change_;
+  Lease room_to_seal_;
 
   std::shared_mutex mutex_;  // guards the rest; shared while bytes move
   Stage stage_ = Stage::open;

@@ -236,11 +236,20 @@ Catalog decode_catalog(std::span<const std::byte> bytes, std::string_view medium
     in.require(catalog.objects.emplace(std::move(name), decode_object(in.record())).second,
                "it names an object twice");
   }
-  if (!in.has_more()) return catalog;
-  if (in.count() != 0) catalog.redo_log = decode_array(in.record());
-  for (std::uint32_t left = in.count(); left > 0; --left) {
-    catalog.removed.push_back(in.number<RemovedArray>());
+  if (in.has_more()) {
+    if (in.count() != 0) catalog.redo_log = decode_array(in.record());
+    for (std::uint32_t left = in.count(); left > 0; --left) {
+      catalog.removed.push_back(in.number<RemovedArray>());
+    }
   }
+  for_each_stored_array(catalog, [&](std::string_view owner, const ArrayRecord& array) {
+    if (array.in_place == InPlace{}) return;
+    const auto object = catalog.objects.find(owner);
+    in.require(object != catalog.objects.end() && object->second->kind == kArrayKind &&
+                   &object->second->arrays.at("") == &array &&
+                   (array.in_place.log != LogState::pending || catalog.redo_log),
+               "an array is in an impossible state");
+  });
   return catalog;
 }
 

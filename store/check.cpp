@@ -7,6 +7,7 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "store/checksum_table.hpp"
+#include "store/redo_log.hpp"
 #include "store/stored_array.hpp"
 
 namespace pmgpu::detail {
@@ -25,8 +26,16 @@ class Checker {
       writer = store_->lock_writer();
     }
     check_commit_record();
+    if (options_.repair) {
+      if (auto fault = replay_redo_log(store_, IfStuck::give_up))
+        report_.problems.push_back(*fault);
+    }
+    generation_ = store_->info().generation;
     const auto catalog = store_->catalog();
-    check_redo_log(*catalog);
+    if (catalog->redo_log) {
+      if (auto fault = fault_in_unlocked("redo log", *catalog->redo_log))
+        report_.problems.push_back(*fault);
+    }
     for (const auto& [name, object] : catalog->objects) {
       for (const auto& [member, array] : object->arrays) total_bytes_ += array.bytes;
     }
@@ -36,6 +45,7 @@ class Checker {
         whole = check_array(StoredArray(store_, member_label(name, member), record)) && whole;
       }
       if (!whole) report_.damaged.push_back(name);
+      check_aside(name, *object);
     }
     if (options_.repair) store_->sync();
     return std::move(report_);
@@ -56,23 +66,49 @@ class Checker {
     (options_.repair ? report_.repaired : report_.problems) = std::move(snapshot.faults);
   }
 
-  // A live writer may retire it and use its space at any time.
-  void check_redo_log(const Catalog& catalog) {
-    if (!catalog.redo_log || store_->medium().locks().held_by_others(kWriterLock)) return;
+  /// For what no reader locks, so that a later commit may have used its space again.
+  std::optional<std::string> fault_in_unlocked(const std::string& label,
+                                               const ArrayRecord& record) {
+    const StoredArray array(store_, label, record);
+    std::string fault;
     try {
-      check_data(StoredArray(store_, "redo log", *catalog.redo_log));
+      read_all(array, [](std::uint64_t) {});
+      if (ChecksumTable(store_->medium(), store_->uuid(), record).find_bad_pages().empty())
+        return {};
+      fault = fmt::format("a checksum table of array {} has a damaged page", quote(label));
     } catch (const Error& error) {
-      if (store_->reread().superblock.generation != store_->info().generation) return;
-      report_.problems.emplace_back(error.what());
+      fault = error.what();
     }
-    done_bytes_ = 0;
+    try {
+      if (store_->reread().superblock.generation != generation_) return {};
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): check_commit_record has told of it
+    }
+    return fault;
+  }
+
+  // What is kept aside only saves work, so the repair is to let it go.
+  void check_aside(const std::string& name, const ObjectRecord& object) {
+    for (const auto& [member, record] : object.aside) {
+      if (!fault_in_unlocked(member_label(name, member), record)) continue;
+      (options_.repair ? report_.repaired : report_.problems)
+          .push_back(fmt::format("what {} keeps aside for its next save is damaged", quote(name)));
+      if (!options_.repair) return;
+      Catalog next = *store_->catalog();
+      next.objects.at(name) = std::make_shared<ObjectRecord>(object);
+      next.objects.at(name)->aside.clear();
+      generation_ = store_->next_generation();
+      return store_->commit(std::move(next));
+    }
   }
 
   bool check_array(const StoredArray& array) {
     bool sealed = array.record().in_place.unsealed.bytes == 0;
     try {
       check_tables(array);
-      check_data(array);
+      read_all(array, [&](std::uint64_t bytes) {
+        done_bytes_ += bytes;
+        if (options_.progress) options_.progress("checking", done_bytes_, total_bytes_);
+      });
     } catch (const Error& error) {
       if (error.code() != Errc::changed && error.code() != Errc::busy) {
         report_.problems.emplace_back(error.what());
@@ -100,7 +136,7 @@ class Checker {
     }
   }
 
-  void check_data(const StoredArray& array) {
+  static void read_all(const StoredArray& array, const std::function<void(std::uint64_t)>& count) {
     constexpr std::uint64_t kStepBytes = 256_MiB;
     const std::uint64_t bytes = array.record().bytes;
     for (std::uint64_t start = 0; start < bytes; start += kStepBytes) {
@@ -109,15 +145,14 @@ class Checker {
         std::vector<std::byte> piece(end - begin);
         array.read(start + begin, piece, Verify::yes);
       });
-      done_bytes_ += step;
-      if (options_.progress && total_bytes_ > 0)
-        options_.progress("checking", done_bytes_, total_bytes_);
+      count(step);
     }
   }
 
   std::shared_ptr<Store> store_;
   const CheckOptions& options_;
   CheckReport report_;
+  std::uint64_t generation_ = 0;
   std::uint64_t done_bytes_ = 0;
   std::uint64_t total_bytes_ = 0;
 };

@@ -82,10 +82,11 @@ class CopyMemory final : public EditMemory {
   /// With two writes of one block in flight, the older could land last.
   std::shared_ptr<void> claim(std::span<const std::uint64_t> indices) {
     std::unique_lock lock(mutex_);
-    landed_.wait(lock, [&] {
+    const auto all_landed = [&] {
       return std::none_of(indices.begin(), indices.end(),
                           [&](std::uint64_t index) { return in_flight_[index]; });
-    });
+    };
+    while (!landed_.wait_for(lock, kLookForFailure, all_landed)) store().require_sound();
     for (const std::uint64_t index : indices) in_flight_[index] = true;
     lock.unlock();
     return {this, [this, indices](void*) {
@@ -97,8 +98,7 @@ class CopyMemory final : public EditMemory {
 
   // Each block is frozen first, so that its digest is that of the very bytes that are written.
   std::uint64_t write_changed(std::span<const std::uint64_t> indices) {
-    thread_local std::shared_ptr<Mapping> frozen;
-    if (!frozen) frozen = Mapping::anonymous(kShareBytes);
+    const auto frozen = Mapping::scratch(indices.size() * kBlockBytes);
     std::byte* const start = frozen->bytes().data();
     std::vector<Extent> runs;
     std::vector<std::pair<std::uint64_t, Digest>> changed;
@@ -108,6 +108,7 @@ class CopyMemory final : public EditMemory {
       copy_live_block(at(offset), block);
       const Digest digest = digest_block(key_, block);
       if (digest == written_[index]) continue;
+      written_[index] = {};  // a write that fails leaves the block unknown
       changed.emplace_back(index, digest);
       add_run(runs, {data_offset() + offset, kBlockBytes});
     }
@@ -126,8 +127,8 @@ class CopyMemory final : public EditMemory {
 }  // namespace
 
 std::shared_ptr<EditMemory> EditMemory::on_medium(std::shared_ptr<Store> store,
-                                                  const ArrayRecord& array, Extent blocks) {
-  auto mapping = store->medium().map(array.on_medium(blocks), Mode::write);
+                                                  const ArrayRecord& array, Extent blocks,
+                                                  std::shared_ptr<Mapping> mapping) {
   return std::make_shared<MediumMemory>(std::move(store), array, blocks, std::move(mapping));
 }
 

@@ -16,8 +16,10 @@ enum class Backing : std::uint8_t { medium, copy };
 /// one that a kernel waits for. Extents count from the array's start.
 class EditMemory {
  public:
+  /// `mapping` is the medium's own, of `blocks`.
   static std::shared_ptr<EditMemory> on_medium(std::shared_ptr<Store> store,
-                                               const ArrayRecord& array, Extent blocks);
+                                               const ArrayRecord& array, Extent blocks,
+                                               std::shared_ptr<Mapping> mapping);
   /// Fills `mapping`, which has the size of `blocks`, from the medium.
   static std::shared_ptr<EditMemory> as_copy(std::shared_ptr<Store> store, const ArrayRecord& array,
                                              Extent blocks, std::shared_ptr<Mapping> mapping);
@@ -48,6 +50,7 @@ class EditMemory {
 
  protected:
   virtual std::uint64_t hand_over(std::span<const Extent> parts) = 0;
+  [[nodiscard]] Store& store() const { return *store_; }
   [[nodiscard]] Medium& medium() const { return store_->medium(); }
   [[nodiscard]] std::uint64_t data_offset() const { return data_offset_; }
 

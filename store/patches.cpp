@@ -45,7 +45,7 @@ TouchedBlocks::TouchedBlocks(Medium& medium, const ArrayRecord& array, const Pat
   });
   if (runs.empty()) return;
   for (Extent& run : runs) run = array.on_medium(run);
-  memory_ = Mapping::anonymous(total_bytes(runs));
+  memory_ = Mapping::scratch(total_bytes(runs));
   runs_ = back_to_back(runs, memory_->bytes().data());
   medium.read_bulk(runs_);
 }

@@ -1,5 +1,6 @@
 #include "store/redo_log.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/error.hpp"
@@ -46,6 +47,14 @@ ArrayRecord write_log(const std::shared_ptr<Store>& store, std::span<const LogSe
   return log.seal();
 }
 
+std::vector<std::uint64_t> pending_arrays(const Catalog& catalog) {
+  std::vector<std::uint64_t> ids;
+  for_each_stored_array(catalog, [&](std::string_view, const ArrayRecord& array) {
+    if (array.in_place.log == LogState::pending) ids.push_back(array.id);
+  });
+  return ids;
+}
+
 std::vector<LogSection> parse_log(const Catalog& catalog, std::span<const std::uint64_t> words) {
   const auto require = [](bool condition) {
     if (!condition) fail(Errc::damaged, "the redo log is malformed");
@@ -65,12 +74,17 @@ std::vector<LogSection> parse_log(const Catalog& catalog, std::span<const std::u
     words = words.subspan(ceil_div(header.count * header.unit, sizeof(std::uint64_t)));
 
     const ArrayRecord* const array = catalog.find(header.array_id).second;
-    require(array != nullptr && array->in_place.log == LogState::pending);
+    if (array == nullptr) continue;  // removed while the log was stuck
+    require(array->in_place.log == LogState::pending);
     require(header.target == LogTarget::data
                 ? patches.fit(array->bytes)
                 : header.target == LogTarget::tables && header.unit == kBlockBytes &&
                       patches.fit(checksum_table_bytes(array->blocks())));
     sections.push_back({header.array_id, header.target, patches});
+  }
+  for (const std::uint64_t id : pending_arrays(catalog)) {
+    require(std::any_of(sections.begin(), sections.end(),
+                        [&](const LogSection& section) { return section.array_id == id; }));
   }
   return sections;
 }
@@ -92,7 +106,8 @@ void apply_to_medium(const std::shared_ptr<Store>& store, const ArrayRecord& arr
   if (shares.empty()) return;
   Medium& medium = store->medium();
   if (medium.kind() != MediumKind::file && medium.kind() != MediumKind::block) {
-    return EditMemory::on_medium(store, array, blocks)->apply(patches);
+    return EditMemory::on_medium(store, array, blocks, medium.view(array.on_medium(blocks)))
+        ->apply(patches);
   }
   parallel_for(shares.size(), 1, [&](std::uint64_t index, std::uint64_t) {
     const TouchedBlocks touched(medium, array, patches, shares[index]);
@@ -124,12 +139,9 @@ void apply_log(const std::shared_ptr<Store>& store, std::span<const LogSection> 
 
 /// The commit's first sync makes what was applied durable.
 void retire_log(Store& store, LogState outcome) {
-  const auto last = store.catalog();
-  Catalog next = *last;
+  Catalog next = *store.catalog();
   next.redo_log.reset();
-  for_each_stored_array(*last, [&](std::string_view, const ArrayRecord& array) {
-    if (array.in_place.log == LogState::pending) next.change(array.id).log = outcome;
-  });
+  for (const std::uint64_t id : pending_arrays(next)) next.change(id).log = outcome;
   store.commit(std::move(next));
 }
 
@@ -147,6 +159,11 @@ void reserve_targets(const Store& store, const Catalog& catalog,
 
 void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
                         std::span<const LogSection> sections) {
+  if (next.redo_log) {
+    fail(Errc::busy,
+         "{} has an earlier batch that could not be applied; run `pmgpu check --repair`",
+         quote(store->name()));
+  }
   for (const LogSection& section : sections) {
     InPlace& state = next.change(section.array_id);
     state.revision = store->next_generation();
@@ -161,27 +178,27 @@ void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
   });
 }
 
-std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store) {
+std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store, IfStuck if_stuck) {
   const auto writer = store->lock_writer();
   const auto catalog = store->catalog();
   if (!catalog->redo_log) return std::nullopt;
-  std::vector<std::uint64_t> words(catalog->redo_log->bytes / sizeof(std::uint64_t));
-  std::vector<LogSection> sections;
   try {
+    std::vector<std::uint64_t> words(catalog->redo_log->bytes / sizeof(std::uint64_t));
     StoredArray(store, std::string(kLogName), *catalog->redo_log)
         .read(0, std::as_writable_bytes(std::span(words)), Verify::yes);
-    sections = parse_log(*catalog, words);
+    const std::vector<LogSection> sections = parse_log(*catalog, words);
+    reserve_targets(*store, *catalog, sections);
+    apply_log(store, sections);
   } catch (const Error& error) {
-    // It was durable before its commit, so no crash explains this. A failed read may pass, though.
-    if (error.code() != Errc::damaged) throw;
-    retire_log(*store, LogState::lost);
-    return fmt::format(
-        "the redo log of {} is damaged, so the arrays of its last batch are too; `pmgpu check` "
-        "names them",
-        quote(store->name()));
+    store->require_sound();
+    // The log was durable before its commit, so no crash explains damage. Other failures may pass.
+    const bool is_lost =
+        error.code() == Errc::damaged || (error.code() == Errc::io && if_stuck == IfStuck::give_up);
+    if (is_lost) retire_log(*store, LogState::lost);
+    return fmt::format("the last batch in {} cannot be applied, so its arrays {}: {}",
+                       quote(store->name()),
+                       is_lost ? "are damaged" : "wait for `pmgpu check --repair`", error.what());
   }
-  reserve_targets(*store, *catalog, sections);
-  apply_log(store, sections);
   retire_log(*store, LogState::none);
   return std::nullopt;
 }

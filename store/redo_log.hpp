@@ -46,7 +46,11 @@ struct TablePatches {
 void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
                         std::span<const LogSection> sections);
 
-/// Finishes what a writer left. If the log is damaged, marks its arrays and returns a warning.
-std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store);
+/// What to do with a log that the medium fails to read or apply.
+enum class IfStuck : bool { leave_pending, give_up };
+
+/// Finishes what a writer left. Returns a warning if it cannot; a log that is damaged or given up
+/// is retired, and its arrays are marked.
+std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store, IfStuck if_stuck);
 
 }  // namespace pmgpu::detail

@@ -21,8 +21,7 @@ void sum_on_medium(const StoredArray& array, Extent blocks,
                    const std::function<void(Extent, std::span<const std::uint32_t>)>& use) {
   constexpr std::uint64_t kShareBytes = 4_MiB;
   parallel_for(blocks.bytes, kShareBytes, [&](std::uint64_t begin, std::uint64_t end) {
-    thread_local std::shared_ptr<Mapping> buffer;
-    if (!buffer) buffer = Mapping::anonymous(kShareBytes);
+    const auto buffer = Mapping::scratch(end - begin);
     const Extent share{blocks.offset + begin, end - begin};
     naming_place(array.name(), array.record(), share.offset, [&] {
       array.medium().read_bulk(
@@ -113,6 +112,14 @@ void unseal(const std::shared_ptr<Store>& store, const StoredArray& array, Exten
   next.change(record.id) = {.revision = store->next_generation(), .unsealed = unsealed};
   store->commit(std::move(next));
   if (left_over.bytes > 0) medium.drop_cache(record.on_medium(left_over));
+}
+
+Lease room_to_seal(Store& store, const ArrayRecord& array, Extent blocks) {
+  const Extent unsealed = hull_of(blocks, array.in_place.unsealed);
+  if (unsealed.bytes == 0 || unsealed == array.all_blocks()) return nullptr;
+  ArrayRecord two_pages_and_a_header{.bytes = 3 * kBlockBytes};
+  store.place(two_pages_and_a_header);
+  return two_pages_and_a_header.leases.front();
 }
 
 void seal(const std::shared_ptr<Store>& store, std::uint64_t array_id, const EditMemory* memory) {

@@ -55,7 +55,8 @@ std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode) {
   auto store = std::make_shared<Store>(std::move(medium), mode, snapshot.superblock);
   store->adopt(std::move(snapshot));
   if (mode == Mode::write) {
-    if (auto loss = replay_redo_log(store)) store->warnings_.push_back(std::move(*loss));
+    if (auto loss = replay_redo_log(store, IfStuck::leave_pending))
+      store->warnings_.push_back(std::move(*loss));
   }
   return store;
 }
@@ -107,7 +108,7 @@ void Store::adopt(Snapshot snapshot) {
 }
 
 Medium& Store::medium() const {
-  if (medium_->locks().lost()) {
+  if (is_inherited()) {
     fail(Errc::invalid_argument, "{} was opened before this process forked; open it again here",
          quote(name()));
   }
@@ -156,6 +157,7 @@ std::unique_lock<std::recursive_mutex> Store::lock_writer() {
          quote(medium_name));
   }
   const auto require_no_failure = [&] {
+    ask_failure_sources();
     if (!failed_ || !failure_) return;
     fail(Errc::read_only, "{} is read-only since an earlier failure ({}); close and reopen it",
          quote(medium_name), failure_->what());
@@ -198,6 +200,21 @@ std::uint64_t Store::place(ArrayRecord& array) {
   return space.zero_from;
 }
 
+void Store::listen_to(std::weak_ptr<const FailureSource> source) {
+  const std::scoped_lock guard(mutex_);
+  std::erase_if(failure_sources_, [](const auto& other) { return other.expired(); });
+  failure_sources_.push_back(std::move(source));
+}
+
+void Store::ask_failure_sources() const {
+  std::unique_lock lock(mutex_);
+  const auto sources = failure_sources_;
+  lock.unlock();
+  for (const auto& source : sources) {
+    if (const auto alive = source.lock()) alive->report_failure();
+  }
+}
+
 void Store::fail_for_good(const Error& cause) noexcept {
   std::call_once(failing_, [&] {
     failure_ = cause;
@@ -206,6 +223,7 @@ void Store::fail_for_good(const Error& cause) noexcept {
 }
 
 void Store::require_sound() const {
+  static_cast<void>(medium());
   if (failed_ && failure_) throw Error(*failure_);
 }
 
@@ -213,7 +231,10 @@ void Store::sync() {
   // The kernel tells only one of two concurrent syncs that a page was lost.
   std::unique_lock one_at_a_time(syncing_, std::defer_lock);
   const MediumKind kind = medium_->kind();
-  if (kind != MediumKind::memory && kind != MediumKind::devdax) one_at_a_time.lock();
+  do {
+    require_sound();  // the sync before may be stuck
+  } while (kind != MediumKind::memory && kind != MediumKind::devdax &&
+           !one_at_a_time.try_lock_until(std::chrono::system_clock::now() + kLookForFailure));
   require_sound();
   or_fail_for_good([&] { medium_->sync(); });
 }

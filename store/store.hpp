@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -21,6 +22,21 @@
 
 namespace pmgpu::detail {
 
+/// How often a thread that waits for another's I/O looks whether the store has failed.
+inline constexpr std::chrono::milliseconds kLookForFailure{100};
+
+/// Something that fails where no host thread sees it, such as a kernel.
+class FailureSource {
+ public:
+  FailureSource() = default;
+  FailureSource(const FailureSource&) = delete;
+  FailureSource& operator=(const FailureSource&) = delete;
+  virtual ~FailureSource() = default;
+
+  /// Passes a failure on to Store::fail_for_good.
+  virtual void report_failure() const noexcept = 0;
+};
+
 /// An open namespace: its medium, the commit that this handle sees, and the way to the next one.
 class Store : public std::enable_shared_from_this<Store> {
  public:
@@ -35,6 +51,7 @@ class Store : public std::enable_shared_from_this<Store> {
   [[nodiscard]] const Uuid& uuid() const { return uuid_; }
   /// Throws in a forked child, where no lock protects what would be read or written.
   [[nodiscard]] Medium& medium() const;
+  [[nodiscard]] bool is_inherited() const { return medium_->locks().lost(); }
   /// Never changed once published.
   [[nodiscard]] std::shared_ptr<const Catalog> catalog() const;
   [[nodiscard]] NamespaceInfo info() const;
@@ -49,8 +66,10 @@ class Store : public std::enable_shared_from_this<Store> {
 
   /// From now on the handle writes no more: what is durable is unknown. The first cause is kept.
   void fail_for_good(const Error& cause) noexcept;
+  /// It is asked before each commit, for as long as it lives.
+  void listen_to(std::weak_ptr<const FailureSource> source);
   [[nodiscard]] bool has_failed() const { return failed_; }
-  /// Throws that cause, if there is one.
+  /// Throws that cause, if there is one, and in a forked child.
   void require_sound() const;
   /// Runs `call`, whose failure is such a cause.
   template <class Call>
@@ -95,6 +114,7 @@ class Store : public std::enable_shared_from_this<Store> {
 
  private:
   void adopt(Snapshot snapshot);
+  void ask_failure_sources() const;
   void write_superblock(std::size_t copy, const Page& page);
 
   const std::unique_ptr<Medium> medium_;
@@ -111,7 +131,7 @@ class Store : public std::enable_shared_from_this<Store> {
   std::array<Lease, 2> catalog_leases_;
   std::uint64_t next_array_id_ = 1;
 
-  std::mutex syncing_;
+  std::timed_mutex syncing_;
   std::once_flag failing_;
   std::optional<Error> failure_;  // set before failed_
   std::atomic<bool> failed_{false};
@@ -119,6 +139,7 @@ class Store : public std::enable_shared_from_this<Store> {
   mutable std::mutex publishing_;  // held while a commit writes the superblocks
   mutable std::mutex mutex_;       // guards the rest
   Superblock superblock_;
+  std::vector<std::weak_ptr<const FailureSource>> failure_sources_;
   std::shared_ptr<const Catalog> catalog_;
   std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>, std::weak_ptr<Mapping>> maps_;
 };

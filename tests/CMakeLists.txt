@@ -1,22 +1,30 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_executable(pmgpu-tests main.cpp
+# Those in which threads meet, and what they need.
+set(thread_tests main.cpp
+  access/batch_test.cpp access/checkpoint_test.cpp access/persist_test.cpp
+  access/power_loss_test.cpp base/workers_test.cpp
+  support/crash_lab.cpp support/host_kernels.cpp support/media.cpp support/support.cpp
+  support/system.cpp)
+
+add_executable(pmgpu-tests ${thread_tests}
   access/host_memory_test.cpp access/large_file_test.cpp access/map_test.cpp
   access/streaming_test.cpp access/transfer_test.cpp access/windows_test.cpp
-  base/base_test.cpp base/workers_test.cpp
+  base/base_test.cpp
   bench/suite_test.cpp
   formats/edge_list_test.cpp
   graph/bfs_test.cpp graph/builder_test.cpp graph/public_data_test.cpp
   nvme/disk_test.cpp
   pmem/probe_test.cpp
-  store/damage_test.cpp store/namespace_test.cpp store/power_loss_test.cpp store/sharing_test.cpp
-  store/space_test.cpp
-  support/cufile.cpp support/graphs.cpp support/media.cpp support/support.cpp support/system.cpp
-  support/ways.cpp
+  store/damage_test.cpp store/edit_test.cpp store/namespace_test.cpp store/power_loss_test.cpp
+  store/sharing_test.cpp store/space_test.cpp
+  support/cufile.cpp support/graphs.cpp support/require_gpu.cpp support/ways.cpp
   tools/cli_test.cpp)
 if(PMGPU_HAS_CUDA)
-  target_sources(pmgpu-tests PRIVATE bench/depth_check_test.cpp gpu/map_test.cu gpu/transfer_test.cu)
+  target_sources(pmgpu-tests PRIVATE bench/depth_check_test.cpp gpu/batch_test.cu
+    gpu/checkpoint_test.cpp gpu/map_test.cu gpu/persist_test.cu gpu/power_loss_test.cu
+    gpu/transfer_test.cu)
 endif()
 
 # A library that lies beside the programs, for them to load at run time.
@@ -35,7 +43,7 @@ if(PMGPU_HAS_CUDA AND PMGPU_NVTX_INCLUDE)
   pmgpu_add_stand_in(nvtx_printer stand_ins/nvtx_printer.cpp ${PMGPU_NVTX_INCLUDE})
 endif()
 
-target_include_directories(pmgpu-tests PRIVATE .)
+target_include_directories(pmgpu-tests PRIVATE . ${PROJECT_SOURCE_DIR})
 target_link_libraries(pmgpu-tests PRIVATE
   pmgpu_bench pmgpu_pmem GTest::gtest PkgConfig::isal PkgConfig::zstd)
 pmgpu_set_flags(pmgpu-tests)
@@ -43,6 +51,15 @@ set_target_properties(pmgpu-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 16)
 # Optimising the tests themselves would only slow the build.
 target_compile_options(pmgpu-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Og>)
 gtest_discover_tests(pmgpu-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
+
+# Quicker to build than all of them, for scripts/test.
+if(PMGPU_SANITIZE STREQUAL "thread")
+  add_executable(pmgpu-thread-tests EXCLUDE_FROM_ALL ${thread_tests})
+  target_include_directories(pmgpu-thread-tests PRIVATE . ${PROJECT_SOURCE_DIR})
+  target_link_libraries(pmgpu-thread-tests PRIVATE pmgpu_access pmgpu_pmem GTest::gtest)
+  pmgpu_set_flags(pmgpu-thread-tests)
+  set_target_properties(pmgpu-thread-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 6)
+endif()
 
 add_test(NAME programs
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/programs_test.sh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} cpu)

@@ -33,6 +33,14 @@ for folder in "$disk" "$memory"; do
     expect "sum 333332833333500000 by path $path*" example_thrust_sum "$ns"
     expect 'sum 49999995000000 by path *' example_stream_sum "$ns" 10000000
     expect 'got 1 back; 33554432 bytes are parked' example_offload "$ns"
+    expect 'recovered 0, inserted 1000, found 1000' example_hash_table "$ns" 1000
+    expect 'recovered 1000, inserted 99000, found 100000' example_hash_table "$ns" 100000
+    expect 'the log holds 5000 records' example_durable_log "$ns" 5000
+    expect 'the log holds 5007 records' example_durable_log "$ns" 7
+    expect '20480 updates; the balances add up to 0' example_bank_batch "$ns" 10
+    answer=$(example_solver "$folder/unbroken.pm" 400)
+    example_solver "$ns" 400 175 && exit 1
+    expect "resumed after step 1[05]0; ${answer#*; }" example_solver "$ns" 400
   fi
   expect '*is ok' pmgpu check "$ns"
 done
@@ -44,8 +52,8 @@ if [ -e "$profiler" ]; then
 fi
 
 if [ "$on" = gpu ]; then
-  expect '*"skipped":\[\]}' pmgpu-bench map stream bfs nvme.read nvme.write --quick --json \
-    --pmem "$memory" --disk "$disk"
+  expect '*"skipped":\[\]}' pmgpu-bench map stream persist batch checkpoint bfs nvme.read \
+    nvme.write --quick --json --pmem "$memory" --disk "$disk"
 else
   CUDA_VISIBLE_DEVICES='' expect '*"results":\[\],"skipped":\[{"name":"map.read"*' \
     pmgpu-bench map --json --pmem "$memory" --disk "$disk"

@@ -81,7 +81,8 @@ class RowUpdates {
 
 /// Updates to committed arrays of any size that take effect together or not at all, even across a
 /// crash. No map is needed, and reads see none of them before the commit. Of several updates to one
-/// place, the one that was appended last counts. One thread at a time may use it, for any number of
+/// place, the one that was appended last counts. Nothing else may store to such a place while
+/// commit() runs. One thread at a time may use it, for any number of
 /// commits.
 class Batch {
  public:

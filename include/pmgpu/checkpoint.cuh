@@ -19,7 +19,7 @@ class Checkpointer;
 
 enum class Saving : bool {
   changes,
-  /// Uses nothing again that earlier saves wrote; for when `check` has found the checkpoint
+  /// Copies everything, and so does the next save; for when `check` has found the checkpoint
   /// damaged.
   afresh,
 };

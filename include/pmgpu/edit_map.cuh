@@ -112,8 +112,9 @@ class EditMap : public Map<T> {
   /// As Edit::interrupted.
   [[nodiscard]] bool interrupted() const { return edit().interrupted(); }
 
-  /// Calls `use(EditRef<T>)`, which puts kernels on `stream`. Host threads serve their persists
-  /// until that work is done. It does not wait, and throws if a launch has failed.
+  /// Calls `use(EditRef<T>)`, with the map's GPU current, to put kernels on `stream`. Host threads
+  /// serve their persists until that work is done. It does not wait, and throws if a launch has
+  /// failed.
   template <class Use>
   void launch(cudaStream_t stream, Use use) const {
     edit().launch(

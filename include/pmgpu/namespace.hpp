@@ -47,7 +47,8 @@ struct ObjectInfo {
 };
 
 struct CheckOptions {
-  /// Rewrite damaged metadata from its second copy. Needs Mode::write.
+  /// Rewrite damaged metadata from its second copy, and give up a batch that cannot be applied.
+  /// Needs Mode::write.
   bool repair = false;
   Progress progress;
 };

@@ -6,6 +6,7 @@
 #include <random>
 #include <thread>
 
+#include "store/draft_array.hpp"
 #include "store/handles.hpp"
 #include "support/host_transfers.hpp"
 #include "support/media.hpp"

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 #include <mutex>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "base/medium.hpp"
@@ -14,23 +16,31 @@ using Image = std::vector<std::byte>;
 /// What a power cut would leave of a medium. It outlives the process that the medium stands for.
 struct DurableState {
   Image image;
-  /// Called before each sync takes effect, with all that the medium shows by then. It may throw, as
-  /// a failing sync does. Returning false makes the sync do nothing.
-  std::function<bool(const Image& live)> at_sync;
-  bool fail_writes = false;
+  /// Called before each sync takes effect, with all that the medium shows by then, while no write
+  /// or flush can complete. It may throw, as a failing sync does, or wait, as a stalled one does.
+  std::function<void(const Image& live)> at_sync;
+  /// Asked about each flush and sync that would make new bytes durable. False drops it.
+  std::function<bool()> takes_effect;
+  std::optional<Errc> fail_writes;
   /// False is a page cache, which takes the pages of a failed sync for clean.
   bool flushing_works = true;
+  /// A file, which cannot be mapped for writing; otherwise PMem whose lines need flushing.
+  bool is_disk = false;
+  std::uint64_t syncs = 0;
 };
 
-/// Passes everything on, and keeps a durable image that only written or flushed bytes reach, and
-/// only through a completed sync. Like a CPU's flushes, those of an earlier process are forgotten.
+/// Passes everything on, and keeps a durable image that only written or flushed bytes reach, as
+/// they were then, and only through a completed sync. Like a CPU's flushes, those of an earlier
+/// process are forgotten.
 class PowerLossMedium final : public detail::Medium {
  public:
   PowerLossMedium(std::unique_ptr<Medium> inner, DurableState& durable)
       : inner_(std::move(inner)), durable_(durable) {}
 
   [[nodiscard]] const std::string& name() const override { return inner_->name(); }
-  [[nodiscard]] MediumKind kind() const override { return inner_->kind(); }
+  [[nodiscard]] MediumKind kind() const override {
+    return durable_.is_disk ? MediumKind::file : inner_->kind();
+  }
   Durability durability() override { return inner_->durability(); }
   [[nodiscard]] const detail::RangeLocks& locks() const override { return inner_->locks(); }
   [[nodiscard]] std::uint64_t size() const override { return inner_->size(); }
@@ -43,37 +53,57 @@ class PowerLossMedium final : public detail::Medium {
   }
 
   void write(std::uint64_t offset, std::span<const std::byte> bytes) override {
-    if (durable_.fail_writes) throw Error(Errc::io, "injected write failure");
+    const std::scoped_lock guard(mutex_);
+    if (durable_.fail_writes) throw Error(*durable_.fail_writes, "injected write failure");
     inner_->write(offset, bytes);
-    add_pending({offset, bytes.size()});
+    pending_.push_back({offset, {bytes.begin(), bytes.end()}});
   }
 
   void flush(detail::Extent extent) override {
-    if (durable_.flushing_works) add_pending(extent);
+    const std::scoped_lock guard(mutex_);
+    if (!durable_.flushing_works) return;
+    Pending flushed{extent.offset, Image(extent.bytes)};
+    read(extent.offset, flushed.bytes);
+    if (!is_news(flushed) || takes_effect()) pending_.push_back(std::move(flushed));
   }
 
   void sync() override {
-    Image live(size());
-    read(0, live);
-    if (durable_.at_sync && !durable_.at_sync(live)) return;
-    durable_.image.resize(live.size());
-    for (const detail::Extent extent : std::exchange(pending_, {})) {
-      for (auto at = extent.offset; at < std::min<std::uint64_t>(extent.end(), live.size()); ++at) {
-        durable_.image[at] = live[at];
-      }
+    const std::scoped_lock guard(mutex_);
+    ++durable_.syncs;
+    if (durable_.at_sync) {
+      Image live(size());
+      read(0, live);
+      durable_.at_sync(live);
     }
+    const bool has_news = std::any_of(pending_.begin(), pending_.end(),
+                                      [&](const Pending& each) { return is_news(each); });
+    if (has_news && !takes_effect()) return;
+    const std::uint64_t new_size = size();
+    for (const auto& [offset, bytes] : std::exchange(pending_, {})) {
+      durable_.image.resize(std::max(durable_.image.size(), offset + bytes.size()));
+      std::copy(bytes.begin(), bytes.end(), durable_.image.data() + offset);
+    }
+    durable_.image.resize(new_size);
   }
 
  private:
-  void add_pending(detail::Extent extent) {
-    const std::scoped_lock guard(mutex_);
-    pending_.push_back(extent);
+  struct Pending {
+    std::uint64_t offset;
+    Image bytes;
+  };
+
+  [[nodiscard]] bool is_news(const Pending& pending) const {
+    return pending.offset + pending.bytes.size() > durable_.image.size() ||
+           !std::equal(pending.bytes.begin(), pending.bytes.end(), &durable_.image[pending.offset]);
+  }
+  [[nodiscard]] bool takes_effect() const {
+    return !durable_.takes_effect || durable_.takes_effect();
   }
 
   std::unique_ptr<Medium> inner_;
   DurableState& durable_;
-  std::mutex mutex_;
-  std::vector<detail::Extent> pending_;
+  std::mutex mutex_;  // guards the durable state too
+  std::vector<Pending> pending_;
 };
 
 }  // namespace pmgpu::test

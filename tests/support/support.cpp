@@ -12,7 +12,6 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/random.hpp"
-#include "graph/dispatch.hpp"
 
 namespace pmgpu::test {
 
@@ -99,14 +98,6 @@ int wait_for(pid_t child) {
   int status = 0;
   waitpid(child, &status, 0);
   return WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
-}
-
-void require_gpu() {
-  const Placement placement = Backend({}).placement();
-  if (placement.on == On::gpu) return;
-  const char* const required = std::getenv("PMGPU_REQUIRE_GPU");
-  if (required != nullptr && std::string_view(required) == "1") FAIL() << placement.why_not_gpu;
-  GTEST_SKIP() << placement.why_not_gpu;
 }
 
 }  // namespace pmgpu::test

@@ -146,6 +146,18 @@ TEST_F(Cli, DamageIsStatusThree) {
   expect_error({"info", ns_}, 3, "cut short");
 }
 
+TEST_F(Cli, AnUnsealedArrayIsNamedButIsNoDamage) {
+  {
+    Namespace ns = Namespace::open(ns_, Mode::write);
+    put(ns, "x", Bytes(10));
+    static_cast<void>(ns.edit("x"));
+  }
+  EXPECT_EQ(json({"check", ns_, "--repair"})["unsealed"], Json::array({"x"}));
+  EXPECT_EQ(json({"ls", ns_})["objects"][1]["sealed"], false);
+  EXPECT_EQ(run({"check", ns_}), 0);
+  EXPECT_NE(out_.find("'x' is unsealed"), std::string::npos) << out_;
+}
+
 TEST_F(Cli, StoredNamesStayText) {
   const std::string name = "\x1b[31m\"é\"\n";
   {
@@ -153,9 +165,12 @@ TEST_F(Cli, StoredNamesStayText) {
     put(ns, name, {1, 2, 3});
   }
   const Json listed = json({"ls", ns_}).at("objects").at(0);
-  EXPECT_EQ(
-      listed,
-      (Json{{"name", name}, {"kind", "array"}, {"bytes", 3}, {"dtype", "uint8"}, {"shape", {3}}, {"sealed", true}}));
+  EXPECT_EQ(listed, (Json{{"name", name},
+                          {"kind", "array"},
+                          {"bytes", 3},
+                          {"dtype", "uint8"},
+                          {"shape", {3}},
+                          {"sealed", true}}));
   run({"ls", ns_});
   EXPECT_TRUE(out_.starts_with("\\x1b[31m\"é\"\\x0a ")) << out_;
   expect_error({"bfs", ns_, name, "--source", "1"}, 1, "\\x0a' is a plain array");

@@ -141,16 +141,22 @@ class Client {
     const std::uint64_t known = Machine::load(own.done);
     if (known >= place.count) return known;
     // The first in line always asks. It may not be waiting yet, so the others take turns too.
-    if (known + 1 == place.count) return fetch(place.queue);
+    if (known + 1 == place.count) return fetch(place.queue, place.count);
     if (Machine::load(own.fetching) != 0 || Machine::exchange(own.fetching, 1) != 0) return known;
     const std::uint64_t done = fetch(place.queue);
     Machine::store(own.fetching, 0);
     return done;
   }
 
+  /// Asks a few times in a row while the count is below `wanted`.
   PMGPU_CALLS_MACHINE
-  [[nodiscard]] PMGPU_HOST_DEVICE std::uint64_t fetch(std::uint32_t queue) const {
-    const std::uint64_t done = Machine::load_from_host(link_.host[queue].done);
+  [[nodiscard]] PMGPU_HOST_DEVICE std::uint64_t fetch(std::uint32_t queue,
+                                                      std::uint64_t wanted = 0) const {
+    std::uint64_t done = 0;
+    unsigned asked = 0;
+    do {
+      done = Machine::load_from_host(link_.host[queue].done);
+    } while (done < wanted && ++asked < 4);
     Machine::raise(link_.kernel[queue].done, done);
     if ((done & kFailed) != 0) fail_all_queues();
     return done;
