@@ -12,7 +12,7 @@ Result run_batch_sparse(const Settings& settings) {
   constexpr std::uint64_t kSeed = 1;
   const std::uint64_t words = bytes_for(settings) / sizeof(Word);
   const std::uint64_t count = words / 1000;
-  EditedArray<Word> edited(settings, bytes_for(settings));
+  EditedArray<Word> edited(settings.pmem, bytes_for(settings));
   const GpuBuffer<Word> on_gpu(words);
   fill_random(on_gpu.span(), kSeed);
   Batch batch(edited.gpu, edited.space.ns());
@@ -41,16 +41,12 @@ Result run_batch_sparse(const Settings& settings) {
   const auto expected = [&](std::uint64_t i) {
     return updated[i] ? ~random_at(kSeed, i) : random_at(kSeed, i);
   };
-  return {.value = open.work * 1e3,
-          .unit = "ms",
-          .baseline = "copy it all out, flush overlapped",
-          .baseline_value = open.baseline * 1e3,
-          .ratio = open.baseline / open.work,
-          .verified = edited.wrong.front() == 0 && edited.array().sealed() &&
-                      holds_words(edited.array(), expected),
-          .details = {{"updates", count},
-                      {"sealed_ms", sealed * 1e3},
-                      {"sealed_ratio", open.baseline / sealed}}};
+  Result result = duration(open, 1e3, "ms", "copy it all out, flush overlapped");
+  result.verified =
+      edited.wrong.front() == 0 && edited.array().sealed() && holds_words(edited.array(), expected);
+  result.details = {
+      {"updates", count}, {"sealed_ms", sealed * 1e3}, {"sealed_ratio", open.baseline / sealed}};
+  return result;
 }
 
 }  // namespace pmgpu::bench

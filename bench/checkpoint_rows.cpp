@@ -60,9 +60,10 @@ Result run_checkpoint(const Settings& settings, unsigned percent_changed) {
     change();
     written = gpu.counters().bytes_written;
   };
-  Result result = bandwidth(
-      bytes, time_alternating(save, [&] { copy.from_gpu(); }, {.before_work = before_work}),
-      "pinned copy from the GPU");
+  Result result =
+      duration(time_alternating(save, [&] { copy.from_gpu(); }, {.before_work = before_work}), 1e3,
+               "ms", "pinned copy of it all from the GPU");
+  result.details["bytes"] = bytes;
   result.details["first_save_seconds"] = first_seconds;
   result.details["last_save_bytes_moved"] = gpu.counters().bytes_written - written;
   result.details["last_save_stream_ms"] = stream_seconds * 1e3;

@@ -10,12 +10,12 @@
 
 namespace pmgpu::bench {
 
-/// An array of zeros in PMem, mapped for editing.
+/// An array of zeros, mapped for editing.
 template <class T>
 class EditedArray {
  public:
-  EditedArray(const Settings& settings, std::uint64_t bytes)
-      : space(settings.pmem), map(gpu.map<T>(create(bytes))) {}
+  EditedArray(const std::string& place, std::uint64_t bytes, Path path = Path::mapped)
+      : gpu(0, {.path = path}), space(place), map(gpu.map<T>(create(bytes))) {}
 
   [[nodiscard]] Array array() { return space.ns().array(space.object()); }
 
@@ -32,7 +32,7 @@ class EditedArray {
     for (Transfer& flush : flushes) flush.wait();
   }
 
-  const Gpu gpu{0, {.path = Path::mapped}};
+  const Gpu gpu;
   Workspace space;
   EditMap<T> map;
   /// For kernels to say so.

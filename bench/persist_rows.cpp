@@ -1,3 +1,6 @@
+#include <fcntl.h>
+
+#include "base/error.hpp"
 #include "bench/edited_array.hpp"
 #include "bench/pinned_copy.hpp"
 #include "bench/random_words.hpp"
@@ -16,8 +19,8 @@ class FillBench {
  public:
   using Kernel = void (*)(Words, std::uint64_t seed, int* wrong);
 
-  FillBench(const Settings& settings, std::uint64_t bytes, Kernel kernel)
-      : edited_(settings, bytes), kernel_(kernel) {}
+  FillBench(const std::string& place, std::uint64_t bytes, Kernel kernel, Path path = Path::mapped)
+      : edited_(place, bytes, path), kernel_(kernel) {}
 
   [[nodiscard]] EditedArray<Word>& edited() { return edited_; }
 
@@ -47,7 +50,7 @@ class FillBench {
 
 Result run_persist_latency(const Settings& settings) {
   constexpr std::uint64_t kWords = 4096;
-  FillBench bench(settings, kWords * sizeof(Word), persist_singly);
+  FillBench bench(settings.pmem, kWords * sizeof(Word), persist_singly);
   const auto stored = current_version(bench.edited().array());
   const Extent place = stored->record().on_medium(stored->record().all_blocks());
   const auto mapping = stored->medium().map(place, Mode::write);
@@ -63,17 +66,14 @@ Result run_persist_latency(const Settings& settings) {
                                     std::array{Extent{i * sizeof(Word), sizeof(Word)}});
     }
   });
-  return {.value = seconds.work / kWords * 1e6,
-          .unit = "us",
-          .baseline = "launch, copy out, synchronize, flush",
-          .baseline_value = seconds.baseline / kWords * 1e6,
-          .ratio = seconds.baseline / seconds.work,
-          .verified = bench.verify()};
+  Result result = duration(seconds, 1e6 / kWords, "us", "launch, copy out, synchronize, flush");
+  result.verified = bench.verify();
+  return result;
 }
 
 Result run_persist_stream(const Settings& settings) {
   const std::uint64_t bytes = bytes_for(settings);
-  FillBench bench(settings, bytes, persist_tiles);
+  FillBench bench(settings.pmem, bytes, persist_tiles);
   const PinnedCopy copy(bytes);
   Result result = bandwidth(bytes, bench.time([&] { copy.from_gpu(); }),
                             "pinned copy from the GPU, not flushed");
@@ -85,7 +85,7 @@ Result run_persist_small(const Settings& settings) {
   constexpr std::uint64_t kBytes = 256_MiB;
   constexpr std::uint64_t kRecords = kBytes / 128;
   constexpr double kTargetMillions = 10;
-  FillBench bench(settings, kBytes, persist_records);
+  FillBench bench(settings.pmem, kBytes, persist_records);
   const double millions = kRecords / bench.time([] {}).work / 1e6;
   return {.value = millions,
           .unit = "M/s",
@@ -95,12 +95,38 @@ Result run_persist_small(const Settings& settings) {
           .verified = bench.verify()};
 }
 
+Result run_persist_disk(const Settings& settings) {
+  constexpr std::uint64_t kWords = 512;
+  constexpr std::uint64_t kRecordBytes = 16_MiB;
+  FillBench singly(settings.disk, kWords * sizeof(Word), persist_singly, Path::staged);
+  if (singly.edited().space.ns().info().medium != MediumKind::file ||
+      !std::filesystem::is_directory(settings.disk)) {
+    fail(Errc::path_unavailable, "its baseline needs a file, so --disk must be a folder on a disk");
+  }
+  const File file = File::open_temporary(settings.disk).reopen(O_RDWR | O_DIRECT);
+  const auto block = Mapping::anonymous(kBlockBytes);
+  const Medians seconds = singly.time([&] {
+    for (std::uint64_t i = 0; i < kWords; ++i) {
+      reinterpret_cast<Word*>(block->bytes().data())[i] += random_at(1, i);
+      file.write(0, block->bytes());
+      file.sync();
+    }
+  });
+  FillBench records(settings.disk, kRecordBytes, persist_records, Path::staged);
+  Result result =
+      duration(seconds, 1e6 / kWords, "us", "the host's own O_DIRECT write and fdatasync");
+  result.details["persists_a_second_from_a_full_grid"] =
+      kRecordBytes / 128.0 / records.time([] {}).work;
+  result.verified = singly.verify() && records.verify();
+  return result;
+}
+
 Result run_persist_table(const Settings& settings) {
   using hash_table::Slot;
   constexpr std::uint64_t kSlots = 256_MiB / sizeof(Slot);
   constexpr std::uint64_t kBatches = 16;
   constexpr std::uint64_t kKeysEach = 65536;
-  EditedArray<Slot> edited(settings, kSlots * sizeof(Slot));
+  EditedArray<Slot> edited(settings.pmem, kSlots * sizeof(Slot));
   const GpuBuffer<Slot> on_gpu(kSlots);
   const GpuBuffer<hash_table::Word> claims(kSlots);
   const auto clear = [&] {

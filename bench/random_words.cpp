@@ -26,6 +26,14 @@ Result bandwidth(std::uint64_t bytes, Medians seconds, std::string baseline) {
           .details = {{"bytes", bytes}}};
 }
 
+Result duration(Medians seconds, double per_second, std::string unit, std::string baseline) {
+  return {.value = seconds.work * per_second,
+          .unit = std::move(unit),
+          .baseline = std::move(baseline),
+          .baseline_value = seconds.baseline * per_second,
+          .ratio = seconds.baseline / seconds.work};
+}
+
 Word sum_on_host(std::uint64_t words, std::uint64_t seed) {
   std::atomic<Word> sum{0};
   parallel_for(words, kWordsPerStep, [&](std::uint64_t begin, std::uint64_t end) {

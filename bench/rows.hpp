@@ -14,6 +14,7 @@ Result run_stream_read(const Settings& settings);
 Result run_persist_latency(const Settings& settings);
 Result run_persist_stream(const Settings& settings);
 Result run_persist_small(const Settings& settings);
+Result run_persist_disk(const Settings& settings);
 Result run_persist_table(const Settings& settings);
 Result run_batch_sparse(const Settings& settings);
 Result run_checkpoint(const Settings& settings, unsigned percent_changed);

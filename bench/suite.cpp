@@ -70,6 +70,7 @@ std::vector<Row> all_rows() {
           {"persist.latency", PMGPU_GPU_ROW(run_persist_latency(settings))},
           {"persist.stream", PMGPU_GPU_ROW(run_persist_stream(settings))},
           {"persist.small", PMGPU_GPU_ROW(run_persist_small(settings))},
+          {"persist.disk", PMGPU_GPU_ROW(run_persist_disk(settings))},
           {"persist.table", PMGPU_GPU_ROW(run_persist_table(settings))},
           {"batch.sparse", PMGPU_GPU_ROW(run_batch_sparse(settings))},
           {"checkpoint.full", PMGPU_GPU_ROW(run_checkpoint(settings, 100))},

@@ -48,8 +48,14 @@ Report describe(const std::string& path, const Namespace& ns) {
 /// Adds the keys of the object's kind to `json`, and returns them in words.
 std::string describe_object(const Namespace& ns, const ObjectInfo& object, Json& json) {
   if (object.kind == Graph::kKind) return describe_graph(Graph(ns, object.name), json);
-  if (object.kind != "array")
-    return fmt::format("{} arrays", ns.group(object.name).members().size());
+  if (object.kind != "array") {
+    const Group group = ns.group(object.name);
+    json["members"] = group.members();
+    json["attributes"] = group.attributes();
+    const auto step = group.attributes().find("step");
+    return fmt::format("{} arrays{}", group.members().size(),
+                       step == group.attributes().end() ? "" : ", step " + escape(step->second));
+  }
   const Array array = ns.array(object.name);
   json["dtype"] = to_string(array.dtype());
   json["shape"] = array.shape();

@@ -1,6 +1,8 @@
 #include <cstring>
 #include <random>
 
+#include "base/checksum.hpp"
+#include "store/checksum_table.hpp"
 #include "support/crash_lab.hpp"
 #include "support/host_kernels.hpp"
 #include "support/system.hpp"
@@ -244,6 +246,33 @@ TEST_F(PendingLog, DamageToItIsDamageToItsArraysAlone) {
   ns.edit("x", {.verify = Verify::no}).close();
   EXPECT_EQ(get(ns, "x"), salvaged);
   EXPECT_TRUE(ns.check().ok());
+}
+
+TEST_F(PendingLog, AMalformedOneWithGoodChecksumsTouchesNoOtherArray) {
+  const std::string image = read_file(medium_.path());
+  // The header, index and value of the first section, and the header and index of the second.
+  for (std::uint64_t word = 0; word < 11; ++word) {
+    for (const std::uint64_t value :
+         {0_KiB, 1_KiB / 512, 9_KiB, 1_GiB, UINT64_MAX / 8, UINT64_MAX}) {
+      medium_.overwrite(0, std::as_bytes(std::span(image)));
+      const auto raw = medium_.raw();
+      const Snapshot snapshot = read_snapshot(*raw, Pin::no);
+      const ArrayRecord log = snapshot.catalog.redo_log.value_or(ArrayRecord{});
+      raw->write(log.data_offset + (word * 8), std::as_bytes(std::span(&value, 1)));
+      std::vector<std::byte> bytes(log.bytes);
+      raw->read(log.data_offset, bytes);
+      std::vector<std::uint32_t> sums(log.blocks());
+      checksum_blocks(bytes, sums);
+      ChecksumTable(*raw, snapshot.superblock.uuid, log).write(sums);
+
+      const Namespace ns = medium_.open(Mode::write);
+      EXPECT_FALSE(store_of(ns)->catalog()->redo_log);
+      EXPECT_EQ(get(ns, "other"), Bytes(10, 1));
+      if (value >= 9_KiB && word != 5 && word != 0 && word != 6) {
+        EXPECT_FAILS(damaged, "half of a batch", get(ns, "x")) << word << ' ' << value;
+      }
+    }
+  }
 }
 
 TEST_F(PendingLog, ASectorThatCannotBeReadDoesNotLockTheWriterOut) {

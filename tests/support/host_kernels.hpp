@@ -37,6 +37,7 @@ struct HostMachine {
   static Word nanoseconds() {
     return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
   }
+  static void let_host_answer() {}
   static void pause(Word /*duration_ns*/) {
     std::this_thread::sleep_for(std::chrono::microseconds(1));
   }

@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "support/host_kernels.hpp"
 #include "support/media.hpp"
 #include "tools/commands.hpp"
 
@@ -156,6 +157,18 @@ TEST_F(Cli, AnUnsealedArrayIsNamedButIsNoDamage) {
   EXPECT_EQ(json({"ls", ns_})["objects"][1]["sealed"], false);
   EXPECT_EQ(run({"check", ns_}), 0);
   EXPECT_NE(out_.find("'x' is unsealed"), std::string::npos) << out_;
+}
+
+TEST_F(Cli, ACheckpointIsListedWithItsStep) {
+  {
+    Bytes buffer(10);
+    HostCheckpoint checkpoint(pretend_gpu(), Namespace::open(ns_, Mode::write), "c");
+    checkpoint.add("x", buffer);
+    checkpoint.save(12);
+  }
+  EXPECT_EQ(json({"ls", ns_})["objects"][0],
+            Json::parse(R"({"name": "c", "kind": "checkpoint", "bytes": 10, "members": ["x"],
+                            "attributes": {"step": "12"}})"));
 }
 
 TEST_F(Cli, StoredNamesStayText) {

@@ -48,6 +48,13 @@ struct GpuMachine {
     if (duration_ns > 0) __nanosleep(static_cast<unsigned>(duration_ns));
   }
 
+  /// A question that overtakes the host's flush costs a second trip across the link, of over 1 us.
+  __device__ static void let_host_answer() {
+    constexpr long long kCycles = 800;
+    for (const long long start = clock64(); clock64() - start < kCycles;) {
+    }
+  }
+
   /// Tells this warp from its neighbours in the grid.
   __device__ static std::uint32_t warp_number() {
     const unsigned block = blockIdx.x + (gridDim.x * (blockIdx.y + (gridDim.y * blockIdx.z)));

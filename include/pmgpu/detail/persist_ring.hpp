@@ -87,9 +87,8 @@ class Client {
     const std::uint64_t end = (offset + bytes + kLineBytes - 1) / kLineBytes;
     const std::uint64_t slots =
         link_.fence_only || bytes == 0 ? 0 : (end - line + kMostLines - 1) / kMostLines;
-    // These two travel while the fence waits.
-    std::uint64_t ticket = slots > 0 ? Machine::add(own.tickets, slots) : 0;
     const std::uint64_t done = Machine::load(own.done);
+    std::uint64_t ticket = slots > 0 ? Machine::add(own.tickets, slots) : 0;
     Machine::fence_for_host();
     if ((done & kFailed) != 0) return {kFailed, queue};
     for (const std::uint64_t last = ticket + slots; ticket < last; ++ticket, line += kMostLines) {
@@ -141,7 +140,10 @@ class Client {
     const std::uint64_t known = Machine::load(own.done);
     if (known >= place.count) return known;
     // The first in line always asks. It may not be waiting yet, so the others take turns too.
-    if (known + 1 == place.count) return fetch(place.queue, place.count);
+    if (known + 1 == place.count) {
+      Machine::let_host_answer();
+      return fetch(place.queue, place.count);
+    }
     if (Machine::load(own.fetching) != 0 || Machine::exchange(own.fetching, 1) != 0) return known;
     const std::uint64_t done = fetch(place.queue);
     Machine::store(own.fetching, 0);
