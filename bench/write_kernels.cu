@@ -11,11 +11,11 @@ namespace cg = cooperative_groups;
 using namespace detail;
 using hash_table::Slot;
 
-constexpr unsigned kThreads = 256;
+constexpr unsigned kBlockThreads = 256;
 
 template <class Kernel, class... Arguments>
 void run(Kernel kernel, std::uint64_t threads, const Arguments&... arguments) {
-  const unsigned block = threads < kThreads ? static_cast<unsigned>(threads) : kThreads;
+  const unsigned block = threads < kBlockThreads ? static_cast<unsigned>(threads) : kBlockThreads;
   launch("launch a kernel", kernel, {static_cast<unsigned>(ceil_div(threads, block)), block},
          arguments...);
 }
@@ -26,7 +26,7 @@ __device__ std::uint64_t thread_number() {
 
 __device__ void fill_tile(std::uint64_t* words, std::uint64_t tile, std::uint64_t seed) {
   for (auto i = (tile * kTileWords) + (2 * threadIdx.x); i < (tile + 1) * kTileWords;
-       i += 2 * kThreads) {
+       i += 2 * kBlockThreads) {
     *reinterpret_cast<ulonglong2*>(&words[i]) = {random_at(seed, i), random_at(seed, i + 1)};
   }
 }
@@ -48,7 +48,7 @@ __global__ void records_kernel(Words words, std::uint64_t seed, int* wrong) {
   const auto warp = cg::tiled_partition<kWarpSize>(cg::this_thread_block());
   const std::uint64_t records = words.size() / kRecordWords;
   for (auto turn = thread_number() / kWarpSize; turn < records;
-       turn += gridDim.x * kThreads / kWarpSize) {
+       turn += gridDim.x * kBlockThreads / kWarpSize) {
     // Each step maps the records onto themselves.
     std::uint64_t record = (turn * 0x9E3779B97F4A7C15ULL) & (records - 1);
     record = ((record ^ (record >> 9U)) * 0xBF58476D1CE4E5B9ULL) & (records - 1);
@@ -113,16 +113,16 @@ void persist_singly(Words words, std::uint64_t seed, int* wrong) {
 }
 
 void persist_tiles(Words words, std::uint64_t seed, int* wrong) {
-  run(tiles_kernel, words.size() / kTileWords * kThreads, words, seed, wrong);
+  run(tiles_kernel, words.size() / kTileWords * kBlockThreads, words, seed, wrong);
 }
 
 void persist_records(Words words, std::uint64_t seed, int* wrong) {
   int grid = 0;
   int processors = 0;
-  check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&grid, records_kernel, kThreads, 0),
+  check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&grid, records_kernel, kBlockThreads, 0),
              "size a grid");
   check_cuda(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0), "size a grid");
-  run(records_kernel, std::uint64_t{kThreads} * grid * processors, words, seed, wrong);
+  run(records_kernel, std::uint64_t{kBlockThreads} * grid * processors, words, seed, wrong);
 }
 
 void store_word(std::uint64_t* word, std::uint64_t value) { run(store_kernel, 1, word, value); }
@@ -138,7 +138,7 @@ void check_updates(Ref<std::uint64_t> words, std::uint64_t batch, std::uint64_t 
 }
 
 void refill_tiles(std::uint64_t* words, std::span<const std::uint64_t> tiles, std::uint64_t seed) {
-  run(refill_kernel, tiles.size() * kThreads, words, tiles.data(), seed);
+  run(refill_kernel, tiles.size() * kBlockThreads, words, tiles.data(), seed);
 }
 
 void insert_keys(EditRef<Slot> slots, Slot* on_gpu, AfterInsert after, TableKeys keys, int* wrong) {

@@ -10,7 +10,7 @@
 namespace pmgpu::detail {
 namespace {
 
-constexpr unsigned kThreads = 256;
+constexpr unsigned kBlockThreads = 256;
 
 using Indices = cub::DoubleBuffer<std::uint64_t>;
 using Positions = cub::DoubleBuffer<std::uint32_t>;
@@ -20,14 +20,14 @@ std::uint64_t padded(std::uint64_t count) { return round_up(count, 64); }
 std::uint64_t buffer_bytes(std::uint64_t count) { return padded(count) * 16; }
 
 LaunchShape shape_for(std::uint64_t items, cudaStream_t stream) {
-  return {static_cast<unsigned>(std::min<std::uint64_t>(ceil_div(items, kThreads), 1U << 20U)),
-          kThreads, stream};
+  return {static_cast<unsigned>(std::min<std::uint64_t>(ceil_div(items, kBlockThreads), 1U << 20U)),
+          kBlockThreads, stream};
 }
 
 __device__ std::uint64_t first_item() {
-  return (std::uint64_t{blockIdx.x} * kThreads) + threadIdx.x;
+  return (std::uint64_t{blockIdx.x} * kBlockThreads) + threadIdx.x;
 }
-__device__ std::uint64_t item_stride() { return std::uint64_t{gridDim.x} * kThreads; }
+__device__ std::uint64_t item_stride() { return std::uint64_t{gridDim.x} * kBlockThreads; }
 
 __global__ void number_kernel(std::uint32_t* positions, std::uint64_t count) {
   for (auto i = first_item(); i < count; i += item_stride()) {

@@ -32,9 +32,8 @@ class Checker {
     }
     generation_ = store_->info().generation;
     const auto catalog = store_->catalog();
-    if (catalog->redo_log) {
-      if (auto fault = fault_in_unlocked("redo log", *catalog->redo_log))
-        report_.problems.push_back(*fault);
+    if (const auto& log = catalog->redo_log) {
+      if (auto fault = fault_in_unlocked("redo log", *log)) report_.problems.push_back(*fault);
     }
     for (const auto& [name, object] : catalog->objects) {
       for (const auto& [member, array] : object->arrays) total_bytes_ += array.bytes;

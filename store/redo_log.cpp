@@ -181,10 +181,11 @@ void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
 std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store, IfStuck if_stuck) {
   const auto writer = store->lock_writer();
   const auto catalog = store->catalog();
-  if (!catalog->redo_log) return std::nullopt;
+  const std::optional<ArrayRecord>& log = catalog->redo_log;
+  if (!log) return std::nullopt;
   try {
-    std::vector<std::uint64_t> words(catalog->redo_log->bytes / sizeof(std::uint64_t));
-    StoredArray(store, std::string(kLogName), *catalog->redo_log)
+    std::vector<std::uint64_t> words(log->bytes / sizeof(std::uint64_t));
+    StoredArray(store, std::string(kLogName), *log)
         .read(0, std::as_writable_bytes(std::span(words)), Verify::yes);
     const std::vector<LogSection> sections = parse_log(*catalog, words);
     reserve_targets(*store, *catalog, sections);

@@ -34,7 +34,7 @@ class CheckpointTest : public MediumTest {
     EXPECT_TRUE(reader.check().ok());
   }
 
-  void save_twice(HostCheckpoint& checkpoint) {
+  static void save_twice(HostCheckpoint& checkpoint) {
     EXPECT_EQ(checkpoint.save(1), kAll);
     EXPECT_EQ(checkpoint.save(2), kAll);
   }

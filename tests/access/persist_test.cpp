@@ -218,7 +218,7 @@ TEST_P(PersistRing, SoDoesAStallThatNoKernelWaitsFor) {
 
 TEST_P(PersistRing, AFailedKernelIsTheNamespacesFailure) {
   open(100);
-  const Fence trapped = []() -> bool { throw Error(Errc::cuda, "it trapped"); };
+  Fence trapped = []() -> bool { throw Error(Errc::cuda, "it trapped"); };
   map_->launch([](const ring::Target&) {}, [&] { return trapped; });
   EXPECT_FAILS(cuda, "it trapped", map_->start_persisting({0, 1}, trapped).wait());
   expect_failure_for_good(Errc::cuda, "it trapped");

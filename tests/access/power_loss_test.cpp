@@ -99,7 +99,7 @@ class Stories {
         checkpoint->add("large", large);
         checkpoint->add("small", small);
       }
-      large[kChunkBytes + random_() % 5000] ^= step;
+      large[kChunkBytes + (random_() % 5000)] ^= step;
       if (step % 2 == 0) small[step] ^= step;
       model("c/large") = large;
       model("c/small") = small;

@@ -47,7 +47,7 @@ class GpuBatchTest : public MediumTest {
                   std::vector<T>& model) {
     set_kernel<<<blocks, 100>>>(updates, stride, base);
     for (unsigned i = 0; i < blocks * 100 && i * stride < model.size(); ++i) {
-      model[i * stride] = static_cast<T>(i + base);
+      model[i * stride] = static_cast<T>(std::uint64_t{i} + base);
     }
   }
 

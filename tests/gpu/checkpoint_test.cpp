@@ -36,8 +36,8 @@ TEST_P(GpuCheckpointTest, SavesMoveChangesAndLeaveTheStreamFree) {
         EXPECT_EQ(gpu.counters().bytes_written - before, 2 * kChunkBytes);
       }
       const Group group = medium_.open().group("c");
-      EXPECT_EQ(std::memcmp(group.array("floats").to_vector<float>().data(), saved.data(), 1_MiB),
-                0);
+      EXPECT_EQ(
+          std::memcmp(group.array("floats").to_vector<std::byte>().data(), saved.data(), 1_MiB), 0);
       EXPECT_TRUE(group.array("unaligned").to_vector<std::uint8_t>() ==
                   Bytes(saved.begin() + 1_MiB + 3, saved.end()));
     }
