@@ -210,13 +210,16 @@ TEST_P(GpuRingTest, ABadRangeOrLaunchIsToldToTheHost) {
   EXPECT_FAILS(invalid_argument, "outside its map", map.persist_async(nullptr).wait());
 }
 
+// Libraries that earlier tests have loaded keep threads of their own busy.
 TEST_P(GpuRingTest, AnIdleServiceUsesNoCpu) {
-  auto map = open(1024);
-  map.launch(nullptr, [](ByteRef bytes) { persist_range_kernel<<<1, 1>>>(bytes, {0, 1}); });
-  std::this_thread::sleep_for(milliseconds(300));
-  const std::clock_t before = std::clock();
-  std::this_thread::sleep_for(milliseconds(300));
-  EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 200);
+  expect_in_a_new_process([&] {
+    auto map = open(1024);
+    map.launch(nullptr, [](ByteRef bytes) { persist_range_kernel<<<1, 1>>>(bytes, {0, 1}); });
+    std::this_thread::sleep_for(milliseconds(300));
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(milliseconds(300));
+    return std::clock() - before < CLOCKS_PER_SEC / 200;
+  });
 }
 
 }  // namespace
