@@ -33,7 +33,6 @@ CuFileDriver::Calls find_calls(void* library) {
   find_call(library, "cuFileGetStatsLevel", calls.get_stats_level);
   find_call(library, "cuFileSetStatsLevel", calls.set_stats_level);
   find_call(library, "cuFileStatsStart", calls.start_stats);
-  find_call(library, "cuFileStatsStop", calls.stop_stats);
   find_call(library, "cuFileDriverGetProperties", calls.get_properties);
   find_call(library, "cuFileHandleRegister", calls.register_file);
   find_call(library, "cuFileHandleDeregister", calls.deregister_file);
@@ -152,11 +151,9 @@ CuFileDriver::Evidence CuFileDriver::observe(const std::function<void()>& reques
   const std::scoped_lock guard(mutex);
   int level = 0;
   require_cufile(calls_.get_stats_level(&level), "show its counters");
-  // Counting slows cuFile down, so it goes back to what its other users chose.
-  const std::shared_ptr<void> restore(nullptr, [&](void*) {
-    if (level == 0) calls_.stop_stats();
-    calls_.set_stats_level(level);
-  });
+  // Counting slows cuFile down, so the level goes back to what its other users chose. It is never
+  // stopped: in 1.15, cuFileStatsStop unmaps memory that a thread of cuFile's may be writing to.
+  const std::shared_ptr<void> restore(nullptr, [&](void*) { calls_.set_stats_level(level); });
   require_cufile(calls_.set_stats_level(kPerGpuStats), "switch its counters on");
   require_cufile(calls_.start_stats(), "switch its counters on");
 

@@ -35,7 +35,6 @@ class CuFileDriver {
     decltype(&cuFileGetStatsLevel) get_stats_level;
     decltype(&cuFileSetStatsLevel) set_stats_level;
     decltype(&cuFileStatsStart) start_stats;
-    decltype(&cuFileStatsStop) stop_stats;
     decltype(&cuFileGetStatsL3) get_stats;
   };
 

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <thread>
+
 #include <pmgpu/gpu.cuh>
 
 #include "access/transfer.hpp"
@@ -62,6 +64,14 @@ TEST_F(RealCuFileGpuTest, ThePathIsP2pOnlyIfTheCountersSaySo) {
   } else {
     EXPECT_EQ(read().path, Path::p2p);
     EXPECT_EQ(target.to_host(), x_);
+  }
+}
+
+TEST_F(RealCuFileGpuTest, ItsCountersAreSwitchedOnAndOffWithoutACrash) {
+  for (int i = 0; i < 300; ++i) {
+    const auto evidence = CuFileDriver::installed().observe(
+        [&] { std::this_thread::sleep_for(std::chrono::microseconds(10 * i)); });
+    ASSERT_EQ(evidence.direct + evidence.bounced, 0U);
   }
 }
 

@@ -221,7 +221,8 @@ CUfileError_t cuFileSetStatsLevel(int level) {
 }
 
 CUfileError_t cuFileStatsStart() { return outcome(__func__); }
-CUfileError_t cuFileStatsStop() { return outcome(__func__); }
+// The real one crashes now and then.
+CUfileError_t cuFileStatsStop() { std::abort(); }
 
 CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t* stats) {
   const std::scoped_lock guard(mutex);
