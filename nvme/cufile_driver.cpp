@@ -1,6 +1,8 @@
 #include "nvme/cufile_driver.hpp"
 
 #include <dlfcn.h>
+#include <sys/shm.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -56,6 +58,16 @@ struct PaddedStats {
   CUfileStatsLevel3_t stats{};
   std::array<std::uint8_t, 64_KiB> spare{};
 };
+
+/// cuFile keeps its counters in a System V segment whose key is the process id, and removes it only
+/// when they are stopped. Marked like this, it stays attached and goes with the process.
+void tie_counters_to_process() {
+  const int segment = shmget(getpid(), 0, 0);
+  shmid_ds state{};
+  if (segment >= 0 && shmctl(segment, IPC_STAT, &state) == 0 && state.shm_cpid == getpid()) {
+    shmctl(segment, IPC_RMID, nullptr);
+  }
+}
 
 }  // namespace
 
@@ -156,6 +168,7 @@ CuFileDriver::Evidence CuFileDriver::observe(const std::function<void()>& reques
   const std::shared_ptr<void> restore(nullptr, [&](void*) { calls_.set_stats_level(level); });
   require_cufile(calls_.set_stats_level(kPerGpuStats), "switch its counters on");
   require_cufile(calls_.start_stats(), "switch its counters on");
+  if (level == 0) tie_counters_to_process();  // otherwise gds_stats may want to find them
 
   const Evidence before = totals();
   requests();

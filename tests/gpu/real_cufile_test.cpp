@@ -1,6 +1,7 @@
 // Against NVIDIA's own library, which on most machines runs in compatibility mode.
 
 #include <fcntl.h>
+#include <sys/shm.h>
 
 #include <thread>
 
@@ -39,7 +40,10 @@ class RealCuFileGpuTest : public testing::Test {
       GTEST_SKIP() << error.what();
     }
   }
-  void TearDown() override { EXPECT_FALSE(fs::exists("cufile.log")); }
+  void TearDown() override {
+    EXPECT_FALSE(fs::exists("cufile.log"));
+    EXPECT_EQ(shmget(getpid(), 0, 0), -1);
+  }
 
   TestMedium medium_{MediumKind::file};
   Namespace ns_ = medium_.create();

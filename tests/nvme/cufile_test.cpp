@@ -1,6 +1,7 @@
 #include "support/cufile.hpp"
 
 #include <fcntl.h>
+#include <sys/shm.h>
 
 #include "base/mapping.hpp"
 #include "nvme/cufile_channel.hpp"
@@ -26,6 +27,13 @@ TEST(CuFileDriverTest, LeavesNoLogEvenWhenItFailsToOpen) {
     EXPECT_TRUE(CuFileDriver(StandInCuFile::path()).claims_nvme());
     EXPECT_TRUE(fs::exists("wanted.log"));
   }));
+}
+
+TEST(CuFileDriverTest, LeavesNoSharedMemory) {
+  StandInCuFile cufile;
+  cufile.shares_counters = true;
+  static_cast<void>(CuFileDriver(StandInCuFile::path()).observe([] {}));
+  EXPECT_EQ(shmget(getpid(), 0, 0), -1);
 }
 
 class CuFileChannelTest : public testing::Test {

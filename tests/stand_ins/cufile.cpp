@@ -2,6 +2,7 @@
 
 #include <cufile.h>
 #include <fcntl.h>
+#include <sys/shm.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -220,7 +221,10 @@ CUfileError_t cuFileSetStatsLevel(int level) {
   return outcome(__func__);
 }
 
-CUfileError_t cuFileStatsStart() { return outcome(__func__); }
+CUfileError_t cuFileStatsStart() {
+  if (script->shares_counters) shmget(getpid(), sizeof counted, IPC_CREAT | 0600);
+  return outcome(__func__);
+}
 // The real one crashes now and then.
 CUfileError_t cuFileStatsStop() { std::abort(); }
 

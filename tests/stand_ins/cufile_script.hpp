@@ -20,6 +20,7 @@ struct CuFileScript {
   bool batches_bounce = false;
   bool streams_bounce = false;
   bool larger_stats = false;
+  bool shares_counters = false;
 
   /// The control calls that fail, by name, with their codes.
   std::map<std::string, int> refusals;
