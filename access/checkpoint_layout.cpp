@@ -30,6 +30,10 @@ bool is_read(const Store& store, const ArrayRecord& array) {
          });
 }
 
+bool is_writable(const Store& store, const ArrayRecord& array) {
+  return !array.slide && !store.medium().bad_blocks().first_in(array.on_medium(array.all_blocks()));
+}
+
 std::optional<SlotRecords> commit_without_spare(Store& store, const std::string& name) {
   const auto last = find_checkpoint(store, name);
   if (!last || !last->aside.contains(kSpareDigests)) return std::nullopt;
@@ -99,7 +103,8 @@ std::optional<SlotRecords> take_spare(Store& store, const std::string& name,
   // A reader that has it locked it before the commit that made it the spare.
   for (const auto& [member, array] : spare->arrays) {
     const auto buffer = buffers.find(member);
-    if (buffer == buffers.end() || !suits(array, buffer->second) || is_read(store, array)) {
+    if (buffer == buffers.end() || !suits(array, buffer->second) || is_read(store, array) ||
+        !is_writable(store, array)) {
       return std::nullopt;
     }
   }

@@ -61,8 +61,10 @@ bool CheckpointSlot::load(const SlotRecords& spare) {
 void CheckpointSlot::attach() {
   for (Buffer& buffer : buffers_) {
     if (buffer.address || buffer.array.bytes == 0) continue;
-    buffer.mapping =
-        store_->medium().map(buffer.array.on_medium(buffer.array.all_blocks()), Mode::write);
+    naming_place(buffer.label, buffer.array, 0, [&] {
+      buffer.mapping =
+          store_->medium().map(buffer.array.on_medium(buffer.array.all_blocks()), Mode::write);
+    });
     buffer.address = attach_array(processor_, buffer.mapping, buffer.label);
   }
 }

@@ -56,9 +56,13 @@ std::uint64_t cgroup_room(const fs::path& root, const CgroupFiles& files, fs::pa
 
 }  // namespace
 
-std::uint64_t available_host_memory(const fs::path& root) {
+std::uint64_t available_machine_memory(const fs::path& root) {
   const auto kibibytes = read_number(root / "proc/meminfo", "MemAvailable:");
-  std::uint64_t room = kibibytes ? *kibibytes * 1024 : sysconf(_SC_AVPHYS_PAGES) * page_size();
+  return kibibytes ? *kibibytes * 1024 : sysconf(_SC_AVPHYS_PAGES) * page_size();
+}
+
+std::uint64_t available_host_memory(const fs::path& root) {
+  std::uint64_t room = available_machine_memory(root);
   std::ifstream groups(root / "proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     for (const CgroupFiles& files : {kVersion2, kVersion1}) {

@@ -11,6 +11,9 @@ namespace pmgpu::detail {
 /// `root` is where /proc and /sys are found.
 std::uint64_t available_host_memory(const std::filesystem::path& root = "/");
 
+/// The same without cgroups.
+std::uint64_t available_machine_memory(const std::filesystem::path& root);
+
 /// `limit`, or half of the available memory if that is 0.
 Budget make_host_budget(std::uint64_t limit);
 

@@ -8,32 +8,6 @@
 namespace pmgpu::detail {
 namespace {
 
-/// Why `path` cannot serve; empty if it may.
-std::string_view rule_against(Path path, const Processor& processor, const PathRequest& request) {
-  const MediumKind medium = request.medium.kind();
-  switch (path) {
-    case Path::mapped:
-      if (medium == MediumKind::file) return "a file on a disk is not addressable memory";
-      if (medium == MediumKind::block) return "a block device is not addressable memory";
-      if (medium == MediumKind::fsdax && processor.is_gpu()) {
-        return "Linux cannot pin an fsdax file for a GPU; a devdax device can be mapped";
-      }
-      return {};
-    case Path::p2p:
-      if (!processor.is_gpu()) return "it leads into GPU memory, and this runs on the CPU";
-      if (medium != MediumKind::file) return "it serves only files on a disk";
-      if (request.mode == Mode::write && request.use == Use::map) {
-        return "a writable map is a copy in host memory; a write or a stream can take it";
-      }
-      return {};
-    case Path::page_cache:
-      if (medium != MediumKind::file) return "it serves only files on a disk";
-      return request.mode == Mode::write ? "it is read-only" : "";
-    default:
-      return {};
-  }
-}
-
 /// Why `path` would be slower than staging, so that it is used only when named.
 std::string_view advice_against(Path path, const PathRequest& request) {
   const bool registers = path == Path::mapped || path == Path::page_cache;
@@ -49,6 +23,30 @@ std::string means_of(Path path, Processor& processor, Medium& medium) {
 
 }  // namespace
 
+std::string_view rule_against(Path path, bool on_gpu, MediumKind medium, Mode mode, Use use) {
+  switch (path) {
+    case Path::mapped:
+      if (medium == MediumKind::file) return "a file on a disk is not addressable memory";
+      if (medium == MediumKind::block) return "a block device is not addressable memory";
+      if (medium == MediumKind::fsdax && on_gpu) {
+        return "Linux cannot pin an fsdax file for a GPU; a devdax device can be mapped";
+      }
+      return {};
+    case Path::p2p:
+      if (!on_gpu) return "it leads into GPU memory, and this runs on the CPU";
+      if (medium != MediumKind::file) return "it serves only files on a disk";
+      if (mode == Mode::write && use == Use::map) {
+        return "a writable map is a copy in host memory; a write or a stream can take it";
+      }
+      return {};
+    case Path::page_cache:
+      if (medium != MediumKind::file) return "it serves only files on a disk";
+      return mode == Mode::write ? "it is read-only" : "";
+    default:
+      return {};
+  }
+}
+
 PathChoice choose_path(Processor& processor, const PathRequest& request,
                        const std::function<void(Path)>& attempt) {
   const Path named = processor.options().path;
@@ -56,7 +54,8 @@ PathChoice choose_path(Processor& processor, const PathRequest& request,
   Errc code = Errc::path_unavailable;
   for (const Path path : {Path::mapped, Path::p2p, Path::page_cache, Path::staged}) {
     if (named != Path::automatic && path != named) continue;
-    std::string reason(rule_against(path, processor, request));
+    std::string reason(
+        rule_against(path, processor.is_gpu(), request.medium.kind(), request.mode, request.use));
     if (reason.empty() && named == Path::automatic) reason = advice_against(path, request);
     if (reason.empty()) {
       try {

@@ -23,6 +23,9 @@ struct PathRequest {
   Use use{};
 };
 
+/// Why `path` can never serve such a request; empty if it may.
+std::string_view rule_against(Path path, bool on_gpu, MediumKind medium, Mode mode, Use use);
+
 /// Tries the paths in order, or just the one that the processor's options name. `attempt` passes a
 /// path over by throwing Errc::path_unavailable or Errc::over_budget; other errors end the search.
 PathChoice choose_path(Processor& processor, const PathRequest& request,

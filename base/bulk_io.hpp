@@ -42,11 +42,13 @@ class IoError : public Error {
   std::uint64_t offset_;
 };
 
-/// Runs `call`, and gives its failure a place.
+/// Runs `call`, and gives its failure a place, unless it has one.
 template <class Call>
 auto at_offset(std::uint64_t offset, const Call& call) {
   try {
     return call();
+  } catch (const IoError&) {
+    throw;
   } catch (const Error& error) {
     throw IoError(error, offset);
   }

@@ -1,7 +1,9 @@
 #include "base/file.hpp"
 
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
+#include <sys/ioctl.h>
 #include <sys/sysinfo.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -89,6 +91,12 @@ struct stat File::status() const {
   struct stat result{};
   checked("inspect", name_, [&] { return fstat(descriptor_, &result); });
   return result;
+}
+
+std::uint64_t File::device_size() const {
+  std::uint64_t size = 0;
+  checked("find the size of", name_, [&] { return ioctl(descriptor_, BLKGETSIZE64, &size); });
+  return size;
 }
 
 std::optional<std::uint64_t> File::free_space() const {

@@ -38,6 +38,8 @@ class File {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] struct stat status() const;
   [[nodiscard]] std::uint64_t size() const { return status().st_size; }
+  /// Of a block device.
+  [[nodiscard]] std::uint64_t device_size() const;
   /// Bytes left on the file system; empty where it states no limit.
   [[nodiscard]] std::optional<std::uint64_t> free_space() const;
 

@@ -2,6 +2,7 @@
 
 #include "base/file.hpp"
 #include "base/medium.hpp"
+#include "base/other_users.hpp"
 
 namespace pmgpu::detail {
 
@@ -12,6 +13,7 @@ class FileBackedMedium : public Medium {
 
   [[nodiscard]] const std::string& name() const override { return file_.name(); }
   [[nodiscard]] const RangeLocks& locks() const override { return locks_; }
+  void require_no_other_user() const override { detail::require_no_other_user(file_); }
   [[nodiscard]] std::uint64_t size() const override { return file_.size(); }
   /// The largest page size in use, so that a copy can be mapped on any machine.
   [[nodiscard]] std::uint64_t size_unit() const override { return 64_KiB; }

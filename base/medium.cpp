@@ -1,6 +1,18 @@
 #include "base/medium.hpp"
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+
 namespace pmgpu::detail {
+
+void require_no_bad_block(const Medium& medium, const BadBlocks& bad, Extent extent) {
+  const auto run = bad.first_in(extent);
+  if (!run) return;
+  const std::string message = fmt::format(
+      "the hardware reports a bad block in {}, and has lost {} there; restore it from a backup",
+      quote(medium.name()), format_size(run->bytes));
+  throw IoError(Error(Errc::damaged, message), run->overlap(extent).offset);
+}
 
 void Medium::flush_mapped(const Mapping& /*mapping*/, std::uint64_t offset,
                           std::span<const Extent> parts) {

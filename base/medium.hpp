@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -10,6 +11,7 @@
 #include <pmgpu/medium.hpp>
 
 #include "base/bulk_io.hpp"
+#include "base/health.hpp"
 #include "base/mapping.hpp"
 #include "base/range_locks.hpp"
 #include "base/sizes.hpp"
@@ -33,6 +35,8 @@ class Medium {
   [[nodiscard]] virtual MediumKind kind() const = 0;
   [[nodiscard]] virtual Durability durability() = 0;
   [[nodiscard]] virtual const RangeLocks& locks() const = 0;
+  /// Throws Errc::busy while a program that takes no locks has it open.
+  virtual void require_no_other_user() const {}
 
   [[nodiscard]] virtual std::uint64_t size() const = 0;
   /// A namespace's size is a multiple of this.
@@ -74,7 +78,17 @@ class Medium {
   [[nodiscard]] virtual std::shared_ptr<Mapping> view(Extent extent) {
     return map(extent, Mode::write);
   }
+
+  /// Looked up anew. Reading or mapping one throws IoError, and writing all of one replaces it.
+  [[nodiscard]] virtual BadBlocks bad_blocks() { return {}; }
+  /// Empty where the hardware keeps no such count.
+  [[nodiscard]] virtual std::optional<ShutdownCount> shutdown_count() { return std::nullopt; }
+  /// Drains the memory controller's queues, so that `extent` survives even an unsafe shutdown.
+  virtual void deep_flush(Extent /*extent*/) {}
 };
+
+/// Throws the IoError that a read would.
+void require_no_bad_block(const Medium& medium, const BadBlocks& bad, Extent extent);
 
 /// For metadata that has a second copy: false where the read fails.
 [[nodiscard]] inline bool try_read(Medium& medium, std::uint64_t offset, std::span<std::byte> out) {

@@ -40,4 +40,14 @@ std::string format_size(std::uint64_t bytes) {
                      "KMGTPE"[prefix - 1]);
 }
 
+std::string exact_size(std::uint64_t bytes) {
+  std::string unit;
+  for (const char next : std::string_view("KMGT")) {
+    if (bytes == 0 || bytes % 1024 != 0) break;
+    bytes /= 1024;
+    unit = next;
+  }
+  return std::to_string(bytes) + unit;
+}
+
 }  // namespace pmgpu::detail

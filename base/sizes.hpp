@@ -72,5 +72,7 @@ std::uint64_t parse_size(std::string_view text);
 
 /// "512 B", "1.50 GiB".
 std::string format_size(std::uint64_t bytes);
+/// What parse_size reads back as the same number: "96M", "4100K".
+std::string exact_size(std::uint64_t bytes);
 
 }  // namespace pmgpu::detail

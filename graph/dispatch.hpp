@@ -16,7 +16,7 @@ class Backend {
   explicit Backend(const RunOptions& options);
 
   [[nodiscard]] const Placement& placement() const { return placement_; }
-  [[nodiscard]] const Processor& processor() const { return *processor_; }
+  [[nodiscard]] Processor& processor() const { return *processor_; }
 
   [[nodiscard]] std::unique_ptr<Searcher> make_searcher(const Graph& graph) const;
   [[nodiscard]] std::unique_ptr<Generator> make_generator(const EdgeModel& model,

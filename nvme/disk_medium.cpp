@@ -1,8 +1,5 @@
 #include "nvme/disk_medium.hpp"
 
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-
 #include <optional>
 
 #include "base/error.hpp"
@@ -61,14 +58,6 @@ std::unique_ptr<Medium> make_file_medium(File file, Mode mode) {
 
 std::unique_ptr<Medium> make_block_medium(File device, Mode mode, std::uint64_t size) {
   return std::make_unique<DiskMedium>(std::move(device), mode, size);
-}
-
-std::uint64_t block_device_size(const File& device) {
-  std::uint64_t size = 0;
-  if (ioctl(device.descriptor(), BLKGETSIZE64, &size) != 0) {
-    fail_system(errno, "find the size of", device.name());
-  }
-  return size;
 }
 
 }  // namespace pmgpu::detail

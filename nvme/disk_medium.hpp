@@ -14,6 +14,4 @@ std::unique_ptr<Medium> make_file_medium(File file, Mode mode);
 
 std::unique_ptr<Medium> make_block_medium(File device, Mode mode, std::uint64_t size);
 
-std::uint64_t block_device_size(const File& device);
-
 }  // namespace pmgpu::detail

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/file_backed_medium.hpp"
 #include "base/parallel.hpp"
+#include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "pmem/pmem2_mapping.hpp"
 
@@ -17,8 +18,8 @@ namespace {
 
 class MappedMedium final : public FileBackedMedium {
  public:
-  MappedMedium(File opened, Mode mode, const MappedTarget& target)
-      : FileBackedMedium(std::move(opened), mode), mode_(mode), target_(target) {}
+  MappedMedium(File opened, Mode mode, MappedTarget target)
+      : FileBackedMedium(std::move(opened), mode), mode_(mode), target_(std::move(target)) {}
 
   [[nodiscard]] MediumKind kind() const override { return target_.kind; }
 
@@ -45,7 +46,8 @@ class MappedMedium final : public FileBackedMedium {
   }
 
   void read(std::uint64_t offset, std::span<std::byte> out) override {
-    // A system call reports a bad block as an error, where a load would raise SIGBUS.
+    require_no_bad_block(*this, recent_bad_blocks(), {offset, out.size()});
+    // A system call reports a newer bad block as an error, where a load would raise SIGBUS.
     if (resizable()) return file().read(offset, out);
     if (out.empty()) return;
     const PersistentMapping all = whole_through(offset + out.size());
@@ -54,6 +56,7 @@ class MappedMedium final : public FileBackedMedium {
 
   void write(std::uint64_t offset, std::span<const std::byte> bytes) override {
     if (bytes.empty()) return;
+    replace_bad_blocks({offset, bytes.size()});
     const PersistentMapping all = whole_through(offset + bytes.size());
     std::byte* target = &all.memory->bytes()[offset];
     if (all.copy_and_persist != nullptr) {
@@ -66,9 +69,17 @@ class MappedMedium final : public FileBackedMedium {
   void flush(Extent extent) override {
     const PersistentMapping all = whole_through(extent.end());
     if (all.persist == nullptr) return;
-    parallel_for(extent.bytes, 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {
-      all.persist(&all.memory->bytes()[extent.offset + begin], end - begin);
-    });
+    const auto persist = [&](Extent part) {
+      parallel_for(part.bytes, 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+        all.persist(&all.memory->bytes()[part.offset + begin], end - begin);
+      });
+    };
+    for (const Extent bad : recent_bad_blocks().runs) {
+      if (bad.overlap(extent).bytes == 0) continue;
+      persist(extent.without(bad)[0]);
+      extent = extent.without(bad)[1];
+    }
+    persist(extent);
   }
 
   void flush_mapped(const Mapping& mapping, std::uint64_t /*offset*/,
@@ -93,16 +104,51 @@ class MappedMedium final : public FileBackedMedium {
   }
 
   std::shared_ptr<Mapping> map(Extent extent, Mode mode) override {
+    require_no_bad_block(*this, bad_blocks(), extent);
     return map_extent(extent, mode).memory;
   }
 
   std::shared_ptr<Mapping> view(Extent extent) override {
+    require_no_bad_block(*this, recent_bad_blocks(), extent);
     auto all = whole_through(extent.end()).memory;
     return std::make_shared<Mapping>(all->bytes().subspan(extent.offset, extent.bytes), mode_,
                                      [all] {});
   }
 
+  BadBlocks bad_blocks() override { return bad_blocks_within(0); }
+
+  std::optional<ShutdownCount> shutdown_count() override {
+    return target_.health ? target_.health->shutdown_count(file()) : std::nullopt;
+  }
+
+  void deep_flush(Extent extent) override { whole_through(extent.end()).deep_flush(extent); }
+
  private:
+  /// For calls that are too frequent to ask the kernel each time.
+  BadBlocks recent_bad_blocks() { return bad_blocks_within(1); }
+
+  BadBlocks bad_blocks_within(double seconds) {
+    if (!target_.health) return {};
+    const std::scoped_lock guard(health_mutex_);
+    if (!since_lookup_ || since_lookup_->seconds() >= seconds) {
+      bad_blocks_ = target_.health->bad_blocks(file());
+      since_lookup_.emplace();
+    }
+    return bad_blocks_;
+  }
+
+  void replace_bad_blocks(Extent written) {
+    if (!recent_bad_blocks().first_in(written)) return;
+    for (const Extent bad : bad_blocks().runs) {
+      const Extent blocks = bad.overlap(written);
+      if (blocks.bytes > 0 && blocks == blocks.widened(kBlockBytes)) {
+        target_.health->replace(file(), blocks);
+        metadata_changed_ = true;
+      }
+    }
+    require_no_bad_block(*this, bad_blocks(), written);
+  }
+
   PersistentMapping map_extent(Extent extent, Mode mode) {
     if (!target_.suits_libpmem2) {
       return {.memory = Mapping::of_file(file(), extent, mode, target_.alignment)};
@@ -135,6 +181,9 @@ class MappedMedium final : public FileBackedMedium {
   std::atomic<decltype(PersistentMapping::drain)> drain_{nullptr};
   std::mutex mutex_;
   PersistentMapping whole_;  // guarded by mutex_
+  std::mutex health_mutex_;  // guards these two
+  BadBlocks bad_blocks_;
+  std::optional<Stopwatch> since_lookup_;
 };
 
 }  // namespace

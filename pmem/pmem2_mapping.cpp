@@ -1,25 +1,10 @@
 #include "pmem/pmem2_mapping.hpp"
 
-#include <libpmem2.h>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "pmem/pmem2_owned.hpp"
 
 namespace pmgpu::detail {
-namespace {
-
-template <class T, int (*kDelete)(T**)>
-struct Owned {
-  Owned() = default;
-  Owned(const Owned&) = delete;
-  Owned& operator=(const Owned&) = delete;
-  ~Owned() {
-    if (pointer != nullptr) kDelete(&pointer);
-  }
-  T* pointer = nullptr;
-};
-
-}  // namespace
 
 PersistentMapping map_with_libpmem2(const File& file, Extent extent, Mode mode,
                                     std::uint64_t alignment) {
@@ -27,8 +12,8 @@ PersistentMapping map_with_libpmem2(const File& file, Extent extent, Mode mode,
     if (status != 0) fail(Errc::io, "cannot map {}: {}", quote(file.name()), pmem2_errormsg());
   };
   const Extent wide = extent.widened(alignment);
-  Owned<pmem2_source, pmem2_source_delete> source;
-  Owned<pmem2_config, pmem2_config_delete> config;
+  Pmem2Source source;
+  Pmem2Owned<pmem2_config, pmem2_config_delete> config;
   check(pmem2_source_from_fd(&source.pointer, file.descriptor()));
   check(pmem2_config_new(&config.pointer));
   check(pmem2_config_set_required_store_granularity(config.pointer, PMEM2_GRANULARITY_PAGE));
@@ -36,7 +21,7 @@ PersistentMapping map_with_libpmem2(const File& file, Extent extent, Mode mode,
   check(pmem2_config_set_length(config.pointer, wide.bytes));
   check(pmem2_config_set_protection(
       config.pointer, mode == Mode::write ? PMEM2_PROT_READ | PMEM2_PROT_WRITE : PMEM2_PROT_READ));
-  auto map = std::make_shared<Owned<pmem2_map, pmem2_map_delete>>();
+  auto map = std::make_shared<Pmem2Owned<pmem2_map, pmem2_map_delete>>();
   check(pmem2_map_new(&map->pointer, config.pointer, source.pointer));
 
   PersistentMapping result;
@@ -49,12 +34,18 @@ PersistentMapping map_with_libpmem2(const File& file, Extent extent, Mode mode,
     result.persist = pmem2_get_persist_fn(map->pointer);
     result.flush = pmem2_get_flush_fn(map->pointer);
     result.drain = pmem2_get_drain_fn(map->pointer);
+    result.handle = map->pointer;
   }
   auto* base = static_cast<std::byte*>(pmem2_map_get_address(map->pointer));
   result.memory =
       std::make_shared<Mapping>(std::span(base + (extent.offset - wide.offset), extent.bytes), mode,
                                 [owner = std::move(map)]() mutable { owner.reset(); });
   return result;
+}
+
+void PersistentMapping::deep_flush(Extent part) const {
+  // It fails where this user may not ask for it, and the stores are then as safe as any others.
+  if (handle != nullptr) pmem2_deep_flush(handle, &memory->bytes()[part.offset], part.bytes);
 }
 
 }  // namespace pmgpu::detail

@@ -6,6 +6,8 @@
 #include "base/file.hpp"
 #include "base/mapping.hpp"
 
+struct pmem2_map;
+
 namespace pmgpu::detail {
 
 /// A mapping, and how stores to it become durable.
@@ -20,6 +22,9 @@ struct PersistentMapping {
   /// The two halves of `persist`.
   void (*flush)(const void* first, std::size_t bytes) = nullptr;
   void (*drain)() = nullptr;
+  pmem2_map* handle = nullptr;
+
+  void deep_flush(Extent part) const;
 };
 
 PersistentMapping map_with_libpmem2(const File& file, Extent extent, Mode mode,

@@ -2,25 +2,18 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "base/error.hpp"
 #include "base/mapping.hpp"
+#include "base/sysfs.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::uint64_t number_in(const fs::path& path) {
-  std::uint64_t number = 0;
-  std::ifstream(path) >> number;
-  return number;
-}
 
 bool is_fsdax(const File& file) {
   struct statx status{};
@@ -32,27 +25,28 @@ bool is_fsdax(const File& file) {
 
 std::optional<MappedTarget> probe_dax_device(const fs::path& sysfs_folder) {
   std::error_code ignored;
-  const fs::path device = fs::canonical(sysfs_folder, ignored);
-  if (fs::read_symlink(device / "subsystem", ignored).filename() != "dax") return std::nullopt;
+  const fs::path device = resolve(sysfs_folder);
+  if (device.empty() || fs::read_symlink(device / "subsystem", ignored).filename() != "dax") {
+    return std::nullopt;
+  }
 
   // Before Linux 5.10 only the region states the alignment.
-  std::uint64_t alignment = number_in(device / "align");
-  if (alignment == 0) alignment = number_in(device.parent_path() / "dax_region" / "align");
+  auto alignment = read_integer(device / "align");
+  if (!alignment) alignment = read_integer(device.parent_path() / "dax_region" / "align");
   const bool on_nvdimm_bus = std::any_of(device.begin(), device.end(), [](const fs::path& part) {
     return part.string().starts_with("ndbus");
   });
-  return MappedTarget{.kind = MediumKind::devdax,
-                      .alignment = alignment != 0 ? alignment : 2_MiB,
-                      .device_size = number_in(device / "size"),
+  MappedTarget target{.kind = MediumKind::devdax,
+                      .alignment = alignment.value_or(2_MiB),
+                      .device_size = read_integer(device / "size").value_or(0),
                       .suits_libpmem2 = on_nvdimm_bus};
+  if (on_nvdimm_bus) target.health = std::make_shared<NvdimmHealth>(target.kind, device);
+  return target;
 }
 
 std::optional<MappedTarget> probe_mapped_target(const File& file) {
   const struct stat status = file.status();
-  if (S_ISCHR(status.st_mode)) {
-    return probe_dax_device(
-        fmt::format("/sys/dev/char/{}:{}", major(status.st_rdev), minor(status.st_rdev)));
-  }
+  if (S_ISCHR(status.st_mode)) return probe_dax_device(device_folder(status.st_rdev, false));
   if (!S_ISREG(status.st_mode)) return std::nullopt;
 
   struct statfs system{};
@@ -65,8 +59,12 @@ std::optional<MappedTarget> probe_mapped_target(const File& file) {
   if (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC) {
     return MappedTarget{.kind = MediumKind::memory, .alignment = page_size()};
   }
-  if (is_fsdax(file)) return MappedTarget{.kind = MediumKind::fsdax, .alignment = page_size()};
-  return std::nullopt;
+  if (!is_fsdax(file)) return std::nullopt;
+  MappedTarget target{.kind = MediumKind::fsdax, .alignment = page_size()};
+  if (const fs::path disk = device_folder(status.st_dev, true); !disk.empty()) {
+    target.health = std::make_shared<NvdimmHealth>(target.kind, disk);
+  }
+  return target;
 }
 
 }  // namespace pmgpu::detail

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 
 #include <pmgpu/medium.hpp>
 
 #include "base/file.hpp"
+#include "pmem/nvdimm_health.hpp"
 
 namespace pmgpu::detail {
 
@@ -20,6 +22,8 @@ struct MappedTarget {
   /// libpmem2 misaligns small hugetlbfs mappings and crashes on a DAX device with no NVDIMM bus.
   /// Neither is persistent, so they are mapped without it.
   bool suits_libpmem2 = true;
+  /// Null unless it is on NVDIMMs.
+  std::shared_ptr<const NvdimmHealth> health;
 };
 
 /// Empty for a file on a disk and for anything else that is not memory or DAX.

@@ -6,31 +6,31 @@ build=$root/build
 
 # shellcheck disable=SC2034 # for the scripts that source this
 build_packages=(g++ cmake ninja-build pkg-config libpmem2-dev liburing-dev libisal-dev libzstd-dev
-  libfmt-dev libcli11-dev nlohmann-json3-dev libgtest-dev)
+  libndctl-dev libdaxctl-dev uuid-dev libblkid-dev libfmt-dev libcli11-dev nlohmann-json3-dev
+  libgtest-dev)
+
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then
     echo "This is not Debian or Ubuntu; assuming that the like of these is installed: $*" >&2
     return
   fi
-  local package missing=() sudo=()
+  local package missing=()
   for package in "$@"; do
     # shellcheck disable=SC2016 # the variable is dpkg's
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
       missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
-  if ((EUID != 0)); then
-    if ! command -v sudo >/dev/null; then
-      echo "Packages are missing. As root, run: apt-get install ${missing[*]}" >&2
-      exit 1
-    fi
-    sudo=(sudo)
+  if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+    echo "Packages are missing. As root, run: apt-get install ${missing[*]}" >&2
+    exit 1
   fi
-  echo "Installing missing packages${sudo[*]:+ with sudo}: ${missing[*]}" >&2
+  echo "Installing missing packages, as root: ${missing[*]}" >&2
   # One broken third-party source should not stop an install from the others.
-  "${sudo[@]}" apt-get update -qq </dev/null || true
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+  as_root apt-get update -qq </dev/null || true
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >/dev/null
 }
 

@@ -28,9 +28,11 @@ void ArrayEdit::open_memory(Backing backing, const Allocate& allocate, const Att
   }
   std::shared_ptr<EditMemory> memory = memory_;
   if (!memory && backing == Backing::medium) {
-    memory = EditMemory::on_medium(
-        store_, array_.record(), blocks_,
-        store_->medium().map(array_.record().on_medium(blocks_), Mode::write));
+    naming_place(array_.name(), array_.record(), blocks_.offset, [&] {
+      memory = EditMemory::on_medium(
+          store_, array_.record(), blocks_,
+          store_->medium().map(array_.record().on_medium(blocks_), Mode::write));
+    });
   } else if (!memory) {
     auto room = allocate(blocks_.bytes);
     naming_place(array_.name(), array_.record(), blocks_.offset, [&] {

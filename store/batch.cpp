@@ -73,6 +73,7 @@ void commit_batch(const std::shared_ptr<Store>& store, std::span<const ArrayPatc
   const TraceRange trace("commit a batch");
   const auto writer = store->lock_writer();
   const auto catalog = store->catalog();
+  const BadBlocks bad = store->medium().bad_blocks();
   std::vector<ArrayUses::Token> changes;
   std::deque<TablePatches> tables;
   std::vector<LogSection> sections;
@@ -89,6 +90,10 @@ void commit_batch(const std::shared_ptr<Store>& store, std::span<const ArrayPatc
     }
     const StoredArray array(store, name, *record);
     array.require_whole(Verify::yes);
+    // Applying maps all of it, and must not fail once the log is committed.
+    naming_place(name, *record, 0, [&] {
+      require_no_bad_block(array.medium(), bad, record->on_medium(record->all_blocks()));
+    });
     changes.push_back(store->uses().begin_change(name, id));
     sections.push_back({id, LogTarget::data, patches});
     const TablePatches& table = tables.emplace_back(verify_and_sum(*store, array, patches));

@@ -98,6 +98,7 @@ Encoder encode_array(const ArrayRecord& array) {
   out.number(array.in_place.unsealed.offset);
   out.number(array.in_place.unsealed.bytes);
   out.number(array.in_place.log);
+  out.number(array.slide);
   return out;
 }
 
@@ -128,6 +129,12 @@ ArrayRecord decode_array(Decoder in) {
   in.require(bytes.has_value(), "an array has an impossible type or shape");
   array.bytes = bytes.value_or(0);
   if (in.has_more()) array.in_place = decode_in_place(in, array);
+  if (in.has_more()) array.slide = in.number<Slide>();
+  in.require(
+      !array.slide || (array.lies_end_to_end() && array.slide.distance <= array.table_offsets[0] &&
+                       array.slide.moved < array.stored_bytes() &&
+                       (array.slide.distance | array.slide.moved) % kBlockBytes == 0),
+      "an array is in an impossible state");
   return array;
 }
 
@@ -175,9 +182,26 @@ std::shared_ptr<ObjectRecord> decode_object(Decoder in) {
 std::vector<Extent> ArrayRecord::extents() const {
   if (bytes == 0) return {};
   const std::uint64_t table_bytes = checksum_table_bytes(blocks());
-  return {{table_offsets[0], table_bytes},
-          {data_offset, blocks() * kBlockBytes},
-          {table_offsets[1], table_bytes}};
+  std::vector<Extent> all{{table_offsets[0], table_bytes},
+                          {data_offset, blocks() * kBlockBytes},
+                          {table_offsets[1], table_bytes}};
+  if (slide) all.push_back({table_offsets[0] - slide.distance, slide.distance});
+  return all;
+}
+
+std::uint64_t ArrayRecord::stored_bytes() const {
+  return all_blocks().bytes + (2 * checksum_table_bytes(blocks()));
+}
+
+// The data lies between the two tables, which keeps local damage from reaching both.
+void ArrayRecord::lay_out_at(std::uint64_t offset) {
+  data_offset = offset + checksum_table_bytes(blocks());
+  table_offsets = {offset, data_offset + all_blocks().bytes};
+}
+
+bool ArrayRecord::lies_end_to_end() const {
+  return table_offsets[0] + checksum_table_bytes(blocks()) == data_offset &&
+         data_offset + all_blocks().bytes == table_offsets[1];
 }
 
 std::pair<const std::string*, const ArrayRecord*> Catalog::find(std::uint64_t id) const {
@@ -192,9 +216,27 @@ std::pair<const std::string*, const ArrayRecord*> Catalog::find(std::uint64_t id
 InPlace& Catalog::change(std::uint64_t id) {
   const std::string* const name = find(id).first;
   if (name == nullptr) fail(Errc::not_found, "the array has been removed or replaced");
-  std::shared_ptr<ObjectRecord>& object = objects.at(*name);
+  return change(ArrayKey{*name}).in_place;
+}
+
+std::vector<ArrayKey> Catalog::keys() const {
+  std::vector<ArrayKey> all;
+  for (const auto& [name, object] : objects) {
+    for (const auto& [member, array] : object->arrays) all.push_back({name, member, false});
+    for (const auto& [member, array] : object->aside) all.push_back({name, member, true});
+  }
+  return all;
+}
+
+const ArrayRecord& Catalog::at(const ArrayKey& key) const {
+  const ObjectRecord& object = *objects.at(key.object);
+  return (key.aside ? object.aside : object.arrays).at(key.member);
+}
+
+ArrayRecord& Catalog::change(const ArrayKey& key) {
+  std::shared_ptr<ObjectRecord>& object = objects.at(key.object);
   object = std::make_shared<ObjectRecord>(*object);
-  return object->arrays.at("").in_place;
+  return (key.aside ? object->aside : object->arrays).at(key.member);
 }
 
 std::optional<std::uint64_t> array_bytes(Dtype dtype, const Shape& shape) {

@@ -36,6 +36,14 @@ struct InPlace {
   bool operator==(const InPlace&) const = default;
 };
 
+/// An array and its tables on their way to a lower place that overlaps the one they have.
+struct Slide {
+  std::uint64_t distance = 0;  ///< 0 unless they are
+  std::uint64_t moved = 0;     ///< so many of their first bytes are at the lower place
+
+  explicit operator bool() const { return distance > 0; }
+};
+
 struct ArrayRecord {
   /// Names this version of the array; no other committed one shares it.
   std::uint64_t id = 0;
@@ -45,6 +53,7 @@ struct ArrayRecord {
   std::uint64_t data_offset = 0;
   std::array<std::uint64_t, 2> table_offsets{};
   InPlace in_place;
+  Slide slide;
 
   // Not stored.
   std::uint64_t bytes = 0;
@@ -58,8 +67,15 @@ struct ArrayRecord {
   [[nodiscard]] Extent on_medium(Extent part) const {
     return {data_offset + part.offset, part.bytes};
   }
-  /// The data and both checksum tables, in whole blocks. None for an empty array.
+  /// The data and both checksum tables, in whole blocks, and the space that they slide into. None
+  /// for an empty array.
   [[nodiscard]] std::vector<Extent> extents() const;
+
+  /// What the data and both tables take.
+  [[nodiscard]] std::uint64_t stored_bytes() const;
+  /// Puts the three end to end from `offset` on.
+  void lay_out_at(std::uint64_t offset);
+  [[nodiscard]] bool lies_end_to_end() const;
 };
 
 using ArrayRecords = std::map<std::string, ArrayRecord, std::less<>>;
@@ -80,6 +96,13 @@ struct RemovedArray {
   std::uint64_t data_offset = 0;
 };
 
+/// Where a catalog keeps an array.
+struct ArrayKey {
+  std::string object;
+  std::string member;
+  bool aside = false;
+};
+
 /// Catalogs share their objects, so an object is replaced and never changed.
 struct Catalog {
   std::uint64_t next_array_id = 1;
@@ -92,6 +115,12 @@ struct Catalog {
   [[nodiscard]] std::pair<const std::string*, const ArrayRecord*> find(std::uint64_t id) const;
   /// Of the plain array with this id, in an object of this catalog's own.
   [[nodiscard]] InPlace& change(std::uint64_t id);
+
+  /// Of every array that an object has or keeps aside.
+  [[nodiscard]] std::vector<ArrayKey> keys() const;
+  [[nodiscard]] const ArrayRecord& at(const ArrayKey& key) const;
+  /// In an object of this catalog's own.
+  [[nodiscard]] ArrayRecord& change(const ArrayKey& key);
 };
 
 /// Calls `visit(owner's name, record)` for all that takes space.

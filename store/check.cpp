@@ -6,8 +6,10 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "store/array_edit.hpp"
 #include "store/checksum_table.hpp"
 #include "store/redo_log.hpp"
+#include "store/slide.hpp"
 #include "store/stored_array.hpp"
 
 namespace pmgpu::detail {
@@ -29,6 +31,7 @@ class Checker {
     if (options_.repair) {
       if (auto fault = replay_redo_log(store_, IfStuck::give_up))
         report_.problems.push_back(*fault);
+      if (auto fault = finish_slides(*store_, IfStuck::give_up)) report_.problems.push_back(*fault);
     }
     generation_ = store_->info().generation;
     const auto catalog = store_->catalog();
@@ -46,7 +49,7 @@ class Checker {
       if (!whole) report_.damaged.push_back(name);
       check_aside(name, *object);
     }
-    if (options_.repair) store_->sync();
+    if (options_.repair) finish_repair();
     return std::move(report_);
   }
 
@@ -61,8 +64,49 @@ class Checker {
       report_.problems.emplace_back(error.what());
       return;
     }
-    if (options_.repair) store_->heal(snapshot);
-    (options_.repair ? report_.repaired : report_.problems) = std::move(snapshot.faults);
+    if (options_.repair) {
+      store_->heal(snapshot);
+      report_.repaired = store_->take_repairs();
+    }
+    for (std::string& fault : snapshot.faults) {
+      (options_.repair ? report_.repaired : report_.problems).push_back(std::move(fault));
+    }
+  }
+
+  void finish_repair() {
+    store_->sync();
+    const bool in_doubt = store_->shutdowns().data_is_in_doubt();
+    std::erase_if(report_.unsealed, [&](const std::string& name) {
+      if (!seal_as_it_is(name)) return false;
+      report_.repaired.push_back(fmt::format(
+          "array {} was left unsealed by an edit, and is now sealed as it is{}", quote(name),
+          in_doubt ? "; what the unsafe shutdown did to the edited range cannot be told" : ""));
+      return true;
+    });
+    if (in_doubt && report_.ok() && report_.unsealed.empty()) {
+      store_->shutdowns().clear_doubt();
+      report_.repaired.emplace_back("there was an unsafe shutdown, and every checksum holds");
+    }
+  }
+
+  /// False while it is edited, mapped or otherwise unsettled.
+  bool seal_as_it_is(const std::string& name) {
+    const auto catalog = store_->catalog();
+    const auto found = catalog->objects.find(name);
+    if (found == catalog->objects.end() || found->second->kind != kArrayKind) return false;
+    const ArrayRecord& array = found->second->arrays.at("");
+    if (array.in_place.unsealed.bytes == 0 || store_->uses().edit_of(array.id)) return false;
+    try {
+      EditHold(store_, name, {.count = 0}).close();
+      return true;
+    } catch (const Error& error) {
+      store_->require_sound();
+      if (error.code() != Errc::busy) {
+        report_.problems.push_back(
+            fmt::format("array {} cannot be sealed: {}", quote(name), error.what()));
+      }
+      return false;
+    }
   }
 
   /// For what no reader locks, so that a later commit may have used its space again.
@@ -88,7 +132,7 @@ class Checker {
   // What is kept aside only saves work, so the repair is to let it go.
   void check_aside(const std::string& name, const ObjectRecord& object) {
     for (const auto& [member, record] : object.aside) {
-      if (!fault_in_unlocked(member_label(name, member), record)) continue;
+      if (record.slide || !fault_in_unlocked(member_label(name, member), record)) continue;
       (options_.repair ? report_.repaired : report_.problems)
           .push_back(fmt::format("what {} keeps aside for its next save is damaged", quote(name)));
       if (!options_.repair) return;

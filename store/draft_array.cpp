@@ -9,6 +9,7 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "store/checksum_table.hpp"
+#include "store/stored_array.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -135,7 +136,9 @@ void DraftArray::open_map(Backing backing, const Attach& attach) {
   std::shared_ptr<Mapping> mapping = mapping_;
   if (!mapping && backing == Backing::medium) {
     zero_unwritten();
-    mapping = store_->medium().map({record_.data_offset, record_.bytes}, Mode::write);
+    naming_place(name_, record_, 0, [&] {
+      mapping = store_->medium().map({record_.data_offset, record_.bytes}, Mode::write);
+    });
   } else if (!mapping) {
     mapping = Mapping::anonymous(record_.bytes);
     read_written(0, mapping->bytes());

@@ -18,12 +18,13 @@ inline constexpr std::uint32_t kFormatVersion = 1;
 inline constexpr std::string_view kMagic{"PMGPU\r\n\x1a", 8};
 
 inline constexpr std::array<std::uint64_t, 2> kSuperblockOffsets{0, 64_KiB};
+inline constexpr std::array<std::uint64_t, 2> kShutdownRecordOffsets{4_KiB, 68_KiB};
 inline constexpr std::uint64_t kHeaderBytes = 128_KiB;
 inline constexpr std::uint64_t kSmallestNamespace = 256_KiB;
 
 /// Locked exclusively by the writer.
 inline constexpr Extent kWriterLock{0, 1};
-/// Shared by all readers, and locked exclusively while formatting.
+/// Shared by all readers, and locked exclusively while formatting or destroying.
 inline constexpr Extent kReaderLock{1, 1};
 /// Shared by readers that keep losing the race against commits, to ask the writer for a pause.
 inline constexpr Extent kPauseLock{2, 1};

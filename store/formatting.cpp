@@ -5,24 +5,46 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/signatures.hpp"
 #include "base/text.hpp"
+#include "store/locking.hpp"
 #include "store/snapshot.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
-/// A device always has bytes. File systems, partition tables, pools and RAID sets all mark its
-/// start or its end.
-bool holds_anything(Medium& medium) {
-  if (medium.resizable()) return medium.size() > 0;
-  std::vector<std::byte> edge(std::min(medium.size(), 4_MiB));
-  const auto is_marked = [&](std::uint64_t offset) {
-    medium.read(offset, edge);
-    return std::any_of(edge.begin(), edge.end(),
-                       [](std::byte byte) { return byte != std::byte{}; });
-  };
-  return is_marked(0) || is_marked(medium.size() - edge.size());
+EdgeMarks marks_on(Medium& medium) {
+  bool all_read = true;
+  EdgeMarks marks =
+      inspect_edges(medium.size(), [&](std::uint64_t offset, std::span<std::byte> out) {
+        all_read = try_read(medium, offset, out) && all_read;
+      });
+  // A device always has bytes, but a file's zeros are somebody's.
+  marks.blank = medium.resizable() ? medium.size() == 0 : marks.blank && all_read;
+  return marks;
 }
+
+void write_zeros(Medium& medium, Extent extent) {
+  medium.write(extent.offset, std::vector<std::byte>(extent.bytes));
+  medium.sync();
+}
+
+/// Of those edges, only what lies below `size`.
+void blank_edges(Medium& device, std::uint64_t size) {
+  for (const Extent edge : edges_of(device.size())) write_zeros(device, edge.overlap({0, size}));
+}
+
+Uuid random_uuid() {
+  std::random_device source;
+  Uuid uuid;
+  for (std::byte& byte : uuid) byte = static_cast<std::byte>(source());
+  // The version and variant bits of a random UUID.
+  uuid[6] = (uuid[6] & std::byte{0x0F}) | std::byte{0x40};
+  uuid[8] = (uuid[8] & std::byte{0x3F}) | std::byte{0x80};
+  return uuid;
+}
+
+}  // namespace
 
 std::uint64_t choose_size(const Medium& medium, std::uint64_t asked) {
   if (asked > kLargestSize) {
@@ -38,31 +60,50 @@ std::uint64_t choose_size(const Medium& medium, std::uint64_t asked) {
   return asked == 0 ? round_down(medium.size(), medium.size_unit()) : size;
 }
 
-Uuid random_uuid() {
-  std::random_device source;
-  Uuid uuid;
-  for (std::byte& byte : uuid) byte = static_cast<std::byte>(source());
-  // The version and variant bits of a random UUID.
-  uuid[6] = (uuid[6] & std::byte{0x0F}) | std::byte{0x40};
-  uuid[8] = (uuid[8] & std::byte{0x3F}) | std::byte{0x80};
-  return uuid;
-}
-
-}  // namespace
-
 Superblock prepare_for_format(Medium& medium, const CreateOptions& options) {
-  if (!options.force && holds_anything(medium)) {
+  const EdgeMarks marks = marks_on(medium);
+  if (!options.force && !marks.blank) {
     fail(Errc::already_exists, "{} already holds {}; force (--force) would destroy it",
-         quote(medium.name()), looks_like_a_namespace(medium) ? "a namespace" : "other data");
+         quote(medium.name()), looks_like_a_namespace(medium) ? "a namespace" : marks.in_words());
   }
+  if (medium.size() > 0) medium.require_no_other_user();
   const std::uint64_t size = choose_size(medium, options.size);
   // Growing comes first and shrinking last, so that a full disk leaves the old contents whole.
   if (medium.size() < size) medium.resize(size);
   medium.reserve({0, size});
-  medium.write(0, std::vector<std::byte>(kHeaderBytes));
-  medium.sync();
+  write_zeros(medium, {0, kHeaderBytes});
+  // A RAID set or a partition table could be revived from the copy at the device's end.
+  if (!medium.resizable() && !marks.known_as.empty()) blank_edges(medium, medium.size());
   if (medium.resizable() && medium.size() > size) medium.resize(size);
   return {.uuid = random_uuid(), .size = size};
+}
+
+void claim_for_destroying(Medium& medium) {
+  lock_out_everyone(medium);
+  if (!looks_like_a_namespace(medium)) {
+    const EdgeMarks marks = marks_on(medium);
+    fail(Errc::not_a_namespace, "{} is not a pmgpu namespace, and is left alone: it holds {}",
+         quote(medium.name()), marks.blank ? "nothing" : marks.in_words());
+  }
+  medium.require_no_other_user();
+}
+
+void blank_device(Medium& device) {
+  std::uint64_t size = kHeaderBytes;
+  std::size_t newest = 0;
+  try {
+    const Snapshot snapshot = read_snapshot(device, Pin::no, IfCutShort::read_what_is_left);
+    size = snapshot.superblock.size;
+    newest = snapshot.newest_copy;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): then only the header is surely its own
+  }
+  // The magic goes first, or a torn superblock would pass for a damaged namespace.
+  for (const std::size_t copy : {1 - newest, newest}) {
+    const Extent page{kSuperblockOffsets[copy], kBlockBytes};
+    write_zeros(device,
+                device.bad_blocks().first_in(page) ? page : Extent{page.offset, kMagic.size()});
+  }
+  blank_edges(device, size);
 }
 
 }  // namespace pmgpu::detail

@@ -7,8 +7,16 @@
 
 namespace pmgpu::detail {
 
+/// The size that a namespace gets where `asked` is wanted; 0 asks for little, or a whole device.
+std::uint64_t choose_size(const Medium& medium, std::uint64_t asked);
+
 /// Checks that `medium` may be overwritten, sizes it and durably wipes its header. Returns the
 /// superblock of generation 0, from which the first commit follows.
 Superblock prepare_for_format(Medium& medium, const CreateOptions& options);
+
+/// Locks it. Throws unless it holds a namespace, however damaged, that nobody has open.
+void claim_for_destroying(Medium& medium);
+/// A crash leaves the namespace whole or gone.
+void blank_device(Medium& device);
 
 }  // namespace pmgpu::detail

@@ -10,17 +10,30 @@ Lease FreeSpace::claim(Extent extent) {
   return hole->second < extent.end() ? nullptr : carve(hole, extent);
 }
 
-Lease FreeSpace::take(std::uint64_t bytes, const Obstacle& obstacle) {
+Lease FreeSpace::take(std::uint64_t bytes, Extent within, const Obstacle& obstacle) {
   const std::scoped_lock guard(mutex_);
   for (auto hole = holes_.begin(); hole != holes_.end(); ++hole) {
-    Extent candidate{hole->first, bytes};
-    while (candidate.end() <= hole->second && candidate.offset < kLargestSize) {
+    Extent candidate{std::max(hole->first, within.offset), bytes};
+    while (candidate.end() <= std::min(hole->second, within.end())) {
       const auto in_the_way = obstacle(candidate);
       if (!in_the_way) return carve(hole, candidate);
       candidate.offset = round_up(in_the_way->end(), kBlockBytes);
     }
   }
   return nullptr;
+}
+
+Extent FreeSpace::run_before(std::uint64_t offset) const {
+  const std::scoped_lock guard(mutex_);
+  auto hole = holes_.lower_bound(offset);
+  if (hole == holes_.begin() || (--hole)->second != offset) return {offset, 0};
+  return {hole->first, offset - hole->first};
+}
+
+void FreeSpace::cut(const Lease& lease, std::uint64_t offset) {
+  const Extent rest = lease->overlap({offset, 4 * kLargestSize});
+  std::const_pointer_cast<Extent>(lease)->bytes -= rest.bytes;
+  give_back(rest);
 }
 
 std::uint64_t FreeSpace::end_of_use() const {
@@ -47,6 +60,7 @@ Lease FreeSpace::carve(Holes::iterator hole, Extent extent) {
 }
 
 void FreeSpace::give_back(Extent extent) {
+  if (extent.bytes == 0) return;
   const std::scoped_lock guard(mutex_);
   std::uint64_t end = extent.end();
   auto next = holes_.lower_bound(end);

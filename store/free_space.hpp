@@ -24,8 +24,12 @@ class FreeSpace : public std::enable_shared_from_this<FreeSpace> {
 
   /// Null unless all of `extent` is free.
   [[nodiscard]] Lease claim(Extent extent);
-  /// The first fit, on a block boundary; null if obstacles leave none.
-  [[nodiscard]] Lease take(std::uint64_t bytes, const Obstacle& obstacle);
+  /// The first fit in `within`, on a block boundary; null if obstacles leave none.
+  [[nodiscard]] Lease take(std::uint64_t bytes, Extent within, const Obstacle& obstacle);
+  /// The free run that ends at `offset`, which is in use. It may be empty.
+  [[nodiscard]] Extent run_before(std::uint64_t offset) const;
+  /// Frees what `lease` has from `offset` on, whoever else holds it.
+  void cut(const Lease& lease, std::uint64_t offset);
   /// Everything from here on is free.
   [[nodiscard]] std::uint64_t end_of_use() const;
 

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "nvme/disk_medium.hpp"
 #include "pmem/mapped_medium.hpp"
+#include "store/formatting.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -18,7 +19,7 @@ std::unique_ptr<Medium> make_medium(File file, Mode mode) {
     return make_mapped_medium(std::move(file), mode, *target);
   }
   if (S_ISBLK(file.status().st_mode)) {
-    const std::uint64_t size = block_device_size(file);
+    const std::uint64_t size = file.device_size();
     return make_block_medium(std::move(file), mode, size);
   }
   if (!S_ISREG(file.status().st_mode)) {
@@ -46,11 +47,13 @@ std::shared_ptr<Store> format_new_file(const fs::path& path, const CreateOptions
   }
 }
 
-void sync_folder_of(const fs::path& path) {
-  const File folder = File::open(folder_of(fs::canonical(path)), O_RDONLY | O_DIRECTORY);
+void sync_folder(const fs::path& path) {
+  const File folder = File::open(path, O_RDONLY | O_DIRECTORY);
   // EINVAL: this file system has nothing to sync for a folder.
   if (fsync(folder.descriptor()) != 0 && errno != EINVAL) fail_system(errno, "sync", folder.name());
 }
+
+void sync_folder_of(const fs::path& path) { sync_folder(folder_of(fs::canonical(path))); }
 
 }  // namespace
 
@@ -86,6 +89,31 @@ std::shared_ptr<Store> open_store(const fs::path& path, Mode mode) {
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): its folder may be off limits
   }
   return store;
+}
+
+void destroy_store(const fs::path& path) {
+  const auto medium = open_medium(path, Mode::write);
+  claim_for_destroying(*medium);
+  if (!medium->resizable()) return blank_device(*medium);
+
+  const fs::path name = fs::canonical(path);
+  const File file = File::open(name, O_RDWR);
+  if (unlink(name.c_str()) != 0) fail_system(errno, "remove", name.string());
+  std::error_code ignored;
+  if (fs::is_symlink(path, ignored)) fs::remove(path, ignored);
+  sync_folder(folder_of(name));
+  // A program that has opened it and waits for its lock must not go on in a file that has no name.
+  if (file.status().st_nlink == 0) file.truncate(0);
+}
+
+bool is_same_place(const fs::path& left, const fs::path& right) {
+  struct stat one{};
+  struct stat other{};
+  if (stat(left.c_str(), &one) != 0 || stat(right.c_str(), &other) != 0) return false;
+  if (one.st_rdev != 0 && (one.st_mode & S_IFMT) == (other.st_mode & S_IFMT)) {
+    return one.st_rdev == other.st_rdev;
+  }
+  return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
 bool is_occupied(const fs::path& path) {

@@ -17,6 +17,11 @@ std::shared_ptr<Store> open_store(const std::filesystem::path& path, Mode mode);
 std::shared_ptr<Store> create_store(const std::filesystem::path& path,
                                     const CreateOptions& options);
 
+void destroy_store(const std::filesystem::path& path);
+
+/// Whether both name one file or one device.
+bool is_same_place(const std::filesystem::path& left, const std::filesystem::path& right);
+
 /// False for a missing or empty file.
 bool is_occupied(const std::filesystem::path& path);
 

@@ -193,8 +193,9 @@ std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store, 
   } catch (const Error& error) {
     store->require_sound();
     // The log was durable before its commit, so no crash explains damage. Other failures may pass.
-    const bool is_lost =
-        error.code() == Errc::damaged || (error.code() == Errc::io && if_stuck == IfStuck::give_up);
+    const bool in_medium =
+        error.code() == Errc::io || dynamic_cast<const IoError*>(&error) != nullptr;
+    const bool is_lost = in_medium ? if_stuck == IfStuck::give_up : error.code() == Errc::damaged;
     if (is_lost) retire_log(*store, LogState::lost);
     return fmt::format("the last batch in {} cannot be applied, so its arrays {}: {}",
                        quote(store->name()),

@@ -46,9 +46,6 @@ struct TablePatches {
 void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
                         std::span<const LogSection> sections);
 
-/// What to do with a log that the medium fails to read or apply.
-enum class IfStuck : bool { leave_pending, give_up };
-
 /// Finishes what a writer left. Returns a warning if it cannot; a log that is damaged or given up
 /// is retired, and its arrays are marked.
 std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store, IfStuck if_stuck);

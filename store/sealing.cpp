@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/checksum.hpp"
-#include "base/parallel.hpp"
 #include "base/trace.hpp"
 #include "store/redo_log.hpp"
 
@@ -14,24 +13,6 @@ Extent hull_of(Extent left, Extent right) {
   if (left.bytes == 0 || right.bytes == 0) return left.bytes > 0 ? left : right;
   const std::uint64_t start = std::min(left.offset, right.offset);
   return {start, std::max(left.end(), right.end()) - start};
-}
-
-/// Calls `use(offset, sums)` with the checksums that whole blocks have on the medium, in shares.
-void sum_on_medium(const StoredArray& array, Extent blocks,
-                   const std::function<void(Extent, std::span<const std::uint32_t>)>& use) {
-  constexpr std::uint64_t kShareBytes = 4_MiB;
-  parallel_for(blocks.bytes, kShareBytes, [&](std::uint64_t begin, std::uint64_t end) {
-    const auto buffer = Mapping::scratch(end - begin);
-    const Extent share{blocks.offset + begin, end - begin};
-    naming_place(array.name(), array.record(), share.offset, [&] {
-      array.medium().read_bulk(
-          back_to_back(std::array{array.record().on_medium(share)}, buffer->bytes().data()));
-    });
-    const Extent own = array.blocks_around(share);
-    std::vector<std::uint32_t> sums(share.bytes / kBlockBytes);
-    checksum_blocks(buffer->bytes().first(own.bytes), sums);
-    use(own, sums);
-  });
 }
 
 std::vector<std::uint32_t> sum_unsealed(const StoredArray& array, const EditMemory* memory) {
@@ -46,8 +27,8 @@ std::vector<std::uint32_t> sum_unsealed(const StoredArray& array, const EditMemo
                     sums_from(held.offset));
   }
   for (const Extent rest : unsealed.without(held)) {
-    sum_on_medium(array, rest, [&](Extent blocks, std::span<const std::uint32_t> found) {
-      std::copy(found.begin(), found.end(), sums_from(blocks.offset).begin());
+    array.scan(rest, [&](const StoredArray::Share& share) {
+      std::copy(share.sums.begin(), share.sums.end(), sums_from(share.own.offset).begin());
     });
   }
   return sums;
@@ -96,9 +77,8 @@ void unseal(const std::shared_ptr<Store>& store, const StoredArray& array, Exten
   // Without the caller's word, damage in the gap between the two must not get a good checksum.
   for (const Extent sealed : unsealed.without(left_over)) {
     for (const Extent part : sealed.without(verify == Verify::yes ? Extent{} : blocks)) {
-      sum_on_medium(array, part, [&](Extent own, std::span<const std::uint32_t> found) {
-        array.verify(own, found);
-      });
+      array.scan(part,
+                 [&](const StoredArray::Share& share) { array.verify(share.own, share.sums); });
     }
   }
   medium.reserve(record.on_medium(unsealed));

@@ -35,7 +35,8 @@ Pages read_superblock_pages(Medium& medium) {
 
 [[noreturn]] void refuse_cut_short(const Medium& medium, std::uint64_t expected) {
   fail(Errc::damaged,
-       "{} is cut short: it has {} bytes and needs {}; copy it again or restore it from a backup",
+       "{} is cut short: it has {} bytes and needs {}; copy it again, restore it from a backup, or "
+       "rescue what is left with `pmgpu copy`",
        quote(medium.name()), medium.size(), expected);
 }
 
@@ -95,7 +96,6 @@ void choose_superblock(Medium& medium, Snapshot& snapshot) {
     fail(Errc::unsupported_format, "{} uses features of a newer format (bits {:#x}); upgrade pmgpu",
          quote(medium.name()), newest->reader_features);
   }
-  if (medium.size() < newest->size) refuse_cut_short(medium, newest->size);
   snapshot.superblock = *newest;
   snapshot.superblocks_are_sound = snapshot.faults.empty();
 }
@@ -121,6 +121,10 @@ void load_catalog(Medium& medium, Snapshot& snapshot) {
     }
   }
   if (!snapshot.catalog_is_sound[0] && !snapshot.catalog_is_sound[1]) {
+    if (medium.size() < superblock.catalog_extent(0).end()) {
+      fail(Errc::damaged, "{} is cut short before its catalog; restore it from a backup",
+           quote(medium.name()));
+    }
     fail(Errc::damaged, "both copies of the catalog of {} are damaged; restore it from a backup",
          quote(medium.name()));
   }
@@ -162,12 +166,15 @@ void lock_arrays(const Medium& medium, const Snapshot& snapshot) {
 
 /// Empty if a writer changed a superblock meanwhile. While they stay as they are, nothing that they
 /// lead to is freed, so an error is real and the locks came in time.
-std::optional<Snapshot> try_read_snapshot(Medium& medium, Pin pin) {
+std::optional<Snapshot> try_read_snapshot(Medium& medium, Pin pin, IfCutShort if_cut) {
   Snapshot snapshot;
   snapshot.superblock_pages = read_superblock_pages(medium);
   const auto unchanged = [&] { return read_superblock_pages(medium) == snapshot.superblock_pages; };
   try {
     choose_superblock(medium, snapshot);
+    if (if_cut == IfCutShort::refuse && medium.size() < snapshot.superblock.size) {
+      refuse_cut_short(medium, snapshot.superblock.size);
+    }
     load_catalog(medium, snapshot);
     if (pin == Pin::yes) lock_arrays(medium, snapshot);
   } catch (const Error&) {
@@ -180,13 +187,13 @@ std::optional<Snapshot> try_read_snapshot(Medium& medium, Pin pin) {
 
 }  // namespace
 
-Snapshot read_snapshot(Medium& medium, Pin pin) {
+Snapshot read_snapshot(Medium& medium, Pin pin, IfCutShort if_cut) {
   constexpr double kPatienceSeconds = 30;
   const RangeLocks& locks = medium.locks();
   std::shared_ptr<const RangeLocks> pause_request;
   int second_looks = 3;
   for (const Stopwatch watch; watch.seconds() < kPatienceSeconds;) {
-    auto snapshot = try_read_snapshot(medium, pin);
+    auto snapshot = try_read_snapshot(medium, pin, if_cut);
     if (snapshot) {
       // A superblock that a writer is halfway through looks damaged for a moment.
       const bool in_doubt = !snapshot->faults.empty() && locks.held_by_others(kWriterLock);

@@ -25,10 +25,11 @@ struct Snapshot {
 };
 
 enum class Pin : bool { no, yes };
+enum class IfCutShort : bool { refuse, read_what_is_left };
 
 /// Safe beside a live writer. With Pin::yes the arrays' extents are left locked, so that no writer
 /// reuses them while `medium` lives.
-Snapshot read_snapshot(Medium& medium, Pin pin);
+Snapshot read_snapshot(Medium& medium, Pin pin, IfCutShort if_cut = IfCutShort::refuse);
 
 /// True if either superblock has the magic, whatever the state of the rest.
 bool looks_like_a_namespace(Medium& medium);

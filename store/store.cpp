@@ -1,37 +1,19 @@
 #include "store/store.hpp"
 
 #include <chrono>
-#include <thread>
+#include <utility>
 
 #include "base/checksum.hpp"
 #include "base/error.hpp"
-#include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
-#include "store/checksum_table.hpp"
 #include "store/formatting.hpp"
+#include "store/locking.hpp"
 #include "store/redo_log.hpp"
+#include "store/slide.hpp"
 
 namespace pmgpu::detail {
 namespace {
-
-void lock_for(const Medium& medium, Mode mode) {
-  if (medium.locks().try_lock(mode == Mode::write ? kWriterLock : kReaderLock, mode)) return;
-  if (mode == Mode::read) fail(Errc::busy, "{} is being formatted", quote(medium.name()));
-  fail(Errc::busy,
-       "{} is locked by another writer, in this process or another; wait for it to close, or open "
-       "it for reading",
-       quote(medium.name()));
-}
-
-/// Only a courtesy, so it is bounded: a reader that is too slow notices the commit and retries.
-void pause_for_readers(const Medium& medium) {
-  constexpr double kLongestSeconds = 0.25;
-  const Stopwatch watch;
-  while (medium.locks().held_by_others(kPauseLock) && watch.seconds() < kLongestSeconds) {
-    std::this_thread::sleep_for(std::chrono::microseconds(200));
-  }
-}
 
 std::string to_text(const Uuid& uuid) {
   std::string text;
@@ -44,9 +26,9 @@ std::string to_text(const Uuid& uuid) {
 
 }  // namespace
 
-std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode) {
+std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode, IfCutShort if_cut) {
   lock_for(*medium, mode);
-  Snapshot snapshot = read_snapshot(*medium, mode == Mode::read ? Pin::yes : Pin::no);
+  Snapshot snapshot = read_snapshot(*medium, mode == Mode::read ? Pin::yes : Pin::no, if_cut);
   if (mode == Mode::write && snapshot.superblock.writer_features != 0) {
     fail(Errc::unsupported_format,
          "{} uses features of a newer format (bits {:#x}) and can only be read; upgrade pmgpu",
@@ -57,19 +39,18 @@ std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode) {
   if (mode == Mode::write) {
     if (auto loss = replay_redo_log(store, IfStuck::leave_pending))
       store->warnings_.push_back(std::move(*loss));
+    if (auto stuck = finish_slides(*store, IfStuck::leave_pending))
+      store->warnings_.push_back(std::move(*stuck));
   }
   return store;
 }
 
 std::shared_ptr<Store> Store::format(std::unique_ptr<Medium> medium, const CreateOptions& options) {
-  lock_for(*medium, Mode::write);
-  if (!medium->locks().try_lock(kReaderLock, Mode::write)) {
-    fail(Errc::busy, "{} is open for reading; close its readers before formatting it",
-         quote(medium->name()));
-  }
+  lock_out_everyone(*medium);
   const Superblock blank = prepare_for_format(*medium, options);
   auto store = std::make_shared<Store>(std::move(medium), Mode::write, blank);
   store->commit({});
+  store->shutdowns_.open(Mode::write);
   store->medium_->locks().unlock(kReaderLock);
   return store;
 }
@@ -80,8 +61,16 @@ Store::Store(std::unique_ptr<Medium> medium, Mode mode, const Superblock& superb
       uuid_(superblock.uuid),
       uses_(medium_->locks(), mode),
       revisions_(*medium_, mode),
+      shutdowns_(*medium_, uuid_, [this] { sync(); }),
       allocator_(*medium_, superblock.size),
       superblock_(superblock) {}
+
+Store::~Store() {
+  try {
+    if (!failed_ && !is_inherited()) shutdowns_.close();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it reads as a killed writer
+  }
+}
 
 // Free space is whatever this leaves unclaimed.
 void Store::adopt(Snapshot snapshot) {
@@ -101,7 +90,9 @@ void Store::adopt(Snapshot snapshot) {
     heal(snapshot);
     allocator_.trim(superblock_.size);
     for (std::string& fault : snapshot.faults) fault += ", and the damaged one has been rewritten";
+    repairs_ = snapshot.faults;
   }
+  shutdowns_.open(mode_);
   warnings_ = std::move(snapshot.faults);
   next_array_id_ = snapshot.catalog.next_array_id;
   catalog_ = std::make_shared<const Catalog>(std::move(snapshot.catalog));
@@ -122,6 +113,21 @@ std::shared_ptr<const Catalog> Store::catalog() const {
 
 NamespaceInfo Store::info() const {
   const Durability durability = medium().durability();
+  const BadBlocks bad = medium_->bad_blocks();
+  std::vector<std::string> warnings = warnings_;
+  if (shutdowns_.data_is_in_doubt()) {
+    warnings.push_back(
+        fmt::format("the modules under {} had an unsafe shutdown while it was open for writing, so "
+                    "acknowledged "
+                    "writes may be lost; run `pmgpu check --repair`",
+                    quote(name())));
+  }
+  if (bad.some_are_hidden) {
+    warnings.push_back(fmt::format(
+        "the region under {} has bad blocks that only root can locate, and touching one raises "
+        "SIGBUS; run `pmgpu check` as root",
+        quote(name())));
+  }
   const std::scoped_lock guard(mutex_);
   std::uint64_t used = kHeaderBytes + (2 * superblock_.catalog_extent(0).bytes);
   for_each_stored_array(*catalog_, [&](std::string_view, const ArrayRecord& array) {
@@ -134,11 +140,19 @@ NamespaceInfo Store::info() const {
           .generation = superblock_.generation,
           .size = superblock_.size,
           .used = used,
-          .warnings = warnings_};
+          .warnings = std::move(warnings),
+          .bad_bytes = total_bytes(bad.runs),
+          .unsafe_shutdown = shutdowns_.data_is_in_doubt()};
+}
+
+std::vector<std::string> Store::take_repairs() {
+  const std::scoped_lock guard(mutex_);
+  return std::exchange(repairs_, {});
 }
 
 std::shared_ptr<Mapping> Store::map(const ArrayRecord& array, Extent part) {
   Medium& source = medium();
+  require_no_bad_block(source, source.bad_blocks(), array.on_medium(part));  // a shared one too
   const std::scoped_lock guard(mutex_);
   std::erase_if(maps_, [](const auto& entry) { return entry.second.expired(); });
   std::weak_ptr<Mapping>& shared = maps_[{array.id, part.offset, part.bytes}];
@@ -190,12 +204,8 @@ std::uint64_t Store::place(ArrayRecord& array) {
   const auto writer = lock_writer();
   array.id = next_array_id_++;
   if (array.bytes == 0 || !array.leases.empty()) return kLargestSize;
-  // The data lies between the two tables, which keeps local damage from reaching both.
-  const std::uint64_t table_bytes = checksum_table_bytes(array.blocks());
-  const std::uint64_t data_bytes = array.all_blocks().bytes;
-  Allocation space = allocator_.allocate(data_bytes + (2 * table_bytes));
-  array.data_offset = space.lease->offset + table_bytes;
-  array.table_offsets = {space.lease->offset, array.data_offset + data_bytes};
+  Allocation space = allocator_.allocate(array.stored_bytes());
+  array.lay_out_at(space.lease->offset);
   array.leases.push_back(std::move(space.lease));
   return space.zero_from;
 }
@@ -251,7 +261,9 @@ void Store::heal(const Snapshot& snapshot) {
       medium_->flush(extent);
     } else {
       medium_->reserve(extent);
-      medium_->write(extent.offset, snapshot.catalog_bytes);
+      std::vector<std::byte> blocks = snapshot.catalog_bytes;
+      blocks.resize(extent.bytes);  // only a write of all of a bad block replaces it
+      medium_->write(extent.offset, blocks);
     }
   }
   sync();
@@ -274,7 +286,7 @@ Snapshot Store::reread() const {
   return read_snapshot(medium(), Pin::no);
 }
 
-void Store::commit(Catalog next) {
+void Store::commit(Catalog next, std::optional<std::uint64_t> size) {
   const TraceRange trace("commit");
   const auto writer = lock_writer();
   next.next_array_id = next_array_id_;
@@ -297,7 +309,7 @@ void Store::commit(Catalog next) {
 
   Superblock superblock = superblock_;
   ++superblock.generation;
-  superblock.size = allocator_.size_needed(superblock.size);
+  superblock.size = allocator_.size_needed(size.value_or(superblock.size));
   superblock.catalog_bytes = bytes.size();
   superblock.catalog_checksum = crc32c(bytes, crc32c(uuid_));
   for (std::size_t copy = 0; copy < 2; ++copy) {

@@ -18,12 +18,16 @@
 #include "store/array_uses.hpp"
 #include "store/catalog.hpp"
 #include "store/revisions.hpp"
+#include "store/shutdown_record.hpp"
 #include "store/snapshot.hpp"
 
 namespace pmgpu::detail {
 
 /// How often a thread that waits for another's I/O looks whether the store has failed.
 inline constexpr std::chrono::milliseconds kLookForFailure{100};
+
+/// What to do with work that a writer left unfinished, where the medium fails to read or write it.
+enum class IfStuck : bool { leave_pending, give_up };
 
 /// Something that fails where no host thread sees it, such as a kernel.
 class FailureSource {
@@ -40,12 +44,16 @@ class FailureSource {
 /// An open namespace: its medium, the commit that this handle sees, and the way to the next one.
 class Store : public std::enable_shared_from_this<Store> {
  public:
-  static std::shared_ptr<Store> open(std::unique_ptr<Medium> medium, Mode mode);
+  static std::shared_ptr<Store> open(std::unique_ptr<Medium> medium, Mode mode,
+                                     IfCutShort if_cut = IfCutShort::refuse);
   static std::shared_ptr<Store> format(std::unique_ptr<Medium> medium,
                                        const CreateOptions& options);
 
   /// The caller holds the lock that `mode` needs.
   Store(std::unique_ptr<Medium> medium, Mode mode, const Superblock& superblock);
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  ~Store();
 
   [[nodiscard]] const std::string& name() const { return medium_->name(); }
   [[nodiscard]] const Uuid& uuid() const { return uuid_; }
@@ -55,6 +63,8 @@ class Store : public std::enable_shared_from_this<Store> {
   /// Never changed once published.
   [[nodiscard]] std::shared_ptr<const Catalog> catalog() const;
   [[nodiscard]] NamespaceInfo info() const;
+  /// The damaged copies of metadata that a writer rewrote on opening. It tells them once.
+  [[nodiscard]] std::vector<std::string> take_repairs();
   /// What the medium holds now.
   [[nodiscard]] Snapshot reread() const;
 
@@ -63,6 +73,7 @@ class Store : public std::enable_shared_from_this<Store> {
 
   [[nodiscard]] ArrayUses& uses() { return uses_; }
   [[nodiscard]] Revisions& revisions() { return revisions_; }
+  [[nodiscard]] ShutdownRecord& shutdowns() { return shutdowns_; }
 
   /// From now on the handle writes no more: what is durable is unknown. The first cause is kept.
   void fail_for_good(const Error& cause) noexcept;
@@ -107,8 +118,11 @@ class Store : public std::enable_shared_from_this<Store> {
 
   // The caller of these has held lock_writer() since it looked at the catalog.
   [[nodiscard]] std::uint64_t next_generation() const { return superblock_.generation + 1; }
-  /// Everything that `next` names has been written or flushed.
-  void commit(Catalog next);
+  [[nodiscard]] const Superblock& superblock() const { return superblock_; }
+  [[nodiscard]] Allocator& allocator() { return allocator_; }
+  /// Everything that `next` names has been written or flushed. The namespace gets `size`, or what
+  /// its leases need if that is more; by default it does not shrink.
+  void commit(Catalog next, std::optional<std::uint64_t> size = std::nullopt);
   /// Makes both superblocks and both catalog copies hold `snapshot`, durably.
   void heal(const Snapshot& snapshot);
 
@@ -124,6 +138,7 @@ class Store : public std::enable_shared_from_this<Store> {
 
   ArrayUses uses_;
   Revisions revisions_;
+  ShutdownRecord shutdowns_;
   std::atomic<bool> turn_taken_{false};
 
   std::recursive_mutex writing_;  // guards these three
@@ -139,6 +154,7 @@ class Store : public std::enable_shared_from_this<Store> {
   mutable std::mutex publishing_;  // held while a commit writes the superblocks
   mutable std::mutex mutex_;       // guards the rest
   Superblock superblock_;
+  std::vector<std::string> repairs_;
   std::vector<std::weak_ptr<const FailureSource>> failure_sources_;
   std::shared_ptr<const Catalog> catalog_;
   std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>, std::weak_ptr<Mapping>> maps_;

@@ -67,6 +67,12 @@ std::shared_ptr<const StoredArray> current_version(const Array& array) {
 }
 
 void StoredArray::require_whole(Verify verify) const {
+  if (record_.slide) {
+    fail(Errc::busy,
+         "array {} in {} is being moved; open the namespace again once that is over, and if its "
+         "writer is gone, open it for writing first (`pmgpu check --repair`)",
+         quote(name_), quote(store_->name()));
+  }
   if (record_.in_place.log == LogState::pending) {
     fail(Errc::busy,
          "array {} in {} has a committed batch that is not applied in full; open the namespace "
@@ -126,6 +132,27 @@ void StoredArray::read(std::uint64_t offset, std::span<std::byte> out, Verify ve
   parallel_for(lead + out.size(), 1_MiB, [&](std::uint64_t begin, std::uint64_t end) {
     begin = std::max(begin, lead);
     read_piece(offset - lead + begin, out.subspan(begin - lead, end - begin), verify);
+  });
+}
+
+std::shared_ptr<Mapping> StoredArray::map(Extent blocks) const {
+  std::shared_ptr<Mapping> mapping;
+  naming_place(name_, record_, blocks.offset, [&] { mapping = store_->map(record_, blocks); });
+  return mapping;
+}
+
+void StoredArray::scan(Extent blocks, const std::function<void(const Share&)>& use) const {
+  parallel_for(blocks.bytes, 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+    const auto buffer = Mapping::scratch(end - begin);
+    const Extent share{blocks.offset + begin, end - begin};
+    const auto bytes = buffer->bytes().first(share.bytes);
+    naming_place(name_, record_, share.offset, [&] {
+      medium().read_bulk(std::array{IoPiece{record_.data_offset + share.offset, bytes}});
+    });
+    const Extent own = blocks_around(share);
+    std::vector<std::uint32_t> sums(share.bytes / kBlockBytes);
+    checksum_blocks(bytes.first(own.bytes), sums);
+    use({own, bytes, sums});
   });
 }
 

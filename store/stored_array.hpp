@@ -37,15 +37,22 @@ class StoredArray {
     static_cast<void>(medium());  // it throws in a forked child
     return store_->uses().begin_map(name_, record_.id);
   }
-  /// Throws if the redo log has not been, or can never be, applied to it in full.
+  /// Throws if it is half moved, or the redo log has not been, or can never be, applied in full.
   void require_whole(Verify verify) const;
 
   /// Any range, on all threads.
   void read(std::uint64_t offset, std::span<std::byte> out, Verify verify) const;
   /// `blocks` comes from blocks_around(). The mapping is good while this object lives.
-  [[nodiscard]] std::shared_ptr<Mapping> map(Extent blocks) const {
-    return store_->map(record_, blocks);
-  }
+  [[nodiscard]] std::shared_ptr<Mapping> map(Extent blocks) const;
+
+  /// Whole blocks as the medium has them, unverified.
+  struct Share {
+    Extent own;  ///< the array's bytes among them
+    std::span<std::byte> blocks;
+    std::span<const std::uint32_t> sums;
+  };
+  /// Reads and sums `blocks`, past the page cache, and passes them on in shares, on all threads.
+  void scan(Extent blocks, const std::function<void(const Share&)>& use) const;
 
   /// Fetches the checksums of a long part early. They would otherwise queue behind its data at the
   /// drive, with every reader waiting for them.

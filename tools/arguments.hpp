@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -8,10 +9,17 @@
 #include <pmgpu/namespace.hpp>
 #include <pmgpu/run_options.hpp>
 
+#include "pmem/devices.hpp"
+
+namespace CLI {
+class App;
+}
+
 namespace pmgpu::detail {
 
 /// A parsed command line. Each command reads the fields that its flags set.
 struct Arguments {
+  /// Like "ls" or "device list".
   std::string command;
   /// If not empty, what to print in place of running a command.
   std::string help;
@@ -19,18 +27,26 @@ struct Arguments {
 
   std::string ns;
   std::string name;
+  std::string new_name;
+  std::vector<std::string> names;
   std::string file;
+  std::string shell;
   std::string import_as;
   std::string source;
   std::string output;
   std::string temp_dir;
   bool replace = false;
   bool repair = false;
-  CreateOptions create;
+  bool force = false;
+  std::uint64_t size = 0;
+  DeviceRequest device;
   GraphImportOptions import;
   GenerateOptions generate;
   RunOptions run;
 };
+
+/// Every command and flag. Parsing with it fills `args`.
+std::shared_ptr<CLI::App> define_commands(Arguments& args);
 
 /// Wrong usage is Errc::invalid_argument.
 Arguments parse_command_line(const std::vector<std::string>& words);

@@ -16,8 +16,26 @@ namespace {
 Report run_command(const Arguments& args, std::ostream& err) {
   using Command = Report (*)(const Arguments&, const Console&);
   const std::map<std::string_view, Command> commands{
-      {"create", run_create}, {"info", run_info},     {"ls", run_ls},   {"rm", run_rm},
-      {"check", run_check},   {"import", run_import}, {"bfs", run_bfs}, {"generate", run_generate}};
+      {"create", run_create},
+      {"info", run_info},
+      {"ls", run_ls},
+      {"rm", run_rm},
+      {"mv", run_mv},
+      {"check", run_check},
+      {"copy", run_copy},
+      {"resize", run_resize},
+      {"compact", run_compact},
+      {"destroy", run_destroy},
+      {"doctor", run_doctor},
+      {"device list", run_device_list},
+      {"device create", run_device_create},
+      {"device destroy", run_device_destroy},
+      {"import", run_import},
+      {"generate", run_generate},
+      {"bfs", run_bfs},
+      {"completion", run_completion},
+      {"manual", run_manual},
+  };
 
   ProgressBar bar(err);
   Console console{.warn = [&](const std::string& message) {
@@ -44,6 +62,10 @@ std::string to_text(const Json& json) {
 }
 
 int run_cli(const std::vector<std::string>& words, std::ostream& out, std::ostream& err) {
+  if (!words.empty() && words.front() == "__complete") {
+    out << complete_words({words.begin() + 1, words.end()});
+    return kExitDone;
+  }
   // Until the words are parsed, this decides how wrong usage is reported.
   bool json = std::find(words.begin(), words.end(), "--json") != words.end();
   bool parsed = false;

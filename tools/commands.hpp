@@ -29,13 +29,32 @@ Report run_create(const Arguments& args, const Console& console);
 Report run_info(const Arguments& args, const Console& console);
 Report run_ls(const Arguments& args, const Console& console);
 Report run_rm(const Arguments& args, const Console& console);
+Report run_mv(const Arguments& args, const Console& console);
 Report run_check(const Arguments& args, const Console& console);
+Report run_copy(const Arguments& args, const Console& console);
+Report run_resize(const Arguments& args, const Console& console);
+Report run_compact(const Arguments& args, const Console& console);
+Report run_destroy(const Arguments& args, const Console& console);
+Report run_doctor(const Arguments& args, const Console& console);
+Report run_device_list(const Arguments& args, const Console& console);
+Report run_device_create(const Arguments& args, const Console& console);
+Report run_device_destroy(const Arguments& args, const Console& console);
+Report run_completion(const Arguments& args, const Console& console);
+Report run_manual(const Arguments& args, const Console& console);
 Report run_import(const Arguments& args, const Console& console);
 Report run_generate(const Arguments& args, const Console& console);
 Report run_bfs(const Arguments& args, const Console& console);
 
 /// Passes on what opening `ns` found.
 Namespace with_warnings(Namespace ns, const Console& console);
+
+[[noreturn]] void fail_without_replace(const std::string& name, const std::string& ns);
+
+Report describe_inventory(const Inventory& inventory);
+
+/// What the completion scripts ask: the last of `words` is being typed. The answer's first line
+/// says whether files or folders fit too, and the others are the candidates.
+std::string complete_words(std::vector<std::string> words);
 
 /// Adds a graph's keys to `json`, and returns them in words.
 std::string describe_graph(const Graph& graph, Json& json);

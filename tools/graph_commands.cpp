@@ -69,10 +69,7 @@ class Destination {
     Namespace ns = with_warnings(Namespace::open_or_create(args_.ns), console_);
     Transaction begun = ns.begin();
     if (ns.contains(args_.name)) {
-      if (!args_.replace) {
-        fail(Errc::already_exists, "{} already exists in {}; pass --replace, or use another name",
-             quote(args_.name), quote(args_.ns));
-      }
+      if (!args_.replace) fail_without_replace(args_.name, args_.ns);
       begun.remove(args_.name);
     }
     return opened_.emplace(Opened{std::move(ns), std::move(begun)});

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/error.hpp"
 #include "base/sizes.hpp"
 #include "base/text.hpp"
 #include "tools/commands.hpp"
@@ -25,24 +26,31 @@ std::string_view explain(Durability durability) {
 Report describe(const std::string& path, const Namespace& ns) {
   const NamespaceInfo info = ns.info();
   const std::size_t objects = ns.list().size();
-  return {.json = {{"medium", to_string(info.medium)},
-                   {"durability", to_string(info.durability)},
-                   {"format_version", info.format_version},
-                   {"size", info.size},
-                   {"used", info.used},
-                   {"objects", objects},
-                   {"uuid", info.uuid},
-                   {"generation", info.generation}},
-          .text = fmt::format("namespace   {}\n"
-                              "medium      {}\n"
-                              "durability  {} ({})\n"
-                              "format      version {}, generation {}, UUID {}\n"
-                              "size        {}\n"
-                              "used        {}\n"
-                              "objects     {}\n",
-                              escape(path), to_string(info.medium), to_string(info.durability),
-                              explain(info.durability), info.format_version, info.generation,
-                              info.uuid, format_size(info.size), format_size(info.used), objects)};
+  const std::string bad_blocks =
+      info.bad_bytes == 0 ? ""
+                          : fmt::format("bad blocks  {} (`pmgpu check` names their arrays)\n",
+                                        format_size(info.bad_bytes));
+  return {
+      .json = {{"medium", to_string(info.medium)},
+               {"durability", to_string(info.durability)},
+               {"format_version", info.format_version},
+               {"size", info.size},
+               {"used", info.used},
+               {"objects", objects},
+               {"uuid", info.uuid},
+               {"generation", info.generation},
+               {"bad_bytes", info.bad_bytes},
+               {"unsafe_shutdown", info.unsafe_shutdown}},
+      .text = fmt::format("namespace   {}\n"
+                          "medium      {}\n"
+                          "durability  {} ({})\n"
+                          "format      version {}, generation {}, UUID {}\n"
+                          "size        {}\n"
+                          "used        {}\n"
+                          "objects     {}\n{}",
+                          escape(path), to_string(info.medium), to_string(info.durability),
+                          explain(info.durability), info.format_version, info.generation, info.uuid,
+                          format_size(info.size), format_size(info.used), objects, bad_blocks)};
 }
 
 /// Adds the keys of the object's kind to `json`, and returns them in words.
@@ -71,8 +79,15 @@ Namespace with_warnings(Namespace ns, const Console& console) {
   return ns;
 }
 
-Report run_create(const Arguments& args, const Console& /*console*/) {
-  return describe(args.ns, Namespace::create(args.ns, args.create));
+void fail_without_replace(const std::string& name, const std::string& ns) {
+  fail(Errc::already_exists, "{} already exists in {}; pass --replace, or use another name",
+       quote(name), quote(ns));
+}
+
+Report run_create(const Arguments& args, const Console& console) {
+  return describe(
+      args.ns,
+      with_warnings(Namespace::create(args.ns, {.size = args.size, .force = args.force}), console));
 }
 
 Report run_info(const Arguments& args, const Console& console) {
@@ -110,36 +125,17 @@ Report run_rm(const Arguments& args, const Console& console) {
   return {.json = {{"removed", args.name}}, .text = fmt::format("removed {}\n", quote(args.name))};
 }
 
-Report run_check(const Arguments& args, const Console& console) {
-  const Namespace ns = Namespace::open(args.ns, args.repair ? Mode::write : Mode::read);
-  CheckReport found = ns.check({.repair = args.repair, .progress = console.progress});
-  if (args.repair) {
-    const std::vector<std::string> on_opening = ns.info().warnings;
-    found.repaired.insert(found.repaired.begin(), on_opening.begin(), on_opening.end());
+Report run_mv(const Arguments& args, const Console& console) {
+  Namespace ns = with_warnings(Namespace::open(args.ns, Mode::write), console);
+  Transaction transaction = ns.begin();
+  if (args.name != args.new_name && ns.contains(args.name) && ns.contains(args.new_name)) {
+    if (!args.replace) fail_without_replace(args.new_name, args.ns);
+    transaction.remove(args.new_name);
   }
-
-  Report report{.json = {{"ok", found.ok()},
-                         {"damaged", found.damaged},
-                         {"unsealed", found.unsealed},
-                         {"problems", found.problems},
-                         {"repaired", found.repaired}},
-                .status = found.ok() ? kExitDone : kExitDamaged};
-  for (const std::string& fault : found.repaired) report.text += "repaired: " + fault + '\n';
-  for (const std::string& fault : found.problems) report.text += "damage: " + fault + '\n';
-  for (const std::string& name : found.unsealed) {
-    report.text += fmt::format(
-        "{} is unsealed and not verified in full: an edit or batch is under way or was cut short\n",
-        quote(name));
-  }
-  if (found.ok()) {
-    report.text += fmt::format("{} is ok\n", quote(args.ns));
-  } else if (found.damaged.empty()) {
-    report.text += "every object is whole; `pmgpu check --repair` mends the metadata\n";
-  }
-  for (const std::string& name : found.damaged) {
-    report.text += fmt::format("{} is damaged\n", quote(name));
-  }
-  return report;
+  transaction.rename(args.name, args.new_name);
+  transaction.commit();
+  return {.json = {{"old", args.name}, {"new", args.new_name}},
+          .text = fmt::format("renamed {} to {}\n", quote(args.name), quote(args.new_name))};
 }
 
 }  // namespace pmgpu::detail

@@ -24,7 +24,7 @@ class Store;
 struct CreateOptions {
   /// Bytes to reserve. A file grows past them by itself. 0 is a small file, or a whole device.
   std::uint64_t size = 0;
-  /// Overwrite what the target holds. A namespace that is open anywhere is still refused.
+  /// Overwrite what the target holds. One that is mounted or open is still refused.
   bool force = false;
 };
 
@@ -36,8 +36,12 @@ struct NamespaceInfo {
   std::uint64_t generation = 0;  ///< rises by one with each commit
   std::uint64_t size = 0;
   std::uint64_t used = 0;
-  /// Damaged copies of metadata that were met on opening. The other copy served in their place.
+  /// What opening it found, such as a damaged copy of metadata whose twin served in its place.
   std::vector<std::string> warnings;
+  /// In blocks that the hardware reports as lost, used or free; check() names their arrays.
+  std::uint64_t bad_bytes = 0;
+  /// The modules lost power unsafely while it had a writer. A repairing check that passes ends it.
+  bool unsafe_shutdown = false;
 };
 
 struct ObjectInfo {
@@ -47,8 +51,8 @@ struct ObjectInfo {
 };
 
 struct CheckOptions {
-  /// Rewrite damaged metadata from its second copy, and give up a batch that cannot be applied.
-  /// Needs Mode::write.
+  /// Rewrite damaged metadata from its second copy, seal arrays whose edit was never closed, and
+  /// give up a batch that cannot be applied. It removes no object. Needs Mode::write.
   bool repair = false;
   Progress progress;
 };
@@ -56,7 +60,7 @@ struct CheckOptions {
 struct CheckReport {
   std::vector<std::string> damaged;  ///< objects that cannot be read whole
   /// Arrays that could not be verified in full, which is no fault: an edit of them is open or was
-  /// never closed, a batch awaits the next writer, or the writer changed them meanwhile.
+  /// never closed, a batch or a move awaits the next writer, or the writer changed them meanwhile.
   std::vector<std::string> unsealed;
   std::vector<std::string> problems;  ///< every fault that remains, in words
   std::vector<std::string> repaired;  ///< every fault that was mended, in words

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <csignal>
+
+#include "base/file.hpp"
+#include "base/range_locks.hpp"
+#include "base/signatures.hpp"
+#include "pmem/devices.hpp"
+
+namespace pmgpu::detail {
+
+/// For the time of one change to the machine's devices: it keeps other pmgpu processes from making
+/// one, and holds back the signals that would leave it half made. It takes root.
+class DeviceChange {
+ public:
+  DeviceChange();
+  DeviceChange(const DeviceChange&) = delete;
+  DeviceChange& operator=(const DeviceChange&) = delete;
+  ~DeviceChange();
+
+ private:
+  File bus_folder_;
+  sigset_t signals_before_{};
+};
+
+/// The sole use of a device. The kernel would tear a DAX device from under its users, so this
+/// throws Errc::busy if it is mounted, open, mapped or in use as RAM.
+class DeviceClaim {
+ public:
+  explicit DeviceClaim(const DeviceInfo& device);
+
+  /// Of a block device.
+  [[nodiscard]] EdgeMarks marks() const;
+  /// Durably zeroes the places where signatures lie.
+  void blank_edges() const;
+
+ private:
+  File node_;
+  RangeLocks locks_;
+};
+
+}  // namespace pmgpu::detail

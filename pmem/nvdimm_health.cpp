@@ -1,0 +1,137 @@
+// The lists come from sysfs, since libpmem2 1.12 does not return the place of a bad block on
+// devdax, and finds none on a partition.
+
+#include "pmem/nvdimm_health.hpp"
+
+#include <fcntl.h>
+#include <libpmem2.h>
+#include <linux/fiemap.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "base/error.hpp"
+#include "base/sysfs.hpp"
+#include "base/text.hpp"
+#include "pmem/pmem2_owned.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+constexpr std::uint64_t kSectorBytes = 512;
+
+/// Bytes of the medium, and where they start in the disk or region.
+struct Placed {
+  Extent in_medium;
+  std::uint64_t physical = 0;
+};
+
+std::vector<Extent> read_bad_sectors(const std::filesystem::path& lister) {
+  std::vector<Extent> bad;
+  std::ifstream list(lister / "badblocks");
+  for (std::uint64_t first = 0, count = 0; list >> first >> count;) {
+    bad.push_back({first * kSectorBytes, count * kSectorBytes});
+  }
+  return bad;
+}
+
+std::optional<std::vector<Placed>> place_file(const File& file, std::uint64_t partition_start) {
+  constexpr unsigned kExtentsPerCall = 512;
+  std::vector<std::uint64_t> room((sizeof(fiemap) + (kExtentsPerCall * sizeof(fiemap_extent))) / 8);
+  auto* const request = reinterpret_cast<fiemap*>(room.data());
+  std::vector<Placed> parts;
+  do {
+    request->fm_start = parts.empty() ? 0 : parts.back().in_medium.end();
+    request->fm_length = FIEMAP_MAX_OFFSET - request->fm_start;
+    request->fm_extent_count = kExtentsPerCall;
+    if (ioctl(file.descriptor(), FS_IOC_FIEMAP, request) != 0) return std::nullopt;
+    for (const fiemap_extent& part : std::span(+request->fm_extents, request->fm_mapped_extents)) {
+      parts.push_back({{part.fe_logical, part.fe_length}, partition_start + part.fe_physical});
+    }
+  } while (request->fm_mapped_extents == kExtentsPerCall);
+  return parts;
+}
+
+/// Only root may read the two addresses, unless a udev rule says otherwise.
+std::optional<std::vector<Placed>> place_device(const std::filesystem::path& device,
+                                                const std::filesystem::path& region) {
+  const auto start = read_integer(device / "resource");
+  const auto region_start = read_integer(region / "resource");
+  if (!start || !region_start) return std::nullopt;
+  return {{{{0, read_integer(device / "size").value_or(0)}, *start - *region_start}}};
+}
+
+std::filesystem::path region_above(std::filesystem::path folder) {
+  while (folder.has_relative_path() && !folder.filename().native().starts_with("region")) {
+    folder = folder.parent_path();
+  }
+  return folder;
+}
+
+}  // namespace
+
+NvdimmHealth::NvdimmHealth(MediumKind kind, const std::filesystem::path& sysfs_folder)
+    : kind_(kind),
+      folder_(sysfs_folder),
+      lister_(kind == MediumKind::fsdax ? whole_disk_of(folder_) : region_above(folder_)) {}
+
+BadBlocks NvdimmHealth::bad_blocks(const File& file) const {
+  const std::vector<Extent> listed = read_bad_sectors(lister_);
+  if (listed.empty()) return {};
+  const auto parts =
+      kind_ == MediumKind::fsdax
+          ? place_file(file, read_integer(folder_ / "start").value_or(0) * kSectorBytes)
+          : place_device(folder_, lister_);
+  if (!parts) return {.some_are_hidden = true};
+
+  std::vector<Extent> lost;
+  for (const auto& [in_medium, physical] : *parts) {
+    for (const Extent sectors : listed) {
+      const Extent hit = sectors.overlap({physical, in_medium.bytes});
+      if (hit.bytes == 0) continue;
+      lost.push_back(
+          Extent{in_medium.offset + hit.offset - physical, hit.bytes}.widened(kBlockBytes));
+    }
+  }
+  std::sort(lost.begin(), lost.end(), [](Extent a, Extent b) { return a.offset < b.offset; });
+  BadBlocks bad;
+  for (const Extent blocks : lost) add_run(bad.runs, blocks);
+  return bad;
+}
+
+void NvdimmHealth::replace(const File& file, Extent blocks) const {
+  if (kind_ == MediumKind::fsdax) {
+    if (fallocate(file.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                  static_cast<off_t>(blocks.offset), static_cast<off_t>(blocks.bytes)) != 0) {
+      fail_system(errno, "replace a bad block of", file.name());
+    }
+    return file.allocate(blocks);
+  }
+  Pmem2Source source;
+  Pmem2Owned<pmem2_badblock_context, pmem2_badblock_context_delete> context;
+  const pmem2_badblock block{blocks.offset, blocks.bytes};
+  if (pmem2_source_from_fd(&source.pointer, file.descriptor()) != 0 ||
+      pmem2_badblock_context_new(&context.pointer, source.pointer) != 0 ||
+      pmem2_badblock_clear(context.pointer, &block) != 0) {
+    fail(Errc::io, "cannot clear a bad block of {}, which takes root: {}", quote(file.name()),
+         pmem2_errormsg());
+  }
+}
+
+std::optional<ShutdownCount> NvdimmHealth::shutdown_count(const File& file) const {
+  Pmem2Source source;
+  ShutdownCount found;
+  std::size_t length = 0;
+  if (pmem2_source_from_fd(&source.pointer, file.descriptor()) != 0 ||
+      pmem2_source_device_usc(source.pointer, &found.count) != 0 ||
+      pmem2_source_device_id(source.pointer, nullptr, &length) != 0) {
+    return std::nullopt;
+  }
+  found.modules.resize(length);  // zeroed, since the call appends
+  if (pmem2_source_device_id(source.pointer, found.modules.data(), &length) != 0) return {};
+  return found;
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include <pmgpu/medium.hpp>
+
+#include "base/file.hpp"
+#include "base/health.hpp"
+
+namespace pmgpu::detail {
+
+/// Asks the NVDIMMs under one `fsdax` file or `devdax` device. Any thread may call it.
+class NvdimmHealth {
+ public:
+  /// `sysfs_folder` is that of the DAX device, or of the block device that holds the file.
+  NvdimmHealth(MediumKind kind, const std::filesystem::path& sysfs_folder);
+  NvdimmHealth(const NvdimmHealth&) = delete;
+  NvdimmHealth& operator=(const NvdimmHealth&) = delete;
+  virtual ~NvdimmHealth() = default;
+
+  [[nodiscard]] virtual BadBlocks bad_blocks(const File& file) const;
+  /// Makes whole bad blocks usable again, as zeros.
+  virtual void replace(const File& file, Extent blocks) const;
+  [[nodiscard]] virtual std::optional<ShutdownCount> shutdown_count(const File& file) const;
+
+ private:
+  MediumKind kind_;
+  std::filesystem::path folder_;
+  /// The disk or the region whose `badblocks` covers the medium.
+  std::filesystem::path lister_;
+};
+
+}  // namespace pmgpu::detail

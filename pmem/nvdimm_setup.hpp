@@ -1,0 +1,29 @@
+#pragma once
+
+// The steps that change an NVDIMM region. The caller holds a DeviceChange.
+
+#include <string>
+
+#include "pmem/device_plan.hpp"
+
+namespace pmgpu::detail {
+
+/// Gives the modules of a region without labels empty ones. `force` overwrites those of a module
+/// that has some.
+void write_empty_labels(const std::string& region, bool force);
+
+/// The name of the kernel's empty device in the region, or of its only one if it has no labels.
+std::string idle_device_in(const std::string& region);
+
+/// A failure may leave it half made, for dissolve_device.
+void configure_device(const std::string& name, const DevicePlan& plan, DeviceMode mode);
+
+void enable_device(const std::string& name);
+/// It does not ask whether the device is in use.
+void disable_device(const std::string& name);
+
+/// Gives a disabled device's space back to its region. One that has no labels becomes raw again.
+/// `blank` also zeroes its ends, where the record of its mode lies.
+void dissolve_device(const std::string& name, bool blank);
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,88 @@
+# shellcheck shell=bash source-path=SCRIPTDIR
+# Goes on from provision.sh, on a machine with eADR.
+source ./checks.sh
+raw=$(drive nvme0)
+dax=$(device_path devdax)
+fsdax=$(device_path fsdax)
+mount_all
+
+holds '.regions[0].persistence_domain == "cpu_cache"' pmgpu device list
+holds '.durability == "fence"' pmgpu info "$dax"
+holds '.durability == "fence"' pmgpu info /mnt/pmem/data.pm
+
+# The graph is whole on every medium, and a copy of it goes round them all.
+from=$raw
+name=survivor
+for ns in "$dax" /mnt/pmem/data.pm /mnt/nvme/data.pm "$raw"; do
+  has_the_tree "$ns" survivor
+  [ "$ns" != "$dax" ] || expect 0 renamed pmgpu mv "$from" "$name" traveller
+  name=traveller
+  holds '.copied == ["traveller"]' pmgpu copy "$from" "$ns" traveller --replace
+  has_the_tree "$ns" traveller
+  from=$ns
+  [ "$ns" != "$dax" ] || expect 0 'copied 1' pmgpu copy "$dax" "$raw" survivor
+done
+
+for ns in "$dax" /mnt/pmem/data.pm /mnt/nvme/data.pm "$raw"; do
+  expect 0 removed pmgpu rm "$ns" survivor
+  holds '.bytes_moved > 0' pmgpu compact "$ns"
+  holds '.size == 4194304' pmgpu resize "$ns" 4M
+  has_the_tree "$ns" traveller
+  expect 0 'is ok' pmgpu check "$ns"
+done
+holds '.size == 262144000' pmgpu resize "$dax" max
+expect 1 'too small' pmgpu resize "$raw" 1G
+
+# usage: poison FILE BLOCK
+poison() {
+  local physical
+  physical=$(filefrag -v "$1" | tr -d '.:' |
+    awk -v block="$2" '$1 ~ /^[0-9]+$/ && $2 <= block && block <= $3 {print $4 + block - $2}')
+  echo "$((physical * 8 + 3)) 1" >"/sys/block/${fsdax#/dev/}/badblocks"
+}
+
+# A bad block is named by its array, and stops nothing else.
+ns=/mnt/pmem/hit.pm
+expect 0 'copied 1' pmgpu copy "$dax" "$ns"
+expect 0 stored pmgpu generate "$ns" web urand --scale 13
+poison "$ns" $(($(stat -c %s "$ns") / 4096 * 3 / 4))
+holds '.bad_bytes == 4096' pmgpu info "$ns"
+holds '.damaged == ["web"]' pmgpu check "$ns"
+for path in mapped staged; do
+  expect 3 "array 'web/out.lists', from byte *: the hardware reports a bad block" \
+    pmgpu bfs "$ns" web --source 1 --path "$path" --no-verify
+done
+has_the_tree "$ns" traveller
+expect 3 "'web' was not copied*copied 1 of 2" pmgpu copy "$ns" /mnt/nvme/rescued.pm
+has_the_tree /mnt/nvme/rescued.pm traveller
+holds '[.devices[].badblock_count] | max == 1' pmgpu device list
+expect 0 stored pmgpu generate "$ns" web urand --scale 13 --replace
+expect 0 stored pmgpu generate "$ns" over_the_hole urand --scale 13
+expect 0 'is ok' pmgpu check "$ns"
+
+poison "$ns" 0
+expect 3 'superblock 0' pmgpu check "$ns"
+expect 0 'repaired: superblock 0' pmgpu check "$ns" --repair
+expect 0 'is ok' pmgpu check "$ns"
+
+expect 1 'pass --force' pmgpu destroy "$dax"
+holding "$dax" expect 1 'in use by process' pmgpu destroy "$dax" --force
+for ns in "$dax" "$raw"; do
+  expect 0 destroyed pmgpu destroy "$ns" --force
+  expect 1 'not a pmgpu namespace' pmgpu ls "$ns"
+  expect 0 'objects     0' pmgpu create "$ns"
+done
+
+expect 1 'pass --force' pmgpu device destroy "$dax"
+holding "$dax" expect 1 'in use by process' pmgpu device destroy "$dax" --force
+expect 1 'takes root' as_nobody pmgpu device destroy "$dax" --force
+umount /mnt/pmem
+expect 0 destroyed pmgpu device destroy "$dax" --force
+expect 0 destroyed pmgpu device destroy "${fsdax#/dev/}" --force
+holds '.devices == [] and (.regions[0] | .available_size == 1008 * 1048576)' pmgpu device list
+[ -z "$(ndctl list)" ]
+
+# The same space again shows nothing of before.
+expect 0 devdax pmgpu device create
+expect 0 'objects     0' pmgpu create "$(device_path devdax)"
+expect 1 'no space left' pmgpu device create

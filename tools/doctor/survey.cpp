@@ -1,0 +1,191 @@
+#include "tools/doctor/survey.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "access/array_map.hpp"
+#include "access/path_choice.hpp"
+#include "base/error.hpp"
+#include "base/sysfs.hpp"
+#include "base/text.hpp"
+#include "graph/dispatch.hpp"
+#include "nvme/uring.hpp"
+#include "store/media.hpp"
+#include "tools/doctor/topology.hpp"
+#ifdef PMGPU_HAS_CUDA
+#include <cuda_runtime_api.h>
+#endif
+#ifdef PMGPU_HAS_CUFILE
+#include "nvme/cufile_driver.hpp"
+#endif
+
+namespace pmgpu::detail {
+namespace {
+
+void ask_cuda([[maybe_unused]] Survey& survey) {
+#ifdef PMGPU_HAS_CUDA
+  survey.cuda_of_build = CUDART_VERSION;
+  cudaDriverGetVersion(&survey.cuda_of_driver);
+  int count = 0;
+  if (cudaGetDeviceCount(&count) != cudaSuccess) count = 0;
+  for (int index = 0; index < count; ++index) {
+    cudaDeviceProp properties{};
+    if (cudaGetDeviceProperties(&properties, index) != cudaSuccess) continue;
+    const auto address = fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID,
+                                     properties.pciBusID, properties.pciDeviceID);
+    survey.gpus.push_back({index, properties.name, address, resolve(pci_device_folder(address)),
+                           properties.totalGlobalMem});
+  }
+#endif
+}
+
+void survey_gpus(Survey& survey) {
+  try {
+    const Backend backend({.on = On::gpu, .gpu = survey.chosen_gpu});
+  } catch (const Error& error) {
+    survey.why_no_gpu = error.what();
+  }
+  ask_cuda(survey);
+  if (!survey.gpus.empty()) return;
+  for (const auto& folder : nvidia_gpus("/sys")) {
+    survey.gpus.push_back(
+        {.name = "NVIDIA GPU", .pci_address = folder.filename(), .pci_folder = folder});
+  }
+}
+
+void survey_cufile([[maybe_unused]] Survey& survey) {
+#ifdef PMGPU_HAS_CUFILE
+  survey.built_with_cufile = true;
+  survey.cufile_library = CuFileDriver::installed_library();
+  if (const char* const named = std::getenv("CUFILE_ENV_PATH_JSON"))
+    survey.cufile_settings = std::filesystem::absolute(named);
+  void* const library = dlopen(survey.cufile_library.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (library == nullptr) {
+    survey.cufile_refusal = escape(dlerror());
+  } else if (dlsym(library, "cuFileGetStatsL3") == nullptr) {
+    survey.cufile_refusal = "it is older than 1.15, and cannot show that its I/O is direct";
+  }
+#endif
+}
+
+void survey_limits(Survey& survey) {
+  survey.uring_refusal = uring_refusal();
+  if (rlimit limit{}; getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+    survey.memlock_limit = limit.rlim_cur;
+  }
+  if (struct statvfs shm{}; statvfs("/dev/shm", &shm) == 0 && shm.f_blocks > 0) {
+    survey.shm_size = shm.f_blocks * shm.f_frsize;
+  }
+  survey.granularity_is_forced = std::getenv("PMEM2_FORCE_GRANULARITY") != nullptr;
+}
+
+void find_mount(std::uint64_t mount_id, PlaceFacts& place) {
+  std::ifstream mounts("/proc/self/mountinfo");
+  for (std::string line; std::getline(mounts, line);) {
+    const std::size_t separator = line.find(" - ");
+    if (!line.starts_with(fmt::format("{} ", mount_id)) || separator == std::string::npos) continue;
+    std::string source;
+    std::istringstream(line.substr(separator + 3)) >> place.file_system >> source >>
+        place.mount_options;
+  }
+}
+
+MediumKind medium_of_mount(const PlaceFacts& place) {
+  const std::string& type = place.file_system;
+  if (type == "tmpfs" || type == "ramfs" || type == "hugetlbfs") return MediumKind::memory;
+  const std::string options = ',' + place.mount_options + ',';
+  const bool is_dax = options.find(",dax,") != std::string::npos ||
+                      options.find(",dax=always,") != std::string::npos;
+  return is_dax ? MediumKind::fsdax : MediumKind::file;
+}
+
+PlaceFacts survey_place(const std::string& path) {
+  PlaceFacts place{.path = path.empty() ? "." : path, .named = !path.empty()};
+  // /dev holds no files that are yet to be made.
+  const bool is_new = !is_present(place.path) && resolve(folder_of(place.path)) != "/dev";
+  const File file = File::open(is_new ? folder_of(place.path).string() : place.path, O_PATH);
+  const struct stat status = file.status();
+  if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) {
+    place.medium = S_ISBLK(status.st_mode) ? MediumKind::block : MediumKind::devdax;
+    place.device_folder = device_folder(status.st_rdev, S_ISBLK(status.st_mode));
+    if (S_ISCHR(status.st_mode) && resolve(place.device_folder / "subsystem").filename() != "dax") {
+      fail(Errc::not_a_namespace, "{} is no file, folder, DAX device or block device", quote(path));
+    }
+    return place;
+  }
+  place.device_folder = device_folder(status.st_dev, true);
+  std::ifstream details(fmt::format("/proc/self/fdinfo/{}", file.descriptor()));
+  std::uint64_t mount_id = 0;
+  for (std::string key; details >> key && key != "mnt_id:";) {
+  }
+  if (details >> mount_id) find_mount(mount_id, place);
+  place.medium = medium_of_mount(place);
+  return place;
+}
+
+Trial try_path(Path path, const Survey& survey, Medium& medium) {
+  RunOptions options{.on = On::cpu, .access = {.path = path}};
+  if (survey.on_gpu())
+    options = {.on = On::gpu, .gpu = survey.chosen_gpu, .access = options.access};
+  try {
+    const Backend backend(options);
+    const auto reach = [&](Path) {
+      if (path == Path::staged)
+        static_cast<void>(backend.processor().allocate_pinned(kBlockBytes, "a trial"));
+      if (path != Path::mapped && path != Path::page_cache) return;
+      attach_array(backend.processor(), medium.map({0, kBlockBytes}, Mode::read), "(a trial)");
+    };
+    return {true,
+            choose_path(backend.processor(), {"", medium, Mode::read, Use::map}, reach).means};
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    const std::string lead = fmt::format("not by path {}: ", to_string(path));
+    const std::size_t at = message.find(lead);
+    return {false, at == std::string::npos ? message : message.substr(at + lead.size())};
+  }
+}
+
+void try_paths(Survey& survey) {
+  std::error_code ignored;
+  if (!is_occupied(survey.place.path) || std::filesystem::is_directory(survey.place.path, ignored))
+    return;
+  try {
+    const auto medium = open_medium(survey.place.path, Mode::read);
+    survey.place.medium = medium->kind();
+    // cuFile's trial needs blocks that were written.
+    if (medium->resizable() && !looks_like_a_namespace(*medium)) return;
+    for (const Path path : {Path::mapped, Path::p2p, Path::page_cache, Path::staged}) {
+      if (path == Path::p2p && !survey.on_gpu()) continue;
+      survey.trials[path] = try_path(path, survey, *medium);
+    }
+  } catch (const Error& error) {
+    survey.place.refusal = error.what();
+  }
+}
+
+}  // namespace
+
+Survey survey_machine(const std::string& path, std::optional<int> gpu) {
+  Survey survey{.chosen_gpu = gpu.value_or(0), .place = survey_place(path)};
+  if (utsname system{}; uname(&system) == 0) survey.kernel_release = system.release;
+  survey_gpus(survey);
+  survey_cufile(survey);
+  survey_limits(survey);
+  survey.inventory = list_devices();
+  for (const DeviceInfo& device : survey.inventory.devices) {
+    if (device.mode != "devdax" || !device.enabled) continue;
+    const bool may_write = access(device.node().c_str(), R_OK | W_OK) == 0;
+    (may_write ? survey.usable_dax_nodes : survey.closed_dax_nodes).push_back(device.node());
+  }
+  try_paths(survey);
+  return survey;
+}
+
+}  // namespace pmgpu::detail

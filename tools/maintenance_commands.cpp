@@ -1,0 +1,122 @@
+#include <algorithm>
+
+#include <pmgpu/maintenance.hpp>
+
+#include "base/error.hpp"
+#include "base/sizes.hpp"
+#include "base/stopwatch.hpp"
+#include "base/text.hpp"
+#include "tools/commands.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+/// Says what was passed over, and raises the status for what could not be read.
+void add_skipped(const std::vector<Skipped>& all, std::string_view how, const Console& console,
+                 Report& report) {
+  report.json["damaged"] = Json::array();
+  report.json["skipped"] = Json::array();
+  for (const auto& [name, code, reason] : all) {
+    console.warn(fmt::format("{} was not {}: {}", quote(name), how, reason));
+    report.json["skipped"].push_back(
+        {{"name", name}, {"code", to_string(code)}, {"reason", reason}});
+    const bool is_damaged = code == Errc::damaged || code == Errc::io;
+    if (is_damaged) report.json["damaged"].push_back(name);
+    report.status = std::max(report.status, is_damaged ? kExitDamaged : kExitFailed);
+  }
+}
+
+Report describe_space(const std::string& path, const SpaceReport& done, const Console& console) {
+  for (const std::string& warning : done.warnings) console.warn(warning);
+  return {
+      .json = {{"size", done.size},
+               {"size_before", done.size_before},
+               {"bytes_moved", done.bytes_moved}},
+      .text = fmt::format("{} has {} (before: {}); {} moved\n", quote(path), format_size(done.size),
+                          format_size(done.size_before), format_size(done.bytes_moved))};
+}
+
+std::string check_in_words(const std::string& path, const CheckReport& found) {
+  std::string text;
+  for (const std::string& fault : found.repaired) text += "repaired: " + fault + '\n';
+  for (const std::string& fault : found.problems) text += "damage: " + fault + '\n';
+  for (const std::string& name : found.unsealed) {
+    text += fmt::format(
+        "{} is unsealed and not verified in full: a change to it is under way or was cut short\n",
+        quote(name));
+  }
+  if (found.ok()) return text + fmt::format("{} is ok\n", quote(path));
+  if (found.damaged.empty())
+    return text + "every object is whole; `pmgpu check --repair` mends the metadata\n";
+  for (const std::string& name : found.damaged) text += fmt::format("{} is damaged\n", quote(name));
+  return text + "`pmgpu copy` rescues the other objects, and `pmgpu rm` removes these\n";
+}
+
+}  // namespace
+
+Report run_check(const Arguments& args, const Console& console) {
+  const Namespace ns = Namespace::open(args.ns, args.repair ? Mode::write : Mode::read);
+  const CheckReport found = ns.check({.repair = args.repair, .progress = console.progress});
+  const NamespaceInfo info = ns.info();
+  for (const std::string& warning : info.warnings) {
+    const auto is_in = [&](const std::vector<std::string>& said) {
+      return std::find(said.begin(), said.end(), warning) != said.end();
+    };
+    if (!is_in(found.problems) && !is_in(found.repaired)) console.warn(warning);
+  }
+  return {.json = {{"ok", found.ok()},
+                   {"damaged", found.damaged},
+                   {"unsealed", found.unsealed},
+                   {"problems", found.problems},
+                   {"repaired", found.repaired},
+                   {"unsafe_shutdown", info.unsafe_shutdown}},
+          .text = check_in_words(args.ns, found),
+          .status = found.ok() ? kExitDone : kExitDamaged};
+}
+
+Report run_copy(const Arguments& args, const Console& console) {
+  const Stopwatch watch;
+  const CopyReport done =
+      copy_objects(args.ns, args.file, {args.names, args.replace, console.progress});
+  for (const std::string& warning : done.warnings) console.warn(warning);
+  for (const std::string& name : done.unsealed)
+    console.warn(quote(name) + " is unsealed, and so is its copy");
+  Report report{.json = {{"copied", done.copied},
+                         {"bytes", done.bytes},
+                         {"unsealed", done.unsealed},
+                         {"seconds", watch.seconds()}},
+                .text = fmt::format("copied {} of {} objects, {}, to {} in {:.2f} s\n",
+                                    done.copied.size(), done.copied.size() + done.skipped.size(),
+                                    format_size(done.bytes), quote(args.file), watch.seconds())};
+  add_skipped(done.skipped, "copied", console, report);
+  return report;
+}
+
+Report run_resize(const Arguments& args, const Console& console) {
+  return describe_space(args.ns, resize_namespace(args.ns, args.size, console.progress), console);
+}
+
+Report run_compact(const Arguments& args, const Console& console) {
+  const SpaceReport done = compact_namespace(args.ns, console.progress);
+  Report report = describe_space(args.ns, done, console);
+  add_skipped(done.skipped, "moved", console, report);
+  return report;
+}
+
+Report run_destroy(const Arguments& args, const Console& /*console*/) {
+  if (!args.force) {
+    std::string contents = "all that it holds";
+    try {
+      const std::size_t objects = Namespace::open(args.ns).list().size();
+      contents = objects == 1 ? "its one object" : fmt::format("its {} objects", objects);
+    } catch (const Error& error) {
+      if (error.code() != Errc::damaged && error.code() != Errc::unsupported_format) throw;
+    }
+    fail(Errc::invalid_argument, "this would destroy {} and {}; pass --force to do so",
+         quote(args.ns), contents);
+  }
+  destroy_namespace(args.ns);
+  return {.json = {{"destroyed", args.ns}}, .text = fmt::format("destroyed {}\n", quote(args.ns))};
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,75 @@
+#pragma once
+
+// Flags whose values are checked as they are parsed.
+
+#include <charconv>
+
+#include "base/sizes.hpp"
+#include "tools/flags.hpp"
+
+namespace pmgpu::detail {
+
+/// `take` converts the text; an Error from it becomes wrong usage of this flag.
+inline CLI::Option* add_parsed(CLI::App& command, const std::string& flag, const std::string& help,
+                               const std::function<void(const std::string&)>& take) {
+  const auto checked = [=](const std::string& text) {
+    try {
+      take(text);
+    } catch (const Error& error) {
+      throw CLI::ValidationError(flag, error.what());
+    }
+  };
+  return command.add_option_function<std::string>(flag, checked, help);
+}
+
+inline std::uint64_t parse_positive_size(const std::string& text) {
+  const std::uint64_t size = parse_size(text);
+  if (size == 0) fail(Errc::invalid_argument, "a size must be more than 0");
+  return size;
+}
+
+inline CLI::Option* add_size(CLI::App& command, const std::string& flag, std::uint64_t& size,
+                             const std::string& help) {
+  return add_parsed(command, flag, help,
+                    [&size](const std::string& text) { size = parse_positive_size(text); })
+      ->type_name("SIZE");
+}
+
+/// Always decimal, where CLI11 would read "010" as 8.
+template <class Target>
+CLI::Option* add_number(CLI::App& command, const std::string& flag, Target& target,
+                        std::pair<std::uint64_t, std::uint64_t> range, const std::string& help) {
+  const auto take = [&target, range](const std::string& text) {
+    std::uint64_t number = 0;
+    const char* const end = text.data() + text.size();
+    const auto parsed = std::from_chars(text.data(), end, number);
+    if (parsed.ec != std::errc{} || parsed.ptr != end || number < range.first ||
+        number > range.second) {
+      fail(Errc::invalid_argument, "'{}' is not a whole number from {} to {}", text, range.first,
+           range.second);
+    }
+    if constexpr (std::is_integral_v<Target>) {
+      target = static_cast<Target>(number);
+    } else {
+      target = static_cast<typename Target::value_type>(number);
+    }
+  };
+  return add_parsed(command, flag, help, take)->type_name("N");
+}
+
+template <class Value>
+CLI::Option* add_choice(CLI::App& command, const std::string& flag, Value& value,
+                        const std::vector<std::pair<std::string, Value>>& choices,
+                        const std::string& help) {
+  std::string names;
+  for (const auto& choice : choices) names += (names.empty() ? "" : "|") + choice.first;
+  const auto take = [&value, choices, names](const std::string& text) {
+    const auto found = std::find_if(choices.begin(), choices.end(),
+                                    [&](const auto& choice) { return choice.first == text; });
+    if (found == choices.end()) fail(Errc::invalid_argument, "'{}' is not one of {}", text, names);
+    value = found->second;
+  };
+  return add_parsed(command, flag, help, take)->type_name(names);
+}
+
+}  // namespace pmgpu::detail
