@@ -15,7 +15,7 @@ namespace pmgpu::detail {
 struct BadBlocks {
   /// Whole blocks of the medium, ascending.
   std::vector<Extent> runs;
-  /// The hardware has some, and this user may not learn whether they lie in the medium.
+  /// The hardware has some, and it cannot be told whether they lie in the medium.
   bool some_are_hidden = false;
 
   /// The first run that overlaps `extent`.

@@ -73,6 +73,11 @@ class UserSearch {
     const std::string inode_field = fmt::format(" {} ", target_.st_ino);
     std::ifstream maps(process / "maps");
     for (std::string line; std::getline(maps, line);) {
+      // A container has a node of its own for a device.
+      if (S_ISCHR(target_.st_mode) && line.find("dax") != std::string::npos &&
+          is_target(process / "map_files" / line.substr(0, line.find(' ')))) {
+        return true;
+      }
       if (line.find(inode_field) == std::string::npos) continue;
       std::string skipped;
       unsigned high = 0;

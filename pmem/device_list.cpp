@@ -9,6 +9,7 @@
 #include "base/sysfs.hpp"
 #include "pmem/devices.hpp"
 #include "pmem/ndctl_bus.hpp"
+#include "pmem/nvdimm_health.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -151,6 +152,9 @@ DeviceInfo describe(ndctl_namespace* device, const RegionInfo& region) {
                                          ndctl_namespace_get_next_badblock);
   } else if (region.badblock_count == 0) {
     info.badblock_count = 0;
+  } else if (!info.chardev.empty()) {
+    const auto lost = bad_sectors_of_dax(resolve("/sys/bus/dax/devices/" + info.chardev));
+    if (lost) info.badblock_count = total_bytes(*lost) / 512;
   }
   return info;
 }

@@ -30,6 +30,29 @@ std::uint64_t room_in(const Inventory& inventory, const RegionInfo& region) {
   return std::any_of(inventory.devices.begin(), inventory.devices.end(), is_made) ? 0 : region.size;
 }
 
+void require_changeable(const RegionInfo& region) {
+  if (!region.enabled) {
+    fail(Errc::io, "{0} is disabled; `ndctl enable-region {0}` enables it", region.dev);
+  }
+  if (region.read_only) {
+    fail(Errc::read_only,
+         "{} is read-only, as when its modules cannot save their data; see `pmgpu device list`",
+         region.dev);
+  }
+}
+
+/// A module has one set of labels, and new ones would hide a region that lives without them.
+void require_own_modules(const Inventory& inventory, const RegionInfo& region) {
+  for (const RegionInfo& other : inventory.regions) {
+    const auto shared = std::find_first_of(region.dimms.begin(), region.dimms.end(),
+                                           other.dimms.begin(), other.dimms.end());
+    if (other.dev == region.dev || shared == region.dimms.end()) continue;
+    fail(Errc::already_exists,
+         "{} shares {} with {}, whose data new labels would hide; --force would do so", region.dev,
+         *shared, other.dev);
+  }
+}
+
 void require_splittable(const RegionInfo& region, const DeviceRequest& request) {
   const bool splits = request.size != 0 && request.size != region.size;
   if (region.has_labels || !(splits || request.init_labels)) return;
@@ -49,14 +72,7 @@ void require_splittable(const RegionInfo& region, const DeviceRequest& request) 
 
 std::uint64_t size_in(const Inventory& inventory, const RegionInfo& region,
                       const DeviceRequest& request) {
-  if (!region.enabled) {
-    fail(Errc::io, "{0} is disabled; `ndctl enable-region {0}` enables it", region.dev);
-  }
-  if (region.read_only) {
-    fail(Errc::read_only,
-         "{} is read-only, as when its modules cannot save their data; see `pmgpu device list`",
-         region.dev);
-  }
+  require_changeable(region);
   if (!region.locality.persistent && request.mode == DeviceMode::fsdax) {
     fail(Errc::invalid_argument, "{} is volatile memory, which has no fsdax mode", region.dev);
   }
@@ -70,6 +86,7 @@ std::uint64_t size_in(const Inventory& inventory, const RegionInfo& region,
   }
   require_splittable(region, request);
   if (!region.has_labels && !request.init_labels) return room;
+  if (!region.has_labels && !request.force) require_own_modules(inventory, region);
   if (request.size == 0) return largest;
   if (request.size > largest) {
     fail(Errc::no_space, "{} has no space for {}: the largest valid size is {}", region.dev,
@@ -107,10 +124,20 @@ std::uint64_t size_in(const Inventory& inventory, const RegionInfo& region,
 }  // namespace
 
 DevicePlan plan_device(const Inventory& inventory, const DeviceRequest& request) {
+  std::vector<RegionInfo> candidates = inventory.regions;
+  std::erase_if(candidates, [&](const RegionInfo& region) {
+    if (request.region.empty()) return !region.locality.persistent;
+    return region.dev != request.region && region.dev != "region" + request.region;
+  });
+  if (request.force && candidates.size() > 1) {
+    fail(Errc::invalid_argument, "--force needs --region, to say which may be overwritten: {}",
+         names_of(candidates));
+  }
+  // Space that labels call free is nobody's.
+  std::stable_partition(candidates.begin(), candidates.end(),
+                        [](const RegionInfo& region) { return region.has_labels; });
   std::optional<Error> refusal;
-  for (const RegionInfo& region : inventory.regions) {
-    const bool is_named = region.dev == request.region || region.dev == "region" + request.region;
-    if (request.region.empty() ? !region.locality.persistent : !is_named) continue;
+  for (const RegionInfo& region : candidates) {
     try {
       return {region, size_in(inventory, region, request)};
     } catch (const Error& error) {
@@ -134,6 +161,14 @@ DeviceInfo find_device(const Inventory& inventory, const std::string& name) {
   }
   fail(Errc::not_found, "{} is no NVDIMM or DAX device; this machine has {}", quote(name),
        names_of(inventory.devices));
+}
+
+DeviceInfo plan_destruction(const Inventory& inventory, const std::string& name) {
+  DeviceInfo device = find_device(inventory, name);
+  for (const RegionInfo& region : inventory.regions) {
+    if (region.dev == device.region) require_changeable(region);
+  }
+  return device;
 }
 
 }  // namespace pmgpu::detail

@@ -18,5 +18,7 @@ DevicePlan plan_device(const Inventory& inventory, const DeviceRequest& request)
 
 /// By any of its names, or a path that leads to its node.
 DeviceInfo find_device(const Inventory& inventory, const std::string& name);
+/// The same, but it throws unless the device's region can be changed.
+DeviceInfo plan_destruction(const Inventory& inventory, const std::string& name);
 
 }  // namespace pmgpu::detail

@@ -51,7 +51,7 @@ std::string create_on_nvdimms(const DevicePlan& plan, DeviceRequest request, con
       name, [&] { configure_device(name, plan, request.mode); },
       [&] {
         disable_device(name);
-        dissolve_device(name, false);
+        dissolve_device(name, [](const std::string&) {});
       });
   return name;
 }
@@ -107,16 +107,16 @@ DeviceInfo create_device(const DeviceRequest& request, const Warn& warn) {
   return device;
 }
 
-DeviceInfo destroy_device(const std::string& name) {
-  look_up(name);
+DeviceInfo destroy_device(const std::string& name, const Warn& warn) {
+  plan_destruction(list_devices(), name);
   const DeviceChange change;
-  DeviceInfo device = look_up(name);
+  DeviceInfo device = plan_destruction(list_devices(), name);
   std::optional<DeviceClaim> claim;
   if (device.enabled) claim.emplace(device);
   if (device.locality.persistent) {
     disable_device(device.dev);
     claim.reset();
-    dissolve_device(device.dev, true);
+    dissolve_device(device.dev, warn);
     return device;
   }
   const NdctlBus bus;

@@ -97,6 +97,6 @@ using Warn = std::function<void(const std::string&)>;
 DeviceInfo create_device(const DeviceRequest& request, const Warn& warn);
 
 /// `name` is like "namespace0.0", "dax0.0" or "/dev/pmem0". One that is in use is refused.
-DeviceInfo destroy_device(const std::string& name);
+DeviceInfo destroy_device(const std::string& name, const Warn& warn);
 
 }  // namespace pmgpu::detail

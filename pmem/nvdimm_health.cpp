@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <functional>
 
 #include "base/error.hpp"
 #include "base/sysfs.hpp"
@@ -70,34 +71,57 @@ std::filesystem::path region_above(std::filesystem::path folder) {
   return folder;
 }
 
-}  // namespace
-
-NvdimmHealth::NvdimmHealth(MediumKind kind, const std::filesystem::path& sysfs_folder)
-    : kind_(kind),
-      folder_(sysfs_folder),
-      lister_(kind == MediumKind::fsdax ? whole_disk_of(folder_) : region_above(folder_)) {}
-
-BadBlocks NvdimmHealth::bad_blocks(const File& file) const {
-  const std::vector<Extent> listed = read_bad_sectors(lister_);
-  if (listed.empty()) return {};
-  const auto parts =
-      kind_ == MediumKind::fsdax
-          ? place_file(file, read_integer(folder_ / "start").value_or(0) * kSectorBytes)
-          : place_device(folder_, lister_);
-  if (!parts) return {.some_are_hidden = true};
-
+/// `place` is called only if the list is not empty.
+std::optional<std::vector<Extent>> sectors_hit(
+    const std::filesystem::path& lister,
+    const std::function<std::optional<std::vector<Placed>>()>& place) {
+  const std::vector<Extent> listed = read_bad_sectors(lister);
+  const auto parts = listed.empty() ? std::vector<Placed>() : place();
+  if (!parts) return std::nullopt;
   std::vector<Extent> lost;
   for (const auto& [in_medium, physical] : *parts) {
     for (const Extent sectors : listed) {
       const Extent hit = sectors.overlap({physical, in_medium.bytes});
-      if (hit.bytes == 0) continue;
-      lost.push_back(
-          Extent{in_medium.offset + hit.offset - physical, hit.bytes}.widened(kBlockBytes));
+      if (hit.bytes > 0) lost.push_back({in_medium.offset + hit.offset - physical, hit.bytes});
     }
   }
   std::sort(lost.begin(), lost.end(), [](Extent a, Extent b) { return a.offset < b.offset; });
+  return lost;
+}
+
+/// The device mapper keeps no list of its own, and does not show where its members' sectors lie.
+bool any_member_lists_bad_sectors(const std::filesystem::path& disk) {
+  for (auto members = list_folder(disk / "slaves"); !members.empty();) {
+    const auto member = whole_disk_of(resolve(members.back()));
+    members.pop_back();
+    if (!read_bad_sectors(member).empty()) return true;
+    for (const auto& inner : list_folder(member / "slaves")) members.push_back(inner);
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<std::vector<Extent>> bad_sectors_of_dax(const std::filesystem::path& device) {
+  const auto region = region_above(device);
+  return sectors_hit(region, [&] { return place_device(device, region); });
+}
+
+NvdimmHealth::NvdimmHealth(MediumKind kind, std::filesystem::path sysfs_folder)
+    : kind_(kind), folder_(std::move(sysfs_folder)), disk_(whole_disk_of(folder_)) {}
+
+BadBlocks NvdimmHealth::bad_blocks(const File& file) const {
+  std::optional<std::vector<Extent>> lost;
+  if (kind_ != MediumKind::fsdax) {
+    lost = bad_sectors_of_dax(folder_);
+  } else if (!any_member_lists_bad_sectors(disk_)) {
+    lost = sectors_hit(disk_, [&] {
+      return place_file(file, read_integer(folder_ / "start").value_or(0) * kSectorBytes);
+    });
+  }
+  if (!lost) return {.some_are_hidden = true};
   BadBlocks bad;
-  for (const Extent blocks : lost) add_run(bad.runs, blocks);
+  for (const Extent sectors : *lost) add_run(bad.runs, sectors.widened(kBlockBytes));
   return bad;
 }
 

@@ -14,7 +14,7 @@ namespace pmgpu::detail {
 class NvdimmHealth {
  public:
   /// `sysfs_folder` is that of the DAX device, or of the block device that holds the file.
-  NvdimmHealth(MediumKind kind, const std::filesystem::path& sysfs_folder);
+  NvdimmHealth(MediumKind kind, std::filesystem::path sysfs_folder);
   NvdimmHealth(const NvdimmHealth&) = delete;
   NvdimmHealth& operator=(const NvdimmHealth&) = delete;
   virtual ~NvdimmHealth() = default;
@@ -27,8 +27,10 @@ class NvdimmHealth {
  private:
   MediumKind kind_;
   std::filesystem::path folder_;
-  /// The disk or the region whose `badblocks` covers the medium.
-  std::filesystem::path lister_;
+  std::filesystem::path disk_;
 };
+
+/// In bytes of the DAX device with this folder in sysfs; empty where this user may not locate them.
+std::optional<std::vector<Extent>> bad_sectors_of_dax(const std::filesystem::path& device);
 
 }  // namespace pmgpu::detail

@@ -94,7 +94,9 @@ void write_empty_labels(const std::string& region_name, bool force) {
   const std::shared_ptr<void> restore(nullptr, [&](void*) { ndctl_region_enable(region); });
   for (ndctl_dimm* const dimm : dimms) {
     if (ndctl_dimm_is_active(dimm) == 0) continue;
-    fail(Errc::busy, "{} also serves another region, which shares its labels; disable that first",
+    fail(Errc::busy,
+         "{} also serves another region, which shares its labels; disable that first, unless it "
+         "holds data",
          ndctl_dimm_get_devname(dimm));
   }
   for (ndctl_dimm* const dimm : dimms) {
@@ -117,8 +119,9 @@ std::string idle_device_in(const std::string& region_name) {
   if (idle == nullptr) fail(Errc::io, "{} offers no new device", region_name);
   if (ndctl_namespace_get_size(idle) > 0) {
     fail(Errc::busy,
-         "{0} is half made, and in the way of a new device; `pmgpu device destroy {0} --force` "
-         "removes it",
+         "{0} is not enabled, and the kernel offers no new device until it is. It may hold data: "
+         "try "
+         "`ndctl enable-namespace {0}` and see `dmesg`; if it is unwanted, destroy it",
          ndctl_namespace_get_devname(idle));
   }
   return ndctl_namespace_get_devname(idle);
@@ -127,6 +130,10 @@ std::string idle_device_in(const std::string& region_name) {
 void configure_device(const std::string& name, const DevicePlan& plan, DeviceMode mode) {
   const NdctlBus bus;
   ndctl_namespace* const device = bus.device(name);
+  if (!has_labels(ndctl_namespace_get_region(device)) &&
+      plan.size != ndctl_namespace_get_size(device)) {
+    fail(Errc::io, "the kernel did not take up the new labels of {}", plan.region.dev);
+  }
   if (has_labels(ndctl_namespace_get_region(device))) {
     check_ndctl(ndctl_namespace_set_uuid(device, fresh_uuid().data()), "label", name);
     check_ndctl(ndctl_namespace_set_size(device, plan.size), "set the size of", name);
@@ -153,13 +160,18 @@ void disable_device(const std::string& name) {
   check_ndctl(ndctl_namespace_disable_invalidate(NdctlBus().device(name)), "disable", name);
 }
 
-void dissolve_device(const std::string& name, bool blank) {
+void dissolve_device(const std::string& name, const Warn& warn) {
+  const bool is_labelled = has_labels(ndctl_namespace_get_region(NdctlBus().device(name)));
   ndctl_namespace_set_enforce_mode(NdctlBus().device(name), NDCTL_NS_MODE_RAW);
-  if (blank) blank_as_raw(name);
-  const NdctlBus bus;
-  ndctl_namespace* const device = bus.device(name);
-  if (!has_labels(ndctl_namespace_get_region(device))) return enable_device(name);
-  check_ndctl(ndctl_namespace_delete(device), "free the space of", name);
+  try {
+    blank_as_raw(name);
+  } catch (const Error& error) {
+    // With its label gone, the record of the mode belongs to no device.
+    if (!is_labelled) throw;
+    warn(fmt::format("the ends of {} were not zeroed: {}", name, error.what()));
+  }
+  if (!is_labelled) return enable_device(name);
+  check_ndctl(ndctl_namespace_delete(NdctlBus().device(name)), "free the space of", name);
 }
 
 }  // namespace pmgpu::detail

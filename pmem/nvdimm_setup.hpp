@@ -22,8 +22,8 @@ void enable_device(const std::string& name);
 /// It does not ask whether the device is in use.
 void disable_device(const std::string& name);
 
-/// Gives a disabled device's space back to its region. One that has no labels becomes raw again.
-/// `blank` also zeroes its ends, where the record of its mode lies.
-void dissolve_device(const std::string& name, bool blank);
+/// Zeroes a disabled device's ends, where the record of its mode lies, and gives its space back to
+/// the region. One that has no labels becomes raw again.
+void dissolve_device(const std::string& name, const Warn& warn);
 
 }  // namespace pmgpu::detail

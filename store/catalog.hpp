@@ -22,7 +22,7 @@ inline constexpr std::string_view kArrayKind = "array";
 enum class LogState : std::uint8_t {
   none,
   pending,  ///< the redo log names the array, and may be half applied
-  lost,     ///< that log was found damaged
+  lost,     ///< that log was found damaged, or a slide lost blocks that are unsealed
 };
 
 /// What edits and batches change in an array's record.

@@ -79,7 +79,9 @@ class Checker {
     std::erase_if(report_.unsealed, [&](const std::string& name) {
       if (!seal_as_it_is(name)) return false;
       report_.repaired.push_back(fmt::format(
-          "array {} was left unsealed by an edit, and is now sealed as it is{}", quote(name),
+          "array {} was left unsealed by an edit, and is now sealed as it is, so no program will "
+          "find it interrupted{}",
+          quote(name),
           in_doubt ? "; what the unsafe shutdown did to the edited range cannot be told" : ""));
       return true;
     });

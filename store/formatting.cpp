@@ -29,9 +29,8 @@ void write_zeros(Medium& medium, Extent extent) {
   medium.sync();
 }
 
-/// Of those edges, only what lies below `size`.
-void blank_edges(Medium& device, std::uint64_t size) {
-  for (const Extent edge : edges_of(device.size())) write_zeros(device, edge.overlap({0, size}));
+void blank_edges(Medium& device) {
+  for (const Extent edge : edges_of(device.size())) write_zeros(device, edge);
 }
 
 Uuid random_uuid() {
@@ -73,13 +72,25 @@ Superblock prepare_for_format(Medium& medium, const CreateOptions& options) {
   medium.reserve({0, size});
   write_zeros(medium, {0, kHeaderBytes});
   // A RAID set or a partition table could be revived from the copy at the device's end.
-  if (!medium.resizable() && !marks.known_as.empty()) blank_edges(medium, medium.size());
+  if (!medium.resizable() && !marks.known_as.empty()) blank_edges(medium);
   if (medium.resizable() && medium.size() > size) medium.resize(size);
   return {.uuid = random_uuid(), .size = size};
 }
 
+void require_not_reused(Medium& medium) {
+  Page first{};
+  if (try_read(medium, kSuperblockOffsets[0], first) && checksum_holds(first)) return;
+  const EdgeMarks marks = marks_on(medium);
+  if (marks.known_as.empty()) return;
+  fail(Errc::not_a_namespace, "{} is not a pmgpu namespace, and is left alone: it holds {}{}",
+       quote(medium.name()), marks.known_as,
+       looks_like_a_namespace(medium) ? ", over the remains of one, which `pmgpu copy` may rescue"
+                                      : "");
+}
+
 void claim_for_destroying(Medium& medium) {
   lock_out_everyone(medium);
+  require_not_reused(medium);
   if (!looks_like_a_namespace(medium)) {
     const EdgeMarks marks = marks_on(medium);
     fail(Errc::not_a_namespace, "{} is not a pmgpu namespace, and is left alone: it holds {}",
@@ -89,13 +100,10 @@ void claim_for_destroying(Medium& medium) {
 }
 
 void blank_device(Medium& device) {
-  std::uint64_t size = kHeaderBytes;
   std::size_t newest = 0;
   try {
-    const Snapshot snapshot = read_snapshot(device, Pin::no, IfCutShort::read_what_is_left);
-    size = snapshot.superblock.size;
-    newest = snapshot.newest_copy;
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): then only the header is surely its own
+    newest = read_snapshot(device, Pin::no).newest_copy;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is past being whole
   }
   // The magic goes first, or a torn superblock would pass for a damaged namespace.
   for (const std::size_t copy : {1 - newest, newest}) {
@@ -103,7 +111,7 @@ void blank_device(Medium& device) {
     write_zeros(device,
                 device.bad_blocks().first_in(page) ? page : Extent{page.offset, kMagic.size()});
   }
-  blank_edges(device, size);
+  blank_edges(device);
 }
 
 }  // namespace pmgpu::detail

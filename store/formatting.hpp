@@ -14,6 +14,10 @@ std::uint64_t choose_size(const Medium& medium, std::uint64_t asked);
 /// superblock of generation 0, from which the first commit follows.
 Superblock prepare_for_format(Medium& medium, const CreateOptions& options);
 
+/// Throws if a partition table or a file system lies over the first superblock. The second one may
+/// have survived that, and is no licence to write.
+void require_not_reused(Medium& medium);
+
 /// Locks it. Throws unless it holds a namespace, however damaged, that nobody has open.
 void claim_for_destroying(Medium& medium);
 /// A crash leaves the namespace whole or gone.

@@ -1,6 +1,7 @@
 #include <pmgpu/maintenance.hpp>
 
 #include "base/error.hpp"
+#include "base/sysfs.hpp"
 #include "base/text.hpp"
 #include "store/media.hpp"
 #include "store/object_copy.hpp"
@@ -10,6 +11,23 @@ namespace pmgpu {
 
 using namespace detail;
 
+namespace {
+
+/// A new file is open to nobody who cannot open the source.
+std::shared_ptr<Store> open_copy_target(const std::filesystem::path& source,
+                                        const std::filesystem::path& target) {
+  using std::filesystem::perms;
+  const bool is_new = !is_present(target);
+  auto store = store_of(Namespace::open_or_create(target));
+  std::error_code ignored;  // some file systems have no permissions
+  const perms allowed = std::filesystem::status(source, ignored).permissions() | perms::owner_all;
+  if (is_new)
+    std::filesystem::permissions(target, ~allowed, std::filesystem::perm_options::remove, ignored);
+  return store;
+}
+
+}  // namespace
+
 CopyReport copy_objects(const std::filesystem::path& source, const std::filesystem::path& target,
                         const CopyOptions& options) {
   if (is_same_place(source, target)) {
@@ -17,8 +35,7 @@ CopyReport copy_objects(const std::filesystem::path& source, const std::filesyst
          quote(target.string()));
   }
   return copy_between(
-      Store::open(open_medium(source, Mode::read), Mode::read, IfCutShort::read_what_is_left),
-      [&] { return store_of(Namespace::open_or_create(target)); }, options);
+      open_remains(source), [&] { return open_copy_target(source, target); }, options);
 }
 
 SpaceReport compact_namespace(const std::filesystem::path& path, const Progress& progress) {

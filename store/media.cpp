@@ -55,9 +55,7 @@ void sync_folder(const fs::path& path) {
 
 void sync_folder_of(const fs::path& path) { sync_folder(folder_of(fs::canonical(path))); }
 
-}  // namespace
-
-std::unique_ptr<Medium> open_medium(const fs::path& path, Mode mode) {
+File open_target(const fs::path& path, Mode mode) {
   // Opening a pipe would wait for a writer, and opening some devices has effects of its own.
   std::error_code ignored;
   const fs::file_status status = fs::status(path, ignored);
@@ -65,7 +63,13 @@ std::unique_ptr<Medium> open_medium(const fs::path& path, Mode mode) {
     fail(Errc::not_a_namespace, "{} is not a namespace: it is {}", quote(path.string()),
          fs::is_directory(status) ? "a folder" : "a pipe or socket");
   }
-  return make_medium(File::open(path, (mode == Mode::write ? O_RDWR : O_RDONLY) | O_NOCTTY), mode);
+  return File::open(path, (mode == Mode::write ? O_RDWR : O_RDONLY) | O_NOCTTY);
+}
+
+}  // namespace
+
+std::unique_ptr<Medium> open_medium(const fs::path& path, Mode mode) {
+  return make_medium(open_target(path, mode), mode);
 }
 
 std::shared_ptr<Store> create_store(const fs::path& path, const CreateOptions& options) {
@@ -91,13 +95,20 @@ std::shared_ptr<Store> open_store(const fs::path& path, Mode mode) {
   return store;
 }
 
+std::shared_ptr<Store> open_remains(const fs::path& path) {
+  return Store::open(open_medium(path, Mode::read), Mode::read, IfCutShort::read_what_is_left);
+}
+
 void destroy_store(const fs::path& path) {
-  const auto medium = open_medium(path, Mode::write);
+  const File file = open_target(path, Mode::write);
+  const auto medium = make_medium(file.reopen(O_RDWR), Mode::write);
   claim_for_destroying(*medium);
   if (!medium->resizable()) return blank_device(*medium);
 
   const fs::path name = fs::canonical(path);
-  const File file = File::open(name, O_RDWR);
+  if (!is_same_place(name, fmt::format("/proc/self/fd/{}", file.descriptor()))) {
+    fail(Errc::busy, "{} has just been replaced by another file", quote(path.string()));
+  }
   if (unlink(name.c_str()) != 0) fail_system(errno, "remove", name.string());
   std::error_code ignored;
   if (fs::is_symlink(path, ignored)) fs::remove(path, ignored);

@@ -13,6 +13,9 @@ std::unique_ptr<Medium> open_medium(const std::filesystem::path& path, Mode mode
 
 std::shared_ptr<Store> open_store(const std::filesystem::path& path, Mode mode);
 
+/// For reading, even if it is cut short.
+std::shared_ptr<Store> open_remains(const std::filesystem::path& path);
+
 /// Formats `path`. A new file gets its name only once it is a whole namespace.
 std::shared_ptr<Store> create_store(const std::filesystem::path& path,
                                     const CreateOptions& options);

@@ -83,7 +83,7 @@ class ObjectCopier {
     try {
       for (const auto& [member, record] : object.arrays) {
         const StoredArray array = original(name, member);
-        array.require_whole(Verify::yes);
+        if (!record.slide) array.require_whole(Verify::yes);
         if (record.on_medium(record.all_blocks()).end() > array.medium().size()) {
           fail(Errc::damaged, "{} is cut short before the end of array {}", quote(source_->name()),
                quote(array.name()));
@@ -101,6 +101,7 @@ class ObjectCopier {
     for (auto& [member, array] : copy.arrays) {
       array.leases.clear();
       array.in_place.revision = 0;
+      array.slide = {};
       target.place(array);
       total_bytes_ += array.bytes;
     }

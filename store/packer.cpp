@@ -45,15 +45,19 @@ void Packer::close_gaps() {
 }
 
 void Packer::queue_arrays() {
-  const auto catalog = store_->catalog();
-  for (ArrayKey& key : catalog->keys()) {
-    const ArrayRecord& array = catalog->at(key);
-    if (array.bytes == 0) continue;
-    queue_[array.table_offsets[0]] = {std::move(key), array.table_offsets[0], array.stored_bytes()};
-    queued_bytes_ += array.stored_bytes();
-  }
-  total_bytes_ = queued_bytes_;
+  total_bytes_ = 0;
+  for (ArrayKey& key : store_->catalog()->keys()) enqueue(std::move(key), false);
   report_.skipped.clear();
+}
+
+void Packer::enqueue(ArrayKey key, bool parked) {
+  const auto catalog = store_->catalog();
+  const ArrayRecord& array = catalog->at(key);
+  if (array.bytes == 0) return;
+  queue_[array.table_offsets[0]] = {std::move(key), array.table_offsets[0], array.stored_bytes(),
+                                    parked};
+  queued_bytes_ += array.stored_bytes();
+  total_bytes_ += array.stored_bytes();
 }
 
 Packer::Item Packer::next_item() {
@@ -64,7 +68,9 @@ Packer::Item Packer::next_item() {
 }
 
 void Packer::settle(const Item& item) {
-  if (!is_movable(item) || move_below(item, item.offset)) return;
+  // A place above one that the next commit frees would leave a gap behind.
+  const std::uint64_t limit = moves_.empty() ? item.offset : moves_.front().first.offset;
+  if (!is_movable(item) || move_below(item, limit)) return;
   commit_moves();
   const std::uint64_t gap = [&] {
     const Lease free = store_->allocator().allocate_before(item.offset);
@@ -95,41 +101,36 @@ bool Packer::park(const Item& first, std::uint64_t gap) {
     items.push_back(item);
   }
   const std::uint64_t lowest = items.back().offset + items.back().bytes;
-  for (Item& item : items) {
+  std::size_t tried = 0;
+  for (; tried < items.size(); ++tried) {
     Lease space;
     try {
-      space = store_->allocator().allocate(item.bytes, lowest).lease;
+      space = store_->allocator().allocate(items[tried].bytes, lowest).lease;
     } catch (const Error& error) {
       if (error.code() != Errc::no_space) throw;
-      if (&item == items.data()) return false;
       break;
     }
-    queued_bytes_ -= queue_.erase(item.offset) * item.bytes;
-    const std::uint64_t offset = space->offset;
-    if (!move(item, std::move(space))) continue;
-    queue_[offset] = {item.key, offset, item.bytes, true};
-    queued_bytes_ += item.bytes;
-    total_bytes_ += item.bytes;
+    move(items[tried], std::move(space));
   }
   commit_moves();
-  return true;
+  for (const Item& item : std::span(items).first(tried)) {
+    queued_bytes_ -= queue_.erase(item.offset) * item.bytes;
+    if (store_->catalog()->at(item.key).table_offsets[0] != item.offset) enqueue(item.key, true);
+  }
+  return tried > 0;
 }
 
-bool Packer::move(const Item& item, Lease space) {
+void Packer::move(const Item& item, Lease space) {
   const StoredArray source = stored(item);
   ArrayRecord target = source.record();
   target.lay_out_at(space->offset);
   target.leases = {std::move(space)};
   try {
     copy_array(source, *store_, target, counter());
+    moves_.emplace_back(item, std::move(target));
   } catch (const UnreadableArray& error) {
     skip(item, error);
-    return false;
   }
-  report_.bytes_moved += target.bytes;
-  if (!next_) next_ = *store_->catalog();
-  next_->change(item.key) = std::move(target);
-  return true;
 }
 
 void Packer::slide(const Item& item) {
@@ -182,10 +183,17 @@ void Packer::skip(const Item& item, const Error& cause) {
 }
 
 void Packer::commit_moves() {
-  if (!next_) return;
+  std::erase_if(moves_, [&](const auto& move) { return !is_movable(move.first); });
+  if (moves_.empty()) return;
+  Catalog next = *store_->catalog();
+  for (auto& [item, target] : moves_) {
+    report_.bytes_moved += target.bytes;
+    next.change(item.key) = std::move(target);
+  }
   next_catalog_ = {};
-  store_->commit(std::move(*next_));
-  next_.reset();
+  store_->commit(std::move(next));
+  // A reader that came in just before keeps the old places from being used, which is to be told.
+  for (const auto& [item, target] : std::exchange(moves_, {})) static_cast<void>(is_movable(item));
   lower_catalog();
 }
 

@@ -3,7 +3,8 @@
 #include <array>
 #include <map>
 #include <memory>
-#include <optional>
+#include <utility>
+#include <vector>
 
 #include <pmgpu/maintenance.hpp>
 
@@ -38,7 +39,8 @@ class Packer {
   void settle(const Item& item);
   bool move_below(const Item& item, std::uint64_t limit);
   bool park(const Item& first, std::uint64_t gap);
-  bool move(const Item& item, Lease space);
+  void move(const Item& item, Lease space);
+  void enqueue(ArrayKey key, bool parked);
   void slide(const Item& item);
   [[nodiscard]] bool is_movable(const Item& item);
   [[nodiscard]] StoredArray stored(const Item& item) const;
@@ -55,8 +57,8 @@ class Packer {
   std::uint64_t queued_bytes_ = 0;
   std::uint64_t done_bytes_ = 0;
   std::uint64_t total_bytes_ = 0;
-  /// With the moves that are not yet committed.
-  std::optional<Catalog> next_;
+  /// Those that are not yet committed, in the order of their old places.
+  std::vector<std::pair<Item, ArrayRecord>> moves_;
   /// Where the next commit's catalog will go, which no array may take.
   std::array<Lease, 2> next_catalog_;
 };

@@ -11,12 +11,18 @@ namespace {
 /// `change` returns the size that the namespace is to have.
 SpaceReport change_space(const std::shared_ptr<Store>& store,
                          const std::function<std::uint64_t(SpaceReport&)>& change) {
-  const Store::Turn turn(store);  // its end gives a file's tail back
+  const Store::Turn turn(store);
   const auto writer = store->lock_writer();
   SpaceReport report{.size_before = store->superblock().size, .warnings = store->info().warnings};
   const std::uint64_t size = change(report);
   if (size != store->superblock().size) store->commit(*store->catalog(), size);
   report.size = store->superblock().size;
+  store->allocator().trim(report.size);
+  if (store->medium().resizable() && store->medium().size() > report.size) {
+    report.warnings.push_back(
+        fmt::format("a reader holds the end of {}; the first writer after it gives that space back",
+                    quote(store->name())));
+  }
   return report;
 }
 

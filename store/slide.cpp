@@ -35,6 +35,8 @@ class Slider {
     while (array_.slide) {
       const Extent step = from.overlap({from.offset + array_.slide.moved, distance});
       copy_down(step, distance);
+      // No checksum would tell of those zeros.
+      if (lost_unsealed_) array_.in_place.log = LogState::lost;
       array_.slide.moved += step.bytes;
       if (step.end() == from.end()) {
         array_.slide = {};
@@ -47,7 +49,7 @@ class Slider {
   }
 
   [[nodiscard]] Extent place() const { return {array_.table_offsets[0], array_.stored_bytes()}; }
-  [[nodiscard]] bool has_begun() const { return array_.slide.moved > 0; }
+  [[nodiscard]] bool has_begun() const { return !array_.slide || array_.slide.moved > 0; }
   [[nodiscard]] std::uint64_t lost_bytes() const { return lost_bytes_; }
 
  private:
@@ -75,6 +77,9 @@ class Slider {
         if (try_read(store_.medium(), block.offset, block.memory)) continue;
         std::fill(block.memory.begin(), block.memory.end(), std::byte{});
         lost_bytes_ += kBlockBytes;
+        if (array_.on_medium(array_.in_place.unsealed).contains({block.offset, kBlockBytes})) {
+          lost_unsealed_ = true;
+        }
       }
     }
   }
@@ -84,6 +89,7 @@ class Slider {
   const IfStuck if_stuck_;
   ArrayRecord array_;
   std::atomic<std::uint64_t> lost_bytes_{0};
+  std::atomic<bool> lost_unsealed_{false};
 };
 
 }  // namespace
@@ -96,7 +102,12 @@ bool slide_array(Store& store, const ArrayKey& key, Lease gap, const CountBytes&
     slider.cancel();
     return false;
   }
-  slider.finish(count);
+  try {
+    slider.finish(count);
+  } catch (const Error&) {
+    if (!slider.has_begun() && !store.has_failed()) slider.cancel();
+    throw;
+  }
   return true;
 }
 

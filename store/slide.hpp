@@ -17,7 +17,7 @@ namespace pmgpu::detail {
 bool slide_array(Store& store, const ArrayKey& key, Lease gap, const CountBytes& count);
 
 /// Finishes what a writer left, and returns a warning if it cannot, or if something was lost.
-/// Giving up puts zeros in place of blocks that cannot be read, which then fail their checksums.
+/// Giving up puts zeros in place of blocks that cannot be read, and leaves their array damaged.
 std::optional<std::string> finish_slides(Store& store, IfStuck if_stuck);
 
 }  // namespace pmgpu::detail

@@ -28,6 +28,7 @@ std::string to_text(const Uuid& uuid) {
 
 std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode, IfCutShort if_cut) {
   lock_for(*medium, mode);
+  if (mode == Mode::write) require_not_reused(*medium);
   Snapshot snapshot = read_snapshot(*medium, mode == Mode::read ? Pin::yes : Pin::no, if_cut);
   if (mode == Mode::write && snapshot.superblock.writer_features != 0) {
     fail(Errc::unsupported_format,
@@ -123,10 +124,11 @@ NamespaceInfo Store::info() const {
                     quote(name())));
   }
   if (bad.some_are_hidden) {
-    warnings.push_back(fmt::format(
-        "the region under {} has bad blocks that only root can locate, and touching one raises "
-        "SIGBUS; run `pmgpu check` as root",
-        quote(name())));
+    warnings.push_back(
+        fmt::format("the hardware under {} has bad blocks that cannot be located, which takes root "
+                    "on devdax and is "
+                    "not possible through the device mapper; a map that touches one raises SIGBUS",
+                    quote(name())));
   }
   const std::scoped_lock guard(mutex_);
   std::uint64_t used = kHeaderBytes + (2 * superblock_.catalog_extent(0).bytes);

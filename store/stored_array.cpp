@@ -81,8 +81,8 @@ void StoredArray::require_whole(Verify verify) const {
   }
   if (record_.in_place.log == LogState::lost && verify == Verify::yes) {
     fail(Errc::damaged,
-         "array {} in {} is damaged: it may hold half of a batch whose log was lost; restore it "
-         "from a backup, or read it without verifying",
+         "array {} in {} is damaged: it may hold half of a batch whose log was lost, or has lost "
+         "blocks in a move; restore it from a backup, or read it without verifying",
          quote(name_), quote(store_->name()));
   }
 }

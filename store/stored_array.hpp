@@ -20,6 +20,7 @@ class StoredArray {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const ArrayRecord& record() const { return record_; }
+  [[nodiscard]] const std::shared_ptr<Store>& store() const { return store_; }
   [[nodiscard]] Medium& medium() const { return store_->medium(); }
 
   /// `part` widened to whole blocks, but not past the array's end.

@@ -16,11 +16,12 @@ add_executable(pmgpu-tests ${thread_tests}
   formats/edge_list_test.cpp
   graph/bfs_test.cpp graph/builder_test.cpp graph/public_data_test.cpp
   nvme/disk_test.cpp
-  pmem/probe_test.cpp
+  pmem/devices_test.cpp pmem/probe_test.cpp
+  store/copy_test.cpp store/health_test.cpp store/overwriting_test.cpp store/packing_test.cpp
   store/damage_test.cpp store/edit_test.cpp store/namespace_test.cpp store/power_loss_test.cpp
   store/sharing_test.cpp store/space_test.cpp
   support/cufile.cpp support/graphs.cpp support/require_gpu.cpp support/ways.cpp
-  tools/cli_test.cpp)
+  tools/cli_test.cpp tools/doctor_test.cpp tools/management_test.cpp)
 if(PMGPU_HAS_CUDA)
   target_sources(pmgpu-tests PRIVATE bench/depth_check_test.cpp gpu/batch_test.cu
     gpu/checkpoint_test.cpp gpu/map_test.cu gpu/persist_test.cu gpu/power_loss_test.cu

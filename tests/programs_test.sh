@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs the built programs and examples as separate processes.
 # usage: programs_test.sh BIN_DIR cpu|gpu
+# shellcheck disable=SC2016 # names and inner scripts are meant as they stand
 set -euo pipefail
 PATH=$1:$PATH
 on=$2
@@ -44,6 +45,11 @@ for folder in "$disk" "$memory"; do
   fi
   expect '*is ok' pmgpu check "$ns"
 done
+
+# bash finds a name through the script, and quotes it.
+pmgpu mv "$ns" piped 'a $(name)' >/dev/null
+expect 'a\\ \\$\\(name\\)' bash -c 'source <(pmgpu completion bash)
+  COMP_LINE="pmgpu rm $0 a" COMP_POINT=9999; _pmgpu pmgpu a; echo "${COMPREPLY[@]}"' "$ns"
 
 profiler=$(realpath "$1")/libnvtx_printer.so
 if [ -e "$profiler" ]; then

@@ -62,8 +62,8 @@ std::string to_text(const Json& json) {
 }
 
 int run_cli(const std::vector<std::string>& words, std::ostream& out, std::ostream& err) {
-  if (!words.empty() && words.front() == "__complete") {
-    out << complete_words({words.begin() + 1, words.end()});
+  if (words.size() > 1 && words[0] == "__complete") {
+    out << (words.size() > 2 ? complete_line(words[1], words[2]) : complete_line(words[1]));
     return kExitDone;
   }
   // Until the words are parsed, this decides how wrong usage is reported.

@@ -52,9 +52,9 @@ Namespace with_warnings(Namespace ns, const Console& console);
 
 Report describe_inventory(const Inventory& inventory);
 
-/// What the completion scripts ask: the last of `words` is being typed. The answer's first line
-/// says whether files or folders fit too, and the others are the candidates.
-std::string complete_words(std::vector<std::string> words);
+/// What the completion scripts ask. The answer's first line says whether files or folders fit, and
+/// the others are words. bash replaces only the `tail` of a word, and needs them quoted.
+std::string complete_line(std::string_view line, std::optional<std::string_view> tail = {});
 
 /// Adds a graph's keys to `json`, and returns them in words.
 std::string describe_graph(const Graph& graph, Json& json);

@@ -1,27 +1,22 @@
-// The shells' scripts only pass the words on, so what is offered follows from the commands.
+// The shells' scripts only pass the line on, so what is offered follows from the commands.
 
-#include <cstdlib>
 #include <sstream>
 
 #include "tools/commands.hpp"
 #include "tools/flags.hpp"
+#include "tools/shell_words.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
 constexpr std::string_view kBashScript = R"script(_pmgpu() {
-  local word quoted current=${COMP_WORDS[COMP_CWORD]} answer
-  [[ $current == = ]] && current=
-  mapfile -t answer < <("$1" __complete --quoted "${COMP_WORDS[@]:1:COMP_CWORD-1}" "$current" 2>/dev/null)
-  COMPREPLY=()
+  local answer
+  mapfile -t answer < <("${1/#\~/$HOME}" __complete "${COMP_LINE:0:COMP_POINT}" "$2" 2>/dev/null)
+  COMPREPLY=("${answer[@]:1}")
   case ${answer[0]} in
-    files) compopt -o default 2>/dev/null ;;
-    folders) compopt -o dirnames 2>/dev/null ;;
+    files) compopt -o default ;;
+    folders) compopt -o dirnames ;;
   esac
-  for word in "${answer[@]:1}"; do
-    printf -v quoted %q "$word"
-    COMPREPLY+=("$quoted")
-  done
 }
 complete -F _pmgpu pmgpu
 )script";
@@ -29,7 +24,7 @@ complete -F _pmgpu pmgpu
 constexpr std::string_view kZshScript = R"script(#compdef pmgpu
 _pmgpu() {
   local -a answer
-  answer=("${(@f)$(${~words[1]} __complete --quoted "${(@)words[2,CURRENT]}" 2>/dev/null)}")
+  answer=("${(@f)$(${~words[1]} __complete "${(j: :)words[1,CURRENT]}" 2>/dev/null)}")
   case $answer[1] in
     files) _files ;;
     folders) _files -/ ;;
@@ -40,39 +35,19 @@ if [[ $funcstack[1] == _pmgpu ]]; then _pmgpu; else compdef _pmgpu pmgpu; fi
 )script";
 
 constexpr std::string_view kFishScript = R"script(function __pmgpu_complete
-    set -l words (commandline -opc)
-    set -l current (commandline -ct)
-    set -l answer ($words[1] __complete --plain $words[2..] (string unescape -- "$current") 2>/dev/null)
+    set -l program (string replace -r '^~' $HOME (commandline -opc)[1])
+    set -l answer ($program __complete (commandline -cp | string collect) 2>/dev/null)
     switch "$answer[1]"
         case files
-            __fish_complete_path "$current"
+            __fish_complete_path (commandline -ct)
         case folders
-            __fish_complete_directories "$current"
+            __fish_complete_directories (commandline -ct)
         case '*'
             string join -- \n $answer[2..]
     end
 end
 complete -c pmgpu -f -a '(__pmgpu_complete)'
 )script";
-
-/// A word as it was typed, without its quotes. Nothing in it is run.
-std::string unquoted(std::string_view typed) {
-  std::string word;
-  if (const char* const home = std::getenv("HOME"); home != nullptr && typed.starts_with("~/")) {
-    word = home;
-    typed.remove_prefix(1);
-  }
-  char open = 0;
-  for (std::size_t at = 0; at < typed.size(); ++at) {
-    const char letter = typed[at];
-    if (letter == open || (open == 0 && (letter == '"' || letter == '\''))) {
-      open = open == 0 ? letter : '\0';
-    } else {
-      word += letter == '\\' && open != '\'' && at + 1 < typed.size() ? typed[++at] : letter;
-    }
-  }
-  return word;
-}
 
 /// How far the typing has come.
 struct Typed {
@@ -82,7 +57,7 @@ struct Typed {
 
   void take(const std::string& word) {
     if (awaits_value != nullptr) {
-      if (word != "=") awaits_value = nullptr;  // bash makes three words of --flag=value
+      awaits_value = nullptr;
     } else if (word.starts_with("--")) {
       const CLI::Option* const flag = command->get_option_no_throw(word);
       if (flag != nullptr && flag->get_items_expected_max() > 0) awaits_value = flag;
@@ -153,24 +128,31 @@ std::vector<std::string> candidates_for(const Typed& typed, const CLI::Option* s
 
 }  // namespace
 
-std::string complete_words(std::vector<std::string> words) {
-  if (words.empty()) return {};
-  if (words.front() == "--quoted")
-    std::transform(words.begin(), words.end(), words.begin(), unquoted);
-  if (words.size() == 1) words.emplace_back();
+std::string complete_line(std::string_view line, std::optional<std::string_view> tail) {
+  const ShellWords shell(line);
   Arguments unused;
   const auto app = define_commands(unused);
   Typed typed{app.get()};
-  for (std::size_t at = 1; at + 1 < words.size(); ++at) typed.take(words[at]);
+  for (std::size_t at = 1; at + 1 < shell.words.size(); ++at) typed.take(shell.words[at]);
 
-  const std::string& current = words.back();
+  const std::string& current = shell.words.back();
+  const std::string flag =
+      current.starts_with("--") ? current.substr(0, current.find('=') + 1) : "";
+  if (!flag.empty()) typed.take(flag.substr(0, flag.size() - 1));
   const bool wants_flag = typed.awaits_value == nullptr && current.starts_with('-');
   const CLI::Option* const slot = wants_flag ? nullptr : typed.slot();
+  const std::size_t replaced = tail ? ShellWords(*tail, shell.open_quote).words.back().size() : 0;
+
   std::string answer = std::string(slot != nullptr ? files_for(*slot) : "words") + '\n';
-  for (const std::string& candidate : candidates_for(typed, slot, wants_flag)) {
+  for (const std::string& value : candidates_for(typed, slot, wants_flag)) {
+    const std::string word = flag + value;
     // A name that could steer the terminal, or split the answer, is not offered.
-    const bool is_plain = !candidate.empty() && escape(candidate).find("\\x") == std::string::npos;
-    if (is_plain && candidate.starts_with(current)) answer += candidate + '\n';
+    if (value.empty() || escape(word).find("\\x") != std::string::npos ||
+        !word.starts_with(current))
+      continue;
+    answer += (tail ? shell.quoted(word.substr(current.size() - std::min(replaced, current.size())))
+                    : word) +
+              '\n';
   }
   return answer;
 }

@@ -133,12 +133,12 @@ Report run_device_create(const Arguments& args, const Console& console) {
           .text = fmt::format("created {}\nnext: {}\n", in_words(device), next)};
 }
 
-Report run_device_destroy(const Arguments& args, const Console& /*console*/) {
+Report run_device_destroy(const Arguments& args, const Console& console) {
   if (!args.force) {
     fail(Errc::invalid_argument, "this would destroy all data on {}; pass --force to do so",
          in_words(find_device(list_devices(), args.name)));
   }
-  const DeviceInfo device = destroy_device(args.name);
+  const DeviceInfo device = destroy_device(args.name, console.warn);
   return {.json = {{"destroyed", device.dev}, {"devices", Json::array({to_json(device)})}},
           .text = fmt::format("destroyed {}\n", in_words(device))};
 }

@@ -14,7 +14,7 @@ Json describe(const GpuFacts& gpu, const Survey& survey) {
             {"name", gpu.name},
             {"pci_address", gpu.pci_address},
             {"memory", gpu.memory},
-            {"usable", gpu.index && (gpu.index != survey.chosen_gpu || survey.on_gpu())}};
+            {"chosen", gpu.index == survey.chosen_gpu && survey.on_gpu()}};
   if (gpu.pci_folder.empty()) return json;
   json["numa_node"] = numa_node_of(gpu.pci_folder);
   json["iommu"] = iommu_mode_of(gpu.pci_folder);
@@ -58,8 +58,10 @@ Report run_doctor(const Arguments& args, const Console& /*console*/) {
   }
   if (survey.place.named) {
     report.json["medium"] = to_string(survey.place.medium);
-    report.text += fmt::format("\nPaths to {}, a {} medium:\n", quote(args.ns),
-                               to_string(survey.place.medium));
+    const bool is_untried = survey.trials.empty() && survey.place.refusal.empty();
+    report.text += fmt::format(
+        "\nPaths to {}, a {} medium{}:\n", quote(args.ns), to_string(survey.place.medium),
+        is_untried ? " (none was tried, since " + survey.place.untried + ')' : "");
   } else {
     report.text += "\nPaths (name a namespace to have them tried):\n";
   }

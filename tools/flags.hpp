@@ -29,11 +29,32 @@ inline const CLI::App& chosen_command(const CLI::App& app) {
   return *command;
 }
 
+/// CLI11 reads "[a,b]" as a list of two. A NUL, which no word can hold, hides the closing bracket
+/// until the value is stored.
+inline std::vector<std::string> hide_brackets(CLI::App& app, std::vector<std::string> words) {
+  for (std::string& word : words) {
+    if (word.starts_with('[') && word.ends_with(']')) word += '\0';
+  }
+  const CLI::Validator restore(
+      [](std::string& value) {
+        std::erase(value, '\0');
+        return std::string();
+      },
+      "");
+  for (std::vector<CLI::App*> pending{&app}; !pending.empty();) {
+    CLI::App* const command = pending.back();
+    pending.pop_back();
+    for (CLI::Option* const option : command->get_options()) option->transform(restore);
+    for (CLI::App* const inner : command->get_subcommands(nullptr)) pending.push_back(inner);
+  }
+  return words;
+}
+
 /// Returns the help or version text if that was asked for, and otherwise nothing. Wrong usage is
 /// Errc::invalid_argument.
 inline std::string parse_flags(CLI::App& app, const std::vector<std::string>& words) {
   try {
-    app.parse(std::vector(words.rbegin(), words.rend()));
+    app.parse(hide_brackets(app, {words.rbegin(), words.rend()}));
     return {};
   } catch (const CLI::CallForHelp&) {
     return app.help();

@@ -6,6 +6,8 @@
 #include "base/sizes.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
+#include "store/check.hpp"
+#include "store/media.hpp"
 #include "tools/commands.hpp"
 
 namespace pmgpu::detail {
@@ -36,7 +38,22 @@ Report describe_space(const std::string& path, const SpaceReport& done, const Co
                           format_size(done.size_before), format_size(done.bytes_moved))};
 }
 
-std::string check_in_words(const std::string& path, const CheckReport& found) {
+/// Of a namespace that does not open. One that is cut short may still show which objects are lost.
+CheckReport check_remains(const std::string& path, const Error& refusal, const Progress& progress) {
+  CheckReport found;
+  try {
+    found = check_store(open_remains(path), {.progress = progress});
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the refusal says it
+  }
+  if (std::find(found.problems.begin(), found.problems.end(), refusal.what()) ==
+      found.problems.end()) {
+    found.problems.emplace_back(refusal.what());
+  }
+  return found;
+}
+
+std::string check_in_words(const std::string& path, const CheckReport& found,
+                           bool repair_may_help) {
   std::string text;
   for (const std::string& fault : found.repaired) text += "repaired: " + fault + '\n';
   for (const std::string& fault : found.problems) text += "damage: " + fault + '\n';
@@ -46,18 +63,26 @@ std::string check_in_words(const std::string& path, const CheckReport& found) {
         quote(name));
   }
   if (found.ok()) return text + fmt::format("{} is ok\n", quote(path));
+  if (found.damaged.empty() && !repair_may_help) return text;
   if (found.damaged.empty())
     return text + "every object is whole; `pmgpu check --repair` mends the metadata\n";
   for (const std::string& name : found.damaged) text += fmt::format("{} is damaged\n", quote(name));
-  return text + "`pmgpu copy` rescues the other objects, and `pmgpu rm` removes these\n";
+  return text + "`pmgpu copy` rescues the other objects\n";
 }
 
 }  // namespace
 
 Report run_check(const Arguments& args, const Console& console) {
-  const Namespace ns = Namespace::open(args.ns, args.repair ? Mode::write : Mode::read);
-  const CheckReport found = ns.check({.repair = args.repair, .progress = console.progress});
-  const NamespaceInfo info = ns.info();
+  CheckReport found;
+  NamespaceInfo info;
+  try {
+    const Namespace ns = Namespace::open(args.ns, args.repair ? Mode::write : Mode::read);
+    found = ns.check({.repair = args.repair, .progress = console.progress});
+    info = ns.info();
+  } catch (const Error& error) {
+    if (error.code() != Errc::damaged) throw;
+    found = check_remains(args.ns, error, console.progress);
+  }
   for (const std::string& warning : info.warnings) {
     const auto is_in = [&](const std::vector<std::string>& said) {
       return std::find(said.begin(), said.end(), warning) != said.end();
@@ -70,7 +95,7 @@ Report run_check(const Arguments& args, const Console& console) {
                    {"problems", found.problems},
                    {"repaired", found.repaired},
                    {"unsafe_shutdown", info.unsafe_shutdown}},
-          .text = check_in_words(args.ns, found),
+          .text = check_in_words(args.ns, found, info.generation > 0 && !args.repair),
           .status = found.ok() ? kExitDone : kExitDamaged};
 }
 
@@ -103,7 +128,7 @@ Report run_compact(const Arguments& args, const Console& console) {
   return report;
 }
 
-Report run_destroy(const Arguments& args, const Console& /*console*/) {
+Report run_destroy(const Arguments& args, const Console& console) {
   if (!args.force) {
     std::string contents = "all that it holds";
     try {
@@ -115,7 +140,11 @@ Report run_destroy(const Arguments& args, const Console& /*console*/) {
     fail(Errc::invalid_argument, "this would destroy {} and {}; pass --force to do so",
          quote(args.ns), contents);
   }
+  std::error_code unknown;
+  const bool has_other_names = std::filesystem::hard_link_count(args.ns, unknown) > 1 &&
+                               std::filesystem::is_regular_file(args.ns, unknown);
   destroy_namespace(args.ns);
+  if (has_other_names) console.warn("the file has another hard link, under which its data remains");
   return {.json = {{"destroyed", args.ns}}, .text = fmt::format("destroyed {}\n", quote(args.ns))};
 }
 

@@ -4,6 +4,8 @@
 #include "access/array_map.hpp"
 #include "examples/hash_table.hpp"
 #include "store/handles.hpp"
+#include "store/object_copy.hpp"
+#include "store/resizing.hpp"
 #include "support/crash_lab.hpp"
 #include "support/host_kernels.hpp"
 
@@ -112,6 +114,55 @@ class Stories {
     });
   }
 
+  void copies_and_repairs() {
+    const TestMedium other(MediumKind::memory);
+    {
+      Namespace source = other.create();
+      put(source, "a", fresh(9000));
+      put(source, "x", fresh(20'000));
+      static_cast<void>(source.edit("x", {.first = 5000, .count = 6000}));
+    }
+    const Namespace source = other.open();
+    lab.put(ns_, "a", fresh(6000));
+    begin();
+    for (int copies = 0; copies < 2; ++copies) {
+      lab.in_flight = contents_of(source);
+      lab.acknowledge([&] {
+        copy_between(store_of(source), [&] { return store_of(ns_); }, {.replace = true});
+      });
+      lab.in_flight.erase("x#unsealed");
+      lab.acknowledge([&] { EXPECT_TRUE(ns_.check({.repair = true}).ok()); });
+    }
+    lab.put(ns_, "over the retired log", fresh(9000));
+  }
+
+  void packing() {
+    for (const auto& [name, bytes] : {std::pair{"gap", 30'000},
+                                      {"slides", 120'000},
+                                      {"hole", 20'000},
+                                      {"parked", 80'000},
+                                      {"fits", 3000}}) {
+      lab.put(ns_, name, fresh(bytes));
+    }
+    const auto pack_without = [&](const std::string& name,
+                                  const std::function<SpaceReport()>& pack) {
+      commit([&](Transaction& tx) {
+        tx.remove(name);
+        lab.in_flight.erase(name);
+      });
+      const std::uint64_t size = ns_.info().size;
+      lab.acknowledge([&] { EXPECT_GT(pack().bytes_moved, 0U); });
+      EXPECT_LE(ns_.info().size, size);
+    };
+    begin();
+    lab.durable.is_full = true;
+    pack_without("gap", [&] { return compact_store(store_of(ns_)); });
+    lab.durable.is_full = false;
+    lab.acknowledge([&] { resize_store(store_of(ns_), 640_KiB); });
+    pack_without("hole", [&] { return resize_store(store_of(ns_), 384_KiB); });
+    lab.put(ns_, "over the old places", fresh(9000));
+  }
+
   /// Four threads insert into the hash table of the examples.
   void hash_table_inserts() {
     struct Slots {
@@ -187,7 +238,9 @@ struct Story {
 const std::vector<Story> kStoriesOfOneThread{{"transactions", &Stories::transactions},
                                              {"edits", &Stories::edits},
                                              {"batches", &Stories::batches},
-                                             {"checkpoints", &Stories::checkpoints}};
+                                             {"checkpoints", &Stories::checkpoints},
+                                             {"copies_and_repairs", &Stories::copies_and_repairs},
+                                             {"packing", &Stories::packing}};
 
 class PowerLossStory : public testing::TestWithParam<std::tuple<Story, Hardware>> {
  protected:
@@ -202,7 +255,7 @@ INSTANTIATE_TEST_SUITE_P(All, PowerLossStory,
                            return std::get<Story>(test.param).name + (disk ? "_disk" : "_pmem");
                          });
 
-// Eight of these make 10,000 images.
+// Together they make over 10,000 images.
 TEST_P(PowerLossStory, EveryImageRecovers) {
   Stories stories(hardware());
   stories.begin = [&] { stories.lab.watch(4); };

@@ -1,30 +1,11 @@
-#include <sys/resource.h>
-
 #include <csignal>
 #include <cstring>
 
 #include "support/media.hpp"
+#include "support/system.hpp"
 
 namespace pmgpu::test {
 namespace {
-
-/// Makes files fail to grow past a size, as on a full disk.
-class FileSizeLimit {
- public:
-  explicit FileSizeLimit(std::uint64_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    getrlimit(RLIMIT_FSIZE, &before_);
-    const rlimit limit{bytes, before_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &limit);
-  }
-  ~FileSizeLimit() {
-    setrlimit(RLIMIT_FSIZE, &before_);
-    static_cast<void>(std::signal(SIGXFSZ, handler_));
-  }
-
- private:
-  void (*handler_)(int);
-  rlimit before_{};
-};
 
 class SpaceTest : public MediumTest {};
 ON_ALL_MEDIA(SpaceTest);

@@ -10,8 +10,6 @@
 namespace pmgpu::test {
 namespace {
 
-using UseImage = std::function<void(const Image&)>;
-
 std::vector<std::size_t> differing(const Image& base, const Image& live, std::size_t unit,
                                    const std::vector<std::size_t>& pages) {
   std::vector<std::size_t> places;
@@ -21,39 +19,6 @@ std::vector<std::size_t> differing(const Image& base, const Image& live, std::si
     }
   }
   return places;
-}
-
-/// Of the pages that are not yet durable: none, all, each alone and each left out. Of their words,
-/// lines and sectors: every other one, and seeded random sets.
-void for_each_crash_image(const Image& durable, const Image& live, std::mt19937& random,
-                          const UseImage& use) {
-  Image base = durable;
-  base.resize(live.size());
-  std::vector<std::size_t> pages;
-  for (std::size_t at = 0; at < live.size(); at += kBlockBytes) pages.push_back(at);
-  pages = differing(base, live, kBlockBytes, pages);
-  use(durable);
-  if (pages.empty()) return;
-  use(live);
-  const auto use_mixed = [&](Image image, const Image& other, std::span<const std::size_t> places,
-                             std::size_t unit) {
-    for (const std::size_t at : places) std::memcpy(&image[at], &other[at], unit);
-    use(image);
-  };
-  for (std::size_t i = 0; pages.size() > 1 && i < pages.size(); ++i) {
-    use_mixed(base, live, {&pages[i], 1}, kBlockBytes);
-    use_mixed(live, base, {&pages[i], 1}, kBlockBytes);
-  }
-  for (const std::size_t unit : {8, 64, 512}) {
-    const std::vector<std::size_t> places = differing(base, live, unit, pages);
-    for (int set = 0; places.size() > 1 && set < 3; ++set) {
-      std::vector<std::size_t> chosen;
-      for (std::size_t i = 0; i < places.size(); ++i) {
-        if ((set == 0 ? i : random()) % 2 == 0) chosen.push_back(places[i]);
-      }
-      use_mixed(base, live, chosen, unit);
-    }
-  }
 }
 
 std::string_view as_text(const Image& image) {
@@ -106,6 +71,37 @@ struct StoredSlots {
 };
 
 }  // namespace
+
+void for_each_crash_image(const Image& durable, const Image& live, std::mt19937& random,
+                          const UseImage& use) {
+  Image base = durable;
+  base.resize(live.size());
+  std::vector<std::size_t> pages;
+  for (std::size_t at = 0; at < live.size(); at += kBlockBytes) pages.push_back(at);
+  pages = differing(base, live, kBlockBytes, pages);
+  use(durable);
+  if (pages.empty()) return;
+  use(live);
+  const auto use_mixed = [&](Image image, const Image& other, std::span<const std::size_t> places,
+                             std::size_t unit) {
+    for (const std::size_t at : places) std::memcpy(&image[at], &other[at], unit);
+    use(image);
+  };
+  for (std::size_t i = 0; pages.size() > 1 && i < pages.size(); ++i) {
+    use_mixed(base, live, {&pages[i], 1}, kBlockBytes);
+    use_mixed(live, base, {&pages[i], 1}, kBlockBytes);
+  }
+  for (const std::size_t unit : {8, 64, 512}) {
+    const std::vector<std::size_t> places = differing(base, live, unit, pages);
+    for (int set = 0; places.size() > 1 && set < 3; ++set) {
+      std::vector<std::size_t> chosen;
+      for (std::size_t i = 0; i < places.size(); ++i) {
+        if ((set == 0 ? i : random()) % 2 == 0) chosen.push_back(places[i]);
+      }
+      use_mixed(base, live, chosen, unit);
+    }
+  }
+}
 
 Contents contents_of(const Namespace& ns) {
   Contents contents;
@@ -197,6 +193,7 @@ std::string CrashLab::fault_of(const Image& image, bool superblock_may_be_torn) 
     for (const std::string& problem : reader.check().problems) {
       if (!superblock_may_be_torn || !problem.starts_with("superblock")) return problem;
     }
+    if (required_size_ && reader.info().size != required_size_) return "its size was undone";
     if (extents_overlap(reader)) return "extents overlap";
     read = seen_by_reader(reader);
   }
@@ -219,6 +216,7 @@ void CrashLab::acknowledge(const std::function<void()>& change) {
   judge = nullptr;
   acknowledged = in_flight;
   if (!durable.at_sync) return;
+  required_size_ = read_snapshot(*medium_.raw(Mode::read), Pin::no).superblock.size;
   examine(durable.image, false);
   // One damaged superblock must not undo what was acknowledged.
   for (const std::uint64_t offset : kSuperblockOffsets) {
@@ -226,6 +224,7 @@ void CrashLab::acknowledge(const std::function<void()>& change) {
     damaged[offset + 50] ^= std::byte{1};
     examine(damaged);
   }
+  required_size_.reset();
 }
 
 void CrashLab::acknowledge_stores(const std::string& name, const std::function<void()>& change) {

@@ -16,6 +16,12 @@ using Contents = std::map<std::string, Bytes>;
 
 Contents contents_of(const Namespace& ns);
 
+using UseImage = std::function<void(const Image&)>;
+/// Of the pages that are not yet durable: none, all, each alone and each left out. Of their words,
+/// lines and sectors: every other one, and seeded random sets.
+void for_each_crash_image(const Image& durable, const Image& live, std::mt19937& random,
+                          const UseImage& use);
+
 enum class Hardware : bool { pmem, disk };
 
 /// Cuts the power at every barrier. From the bytes that are not yet durable it builds crash images,
@@ -56,6 +62,7 @@ class CrashLab {
   TempFolder folder_{"/dev/shm"};
   std::mt19937 random_{7};
   int crash_recovery_one_in_ = 0;
+  std::optional<std::uint64_t> required_size_;
   int images_ = 0;
   std::string loss_;
 };

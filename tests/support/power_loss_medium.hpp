@@ -26,6 +26,7 @@ struct DurableState {
   bool flushing_works = true;
   /// A file, which cannot be mapped for writing; otherwise PMem whose lines need flushing.
   bool is_disk = false;
+  bool is_full = false;
   std::uint64_t syncs = 0;
 };
 
@@ -45,7 +46,10 @@ class PowerLossMedium final : public detail::Medium {
   [[nodiscard]] const detail::RangeLocks& locks() const override { return inner_->locks(); }
   [[nodiscard]] std::uint64_t size() const override { return inner_->size(); }
   [[nodiscard]] std::uint64_t size_unit() const override { return inner_->size_unit(); }
-  void resize(std::uint64_t size) override { inner_->resize(size); }
+  void resize(std::uint64_t size) override {
+    if (durable_.is_full && size > inner_->size()) throw Error(Errc::no_space, "the disk is full");
+    inner_->resize(size);
+  }
   void reserve(detail::Extent extent) override { inner_->reserve(extent); }
   void read(std::uint64_t offset, std::span<std::byte> out) override { inner_->read(offset, out); }
   std::shared_ptr<detail::Mapping> map(detail::Extent extent, Mode mode) override {

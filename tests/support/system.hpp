@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/resource.h>
+
+#include <csignal>
 #include <functional>
 
 #include "support/support.hpp"
@@ -13,6 +16,24 @@ void refuse_io_uring();
 void refuse_o_direct();
 /// pread and pwrite that start in this range of any file give EIO. It lies below 4 GiB.
 void fail_io_between(std::uint64_t begin, std::uint64_t end);
+
+/// Makes files fail to grow past a size, as on a full disk.
+class FileSizeLimit {
+ public:
+  explicit FileSizeLimit(std::uint64_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
+    getrlimit(RLIMIT_FSIZE, &before_);
+    const rlimit limit{bytes, before_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &limit);
+  }
+  ~FileSizeLimit() {
+    setrlimit(RLIMIT_FSIZE, &before_);
+    static_cast<void>(std::signal(SIGXFSZ, handler_));
+  }
+
+ private:
+  void (*handler_)(int);
+  rlimit before_{};
+};
 
 /// Runs `body` in a forked child, and passes if no expectation failed there.
 testing::AssertionResult in_child(const std::function<void()>& body);

@@ -1,51 +1,9 @@
-#include "tools/cli.hpp"
-
-#include <sstream>
+#include "support/cli.hpp"
 
 #include "support/host_kernels.hpp"
-#include "support/media.hpp"
-#include "tools/commands.hpp"
 
 namespace pmgpu::test {
 namespace {
-
-using Words = std::vector<std::string>;
-
-class Cli : public testing::Test {
- protected:
-  Cli() { EXPECT_EQ(run({"import", ns_, "g", edges_}), 0) << err_; }
-
-  int run(const Words& words) {
-    std::ostringstream out;
-    std::ostringstream err;
-    const int status = run_cli(words, out, err);
-    out_ = out.str();
-    err_ = err.str();
-    return status;
-  }
-
-  Json json(Words words, int status = 0) {
-    words.emplace_back("--json");
-    EXPECT_EQ(run(words), status) << err_;
-    return Json::parse(out_);
-  }
-
-  /// Also expects the namespace to be just as it was.
-  void expect_error(const Words& words, int status, const std::string& cause) {
-    const std::string before = read_file(ns_);
-    EXPECT_EQ(run(words), status) << cause;
-    EXPECT_NE(err_.find(cause), std::string::npos) << err_;
-    EXPECT_EQ(out_, "");
-    EXPECT_TRUE(read_file(ns_) == before) << cause;
-  }
-
-  TestMedium medium_{MediumKind::file};
-  TempFolder folder_;
-  std::string ns_ = medium_.path();
-  std::string edges_ = folder_.write("edges.txt", "10 20\n20 30\n40 10\n");
-  std::string out_;
-  std::string err_;
-};
 
 TEST_F(Cli, ImportsListsSearchesAndRemoves) {
   EXPECT_NE(out_.find("4 vertices, 3 arcs, directed"), std::string::npos);
@@ -126,7 +84,9 @@ TEST_F(Cli, WrongUsageIsStatusTwo) {
   expect_error({"bfs", ns_, "g", "--source", "1", "--path", "fast"}, 2, "page-cache");
   expect_error({"create", ns_, "--size", "big"}, 2, "not a size");
   expect_error({"generate", ns_, "k", "kron", "--scale", "-1"}, 2, "from 1 to 31");
-  for (const char* command : {"create", "info", "ls", "rm", "check", "import", "generate", "bfs"}) {
+  for (const char* command :
+       {"create", "info", "ls", "rm", "check", "import", "generate", "bfs", "mv", "copy", "resize",
+        "compact", "destroy", "doctor", "device", "completion", "manual"}) {
     EXPECT_EQ(run({command, "--help"}), 0);
     EXPECT_NE(out_.find(std::string("Example:\n  pmgpu ") + command), std::string::npos) << out_;
   }
@@ -153,10 +113,12 @@ TEST_F(Cli, AnUnsealedArrayIsNamedButIsNoDamage) {
     put(ns, "x", Bytes(10));
     static_cast<void>(ns.edit("x"));
   }
-  EXPECT_EQ(json({"check", ns_, "--repair"})["unsealed"], Json::array({"x"}));
+  EXPECT_EQ(json({"check", ns_})["unsealed"], Json::array({"x"}));
   EXPECT_EQ(json({"ls", ns_})["objects"][1]["sealed"], false);
   EXPECT_EQ(run({"check", ns_}), 0);
   EXPECT_NE(out_.find("'x' is unsealed"), std::string::npos) << out_;
+  EXPECT_EQ(json({"check", ns_, "--repair"})["repaired"].size(), 1U);
+  EXPECT_EQ(json({"ls", ns_})["objects"][1]["sealed"], true);
 }
 
 TEST_F(Cli, ACheckpointIsListedWithItsStep) {

@@ -109,13 +109,14 @@ Finding check_route(const std::filesystem::path& gpu, const std::filesystem::pat
   const std::string both = "the GPU and the drive " + drive.filename().native();
   const Route route = route_between(gpu, drive);
   if (route != Route::shared_switch) {
-    return {"route", Level::note,
-            route == Route::root_complex
-                ? both +
-                      " share no switch, so p2p crosses the root complex, which Linux allows on "
-                      "AMD Zen and some Intel CPUs"
-                : both + " are under different root complexes, across which p2p is slow or refused",
-            "put both under one PCIe switch"};
+    return {
+        "route", Level::note,
+        route == Route::root_complex
+            ? both +
+                  " share no switch, so p2p crosses the root complex, which Linux allows on "
+                  "AMD Zen and some Intel CPUs"
+            : both + " are on different sockets or NUMA nodes, across which p2p is slow or refused",
+        "put both under one PCIe switch"};
   }
   const auto redirected = acs_redirects(gpu, drive);
   if (!redirected)

@@ -100,7 +100,8 @@ Finding check_file_system(const PlaceFacts& place) {
   }
   if (place.file_system == "ext4" || place.file_system == "xfs")
     return {"file_system", Level::ok, state};
-  return {"file_system", Level::bars_p2p, state + ", and cuFile is direct only on ext4 and XFS",
+  return {"file_system", Level::bars_p2p,
+          state + ", and on a local drive cuFile is direct only with ext4 and XFS",
           "keep the namespace on one of those"};
 }
 

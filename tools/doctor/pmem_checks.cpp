@@ -18,6 +18,7 @@ bool has_memory_side_cache(const Survey& survey) {
 
 void check_modules(const Survey& survey, Findings& findings) {
   std::vector<std::string> unused;
+  bool any_fault = false;
   for (const ModuleInfo& dimm : survey.inventory.dimms) {
     const auto& regions = survey.inventory.regions;
     const bool is_used = std::any_of(regions.begin(), regions.end(), [&](const RegionInfo& region) {
@@ -27,6 +28,7 @@ void check_modules(const Survey& survey, Findings& findings) {
     if (dimm.health_state != "ok" && dimm.health_state != "unknown")
       faults.push_back("health " + dimm.health_state);
     if (!faults.empty()) {
+      any_fault = true;
       findings.push_back({"modules", Level::warning,
                           fmt::format("{} reports {}", dimm.dev, fmt::join(faults, ", ")),
                           "copy its namespaces elsewhere, and see `ndctl list -DH`"});
@@ -34,20 +36,23 @@ void check_modules(const Survey& survey, Findings& findings) {
     if (!is_used) unused.push_back(dimm.dev);
   }
   const bool cached = has_memory_side_cache(survey);
-  const std::string remedy =
-      "`ipmctl create -goal PersistentMemoryType=AppDirect` and a reboot, or the firmware's "
-      "set-up; either erases the modules";
-  if (!unused.empty()) {
+  const std::string to_app_direct =
+      "`ipmctl create -goal PersistentMemoryType=AppDirect` and a reboot, which erases the modules";
+  const std::string state = fmt::format("no persistent region uses {}", fmt::join(unused, ", "));
+  if (!unused.empty() && (any_fault || !cached)) {
     findings.push_back({"memory_mode", Level::warning,
-                        fmt::format("no persistent region uses {}: {}", fmt::join(unused, ", "),
-                                    cached ? "they are in Memory Mode, which is volatile"
-                                           : "they are in Memory Mode, or were never set up"),
-                        remedy});
+                        state + ": a module of their set is missing or faulty, or they are in "
+                                "Memory Mode or were never set up",
+                        "see `ipmctl show -region`, or `cxl list` for CXL, before any change: an "
+                        "incomplete set still holds its data"});
+  } else if (!unused.empty()) {
+    findings.push_back({"memory_mode", Level::warning,
+                        state + ": they are in Memory Mode, which is volatile", to_app_direct});
   } else if (cached) {
     findings.push_back({"memory_mode", Level::note,
                         "main memory has a cache in front of it, as when modules are wholly or "
                         "partly in Memory Mode, which is volatile",
-                        remedy});
+                        "if the machine has Optane modules, `ipmctl show -memoryresources` tells"});
   }
 }
 
@@ -59,6 +64,11 @@ Finding check_region(const RegionInfo& region) {
   if (!region.enabled)
     return {"region", Level::warning, state + ", and is disabled",
             "`ndctl enable-region " + region.dev + '`'};
+  if (region.read_only) {
+    return {"region", Level::warning,
+            state + ", and is read-only, as when its modules cannot save their data",
+            "copy its namespaces elsewhere"};
+  }
   if (region.badblock_count > 0) {
     return {"region", Level::warning,
             fmt::format("{}, with {} bad sectors", state, region.badblock_count),

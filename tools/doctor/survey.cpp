@@ -120,6 +120,10 @@ PlaceFacts survey_place(const std::string& path) {
     }
     return place;
   }
+  if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) {
+    fail(Errc::not_a_namespace, "{} is no file, folder, DAX device or block device", quote(path));
+  }
+  if (is_new) place.untried = "it does not exist";
   place.device_folder = device_folder(status.st_dev, true);
   std::ifstream details(fmt::format("/proc/self/fdinfo/{}", file.descriptor()));
   std::uint64_t mount_id = 0;

@@ -32,6 +32,8 @@ struct PlaceFacts {
   MediumKind medium = MediumKind::file;
   /// Why this user cannot open it.
   std::string refusal;
+  /// Why no path is tried on it.
+  std::string untried = "it is not a namespace";
   /// Empty for a device.
   std::string file_system;
   std::string mount_options;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/numa.hpp"
 #include "base/sysfs.hpp"
 
 namespace pmgpu::detail {
@@ -72,12 +73,9 @@ std::optional<LinkState> link_of(const std::filesystem::path& pci_device) {
 }
 
 Route route_between(const std::filesystem::path& one, const std::filesystem::path& other) {
-  const Folders first = pci_chain(one);
-  const Folders second = pci_chain(other);
-  if (shared_bridges(first, second) > 0) return Route::shared_switch;
-  const bool same_root =
-      !first.empty() && !second.empty() && first[0].parent_path() == second[0].parent_path();
-  return same_root ? Route::root_complex : Route::two_root_complexes;
+  if (shared_bridges(pci_chain(one), pci_chain(other)) > 0) return Route::shared_switch;
+  // One socket has several root buses.
+  return numa_node_of(one) == numa_node_of(other) ? Route::root_complex : Route::two_sockets;
 }
 
 std::optional<bool> acs_redirects(const std::filesystem::path& one,

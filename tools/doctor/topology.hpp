@@ -28,7 +28,7 @@ struct LinkState {
 /// Empty where it is hidden, as in many virtual machines.
 std::optional<LinkState> link_of(const std::filesystem::path& pci_device);
 
-enum class Route { shared_switch, root_complex, two_root_complexes };
+enum class Route { shared_switch, root_complex, two_sockets };
 Route route_between(const std::filesystem::path& one, const std::filesystem::path& other);
 
 /// Whether a bridge between the two sends their traffic up to the root complex. Only root can tell.

@@ -7,6 +7,11 @@ pmgpu device list
 
 module=$(region '.dimms != []')
 expect 1 'no area for labels' pmgpu device create --region "$module" --size 64M --init-labels
+before=$(pmgpu device list --json)
+rmmod device_dax
+expect 1 'needs the module device_dax' pmgpu device create --region "$module"
+insmod /modules/device_dax.ko
+[ "$(pmgpu device list --json)" = "$before" ]
 expect 0 'takes all of it' pmgpu device create --region "$module"
 dax=$(pmgpu device list --json | jq -r ".devices[] | select(.region == \"$module\").path")
 expect 0 'objects     0' pmgpu create "$dax"
