@@ -2,6 +2,7 @@
 
 #include <blkid.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <memory>
@@ -39,16 +40,22 @@ std::array<Extent, 2> edges_of(std::uint64_t size) {
 }
 
 EdgeMarks inspect_edges(std::uint64_t size, const ReadAt& read) {
+  const auto edges = edges_of(size);
+  std::array<std::vector<std::byte>, 2> bytes;
+  EdgeMarks marks;
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    bytes[i].resize(edges[i].bytes);
+    read(edges[i].offset, bytes[i]);
+    marks.blank = marks.blank && bytes[i] == std::vector<std::byte>(edges[i].bytes);
+  }
+  // A larger file would raise SIGXFSZ.
+  rlimit largest_file{};
+  if (marks.blank || getrlimit(RLIMIT_FSIZE, &largest_file) != 0 || largest_file.rlim_cur < size)
+    return marks;
   // libblkid reads a descriptor, which a DAX device does not allow, so it gets a sparse likeness.
   const File image(memfd_create("edges", MFD_CLOEXEC), "(a copy of a device's ends)");
-  EdgeMarks marks;
-  for (const Extent edge : edges_of(size)) {
-    std::vector<std::byte> bytes(edge.bytes);
-    read(edge.offset, bytes);
-    marks.blank = marks.blank && bytes == std::vector<std::byte>(edge.bytes);
-    image.write(edge.offset, bytes);
-  }
-  if (!marks.blank) marks.known_as = recognise(image);
+  for (std::size_t i = 0; i < edges.size(); ++i) image.write(edges[i].offset, bytes[i]);
+  marks.known_as = recognise(image);
   return marks;
 }
 

@@ -57,9 +57,18 @@ std::filesystem::path device_folder(std::uint64_t number, bool is_block,
                                      minor(number)));
 }
 
-std::filesystem::path whole_disk_of(const std::filesystem::path& block_folder) {
-  const bool is_partition = !block_folder.empty() && is_present(block_folder / "partition");
-  return is_partition ? block_folder.parent_path() : block_folder;
+std::vector<std::filesystem::path> disks_under(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> disks;
+  for (std::vector pending{folder}; !pending.empty();) {
+    std::filesystem::path disk = resolve(pending.back());
+    pending.pop_back();
+    if (disk.empty()) continue;
+    if (is_present(disk / "partition")) disk = disk.parent_path();
+    const auto members = list_folder(disk / "slaves");
+    pending.insert(pending.end(), members.begin(), members.end());
+    if (members.empty()) disks.push_back(std::move(disk));
+  }
+  return disks;
 }
 
 }  // namespace pmgpu::detail

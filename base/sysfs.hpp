@@ -24,7 +24,8 @@ bool is_present(const std::filesystem::path& path);
 /// The resolved folder of a block device, or of a character device, by its number.
 std::filesystem::path device_folder(std::uint64_t number, bool is_block,
                                     const std::filesystem::path& sysfs = "/sys");
-/// The folder of the disk that holds a partition, or else `block_folder` itself.
-std::filesystem::path whole_disk_of(const std::filesystem::path& block_folder);
+/// The folders of the whole disks under a partition, a RAID set or a volume, or else `folder`
+/// itself.
+std::vector<std::filesystem::path> disks_under(const std::filesystem::path& folder);
 
 }  // namespace pmgpu::detail

@@ -118,7 +118,7 @@ class MappedMedium final : public FileBackedMedium {
   BadBlocks bad_blocks() override { return bad_blocks_within(0); }
 
   std::optional<ShutdownCount> shutdown_count() override {
-    return target_.health ? target_.health->shutdown_count(file()) : std::nullopt;
+    return target_.health ? target_.health->shutdown_count() : std::nullopt;
   }
 
   void deep_flush(Extent extent) override { whole_through(extent.end()).deep_flush(extent); }

@@ -1,5 +1,5 @@
-// The lists come from sysfs, since libpmem2 1.12 does not return the place of a bad block on
-// devdax, and finds none on a partition.
+// It is read from sysfs, since libpmem2 1.12 does not return the place of a bad block on devdax,
+// and finds no modules under a partition or the device mapper.
 
 #include "pmem/nvdimm_health.hpp"
 
@@ -89,13 +89,14 @@ std::optional<std::vector<Extent>> sectors_hit(
   return lost;
 }
 
-/// The device mapper keeps no list of its own, and does not show where its members' sectors lie.
-bool any_member_lists_bad_sectors(const std::filesystem::path& disk) {
-  for (auto members = list_folder(disk / "slaves"); !members.empty();) {
-    const auto member = whole_disk_of(resolve(members.back()));
-    members.pop_back();
-    if (!read_bad_sectors(member).empty()) return true;
-    for (const auto& inner : list_folder(member / "slaves")) members.push_back(inner);
+/// Adds a module's count; false if it keeps none. Its folder is named after the kind of its bus.
+bool add_shutdowns(const std::filesystem::path& module, ShutdownCount& total) {
+  for (const char* const bus : {"nfit", "cxl", "papr"}) {
+    const auto count = read_integer(module / bus / "dirty_shutdown");
+    if (!count) continue;
+    total.modules += read_text(module / bus / "id") + ' ';
+    total.count += *count;
+    return true;
   }
   return false;
 }
@@ -108,16 +109,19 @@ std::optional<std::vector<Extent>> bad_sectors_of_dax(const std::filesystem::pat
 }
 
 NvdimmHealth::NvdimmHealth(MediumKind kind, std::filesystem::path sysfs_folder)
-    : kind_(kind), folder_(std::move(sysfs_folder)), disk_(whole_disk_of(folder_)) {}
+    : kind_(kind), folder_(std::move(sysfs_folder)), disks_(disks_under(folder_)) {}
 
 BadBlocks NvdimmHealth::bad_blocks(const File& file) const {
-  std::optional<std::vector<Extent>> lost;
+  std::optional<std::vector<Extent>> lost{std::in_place};
   if (kind_ != MediumKind::fsdax) {
     lost = bad_sectors_of_dax(folder_);
-  } else if (!any_member_lists_bad_sectors(disk_)) {
-    lost = sectors_hit(disk_, [&] {
+  } else if (disks_.size() == 1 && (disks_[0] == folder_ || disks_[0] == folder_.parent_path())) {
+    lost = sectors_hit(disks_[0], [&] {
       return place_file(file, read_integer(folder_ / "start").value_or(0) * kSectorBytes);
     });
+  } else if (std::any_of(disks_.begin(), disks_.end(),
+                         [](const auto& disk) { return !read_bad_sectors(disk).empty(); })) {
+    lost.reset();  // the device mapper does not show where its members' sectors lie
   }
   if (!lost) return {.some_are_hidden = true};
   BadBlocks bad;
@@ -144,18 +148,18 @@ void NvdimmHealth::replace(const File& file, Extent blocks) const {
   }
 }
 
-std::optional<ShutdownCount> NvdimmHealth::shutdown_count(const File& file) const {
-  Pmem2Source source;
-  ShutdownCount found;
-  std::size_t length = 0;
-  if (pmem2_source_from_fd(&source.pointer, file.descriptor()) != 0 ||
-      pmem2_source_device_usc(source.pointer, &found.count) != 0 ||
-      pmem2_source_device_id(source.pointer, nullptr, &length) != 0) {
-    return std::nullopt;
+std::optional<ShutdownCount> NvdimmHealth::shutdown_count() const {
+  ShutdownCount total;
+  for (const auto& disk : disks_) {
+    const auto region = region_above(disk);
+    for (const auto& mapping : list_folder(region, "mapping")) {
+      if (mapping.filename() == "mappings") continue;
+      const std::string fields = read_text(mapping);  // like "nmem3,0,134217728,1"
+      if (!add_shutdowns(region.parent_path() / fields.substr(0, fields.find(',')), total))
+        return {};
+    }
   }
-  found.modules.resize(length);  // zeroed, since the call appends
-  if (pmem2_source_device_id(source.pointer, found.modules.data(), &length) != 0) return {};
-  return found;
+  return total.modules.empty() ? std::nullopt : std::optional(total);
 }
 
 }  // namespace pmgpu::detail

@@ -22,12 +22,12 @@ class NvdimmHealth {
   [[nodiscard]] virtual BadBlocks bad_blocks(const File& file) const;
   /// Makes whole bad blocks usable again, as zeros.
   virtual void replace(const File& file, Extent blocks) const;
-  [[nodiscard]] virtual std::optional<ShutdownCount> shutdown_count(const File& file) const;
+  [[nodiscard]] virtual std::optional<ShutdownCount> shutdown_count() const;
 
  private:
   MediumKind kind_;
   std::filesystem::path folder_;
-  std::filesystem::path disk_;
+  std::vector<std::filesystem::path> disks_;
 };
 
 /// In bytes of the DAX device with this folder in sysfs; empty where this user may not locate them.

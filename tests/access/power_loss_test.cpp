@@ -138,9 +138,9 @@ class Stories {
 
   void packing() {
     for (const auto& [name, bytes] : {std::pair{"gap", 30'000},
-                                      {"slides", 120'000},
+                                      {"slides", 90'000},
                                       {"hole", 20'000},
-                                      {"parked", 80'000},
+                                      {"parked", 40'000},
                                       {"fits", 3000}}) {
       lab.put(ns_, name, fresh(bytes));
     }
@@ -150,17 +150,17 @@ class Stories {
         tx.remove(name);
         lab.in_flight.erase(name);
       });
-      const std::uint64_t size = ns_.info().size;
       lab.acknowledge([&] { EXPECT_GT(pack().bytes_moved, 0U); });
-      EXPECT_LE(ns_.info().size, size);
+      lab.put(ns_, "over the old catalog", fresh(100));
     };
+    const auto compact = [&] { return compact_store(store_of(ns_)); };
     begin();
     lab.durable.is_full = true;
-    pack_without("gap", [&] { return compact_store(store_of(ns_)); });
+    pack_without("gap", compact);
     lab.durable.is_full = false;
-    lab.acknowledge([&] { resize_store(store_of(ns_), 640_KiB); });
-    pack_without("hole", [&] { return resize_store(store_of(ns_), 384_KiB); });
-    lab.put(ns_, "over the old places", fresh(9000));
+    pack_without("hole", compact);
+    lab.acknowledge([&] { resize_store(store_of(ns_), 448_KiB); });
+    pack_without("slides", [&] { return resize_store(store_of(ns_), 256_KiB); });
   }
 
   /// Four threads insert into the hash table of the examples.

@@ -119,6 +119,25 @@ TEST(BadBlockLookup, TurnsARegionsSectorsIntoADevicesBlocks) {
   EXPECT_EQ(health.bad_blocks(unused).runs, (std::vector<Extent>{{0, 4096}, {8192, 12288}}));
 }
 
+TEST(ShutdownCounting, AddsUpTheModulesUnderAPartition) {
+  const RecordedTree tree;
+  const fs::path region = "ndbus0/region1";
+  const NvdimmHealth health(MediumKind::fsdax,
+                            tree.add(region / "pfn1.0/block/pmem1/pmem1p2/partition", "2"));
+  EXPECT_FALSE(health.shutdown_count());
+  tree.add(region / "mappings", "2");
+  tree.add(region / "mapping0", "nmem2,268435456,135291469824,0");
+  tree.add(region / "mapping1", "nmem5,268435456,135291469824,1");
+  tree.add("ndbus0/nmem2/nfit/id", "8089-a2-1837-00000bb3");
+  tree.add("ndbus0/nmem5/nfit/id", "8089-a2-1837-00000c11");
+  tree.add("ndbus0/nmem2/nfit/dirty_shutdown", "3");
+  EXPECT_FALSE(health.shutdown_count());
+  tree.add("ndbus0/nmem5/nfit/dirty_shutdown", "4");
+  const ShutdownCount found = health.shutdown_count().value_or(ShutdownCount());
+  EXPECT_EQ(found.count, 7U);
+  EXPECT_EQ(found.modules, "8089-a2-1837-00000bb3 8089-a2-1837-00000c11 ");
+}
+
 TEST(BadBlockLookup, ThoseUnderTheDeviceMapperCannotBeLocated) {
   const RecordedTree tree;
   tree.add("pmem1/badblocks", "");

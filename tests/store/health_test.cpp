@@ -21,9 +21,7 @@ class ScriptedModules final : public NvdimmHealth {
   void replace(const File& /*file*/, Extent blocks) const override {
     if (may_replace) std::erase(bad.runs, blocks);
   }
-  [[nodiscard]] std::optional<ShutdownCount> shutdown_count(const File& /*file*/) const override {
-    return shutdowns;
-  }
+  [[nodiscard]] std::optional<ShutdownCount> shutdown_count() const override { return shutdowns; }
 
   mutable BadBlocks bad;
   bool may_replace = true;

@@ -99,18 +99,12 @@ std::string iommu_mode_of(const std::filesystem::path& pci_device) {
 
 std::vector<std::filesystem::path> drives_under(const std::filesystem::path& block_folder) {
   Folders drives;
-  for (Folders pending{block_folder}; !pending.empty() && !block_folder.empty();) {
-    const auto disk = whole_disk_of(resolve(pending.back()));
-    pending.pop_back();
-    if (disk.empty()) continue;
-    if (const Folders chain = pci_chain(disk); !chain.empty()) {
-      drives.push_back(chain.back());
-      continue;
-    }
-    for (const auto& member : list_folder(disk / "slaves")) pending.push_back(member);
-    if (!disk.parent_path().filename().native().starts_with("nvme-subsys")) continue;
-    for (const auto& controller : list_folder(disk.parent_path(), "nvme")) {
-      if (resolve(controller).parent_path() != disk.parent_path()) pending.push_back(controller);
+  for (const auto& disk : disks_under(block_folder)) {
+    // With multipath, the disk belongs to a subsystem, which links to its controllers.
+    const bool is_multipath = disk.parent_path().filename().native().starts_with("nvme-subsys");
+    for (const auto& way : is_multipath ? list_folder(disk.parent_path(), "nvme") : Folders{disk}) {
+      if (const Folders chain = pci_chain(resolve(way)); !chain.empty())
+        drives.push_back(chain.back());
     }
   }
   std::sort(drives.begin(), drives.end());

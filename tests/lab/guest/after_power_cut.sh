@@ -45,7 +45,7 @@ poison() {
 ns=/mnt/pmem/hit.pm
 expect 0 'copied 1' pmgpu copy "$dax" "$ns"
 expect 0 stored pmgpu generate "$ns" web urand --scale 13
-poison "$ns" $(($(stat -c %s "$ns") / 4096 * 3 / 4))
+poison "$ns" $(($(stat -c %s "$ns") * 3 / 4 / 4096))
 holds '.bad_bytes == 4096' pmgpu info "$ns"
 holds '.damaged == ["web"]' pmgpu check "$ns"
 for path in mapped staged; do
@@ -64,6 +64,30 @@ poison "$ns" 0
 expect 3 'superblock 0' pmgpu check "$ns"
 expect 0 'repaired: superblock 0' pmgpu check "$ns" --repair
 expect 0 'is ok' pmgpu check "$ns"
+
+# QEMU's module keeps no shutdown count, so a folder with one is mounted over its own.
+mkdir /tmp/nfit
+cp /sys/bus/nd/devices/nmem0/nfit/id /tmp/nfit/
+count=5
+echo "$count" >/tmp/nfit/dirty_shutdown
+mount -o bind /tmp/nfit /sys/bus/nd/devices/nmem0/nfit
+mkfifo /tmp/never
+for ns in "$dax" /mnt/pmem/data.pm; do
+  expect 0 renamed pmgpu mv "$ns" traveller closed_cleanly
+  echo $((++count)) >/tmp/nfit/dirty_shutdown
+  holds '.unsafe_shutdown == false' pmgpu info "$ns"
+  # Its input opens only after the namespace has.
+  pmgpu import "$ns" never /tmp/never &
+  exec 3>/tmp/never
+  kill -KILL $!
+  wait $! || true
+  exec 3>&-
+  echo $((++count)) >/tmp/nfit/dirty_shutdown
+  expect 0 'had an unsafe shutdown*check --repair' pmgpu ls "$ns"
+  expect 0 'every checksum holds' pmgpu check "$ns" --repair
+  holds '.unsafe_shutdown == false' pmgpu info "$ns"
+done
+umount /sys/bus/nd/devices/nmem0/nfit
 
 expect 1 'pass --force' pmgpu destroy "$dax"
 holding "$dax" expect 1 'in use by process' pmgpu destroy "$dax" --force

@@ -28,6 +28,12 @@ rmmod dax_pmem
 before=$(pmgpu device list --json)
 expect 1 'needs the modules dax_pmem' pmgpu device create --region "$posing"
 [ "$(pmgpu device list --json)" = "$before" ]
+insmod /modules/dax_pmem.ko
+
+dax=$(pmgpu device create --region "$posing" --json | jq -r '.devices[0].path')
+expect 0 'objects     0' pmgpu create "$dax"
+expect 0 stored pmgpu import "$dax" tree /tmp/edges
+holds '.ok and (.unsafe_shutdown | not)' pmgpu check "$dax"
 
 volatile=$(region '.persistent | not')
 first=$(pmgpu device list --json | jq -r '.devices[] | select(.persistent | not).dev')

@@ -23,7 +23,7 @@ for module in dax_pmem device_dax; do
 done
 
 expect 0 'namespace0.0: /dev/dax0.0, devdax, 250.00 MiB' pmgpu device create --size 256M
-expect 0 'never `mapped`' pmgpu device create --size 256M --mode fsdax --region region0
+expect 0 'never ?mapped?' pmgpu device create --size 256M --mode fsdax --region region0
 expect 1 'largest valid size is 496M' pmgpu device create --size 1G
 
 # ndctl sees the same.
@@ -66,8 +66,9 @@ usable='[.paths[] | select(.usable and .tried).path]'
 holds "$usable == [\"mapped\", \"staged\"]" pmgpu doctor /dev/dax0.0
 holds "$usable == [\"page-cache\", \"staged\"]" pmgpu doctor /mnt/nvme/data.pm
 holds '.medium == "fsdax"' pmgpu doctor /mnt/pmem/new.pm
-expect 0 'drive_link*lacks CONFIG_PCI_P2PDMA*with ADR' bash -c \
-  'mkdir /boot; echo "# CONFIG_PCI_P2PDMA is not set" >"/boot/config-$(uname -r)"; pmgpu doctor /mnt/nvme'
+mkdir /boot
+echo '# CONFIG_PCI_P2PDMA is not set' >"/boot/config-$(uname -r)"
+expect 0 'drive_link*lacks CONFIG_PCI_P2PDMA*with ADR' pmgpu doctor /mnt/nvme
 expect 0 'cannot open /dev/dax0.0*udev rule*unusable mapped*Permission denied' as_nobody pmgpu doctor /dev/dax0.0
 
 # These commits are the last thing before the cut.
