@@ -1,6 +1,8 @@
 #include "store/array_copy.hpp"
 
 #include <algorithm>
+#include <mutex>
+#include <optional>
 #include <utility>
 
 #include "base/error.hpp"
@@ -68,11 +70,6 @@ void for_each_step(const ArrayRecord& array, const CountBytes& count,
   }
 }
 
-struct WriteFailure : std::exception {
-  explicit WriteFailure(Error cause) : error(std::move(cause)) {}
-  Error error;
-};
-
 }  // namespace
 
 void verify_array(const StoredArray& source, const CountBytes& count) {
@@ -85,6 +82,8 @@ void copy_array(const StoredArray& source, Store& store, const ArrayRecord& targ
   Medium& medium = store.medium();
   for_each_step(target, count, [&](Extent blocks) {
     std::vector<std::uint32_t> sums(blocks.bytes / kBlockBytes);
+    std::once_flag failing;
+    std::optional<Error> write_failure;
     const auto write = [&](const StoredArray::Share& share) {
       std::copy(share.sums.begin(), share.sums.end(),
                 &sums[(share.own.offset - blocks.offset) / kBlockBytes]);
@@ -97,14 +96,11 @@ void copy_array(const StoredArray& source, Store& store, const ArrayRecord& targ
               std::array{IoPiece{target.data_offset + share.own.offset, share.blocks}});
         });
       } catch (const Error& error) {
-        throw WriteFailure(error);
+        std::call_once(failing, [&] { write_failure = error; });
       }
     };
-    try {
-      scan_verified(source, blocks, write);
-    } catch (const WriteFailure& failure) {
-      throw Error(failure.error);
-    }
+    scan_verified(source, blocks, write);
+    if (write_failure) throw Error(*write_failure);
     ChecksumTable(medium, store.uuid(), target)
         .write(sums, blocks.offset / kBlockBytes / kSumsPerPage);
   });

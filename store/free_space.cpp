@@ -25,9 +25,10 @@ Lease FreeSpace::take(std::uint64_t bytes, Extent within, const Obstacle& obstac
 
 Extent FreeSpace::run_before(std::uint64_t offset) const {
   const std::scoped_lock guard(mutex_);
-  auto hole = holes_.lower_bound(offset);
-  if (hole == holes_.begin() || (--hole)->second != offset) return {offset, 0};
-  return {hole->first, offset - hole->first};
+  const auto next = holes_.lower_bound(offset);
+  if (next == holes_.begin()) return {offset, 0};
+  const auto [start, end] = *std::prev(next);
+  return end == offset ? Extent{start, end - start} : Extent{offset, 0};
 }
 
 void FreeSpace::cut(const Lease& lease, std::uint64_t offset) {

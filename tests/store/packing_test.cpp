@@ -126,12 +126,13 @@ TEST_P(PackingTest, AReaderThatOpensAtAnyMomentKeepsWhatItSaw) {
     });
     EXPECT_FALSE(report.skipped.empty()) << moment;
     moments = std::max(moments, seen);
-    for (const auto& [name, bytes] : reader ? contents_ : Contents()) {
-      if (record_of(reader->array(name)).slide) {  // NOLINT(bugprone-unchecked-optional-access)
-        EXPECT_FAILS(busy, "is being moved", get(*reader, name));
+    if (!reader) FAIL() << "there was no moment " << moment;
+    const Namespace& opened = *reader;
+    for (const auto& entry : contents_) {
+      if (record_of(opened.array(entry.first)).slide) {
+        EXPECT_FAILS(busy, "is being moved", get(opened, entry.first));
       } else {
-        EXPECT_EQ(get(*reader, name), bytes)
-            << moment;  // NOLINT(bugprone-unchecked-optional-access)
+        EXPECT_EQ(get(opened, entry.first), entry.second) << moment;
       }
     }
     expect_whole();

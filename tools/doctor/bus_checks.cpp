@@ -119,9 +119,10 @@ Finding check_route(const std::filesystem::path& gpu, const std::filesystem::pat
         "put both under one PCIe switch"};
   }
   const auto redirected = acs_redirects(gpu, drive);
-  if (!redirected)
+  if (!redirected) {
     return {"route", Level::ok,
             both + " share a switch; only root can see whether ACS redirects there"};
+  }
   if (!*redirected) return {"route", Level::ok, both + " share a switch"};
   return {"route", Level::note,
           both + " share a switch, but ACS sends their traffic through the root complex",

@@ -37,9 +37,10 @@ Finding check_cgroup(const Survey& survey) {
   const std::uint64_t machine = available_machine_memory(survey.root);
   const std::string budget = "the default host budget is " + format_size(room / 2);
   // The two are read a moment apart.
-  if (room >= machine / 10 * 9)
+  if (room >= machine / 10 * 9) {
     return {"cgroup", Level::ok,
             fmt::format("{} of memory is available, so {}", format_size(room), budget)};
+  }
   return {"cgroup", room < 1_GiB ? Level::warning : Level::note,
           fmt::format("a cgroup leaves {} of the machine's available {}, so {}", format_size(room),
                       format_size(machine), budget),

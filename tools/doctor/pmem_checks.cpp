@@ -61,9 +61,10 @@ Finding check_region(const RegionInfo& region) {
   const std::string& domain = region.locality.persistence_domain;
   if (!region.locality.persistent)
     return {"region", Level::note, state + " of volatile memory, which a reboot erases"};
-  if (!region.enabled)
+  if (!region.enabled) {
     return {"region", Level::warning, state + ", and is disabled",
             "`ndctl enable-region " + region.dev + '`'};
+  }
   if (region.read_only) {
     return {"region", Level::warning,
             state + ", and is read-only, as when its modules cannot save their data",
@@ -97,9 +98,10 @@ Finding check_dax(const Survey& survey) {
   const std::vector<std::string>& ready = survey.usable_dax_nodes;
   if (!ready.empty())
     return {"dax", Level::ok, fmt::format("this user may use {}", fmt::join(ready, ", "))};
-  if (survey.inventory.regions.empty())
+  if (survey.inventory.regions.empty()) {
     return {"dax", Level::note,
             "there is no persistent memory and no DAX device; files serve in their place"};
+  }
   return {"dax", Level::note,
           fmt::format("there is no devdax device, which alone a GPU can map{}{}",
                       others.empty() ? "" : ", only ", fmt::join(others, ", ")),
