@@ -5,7 +5,7 @@ PATH=$PATH:/usr/sbin:/sbin
 lab=$build/lab
 kernel=${PMGPU_LAB_KERNEL:-$lab/kernel}
 
-# The package is unpacked, not installed. Before 6.12, io_uring refuses buffers on devdax.
+# The newest that Debian has; it is unpacked, not installed.
 fetch_kernel() {
   if [ ! -d "$kernel/boot" ]; then
     local package

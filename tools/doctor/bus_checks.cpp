@@ -47,7 +47,7 @@ Finding check_gpu(const Survey& survey) {
 
 Finding check_link(const std::string& topic, const std::filesystem::path& device) {
   const auto link = link_of(device);
-  if (!link) return {topic, Level::note, "the PCIe link is not shown, as in most virtual machines"};
+  if (!link) return {topic, Level::note, "the PCIe link is not shown, as in some virtual machines"};
   const std::string state =
       fmt::format("{} runs at {}", device.filename().native(), link->now.in_words());
   if (link->upstream.rate() < link->most.rate()) {
