@@ -246,7 +246,7 @@ void CrashLab::put(Namespace& ns, const std::string& name, const Bytes& bytes) {
   acknowledge([&] { test::put(ns, name, bytes); });
 }
 
-StalledMedium::StalledMedium(CrashLab& lab, Namespace& ns) : ns_(ns) {
+StalledMedium::StalledMedium(CrashLab& lab, Namespace& ns) : lab_(lab), ns_(ns) {
   lab.durable.at_sync = [this](const Image&) {
     met_ = true;
     sleep_until([&] { return over_.load(); });
@@ -254,9 +254,9 @@ StalledMedium::StalledMedium(CrashLab& lab, Namespace& ns) : ns_(ns) {
 }
 
 StalledMedium::~StalledMedium() {
-  const std::weak_ptr<Store> store = Handles::take_state(ns_);
+  Handles::take_state(ns_);
   over_ = true;
-  sleep_until([&] { return store.expired(); });
+  sleep_until([&] { return lab_.durable.open_media == 0; });
 }
 
 void StalledMedium::wait_until_met() const {

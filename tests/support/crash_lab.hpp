@@ -79,6 +79,7 @@ class StalledMedium {
   void wait_until_met() const;
 
  private:
+  CrashLab& lab_;
   Namespace& ns_;
   std::atomic<bool> met_{false};
   std::atomic<bool> over_{false};

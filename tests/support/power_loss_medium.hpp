@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -28,6 +29,7 @@ struct DurableState {
   bool is_disk = false;
   bool is_full = false;
   std::uint64_t syncs = 0;
+  std::atomic<int> open_media{0};
 };
 
 /// Passes everything on, and keeps a durable image that only written or flushed bytes reach, as
@@ -36,7 +38,13 @@ struct DurableState {
 class PowerLossMedium final : public detail::Medium {
  public:
   PowerLossMedium(std::unique_ptr<Medium> inner, DurableState& durable)
-      : inner_(std::move(inner)), durable_(durable) {}
+      : inner_(std::move(inner)), durable_(durable) {
+    ++durable_.open_media;
+  }
+  ~PowerLossMedium() override {
+    inner_.reset();
+    --durable_.open_media;
+  }
 
   [[nodiscard]] const std::string& name() const override { return inner_->name(); }
   [[nodiscard]] MediumKind kind() const override {
