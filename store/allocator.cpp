@@ -26,7 +26,7 @@ FreeSpace::Obstacle Allocator::obstacles() const {
 Allocation Allocator::allocate(std::uint64_t bytes, std::uint64_t lowest) {
   Lease lease;
   // The blocks that a file gets by growing may be bad too.
-  while (!lease || medium_.bad_blocks().first_in(*lease)) {
+  while (!lease || (medium_.resizable() && medium_.bad_blocks().first_in(*lease))) {
     lease.reset();
     lease = free_->take(round_up(bytes, kBlockBytes), {lowest, 2 * kLargestSize}, obstacles());
     if (!lease || lease->offset >= kLargestSize || (lease->end() > size_ && !medium_.resizable())) {

@@ -119,16 +119,14 @@ NamespaceInfo Store::info() const {
   if (shutdowns_.data_is_in_doubt()) {
     warnings.push_back(
         fmt::format("the modules under {} had an unsafe shutdown while it was open for writing, so "
-                    "acknowledged "
-                    "writes may be lost; run `pmgpu check --repair`",
+                    "acknowledged writes may be lost; run `pmgpu check --repair`",
                     quote(name())));
   }
   if (bad.some_are_hidden) {
-    warnings.push_back(
-        fmt::format("the hardware under {} has bad blocks that cannot be located, which takes root "
-                    "on devdax and is "
-                    "not possible through the device mapper; a map that touches one raises SIGBUS",
-                    quote(name())));
+    warnings.push_back(fmt::format(
+        "the hardware under {} has bad blocks that cannot be located, which takes root on devdax "
+        "and is not possible through the device mapper; a map that touches one raises SIGBUS",
+        quote(name())));
   }
   const std::scoped_lock guard(mutex_);
   std::uint64_t used = kHeaderBytes + (2 * superblock_.catalog_extent(0).bytes);
@@ -154,13 +152,14 @@ std::vector<std::string> Store::take_repairs() {
 
 std::shared_ptr<Mapping> Store::map(const ArrayRecord& array, Extent part) {
   Medium& source = medium();
-  require_no_bad_block(source, source.bad_blocks(), array.on_medium(part));  // a shared one too
   const std::scoped_lock guard(mutex_);
   std::erase_if(maps_, [](const auto& entry) { return entry.second.expired(); });
   std::weak_ptr<Mapping>& shared = maps_[{array.id, part.offset, part.bytes}];
   auto mapping = shared.lock();
-  if (!mapping) {
-    mapping = source.map({array.data_offset + part.offset, part.bytes}, Mode::read);
+  if (mapping) {
+    require_no_bad_block(source, source.bad_blocks(), array.on_medium(part));  // as map() does
+  } else {
+    mapping = source.map(array.on_medium(part), Mode::read);
     shared = mapping;
   }
   return mapping;

@@ -17,6 +17,7 @@
 #include "base/text.hpp"
 #include "graph/dispatch.hpp"
 #include "nvme/uring.hpp"
+#include "pmem/probe.hpp"
 #include "store/media.hpp"
 #include "tools/doctor/topology.hpp"
 #ifdef PMGPU_HAS_CUDA
@@ -112,12 +113,10 @@ PlaceFacts survey_place(const std::string& path) {
   const bool is_new = !is_present(place.path) && resolve(folder_of(place.path)) != "/dev";
   const File file = File::open(is_new ? folder_of(place.path).string() : place.path, O_PATH);
   const struct stat status = file.status();
-  if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) {
-    place.medium = S_ISBLK(status.st_mode) ? MediumKind::block : MediumKind::devdax;
-    place.device_folder = device_folder(status.st_rdev, S_ISBLK(status.st_mode));
-    if (S_ISCHR(status.st_mode) && resolve(place.device_folder / "subsystem").filename() != "dax") {
-      fail(Errc::not_a_namespace, "{} is no file, folder, DAX device or block device", quote(path));
-    }
+  const bool is_block = S_ISBLK(status.st_mode);
+  if (is_block || (S_ISCHR(status.st_mode) && probe_mapped_target(file))) {
+    place.medium = is_block ? MediumKind::block : MediumKind::devdax;
+    place.device_folder = device_folder(status.st_rdev, is_block);
     return place;
   }
   if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) {
