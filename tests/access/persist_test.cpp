@@ -1,9 +1,9 @@
 #include <cstring>
-#include <ctime>
 
 #include "base/stopwatch.hpp"
 #include "support/crash_lab.hpp"
 #include "support/host_kernels.hpp"
+#include "support/system.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -238,10 +238,7 @@ TEST_P(PersistRing, AnIdleServiceUsesNoCpu) {
   open(100);
   for (int round = 0; round < 2; ++round) {
     run_threads(*map_, 1, [](HostRef ref) { EXPECT_TRUE(ref.persist(0, 1)); });
-    std::this_thread::sleep_for(milliseconds(200));
-    const std::clock_t before = std::clock();
-    std::this_thread::sleep_for(milliseconds(300));
-    EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 500);
+    EXPECT_TRUE(falls_idle(milliseconds(1)));
   }
 }
 

@@ -1,6 +1,5 @@
 #include <cooperative_groups.h>
 
-#include <ctime>
 #include <thread>
 
 #include <pmgpu/gpu.cuh>
@@ -8,6 +7,7 @@
 #include "base/stopwatch.hpp"
 #include "support/crash_lab.hpp"
 #include "support/device_bytes.hpp"
+#include "support/system.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -215,10 +215,7 @@ TEST_P(GpuRingTest, AnIdleServiceUsesNoCpu) {
   expect_in_a_new_process([&] {
     auto map = open(1024);
     map.launch(nullptr, [](ByteRef bytes) { persist_range_kernel<<<1, 1>>>(bytes, {0, 1}); });
-    std::this_thread::sleep_for(milliseconds(300));
-    const std::clock_t before = std::clock();
-    std::this_thread::sleep_for(milliseconds(300));
-    return std::clock() - before < CLOCKS_PER_SEC / 200;
+    return falls_idle(milliseconds(5));
   });
 }
 

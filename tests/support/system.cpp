@@ -7,7 +7,9 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include <ctime>
 #include <fstream>
+#include <thread>
 
 namespace pmgpu::test {
 namespace {
@@ -74,6 +76,15 @@ std::uint64_t peak_memory_of(const std::function<void()>& body) {
   const std::uint64_t before = memory_status("VmRSS:");
   body();
   return std::max(memory_status("VmHWM:"), before) - before;
+}
+
+bool falls_idle(std::chrono::milliseconds most) {
+  for (int look = 0; look < 40; ++look) {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    if (std::clock() - before < most.count() * CLOCKS_PER_SEC / 1000) return true;
+  }
+  return false;
 }
 
 }  // namespace pmgpu::test

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <chrono>
 #include <csignal>
 #include <functional>
 
@@ -40,5 +41,9 @@ testing::AssertionResult in_child(const std::function<void()>& body);
 
 /// How far `body` raises the resident memory of this process, at its peak.
 std::uint64_t peak_memory_of(const std::function<void()>& body);
+
+/// Whether the process soon spends 300 ms using less CPU time than `most`. A busy machine may delay
+/// that or spoil one look, while a thread that polls spoils them all.
+bool falls_idle(std::chrono::milliseconds most);
 
 }  // namespace pmgpu::test
