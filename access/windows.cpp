@@ -37,6 +37,10 @@ WindowReader::WindowReader(std::shared_ptr<Processor> processor, const std::vect
 
 WindowReader::~WindowReader() = default;
 
+const std::byte* WindowReader::mapped(std::size_t index) const {
+  return copies() ? nullptr : maps_.at(index).data();
+}
+
 std::uint64_t WindowReader::total_bytes() const {
   std::uint64_t bytes = 0;
   for (const auto& array : arrays_) bytes += array->record().bytes;

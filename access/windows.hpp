@@ -44,6 +44,8 @@ class WindowReader {
   /// Whether the wanted blocks are read anew each time, and how many bytes have been so far.
   [[nodiscard]] bool copies() const { return maps_.empty(); }
   [[nodiscard]] std::uint64_t copied_bytes() const { return copied_bytes_; }
+  /// The one window of arrays[index], unless it copies().
+  [[nodiscard]] const std::byte* mapped(std::size_t index) const;
 
   /// Calls `use` for windows of arrays[index] that cover its wanted blocks, in address order.
   /// `wanted` is asked only if it copies(). `use` may just give work to the processor and return:

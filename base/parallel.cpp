@@ -59,6 +59,8 @@ void run_on_all_threads(const std::function<void()>& work) {
 
 unsigned thread_count() { return static_cast<unsigned>(omp_get_max_threads()); }
 
+void set_thread_count(unsigned threads) { omp_set_num_threads(static_cast<int>(threads)); }
+
 void keep_parallel_for_serial() { inside_parallel_for = true; }
 
 void parallel_for(std::uint64_t count, std::uint64_t grain,

@@ -7,6 +7,8 @@ namespace pmgpu::detail {
 
 /// Follows the CPU affinity and OMP_NUM_THREADS.
 unsigned thread_count();
+/// For the work that this thread starts.
+void set_thread_count(unsigned threads);
 
 /// Calls `body(begin, end)` for each piece of [0, count), `grain` long except the last, on all
 /// threads. The first exception stops new pieces and is rethrown. A nested call runs serially.

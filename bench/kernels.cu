@@ -1,5 +1,4 @@
-#include <pmgpu/bfs.hpp>
-
+#include "base/random.hpp"
 #include "bench/kernels.hpp"
 #include "gpu/cuda_calls.hpp"
 #include "graph/gpu_operators.cuh"
@@ -40,27 +39,6 @@ __global__ void sum_kernel(const ulonglong2* pairs, std::uint64_t count) {
   add_warp_sum(result, sum);
 }
 
-__global__ void check_edges_kernel(EdgeModel model, const std::uint32_t* depths,
-                                   std::uint8_t* has_parent) {
-  const std::uint64_t index = (std::uint64_t{blockIdx.x} * kThreads) + threadIdx.x;
-  if (index >= model.edges()) return;
-  const Arc edge = model.edge(index);
-  const std::uint32_t first = depths[source_of(edge)];
-  const std::uint32_t second = depths[target_of(edge)];
-  if (first == second) return;
-  if (max(first, second) - min(first, second) != 1) result = 1;
-  has_parent[first > second ? source_of(edge) : target_of(edge)] = 1;
-}
-
-__global__ void check_vertices_kernel(std::uint64_t vertices, Vertex source,
-                                      const std::uint32_t* depths, const std::uint8_t* has_parent) {
-  const std::uint64_t v = (std::uint64_t{blockIdx.x} * kThreads) + threadIdx.x;
-  if (v >= vertices) return;
-  const bool right =
-      v == source ? depths[v] == 0 : depths[v] == Bfs::kUnreached || has_parent[v] != 0;
-  if (!right) result = 1;
-}
-
 /// Zeroes the result, launches, and waits for it.
 template <class Launch>
 std::uint64_t result_of(const Launch& launch) {
@@ -88,26 +66,6 @@ std::uint64_t sum_words(std::span<const std::uint64_t> words) {
     sum_kernel<<<grid_for(pairs), kThreads>>>(reinterpret_cast<const ulonglong2*>(words.data()),
                                               pairs);
   });
-}
-
-bool depths_are_right(const EdgeModel& model, std::span<const std::uint32_t> depths,
-                      Vertex source) {
-  if (depths.size() != model.vertices()) return false;
-  GpuProcessor gpu(0, {});
-  const Address memory = gpu.allocate(depths.size_bytes() + depths.size(), "checking the depths");
-  auto* const on_gpu = reinterpret_cast<std::uint32_t*>(memory.get());
-  auto* const has_parent = reinterpret_cast<std::uint8_t*>(on_gpu + depths.size());
-  gpu.fill(has_parent, 0, depths.size());
-  gpu.upload(on_gpu, std::as_bytes(depths));
-  const auto grid = [](std::uint64_t items) {
-    return static_cast<unsigned>(ceil_div(items, kThreads));
-  };
-  const std::uint64_t wrong = result_of([&] {
-    check_edges_kernel<<<grid(model.edges()), kThreads>>>(model, on_gpu, has_parent);
-    check_vertices_kernel<<<grid(depths.size()), kThreads>>>(depths.size(), source, on_gpu,
-                                                             has_parent);
-  });
-  return wrong == 0;
 }
 
 }  // namespace pmgpu::bench

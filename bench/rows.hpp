@@ -2,8 +2,7 @@
 
 // Each needs a GPU. docs/performance.md has their methods.
 
-#include <pmgpu/graph_writer.hpp>
-
+#include "bench/graph_rows.hpp"
 #include "bench/suite.hpp"
 
 namespace pmgpu::bench {
@@ -21,6 +20,8 @@ Result run_checkpoint(const Settings& settings, unsigned percent_changed);
 Result run_nvme_read(const Settings& settings);
 Result run_nvme_cufile(const Settings& settings);
 Result run_nvme_write(const Settings& settings);
-Result run_bfs(const Settings& settings, GraphModel model);
+
+/// For the rows of graph_rows.hpp.
+GraphTarget gpu_target(const Settings& settings);
 
 }  // namespace pmgpu::bench

@@ -78,8 +78,12 @@ std::vector<Row> all_rows() {
           {"nvme.read", PMGPU_GPU_ROW(run_nvme_read(settings))},
           {"nvme.cufile", PMGPU_GPU_ROW(run_nvme_cufile(settings))},
           {"nvme.write", PMGPU_GPU_ROW(run_nvme_write(settings))},
-          {"bfs.kron", PMGPU_GPU_ROW(run_bfs(settings, GraphModel::kron))},
-          {"bfs.urand", PMGPU_GPU_ROW(run_bfs(settings, GraphModel::urand))}};
+          {"bfs.kron", PMGPU_GPU_ROW(run_bfs(settings, gpu_target(settings), GraphModel::kron))},
+          {"bfs.urand", PMGPU_GPU_ROW(run_bfs(settings, gpu_target(settings), GraphModel::urand))},
+          {"bfs.grid", PMGPU_GPU_ROW(run_bfs(settings, gpu_target(settings), GraphModel::grid))},
+          {"components.kron", PMGPU_GPU_ROW(run_components(settings, gpu_target(settings)))},
+          {"pagerank.kron", PMGPU_GPU_ROW(run_pagerank(settings, gpu_target(settings)))},
+          {"sssp.kron", PMGPU_GPU_ROW(run_sssp(settings, gpu_target(settings)))}};
 }
 
 int run_suite(const std::vector<Row>& rows, const Settings& settings, std::ostream& out,

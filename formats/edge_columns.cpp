@@ -1,6 +1,7 @@
 #include "formats/edge_columns.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <initializer_list>
 #include <string>
 
@@ -17,7 +18,7 @@ using Header = std::span<const std::string_view>;
 std::string stem(std::string_view name) {
   std::string letters = to_lower(name);
   std::erase_if(letters, [](char c) { return c == '_' || c == ' ' || c == '-' || c == '.'; });
-  for (const std::string_view suffix : {"id", "node", "vertex"}) {
+  for (const std::string_view suffix : {"id", "name", "node", "vertex"}) {
     if (letters.ends_with(suffix)) letters.resize(letters.size() - suffix.size());
   }
   return letters;
@@ -41,10 +42,40 @@ std::size_t find_weight(Header header, std::string_view wanted) {
        quote(wanted), known.empty() ? "a name if the file has a header" : "one of " + known);
 }
 
+std::string_view field_at(std::span<const std::string_view> fields, std::size_t column) {
+  return column < fields.size() ? fields[column] : std::string_view();
+}
+
 }  // namespace
 
+std::pair<std::string_view, std::string_view> EdgeColumns::ends_in(
+    std::span<const std::string_view> fields, const LineReader& lines) const {
+  if (field_at(fields, source).empty() || field_at(fields, target).empty()) {
+    lines.refuse(fmt::format("an edge needs two vertex ids, and this line has {}",
+                             fields.size() == 1 ? "only " + quote(fields[0]) : "an empty one"));
+  }
+  return {fields[source], fields[target]};
+}
+
+std::optional<double> EdgeColumns::weight_in(std::span<const std::string_view> fields,
+                                             char separator, const LineReader& lines) const {
+  if (!weight) {
+    if (!unused_weight || !parse_number(field_at(fields, *unused_weight), separator)) return {};
+    lines.refuse(
+        fmt::format("column {} holds a weight here, but not on the first edge's line; "
+                    "add it there, or pass --weight-column none",
+                    *unused_weight + 1));
+  }
+  const std::string_view text = field_at(fields, *weight);
+  const auto number = parse_number(text, separator);
+  if (number && std::isfinite(*number)) return number;
+  lines.refuse(fmt::format(
+      "the weight in column {} is {}; write it like 1234.5, or pass --weight-column none",
+      *weight + 1, text.empty() ? "missing" : quote(text) + ", not a plain number"));
+}
+
 std::optional<EdgeColumns> find_named_ends(Header header) {
-  const auto source = find_stem(header, {"source", "src", "from"});
+  const auto source = find_stem(header, {"source", "src", "from", "origin"});
   const auto target = find_stem(header, {"target", "destination", "dest", "dst", "tgt", "to"});
   if (!source || !target) return std::nullopt;
   return EdgeColumns{.source = *source, .target = *target};

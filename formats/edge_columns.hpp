@@ -4,6 +4,9 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
+
+#include "formats/line_reader.hpp"
 
 namespace pmgpu::detail {
 
@@ -14,6 +17,12 @@ struct EdgeColumns {
   std::optional<std::size_t> weight;
   /// A column that would have been the weight had the first edge had a number there.
   std::optional<std::size_t> unused_weight;
+
+  /// These two refuse the current line if its fields do not fit.
+  [[nodiscard]] std::pair<std::string_view, std::string_view> ends_in(
+      std::span<const std::string_view> fields, const LineReader& lines) const;
+  [[nodiscard]] std::optional<double> weight_in(std::span<const std::string_view> fields,
+                                                char separator, const LineReader& lines) const;
 };
 
 /// If the header has names like "source" and "target".

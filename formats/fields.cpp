@@ -25,18 +25,6 @@ std::size_t skip_quoted(std::string_view text) {
   return at;
 }
 
-/// A cell whose formula failed, such as #N/A. Taking it for a comment would drop an edge unseen.
-bool starts_with_sheet_error(std::string_view text) {
-  constexpr std::array<std::string_view, 10> kErrors{"#N/A",   "#REF!",  "#VALUE!", "#DIV/0!",
-                                                     "#NAME?", "#NUM!",  "#NULL!",  "#SPILL!",
-                                                     "#CALC!", "#ERROR!"};
-  return std::any_of(kErrors.begin(), kErrors.end(), [&](std::string_view error) {
-    const std::string_view rest = text.substr(std::min(error.size(), text.size()));
-    return text.starts_with(error) &&
-           (rest.empty() || is_blank(rest[0]) || is_mark(rest[0]) || rest[0] == '"');
-  });
-}
-
 /// The first separator or comment at or after `at`.
 std::size_t end_of_field(std::string_view line, std::size_t at, char separator) {
   for (; at < line.size(); ++at) {
@@ -57,6 +45,18 @@ std::optional<Number> parse_all(std::string_view field) {
   return number;
 }
 
+/// Takes up to 18 digits, which cannot overflow, off the front.
+bool take_digits(std::string_view& text, std::int64_t& number) {
+  std::size_t length = 0;
+  for (; length < std::min<std::size_t>(text.size(), 18); ++length) {
+    const unsigned digit = static_cast<unsigned char>(text[length]) - unsigned{'0'};
+    if (digit > 9) break;
+    number = (10 * number) + digit;
+  }
+  text.remove_prefix(length);
+  return length > 0;
+}
+
 }  // namespace
 
 std::string_view trim(std::string_view text) {
@@ -66,10 +66,23 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
+bool starts_with_sheet_error(std::string_view text) {
+  if (!text.starts_with('#')) return false;
+  constexpr std::array<std::string_view, 10> kErrors{"#N/A",   "#REF!",  "#VALUE!", "#DIV/0!",
+                                                     "#NAME?", "#NUM!",  "#NULL!",  "#SPILL!",
+                                                     "#CALC!", "#ERROR!"};
+  return std::any_of(kErrors.begin(), kErrors.end(), [&](std::string_view error) {
+    const std::string_view rest = text.substr(std::min(error.size(), text.size()));
+    return text.starts_with(error) &&
+           (rest.empty() || is_blank(rest[0]) || is_mark(rest[0]) || rest[0] == '"');
+  });
+}
+
 std::optional<std::string_view> comment_in(std::string_view line) {
   line = trim(line);
   // A spreadsheet quotes a comment that holds its separator.
   if (line.starts_with('"')) line.remove_prefix(1);
+  // Taking this for a comment would drop an edge unseen.
   if (starts_with_sheet_error(line)) return std::nullopt;
   if (line.starts_with('#') || line.starts_with('%')) return trim(line.substr(1));
   if (line.starts_with("//")) return trim(line.substr(2));
@@ -104,12 +117,49 @@ void split(std::string_view line, char separator, std::vector<std::string_view>&
   }
 }
 
+std::size_t filled_count(const std::vector<std::string_view>& fields) {
+  std::size_t count = fields.size();
+  while (count > 0 && fields[count - 1].empty()) --count;
+  return count;
+}
+
+std::optional<PlainEdge> parse_plain_edge(std::string_view line, bool weighted) {
+  PlainEdge edge;
+  if (!take_digits(line, edge.source) || line.empty()) return std::nullopt;
+  const char separator = line.front();
+  const auto take_separator = [&] {
+    const bool found = line.starts_with(separator);
+    line.remove_prefix(found ? 1 : 0);
+    return found;
+  };
+  if (!is_blank(separator) && !is_mark(separator)) return std::nullopt;
+  if (!take_separator() || !take_digits(line, edge.target)) return std::nullopt;
+  if (weighted) {
+    if (!take_separator()) return std::nullopt;
+    double weight = 0;
+    const auto parsed = std::from_chars(line.data(), line.data() + line.size(), weight);
+    if (parsed.ec != std::errc{} || !std::isfinite(weight)) return std::nullopt;
+    line.remove_prefix(parsed.ptr - line.data());
+    edge.weight = weight;
+  }
+  if (line.empty()) return edge;
+  if (!take_separator() || line.find('"') != line.npos) return std::nullopt;
+  edge.has_more = !line.empty();
+  return edge;
+}
+
 std::optional<std::int64_t> parse_integer(std::string_view field) {
   if (const auto integer = parse_all<std::int64_t>(field)) return integer;
   // From 2^53 on, a double may stand for a neighbouring integer.
   const auto real = parse_all<double>(field);
   if (!real || !(std::abs(*real) < 0x1p53) || *real != std::floor(*real)) return std::nullopt;
   return static_cast<std::int64_t>(*real);
+}
+
+std::optional<std::string> decimal_id(std::string_view field) {
+  if (const auto id = parse_integer(field)) return std::to_string(*id);
+  if (const auto id = parse_all<std::uint64_t>(field)) return std::to_string(*id);
+  return std::nullopt;
 }
 
 std::optional<double> parse_number(std::string_view field, char separator) {

@@ -3,7 +3,9 @@
 #include <array>
 #include <utility>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
+#include "formats/fields.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -11,9 +13,8 @@ namespace {
 using Sign = std::pair<std::string_view, std::string_view>;
 
 constexpr std::array kStarts{
-    Sign{"%%MatrixMarket", "a Matrix Market file"},
-    Sign{"% bip", "a bipartite KONECT file, whose two sides reuse the same ids"},
     Sign{"*Vertices", "a Pajek file"},
+    Sign{"<?xml", "XML, such as GraphML or GEXF"},
     Sign{"PAR1", "a Parquet file"},
     Sign{"ARROW1", "an Arrow file"},
     Sign{"\x93NUMPY", "a NumPy array"},
@@ -24,10 +25,33 @@ constexpr std::array kStarts{
 };
 
 constexpr std::array kExtensions{
-    Sign{".mtx", "a Matrix Market file"}, Sign{".gr", "a DIMACS file"},
-    Sign{".graph", "a METIS file"},       Sign{".metis", "a METIS file"},
-    Sign{".adj", "an adjacency list"},    Sign{".adjlist", "an adjacency list"},
+    Sign{".mtx", "mtx"},       Sign{".gr", "dimacs"},     Sign{".dimacs", "dimacs"},
+    Sign{".col", "dimacs"},    Sign{".clq", "dimacs"},    Sign{".graph", "metis"},
+    Sign{".metis", "metis"},   Sign{".adj", "adjacency"}, Sign{".adjlist", "adjacency"},
+    Sign{".konect", "konect"},
 };
+
+/// Their lines would pass for edges between names.
+constexpr std::array kOtherExtensions{
+    Sign{".gml", "a GML file"}, Sign{".dot", "a Graphviz file"}, Sign{".gv", "a Graphviz file"},
+    Sign{".json", "JSON"},      Sign{".sif", "a SIF file"},      Sign{".net", "a Pajek file"},
+};
+
+std::optional<std::string_view> format_by_line(std::string_view line) {
+  if (is_matrix_market_banner(line)) return "mtx";
+  const auto comment = comment_in(line);
+  std::vector<std::string_view> fields;
+  split_any(comment.value_or(line), fields);
+  if (!comment) {
+    const bool is_problem = filled_count(fields) == 4 && fields[0] == "p" &&
+                            !parse_integer(fields[1]) && parse_integer(fields[2]) &&
+                            parse_integer(fields[3]);
+    return is_problem ? std::optional("dimacs") : std::nullopt;
+  }
+  const bool is_konect = trim(line).starts_with('%') && filled_count(fields) == 2 &&
+                         (fields[0] == "sym" || fields[0] == "asym" || fields[0] == "bip");
+  return is_konect ? std::optional("konect") : std::nullopt;
+}
 
 }  // namespace
 
@@ -40,17 +64,34 @@ std::optional<std::string_view> other_type_by_content(std::string_view start) {
   for (const auto& [prefix, type] : kStarts) {
     if (start.starts_with(prefix)) return type;
   }
-  if (start.starts_with("p sp ") || start.find("\np sp ") != start.npos) return "a DIMACS file";
   if (start.find('\0') != start.npos) return "binary, or UTF-16 without a byte-order mark";
   return std::nullopt;
 }
 
-std::optional<std::string_view> other_type_by_extension(const std::filesystem::path& path) {
-  const std::string found = content_extension(path);
-  for (const auto& [extension, type] : kExtensions) {
-    if (found == extension) return type;
+bool is_matrix_market_banner(std::string_view line) {
+  const auto comment = comment_in(line);
+  if (!comment) return false;
+  const std::string text = to_lower(comment->substr(0, 13));
+  return text.starts_with("%matrixmarket") || text.starts_with("matrixmarket");
+}
+
+std::string_view graph_format_of(const std::filesystem::path& path,
+                                 const std::vector<std::string_view>& first_lines) {
+  for (const std::string_view line : first_lines) {
+    if (const auto format = format_by_line(line)) return *format;
+    if (parse_plain_edge(trim(line), false)) break;
   }
-  return std::nullopt;
+  const std::string found = content_extension(path);
+  for (const auto& [extension, format] : kExtensions) {
+    if (found == extension) return format;
+  }
+  for (const auto& [extension, type] : kOtherExtensions) {
+    if (found != extension) continue;
+    fail(Errc::unsupported_format,
+         "{} is named like {}, which is not read; if it is an edge list, pass --format edgelist",
+         quote(path.string()), type);
+  }
+  return "edgelist";
 }
 
 }  // namespace pmgpu::detail

@@ -4,16 +4,21 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace pmgpu::detail {
 
 /// In lower case, with its dot, and before any ".gz" or ".zst".
 std::string content_extension(const std::filesystem::path& path);
 
-/// What a file that starts so is, where it is certainly no edge list: "a Parquet file".
+/// What a file that starts so is, where it is certainly no graph that can be read: "a Parquet
+/// file".
 std::optional<std::string_view> other_type_by_content(std::string_view start);
 
-/// The same for formats whose lines would pass for edges, and give a wrong graph.
-std::optional<std::string_view> other_type_by_extension(const std::filesystem::path& path);
+bool is_matrix_market_banner(std::string_view line);
+
+/// As GraphImportOptions names it, from the first lines or else the extension.
+std::string_view graph_format_of(const std::filesystem::path& path,
+                                 const std::vector<std::string_view>& first_lines);
 
 }  // namespace pmgpu::detail

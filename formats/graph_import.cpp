@@ -1,9 +1,13 @@
+#include <algorithm>
+#include <array>
+
 #include <pmgpu/graph_import.hpp>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "formats/edge_list.hpp"
 #include "formats/file_type.hpp"
+#include "formats/graph_readers.hpp"
+#include "formats/name_dialect.hpp"
 
 namespace pmgpu {
 
@@ -11,56 +15,69 @@ using namespace detail;
 
 namespace {
 
-void require_edge_list(const std::filesystem::path& file, const LineReader& lines,
-                       std::string_view format) {
-  if (!format.empty() && format != "edgelist" && format != "csv") {
-    fail(Errc::unsupported_format, "the format {} is unknown; this version reads edgelist and csv",
-         quote(format));
+void read_edge_list(GraphInput& input) {
+  const auto dialect = find_name_dialect(input.lines(), input.options());
+  dialect ? read_named_edges(input, *dialect) : read_numbered_edges(input);
+}
+
+using Reader = void (*)(GraphInput&);
+
+Reader reader_of(std::string_view format) {
+  constexpr std::array<std::pair<std::string_view, Reader>, 13> kReaders{{
+      {"edgelist", read_edge_list},
+      {"el", read_edge_list},
+      {"csv", read_edge_list},
+      {"tsv", read_edge_list},
+      {"graphalytics", read_edge_list},
+      {"konect", read_konect},
+      {"mtx", read_matrix_market},
+      {"matrixmarket", read_matrix_market},
+      {"dimacs", read_dimacs},
+      {"gr", read_dimacs},
+      {"metis", read_metis},
+      {"adjacency", read_adjacency},
+      {"adj", read_adjacency},
+  }};
+  for (const auto& [name, reader] : kReaders) {
+    if (name == to_lower(format)) return reader;
   }
-  if (const auto type = other_type_by_content(lines.start())) {
-    fail(Errc::unsupported_format, "{} is {}; this version imports only edge lists",
-         quote(lines.name()), *type);
-  }
-  if (const auto type = other_type_by_extension(file); type && format.empty()) {
-    fail(Errc::unsupported_format,
-         "{} is named like {}, and this version imports only edge lists; if it is one, pass "
-         "--format edgelist",
-         quote(lines.name()), *type);
-  }
+  fail(Errc::unsupported_format,
+       "the format {} is unknown; graphs are read from edgelist, csv, konect, mtx, dimacs, metis "
+       "and "
+       "adjacency",
+       quote(format));
 }
 
 }  // namespace
 
 ImportedGraph read_graph(const std::filesystem::path& file, const GraphImportOptions& options) {
-  LineReader lines(file);
-  require_edge_list(file, lines, options.format);
-  GraphWriter writer(options.writer);
-  bool empty = true;
-  if (!options.vertices_file.empty()) {
-    LineReader vertex_lines(options.vertices_file);
-    const std::vector<VertexId> ids = read_vertex_list(vertex_lines);
-    writer.add_vertices(ids);
-    empty = ids.empty();
+  if (file == "-" && options.vertices_file == "-") {
+    fail(Errc::invalid_argument, "the edges and the vertices cannot both come from standard input");
+  }
+  // A missing file should not wait for the edges. Opening it would spoil a named pipe.
+  std::error_code ignored;
+  const bool has_vertices = !options.vertices_file.empty();
+  if (has_vertices && options.vertices_file != "-" && !exists(options.vertices_file, ignored)) {
+    fail_system(ENOENT, "open", options.vertices_file.string());
   }
 
-  EdgeListReader reader(lines, options.weight_column);
-  for (EdgeBatch batch; reader.read(batch); empty = false) {
-    writer.add_edges(batch.sources, batch.targets, batch.weights);
-    if (const Progress& progress = options.writer.progress) {
-      progress("reading", lines.file().bytes_read(), lines.file().size());
-    }
+  GraphInput input(file, options);
+  if (const auto type = other_type_by_content(input.lines().start())) {
+    fail(Errc::unsupported_format, "{} is {}; graphs are read from text",
+         quote(input.lines().name()), *type);
   }
-  // Most often a broken pipe or download, which must not replace a stored graph.
-  if (empty) fail(Errc::bad_input, "{} holds no edges between integer ids", quote(lines.name()));
+  reader_of(options.format.empty() ? graph_format_of(file, input.lines().first_lines())
+                                   : options.format)(input);
+  if (has_vertices) read_vertex_list(options.vertices_file, input);
 
-  std::vector<std::string> warnings = reader.warnings();
-  if (const auto line = reader.undirected_comment(); line && options.writer.directed) {
-    warnings.push_back(fmt::format(
-        "{}, line {}: a comment says undirected, but the graph is read as directed; pass "
-        "--undirected if each edge should go both ways",
-        quote(lines.name()), *line));
+  ImportedGraph graph = input.finish();
+  const auto beside = std::filesystem::path(file).replace_extension(".v");
+  if (!has_vertices && file.extension() == ".e" && exists(beside, ignored)) {
+    graph.warnings.push_back(
+        fmt::format("{} was not read; pass it as --vertices to keep the vertices that have no edge",
+                    quote(beside.string())));
   }
-  return {std::move(writer), std::move(warnings)};
+  return graph;
 }
 
 }  // namespace pmgpu

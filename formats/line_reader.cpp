@@ -9,8 +9,20 @@ namespace pmgpu::detail {
 LineReader::LineReader(const std::filesystem::path& path)
     : file_(std::make_shared<FileStream>(path)), text_(as_utf8(decompressed(file_))) {}
 
+std::vector<std::string_view> LineReader::first_lines() const {
+  std::string_view rest = start();
+  const bool is_all = rest.size() < 64_KiB;
+  std::vector<std::string_view> lines;
+  while (!rest.empty()) {
+    const std::size_t end = rest.find_first_of("\r\n");
+    if (end != rest.npos || is_all) lines.push_back(rest.substr(0, end));
+    if (end == rest.npos) break;
+    rest.remove_prefix(end + (rest.substr(end).starts_with("\r\n") ? 2 : 1));
+  }
+  return lines;
+}
+
 std::optional<std::string_view> LineReader::next() {
-  constexpr std::size_t kLongestLine = 1_MiB;
   if (after_carriage_return_ && text_->peek().starts_with('\n')) text_->consume(1);
   std::string_view text = text_->peek();
   if (text.empty()) return std::nullopt;
@@ -19,7 +31,9 @@ std::optional<std::string_view> LineReader::next() {
   std::size_t length = 0;
   while (length < text.size()) {
     while (length < text.size() && text[length] != '\n' && text[length] != '\r') ++length;
-    if (length > kLongestLine) refuse("it is longer than the limit of 1 MiB");
+    if (length > longest_line_) {
+      refuse(fmt::format("it is longer than the limit of {} MiB", longest_line_ / 1_MiB));
+    }
     if (length < text.size()) break;
     text = text_->peek(length + 1);
   }

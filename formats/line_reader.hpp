@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "formats/byte_stream.hpp"
 
@@ -18,8 +19,12 @@ class LineReader {
 
   [[nodiscard]] const std::string& name() const { return text_->name(); }
   [[nodiscard]] const FileStream& file() const { return *file_; }
-  /// The first few kilobytes of the text, before any line is read.
-  [[nodiscard]] std::string_view start() const { return text_->peek(4096).substr(0, 4096); }
+  /// The first 64 KiB of the text, before any line is read.
+  [[nodiscard]] std::string_view start() const { return text_->peek(64_KiB).substr(0, 64_KiB); }
+  /// The whole lines in that; the first is line 1.
+  [[nodiscard]] std::vector<std::string_view> first_lines() const;
+  /// For formats that have all of a hub's neighbours on one line.
+  void allow_long_lines() { longest_line_ = 256_MiB; }
 
   /// Without its ending; valid until the next call. Empty at the end of the file.
   std::optional<std::string_view> next();
@@ -34,6 +39,7 @@ class LineReader {
   std::shared_ptr<FileStream> file_;
   std::shared_ptr<ByteStream> text_;
   std::uint64_t number_ = 0;
+  std::uint64_t longest_line_ = 1_MiB;
   bool after_carriage_return_ = false;
 };
 

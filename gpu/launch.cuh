@@ -10,6 +10,8 @@ struct LaunchShape {
   unsigned grid = 0;
   unsigned threads = 0;
   cudaStream_t stream = nullptr;
+  /// All blocks are resident at once, or the launch fails; so they may wait for each other.
+  bool cooperative = false;
 };
 
 /// Unlike <<<...>>> and cudaGetLastError, it neither reports nor clears an error of the caller's.
@@ -20,6 +22,13 @@ void launch(std::string_view action, void (*kernel)(Parameters...), LaunchShape 
   config.gridDim = shape.grid;
   config.blockDim = shape.threads;
   config.stream = shape.stream;
+  cudaLaunchAttribute cooperative{};
+  if (shape.cooperative) {
+    cooperative.id = cudaLaunchAttributeCooperative;
+    cooperative.val.cooperative = 1;
+    config.attrs = &cooperative;
+    config.numAttrs = 1;
+  }
   check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), action);
 }
 

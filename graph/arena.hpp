@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <string_view>
@@ -23,7 +24,7 @@ class Arena {
 
   void allocate(Processor& processor, std::string_view purpose) {
     memory_ = processor.allocate(bytes_, purpose);
-    for (const auto& place : placers_) place(memory_.get());
+    for (const auto& placer : placers_) placer(memory_.get());
   }
 
  private:
@@ -31,5 +32,37 @@ class Arena {
   std::uint64_t bytes_ = 0;
   Address memory_;
 };
+
+/// One value in a processor's memory.
+template <class T>
+T fetch(Processor& processor, const T* source) {
+  T value{};
+  processor.download(source, std::as_writable_bytes(std::span(&value, 1)));
+  return value;
+}
+
+template <class T>
+void place(Processor& processor, T* target, const T& value) {
+  processor.upload(target, std::as_bytes(std::span(&value, 1)));
+}
+
+template <class T>
+std::vector<T> fetch_all(Processor& processor, const T* source, std::uint64_t count) {
+  std::vector<T> values(count);
+  processor.download(source, std::as_writable_bytes(std::span(values)));
+  return values;
+}
+
+/// All of a stored array, through little host memory.
+template <class T>
+void place_all(Processor& processor, T* target, const Array& array) {
+  constexpr std::uint64_t kStep = 4_MiB / sizeof(T);
+  std::vector<T> step;
+  for (std::uint64_t at = 0; at < array.size(); at += kStep) {
+    step.resize(std::min(kStep, array.size() - at));
+    array.read<T>(at, step, processor.options().verify);
+    processor.upload(target + at, std::as_bytes(std::span(step)));
+  }
+}
 
 }  // namespace pmgpu::detail

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "graph/operators.hpp"
+#include "graph/heads.hpp"
 
 namespace pmgpu::detail {
 
@@ -14,40 +14,16 @@ struct BfsState {
   Bitmap settled;   ///< has its depth
   Bitmap seen;      ///< is settled, or was found in the current level
   Bitmap frontier;  ///< was settled last
-
-  /// The first in-neighbours of each vertex, which are its largest hubs. One plane per place in the
-  /// list, so that a vertex that finds its parent early reads no more.
-  Vertex* heads = nullptr;
-  unsigned planes = 0;
-  std::uint64_t plane_stride = 0;
-  Bitmap all_in_heads;  ///< has no other in-neighbours
-
-  [[nodiscard]] PMGPU_HOST_DEVICE Vertex& head(unsigned plane, Vertex v) const {
-    return heads[(plane * plane_stride) + v];
-  }
+  Heads heads;
 };
+
+inline constexpr std::uint32_t kNoDepth = 0xFFFFFFFFU;
 
 /// An estimate: a short list costs a whole tile when it is read alone, and only its own bytes when
 /// its neighbours are read too.
 PMGPU_HOST_DEVICE inline std::uint64_t cost_of_reading(std::uint64_t bytes) {
   return bytes == 0 ? 0 : bytes + (kTileBytes / 4);
 }
-
-struct FillHeads {
-  BfsState state;
-
-  [[nodiscard]] PMGPU_HOST_DEVICE static std::uint32_t wanted(std::uint32_t /*word*/) {
-    return ~0U;
-  }
-  PMGPU_HOST_DEVICE void operator()(Vertex v, const Piece& piece) const {
-    unsigned count = 0;
-    piece.for_each([&](Vertex neighbour) {
-      if (count < state.planes) state.head(count, v) = neighbour;
-      return ++count <= state.planes;
-    });
-    if (piece.is_whole_list && count <= state.planes) state.all_in_heads.set(v);
-  }
-};
 
 /// Turns what was found into the next frontier. Its cost is that of pushing from there.
 struct Settle {
@@ -96,12 +72,12 @@ struct ProbeHeads {
     return ~state.seen.words[word];
   }
   PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
-    for (unsigned plane = 0; plane < state.planes; ++plane) {
-      const Vertex neighbour = state.head(plane, v);
+    for (unsigned plane = 0; plane < state.heads.planes; ++plane) {
+      const Vertex neighbour = state.heads.at(plane, v);
       if (neighbour == kNoVertex) break;
       if (state.settled.test(neighbour)) return {.chosen = true};
     }
-    if (state.all_in_heads.test(v)) return {};
+    if (state.heads.complete.test(v)) return {};
     const std::uint64_t bytes = in.list_bytes(v);
     return {.cost = cost_of_reading(bytes < bytes_to_parent ? bytes : bytes_to_parent)};
   }
@@ -116,7 +92,7 @@ struct Pull {
   BfsState state;
 
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t wanted(std::uint32_t word) const {
-    return ~(state.seen.words[word] | state.all_in_heads.words[word]);
+    return ~(state.seen.words[word] | state.heads.complete.words[word]);
   }
   PMGPU_HOST_DEVICE void operator()(Vertex v, const Piece& piece) const {
     piece.for_each([&](Vertex neighbour) {
@@ -124,6 +100,41 @@ struct Pull {
       state.seen.set(v);
       return false;
     });
+  }
+};
+
+/// Top-down from a thin frontier. It leaves `settled` behind, for SettleExplored to catch up.
+struct Explore {
+  BfsState state;
+  std::uint32_t first_depth;
+
+  template <class Next>
+  PMGPU_HOST_DEVICE bool take(const Round& round, Vertex v, Next& /*next*/) const {
+    state.depths[v] = first_depth + round.number;
+    return true;
+  }
+  template <class Next>
+  PMGPU_HOST_DEVICE void visit(const Round& /*round*/, Vertex /*v*/, const Piece& piece,
+                               Next& next) const {
+    piece.for_each([&](Vertex neighbour) {
+      if (state.seen.claim(neighbour)) next.push(neighbour);
+      return true;
+    });
+  }
+};
+
+struct SettleExplored {
+  BfsState state;
+
+  [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t candidates(std::uint32_t word) const {
+    return state.seen.words[word] & ~state.settled.words[word];
+  }
+  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
+    return {.chosen = state.depths[v] != kNoDepth};
+  }
+  PMGPU_HOST_DEVICE void finish(std::uint32_t word, std::uint32_t /*candidates*/,
+                                std::uint32_t explored) const {
+    state.settled.words[word] |= explored;
   }
 };
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdint>
 
-#include <pmgpu/detail/host_device.hpp>
+#include "graph/atomics.hpp"
 
 namespace pmgpu::detail {
 
@@ -40,13 +40,7 @@ struct Bitmap {
   std::uint32_t* words = nullptr;
 
   [[nodiscard]] PMGPU_HOST_DEVICE bool test(std::uint32_t bit) const {
-#ifdef __CUDA_ARCH__
-    const std::uint32_t word = words[bit / kWordBits];
-#else
-    const std::uint32_t word =
-        std::atomic_ref(words[bit / kWordBits]).load(std::memory_order_relaxed);
-#endif
-    return ((word >> (bit % kWordBits)) & 1U) != 0;
+    return ((relaxed::peek(words[bit / kWordBits]) >> (bit % kWordBits)) & 1U) != 0;
   }
 
   /// Returns the word as it was.
@@ -60,6 +54,20 @@ struct Bitmap {
 
   PMGPU_HOST_DEVICE void set(std::uint32_t bit) const {
     merge(bit / kWordBits, 1U << (bit % kWordBits));
+  }
+
+  /// Sets them, and returns those that this call was the first to set.
+  [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t claim_all(std::uint64_t word,
+                                                          std::uint32_t bits) const {
+    return (bits & ~relaxed::peek(words[word])) == 0 ? 0 : bits & ~merge(word, bits);
+  }
+  [[nodiscard]] PMGPU_HOST_DEVICE bool claim(std::uint32_t bit) const {
+    return claim_all(bit / kWordBits, 1U << (bit % kWordBits)) != 0;
+  }
+
+  /// And the other bits of its word, which is cheaper where all are to be cleared.
+  PMGPU_HOST_DEVICE void clear_around(std::uint32_t bit) const {
+    relaxed::store(words[bit / kWordBits], 0);
   }
 
   /// The first set bit in [from, end), or else a number that is at least `end`.

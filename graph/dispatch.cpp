@@ -34,11 +34,12 @@ Backend::Backend(const RunOptions& options) {
   placement_.processor = processor_->name();
 }
 
-std::unique_ptr<Searcher> Backend::make_searcher(const Graph& graph) const {
+std::unique_ptr<Engine> Backend::make_engine(EngineMakers::Maker EngineMakers::* which,
+                                             const Graph& graph) const {
 #ifdef PMGPU_HAS_CUDA
-  if (processor_->is_gpu()) return make_gpu_searcher(graph, processor_);
+  if (processor_->is_gpu()) return (gpu_engines().*which)(graph, processor_);
 #endif
-  return make_cpu_searcher(graph, processor_);
+  return (cpu_engines().*which)(graph, processor_);
 }
 
 std::unique_ptr<Generator> Backend::make_generator(const EdgeModel& model, const Scratch& scratch,

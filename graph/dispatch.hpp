@@ -5,8 +5,8 @@
 #include <pmgpu/run_options.hpp>
 
 #include "access/processor.hpp"
+#include "graph/engines.hpp"
 #include "graph/generator.hpp"
-#include "graph/searcher.hpp"
 
 namespace pmgpu::detail {
 
@@ -18,7 +18,8 @@ class Backend {
   [[nodiscard]] const Placement& placement() const { return placement_; }
   [[nodiscard]] Processor& processor() const { return *processor_; }
 
-  [[nodiscard]] std::unique_ptr<Searcher> make_searcher(const Graph& graph) const;
+  [[nodiscard]] std::unique_ptr<Engine> make_engine(EngineMakers::Maker EngineMakers::* which,
+                                                    const Graph& graph) const;
   [[nodiscard]] std::unique_ptr<Generator> make_generator(const EdgeModel& model,
                                                           const Scratch& scratch,
                                                           const Progress& progress) const;

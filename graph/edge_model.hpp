@@ -5,18 +5,19 @@
 #include <pmgpu/graph_writer.hpp>
 
 #include "base/random.hpp"
-#include "graph/tile.hpp"
+#include "graph/arc.hpp"
 
 namespace pmgpu::detail {
 
-/// A random graph whose every edge is a pure function of its index, so that any thread on either
+/// A graph whose every edge is a pure function of its index, so that any thread on either
 /// processor can draw it, as often as it is needed.
 class EdgeModel {
  public:
   explicit EdgeModel(const GenerateOptions& options)
       : model_(options.model),
         scale_(options.scale),
-        edges_(std::uint64_t{options.edge_factor} << options.scale),
+        edges_(model_ == GraphModel::grid ? (2 * vertices()) - width() - height()
+                                          : std::uint64_t{options.edge_factor} << options.scale),
         edge_seed_(random_at(options.seed, 0)),
         shuffle_seed_(random_at(options.seed, 1)),
         weight_seed_(random_at(options.seed, 2)) {}
@@ -30,6 +31,7 @@ class EdgeModel {
     if (model_ == GraphModel::urand) {
       return random_at(edge_seed_, index) & make_arc(id_mask(), id_mask());
     }
+    if (model_ == GraphModel::grid) return grid_edge(index);
     // Each level picks a quadrant of the matrix, with chances 0.57, 0.19, 0.19 and 0.05.
     constexpr unsigned kPastFirst = 57 * 65536 / 100;
     constexpr unsigned kPastSecond = 76 * 65536 / 100;
@@ -49,12 +51,26 @@ class EdgeModel {
   }
 
   /// From 1 to 255, and the same for an arc and its reverse.
-  [[nodiscard]] unsigned weight(Arc arc) const {
+  [[nodiscard]] PMGPU_HOST_DEVICE unsigned weight(Arc arc) const {
     const Arc reverse = make_arc(target_of(arc), source_of(arc));
     return 1 + static_cast<unsigned>(random_at(weight_seed_, arc < reverse ? arc : reverse) % 255);
   }
 
  private:
+  [[nodiscard]] PMGPU_HOST_DEVICE Vertex width() const { return 1U << ((scale_ + 1) / 2); }
+  [[nodiscard]] PMGPU_HOST_DEVICE Vertex height() const { return 1U << (scale_ / 2); }
+
+  /// First the edges between rows, then those within them.
+  [[nodiscard]] PMGPU_HOST_DEVICE Arc grid_edge(std::uint64_t index) const {
+    const std::uint64_t between_rows = vertices() - width();
+    if (index < between_rows) {
+      return make_arc(static_cast<Vertex>(index), static_cast<Vertex>(index) + width());
+    }
+    const auto nth = static_cast<Vertex>(index - between_rows);
+    const Vertex left = nth + (nth / (width() - 1));
+    return make_arc(left, left + 1);
+  }
+
   [[nodiscard]] PMGPU_HOST_DEVICE Vertex id_mask() const {
     return static_cast<Vertex>(vertices() - 1);
   }

@@ -41,7 +41,7 @@ Placement generate_graph(Transaction& transaction, std::string_view name,
 
   const std::vector<std::uint64_t> degrees = generator->count_degrees();
   const VertexOrder order = order_by_degree(degrees);
-  const auto sorted_runs = [&](Direction /*direction*/, const RunSink& sink) {
+  const auto sorted_runs = [&](Lists /*side*/, const RunSink& sink) {
     std::vector<double> weights;
     generator->sort_arcs(order, degrees, [&](std::span<const Arc> arcs, std::span<const double>) {
       weights.resize(options.weighted ? arcs.size() : 0);
@@ -52,7 +52,7 @@ Placement generate_graph(Transaction& transaction, std::string_view name,
     });
   };
   const GraphPlan plan{.order = order,
-                       .weight_type = options.weighted ? std::optional(Dtype::uint8) : std::nullopt,
+                       .weight_bytes = options.weighted ? 1U : 0U,
                        .expected_arcs = 2 * model.edges(),
                        .sorted_runs = sorted_runs};
   build_graph(transaction, name, plan, scratch, options.progress);

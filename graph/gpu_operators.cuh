@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cooperative_groups.h>
+
 #include <memory>
 
 #include "access/windows.hpp"
 #include "gpu/gpu_processor.hpp"
 #include "gpu/launch.cuh"
-#include "graph/operators.hpp"
+#include "graph/worklist.hpp"
 
 namespace pmgpu::detail {
 
@@ -35,6 +37,7 @@ __global__ void __launch_bounds__(kOperatorThreads)
 
   std::uint32_t chosen = 0;
   std::uint64_t cost = 0;
+  std::uint64_t extra = 0;
   const unsigned busy_lanes = __ballot_sync(kWholeWarp, candidates != 0);
   for (unsigned busy = busy_lanes; busy != 0; busy &= busy - 1) {
     const unsigned holder = lowest_bit(busy);
@@ -43,6 +46,7 @@ __global__ void __launch_bounds__(kOperatorThreads)
       verdict = step(((word - lane + holder) * kWordBits) + lane);
     }
     cost += verdict.cost;
+    extra += verdict.extra;
     const std::uint32_t votes = __ballot_sync(kWholeWarp, verdict.chosen);
     if (lane == holder) chosen = votes;
   }
@@ -50,6 +54,7 @@ __global__ void __launch_bounds__(kOperatorThreads)
   if (busy_lanes == 0) return;
   add_warp_sum(tally->candidates, count_bits(candidates));
   add_warp_sum(tally->cost, cost);
+  add_warp_sum(tally->extra, extra);
 }
 
 /// A warp takes a block. It loads the marked tiles together, each as one aligned request, and then
@@ -102,9 +107,34 @@ __global__ void __launch_bounds__(kOperatorThreads)
   }
 }
 
-/// The operators of operators.hpp, on a GpuProcessor's stream. scan() waits; traverse() does not.
+/// A thread takes a vertex. No thread writes a round's entry in the ledger during that round, so
+/// all leave the loop together.
+template <class Step>
+__global__ void __launch_bounds__(kOperatorThreads) rounds_kernel(Rounds<Step> rounds) {
+  constexpr unsigned kHeldPerThread = 8;
+  // Neighbouring warps lie in different blocks, which spreads a short list over the whole GPU.
+  const unsigned warp = ((threadIdx.x / kWarpSize) * gridDim.x) + blockIdx.x;
+  const unsigned thread = (warp * kWarpSize) + (threadIdx.x % kWarpSize);
+  Ledger& ledger = *rounds.work.ledger;
+  std::uint64_t bytes_read = 0;
+  for (Round round = ledger.round(rounds.first); rounds.may_run(round);
+       round = ledger.round(round.number + 1)) {
+    if (thread == 0) ledger.book(round);
+    bytes_read += rounds.template take<kHeldPerThread>(round, thread, round.count,
+                                                       gridDim.x * kOperatorThreads);
+    cooperative_groups::this_grid().sync();
+  }
+  add_warp_sum(ledger.bytes_read, bytes_read);
+}
+
+/// The operators of operators.hpp, on a GpuProcessor's stream. Only scan() waits.
 class GpuOperators {
  public:
+  /// As many as the layout keeps in a list's first tile.
+  static constexpr unsigned kMostHeads = kGapsPerPack;
+  /// A short list with nearly a tile of padding behind it is still short.
+  static constexpr std::uint64_t kLongestLoneList = std::uint64_t{2} * kTileBytes;
+
   explicit GpuOperators(const std::shared_ptr<Processor>& gpu)
       : gpu_(std::static_pointer_cast<GpuProcessor>(gpu)),
         tally_(gpu_->allocate(sizeof(Tally), "a counter")) {}
@@ -130,6 +160,21 @@ class GpuOperators {
     const auto grid = static_cast<unsigned>(ceil_div(window.blocks, kBlocksPerCta));
     launch("launch a traversal of the lists", traverse_kernel<Visit>,
            {grid, kOperatorThreads, gpu_->stream()}, window, pass, visit);
+  }
+
+  template <class Step>
+  void run_rounds(const Rounds<Step>& rounds) const {
+    const DeviceScope scope(gpu_->device());
+    int multiprocessors = 0;
+    check_cuda(
+        cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, gpu_->device()),
+        "count the multiprocessors");
+    launch("launch rounds of a thin frontier", rounds_kernel<Step>,
+           {.grid = static_cast<unsigned>(multiprocessors),
+            .threads = kOperatorThreads,
+            .stream = gpu_->stream(),
+            .cooperative = true},
+           rounds);
   }
 
  private:

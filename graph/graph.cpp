@@ -37,7 +37,8 @@ Graph::Graph(const Namespace& ns, std::string_view name)
       group_, attribute::kVertices);
 }
 
-bool Graph::weighted() const { return group_.contains(member::kWeights); }
+bool Graph::weighted() const { return group_.contains(member::lists(Lists::weighted)); }
+bool Graph::named() const { return group_.contains(member::kNameText); }
 
 std::vector<VertexId> Graph::ids() const {
   if (group_.contains(member::kIds)) return group_.array(member::kIds).to_vector<VertexId>();

@@ -1,9 +1,14 @@
 #include "graph/graph_builder.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <mutex>
+#include <optional>
 #include <string>
 
 #include "access/host_memory.hpp"
+#include "base/parallel.hpp"
+#include "base/random.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -12,15 +17,67 @@ bool is_consecutive(std::span<const VertexId> ids) {
   return ids.empty() || static_cast<std::uint64_t>(ids.back()) - ids.front() == ids.size() - 1;
 }
 
-Attributes describe(const GraphPlan& plan, std::uint64_t arcs) {
+/// What the attributes say of the arcs.
+struct ArcSummary {
+  std::uint64_t digest = 0;
+  std::int64_t exponent_sum = 0;
+  std::int64_t positive_weights = 0;
+  std::optional<Arc> negative;
+
+  void add(std::span<const Arc> arcs, std::span<const double> weights) {
+    std::mutex mutex;
+    parallel_for(arcs.size(), 1U << 16U, [&](std::uint64_t begin, std::uint64_t end) {
+      ArcSummary part;
+      for (std::uint64_t i = begin; i < end; ++i) {
+        part.digest += random_at(0, arcs[i]);
+        if (!weights.empty()) part.weigh(arcs[i], weights[i]);
+      }
+      const std::scoped_lock guard(mutex);
+      digest += part.digest;
+      exponent_sum += part.exponent_sum;
+      positive_weights += part.positive_weights;
+      if (part.negative && (!negative || part.negative < negative)) negative = part.negative;
+    });
+  }
+
+  void weigh(Arc arc, double weight) {
+    if (weight < 0 && !negative) negative = arc;
+    if (weight <= 0) return;
+    exponent_sum += static_cast<std::int64_t>(std::bit_cast<std::uint64_t>(weight) >> 52U) - 1023;
+    ++positive_weights;
+  }
+};
+
+std::string id_at(const GraphPlan& plan, Vertex position) {
+  const auto& positions = plan.order.positions;
+  const auto rank = std::find(positions.begin(), positions.end(), position) - positions.begin();
+  return std::to_string(plan.ids.empty() ? rank : plan.ids[rank]);
+}
+
+Attributes describe(const GraphPlan& plan, std::uint64_t arcs, const ArcSummary& summary) {
   Attributes attributes{{attribute::kVertices, std::to_string(plan.order.positions.size())},
                         {attribute::kConnected, std::to_string(plan.order.connected)},
                         {attribute::kEdges, std::to_string(arcs)},
-                        {attribute::kDirected, plan.directed ? "1" : "0"}};
+                        {attribute::kDirected, plan.directed ? "1" : "0"},
+                        {attribute::kDigest, std::to_string(summary.digest >> 1U)}};
+  if (plan.weight_bytes > 0) {
+    attributes[attribute::kWeightBytes] = std::to_string(plan.weight_bytes);
+    attributes[attribute::kWeightExponent] =
+        std::to_string(summary.exponent_sum / std::max<std::int64_t>(summary.positive_weights, 1));
+  }
+  if (summary.negative) {
+    attributes[attribute::kNegativeFrom] = id_at(plan, source_of(*summary.negative));
+    attributes[attribute::kNegativeTo] = id_at(plan, target_of(*summary.negative));
+  }
   if (is_consecutive(plan.ids)) {
     attributes[attribute::kFirstId] = std::to_string(plan.ids.empty() ? 0 : plan.ids.front());
   }
   return attributes;
+}
+
+void store_and_drop(std::optional<ListWriter>& writer, NewGroup& group, Lists side) {
+  if (writer) writer->store(group, side);
+  writer.reset();
 }
 
 }  // namespace
@@ -55,24 +112,35 @@ VertexOrder order_by_degree(std::span<const std::uint64_t> degrees) {
 
 void build_graph(Transaction& transaction, std::string_view name, const GraphPlan& plan,
                  const Scratch& scratch, const Progress& progress) {
-  const auto encode = [&](Direction direction) {
-    const auto weight_type = direction == Direction::out ? plan.weight_type : std::nullopt;
-    ListWriter writer(plan.order.connected, weight_type, scratch);
-    plan.sorted_runs(direction, [&](std::span<const Arc> arcs, std::span<const double> weights) {
-      writer.append(arcs, weights);
-      if (progress) progress("encoding", writer.arcs(), plan.expected_arcs);
+  transaction.require_unused(name);
+  std::optional<ListWriter> plain;
+  std::optional<ListWriter> weighted;
+  ArcSummary summary;
+  const auto encode = [&](Lists side) {
+    plain.emplace(plan.order.connected, 0, scratch);
+    plan.sorted_runs(side, [&](std::span<const Arc> arcs, std::span<const double> weights) {
+      plain->append(arcs, {});
+      if (weighted) weighted->append(arcs, weights);
+      if (side == Lists::out) summary.add(arcs, weights);
+      if (progress) progress("encoding", plain->arcs(), plan.expected_arcs);
     });
-    return writer;
+    return plain->arcs();
   };
 
-  transaction.require_unused(name);
-  std::optional<ListWriter> out = encode(Direction::out);
+  if (plan.weight_bytes > 0) weighted.emplace(plan.order.connected, plan.weight_bytes, scratch);
+  const std::uint64_t arcs = encode(Lists::out);
   NewGroup group = transaction.create_group(name, Graph::kKind, kGraphLayoutVersion,
-                                            describe(plan, out->arcs()));
+                                            describe(plan, arcs, summary));
   try {
-    out->store(group, Direction::out);
-    out.reset();
-    if (plan.directed) encode(Direction::in).store(group, Direction::in);
+    store_and_drop(plain, group, Lists::out);
+    store_and_drop(weighted, group, Lists::weighted);
+    if (plan.directed) encode(Lists::in);
+    store_and_drop(plain, group, Lists::in);
+    if (!plan.name_offsets.empty()) {
+      store_member(group, member::kNameOffsets, plan.name_offsets);
+      group.create<std::uint8_t>(member::kNameText, {plan.name_text.size()})
+          .write(0, std::as_bytes(std::span(plan.name_text)));
+    }
     store_member<Vertex>(group, member::kPositions, plan.order.positions);
     if (!is_consecutive(plan.ids)) store_member(group, member::kIds, plan.ids);
   } catch (...) {

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -31,12 +30,16 @@ struct GraphPlan {
   const VertexOrder& order;
   /// Ascending. Empty stands for 0, 1, 2 and so on.
   std::span<const VertexId> ids;
+  /// Both empty, or the names in byte order and where each starts, and then the end.
+  std::string_view name_text;
+  std::span<const std::uint64_t> name_offsets;
   bool directed = false;
-  std::optional<Dtype> weight_type;
+  /// As ListEncoder takes it.
+  unsigned weight_bytes = 0;
   /// For progress alone; duplicates may make it too high.
   std::uint64_t expected_arcs = 0;
-  /// Hands all arcs of one direction to the sink, between positions. Only `out` has weights.
-  std::function<void(Direction, const RunSink&)> sorted_runs;
+  /// Hands all arcs of `out` or `in` to the sink, between positions. Only `out` has weights.
+  std::function<void(Lists, const RunSink&)> sorted_runs;
 };
 
 /// The one builder behind every way to make a graph. On failure the transaction is as it was.

@@ -5,9 +5,10 @@
 #include <pmgpu/graph_writer.hpp>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "graph/arc_sorter.hpp"
 #include "graph/graph_builder.hpp"
-#include "graph/id_map.hpp"
+#include "graph/vertex_census.hpp"
 
 namespace pmgpu {
 
@@ -23,15 +24,26 @@ class GraphWriter::State {
         edges_(scratch_),
         weights_(scratch_) {}
 
-  /// Returns their numbers.
-  std::vector<Vertex> add_vertices(std::span<const VertexId> ids) {
-    std::vector<Vertex> numbers = numbers_.numbers_of(ids);
-    degrees_.resize(numbers_.ids().size());
-    return numbers;
+  static void require_valid(std::span<const VertexId> /*ids*/) {}
+  static void require_valid(std::span<const std::string_view> names) {
+    for (const std::string_view name : names) {
+      if (const std::string_view fault = fault_in_vertex_name(name); !fault.empty()) {
+        fail(Errc::invalid_argument, "the vertex name {} {}", quote(name), fault);
+      }
+    }
   }
 
-  void require_valid(std::span<const VertexId> sources, std::span<const VertexId> targets,
+  template <class Id>
+  void add_vertices(std::span<const Id> ids) {
+    require_valid(ids);
+    if (!ids.empty()) census_.meet(ids, 0);
+  }
+
+  template <class Id>
+  void require_valid(std::span<const Id> sources, std::span<const Id> targets,
                      std::span<const double> weights) const {
+    require_valid(sources);
+    require_valid(targets);
     if (targets.size() != sources.size() ||
         (!weights.empty() && weights.size() != sources.size())) {
       fail(Errc::invalid_argument, "{} sources, {} targets and {} weights do not make edges",
@@ -45,18 +57,15 @@ class GraphWriter::State {
     }
   }
 
-  void add_edges(std::span<const VertexId> sources, std::span<const VertexId> targets,
+  template <class Id>
+  void add_edges(std::span<const Id> sources, std::span<const Id> targets,
                  std::span<const double> weights) {
     std::vector<Arc> arcs;
     for (std::size_t at = 0; at < sources.size(); at += kEdgesPerStep) {
       arcs.resize(std::min(kEdgesPerStep, sources.size() - at));
-      const std::vector<Vertex> from = add_vertices(sources.subspan(at, arcs.size()));
-      const std::vector<Vertex> to = add_vertices(targets.subspan(at, arcs.size()));
-      for (std::size_t i = 0; i < arcs.size(); ++i) {
-        ++degrees_[from[i]];
-        ++degrees_[to[i]];
-        arcs[i] = make_arc(from[i], to[i]);
-      }
+      const std::vector<Vertex> from = census_.meet(sources.subspan(at, arcs.size()), 1);
+      const std::vector<Vertex> to = census_.meet(targets.subspan(at, arcs.size()), 1);
+      for (std::size_t i = 0; i < arcs.size(); ++i) arcs[i] = make_arc(from[i], to[i]);
       edges_.append(std::as_bytes(std::span(arcs)));
     }
     for (const double weight : weights) {
@@ -67,18 +76,20 @@ class GraphWriter::State {
   }
 
   void write(Transaction& transaction, std::string_view name) {
-    std::vector<VertexId> ids;
-    const VertexOrder order = settle_positions(ids);
-    const GraphPlan plan{.order = order,
-                         .ids = ids,
+    VertexCensus::Result vertices = census_.settle();
+    position_by_number_ = std::move(vertices.position_by_number);
+    const GraphPlan plan{.order = vertices.order,
+                         .ids = vertices.ids,
+                         .name_text = vertices.names.text,
+                         .name_offsets = vertices.names.offsets,
                          .directed = options_.directed,
-                         .weight_type = weight_type(),
+                         .weight_bytes = weight_bytes(),
                          .expected_arcs = arc_count(),
-                         .sorted_runs = [&](Direction direction, const RunSink& sink) {
-                           if (weighted() && direction == Direction::out) {
-                             sort<WeightedArc>(direction, sink);
+                         .sorted_runs = [&](Lists side, const RunSink& sink) {
+                           if (weighted() && side == Lists::out) {
+                             sort<WeightedArc>(side, sink);
                            } else {
-                             sort<Arc>(direction, sink);
+                             sort<Arc>(side, sink);
                            }
                          }};
     build_graph(transaction, name, plan, scratch_, options_.progress);
@@ -93,42 +104,16 @@ class GraphWriter::State {
   }
   [[nodiscard]] bool weighted() const { return weights_.size() > 0; }
 
-  /// The narrowest type that holds every weight exactly.
-  [[nodiscard]] std::optional<Dtype> weight_type() const {
-    if (!weighted()) return std::nullopt;
-    if (!all_natural_ || heaviest_ > std::numeric_limits<std::uint32_t>::max()) {
-      return Dtype::float64;
-    }
-    if (heaviest_ > std::numeric_limits<std::uint16_t>::max()) return Dtype::uint32;
-    return heaviest_ > std::numeric_limits<std::uint8_t>::max() ? Dtype::uint16 : Dtype::uint8;
-  }
-
-  /// Fills `ids`, ascending, and position_by_number_.
-  VertexOrder settle_positions(std::vector<VertexId>& ids) {
-    std::vector<std::pair<VertexId, Vertex>> ranked(degrees_.size());
-    for (Vertex number = 0; number < ranked.size(); ++number) {
-      ranked[number] = {numbers_.ids()[number], number};
-    }
-    numbers_ = {};
-    std::sort(ranked.begin(), ranked.end());
-    std::vector<std::uint64_t> degrees(ranked.size());
-    ids.resize(ranked.size());
-    for (std::size_t rank = 0; rank < ranked.size(); ++rank) {
-      ids[rank] = ranked[rank].first;
-      degrees[rank] = degrees_[ranked[rank].second];
-    }
-    degrees_ = std::vector<std::uint64_t>();
-
-    VertexOrder order = order_by_degree(degrees);
-    position_by_number_.resize(ranked.size());
-    for (std::size_t rank = 0; rank < ranked.size(); ++rank) {
-      position_by_number_[ranked[rank].second] = order.positions[rank];
-    }
-    return order;
+  /// Of the narrowest type that holds every weight exactly.
+  [[nodiscard]] unsigned weight_bytes() const {
+    if (!weighted()) return 0;
+    if (!all_natural_ || heaviest_ > std::numeric_limits<std::uint32_t>::max()) return 8;
+    if (heaviest_ > std::numeric_limits<std::uint16_t>::max()) return 4;
+    return heaviest_ > std::numeric_limits<std::uint8_t>::max() ? 2 : 1;
   }
 
   template <class Record>
-  void sort(Direction direction, const RunSink& sink) const {
+  void sort(Lists side, const RunSink& sink) const {
     constexpr bool kWeighted = std::is_same_v<Record, WeightedArc>;
     ArcSorter<Record> sorter(scratch_, arc_count());
     std::vector<Arc> edges;
@@ -150,8 +135,8 @@ class GraphWriter::State {
         };
         const Vertex source = position_by_number_[source_of(edges[i])];
         const Vertex target = position_by_number_[target_of(edges[i])];
-        if (direction == Direction::out) add(make_arc(source, target));
-        if (direction == Direction::in || !options_.directed) add(make_arc(target, source));
+        if (side == Lists::out) add(make_arc(source, target));
+        if (side == Lists::in || !options_.directed) add(make_arc(target, source));
       }
       sorter.add(records);
       if (options_.progress) options_.progress("sorting", at + edges.size(), edge_count());
@@ -161,8 +146,7 @@ class GraphWriter::State {
 
   GraphWriterOptions options_;
   Scratch scratch_;
-  IdMap numbers_;
-  std::vector<std::uint64_t> degrees_;
+  VertexCensus census_;
   std::vector<Vertex> position_by_number_;
   Spool edges_;
   Spool weights_;
@@ -181,10 +165,9 @@ GraphWriter::State& GraphWriter::state() const {
   return *state_;
 }
 
-void GraphWriter::add_vertices(std::span<const VertexId> ids) { state().add_vertices(ids); }
-
-void GraphWriter::add_edges(std::span<const VertexId> sources, std::span<const VertexId> targets,
-                            std::span<const double> weights) {
+template <class Id>
+void GraphWriter::add(std::span<const Id> sources, std::span<const Id> targets,
+                      std::span<const double> weights) {
   state().require_valid(sources, targets, weights);
   try {
     state_->add_edges(sources, targets, weights);
@@ -192,6 +175,23 @@ void GraphWriter::add_edges(std::span<const VertexId> sources, std::span<const V
     state_.reset();  // some of the edges are in, so no graph from it could be trusted
     throw;
   }
+}
+
+void GraphWriter::add_vertices(std::span<const VertexId> ids) { state().add_vertices(ids); }
+
+void GraphWriter::add_edges(std::span<const VertexId> sources, std::span<const VertexId> targets,
+                            std::span<const double> weights) {
+  add(sources, targets, weights);
+}
+
+void GraphWriter::add_named_vertices(std::span<const std::string_view> names) {
+  state().add_vertices(names);
+}
+
+void GraphWriter::add_named_edges(std::span<const std::string_view> sources,
+                                  std::span<const std::string_view> targets,
+                                  std::span<const double> weights) {
+  add(sources, targets, weights);
 }
 
 void GraphWriter::write(Transaction& transaction, std::string_view name) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <random>
 
-#include "base/error.hpp"
 #include "base/random.hpp"
 #include "graph/layout.hpp"
 
@@ -21,9 +20,7 @@ Vertex& IdMap::slot_of(VertexId id) {
 Vertex IdMap::number_of(VertexId id) {
   Vertex& slot = slot_of(id);
   if (slot != kNoVertex) return slot;
-  if (ids_.size() == kMostVertices) {
-    fail(Errc::invalid_argument, "the graph has more than the limit of {} vertices", kMostVertices);
-  }
+  require_vertex_count(ids_.size() + 1);
   const auto number = static_cast<Vertex>(ids_.size());
   ids_.push_back(id);
   slot = number;

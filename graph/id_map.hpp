@@ -6,7 +6,7 @@
 
 #include <pmgpu/graph.hpp>
 
-#include "graph/tile.hpp"
+#include "graph/arc.hpp"
 
 namespace pmgpu::detail {
 

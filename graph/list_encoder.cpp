@@ -14,15 +14,17 @@ unsigned width_of(std::span<const std::uint32_t> gaps) {
   return 32 - std::countl_zero(bits);
 }
 
-unsigned size_of_pack(std::span<const std::uint32_t> gaps) {
-  return pack_bytes(static_cast<unsigned>(gaps.size()), width_of(gaps));
-}
-
 }  // namespace
 
+unsigned ListEncoder::size_of_pack(std::span<const std::uint32_t> gaps) const {
+  const auto count = static_cast<unsigned>(gaps.size());
+  return pack_bytes(count, width_of(gaps)) + (count * weight_bytes_);
+}
+
 void ListEncoder::reset(std::size_t arcs) {
-  // An arc takes at most 5 bytes, and padding at most a quarter of a tile.
-  buffer_.resize(std::max(buffer_.size(), (7 * arcs) + (std::size_t{2} * kTileBytes)));
+  // An arc takes at most 5 bytes and its weight, and padding at most a quarter of a tile.
+  const std::size_t most = ((7 + (2 * weight_bytes_)) * arcs) + (std::size_t{2} * kTileBytes);
+  buffer_.resize(std::max(buffer_.size(), most));
   size_ = 0;
 }
 
@@ -48,7 +50,16 @@ void ListEncoder::put_pack(std::span<const std::uint32_t> gaps, unsigned width) 
   }
 }
 
-std::size_t ListEncoder::add_list(std::span<const Arc> arcs) {
+void ListEncoder::put_weights(std::span<const double> weights) {
+  for (const double weight : weights) {
+    const std::uint64_t bits = weight_bytes_ == sizeof weight ? std::bit_cast<std::uint64_t>(weight)
+                                                              : static_cast<std::uint64_t>(weight);
+    std::memcpy(&buffer_[size_], &bits, sizeof bits);
+    size_ += weight_bytes_;
+  }
+}
+
+std::size_t ListEncoder::add_list(std::span<const Arc> arcs, std::span<const double> weights) {
   std::size_t start = size_;
   Vertex smallest = 0;
   for (std::size_t done = 0; done < arcs.size();) {
@@ -60,8 +71,8 @@ std::size_t ListEncoder::add_list(std::span<const Arc> arcs) {
       gaps[i] = target_of(arcs[done + i]) - target_of(arcs[done + i - 1]) - 1;
     }
 
-    // A list's first neighbours stay in one tile, so that one read finds them all.
-    if (done == 0 && size_of_pack(gaps) > room()) {
+    // Without weights, a list's first neighbours stay in one tile, so that one read finds them all.
+    if (done == 0 && size_of_pack(gaps.first(weight_bytes_ > 0 ? 1 : gaps.size())) > room()) {
       pad_tile();
       start = size_;
       continue;
@@ -72,13 +83,14 @@ std::size_t ListEncoder::add_list(std::span<const Arc> arcs) {
       gaps = gaps.first(1);
     }
     // Eight gaps of 32 bits would have the padding's header.
-    const unsigned most = std::min(room(), pack_bytes(kGapsPerPack, 32) - 1);
-    while (!gaps.empty() && size_of_pack(gaps) > most) gaps = gaps.first(gaps.size() - 1);
+    if (gaps.size() == kGapsPerPack && width_of(gaps) == 32) gaps = gaps.first(kGapsPerPack - 1);
+    while (!gaps.empty() && size_of_pack(gaps) > room()) gaps = gaps.first(gaps.size() - 1);
     if (gaps.empty()) {
       pad_tile();
       continue;
     }
     put_pack(gaps, width_of(gaps));
+    if (weight_bytes_ > 0) put_weights(weights.subspan(done, gaps.size()));
     done += gaps.size();
     smallest = target_of(arcs[done - 1]) + 1;
   }

@@ -13,7 +13,7 @@ namespace {
 constexpr std::uint64_t kArcsPerChunk = 1U << 16U;
 
 void copy_spool(const Spool& spool, const NewArray& array) {
-  constexpr std::uint64_t kStepBytes = 64_MiB;
+  constexpr std::uint64_t kStepBytes = 16_MiB;
   if (spool.size() == 0) return;
   const auto buffer = Mapping::anonymous(std::min(kStepBytes, spool.size()));
   for (std::uint64_t at = 0; at < spool.size(); at += kStepBytes) {
@@ -25,28 +25,22 @@ void copy_spool(const Spool& spool, const NewArray& array) {
   }
 }
 
-template <class Stored>
-void append_as(Spool& spool, std::span<const double> weights) {
-  const std::uint64_t start = spool.extend(weights.size() * sizeof(Stored));
-  parallel_for(weights.size(), kArcsPerChunk, [&](std::uint64_t begin, std::uint64_t end) {
-    std::vector<Stored> narrow(end - begin);
-    for (std::uint64_t i = begin; i < end; ++i) narrow[i - begin] = static_cast<Stored>(weights[i]);
-    spool.write(start + (begin * sizeof(Stored)), std::as_bytes(std::span(narrow)));
-  });
+/// Of weights that may be absent.
+std::span<const double> part_of(std::span<const double> weights, std::size_t at,
+                                std::size_t count) {
+  return weights.empty() ? weights : weights.subspan(at, count);
 }
 
 }  // namespace
 
-ListWriter::ListWriter(Vertex vertices, std::optional<Dtype> weight_type, const Scratch& scratch)
+ListWriter::ListWriter(Vertex vertices, unsigned weight_bytes, const Scratch& scratch)
     : offsets_(std::uint64_t{vertices} + 1),
       degrees_(vertices),
-      encoders_(std::size_t{4} * thread_count()),
-      lists_(scratch),
-      weight_type_(weight_type),
-      weights_(scratch) {}
+      encoders_(std::size_t{4} * thread_count(), ListEncoder(weight_bytes)),
+      lists_(scratch) {}
 
-void ListWriter::encode(std::span<const Arc> arcs, std::optional<Arc> before,
-                        ListEncoder& encoder) {
+void ListWriter::encode(std::span<const Arc> arcs, std::span<const double> weights,
+                        std::optional<Arc> before, ListEncoder& encoder) {
   encoder.reset(arcs.size());
   for (std::size_t begin = 0, end = 0; begin < arcs.size(); begin = end) {
     const Vertex source = source_of(arcs[begin]);
@@ -56,7 +50,8 @@ void ListWriter::encode(std::span<const Arc> arcs, std::optional<Arc> before,
         fail(Errc::invalid_argument, "a graph's arcs must come in order, once each, and in range");
       }
     }
-    const std::size_t offset = encoder.add_list(arcs.subspan(begin, end - begin));
+    const std::size_t offset =
+        encoder.add_list(arcs.subspan(begin, end - begin), part_of(weights, begin, end - begin));
     if (starts_here) offsets_[source] = offset;
     std::atomic_ref(degrees_[source])
         .fetch_add(static_cast<std::uint32_t>(end - begin), std::memory_order_relaxed);
@@ -64,12 +59,13 @@ void ListWriter::encode(std::span<const Arc> arcs, std::optional<Arc> before,
   encoder.finish();
 }
 
-void ListWriter::append_batch(std::span<const Arc> arcs) {
+void ListWriter::append_batch(std::span<const Arc> arcs, std::span<const double> weights) {
   const auto arc_before = [&](std::uint64_t index) {
     return index == 0 ? last_arc_ : arcs[index - 1];
   };
   parallel_for(arcs.size(), kArcsPerChunk, [&](std::uint64_t begin, std::uint64_t end) {
-    encode(arcs.subspan(begin, end - begin), arc_before(begin), encoders_[begin / kArcsPerChunk]);
+    encode(arcs.subspan(begin, end - begin), part_of(weights, begin, end - begin),
+           arc_before(begin), encoders_[begin / kArcsPerChunk]);
   });
 
   std::vector<std::uint64_t> starts(ceil_div(arcs.size(), kArcsPerChunk));
@@ -87,31 +83,23 @@ void ListWriter::append_batch(std::span<const Arc> arcs) {
   last_arc_ = arcs.back();
 }
 
-void ListWriter::append_weights(std::span<const double> weights) {
-  if (weight_type_ == Dtype::uint8) append_as<std::uint8_t>(weights_, weights);
-  if (weight_type_ == Dtype::uint16) append_as<std::uint16_t>(weights_, weights);
-  if (weight_type_ == Dtype::uint32) append_as<std::uint32_t>(weights_, weights);
-  if (weight_type_ == Dtype::float64) append_as<double>(weights_, weights);
-}
-
 void ListWriter::append(std::span<const Arc> arcs, std::span<const double> weights) {
   const std::uint64_t batch = encoders_.size() * kArcsPerChunk;
   for (std::uint64_t at = 0; at < arcs.size(); at += batch) {
-    append_batch(arcs.subspan(at, std::min(batch, arcs.size() - at)));
+    const std::uint64_t count = std::min(batch, arcs.size() - at);
+    append_batch(arcs.subspan(at, count), part_of(weights, at, count));
   }
-  append_weights(weights);
   arcs_ += arcs.size();
 }
 
-void ListWriter::store(NewGroup& group, Direction direction) {
+void ListWriter::store(NewGroup& group, Lists side) {
   offsets_.back() = lists_.size();
   for (std::size_t v = degrees_.size(); v-- > 0;) {
     if (degrees_[v] == 0) offsets_[v] = offsets_[v + 1];
   }
-  store_member<std::uint64_t>(group, member::offsets(direction), offsets_);
-  store_member<std::uint32_t>(group, member::degrees(direction), degrees_);
-  copy_spool(lists_, group.create<std::uint8_t>(member::lists(direction), {lists_.size()}));
-  if (weight_type_) copy_spool(weights_, group.create(member::kWeights, *weight_type_, {arcs_}));
+  store_member<std::uint64_t>(group, member::offsets(side), offsets_);
+  if (side != Lists::weighted) store_member<std::uint32_t>(group, member::degrees(side), degrees_);
+  copy_spool(lists_, group.create<std::uint8_t>(member::lists(side), {lists_.size()}));
 }
 
 }  // namespace pmgpu::detail

@@ -22,29 +22,28 @@ void store_member(NewGroup& group, std::string_view name, std::span<const T> val
   group.create<T>(name, {values.size()}).write(0, values);
 }
 
-/// Encodes the lists of one direction, on all threads, into scratch space: their size is known only
+/// Encodes the lists of one side, on all threads, into scratch space: their size is known only
 /// at the end.
 class ListWriter {
  public:
-  ListWriter(Vertex vertices, std::optional<Dtype> weight_type, const Scratch& scratch);
+  /// With no bytes for them, weights are ignored.
+  ListWriter(Vertex vertices, unsigned weight_bytes, const Scratch& scratch);
 
   /// As a RunSink. A list may continue from one run into the next.
   void append(std::span<const Arc> arcs, std::span<const double> weights);
   [[nodiscard]] std::uint64_t arcs() const { return arcs_; }
 
-  void store(NewGroup& group, Direction direction);
+  void store(NewGroup& group, Lists side);
 
  private:
-  void append_batch(std::span<const Arc> arcs);
-  void encode(std::span<const Arc> arcs, std::optional<Arc> before, ListEncoder& encoder);
-  void append_weights(std::span<const double> weights);
+  void append_batch(std::span<const Arc> arcs, std::span<const double> weights);
+  void encode(std::span<const Arc> arcs, std::span<const double> weights, std::optional<Arc> before,
+              ListEncoder& encoder);
 
   std::vector<std::uint64_t> offsets_;
   std::vector<std::uint32_t> degrees_;
   std::vector<ListEncoder> encoders_;
   Spool lists_;
-  std::optional<Dtype> weight_type_;
-  Spool weights_;
   std::optional<Arc> last_arc_;
   std::uint64_t arcs_ = 0;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-// Graph algorithms are made of two operators, each of which exists in CUDA (gpu_operators.cuh) and
-// for the CPU (cpu_operators.hpp). This is all that the twins share.
+// Graph algorithms are made of three operators, each of which exists in CUDA (gpu_operators.cuh)
+// and for the CPU (cpu_operators.hpp). This is all that the twins share.
 //
 //   Tally scan(vertices, step)
 //     For each word of a vertex bitmap: asks `step.candidates(word)`, calls `step(vertex)` for each
@@ -10,32 +10,53 @@
 //   void traverse(window, pass, visit)
 //     For each marked tile in the window: calls `visit(vertex, piece)` for the pieces in it that
 //     the pass asks for, and clears the mark.
+//
+//   void run_rounds(rounds)
+//     Works through rounds of a short list of vertices, with only a barrier between them; see
+//     worklist.hpp.
 
 #include <cstdint>
 
+#include "graph/arc.hpp"
 #include "graph/bitmap.hpp"
-#include "graph/tile.hpp"
 
 namespace pmgpu::detail {
 
 static_assert(kTilesPerBlock == kWordBits, "a word of tile marks stands for one block");
 
+/// A scan sums `cost` and `extra`, whose meanings are the step's.
 struct Verdict {
   bool chosen = false;
   std::uint64_t cost = 0;
+  std::uint64_t extra = 0;
 };
 
 struct Tally {
   std::uint64_t candidates = 0;
   std::uint64_t cost = 0;
+  std::uint64_t extra = 0;
 };
 
-/// Where the lists of one direction lie. The pointers are the processor's.
+/// What a step or a visit derives from to take every vertex, and keep no bitmap.
+struct OnAll {
+  [[nodiscard]] PMGPU_HOST_DEVICE static std::uint32_t candidates(std::uint32_t /*word*/) {
+    return ~0U;
+  }
+  [[nodiscard]] PMGPU_HOST_DEVICE static std::uint32_t wanted(std::uint32_t /*word*/) {
+    return ~0U;
+  }
+  PMGPU_HOST_DEVICE static void finish(std::uint32_t /*word*/, std::uint32_t /*candidates*/,
+                                       std::uint32_t /*chosen*/) {}
+};
+
+/// Where the lists of one side lie. The pointers are the processor's.
 struct ListIndex {
   std::uint64_t* offsets = nullptr;
   /// The vertex that owns the first byte of each block, and then the last vertex.
   Vertex* block_owners = nullptr;
   Vertex vertices = 0;
+  /// The blocks from here on are in the edge cache.
+  std::uint64_t first_cached_block = ~std::uint64_t{0};
 
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint64_t list_bytes(Vertex v) const {
     return offsets[v + 1] - offsets[v];
@@ -56,8 +77,25 @@ struct Pass {
   Bitmap tiles;     ///< which tiles that takes
 };
 
-/// The scan step that sets a pass up for the vertices that `visit.wanted(word)` names. Its cost is
-/// the bytes of all marked tiles.
+/// Marks the tiles that the pass needs of one list. Of the bytes that were not marked before, the
+/// cost is those on the medium, and the extra those in the cache.
+PMGPU_HOST_DEVICE inline Verdict mark_tiles(const Pass& pass, Vertex v) {
+  if (pass.index.list_bytes(v) == 0) return {};
+  const std::uint64_t first_tile = pass.index.offsets[v] / kTileBytes;
+  const std::uint64_t list_end = ceil_div(pass.index.offsets[v + 1], kTileBytes);
+  const std::uint64_t range_end = first_tile + pass.range.end;
+  const std::uint64_t begin = first_tile + pass.range.begin;
+  const std::uint64_t end = list_end < range_end ? list_end : range_end;
+  Verdict verdict{.chosen = begin < end};
+  for (std::uint64_t word = begin / kWordBits; verdict.chosen && word * kWordBits < end; ++word) {
+    const std::uint32_t bits = bits_below(end, word) & ~bits_below(begin, word);
+    const std::uint64_t bytes = count_bits(pass.tiles.claim_all(word, bits)) * kTileBytes;
+    (word < pass.index.first_cached_block ? verdict.cost : verdict.extra) += bytes;
+  }
+  return verdict;
+}
+
+/// The scan step that sets a pass up for the vertices that `visit.wanted(word)` names.
 template <class Visit>
 struct MarkTiles {
   Pass pass;
@@ -66,22 +104,7 @@ struct MarkTiles {
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t candidates(std::uint32_t word) const {
     return visit.wanted(word);
   }
-
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
-    if (pass.index.list_bytes(v) == 0) return {};
-    const std::uint64_t first_tile = pass.index.offsets[v] / kTileBytes;
-    const std::uint64_t list_end = ceil_div(pass.index.offsets[v + 1], kTileBytes);
-    const std::uint64_t range_end = first_tile + pass.range.end;
-    const std::uint64_t begin = first_tile + pass.range.begin;
-    const std::uint64_t end = list_end < range_end ? list_end : range_end;
-    Verdict verdict{.chosen = begin < end};
-    for (std::uint64_t word = begin / kWordBits; verdict.chosen && word * kWordBits < end; ++word) {
-      const std::uint32_t bits = bits_below(end, word) & ~bits_below(begin, word);
-      verdict.cost += std::uint64_t{count_bits(bits & ~pass.tiles.merge(word, bits))} * kTileBytes;
-    }
-    return verdict;
-  }
-
+  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const { return mark_tiles(pass, v); }
   PMGPU_HOST_DEVICE void finish(std::uint32_t word, std::uint32_t /*candidates*/,
                                 std::uint32_t chosen) const {
     pass.vertices.words[word] = chosen;
@@ -112,11 +135,7 @@ PMGPU_HOST_DEVICE void visit_tile(const Pass& pass, std::uint64_t tile, const st
     const std::uint64_t list_stop = index.offsets[v + 1];
     const std::uint64_t nth_tile = tile - (list_start / kTileBytes);
     if (nth_tile < pass.range.begin || nth_tile >= pass.range.end) continue;
-    visit(v, Piece{.tile = words,
-                   .begin = nth_tile == 0 ? static_cast<unsigned>(list_start - start) : 0,
-                   .end = list_stop < stop ? static_cast<unsigned>(list_stop - start) : kTileBytes,
-                   .vertices = index.vertices,
-                   .is_whole_list = nth_tile == 0 && list_stop <= stop});
+    visit(v, Piece::of(words, tile, list_start, list_stop, index.vertices));
   }
 }
 

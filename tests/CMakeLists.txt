@@ -12,19 +12,22 @@ add_executable(pmgpu-tests ${thread_tests}
   access/host_memory_test.cpp access/large_file_test.cpp access/map_test.cpp
   access/streaming_test.cpp access/transfer_test.cpp access/windows_test.cpp
   base/base_test.cpp
-  bench/suite_test.cpp
-  formats/edge_list_test.cpp
-  graph/bfs_test.cpp graph/builder_test.cpp graph/public_data_test.cpp
+  bench/graph_rows_test.cpp bench/suite_test.cpp
+  formats/declared_graph_test.cpp formats/edge_list_test.cpp formats/graph_export_test.cpp
+  formats/named_edges_test.cpp
+  graph/bfs_test.cpp graph/builder_test.cpp graph/components_test.cpp graph/graph_map_test.cpp
+  graph/pagerank_test.cpp graph/public_data_test.cpp graph/sssp_test.cpp
   nvme/disk_test.cpp
   pmem/devices_test.cpp pmem/probe_test.cpp
   store/copy_test.cpp store/health_test.cpp store/overwriting_test.cpp store/packing_test.cpp
   store/damage_test.cpp store/edit_test.cpp store/namespace_test.cpp store/power_loss_test.cpp
   store/sharing_test.cpp store/space_test.cpp
-  support/cufile.cpp support/graphs.cpp support/require_gpu.cpp support/ways.cpp
-  tools/cli_test.cpp tools/doctor_test.cpp tools/management_test.cpp)
+  support/cufile.cpp support/graphs.cpp support/references.cpp support/require_gpu.cpp
+  support/ways.cpp
+  tools/algorithm_commands_test.cpp tools/cli_test.cpp tools/doctor_test.cpp tools/management_test.cpp)
 if(PMGPU_HAS_CUDA)
-  target_sources(pmgpu-tests PRIVATE bench/depth_check_test.cpp gpu/batch_test.cu
-    gpu/checkpoint_test.cpp gpu/map_test.cu gpu/persist_test.cu gpu/power_loss_test.cu
+  target_sources(pmgpu-tests PRIVATE gpu/batch_test.cu gpu/checkpoint_test.cpp
+    gpu/graph_map_test.cu gpu/map_test.cu gpu/persist_test.cu gpu/power_loss_test.cu
     gpu/transfer_test.cu)
 endif()
 
@@ -48,6 +51,8 @@ target_include_directories(pmgpu-tests PRIVATE . ${PROJECT_SOURCE_DIR})
 target_link_libraries(pmgpu-tests PRIVATE
   pmgpu_bench pmgpu_pmem GTest::gtest PkgConfig::isal PkgConfig::zstd)
 pmgpu_set_flags(pmgpu-tests)
+# The graph rows start it.
+add_dependencies(pmgpu-tests pmgpu_cli)
 set_target_properties(pmgpu-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 16)
 # Optimising the tests themselves would only slow the build.
 target_compile_options(pmgpu-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Og>)

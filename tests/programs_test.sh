@@ -33,6 +33,8 @@ for folder in "$disk" "$memory"; do
     expect 'stored 1000000 squares by path *' example_kernel_fill "$ns"
     expect "sum 333332833333500000 by path $path*" example_thrust_sum "$ns"
     expect 'sum 49999995000000 by path *' example_stream_sum "$ns" 10000000
+    printf '1 2\n2 3\n3 1\n3 4\n4 5\n' | pmgpu import "$ns" kite - --undirected
+    expect 'the 2-core has 3 vertices' example_k_core "$ns" kite 2
     expect 'got 1 back; 33554432 bytes are parked' example_offload "$ns"
     expect 'recovered 0, inserted 1000, found 1000' example_hash_table "$ns" 1000
     expect 'recovered 1000, inserted 99000, found 100000' example_hash_table "$ns" 100000
@@ -58,8 +60,8 @@ if [ -e "$profiler" ]; then
 fi
 
 if [ "$on" = gpu ]; then
-  expect '*"skipped":\[\]}' pmgpu-bench map stream persist batch checkpoint bfs nvme.read \
-    nvme.write --quick --json --pmem "$memory" --disk "$disk"
+  expect '*"skipped":\[\]}' pmgpu-bench map stream persist batch checkpoint bfs components \
+    pagerank sssp nvme.read nvme.write --quick --json --pmem "$memory" --disk "$disk"
 else
   CUDA_VISIBLE_DEVICES='' expect '*"results":\[\],"skipped":\[{"name":"map.read"*' \
     pmgpu-bench map --json --pmem "$memory" --disk "$disk"

@@ -2,11 +2,14 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include <pmgpu/graph_export.hpp>
 #include <pmgpu/graph_import.hpp>
 #include <pmgpu/namespace.hpp>
+#include <pmgpu/pagerank.hpp>
 #include <pmgpu/run_options.hpp>
 
 #include "pmem/devices.hpp"
@@ -35,14 +38,24 @@ struct Arguments {
   std::string source;
   std::string output;
   std::string temp_dir;
+  std::optional<std::string> save;
+  std::optional<std::string> checkpoint;
   bool replace = false;
   bool repair = false;
   bool force = false;
   std::uint64_t size = 0;
+  std::uint64_t top = 10;
   DeviceRequest device;
   GraphImportOptions import;
+  GraphExportOptions exporting;
   GenerateOptions generate;
+  PageRankOptions pagerank;
   RunOptions run;
+
+  /// For data, so that the report goes to standard error.
+  [[nodiscard]] bool uses_standard_output() const {
+    return output == "-" || exporting.vertices_file == "-";
+  }
 };
 
 /// Every command and flag. Parsing with it fills `args`.

@@ -32,7 +32,11 @@ Report run_command(const Arguments& args, std::ostream& err) {
       {"device destroy", run_device_destroy},
       {"import", run_import},
       {"generate", run_generate},
+      {"export", run_export},
       {"bfs", run_bfs},
+      {"sssp", run_sssp},
+      {"pagerank", run_pagerank},
+      {"components", run_components},
       {"completion", run_completion},
       {"manual", run_manual},
   };
@@ -75,7 +79,7 @@ int run_cli(const std::vector<std::string>& words, std::ostream& out, std::ostre
     const Arguments args = parse_command_line(words);
     parsed = true;
     json = args.json && args.help.empty();
-    if (args.output == "-") text_out = &err;
+    if (args.uses_standard_output()) text_out = &err;
     report = args.help.empty() ? run_command(args, err) : Report{.text = args.help};
   } catch (const Error& error) {
     const int status = error.code() == Errc::damaged ? kExitDamaged : kExitFailed;

@@ -1,45 +1,9 @@
-#include <limits>
+#include "tools/command_line.hpp"
 
-#include "tools/arguments.hpp"
 #include "tools/options.hpp"
 
 namespace pmgpu::detail {
 namespace {
-
-CLI::App& add_bare_command(CLI::App& parent, Arguments& args, const std::string& name,
-                           const std::string& summary, const std::string& example) {
-  CLI::App& command = *parent.add_subcommand(name, summary);
-  command.footer(
-      fmt::format("Example:\n  {}{}{}", full_name(command), example.empty() ? "" : " ", example));
-  command.add_flag("--json", args.json, "Print one JSON object");
-  return command;
-}
-
-CLI::App& add_command(CLI::App& app, Arguments& args, const std::string& name,
-                      const std::string& summary, const std::string& example) {
-  CLI::App& command = add_bare_command(app, args, name, summary, example);
-  command.add_option("NS", args.ns, "The namespace: a file, /dev/daxX.Y or a block device")
-      ->required();
-  return command;
-}
-
-void add_processor_flags(CLI::App& command, RunOptions& run) {
-  add_choice(command, "--on", run.on, {{"auto", On::automatic}, {"gpu", On::gpu}, {"cpu", On::cpu}},
-             "Where to run (default: a GPU if there is one)");
-  add_number(command, "--gpu", run.gpu, {0, 1023}, "Which GPU (default: 0)");
-  add_size(command, "--gpu-memory", run.access.gpu_memory,
-           "The most GPU memory to use (default: 80% of what is free)");
-  add_size(command, "--host-memory", run.access.host_memory,
-           "The most host memory to use (default: half of what is available)");
-}
-
-void add_storing_flags(CLI::App& command, Arguments& args) {
-  command.add_option("NAME", args.name, "The name to store it under")->required();
-  command.add_flag("--replace", args.replace, "Replace an object of that name");
-  command.add_option("--temp-dir", args.temp_dir, "Where sorting spills (default: beside NS)")
-      ->check(CLI::ExistingDirectory.description(""))
-      ->type_name("DIR");
-}
 
 void add_namespace_commands(CLI::App& app, Arguments& args) {
   CLI::App& create = add_command(app, args, "create", "Format a namespace", "data.pm --size 2G");
@@ -135,73 +99,31 @@ void add_help_commands(CLI::App& app, Arguments& args) {
   add_bare_command(app, args, "manual", "Print the man page", "| man -l -");
 }
 
-void add_import(CLI::App& app, Arguments& args) {
-  CLI::App& command = add_command(app, args, "import", "Store an edge list as a graph",
-                                  "data.pm votes wiki-Vote.txt.gz");
-  add_storing_flags(command, args);
-  command.add_option("FILE", args.file, "Plain, gzip or zstd; - is standard input")->required();
-  add_choice<std::string>(command, "--as", args.import_as,
-                          {{"graph", "graph"}, {"table", "table"}, {"array", "array"}},
-                          "What to make of it; only graph works in this version");
-  command.add_option("--format", args.import.format, "edgelist or csv (default: told from FILE)");
-  command.add_flag_callback(
-      "--undirected", [&args] { args.import.writer.directed = false; }, "Edges go both ways");
-  command
-      .add_option_function<std::string>(
-          "--vertices", [&args](const std::string& path) { args.import.vertices_file = path; },
-          "More vertex ids, one a line")
-      ->type_name("FILE");
-  command
-      .add_option("--weight-column", args.import.weight_column,
-                  "Counted from 1 (default: the third, if numeric)")
-      ->type_name("N|NAME|none");
-  add_size(command, "--host-memory", args.import.writer.host_memory,
-           "Memory for sorting (default: half of what is available)");
-}
-
-void add_generate(CLI::App& app, Arguments& args) {
-  CLI::App& command = add_command(app, args, "generate", "Store a random undirected graph",
-                                  "data.pm web kron --scale 20");
-  GenerateOptions& options = args.generate;
-  add_storing_flags(command, args);
-  add_choice(command, "MODEL", options.model,
-             {{"kron", GraphModel::kron}, {"urand", GraphModel::urand}}, "Kronecker or uniform")
-      ->required();
-  add_number(command, "--scale", options.scale, {1, 31}, "2^N vertices")->required();
-  add_number(command, "--edge-factor", options.edge_factor, {1, 1024},
-             "Edges drawn per vertex (default: 16)");
-  command.add_flag("--weighted", options.weighted, "Weights from 1 to 255");
-  add_number(command, "--seed", options.seed, {0, std::numeric_limits<std::uint64_t>::max()},
-             "The same seed gives the same graph (default: 1)");
-  add_processor_flags(command, args.run);
-}
-
-void add_bfs(CLI::App& app, Arguments& args) {
-  CLI::App& command = add_command(app, args, "bfs", "Search a graph breadth-first",
-                                  "data.pm votes --source 30 --output depths.txt");
-  command.add_option("GRAPH", args.name, "The graph's name")->required();
-  command.add_option("--source", args.source, "Where to start")->required()->type_name("ID");
-  command.add_option("--output", args.output, "Write an `id depth` line for each vertex")
-      ->type_name("FILE");
-  add_processor_flags(command, args.run);
-  std::vector<std::pair<std::string, Path>> paths;
-  for (const Path path :
-       {Path::automatic, Path::mapped, Path::p2p, Path::page_cache, Path::staged}) {
-    paths.emplace_back(to_string(path), path);
-  }
-  add_choice(command, "--path", args.run.access.path, paths, "How to reach the edges");
-  command.add_flag_callback(
-      "--no-verify", [&args] { args.run.access.verify = Verify::no; }, "Skip the checksums");
-}
-
 }  // namespace
+
+CLI::App& add_bare_command(CLI::App& parent, Arguments& args, const std::string& name,
+                           const std::string& summary, const std::string& example) {
+  CLI::App& command = *parent.add_subcommand(name, summary);
+  command.footer(
+      fmt::format("Example:\n  {}{}{}", full_name(command), example.empty() ? "" : " ", example));
+  command.add_flag("--json", args.json, "Print one JSON object");
+  return command;
+}
+
+CLI::App& add_command(CLI::App& app, Arguments& args, const std::string& name,
+                      const std::string& summary, const std::string& example) {
+  CLI::App& command = add_bare_command(app, args, name, summary, example);
+  command.add_option("NS", args.ns, "The namespace: a file, /dev/daxX.Y or a block device")
+      ->required();
+  return command;
+}
 
 std::shared_ptr<CLI::App> define_commands(Arguments& args) {
   auto app = std::make_shared<CLI::App>(
       "Arrays and graphs on persistent memory or disk, for CUDA kernels", "pmgpu");
   app->require_subcommand(0, 1);
   for (const auto add : {add_namespace_commands, add_maintenance_commands, add_machine_commands,
-                         add_import, add_generate, add_bfs, add_help_commands}) {
+                         add_graph_commands, add_help_commands}) {
     add(*app, args);
   }
   app->set_version_flag("--version", "pmgpu " PMGPU_VERSION);
@@ -221,8 +143,8 @@ Arguments parse_command_line(const std::vector<std::string>& words) {
   if (!chosen.get_subcommands(nullptr).empty()) {
     fail(Errc::invalid_argument, "no command was given; see `{} --help`", full_name(chosen));
   }
-  if (args.json && args.output == "-") {
-    fail(Errc::invalid_argument, "--json and --output - cannot share standard output");
+  if (args.json && args.uses_standard_output()) {
+    fail(Errc::invalid_argument, "--json and an output file of - cannot share standard output");
   }
   if (args.run.on == On::cpu && args.run.gpu) {
     fail(Errc::invalid_argument, "--on cpu and --gpu contradict each other");

@@ -43,7 +43,11 @@ Report run_completion(const Arguments& args, const Console& console);
 Report run_manual(const Arguments& args, const Console& console);
 Report run_import(const Arguments& args, const Console& console);
 Report run_generate(const Arguments& args, const Console& console);
+Report run_export(const Arguments& args, const Console& console);
 Report run_bfs(const Arguments& args, const Console& console);
+Report run_sssp(const Arguments& args, const Console& console);
+Report run_pagerank(const Arguments& args, const Console& console);
+Report run_components(const Arguments& args, const Console& console);
 
 /// Passes on what opening `ns` found.
 Namespace with_warnings(Namespace ns, const Console& console);
@@ -58,6 +62,14 @@ std::string complete_line(std::string_view line, std::optional<std::string_view>
 
 /// Adds a graph's keys to `json`, and returns them in words.
 std::string describe_graph(const Graph& graph, Json& json);
+
+/// An id as a number, and a name as a string.
+Json vertex_json(const Graph& graph, VertexId id);
+/// The same for people.
+std::string vertex_text(const Graph& graph, VertexId id);
+
+/// Adds the keys for where it ran, and returns the line.
+std::string describe_placement(const Placement& placement, Json& json);
 
 /// Safe on a terminal too: all but plain ASCII is escaped, and what is not UTF-8 is replaced.
 std::string to_text(const Json& json);

@@ -1,15 +1,11 @@
 #include <optional>
 
-#include <pmgpu/bfs.hpp>
-
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
-#include "formats/depth_file.hpp"
-#include "formats/fields.hpp"
 #include "formats/file_type.hpp"
-#include "graph/layout.hpp"
+#include "graph/vertex_lookup.hpp"
 #include "store/changes.hpp"
 #include "store/media.hpp"
 #include "tools/commands.hpp"
@@ -48,9 +44,9 @@ class Destination {
                               watch_.seconds(), details);
     // Someone who did not write the file needs a vertex to start from.
     if (const auto hub = find_hub(graph)) {
-      report.json["hub"] = hub->id;
-      report.text +=
-          fmt::format("hub         vertex {}, of out-degree {}\n", hub->id, hub->out_degree);
+      report.json["hub"] = vertex_json(graph, hub->id);
+      report.text += fmt::format("hub         vertex {}, of out-degree {}\n",
+                                 vertex_text(graph, hub->id), hub->out_degree);
     }
     if (ns.info().durability == Durability::none) {
       console_.warn(quote(args_.ns) + " is in volatile memory, and will not survive a reboot");
@@ -81,7 +77,8 @@ class Destination {
   std::optional<Opened> opened_;
 };
 
-/// Adds the keys to `json`, and returns the line.
+}  // namespace
+
 std::string describe_placement(const Placement& placement, Json& json) {
   const std::string_view on = placement.on == On::gpu ? "gpu" : "cpu";
   json["on"] = on;
@@ -91,26 +88,20 @@ std::string describe_placement(const Placement& placement, Json& json) {
                      placement.why_not_gpu.empty() ? "" : "; " + placement.why_not_gpu);
 }
 
-std::string describe_path(const PathChoice& choice, Json& json) {
-  json["path"] = to_string(choice.path);
-  json["passed_over"] = Json::array();
-  json["means"] = choice.means;
-  std::string text = fmt::format("path        {}{}{}\n", to_string(choice.path),
-                                 choice.means.empty() ? "" : ": ", choice.means);
-  for (const auto& [path, reason] : choice.passed_over) {
-    json["passed_over"].push_back({{"path", to_string(path)}, {"reason", reason}});
-    text += fmt::format("            not {}: {}\n", to_string(path), reason);
-  }
-  return text;
+Json vertex_json(const Graph& graph, VertexId id) {
+  return graph.named() ? Json(graph.name_of(id)) : Json(id);
 }
 
-}  // namespace
+std::string vertex_text(const Graph& graph, VertexId id) {
+  return graph.named() ? quote(graph.name_of(id)) : std::to_string(id);
+}
 
 std::string describe_graph(const Graph& graph, Json& json) {
   json["vertices"] = graph.vertices();
   json["edges"] = graph.edges();
   json["directed"] = graph.directed();
   json["weighted"] = graph.weighted();
+  json["named"] = graph.named();
   return fmt::format("{} vertices, {} arcs, {}{}", graph.vertices(), graph.edges(),
                      graph.directed() ? "directed" : "undirected",
                      graph.weighted() ? ", weighted" : "");
@@ -146,38 +137,21 @@ Report run_generate(const Arguments& args, const Console& console) {
   return report;
 }
 
-Report run_bfs(const Arguments& args, const Console& console) {
-  const Stopwatch setup;
+Report run_export(const Arguments& args, const Console& console) {
+  const Stopwatch watch;
   const Graph graph(with_warnings(Namespace::open(args.ns), console), args.name);
-  const auto source = parse_integer(args.source);
-  if (!source) {
-    fail(Errc::not_found, "graph {} has no vertex {}; its ids are integers", quote(args.name),
-         quote(args.source));
-  }
-  rank_of(graph, *source, args.run.access.verify);  // fails before the costly set-up
-  if (!args.output.empty()) require_safe_output(args.output);
-  Bfs bfs(graph, args.run);
-  const double setup_seconds = setup.seconds();
-
-  const Stopwatch search;
-  const BfsSummary summary = bfs.run(*source);
-  const double seconds = search.seconds();
-  if (!args.output.empty()) write_depths(args.output, graph.ids(), bfs.depths());
-
-  Report report{.json = {{"reached", summary.reached}, {"max_depth", summary.max_depth}},
-                .text = fmt::format("reached     {} of {} vertices\nmax depth   {}\n",
-                                    summary.reached, graph.vertices(), summary.max_depth)};
-  report.text += describe_placement(bfs.placement(), report.json);
-  report.text += describe_path(bfs.path(), report.json);
-  report.json["seconds"] = seconds;
-  report.json["setup_seconds"] = setup_seconds;
-  report.json["bytes_read"] = summary.bytes_read;
-  const PathCounters counters = bfs.counters();
-  report.json["requests"] = counters.requests;
-  report.json["cache_hits"] = counters.cache_hits;
-  report.text += fmt::format("seconds     {:.6f}, after {:.3f} to set up\nread        {}\n",
-                             seconds, setup_seconds, format_size(summary.bytes_read));
-  return report;
+  GraphExportOptions options = args.exporting;
+  options.progress = console.progress;
+  const ExportedGraph exported = export_graph(graph, args.output, options);
+  for (const std::string& warning : exported.warnings) console.warn(warning);
+  return {.json = {{"name", args.name},
+                   {"file", args.output},
+                   {"format", exported.format},
+                   {"vertices", graph.vertices()},
+                   {"edges", exported.edges},
+                   {"seconds", watch.seconds()}},
+          .text = fmt::format("wrote {} edges of graph {} to {}, as {}\n", exported.edges,
+                              quote(args.name), quote(args.output), exported.format)};
 }
 
 }  // namespace pmgpu::detail

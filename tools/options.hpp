@@ -3,6 +3,9 @@
 // Flags whose values are checked as they are parsed.
 
 #include <charconv>
+#include <cmath>
+#include <filesystem>
+#include <optional>
 
 #include "base/sizes.hpp"
 #include "tools/flags.hpp"
@@ -55,6 +58,35 @@ CLI::Option* add_number(CLI::App& command, const std::string& flag, Target& targ
     }
   };
   return add_parsed(command, flag, help, take)->type_name("N");
+}
+
+/// From `least` up to, but not including, 1.
+template <class Target>
+CLI::Option* add_fraction(CLI::App& command, const std::string& flag, Target& target, double least,
+                          const std::string& help) {
+  const auto take = [&target, least](const std::string& text) {
+    double number = -1;
+    const char* const end = text.data() + text.size();
+    const bool is_read = std::from_chars(text.data(), end, number).ptr == end;
+    if (!is_read || std::isnan(number) || number < least || number >= 1) {
+      fail(Errc::invalid_argument, "'{}' is not a number of at least {} and below 1", text, least);
+    }
+    target = number;
+  };
+  return add_parsed(command, flag, help, take)->type_name("X");
+}
+
+inline CLI::Option* add_file(CLI::App& command, const std::string& flag,
+                             std::filesystem::path& path, const std::string& help) {
+  return add_parsed(command, flag, help, [&path](const std::string& text) { path = text; })
+      ->type_name("FILE");
+}
+
+/// Of an object. An empty one is not the same as none, and is refused later.
+inline CLI::Option* add_name(CLI::App& command, const std::string& flag,
+                             std::optional<std::string>& name, const std::string& help) {
+  return add_parsed(command, flag, help, [&name](const std::string& text) { name = text; })
+      ->type_name("NAME");
 }
 
 template <class Value>

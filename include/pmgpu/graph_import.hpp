@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,14 +10,27 @@
 
 namespace pmgpu {
 
+enum class IdKind {
+  automatic,  ///< told from the first lines
+  integer,
+  text,  ///< names, kept byte for byte, even those that look like numbers
+};
+
 struct GraphImportOptions {
-  /// "edgelist" or "csv", which are read alike. Empty tells it from the content and the extension.
+  /// "edgelist", "csv", "konect", "mtx", "dimacs", "metis" or "adjacency". Empty tells it from the
+  /// content and the extension.
   std::string format;
   /// A number that counts from 1, a name in the header, or "none". Empty takes the column named
-  /// "weight", or else the third if it is numeric.
+  /// "weight", or else the third if it is numeric. Formats without columns take only "none".
   std::string weight_column;
-  /// More vertex ids, one a line.
+  /// More vertices, one a line.
   std::filesystem::path vertices_file;
+  /// These three are for edge lists, and are told from the first lines unless given.
+  IdKind ids = IdKind::automatic;
+  std::optional<bool> header;
+  /// Between names: a tab, comma, semicolon or bar, or a space for any blanks.
+  std::optional<char> separator;
+  /// A format that says the graph is undirected overrides `directed`.
   GraphWriterOptions writer;
 };
 
@@ -27,7 +41,7 @@ struct ImportedGraph {
   std::vector<std::string> warnings;
 };
 
-/// Reads an edge list, plain or compressed with gzip or zstd; "-" is standard input. A bad line is
+/// Reads a text file, plain or compressed with gzip or zstd; "-" is standard input. A bad line is
 /// Errc::bad_input, with its number.
 ImportedGraph read_graph(const std::filesystem::path& file, const GraphImportOptions& options = {});
 

@@ -36,12 +36,22 @@ class GraphWriter {
   void add_edges(std::span<const VertexId> sources, std::span<const VertexId> targets,
                  std::span<const double> weights = {});
 
+  /// The same for vertices that have names: 1 to 4096 bytes, without NUL or a line break. Once
+  /// there is one, an integer id stands for the name that is its decimal form.
+  void add_named_vertices(std::span<const std::string_view> names);
+  void add_named_edges(std::span<const std::string_view> sources,
+                       std::span<const std::string_view> targets,
+                       std::span<const double> weights = {});
+
   /// Creates the graph in `transaction`, which the caller then commits. The writer is spent.
   void write(Transaction& transaction, std::string_view name);
 
  private:
   class State;
   [[nodiscard]] State& state() const;
+  template <class Id>
+  void add(std::span<const Id> sources, std::span<const Id> targets,
+           std::span<const double> weights);
 
   std::unique_ptr<State> state_;
 };
@@ -49,6 +59,9 @@ class GraphWriter {
 enum class GraphModel {
   kron,   ///< Kronecker, with the Graph500 parameters and shuffled ids
   urand,  ///< both ends of each edge uniform
+  /// A square, or at an odd scale twice as wide as high, with ids row by row. It has no edge
+  /// factor.
+  grid,
 };
 
 struct GenerateOptions {

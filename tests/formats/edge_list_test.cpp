@@ -1,9 +1,7 @@
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
 
-#include <pmgpu/graph_import.hpp>
-
-#include "support/graphs.hpp"
+#include "support/graph_files.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -33,22 +31,7 @@ std::string utf16(const std::string& ascii) {
   return wide;
 }
 
-class EdgeListTest : public testing::Test {
- protected:
-  Adjacency read(const std::string& text, const GraphImportOptions& options = {},
-                 const std::string& name = "edges.txt") {
-    ImportedGraph imported = read_graph(folder_.write(name, text), options);
-    warnings_ = imported.warnings;
-    Namespace ns = Namespace::create(folder_ / "ns", {.force = true});
-    Transaction tx = ns.begin();
-    imported.writer.write(tx, "g");
-    tx.commit();
-    return decode_stored(Graph(ns, "g"));
-  }
-
-  TempFolder folder_{"/dev/shm"};
-  std::vector<std::string> warnings_;
-};
+using EdgeListTest = GraphFileTest;
 
 TEST_F(EdgeListTest, FilesAsPeopleSaveThemReadAlike) {
   const Adjacency expected{{10, {{20, 0}}}, {20, {{-3, 0}}}, {-3, {}}};
@@ -101,31 +84,27 @@ TEST_F(EdgeListTest, FindsTheWeights) {
 }
 
 TEST_F(EdgeListTest, ABadLineIsNamedWithItsNumber) {
-  const std::vector<std::pair<std::string, std::string>> cases{
-      {"1 2\r\n\r\n3 x\r\n", "line 3: 'x' is not a vertex id"},
-      {"1,2\n#N/A,3\n", "line 2: '#N/A' is not a vertex id"},
-      {"from,to\n#DIV/0!,3\n1,2\n", "line 2: '#DIV/0!' is not a vertex id"},
-      {"1\t2\n#REF!\t3\n", "line 2: '#REF!' is not a vertex id"},
-      {"1 2\n#VALUE! 3\n", "line 2: '#VALUE!' is not a vertex id"},
-      {"1 2\n3\n", "line 2: an edge needs two vertex ids"},
-      {"1,2,5\n3,,5\n", "line 2: an edge needs two vertex ids"},
-      {"1 x\n3 4\n", "line 1: 'x' is not a vertex id"},
-      {"x 1\n3 4\n", "line 1: 'x' is not a vertex id"},
-      {"1 2\n1.5 2\n", "line 2: '1.5'"},
-      {"1 9223372036854775808\n", "64 signed bits"},
-      {"1 2\n\x1b[2J 2\n", R"('\x1b[2J')"},
-      {"1 2 3\n4 5\n", "line 2: the weight in column 3 is missing"},
-      {"1 2\n4 5 6\n", "line 2: column 3 holds a weight here"},
-      {"1 2 nan\n", "not a plain number"},
-      {"1 2 1,234\n", "'1,234', not a plain number"},
-      {"ABE,ATL\nABE,BHM\n", "unlike 'ABE,BHM'"},
-      {"# nothing\n", "holds no edges"},
-      {"", "holds no edges"},
-      {"1 2\n" + std::string(2_MiB, '7'), "line 2: it is longer than the limit"}};
-  for (const auto& [text, words] : cases) {
-    const std::string& input = text;
-    EXPECT_FAILS(bad_input, words, read(input)) << words;
-  }
+  expect_refused(
+      "edges.txt",
+      {{"1 2\r\n\r\n3 x\r\n", "line 3: 'x' is not a vertex id"},
+       {"1,2\n#N/A,3\n", "line 2: '#N/A' is not a vertex id"},
+       {"from,to\n#DIV/0!,3\n1,2\n", "line 2: '#DIV/0!' is not a vertex id"},
+       {"1\t2\n#REF!\t3\n", "line 2: '#REF!' is not a vertex id"},
+       {"1 2\n#VALUE! 3\n", "line 2: '#VALUE!' is not a vertex id"},
+       {"1 2\n3\n", "line 2: an edge needs two vertex ids"},
+       {"1,2,5\n3,,5\n", "line 2: an edge needs two vertex ids"},
+       {"1 x\n3 4\n", "line 1: 'x' is not a vertex id"},
+       {"x 1\n3 4\n", "line 1: 'x' is not a vertex id"},
+       {"1 2\n1.5 2\n", "line 2: '1.5'"},
+       {"1 2\n1 18446744073709551616\n", "line 2: '18446744073709551616' is not a vertex id"},
+       {"1 2\n\x1b[2J 2\n", R"('\x1b[2J')"},
+       {"1 2 3\n4 5\n", "line 2: the weight in column 3 is missing"},
+       {"1 2\n4 5 6\n", "line 2: column 3 holds a weight here"},
+       {"1 2 nan\n", "not a plain number"},
+       {"1 2 1,234\n", "'1,234', not a plain number"},
+       {"# nothing\n", "holds no edges"},
+       {"", "holds no edges"},
+       {"1 2\n" + std::string(2_MiB, '7'), "line 2: it is longer than the limit"}});
 }
 
 TEST_F(EdgeListTest, WarnsOfSkippedLinesAndOfACommentThatSaysUndirected) {
@@ -139,9 +118,9 @@ TEST_F(EdgeListTest, WarnsOfSkippedLinesAndOfACommentThatSaysUndirected) {
 }
 
 TEST_F(EdgeListTest, OtherFormatsAreRefusedRatherThanMisread) {
-  EXPECT_FAILS(unsupported_format, "Matrix Market", read("%%MatrixMarket matrix\n2 2 1\n1 2 1\n"));
-  EXPECT_FAILS(unsupported_format, "DIMACS", read("c roads\np sp 2 1\na 1 2 3\n"));
-  EXPECT_FAILS(unsupported_format, "METIS", read("2 1\n", {}, "a.graph.gz"));
+  EXPECT_FAILS(unsupported_format, "Pajek", read("*Vertices 2\n*Arcs\n1 2\n"));
+  EXPECT_FAILS(unsupported_format, "Graphviz", read("a -> b\n", {}, "a.dot.gz"));
+  EXPECT_FAILS(unsupported_format, "'gexf' is unknown", read("1 2\n", {.format = "gexf"}));
   EXPECT_FAILS(unsupported_format, "binary", read(std::string("1 2\0", 4)));
   EXPECT_EQ(read("2 1\n", {.format = "edgelist"}, "a.graph").size(), 2U);
 }

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "support/graphs.hpp"
+#include "support/references.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -11,8 +11,7 @@ class BfsTest : public RouteTest {
   BfsSummary expect_reference(const PlainGraph& plain, const std::vector<VertexId>& sources) {
     const Adjacency adjacency = plain.adjacency();
     Bfs bfs(plain.store(ns_), options_);
-    EXPECT_EQ(bfs.placement().on, GetParam().on);
-    EXPECT_EQ(bfs.path().path, GetParam().path);
+    expect_route(bfs);
     BfsSummary summary;
     for (const VertexId source : sources) {
       summary = bfs.run(source);
@@ -24,14 +23,8 @@ class BfsTest : public RouteTest {
     }
     return summary;
   }
-
-  std::uint64_t& own_budget() {
-    return GetParam().on == On::gpu ? options_.access.gpu_memory : options_.access.host_memory;
-  }
-
-  std::mt19937_64 random_{1};
 };
-INSTANTIATE_TEST_SUITE_P(Routes, BfsTest, testing::ValuesIn(all_routes()), name_of);
+ON_ALL_ROUTES(BfsTest);
 
 TEST_P(BfsTest, MatchesTheReferenceOnRandomGraphs) {
   for (int round = 0; round < 24; ++round) {
@@ -46,10 +39,7 @@ TEST_P(BfsTest, AHubsListSpansManyBlocksAndWindows) {
   if (GetParam().on == On::gpu && GetParam().path == Path::staged)
     options_.access.host_memory = 16_KiB;
   for (const bool directed : {true, false}) {
-    PlainGraph star{.directed = directed};
-    for (VertexId leaf = 1; leaf <= 70'000; ++leaf)
-      star.add(leaf % 9 == 0 ? leaf : 0, leaf % 9 == 0 ? 0 : leaf);
-    expect_reference(star, {0, 9, 70'000});
+    expect_reference(star_graph(70'000, directed), {0, 9, 70'000});
   }
 }
 
@@ -61,10 +51,14 @@ TEST_P(BfsTest, ListsLargerThanTheProcessorsBudget) {
   EXPECT_GT(Graph(ns_, "g").group().array("out.lists").bytes(), 512_KiB);
 }
 
-TEST_P(BfsTest, ALongPath) {
-  PlainGraph path{.directed = false};
-  for (VertexId v = 0; v < 1500; ++v) path.add(v, v + 1);
-  EXPECT_EQ(expect_reference(path, {700, 0}).max_depth, 1500U);
+TEST_P(BfsTest, ALongPathAndAGrid) {
+  EXPECT_EQ(expect_reference(grid_graph(1501, 1), {700, 0}).max_depth, 1500U);
+  EXPECT_EQ(expect_reference(grid_graph(150, 140), {10'000, 0}).max_depth, 288U);
+}
+
+TEST_P(BfsTest, AFrontierThatThinsAndSwells) {
+  for (const bool directed : {true, false})
+    expect_reference(beads_graph(random_, directed), {0, 400, 1});
 }
 
 // The first few hundred in-neighbours of these vertices are hubs that the source never reaches.
@@ -102,23 +96,20 @@ TEST_P(BfsTest, ASmallerBudgetCachesLessUntilTheVertexStateNoLongerFits) {
   const PlainGraph plain = random_graph(random_, 3000, 40'000);
   const Graph graph = plain.store(ns_);
   const auto expected = reference_depths(plain.adjacency(), plain.sources[0]);
-  int budgets = 0;
-  EXPECT_TRUE(fails(Errc::over_budget, "needs", [&] {
-    for (;; ++budgets) {
-      Bfs bfs(graph, options_);
+  squeeze_budget([&] {
+    Bfs bfs(graph, options_);
+    for (int run = 0; run < 3; ++run) {
       bfs.run(plain.sources[0]);
-      ASSERT_EQ(bfs.depths(), expected);
-      ASSERT_TRUE(own_budget() == 0 || bfs.memory_used() <= own_budget());
-      own_budget() = bfs.memory_used() - 1;
+      EXPECT_EQ(bfs.depths(), expected);
     }
-  }));
-  EXPECT_GE(budgets, 3);
+    return bfs.memory_used();
+  });
 }
 
 TEST_P(BfsTest, AnUnknownSourceIsNamed) {
   Bfs bfs(PlainGraph{.sources = {5, 9}, .targets = {9, 20}}.store(ns_), options_);
   for (const VertexId source : {4, 6, 21}) EXPECT_FAILS(not_found, "from 5 to 20", bfs.run(source));
-  EXPECT_FAILS(invalid_argument, "until a search has run", bfs.depths());
+  EXPECT_FAILS(invalid_argument, "until a run has finished", bfs.depths());
 }
 
 TEST_P(BfsTest, DamagedListsAreAnErrorAndHarmlessUnverified) {

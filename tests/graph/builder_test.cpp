@@ -54,27 +54,26 @@ TEST_F(BuilderTest, StoresBothDirectionsWhetherOrNotItSpills) {
   plain.directed = true;
   const PlainGraph reverse{
       .lone_vertices = plain.lone_vertices, .sources = plain.targets, .targets = plain.sources};
-  for (std::size_t i = 0; i < plain.sources.size(); ++i) {
-    plain.weights.push_back(static_cast<double>(random_() % 1000) / 8);
-  }
-  const Adjacency out = plain.adjacency();
+  const Adjacency unweighted = plain.adjacency();
+  const Adjacency out =
+      plain.weigh([&] { return static_cast<double>(random_() % 1000) / 8; }).adjacency();
   const Adjacency in = reverse.adjacency();
   for (const std::uint64_t host_memory : {64_KiB, 1_GiB}) {
     const Graph graph = plain.store(ns_, "g", host_memory);
     EXPECT_TRUE(decode_stored(graph) == out);
+    EXPECT_TRUE(decode_stored(graph, "out") == unweighted);
     EXPECT_TRUE(decode_stored(graph, "in") == in);
   }
 }
 
 TEST_F(BuilderTest, WeightsTakeTheNarrowestExactType) {
-  const std::vector<std::pair<double, Dtype>> cases{
-      {255, Dtype::uint8},      {256, Dtype::uint16}, {65536, Dtype::uint32},
-      {0x1p32, Dtype::float64}, {-1, Dtype::float64}, {0.1, Dtype::float64}};
-  for (const auto& [weight, dtype] : cases) {
+  const std::vector<std::pair<double, std::string>> cases{{255, "1"},    {256, "2"}, {65536, "4"},
+                                                          {0x1p32, "8"}, {-1, "8"},  {0.1, "8"}};
+  for (const auto& [weight, bytes] : cases) {
     const PlainGraph plain{
         .directed = false, .sources = {1, 2, 3}, .targets = {2, 3, 2}, .weights = {weight, 9, 0}};
     const Graph graph = plain.store(ns_);
-    EXPECT_EQ(graph.group().array("out.weights").dtype(), dtype);
+    EXPECT_EQ(graph.group().attributes().at("weight_bytes"), bytes);
     EXPECT_EQ(decode_stored(graph), plain.adjacency());
   }
 }
@@ -88,6 +87,27 @@ TEST_F(BuilderTest, HubsComeFirstAndExtremeIdsSurvive) {
   EXPECT_EQ(graph.ids(), (std::vector<VertexId>{kLeast, 0, 5, kMost}));
   EXPECT_EQ(graph.group().array("positions").to_vector<Vertex>(),
             (std::vector<Vertex>{1, 3, 2, 0}));
+}
+
+TEST_F(BuilderTest, NamesAreRankedByTheirBytesAndTakeIntegersIn) {
+  using Names = std::vector<std::string_view>;
+  GraphWriter writer;
+  writer.add_edges(std::vector<VertexId>{10}, std::vector<VertexId>{9});
+  writer.add_named_edges(Names{"é", "9"}, Names{"Z z", "é"});
+  writer.add_named_vertices(Names{"lone"});
+  EXPECT_FAILS(invalid_argument, "is empty", writer.add_named_vertices(Names{""}));
+  EXPECT_FAILS(invalid_argument, "line break", writer.add_named_edges(Names{"a"}, Names{"b\n"}));
+  EXPECT_FAILS(invalid_argument, "4096", writer.add_named_vertices(Names{std::string(4097, 'x')}));
+  Transaction tx = ns_.begin();
+  writer.write(tx, "g");
+  tx.commit();
+  const Graph graph(ns_, "g");
+  EXPECT_EQ(graph.names(), (std::vector<std::string>{"10", "9", "Z z", "lone", "é"}));
+  EXPECT_EQ(decode_stored(graph),
+            (Adjacency{{0, {{1, 0}}}, {1, {{4, 0}}}, {2, {}}, {3, {}}, {4, {{2, 0}}}}));
+  for (const VertexId id : graph.ids()) EXPECT_EQ(graph.find(graph.name_of(id)), id);
+  EXPECT_FAILS(not_found, "no vertex 'Z'", graph.find("Z"));
+  EXPECT_FAILS(not_found, "no vertex 5", graph.name_of(5));
 }
 
 TEST_F(BuilderTest, RefusesEdgesThatDoNotAddUp) {
@@ -170,6 +190,14 @@ TEST_P(GenerateTest, StoresExactlyTheModelsEdgesInAnyBudget) {
       }
       EXPECT_TRUE(decode_stored(generate(options)) == plain.adjacency()) << scale;
     }
+  }
+}
+
+TEST_P(GenerateTest, AGridIsSquareOrTwiceAsWide) {
+  for (const unsigned scale : {1, 2, 7, 12}) {
+    EXPECT_TRUE(decode_stored(generate({.model = GraphModel::grid, .scale = scale})) ==
+                grid_graph(1 << ((scale + 1) / 2), 1 << (scale / 2)).adjacency())
+        << scale;
   }
 }
 

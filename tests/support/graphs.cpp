@@ -1,23 +1,22 @@
 #include "support/graphs.hpp"
 
 #include <algorithm>
-#include <deque>
+#include <bit>
 
 namespace pmgpu::test {
 namespace {
 
-std::vector<double> weights_of(const Array& array) {
-  const auto widen = [](const auto& values) {
-    return std::vector<double>(values.begin(), values.end());
-  };
-  if (array.dtype() == Dtype::uint8) return widen(array.to_vector<std::uint8_t>());
-  if (array.dtype() == Dtype::uint16) return widen(array.to_vector<std::uint16_t>());
-  if (array.dtype() == Dtype::uint32) return widen(array.to_vector<std::uint32_t>());
-  return array.to_vector<double>();
+using StoredList = std::vector<std::pair<std::uint64_t, double>>;
+
+double decode_weight(const Bytes& lists, std::uint64_t at, std::uint64_t bytes) {
+  std::uint64_t bits = 0;
+  for (std::uint64_t i = 0; i < bytes; ++i) bits |= std::uint64_t{lists.at(at + i)} << (8 * i);
+  return bytes == 8 ? std::bit_cast<double>(bits) : static_cast<double>(bits);
 }
 
-std::vector<std::uint64_t> decode_list(const Bytes& lists, std::uint64_t at, std::uint64_t end) {
-  std::vector<std::uint64_t> neighbours;
+StoredList decode_list(const Bytes& lists, std::uint64_t at, std::uint64_t end,
+                       std::uint64_t weight_bytes) {
+  StoredList arcs;
   std::uint64_t smallest = 0;
   while (at < end) {
     if (at % 128 == 0) smallest = 0;
@@ -28,17 +27,17 @@ std::vector<std::uint64_t> decode_list(const Bytes& lists, std::uint64_t at, std
     const std::uint64_t count = (lists[at] / 32) + 1;
     const std::uint64_t width = (lists[at] % 32) + 1;
     std::uint64_t bit = 8 * (at + 1);
-    for (std::uint64_t i = 0; i < count; ++i) {
+    at += 1 + (((count * width) + 7) / 8);
+    for (std::uint64_t i = 0; i < count; ++i, at += weight_bytes) {
       std::uint64_t gap = 0;
       for (std::uint64_t place = 0; place < width; ++place, ++bit) {
         gap |= ((std::uint64_t{lists[bit / 8]} >> (bit % 8)) & 1U) << place;
       }
-      neighbours.push_back(smallest + gap);
+      arcs.emplace_back(smallest + gap, decode_weight(lists, at, weight_bytes));
       smallest += gap + 1;
     }
-    at = (bit + 7) / 8;
   }
-  return neighbours;
+  return arcs;
 }
 
 }  // namespace
@@ -81,29 +80,48 @@ PlainGraph random_graph(std::mt19937_64& random, std::uint64_t vertices, std::ui
   return graph;
 }
 
-std::vector<std::uint32_t> reference_depths(const Adjacency& graph, VertexId source) {
-  std::map<VertexId, std::uint32_t> found{{source, 0}};
-  for (std::deque queue{source}; !queue.empty(); queue.pop_front()) {
-    const std::uint32_t depth = found[queue.front()] + 1;
-    for (const auto& [next, weight] : graph.at(queue.front())) {
-      if (found.emplace(next, depth).second) queue.push_back(next);
+PlainGraph grid_graph(VertexId width, VertexId height) {
+  PlainGraph grid{.directed = false};
+  for (VertexId v = 0; v < width * height; ++v) {
+    if (v % width > 0) grid.add(v - 1, v);
+    if (v >= width) grid.add(v - width, v);
+  }
+  return grid;
+}
+
+PlainGraph star_graph(VertexId leaves, bool directed) {
+  PlainGraph star{.directed = directed};
+  for (VertexId leaf = 1; leaf <= leaves; ++leaf) {
+    star.add(leaf % 9 == 0 ? leaf : 0, leaf % 9 == 0 ? 0 : leaf);
+  }
+  return star;
+}
+
+PlainGraph beads_graph(std::mt19937_64& random, bool directed) {
+  PlainGraph graph{.directed = directed};
+  VertexId last = 0;
+  for (const VertexId width : {3, 300, 100, 9000, 40}) {
+    for (const VertexId end = last + 30; last < end; ++last) graph.add(last, last + 1);
+    const auto any = [&] { return last + 1 + static_cast<VertexId>(random() % width); };
+    for (VertexId bead = last + 1; bead <= last + width; ++bead) {
+      graph.add(last, bead);
+      graph.add(bead, bead % 2 == 0 ? last + width + 1 : any());
     }
+    last += width + 1;
   }
-  std::vector<std::uint32_t> depths;
-  for (const auto& [id, neighbours] : graph) {
-    depths.push_back(found.contains(id) ? found[id] : Bfs::kUnreached);
-  }
-  return depths;
+  return graph;
 }
 
 Adjacency decode_stored(const Graph& graph, const std::string& side) {
   const Group& group = graph.group();
+  const bool weighted = side == "weighted";
   const auto positions = group.array("positions").to_vector<std::uint32_t>();
   const auto offsets = group.array(side + ".offsets").to_vector<std::uint64_t>();
-  const auto degrees = group.array(side + ".degrees").to_vector<std::uint32_t>();
+  const auto degrees =
+      group.array((weighted ? "out" : side) + ".degrees").to_vector<std::uint32_t>();
   const auto lists = group.array(side + ".lists").to_vector<std::uint8_t>();
-  std::vector<double> weights;
-  if (group.contains(side + ".weights")) weights = weights_of(group.array(side + ".weights"));
+  const std::uint64_t weight_bytes =
+      weighted ? std::stoul(group.attributes().at("weight_bytes")) : 0;
 
   Adjacency result;
   const std::vector<VertexId> ids = graph.ids();
@@ -112,17 +130,19 @@ Adjacency decode_stored(const Graph& graph, const std::string& side) {
     id_at.at(positions[rank]) = ids[rank];
     result[ids[rank]];
   }
-  std::size_t arc = 0;
+  std::size_t arcs = 0;
   for (std::size_t v = 0; v < degrees.size(); ++v) {
-    const auto neighbours = decode_list(lists, offsets[v], offsets[v + 1]);
-    EXPECT_EQ(neighbours.size(), degrees[v]);
-    for (const std::uint64_t neighbour : neighbours) {
-      result[id_at[v]][id_at.at(neighbour)] = weights.empty() ? 0 : weights.at(arc);
-      ++arc;
-    }
+    const StoredList list = decode_list(lists, offsets[v], offsets[v + 1], weight_bytes);
+    EXPECT_EQ(list.size(), degrees[v]);
+    for (const auto& [neighbour, weight] : list) result[id_at[v]][id_at.at(neighbour)] = weight;
+    arcs += list.size();
   }
-  EXPECT_EQ(arc, graph.edges());
+  EXPECT_EQ(arcs, graph.edges());
   return result;
+}
+
+Adjacency decode_stored(const Graph& graph) {
+  return decode_stored(graph, graph.weighted() ? "weighted" : "out");
 }
 
 std::vector<Route> all_routes() {
@@ -136,6 +156,23 @@ std::vector<Route> all_routes() {
   }
   routes.push_back({On::gpu, MediumKind::file, Path::p2p});
   return routes;
+}
+
+std::vector<Route> routes_on(On on) {
+  std::vector<Route> routes = all_routes();
+  std::erase_if(routes, [on](const Route& route) { return route.on != on; });
+  return routes;
+}
+
+void RouteTest::squeeze_budget(const std::function<std::uint64_t()>& run) {
+  EXPECT_TRUE(fails(Errc::over_budget, "needs", [&] {
+    for (;;) {
+      const std::uint64_t used = run();
+      ASSERT_TRUE(own_budget() == 0 || used <= own_budget());
+      own_budget() = used - (used / 8) - 1;
+    }
+  }));
+  EXPECT_GT(own_budget(), 0U);
 }
 
 std::string name_of(const testing::TestParamInfo<Route>& test) {

@@ -85,8 +85,9 @@ TEST_F(Cli, WrongUsageIsStatusTwo) {
   expect_error({"create", ns_, "--size", "big"}, 2, "not a size");
   expect_error({"generate", ns_, "k", "kron", "--scale", "-1"}, 2, "from 1 to 31");
   for (const char* command :
-       {"create", "info", "ls", "rm", "check", "import", "generate", "bfs", "mv", "copy", "resize",
-        "compact", "destroy", "doctor", "device", "completion", "manual"}) {
+       {"create",   "info",    "ls",      "rm",       "check",      "import",     "export",
+        "generate", "bfs",     "sssp",    "pagerank", "components", "mv",         "copy",
+        "resize",   "compact", "destroy", "doctor",   "device",     "completion", "manual"}) {
     EXPECT_EQ(run({command, "--help"}), 0);
     EXPECT_NE(out_.find(std::string("Example:\n  pmgpu ") + command), std::string::npos) << out_;
   }

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <pmgpu/graph_writer.hpp>
+
+#include "bench/graph_checks.hpp"
+#include "bench/suite.hpp"
+#include "bench/workspace.hpp"
+
+namespace pmgpu::bench {
+
+/// All that the graph rows ask of the processor that they measure.
+struct GraphTarget {
+  On on;
+  unsigned scale;  ///< a grid's is two less
+  /// Prepares a call that copies so many bytes to the processor.
+  std::function<std::function<void()>(std::uint64_t bytes)> raw_pass;
+  std::function<std::unique_ptr<GraphChecks>(const detail::EdgeModel&)> checks;
+};
+
+/// One generated graph in PMem, and the figures that every graph row reports beside its own.
+class GraphRig {
+ public:
+  GraphRig(const Settings& settings, const GraphTarget& target, GraphModel model, Lists lists);
+
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  [[nodiscard]] detail::EdgeModel model() const { return detail::EdgeModel(options_); }
+  /// By the mapped path, in a quarter of the raw edges of the full scale.
+  [[nodiscard]] RunOptions run_options() const;
+  /// Uniform among the vertices that have an edge.
+  [[nodiscard]] std::vector<VertexId> sources() const;
+
+  /// Adds the details. `command` is the `pmgpu` command that gives a first result, and its flags.
+  void describe(Result& result, const std::vector<std::string>& command) const;
+
+ private:
+  /// Returns the seconds that it took.
+  double build(Workspace& space) const;
+  /// From the start of the process to its exit.
+  [[nodiscard]] double time_new_process(const Workspace& space,
+                                        const std::vector<std::string>& command) const;
+
+  const Settings& settings_;
+  Lists lists_;
+  GenerateOptions options_;
+  Workspace pmem_;
+  double build_seconds_;
+  Graph graph_;
+};
+
+}  // namespace pmgpu::bench

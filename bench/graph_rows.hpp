@@ -1,0 +1,12 @@
+#pragma once
+
+#include "bench/graph_rig.hpp"
+
+namespace pmgpu::bench {
+
+Result run_bfs(const Settings& settings, const GraphTarget& target, GraphModel model);
+Result run_sssp(const Settings& settings, const GraphTarget& target);
+Result run_pagerank(const Settings& settings, const GraphTarget& target);
+Result run_components(const Settings& settings, const GraphTarget& target);
+
+}  // namespace pmgpu::bench

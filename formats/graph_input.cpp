@@ -1,0 +1,102 @@
+#include "formats/graph_input.hpp"
+
+#include "access/host_memory.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace pmgpu::detail {
+
+GraphWriter& GraphInput::writer() { return writer_ ? *writer_ : writer_.emplace(options_.writer); }
+
+void GraphInput::flush() {
+  writer().add_edges(numbered_.sources, numbered_.targets, numbered_.weights);
+  writer().add_vertices(numbered_.vertices);
+  writer().add_named_edges(named_.sources.views(), named_.targets.views(), named_.weights);
+  writer().add_named_vertices(named_.vertices.views());
+  for (auto* ids : {&numbered_.sources, &numbered_.targets, &numbered_.vertices}) ids->clear();
+  numbered_.weights.clear();
+  named_ = {};
+  if (const Progress& progress = options_.writer.progress) {
+    progress("reading", lines_.file().bytes_read(), lines_.file().size());
+  }
+}
+
+void GraphInput::flush_if_full(std::uint64_t held) {
+  constexpr std::uint64_t kBatch = 1U << 14U;
+  if (held == kBatch) flush();
+}
+
+void GraphInput::add(VertexId source, VertexId target, std::optional<double> weight) {
+  numbered_.sources.push_back(source);
+  numbered_.targets.push_back(target);
+  if (weight) numbered_.weights.push_back(*weight);
+  ++edges_;
+  flush_if_full(numbered_.sources.size());
+}
+
+void GraphInput::add_named(std::string_view source, std::string_view target,
+                           std::optional<double> weight) {
+  named_.sources.add(source);
+  named_.targets.add(target);
+  if (weight) named_.weights.push_back(*weight);
+  ++edges_;
+  has_names_ = true;
+  flush_if_full(named_.sources.size());
+}
+
+void GraphInput::add_vertex(VertexId id) {
+  numbered_.vertices.push_back(id);
+  has_vertices_ = true;
+  flush_if_full(numbered_.vertices.size());
+}
+
+void GraphInput::add_named_vertex(std::string_view name) {
+  named_.vertices.add(name);
+  has_vertices_ = true;
+  flush_if_full(named_.vertices.size());
+}
+
+void GraphInput::add_declared_vertices(std::uint64_t count) {
+  constexpr std::uint64_t kBytesPerVertex = 48;
+  if (const std::uint64_t available = available_host_memory();
+      count > available / kBytesPerVertex) {
+    fail(Errc::over_budget,
+         "the header of {} declares {} vertices, which need {} of host memory, and {} is available",
+         quote(lines_.name()), count, format_size(count * kBytesPerVertex), format_size(available));
+  }
+  for (std::uint64_t id = 1; id <= count; ++id) add_vertex(static_cast<VertexId>(id));
+  has_vertices_ = true;  // a graph that is declared to be empty is meant so
+}
+
+void GraphInput::warn(std::uint64_t line, std::string_view message) {
+  warnings_.push_back(fmt::format("{}, line {}: {}", quote(lines_.name()), line, message));
+}
+
+void GraphInput::skip_title(std::string_view text, std::string_view wanted) {
+  if (++titles_ > kMostTitles) lines_.refuse(fmt::format("{}, unlike {}", wanted, quote(text)));
+  warn(lines_.number(), fmt::format("skipped {} as a title or header", quote(text)));
+}
+
+void GraphInput::read_comment(std::string_view comment) {
+  if (undirected_comment_) return;
+  const std::string lower = to_lower(comment);
+  // "sym" is how KONECT says it.
+  if (lower.find("undirected") != lower.npos || lower.starts_with("sym ")) {
+    undirected_comment_ = lines_.number();
+  }
+}
+
+ImportedGraph GraphInput::finish() {
+  // Most often a broken pipe or download, which must not replace a stored graph.
+  if (edges_ == 0 && !has_vertices_)
+    fail(Errc::bad_input, "{} holds no edges", quote(lines_.name()));
+  flush();
+  if (undirected_comment_ && options_.writer.directed) {
+    warn(*undirected_comment_,
+         "a comment says undirected, but the graph is read as directed; pass --undirected if each "
+         "edge should go both ways");
+  }
+  return {std::move(writer()), std::move(warnings_)};
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <pmgpu/graph_import.hpp>
+
+#include "formats/line_reader.hpp"
+#include "graph/name_map.hpp"
+
+namespace pmgpu::detail {
+
+/// Above the first edge or the header.
+inline constexpr unsigned kMostTitles = 20;
+
+/// What the reader of any format works with: it takes lines, and gives edges and warnings.
+class GraphInput {
+ public:
+  GraphInput(const std::filesystem::path& file, const GraphImportOptions& options)
+      : lines_(file), options_(options) {}
+
+  [[nodiscard]] LineReader& lines() { return lines_; }
+  [[nodiscard]] const GraphImportOptions& options() const { return options_; }
+  [[nodiscard]] bool wants_weights() const { return options_.weight_column != "none"; }
+
+  /// Before the first edge.
+  void make_undirected() { options_.writer.directed = false; }
+
+  /// Either every edge has a weight or none has.
+  void add(VertexId source, VertexId target, std::optional<double> weight);
+  void add_named(std::string_view source, std::string_view target, std::optional<double> weight);
+  void add_vertex(VertexId id);
+  void add_named_vertex(std::string_view name);
+  /// Adds 1 to `count`. Call it once the rest of the file has borne its header out.
+  void add_declared_vertices(std::uint64_t count);
+  /// So far, with duplicates.
+  [[nodiscard]] std::uint64_t edges() const { return edges_; }
+  [[nodiscard]] bool has_names() const { return has_names_; }
+
+  void warn(std::uint64_t line, std::string_view message);
+  /// Warns of the current line, and refuses it if there have been too many. `wanted` says what
+  /// was looked for.
+  void skip_title(std::string_view text, std::string_view wanted);
+  /// Notes a comment that calls the graph undirected.
+  void read_comment(std::string_view comment);
+
+  ImportedGraph finish();
+
+ private:
+  GraphWriter& writer();
+  void flush_if_full(std::uint64_t held);
+  void flush();
+
+  LineReader lines_;
+  GraphImportOptions options_;
+  std::optional<GraphWriter> writer_;
+  std::vector<std::string> warnings_;
+  std::optional<std::uint64_t> undirected_comment_;
+  unsigned titles_ = 0;
+  std::uint64_t edges_ = 0;
+  bool has_vertices_ = false;
+  bool has_names_ = false;
+
+  template <class Ids>
+  struct Held {
+    Ids sources;
+    Ids targets;
+    Ids vertices;
+    std::vector<double> weights;
+  };
+  Held<std::vector<VertexId>> numbered_;
+  Held<NameList> named_;
+};
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,107 @@
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "formats/cells.hpp"
+#include "formats/edge_columns.hpp"
+#include "formats/fields.hpp"
+#include "formats/graph_readers.hpp"
+#include "formats/name_dialect.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+std::string_view name_in(const LineReader& lines, std::string_view field) {
+  std::string_view fault = fault_in_vertex_name(field);
+  if (starts_with_sheet_error(field)) fault = "is what a spreadsheet shows for a failed formula";
+  if (!fault.empty()) lines.refuse(fmt::format("the vertex name {} {}", quote(field), fault));
+  return field;
+}
+
+class NamedEdgeReader {
+ public:
+  NamedEdgeReader(GraphInput& input, const NameDialect& dialect)
+      : input_(input),
+        lines_(input.lines()),
+        dialect_(dialect),
+        header_(dialect.header.begin(), dialect.header.end()) {}
+
+  void read() {
+    while (const auto line = lines_.next()) {
+      if (const auto comment = comment_among_names(*line, dialect_.separator)) {
+        take_comment(*line, *comment);
+      } else if (lines_.number() >= dialect_.first_edge_line) {
+        cells_.split_whole(*line, dialect_.separator, lines_);
+        take_cells();
+      } else if (!cells_.split(*line, dialect_.separator) || filled_count(cells_.fields()) > 0) {
+        input_.skip_title(*line, "no edge so far; an edge starts with two names");
+      }
+    }
+  }
+
+ private:
+  /// The cells before NetworkX's dictionary of attributes, if there is one.
+  [[nodiscard]] std::size_t width() const {
+    const auto& fields = cells_.fields();
+    if (fields.size() > 2 && fields[2].starts_with('{')) return 2;
+    return filled_count(fields);
+  }
+
+  // A hashtag looks just like a comment.
+  void take_comment(std::string_view line, std::string_view comment) {
+    input_.read_comment(comment);
+    if (warned_of_comment_ || !columns_ || !cells_.split(line, dialect_.separator)) return;
+    if (width() != first_width_ || cells_.fields()[0].size() < 2 || trim(line)[1] == ' ') return;
+    warned_of_comment_ = true;
+    input_.warn(lines_.number(),
+                fmt::format("skipped {} and lines like it as comments; quote a name "
+                            "that starts so",
+                            quote(line)));
+  }
+
+  void take_cells() {
+    const auto& fields = cells_.fields();
+    const auto filled = std::span(fields).first(filled_count(fields));
+    // Files that were joined end to end repeat their header.
+    if (filled.empty() || std::ranges::equal(filled, header_)) return;
+    const EdgeColumns& columns = columns_ ? *columns_ : settle_columns();
+    const auto [source, target] = columns.ends_in(fields, lines_);
+    // A separator inside a name would shift the columns unseen.
+    if (dialect_.separator == kBlanks ? width() != first_width_
+                                      : !header_.empty() && width() > widest_) {
+      lines_.refuse(fmt::format(
+          "it has {} fields, and the first line has {}; quote a name that holds the separator",
+          width(), dialect_.separator == kBlanks ? first_width_ : widest_));
+    }
+    const std::optional<double> weight = columns.weight_in(fields, dialect_.separator, lines_);
+    input_.add_named(name_in(lines_, source), name_in(lines_, target), weight);
+  }
+
+  const EdgeColumns& settle_columns() {
+    first_width_ = width();
+    widest_ = std::max(first_width_, header_.size());
+    if (dialect_.first_edge_is_odd) {
+      input_.warn(lines_.number(), "read as an edge; if it names the columns, pass --header yes");
+    }
+    return columns_.emplace(
+        choose_columns(header_, cells_.fields(), input_.options().weight_column));
+  }
+
+  GraphInput& input_;
+  LineReader& lines_;
+  const NameDialect& dialect_;
+  std::vector<std::string_view> header_;
+  Cells cells_;
+  std::optional<EdgeColumns> columns_;
+  std::size_t first_width_ = 0;
+  std::size_t widest_ = 0;
+  bool warned_of_comment_ = false;
+};
+
+}  // namespace
+
+void read_named_edges(GraphInput& input, const NameDialect& dialect) {
+  NamedEdgeReader(input, dialect).read();
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/arc.hpp"
+
+namespace pmgpu::detail {
+
+/// Why this cannot name a vertex; empty if it can.
+std::string_view fault_in_vertex_name(std::string_view name);
+
+/// Names end to end.
+struct NameList {
+  std::string text;
+  std::vector<std::uint64_t> offsets{0};
+
+  [[nodiscard]] std::uint64_t size() const { return offsets.size() - 1; }
+  std::string_view operator[](std::uint64_t index) const {
+    return {text.data() + offsets[index], offsets[index + 1] - offsets[index]};
+  }
+  [[nodiscard]] std::vector<std::string_view> views() const;
+  void add(std::string_view name) { offsets.push_back(text.append(name).size()); }
+};
+
+/// Numbers names in the order they are first seen, as IdMap does ids.
+class NameMap {
+ public:
+  NameMap();
+
+  std::vector<Vertex> numbers_of(std::span<const std::string_view> names);
+  /// By number.
+  [[nodiscard]] const NameList& names() const { return names_; }
+
+ private:
+  [[nodiscard]] std::uint64_t hash(std::string_view name) const;
+  Vertex& slot_of(std::string_view name, std::uint64_t hashed);
+  Vertex number_of(std::string_view name, std::uint64_t hashed);
+
+  std::uint64_t seed_;
+  std::vector<Vertex> slots_;
+  NameList names_;
+};
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,90 @@
+#include <algorithm>
+
+#include <pmgpu/pagerank.hpp>
+
+#include "bench/rows.hpp"
+#include "support/references.hpp"
+
+namespace pmgpu::test {
+namespace {
+
+class GraphRowsTest : public testing::TestWithParam<On> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == On::cpu) return;
+    require_gpu();
+#ifdef PMGPU_HAS_CUDA
+    target_ = bench::gpu_target(settings_);
+    target_.scale = 14;
+#endif
+  }
+
+  TempFolder disk_;
+  bench::Settings settings_{.disk = disk_.path()};
+  std::uint64_t raw_bytes_ = 0;
+  bench::GraphTarget target_{
+      On::cpu, 10, [this](std::uint64_t bytes) { return [this, bytes] { raw_bytes_ = bytes; }; },
+      bench::checks_on_cpu};
+};
+INSTANTIATE_TEST_SUITE_P(Processors, GraphRowsTest, testing::Values(On::cpu, On::gpu),
+                         [](const auto& test) { return test.param == On::gpu ? "Gpu" : "Cpu"; });
+
+TEST_P(GraphRowsTest, EveryRowVerifiesItsAnswers) {
+  const auto expect_sound = [&](const bench::Result& result, std::uint64_t raw_bytes_per_edge) {
+    EXPECT_TRUE(result.verified) << result.details;
+    EXPECT_NEAR(result.ratio, result.baseline_value / result.value, 1e-9 * result.ratio);
+    EXPECT_GT(result.details.at("first_result_seconds_cold_file"), 0);
+    if (GetParam() == On::gpu) return;
+    EXPECT_EQ(raw_bytes_, raw_bytes_per_edge * result.details.at("edges").get<std::uint64_t>());
+  };
+  expect_sound(bench::run_bfs(settings_, target_, GraphModel::grid), 0);
+  expect_sound(bench::run_bfs(settings_, target_, GraphModel::urand), 4);
+  expect_sound(bench::run_sssp(settings_, target_), 8);
+  expect_sound(bench::run_pagerank(settings_, target_), 4);
+  expect_sound(bench::run_components(settings_, target_), 4);
+}
+
+TEST_P(GraphRowsTest, TheChecksAcceptTheRightAnswersAndNoOthers) {
+  const EdgeModel model({.model = GraphModel::urand, .scale = 8, .edge_factor = 1});
+  PlainGraph plain{.directed = false};
+  std::vector<Vertex> positions;
+  for (Vertex id = 0; id < 256; ++id) {
+    const Arc edge = model.edge(id);
+    positions.push_back(255 - id);
+    plain.lone_vertices.push_back(id);
+    plain.add(source_of(edge), target_of(edge));
+    plain.weights.push_back(model.weight(make_arc(255 - source_of(edge), 255 - target_of(edge))));
+  }
+  const VertexId source = plain.sources[0];
+  const auto checks = target_.checks(model);
+  const auto expect_only = [](const auto& right, auto other, const auto& accepts) {
+    EXPECT_TRUE(accepts(right));
+    for (std::size_t id = 0; id < right.size(); id += 8) {
+      for (const auto value : {right[id] + 1, right[id] - 1, other}) {
+        auto changed = right;
+        changed[id] = value;
+        EXPECT_EQ(accepts(changed), changed == right) << id;
+      }
+    }
+  };
+  expect_only(reference_depths(plain.adjacency(), source), Bfs::kUnreached,
+              [&](const auto& depths) { return checks->are_shortest(depths, source, {}); });
+  std::vector<std::uint32_t> lengths;
+  for (const double distance : reference_distances(plain.adjacency(), source)) {
+    lengths.push_back(static_cast<std::uint32_t>(std::min<double>(distance, Bfs::kUnreached)));
+  }
+  expect_only(lengths, Bfs::kUnreached,
+              [&](const auto& tried) { return checks->are_shortest(tried, source, positions); });
+  expect_only(reference_labels(plain.adjacency()), VertexId{0},
+              [&](const auto& labels) { return checks->are_components(labels); });
+
+  Namespace ns = Namespace::create(disk_ / "ns");
+  const Graph graph = plain.store(ns);
+  const std::vector<double> before = reference_scores(plain.adjacency(), 0.85, 2);
+  expect_only(reference_scores(plain.adjacency(), 0.85, 3), 0.0, [&](const auto& after) {
+    return bench::is_next_ranking(graph, 0.85, before, after);
+  });
+}
+
+}  // namespace
+}  // namespace pmgpu::test

@@ -1,0 +1,76 @@
+#include "support/graph_files.hpp"
+
+namespace pmgpu::test {
+namespace {
+
+using NamedEdgesTest = GraphFileTest;
+
+TEST_F(NamedEdgesTest, FilesAsPeopleSaveThemReadAlike) {
+  const NamedAdjacency expected{{"ann", {{"bob", 0}}}, {"bob", {{"cé", 0}}}, {"cé", {}}};
+  for (const std::string text : {
+           "ann bob\nbob cé\n",
+           "\357\273\277ann\tbob\r\nbob\tcé",
+           "  ann   bob \r\r bob\t\tcé\r",
+           "ann,bob\n,\nbob, cé\n",
+           "ann;bob;\nbob ; cé;\n",
+           "ann|bob\nbob|cé\n",
+           "\"ann\",\"bob\"\n'bob','cé'\n",
+           "# who knows whom\nann bob # since school\n% b\nbob cé\n",
+           "Friends\n\nfrom,to\nann,bob\nfrom,to\nbob,cé\n",
+           "sep=;\nSource;Target\nann;bob\nbob;cé\n",
+           "note,Target,Source\n\"two\nlines\",bob,ann\n,cé,bob\n",
+           ",u,v\n0,ann,bob\n1,bob,cé\n",
+           "node1 node2\nann bob\nbob cé\n",
+           "ann bob {}\nbob cé {'a': 1, 'b': 2}\n",
+       }) {
+    EXPECT_EQ(read_names(text), expected) << text;
+  }
+}
+
+TEST_F(NamedEdgesTest, NamesKeepTheirBlanksQuotesAndZeros) {
+  EXPECT_EQ(
+      read_names("from,to,km\nNew York,\"Paris, \"\"TX\"\"\",2.5\n's-Hertogenbosch,New York,7\n"),
+      (NamedAdjacency{{"New York", {{"Paris, \"TX\"", 2.5}}},
+                      {"Paris, \"TX\"", {}},
+                      {"'s-Hertogenbosch", {{"New York", 7}}}}));
+  EXPECT_EQ(read_names("gi|1 gi|2\ngi|2 gi|1\n").at("gi|1").count("gi|2"), 1U);
+  EXPECT_EQ(read_names("007 7\n", {.ids = IdKind::text}),
+            (NamedAdjacency{{"007", {{"7", 0}}}, {"7", {}}}));
+}
+
+TEST_F(NamedEdgesTest, UnsignedIdsPastTheSignedRangeBecomeNames) {
+  const std::string most = "18446744073709551615";
+  EXPECT_EQ(read_names("1 2\n2 " + most + "\n3 1\n"),
+            (NamedAdjacency{{"1", {{"2", 0}}}, {"2", {{most, 0}}}, {"3", {{"1", 0}}}, {most, {}}}));
+}
+
+TEST_F(NamedEdgesTest, FlagsSettleWhatTheFirstLinesCannot) {
+  const std::string text = "boss,aide\na,b\nb,c\nc,a\n";
+  EXPECT_EQ(read_names(text).size(), 5U);
+  ASSERT_EQ(warnings_.size(), 1U);
+  EXPECT_NE(warnings_[0].find("line 1: read as an edge"), std::string::npos);
+  EXPECT_EQ(read_names(text, {.header = true}).size(), 3U);
+  EXPECT_EQ(read_names("from to\nto a\n", {.header = false}).size(), 3U);
+  EXPECT_EQ(read_names("a,1 b,2\n", {.separator = ' '}).begin()->first, "a,1");
+  EXPECT_FAILS(bad_input, "--ids text", read_names(text, {.ids = IdKind::integer}));
+}
+
+TEST_F(NamedEdgesTest, ABadLineIsNamedWithItsNumber) {
+  expect_refused("edges.txt", {{"a,b\nb,c\nc\n", "line 3: an edge needs two vertex ids"},
+                               {"a,b\nb,c\n,c\n", "line 3: an edge needs two vertex ids"},
+                               {"a b\nb c\nc New York\n", "line 3: it has 3 fields"},
+                               {"from,to\na,b\nParis, TX,a\n", "line 3: it has 3 fields"},
+                               {"a,b\nb,#N/A\n", "line 2: the vertex name '#N/A'"},
+                               {"a,b,1\nb,c,x\n", "line 2: the weight in column 3"},
+                               {"a,b\nb,c\n\"c,d\ne,f\n", "line 3: a quote opens here"},
+                               {"a,b\nb," + std::string(4097, 'x') + "\n", "limit of 4096 bytes"}});
+}
+
+TEST_F(NamedEdgesTest, AVertexFileAddsNames) {
+  const std::string vertices = folder_.write("v", "Id,Label\nNew York,x\n\"c,d\",y\na,z\n");
+  EXPECT_EQ(read_names("a b\n", {.vertices_file = vertices}),
+            (NamedAdjacency{{"a", {{"b", 0}}}, {"b", {}}, {"New York", {}}, {"c,d", {}}}));
+}
+
+}  // namespace
+}  // namespace pmgpu::test
