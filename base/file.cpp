@@ -182,6 +182,12 @@ std::filesystem::path folder_of(const std::filesystem::path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
 }
 
+void sync_folder(const std::filesystem::path& path) {
+  const File folder = File::open(path, O_RDONLY | O_DIRECTORY);
+  // EINVAL: this file system has nothing to sync for a folder.
+  if (fsync(folder.descriptor()) != 0 && errno != EINVAL) fail_system(errno, "sync", folder.name());
+}
+
 std::filesystem::path system_temp_folder() {
   const char* const named = std::getenv("TMPDIR");
   return named != nullptr && *named != '\0' ? named : "/var/tmp";

@@ -66,6 +66,8 @@ class File {
 
 /// The folder that holds `path`: "." for a bare name.
 std::filesystem::path folder_of(const std::filesystem::path& path);
+/// Makes the names in it durable.
+void sync_folder(const std::filesystem::path& path);
 
 /// $TMPDIR, or else /var/tmp, which unlike /tmp is seldom memory.
 std::filesystem::path system_temp_folder();

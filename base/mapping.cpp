@@ -15,8 +15,6 @@ namespace pmgpu::detail {
 
 std::uint64_t page_size() { return static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)); }
 
-namespace {
-
 std::span<std::byte> map_anonymous_pages(std::uint64_t bytes) {
   const std::uint64_t length = round_up(bytes, page_size());
   void* base = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -25,8 +23,6 @@ std::span<std::byte> map_anonymous_pages(std::uint64_t bytes) {
   madvise(base, length, MADV_HUGEPAGE);
   return {static_cast<std::byte*>(base), length};
 }
-
-}  // namespace
 
 std::shared_ptr<Mapping> Mapping::anonymous(std::uint64_t bytes) {
   const std::span<std::byte> pages = map_anonymous_pages(bytes);

@@ -50,5 +50,7 @@ class Mapping {
 };
 
 std::uint64_t page_size();
+/// Zeroed, and huge where the system allows. The caller unmaps them.
+std::span<std::byte> map_anonymous_pages(std::uint64_t bytes);
 
 }  // namespace pmgpu::detail

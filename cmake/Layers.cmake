@@ -8,6 +8,8 @@ function(pmgpu_set_flags target)
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wconversion;-Wno-sign-conversion>"
     "$<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>"
+    # Without it, position-independent code inlines no function that has external linkage.
+    "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>"
     "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo;-Xcompiler=-Wall>")
   if(PMGPU_WERROR)
     target_compile_options(${target} PRIVATE

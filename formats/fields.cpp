@@ -48,13 +48,28 @@ std::optional<Number> parse_all(std::string_view field) {
 /// Takes up to 18 digits, which cannot overflow, off the front.
 bool take_digits(std::string_view& text, std::int64_t& number) {
   std::size_t length = 0;
+  std::int64_t value = 0;  // in a register, which `number` could not be
   for (; length < std::min<std::size_t>(text.size(), 18); ++length) {
     const unsigned digit = static_cast<unsigned char>(text[length]) - unsigned{'0'};
     if (digit > 9) break;
-    number = (10 * number) + digit;
+    value = (10 * value) + digit;
   }
+  number = value;
   text.remove_prefix(length);
   return length > 0;
+}
+
+std::optional<double> take_weight(std::string_view& text) {
+  std::int64_t whole = 0;
+  if (std::string_view rest = text; take_digits(rest, whole) && rest.empty()) {
+    text = rest;
+    return static_cast<double>(whole);
+  }
+  double weight = 0;
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), weight);
+  if (parsed.ec != std::errc{} || !std::isfinite(weight)) return std::nullopt;
+  text.remove_prefix(parsed.ptr - text.data());
+  return weight;
 }
 
 }  // namespace
@@ -136,11 +151,8 @@ std::optional<PlainEdge> parse_plain_edge(std::string_view line, bool weighted) 
   if (!take_separator() || !take_digits(line, edge.target)) return std::nullopt;
   if (weighted) {
     if (!take_separator()) return std::nullopt;
-    double weight = 0;
-    const auto parsed = std::from_chars(line.data(), line.data() + line.size(), weight);
-    if (parsed.ec != std::errc{} || !std::isfinite(weight)) return std::nullopt;
-    line.remove_prefix(parsed.ptr - line.data());
-    edge.weight = weight;
+    edge.weight = take_weight(line);
+    if (!edge.weight) return std::nullopt;
   }
   if (line.empty()) return edge;
   if (!take_separator() || line.find('"') != line.npos) return std::nullopt;

@@ -132,9 +132,8 @@ ExportedGraph export_graph(const Graph& graph, const std::filesystem::path& file
     exporter.write_vertices(options.vertices_file);
   } else if (is_matrix && !exporter.is_numbered_from_one()) {
     result.warnings.emplace_back(
-        "Matrix Market numbers the vertices from 1, in the order of their ids; pass --vertices "
-        "FILE "
-        "to keep the ids");
+        "Matrix Market numbers the vertices from 1, in the order of their ids; pass "
+        "--vertices FILE to keep the ids");
   } else if (!is_matrix && isolated > 0) {
     result.warnings.push_back(fmt::format(
         "an edge list leaves out the vertices that have no edge, {} here; pass --vertices FILE to "

@@ -43,8 +43,7 @@ Reader reader_of(std::string_view format) {
   }
   fail(Errc::unsupported_format,
        "the format {} is unknown; graphs are read from edgelist, csv, konect, mtx, dimacs, metis "
-       "and "
-       "adjacency",
+       "and adjacency",
        quote(format));
 }
 
@@ -62,6 +61,9 @@ ImportedGraph read_graph(const std::filesystem::path& file, const GraphImportOpt
   }
 
   GraphInput input(file, options);
+  if (input.lines().start().empty()) {
+    fail(Errc::bad_input, "{} is empty, and so holds no edges", quote(input.lines().name()));
+  }
   if (const auto type = other_type_by_content(input.lines().start())) {
     fail(Errc::unsupported_format, "{} is {}; graphs are read from text",
          quote(input.lines().name()), *type);

@@ -6,23 +6,24 @@
 
 namespace pmgpu::detail {
 
-GraphWriter& GraphInput::writer() { return writer_ ? *writer_ : writer_.emplace(options_.writer); }
-
 void GraphInput::flush() {
-  writer().add_edges(numbered_.sources, numbered_.targets, numbered_.weights);
-  writer().add_vertices(numbered_.vertices);
-  writer().add_named_edges(named_.sources.views(), named_.targets.views(), named_.weights);
-  writer().add_named_vertices(named_.vertices.views());
-  for (auto* ids : {&numbered_.sources, &numbered_.targets, &numbered_.vertices}) ids->clear();
-  numbered_.weights.clear();
-  named_ = {};
+  if (adding_.valid()) adding_.get();
+  if (!writer_) writer_.emplace(options_.writer);
+  adding_ =
+      std::async(std::launch::async, [&writer = *writer_, numbered = std::exchange(numbered_, {}),
+                                      named = std::exchange(named_, {})] {
+        writer.add_edges(numbered.sources, numbered.targets, numbered.weights);
+        writer.add_vertices(numbered.vertices);
+        writer.add_named_edges(named.sources.views(), named.targets.views(), named.weights);
+        writer.add_named_vertices(named.vertices.views());
+      });
   if (const Progress& progress = options_.writer.progress) {
     progress("reading", lines_.file().bytes_read(), lines_.file().size());
   }
 }
 
 void GraphInput::flush_if_full(std::uint64_t held) {
-  constexpr std::uint64_t kBatch = 1U << 14U;
+  constexpr std::uint64_t kBatch = 1U << 15U;
   if (held == kBatch) flush();
 }
 
@@ -57,7 +58,7 @@ void GraphInput::add_named_vertex(std::string_view name) {
 }
 
 void GraphInput::add_declared_vertices(std::uint64_t count) {
-  constexpr std::uint64_t kBytesPerVertex = 48;
+  constexpr std::uint64_t kBytesPerVertex = 64;
   if (const std::uint64_t available = available_host_memory();
       count > available / kBytesPerVertex) {
     fail(Errc::over_budget,
@@ -91,12 +92,13 @@ ImportedGraph GraphInput::finish() {
   if (edges_ == 0 && !has_vertices_)
     fail(Errc::bad_input, "{} holds no edges", quote(lines_.name()));
   flush();
+  adding_.get();
   if (undirected_comment_ && options_.writer.directed) {
     warn(*undirected_comment_,
          "a comment says undirected, but the graph is read as directed; pass --undirected if each "
          "edge should go both ways");
   }
-  return {std::move(writer()), std::move(warnings_)};
+  return {std::move(*writer_), std::move(warnings_)};
 }
 
 }  // namespace pmgpu::detail

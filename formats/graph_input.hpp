@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -50,7 +51,6 @@ class GraphInput {
   ImportedGraph finish();
 
  private:
-  GraphWriter& writer();
   void flush_if_full(std::uint64_t held);
   void flush();
 
@@ -73,6 +73,8 @@ class GraphInput {
   };
   Held<std::vector<VertexId>> numbered_;
   Held<NameList> named_;
+  /// The writer takes one batch while the next is parsed. Last, so that it is waited for first.
+  std::future<void> adding_;
 };
 
 }  // namespace pmgpu::detail

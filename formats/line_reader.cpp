@@ -1,10 +1,28 @@
 #include "formats/line_reader.hpp"
 
+#include <emmintrin.h>
+
+#include <algorithm>
+#include <bit>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/decoders.hpp"
 
 namespace pmgpu::detail {
+namespace {
+
+std::size_t end_of_line(std::string_view text, std::size_t at) {
+  for (; at + sizeof(__m128i) <= text.size(); at += sizeof(__m128i)) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(&text[at]));
+    const unsigned ends = _mm_movemask_epi8(_mm_or_si128(
+        _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')), _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\r'))));
+    if (ends != 0) return at + std::countr_zero(ends);
+  }
+  return std::min(text.find_first_of("\r\n", at), text.size());
+}
+
+}  // namespace
 
 LineReader::LineReader(const std::filesystem::path& path)
     : file_(std::make_shared<FileStream>(path)), text_(as_utf8(decompressed(file_))) {}
@@ -30,7 +48,7 @@ std::optional<std::string_view> LineReader::next() {
 
   std::size_t length = 0;
   while (length < text.size()) {
-    while (length < text.size() && text[length] != '\n' && text[length] != '\r') ++length;
+    length = end_of_line(text, length);
     if (length > longest_line_) {
       refuse(fmt::format("it is longer than the limit of {} MiB", longest_line_ / 1_MiB));
     }

@@ -47,7 +47,27 @@ std::size_t usual_width(Rows rows) {
   return usual;
 }
 
-char find_separator(const std::vector<std::string_view>& lines) {
+/// What stands between quotes separates nothing, whichever the separator is.
+std::string without_quoted_marks(std::string_view line) {
+  const auto is_mark = [](char c) {
+    return std::string_view(" \t,;|").find(c) != std::string::npos;
+  };
+  std::string masked(line);
+  bool is_quoted = false;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line[at] == '"') {
+      is_quoted = !is_quoted && (at == 0 || is_mark(line[at - 1]) || line[at - 1] == '"');
+    } else if (is_quoted && is_mark(line[at])) {
+      masked[at] = '_';
+    }
+  }
+  return masked;
+}
+
+char find_separator(const std::vector<std::string_view>& sample) {
+  std::vector<std::string> masked(sample.size());
+  std::ranges::transform(sample, masked.begin(), without_quoted_marks);
+  const std::vector<std::string_view> lines(masked.begin(), masked.end());
   // NetworkX ends a line with a dictionary, whose commas separate nothing.
   const auto splits = [](const Row& row) {
     return row.cells.size() >= 2 && row.cells[0].find(" {") == std::string::npos;
@@ -59,8 +79,12 @@ char find_separator(const std::vector<std::string_view>& lines) {
   };
   for (const char separator : {'\t', ';', ',', '|'}) {
     const std::vector<Row> rows = rows_of(lines, separator);
-    // Names such as gi|4504 have bars of their own.
-    if (separator == '|' && std::ranges::all_of(words, is_two_names)) break;
+    // Names such as gi|4504 have bars of their own, and typed files mix tabs with spaces.
+    const bool may_be_blanks =
+        separator == '|' || (separator == '\t' && std::ranges::any_of(rows, [](const Row& row) {
+                               return row.at(1).empty();
+                             }));
+    if (may_be_blanks && std::ranges::all_of(words, is_two_names)) continue;
     const auto split_rows = static_cast<std::size_t>(std::ranges::count_if(rows, splits));
     if (split_rows > 0 && 2 * split_rows >= rows.size()) return separator;
   }
@@ -71,6 +95,8 @@ bool is_numeric(std::string_view cell) {
   // A bad cell such as #N/A among numbers is an error, and no sign of names.
   return starts_with_sheet_error(cell) || parse_number(cell, ';').has_value();
 }
+
+bool is_word(std::string_view cell) { return !cell.empty() && !is_numeric(cell); }
 
 bool recurs(const Row& row, Rows others, const EdgeColumns& ends = {}) {
   return std::ranges::any_of(others, [&](const Row& other) {
@@ -101,7 +127,7 @@ bool is_header(const Row& row, Rows below, char separator) {
   if (row.cells[0].empty() && row.cells.size() > 2) return true;
   if (recurs(row, below)) return false;
   const auto heads_numbers = [&](std::size_t column) {
-    return !row.at(column).empty() && !is_numeric(row.at(column)) &&
+    return is_word(row.at(column)) &&
            std::ranges::all_of(below.first(std::min<std::size_t>(below.size(), kMostTitles)),
                                [&](const Row& other) { return is_numeric(other.at(column)); });
   };
@@ -147,7 +173,8 @@ bool has_names(Rows rows, const EdgeColumns& ends) {
     split_any(row.at(ends.target), words);
     if (holds_both || (is_numeric(row.at(ends.source)) && !words.empty() && is_numeric(words[0]))) {
       ++numbers;
-    } else if (!row.at(ends.source).empty() && !row.at(ends.target).empty()) {
+    } else if (row.cells.size() >= 2 &&
+               (is_word(row.at(ends.source)) || is_word(row.at(ends.target)))) {
       ++names;
     }
   }

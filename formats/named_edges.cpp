@@ -4,19 +4,13 @@
 #include "base/text.hpp"
 #include "formats/cells.hpp"
 #include "formats/edge_columns.hpp"
+#include "formats/edge_doubts.hpp"
 #include "formats/fields.hpp"
 #include "formats/graph_readers.hpp"
 #include "formats/name_dialect.hpp"
 
 namespace pmgpu::detail {
 namespace {
-
-std::string_view name_in(const LineReader& lines, std::string_view field) {
-  std::string_view fault = fault_in_vertex_name(field);
-  if (starts_with_sheet_error(field)) fault = "is what a spreadsheet shows for a failed formula";
-  if (!fault.empty()) lines.refuse(fmt::format("the vertex name {} {}", quote(field), fault));
-  return field;
-}
 
 class NamedEdgeReader {
  public:
@@ -40,6 +34,15 @@ class NamedEdgeReader {
   }
 
  private:
+  [[nodiscard]] std::string_view name_in(std::string_view field) const {
+    std::string_view fault = fault_in_vertex_name(field);
+    if (input_.options().ids != IdKind::text && starts_with_sheet_error(field)) {
+      fault = "is what a spreadsheet shows for a failed formula; if it is meant, pass --ids text";
+    }
+    if (!fault.empty()) lines_.refuse(fmt::format("the vertex name {} {}", quote(field), fault));
+    return field;
+  }
+
   /// The cells before NetworkX's dictionary of attributes, if there is one.
   [[nodiscard]] std::size_t width() const {
     const auto& fields = cells_.fields();
@@ -74,7 +77,8 @@ class NamedEdgeReader {
           width(), dialect_.separator == kBlanks ? first_width_ : widest_));
     }
     const std::optional<double> weight = columns.weight_in(fields, dialect_.separator, lines_);
-    input_.add_named(name_in(lines_, source), name_in(lines_, target), weight);
+    if (doubts_.is_looking()) doubts_.look_at_weight(columns, fields, dialect_.separator);
+    input_.add_named(name_in(source), name_in(target), weight);
   }
 
   const EdgeColumns& settle_columns() {
@@ -83,12 +87,15 @@ class NamedEdgeReader {
     if (dialect_.first_edge_is_odd) {
       input_.warn(lines_.number(), "read as an edge; if it names the columns, pass --header yes");
     }
-    return columns_.emplace(
-        choose_columns(header_, cells_.fields(), input_.options().weight_column));
+    const EdgeColumns& columns =
+        columns_.emplace(choose_columns(header_, cells_.fields(), input_.options().weight_column));
+    doubts_.look_at_columns(columns, header_, cells_.fields());
+    return columns;
   }
 
   GraphInput& input_;
   LineReader& lines_;
+  EdgeDoubts doubts_{input_};
   const NameDialect& dialect_;
   std::vector<std::string_view> header_;
   Cells cells_;

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "formats/cells.hpp"
 #include "formats/edge_columns.hpp"
+#include "formats/edge_doubts.hpp"
 #include "formats/fields.hpp"
 #include "formats/graph_readers.hpp"
 
@@ -24,7 +25,7 @@ class NumberedEdgeReader {
 
   void read() {
     while (const auto line = lines_.next()) {
-      if (!is_plain_ || !take_plain_edge(*line)) take_line(*line);
+      if (!is_plain_ || doubts_.is_looking() || !take_plain_edge(*line)) take_line(*line);
     }
     if (!found_edge_ && headings_.size() > 1) {
       lines_.refuse(fmt::format(
@@ -137,12 +138,17 @@ class NumberedEdgeReader {
         header.size() == fields_.size() || filled_count(header) == filled_count(fields_);
     if (!fits && (separator_ == kBlanks || !find_named_ends(header))) header.clear();
     columns_ = choose_columns(header, fields_, input_.options().weight_column);
+    doubts_.look_at_columns(columns_, header, fields_);
     is_plain_ = columns_.source == 0 && columns_.target == 1 && columns_.weight.value_or(2) == 2;
     found_edge_ = true;
   }
 
   void take_edge() {
     const auto [from, to] = columns_.ends_in(fields_, lines_);
+    if (doubts_.is_looking()) {
+      for (const std::string_view id : {from, to}) doubts_.look_at_id(id);
+      doubts_.look_at_weight(columns_, fields_, separator_);
+    }
     const auto source = parse_integer(from);
     const auto target = parse_integer(to);
     if (source && target) {
@@ -156,6 +162,7 @@ class NumberedEdgeReader {
 
   GraphInput& input_;
   LineReader& lines_;
+  EdgeDoubts doubts_{input_};
   std::vector<Heading> headings_;
   std::string last_comment_;
   bool found_edge_ = false;

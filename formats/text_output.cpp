@@ -79,15 +79,18 @@ void TextOutput::end_line() {
 
 void TextOutput::finish() {
   flush();
+  // Some file systems report a full disk no earlier than this.
+  if (S_ISREG(file_.status().st_mode)) file_.sync();
   if (final_path_.empty()) return;
-  file_.sync();
   // A link cannot replace a file, and a rename can.
   const auto step = folder_of(final_path_) / fmt::format(".pmgpu-{:08x}", std::random_device()());
   file_.link_as(step);
-  if (std::rename(step.c_str(), final_path_.c_str()) == 0) return;
-  const int cause = errno;
-  unlink(step.c_str());
-  fail_system(cause, "replace", final_path_.string());
+  if (std::rename(step.c_str(), final_path_.c_str()) != 0) {
+    const int cause = errno;
+    unlink(step.c_str());
+    fail_system(cause, "replace", final_path_.string());
+  }
+  sync_folder(folder_of(final_path_));
 }
 
 }  // namespace pmgpu::detail

@@ -1,8 +1,9 @@
 pmgpu_add_layer(graph_core
   SOURCES arc_scan.cpp arc_sorter.cpp engines_cpu.cpp generator_cpu.cpp graph.cpp graph_builder.cpp
           graph_writer.cpp id_map.cpp layout.cpp list_encoder.cpp list_index.cpp list_writer.cpp
-          name_map.cpp vertex_census.cpp vertex_lookup.cpp
-  USES access)
+          name_map.cpp vertex_budget.cpp vertex_census.cpp vertex_lookup.cpp
+  USES access
+  LIBRARIES PkgConfig::highway)
 set(backends graph_core)
 if(PMGPU_HAS_CUDA)
   pmgpu_add_layer(graph_cuda SOURCES engines_gpu.cu generator_gpu.cu USES graph_core gpu)

@@ -4,22 +4,19 @@
 #include <span>
 #include <vector>
 
+#include "base/huge_vector.hpp"
 #include "base/spool.hpp"
 #include "graph/list_writer.hpp"
 
 namespace pmgpu::detail {
 
-struct WeightedArc {
-  Arc arc;
+/// Sorts as one number of 128 bits, whose high half is the arc.
+struct alignas(16) WeightedArc {
   double weight;
-
-  /// The lightest of duplicates comes first, and is the one that stays.
-  bool operator<(const WeightedArc& other) const {
-    return arc != other.arc ? arc < other.arc : weight < other.weight;
-  }
+  Arc arc;
 };
 
-/// An external merge sort that drops duplicates. Record is Arc or WeightedArc.
+/// An external sort that keeps the lightest of duplicates. Record is Arc or WeightedArc.
 template <class Record>
 class ArcSorter {
  public:
@@ -35,7 +32,7 @@ class ArcSorter {
 
   std::uint64_t buffer_bytes_;
   std::uint64_t run_length_;
-  std::vector<Record> pending_;
+  HugeVector<Record> pending_;
   Spool spool_;
   std::vector<Extent> runs_;
 };

@@ -22,6 +22,7 @@ class Arena {
     bytes_ += round_up(count * sizeof(T), 256);
   }
 
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   void allocate(Processor& processor, std::string_view purpose) {
     memory_ = processor.allocate(bytes_, purpose);
     for (const auto& placer : placers_) placer(memory_.get());

@@ -21,8 +21,7 @@ class BfsEngineOn final : public BfsEngine {
          {&state_.settled, &state_.seen, &state_.frontier, &state_.heads.complete}) {
       lists_.plan(arena_, *bitmap);
     }
-    arena_.allocate(*processor_, "the search's per-vertex state");
-    lists_.open();
+    lists_.open(arena_, "BFS");
     heads_ = fill_heads(lists_, Operators::kMostHeads, state_.heads);
   }
 

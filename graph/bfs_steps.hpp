@@ -108,6 +108,7 @@ struct Explore {
   BfsState state;
   std::uint32_t first_depth;
 
+  [[nodiscard]] const void* word_of(Vertex v) const { return state.depths + v; }
   template <class Next>
   PMGPU_HOST_DEVICE bool take(const Round& round, Vertex v, Next& /*next*/) const {
     state.depths[v] = first_depth + round.number;

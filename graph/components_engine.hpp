@@ -128,8 +128,7 @@ class ComponentsEngineOn final : public ComponentsEngine {
     arena_.plan(state_.largest, 1);
     lists_.plan(arena_, state_.outside);
     lists_.plan(arena_, state_.heads.complete);
-    arena_.allocate(*processor_, "the components' per-vertex state");
-    lists_.open();
+    lists_.open(arena_, "finding components");
     heads_ = fill_heads(lists_, 2, state_.heads);
   }
 

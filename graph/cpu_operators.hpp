@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <utility>
 
 #include "access/windows.hpp"
 #include "base/parallel.hpp"
+#include "graph/look_ahead.hpp"
 #include "graph/worklist.hpp"
 
 namespace pmgpu::detail {
@@ -45,15 +45,15 @@ class CpuOperators {
 
   template <class Visit>
   void traverse(const Window& window, const Pass& pass, const Visit& visit) const {
-    const auto* const data = reinterpret_cast<const std::uint32_t*>(window.data);
     parallel_for(window.blocks, 128, [&](std::uint64_t begin, std::uint64_t end) {
-      for (std::uint64_t block = begin; block < end; ++block) {
-        std::uint32_t marks = std::exchange(pass.tiles.words[window.first_block + block], 0);
-        for (; marks != 0; marks &= marks - 1) {
-          const std::uint64_t tile = (block * kTilesPerBlock) + lowest_bit(marks);
-          visit_tile(pass, (window.first_block * kTilesPerBlock) + tile, data + (tile * kTileWords),
-                     visit);
-        }
+      const Window part{window.data + (begin * kBlockBytes), window.first_block + begin,
+                        end - begin};
+      if constexpr (Gathers<Visit>) {
+        LookAhead ahead(visit);
+        visit_marked(part, pass, [&](Vertex v, const Piece& piece) { ahead.add(v, piece); });
+        ahead.flush();
+      } else {
+        visit_marked(part, pass, visit);
       }
     });
   }
@@ -70,6 +70,31 @@ class CpuOperators {
                                             round, static_cast<std::uint32_t>(begin),
                                             static_cast<std::uint32_t>(end), 1));
       });
+    }
+  }
+
+ private:
+  template <class Visit>
+  static void visit_marked(const Window& window, const Pass& pass, const Visit& visit) {
+    const auto* const data = reinterpret_cast<const std::uint32_t*>(window.data);
+    std::uint32_t* const marks = pass.tiles.words + window.first_block;
+    const auto for_each_marked = [&](std::uint64_t block, const auto& use) {
+      for (std::uint32_t rest = marks[block]; rest != 0; rest &= rest - 1) {
+        use((block * kTilesPerBlock) + lowest_bit(rest));
+      }
+    };
+    for (std::uint64_t block = 0; block < window.blocks; ++block) {
+      if (block + 1 < window.blocks) {
+        for_each_marked(block + 1, [&](std::uint64_t tile) {
+          prefetch(data + (tile * kTileWords));
+          prefetch(data + (tile * kTileWords) + (kTileWords / 2));
+        });
+      }
+      for_each_marked(block, [&](std::uint64_t tile) {
+        visit_tile(pass, (window.first_block * kTilesPerBlock) + tile, data + (tile * kTileWords),
+                   visit);
+      });
+      marks[block] = 0;
     }
   }
 };

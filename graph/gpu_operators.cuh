@@ -132,8 +132,7 @@ class GpuOperators {
  public:
   /// As many as the layout keeps in a list's first tile.
   static constexpr unsigned kMostHeads = kGapsPerPack;
-  /// A short list with nearly a tile of padding behind it is still short.
-  static constexpr std::uint64_t kLongestLoneList = std::uint64_t{2} * kTileBytes;
+  static constexpr std::uint64_t kLongestLoneList = kLongestLoneListOnGpu;
 
   explicit GpuOperators(const std::shared_ptr<Processor>& gpu)
       : gpu_(std::static_pointer_cast<GpuProcessor>(gpu)),

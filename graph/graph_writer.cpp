@@ -5,6 +5,7 @@
 #include <pmgpu/graph_writer.hpp>
 
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "graph/arc_sorter.hpp"
 #include "graph/graph_builder.hpp"
@@ -124,20 +125,22 @@ class GraphWriter::State {
       weights.resize(kWeighted ? edges.size() : 0);
       edges_.read(at * sizeof(Arc), std::as_writable_bytes(std::span(edges)));
       weights_.read(at * sizeof(double), std::as_writable_bytes(std::span(weights)));
-      records.clear();
-      for (std::size_t i = 0; i < edges.size(); ++i) {
-        const auto add = [&](Arc arc) {
-          if constexpr (kWeighted) {
-            records.push_back({arc, weights[i]});
-          } else {
-            records.push_back(arc);
-          }
-        };
-        const Vertex source = position_by_number_[source_of(edges[i])];
-        const Vertex target = position_by_number_[target_of(edges[i])];
-        if (side == Lists::out) add(make_arc(source, target));
-        if (side == Lists::in || !options_.directed) add(make_arc(target, source));
-      }
+      records.resize(edges.size() * (options_.directed ? 1 : 2));
+      parallel_for(edges.size(), 1U << 12U, [&](std::uint64_t begin, std::uint64_t end) {
+        for (std::uint64_t i = begin; i < end; ++i) {
+          const auto record = [&](Vertex from, Vertex to) -> Record {
+            if constexpr (kWeighted) {
+              return {weights[i], make_arc(from, to)};
+            } else {
+              return make_arc(from, to);
+            }
+          };
+          const Vertex source = position_by_number_[source_of(edges[i])];
+          const Vertex target = position_by_number_[target_of(edges[i])];
+          records[i] = side == Lists::out ? record(source, target) : record(target, source);
+          if (!options_.directed) records[edges.size() + i] = record(target, source);
+        }
+      });
       sorter.add(records);
       if (options_.progress) options_.progress("sorting", at + edges.size(), edge_count());
     }
@@ -147,7 +150,7 @@ class GraphWriter::State {
   GraphWriterOptions options_;
   Scratch scratch_;
   VertexCensus census_;
-  std::vector<Vertex> position_by_number_;
+  HugeVector<Vertex> position_by_number_;
   Spool edges_;
   Spool weights_;
   bool all_natural_ = true;

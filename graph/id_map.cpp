@@ -1,49 +1,52 @@
 #include "graph/id_map.hpp"
 
-#include <algorithm>
 #include <random>
+#include <utility>
 
 #include "base/random.hpp"
 #include "graph/layout.hpp"
 
 namespace pmgpu::detail {
 
-IdMap::IdMap() : seed_(std::random_device()()), slots_(1024, kNoVertex) {}
+IdMap::IdMap() : seed_(std::random_device()()), slots_(1024) {}
 
-Vertex& IdMap::slot_of(VertexId id) {
-  for (std::uint64_t at = random_at(seed_, id);; ++at) {
-    Vertex& slot = slots_[at & (slots_.size() - 1)];
-    if (slot == kNoVertex || ids_[slot] == id) return slot;
+std::uint64_t IdMap::home_of(VertexId id) const {
+  return random_at(seed_, id) & (slots_.size() - 1);
+}
+
+IdMap::Entry& IdMap::slot_of(VertexId id) {
+  for (std::uint64_t at = home_of(id);; at = (at + 1) & (slots_.size() - 1)) {
+    if (slots_[at].id == id || slots_[at].number == kNoVertex) return slots_[at];
   }
 }
 
-Vertex IdMap::number_of(VertexId id) {
-  Vertex& slot = slot_of(id);
-  if (slot != kNoVertex) return slot;
-  require_vertex_count(ids_.size() + 1);
-  const auto number = static_cast<Vertex>(ids_.size());
-  ids_.push_back(id);
-  slot = number;
-  if (2 * ids_.size() > slots_.size()) {
-    slots_.assign(2 * slots_.size(), kNoVertex);
-    for (Vertex known = 0; known < ids_.size(); ++known) slot_of(ids_[known]) = known;
+void IdMap::grow() {
+  for (const Entry& entry : std::exchange(slots_, HugeVector<Entry>(2 * slots_.size()))) {
+    if (entry.number != kNoVertex) slot_of(entry.id) = entry;
   }
-  return number;
 }
 
-std::vector<Vertex> IdMap::numbers_of(std::span<const VertexId> ids) {
-  constexpr std::size_t kLead = 16;
-  const auto first_slot = [&](std::size_t i) {
-    return &slots_[random_at(seed_, ids[std::min(i, ids.size() - 1)]) & (slots_.size() - 1)];
-  };
+std::vector<Vertex> IdMap::meet(std::span<const VertexId> ids, unsigned ends) {
+  constexpr std::size_t kLead = 24;
   std::vector<Vertex> numbers(ids.size());
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    __builtin_prefetch(first_slot(i + (2 * kLead)));
-    if (const Vertex soon = *first_slot(i + kLead); soon != kNoVertex)
-      __builtin_prefetch(&ids_[soon]);
-    numbers[i] = number_of(ids[i]);
+    if (i + kLead < ids.size()) __builtin_prefetch(&slots_[home_of(ids[i + kLead])]);
+    Entry& slot = slot_of(ids[i]);
+    if (slot.number == kNoVertex) {
+      require_vertex_count(size_ + 1);
+      slot = {ids[i], static_cast<Vertex>(size_++)};
+    }
+    count_ends(slot.ends, ends);
+    numbers[i] = slot.number;
+    if (4 * size_ > 3 * slots_.size()) grow();
   }
   return numbers;
+}
+
+HugeVector<IdMap::Entry> IdMap::take_entries() {
+  std::erase_if(slots_, [](const Entry& entry) { return entry.number == kNoVertex; });
+  slots_.shrink_to_fit();
+  return std::move(slots_);
 }
 
 }  // namespace pmgpu::detail

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/huge_vector.hpp"
 #include "graph/arc.hpp"
 
 namespace pmgpu::detail {
@@ -41,7 +42,7 @@ class NameMap {
   Vertex number_of(std::string_view name, std::uint64_t hashed);
 
   std::uint64_t seed_;
-  std::vector<Vertex> slots_;
+  HugeVector<Vertex> slots_;
   NameList names_;
 };
 

@@ -24,6 +24,13 @@ namespace pmgpu::detail {
 
 static_assert(kTilesPerBlock == kWordBits, "a word of tile marks stands for one block");
 
+/// A GPU has other threads to run instead.
+PMGPU_HOST_DEVICE inline void prefetch([[maybe_unused]] const void* address) {
+#ifndef __CUDA_ARCH__
+  __builtin_prefetch(address);
+#endif
+}
+
 /// A scan sums `cost` and `extra`, whose meanings are the step's.
 struct Verdict {
   bool chosen = false;

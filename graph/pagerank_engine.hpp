@@ -28,9 +28,13 @@ struct RankState {
 };
 
 struct SumShares : OnAll {
+  static constexpr bool kReadsWeights = false;
   RankState state;
 
-  PMGPU_HOST_DEVICE void operator()(Vertex v, const Piece& piece) const {
+  [[nodiscard]] const void* word_of(Vertex v) const { return state.shares + v; }
+  [[nodiscard]] static unsigned weight_bytes() { return 0; }
+  template <class AnyPiece>
+  PMGPU_HOST_DEVICE void operator()(Vertex v, const AnyPiece& piece) const {
     Mass sum = 0;
     piece.for_each([&](Vertex neighbour) {
       sum += state.shares[neighbour];
@@ -70,8 +74,7 @@ class RankEngineOn final : public RankEngine {
     arena_.plan(state_.scores, lists_.vertices());
     arena_.plan(state_.shares, lists_.vertices());
     arena_.plan(state_.degrees, lists_.vertices());
-    arena_.allocate(*processor_, "PageRank's per-vertex state");
-    lists_.open();
+    lists_.open(arena_, "PageRank");
     const Array degrees = graph.group().array(member::degrees(Lists::out));
     require_well_formed(degrees.size() == lists_.vertices(), graph.group(), "degrees");
     place_all(*processor_, state_.degrees, degrees);
@@ -90,7 +93,7 @@ class RankEngineOn final : public RankEngine {
 
   Iterated iterate(Mass base, double damping) override {
     clear(state_.scores);
-    lists_.visit_lists(Lists::in, {}, SumShares{{}, state_});
+    lists_.visit_every_list(SumShares{{}, state_});
     const Tally tally = lists_.scan(Rescore{{}, state_, base, damping});
     return {.change = tally.cost, .dangling = tally.extra};
   }

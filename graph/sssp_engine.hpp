@@ -29,8 +29,7 @@ class SsspEngineOn final : public SsspEngine {
     for (Bitmap* bitmap : {&state_.pending, &state_.spare, &state_.frontier}) {
       lists_.plan(arena_, *bitmap);
     }
-    arena_.allocate(*processor_, "the search's per-vertex state");
-    lists_.open();
+    lists_.open(arena_, "SSSP");
   }
 
   [[nodiscard]] const PathChoice& path() const override { return lists_.path(); }
@@ -49,15 +48,14 @@ class SsspEngineOn final : public SsspEngine {
       const Tally frontier = select(nearest, width);
       if (thin_.should_take_over(frontier.candidates)) {
         const auto relaxed =
-            thin_.run(state_.pending, nearest, RelaxThin{state_, tune("TW", 4) * unit_});
+            thin_.run(state_.pending, nearest, RelaxThin{state_, kThinWidth * unit_});
         if (relaxed.rounds % 2 == 1) std::swap(state_.pending, state_.spare);
         nearest = relaxed.next.least_key;
         continue;
       }
       lists_.visit_lists(Lists::weighted, {}, RelaxNear{state_});
       nearest = fetch(*processor_, state_.extreme);
-      if (frontier.cost < share_of_lists(tune("LO", 256)))
-        width = std::min(2 * width, kWidest);
+      if (frontier.cost < list_bytes() / kFewestShare) width = std::min(2 * width, kWidest);
     }
 
     processor_->fill(state_.extreme, 0, sizeof(Distance));
@@ -77,7 +75,12 @@ class SsspEngineOn final : public SsspEngine {
 
  private:
   static constexpr double kWidest = std::numeric_limits<double>::max();
-  static double tune(const char* name, double d) { return getenv(name) ? atof(getenv(name)) : d; }
+  /// In units. A thin round costs a barrier more than it costs reads.
+  static constexpr double kThinWidth = 12;
+  static constexpr double kNarrowest = 1.0 / 8;
+  /// A sweep should read between these fractions of the lists.
+  static constexpr unsigned kFewestShare = 256;
+  static constexpr unsigned kMostShare = 32;
 
   /// At a vertex of average degree. The geometric mean is not misled by a few huge weights.
   static double lightest_arc_expected(const Graph& graph) {
@@ -88,16 +91,14 @@ class SsspEngineOn final : public SsspEngine {
     return std::ldexp(2 / degree, static_cast<int>(std::clamp<std::int64_t>(exponent, -990, 990)));
   }
 
-  [[nodiscard]] std::uint64_t share_of_lists(double parts) const {
-    return (std::uint64_t)((double)lists_.list_bytes(Lists::weighted) / parts);
-  }
+  [[nodiscard]] std::uint64_t list_bytes() const { return lists_.list_bytes(Lists::weighted); }
 
   Tally select(Distance nearest, double& width) {
     for (;; width /= 2) {
       processor_->fill(state_.extreme, 0xFF, sizeof(Distance));
       const Tally frontier =
           lists_.scan(SelectNear{state_, lists_.index(Lists::weighted), extended(nearest, width)});
-      if (frontier.cost <= share_of_lists(tune("HI", 32)) || width <= unit_ / tune("MIN", 8))
+      if (frontier.cost <= list_bytes() / kMostShare || width <= kNarrowest * unit_)
         return frontier;
     }
   }

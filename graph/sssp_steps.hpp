@@ -35,8 +35,8 @@ struct SsspState {
   unsigned weight_bytes = 0;
 
   /// Calls `lowered(neighbour, distance)` for each neighbour that this piece brings nearer.
-  template <class Lowered>
-  PMGPU_HOST_DEVICE void relax(Vertex v, const Piece& piece, const Lowered& lowered) const {
+  template <class AnyPiece, class Lowered>
+  PMGPU_HOST_DEVICE void relax(Vertex v, const AnyPiece& piece, const Lowered& lowered) const {
     const Distance own = relaxed::peek(distances[v]);
     piece.for_each_arc(weight_bytes, [&](Vertex neighbour, double weight) {
       const Distance through = extended(own, weight);
@@ -68,6 +68,7 @@ struct SelectNear {
 
 /// The frontier stops being pending as its pass is set up, before any arc is relaxed.
 struct RelaxNear {
+  static constexpr bool kReadsWeights = true;
   SsspState state;
 
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t wanted(std::uint32_t word) const {
@@ -75,7 +76,10 @@ struct RelaxNear {
     if (near != 0) state.pending.words[word] &= ~near;
     return near;
   }
-  PMGPU_HOST_DEVICE void operator()(Vertex v, const Piece& piece) const {
+  [[nodiscard]] const void* word_of(Vertex v) const { return state.distances + v; }
+  [[nodiscard]] unsigned weight_bytes() const { return state.weight_bytes; }
+  template <class AnyPiece>
+  PMGPU_HOST_DEVICE void operator()(Vertex v, const AnyPiece& piece) const {
     Distance least = kNoKey;
     state.relax(v, piece, [&](Vertex neighbour, Distance distance) {
       static_cast<void>(state.pending.claim(neighbour));
@@ -91,6 +95,7 @@ struct RelaxThin {
   SsspState state;
   double width;
 
+  [[nodiscard]] const void* word_of(Vertex v) const { return state.distances + v; }
   [[nodiscard]] PMGPU_HOST_DEVICE Bitmap listed(std::uint32_t round) const {
     return round % 2 == 0 ? state.pending : state.spare;
   }

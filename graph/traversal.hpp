@@ -6,10 +6,12 @@
 #include <optional>
 #include <vector>
 
+#include "access/read_ahead.hpp"
 #include "access/windows.hpp"
 #include "graph/arena.hpp"
 #include "graph/edge_cache.hpp"
 #include "graph/list_index.hpp"
+#include "graph/vertex_budget.hpp"
 #include "graph/worklist.hpp"
 
 namespace pmgpu::detail {
@@ -18,8 +20,8 @@ namespace pmgpu::detail {
 template <class Operators>
 class Traversal {
  public:
-  /// Adds its needs to `arena`, which the caller allocates before open(). `main` is the side that
-  /// the edge cache holds.
+  /// Adds its needs to `arena`, which open() allocates. `main` is the side that the edge cache
+  /// holds.
   Traversal(const Graph& graph, const std::shared_ptr<Processor>& processor, Arena& arena,
             Lists main, std::optional<Lists> other = {})
       : graph_(graph),
@@ -40,7 +42,14 @@ class Traversal {
     arena.plan(pass_tiles_.words, most_blocks_);
   }
 
-  void open() {
+  /// `owner` says whose state the arena is.
+  void open(Arena& arena, std::string_view owner) {
+    // The CPU's windows come out of the same budget.
+    const std::uint64_t least_windows =
+        (kWindowBuffers * kBlockBytes) + (most_blocks_ * sizeof(std::uint32_t));
+    require_vertex_budget(*processor_, arena.bytes() + (processor_->is_gpu() ? 0 : least_windows),
+                          owner);
+    arena.allocate(*processor_, "the per-vertex state");
     windows_ = std::make_unique<WindowReader>(processor_, lists_);
     if (windows_->copies()) {
       host_marks_charge_ = processor_->host_budget().charge(most_blocks_ * sizeof(std::uint32_t),
@@ -87,7 +96,18 @@ class Traversal {
     return finish_pass(slot_of(side), pass, scan(MarkTiles<Visit>{pass, visit}), visit);
   }
 
-  /// The same on the main side, with no sweep: `mark(pass)` sets the pass's vertices, marks their
+  /// All of the main side, for a visit that wants every vertex. Only the first in a row sweeps
+  /// them.
+  template <class Visit>
+  void visit_every_list(const Visit& visit) {
+    const bool vertices_are_set = every_list_is_set_;
+    const Pass pass = begin_pass(0, {});
+    finish_pass(0, pass, vertices_are_set ? mark_every_tile() : scan(MarkTiles<Visit>{pass, visit}),
+                visit);
+    every_list_is_set_ = true;
+  }
+
+  /// Some of the main side, with no sweep: `mark(pass)` sets the pass's vertices, marks their
   /// tiles, and returns the tally of mark_tiles().
   template <class Mark, class Visit>
   void visit_marked(const Mark& mark, const Visit& visit) {
@@ -152,11 +172,23 @@ class Traversal {
 
   Pass begin_pass(std::size_t slot, TileRange range) {
     cache_once_it_pays();
+    every_list_is_set_ = false;
     // A pass clears its own marks, unless it fails halfway.
     if (std::exchange(marks_may_remain_, true)) {
       processor_->fill(pass_tiles_.words, 0, most_blocks_ * sizeof(std::uint32_t));
     }
     return {indexes_[slot], range, pass_vertices_, pass_tiles_};
+  }
+
+  Tally mark_every_tile() {
+    const std::uint64_t bytes = lists_[0].bytes();
+    if (bytes == 0) return {};
+    const std::uint64_t last = blocks(0) - 1;
+    processor_->fill(pass_tiles_.words, 0xFF, last * sizeof(std::uint32_t));
+    place(*processor_, pass_tiles_.words + last, bits_below(bytes / kTileBytes, last));
+    const bool has_cache = cache_.window().blocks > 0;
+    const std::uint64_t on_medium = has_cache ? cache_.window().first_block * kBlockBytes : bytes;
+    return {.cost = on_medium, .extra = bytes - on_medium};
   }
 
   template <class Visit>
@@ -190,6 +222,7 @@ class Traversal {
   Bitmap pass_vertices_;
   Bitmap pass_tiles_;
   bool marks_may_remain_ = true;
+  bool every_list_is_set_ = false;
   Budget::Charge host_marks_charge_;
   std::vector<std::uint32_t> host_marks_;
   std::unique_ptr<WindowReader> windows_;

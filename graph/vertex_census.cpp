@@ -1,76 +1,66 @@
 #include "graph/vertex_census.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <string>
 
 namespace pmgpu::detail {
-namespace {
-
-std::vector<Vertex> number_as_names(NameMap& map, std::span<const VertexId> ids) {
-  NameList decimal;
-  for (const VertexId id : ids) decimal.add(std::to_string(id));
-  return map.numbers_of(decimal.views());
-}
-
-}  // namespace
-
-std::vector<Vertex> VertexCensus::count(std::vector<Vertex> numbers, std::uint64_t known,
-                                        unsigned ends) {
-  degrees_.resize(known);
-  for (const Vertex number : numbers) degrees_[number] += ends;
-  return numbers;
-}
 
 std::vector<Vertex> VertexCensus::meet(std::span<const VertexId> ids, unsigned ends) {
-  std::vector<Vertex> numbers = names_ ? number_as_names(*names_, ids) : ids_.numbers_of(ids);
-  return count(std::move(numbers), names_ ? names_->names().size() : ids_.ids().size(), ends);
+  if (!names_) return ids_.meet(ids, ends);
+  NameList decimal;
+  for (const VertexId id : ids) decimal.add(std::to_string(id));
+  return meet(decimal.views(), ends);
 }
 
 std::vector<Vertex> VertexCensus::meet(std::span<const std::string_view> names, unsigned ends) {
-  if (!names_) {
-    number_as_names(names_.emplace(), ids_.ids());  // in order, so each keeps its number
-    ids_ = {};
-  }
+  if (!names_) turn_ids_into_names();
   std::vector<Vertex> numbers = names_->numbers_of(names);
-  return count(std::move(numbers), names_->names().size(), ends);
+  ends_at_names_.resize(names_->names().size());
+  for (const Vertex number : numbers) count_ends(ends_at_names_[number], ends);
+  return numbers;
 }
 
-std::vector<Vertex> VertexCensus::numbers_by_rank(Result& result) {
-  std::vector<Vertex> numbers(degrees_.size());
-  if (names_) {
-    const NameList& met = names_->names();
-    std::iota(numbers.begin(), numbers.end(), 0);
-    std::sort(numbers.begin(), numbers.end(), [&](Vertex a, Vertex b) { return met[a] < met[b]; });
-    result.names = {};
-    for (const Vertex number : numbers) result.names.add(met[number]);
-    names_.reset();
-    return numbers;
+void VertexCensus::turn_ids_into_names() {
+  HugeVector<IdMap::Entry> entries = ids_.take_entries();
+  std::ranges::sort(entries, {}, &IdMap::Entry::number);  // so that each keeps its number
+  NameList decimal;
+  for (const IdMap::Entry& entry : entries) {
+    decimal.add(std::to_string(entry.id));
+    ends_at_names_.push_back(entry.ends);
   }
-  std::vector<std::pair<VertexId, Vertex>> ranked(numbers.size());
-  for (Vertex number = 0; number < ranked.size(); ++number) {
-    ranked[number] = {ids_.ids()[number], number};
+  names_.emplace().numbers_of(decimal.views());
+}
+
+HugeVector<IdMap::Entry> VertexCensus::rank(Result& result) {
+  if (!names_) {
+    HugeVector<IdMap::Entry> entries = ids_.take_entries();
+    std::ranges::sort(entries, {}, &IdMap::Entry::id);
+    result.ids.resize(entries.size());
+    std::ranges::transform(entries, result.ids.begin(), &IdMap::Entry::id);
+    return entries;
   }
-  ids_ = {};
-  std::sort(ranked.begin(), ranked.end());
-  result.ids.resize(ranked.size());
-  for (std::size_t rank = 0; rank < ranked.size(); ++rank) {
-    std::tie(result.ids[rank], numbers[rank]) = ranked[rank];
+  const NameList& met = names_->names();
+  HugeVector<IdMap::Entry> entries(met.size());
+  for (Vertex number = 0; number < entries.size(); ++number) {
+    entries[number] = {.number = number, .ends = ends_at_names_[number]};
   }
-  return numbers;
+  std::ranges::sort(entries, {}, [&](const IdMap::Entry& entry) { return met[entry.number]; });
+  result.names = {};
+  for (const IdMap::Entry& entry : entries) result.names.add(met[entry.number]);
+  names_.reset();
+  ends_at_names_ = std::vector<std::uint32_t>();
+  return entries;
 }
 
 VertexCensus::Result VertexCensus::settle() {
   Result result;
-  const std::vector<Vertex> numbers = numbers_by_rank(result);
-  std::vector<std::uint64_t> degrees(numbers.size());
-  for (std::size_t rank = 0; rank < numbers.size(); ++rank) degrees[rank] = degrees_[numbers[rank]];
-  degrees_ = std::vector<std::uint64_t>();
-
+  const HugeVector<IdMap::Entry> entries = rank(result);
+  std::vector<std::uint64_t> degrees(entries.size());
+  std::ranges::transform(entries, degrees.begin(), &IdMap::Entry::ends);
   result.order = order_by_degree(degrees);
-  result.position_by_number.resize(numbers.size());
-  for (std::size_t rank = 0; rank < numbers.size(); ++rank) {
-    result.position_by_number[numbers[rank]] = result.order.positions[rank];
+  result.position_by_number.resize(entries.size());
+  for (std::size_t rank = 0; rank < entries.size(); ++rank) {
+    result.position_by_number[entries[rank].number] = result.order.positions[rank];
   }
   return result;
 }

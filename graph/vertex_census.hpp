@@ -21,7 +21,7 @@ class VertexCensus {
 
   struct Result {
     VertexOrder order;
-    std::vector<Vertex> position_by_number;
+    HugeVector<Vertex> position_by_number;
     /// Ascending; the one that is not used is empty.
     std::vector<VertexId> ids;
     NameList names{.offsets = {}};
@@ -30,12 +30,13 @@ class VertexCensus {
   Result settle();
 
  private:
-  std::vector<Vertex> count(std::vector<Vertex> numbers, std::uint64_t known, unsigned ends);
-  std::vector<Vertex> numbers_by_rank(Result& result);
+  void turn_ids_into_names();
+  /// Each stands for a vertex, in the order of its id or name, which go into `result`.
+  HugeVector<IdMap::Entry> rank(Result& result);
 
   IdMap ids_;
   std::optional<NameMap> names_;
-  std::vector<std::uint64_t> degrees_;
+  std::vector<std::uint32_t> ends_at_names_;
 };
 
 }  // namespace pmgpu::detail

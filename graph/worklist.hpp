@@ -5,6 +5,7 @@
 //
 //   bool step.take(round, vertex, next)           whether to read the vertex's neighbours
 //   void step.visit(round, vertex, piece, next)
+//   step.word_of(vertex)                          the address that take() will want
 //
 // A step keeps a bitmap of what it has put on the list, so a list that overflows loses nothing: the
 // algorithm goes on by sweeps.
@@ -17,6 +18,9 @@
 namespace pmgpu::detail {
 
 inline constexpr std::uint64_t kNoKey = ~std::uint64_t{0};
+
+/// For one thread of a GPU. A short list with nearly a tile of padding behind it is still short.
+inline constexpr std::uint64_t kLongestLoneListOnGpu = std::uint64_t{2} * kTileBytes;
 
 struct Round {
   std::uint32_t number = 0;
@@ -31,7 +35,8 @@ struct Round {
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t stretch() const {
     const std::uint32_t read = previous_count - carried_over;
     if (read < previous_count / 16) return previous_stretch + 1;
-    return read > previous_count / 4 && previous_stretch > 0 ? previous_stretch - 1 : previous_stretch;
+    return read > previous_count / 4 && previous_stretch > 0 ? previous_stretch - 1
+                                                             : previous_stretch;
   }
 };
 
@@ -144,6 +149,9 @@ struct Rounds {
     std::uint64_t bytes_read = 0;
     for (std::uint32_t item = begin; item < stop; item += stride) {
       const Vertex v = work.items_of(round.number)[item];
+#ifndef __CUDA_ARCH__
+      look_ahead(work.items_of(round.number) + item, stop - item);
+#endif
       if (!step.take(round, v, next)) continue;
       const std::uint64_t list_start = lists.index.offsets[v];
       const std::uint64_t list_stop = lists.index.offsets[v + 1];
@@ -157,6 +165,16 @@ struct Rounds {
     }
     next.flush();
     return bytes_read;
+  }
+
+  /// For a CPU core, which would otherwise wait for each offset and then for its list.
+  void look_ahead(const Vertex* items, std::uint32_t left) const {
+    constexpr unsigned kLead = 8;
+    if (left <= 2 * kLead) return;
+    prefetch(&lists.index.offsets[items[std::size_t{2} * kLead]]);
+    prefetch(step.word_of(items[std::size_t{2} * kLead]));
+    const std::uint64_t at = lists.index.offsets[items[kLead]];
+    prefetch(lists.words_of(at / kTileBytes) + (at % kTileBytes / 4));
   }
 };
 

@@ -47,12 +47,6 @@ std::shared_ptr<Store> format_new_file(const fs::path& path, const CreateOptions
   }
 }
 
-void sync_folder(const fs::path& path) {
-  const File folder = File::open(path, O_RDONLY | O_DIRECTORY);
-  // EINVAL: this file system has nothing to sync for a folder.
-  if (fsync(folder.descriptor()) != 0 && errno != EINVAL) fail_system(errno, "sync", folder.name());
-}
-
 void sync_folder_of(const fs::path& path) { sync_folder(folder_of(fs::canonical(path))); }
 
 File open_target(const fs::path& path, Mode mode) {

@@ -4,9 +4,9 @@ include(GoogleTest)
 # Those in which threads meet, and what they need.
 set(thread_tests main.cpp
   access/batch_test.cpp access/checkpoint_test.cpp access/persist_test.cpp
-  access/power_loss_test.cpp base/workers_test.cpp
-  support/crash_lab.cpp support/host_kernels.cpp support/media.cpp support/support.cpp
-  support/system.cpp)
+  access/power_loss_test.cpp base/workers_test.cpp graph/engines_test.cpp
+  support/crash_lab.cpp support/cufile.cpp support/graphs.cpp support/host_kernels.cpp
+  support/media.cpp support/references.cpp support/support.cpp support/system.cpp)
 
 add_executable(pmgpu-tests ${thread_tests}
   access/host_memory_test.cpp access/large_file_test.cpp access/map_test.cpp
@@ -22,8 +22,7 @@ add_executable(pmgpu-tests ${thread_tests}
   store/copy_test.cpp store/health_test.cpp store/overwriting_test.cpp store/packing_test.cpp
   store/damage_test.cpp store/edit_test.cpp store/namespace_test.cpp store/power_loss_test.cpp
   store/sharing_test.cpp store/space_test.cpp
-  support/cufile.cpp support/graphs.cpp support/references.cpp support/require_gpu.cpp
-  support/ways.cpp
+  support/require_gpu.cpp support/ways.cpp
   tools/algorithm_commands_test.cpp tools/cli_test.cpp tools/doctor_test.cpp tools/management_test.cpp)
 if(PMGPU_HAS_CUDA)
   target_sources(pmgpu-tests PRIVATE gpu/batch_test.cu gpu/checkpoint_test.cpp
@@ -62,7 +61,7 @@ gtest_discover_tests(pmgpu-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
 if(PMGPU_SANITIZE STREQUAL "thread")
   add_executable(pmgpu-thread-tests EXCLUDE_FROM_ALL ${thread_tests})
   target_include_directories(pmgpu-thread-tests PRIVATE . ${PROJECT_SOURCE_DIR})
-  target_link_libraries(pmgpu-thread-tests PRIVATE pmgpu_access pmgpu_pmem GTest::gtest)
+  target_link_libraries(pmgpu-thread-tests PRIVATE pmgpu_graph pmgpu_pmem GTest::gtest)
   pmgpu_set_flags(pmgpu-thread-tests)
   set_target_properties(pmgpu-thread-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 6)
 endif()

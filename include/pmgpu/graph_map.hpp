@@ -31,27 +31,44 @@ class GraphRef {
   /// Calls `visit(neighbour)`, in ascending order.
   template <class Visit>
   PMGPU_HOST_DEVICE void for_each_neighbour(Position v, Visit&& visit, ListShare share = {}) const {
-    for_each_arc(v, [&](Position neighbour, double /*weight*/) { visit(neighbour); }, share);
+    walk(v, Forward<Visit&, false>{visit}, share);
   }
 
   /// Calls `visit(neighbour, weight)`. The weight is 1 unless Lists::weighted was mapped.
   template <class Visit>
   PMGPU_HOST_DEVICE void for_each_arc(Position v, Visit&& visit, ListShare share = {}) const {
+    walk(v, Forward<Visit&, true>{visit}, share);
+  }
+
+ private:
+  friend class GraphMap;
+
+  template <class Visit, bool WithWeight>
+  struct Forward {
+    Visit visit;
+
+    PMGPU_CALLS_MACHINE
+    PMGPU_HOST_DEVICE bool operator()(Position neighbour, [[maybe_unused]] double weight) const {
+      if constexpr (WithWeight) {
+        visit(neighbour, weight);
+      } else {
+        visit(neighbour);
+      }
+      return true;
+    }
+  };
+
+  template <class Visit>
+  PMGPU_HOST_DEVICE void walk(Position v, const Visit& visit, ListShare share) const {
     if (v >= connected_) return;
     const std::uint64_t start = offsets_[v];
     const std::uint64_t stop = offsets_[v + 1] < list_bytes_ ? offsets_[v + 1] : list_bytes_;
     for (std::uint64_t tile = (start / detail::kTileBytes) + share.rank;
          start < stop && tile * detail::kTileBytes < stop; tile += share.threads) {
       detail::Piece::of(lists_ + (tile * detail::kTileWords), tile, start, stop, connected_)
-          .for_each_arc(weight_bytes_, [&](Position neighbour, double weight) {
-            visit(neighbour, weight);
-            return true;
-          });
+          .for_each_arc(weight_bytes_, visit);
     }
   }
-
- private:
-  friend class GraphMap;
 
   const std::uint32_t* lists_ = nullptr;
   const std::uint64_t* offsets_ = nullptr;

@@ -107,6 +107,23 @@ TEST_F(EdgeListTest, ABadLineIsNamedWithItsNumber) {
        {"1 2\n" + std::string(2_MiB, '7'), "line 2: it is longer than the limit"}});
 }
 
+TEST_F(EdgeListTest, LinesFarIntoAFileReadAsTheFirstDo) {
+  const auto after_many = [](const std::string& first, const std::string& last) {
+    std::string text;
+    for (int line = 0; line < 40'000; ++line) text += first;
+    return text + last;
+  };
+  for (const std::string last :
+       {"3 4 5", "3,4,5.0,x", "3\t4\t5e0\r\n", " 3  4 +5 # a", "3;4;5,0", "3.0 04 5 6"}) {
+    EXPECT_EQ(read(after_many("1 2 1\n", last)).at(3), (std::map<VertexId, double>{{4, 5}}))
+        << last;
+  }
+  expect_refused("edges.txt", {{after_many("1 2 1\n", "3 4 5x"), "line 40001: the weight"},
+                               {after_many("1 2 1\n", "3 4"), "line 40001: the weight"},
+                               {after_many("1 2\n", "3 4 5"), "line 40001: column 3"},
+                               {after_many("1 2\n", "3 4x"), "line 40001: '4x'"}});
+}
+
 TEST_F(EdgeListTest, WarnsOfSkippedLinesAndOfACommentThatSaysUndirected) {
   const std::string text = "# Undirected graph\nnd nw\n1 2\n";
   read(text);

@@ -52,12 +52,29 @@ TEST_F(NamedEdgesTest, FlagsSettleWhatTheFirstLinesCannot) {
   EXPECT_EQ(read_names(text, {.header = true}).size(), 3U);
   EXPECT_EQ(read_names("from to\nto a\n", {.header = false}).size(), 3U);
   EXPECT_EQ(read_names("a,1 b,2\n", {.separator = ' '}).begin()->first, "a,1");
+  EXPECT_EQ(read_names("a,#N/A\n", {.ids = IdKind::text}).count("#N/A"), 1U);
   EXPECT_FAILS(bad_input, "--ids text", read_names(text, {.ids = IdKind::integer}));
+}
+
+TEST_F(NamedEdgesTest, WarnsOfWhatCouldBeMeantAnotherWay) {
+  for (const auto& [text, words] :
+       {std::pair{"km,to,from\n5,a,b\n", "line 2: column 'km' has numbers"},
+        {"km,to,from\n5,1,2\n", "pass --weight-column 1"},
+        {"a;b;7\nb;a;1.425\n", "line 2: the point in '1.425'"},
+        {"1;2;7\n2;1;1.425\n", "line 2: the point in '1.425'"},
+        {"10001 94103\n94103 02134\n", "line 2: ids such as '02134'"}}) {
+    read_names(text);
+    ASSERT_FALSE(warnings_.empty()) << text;
+    EXPECT_NE(warnings_.back().find(words), std::string::npos) << warnings_.back();
+  }
+  read_names("0;10;0.425\n10;0;1.5\n");
+  EXPECT_TRUE(warnings_.empty());
 }
 
 TEST_F(NamedEdgesTest, ABadLineIsNamedWithItsNumber) {
   expect_refused("edges.txt", {{"a,b\nb,c\nc\n", "line 3: an edge needs two vertex ids"},
                                {"a,b\nb,c\n,c\n", "line 3: an edge needs two vertex ids"},
+                               {"from,to,km\na,,1\nb,,2\n", "line 2: an edge needs two vertex ids"},
                                {"a b\nb c\nc New York\n", "line 3: it has 3 fields"},
                                {"from,to\na,b\nParis, TX,a\n", "line 3: it has 3 fields"},
                                {"a,b\nb,#N/A\n", "line 2: the vertex name '#N/A'"},

@@ -69,8 +69,8 @@ TEST_F(AlgorithmCommands, ABudgetThatIsTooSmallIsToldWhatWouldDo) {
        {Words{"bfs", "--source=0"}, {"sssp", "--source=0"}, {"pagerank"}, {"components"}}) {
     words.insert(words.end(), {ns_, "k", "--on=cpu", "--host-memory", "1K"});
     const std::string message = json(words, 1).at("error").at("message");
-    const std::size_t size = message.find("needs ") + 6;
-    words.back() = message.substr(size, message.find(" of", size) - size);
+    const std::size_t size = message.find("it to ") + 6;
+    words.back() = message.substr(size, message.find(" or", size) - size);
     EXPECT_EQ(run(words), 0) << message << '\n' << err_;
   }
 }

@@ -95,7 +95,7 @@ TEST_F(Cli, CompletionOffersWhatFits) {
     Namespace ns = medium_.open(Mode::write);
     for (const char* name : {"good $day", "k:v", "g\x1b[31m", "g\nh"}) put(ns, name, {});
   }
-  EXPECT_EQ(complete_line("pmgpu co"), "words\ncopy\ncompact\ncompletion\n");
+  EXPECT_EQ(complete_line("pmgpu co"), "words\ncopy\ncompact\ncomponents\ncompletion\n");
   EXPECT_EQ(complete_line("pmgpu  device d"), "words\ndestroy\n");
   EXPECT_EQ(complete_line("pmgpu ls "), "files\n");
   EXPECT_EQ(complete_line("pmgpu import --temp-dir "), "folders\n");

@@ -82,10 +82,17 @@ struct Piece {
 
  private:
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t bits_at(unsigned bit, unsigned width) const {
+#ifdef __CUDA_ARCH__
     // Where the second word wraps around, the mask drops all of it.
     const std::uint64_t pair =
         tile[bit / 32] | (std::uint64_t{tile[((bit / 32) + 1) % kTileWords]} << 32U);
     return static_cast<std::uint32_t>(pair >> (bit % 32)) & (0xFFFFFFFFU >> (32 - width));
+#else
+    const unsigned byte = bit / 8 < kTileBytes - 8 ? bit / 8 : kTileBytes - 8;
+    std::uint64_t bytes = 0;
+    std::memcpy(&bytes, reinterpret_cast<const char*>(tile) + byte, sizeof bytes);
+    return static_cast<std::uint32_t>(bytes >> (bit - (8 * byte))) & (0xFFFFFFFFU >> (32 - width));
+#endif
   }
 
   [[nodiscard]] PMGPU_HOST_DEVICE double weight_at(unsigned byte, unsigned bytes) const {
