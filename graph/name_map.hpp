@@ -37,12 +37,18 @@ class NameMap {
   [[nodiscard]] const NameList& names() const { return names_; }
 
  private:
-  [[nodiscard]] std::uint64_t hash(std::string_view name) const;
-  Vertex& slot_of(std::string_view name, std::uint64_t hashed);
-  Vertex number_of(std::string_view name, std::uint64_t hashed);
+  /// With the hash here, a probe reads no name but the one that it finds.
+  struct Slot {
+    std::uint32_t hash = 0;
+    Vertex number = kNoVertex;
+  };
+
+  [[nodiscard]] std::uint64_t home_of(std::uint32_t hash) const;
+  Slot& slot_of(std::uint32_t hash, std::string_view name);
+  Vertex number_of(std::uint32_t hash, std::string_view name);
 
   std::uint64_t seed_;
-  HugeVector<Vertex> slots_;
+  HugeVector<Slot> slots_;
   NameList names_;
 };
 

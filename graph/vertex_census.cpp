@@ -4,6 +4,26 @@
 #include <string>
 
 namespace pmgpu::detail {
+namespace {
+
+std::size_t shared_prefix(const NameList& names) {
+  std::string_view prefix = names.size() > 0 ? names[0] : "";
+  for (std::uint64_t i = 1; i < names.size(); ++i) {
+    prefix = {prefix.begin(), std::ranges::mismatch(prefix, names[i]).in1};
+  }
+  return prefix.size();
+}
+
+/// Orders most names without a look at their text.
+VertexId leading_bytes(std::string_view name) {
+  VertexId bytes = 0;
+  for (std::size_t at = 0; at < 7; ++at) {
+    bytes = (256 * bytes) + (at < name.size() ? static_cast<unsigned char>(name[at]) : 0);
+  }
+  return bytes;
+}
+
+}  // namespace
 
 std::vector<Vertex> VertexCensus::meet(std::span<const VertexId> ids, unsigned ends) {
   if (!names_) return ids_.meet(ids, ends);
@@ -40,11 +60,14 @@ HugeVector<IdMap::Entry> VertexCensus::rank(Result& result) {
     return entries;
   }
   const NameList& met = names_->names();
+  const std::size_t shared = shared_prefix(met);
   HugeVector<IdMap::Entry> entries(met.size());
   for (Vertex number = 0; number < entries.size(); ++number) {
-    entries[number] = {.number = number, .ends = ends_at_names_[number]};
+    entries[number] = {leading_bytes(met[number].substr(shared)), number, ends_at_names_[number]};
   }
-  std::ranges::sort(entries, {}, [&](const IdMap::Entry& entry) { return met[entry.number]; });
+  std::ranges::sort(entries, [&](const IdMap::Entry& a, const IdMap::Entry& b) {
+    return a.id != b.id ? a.id < b.id : met[a.number] < met[b.number];
+  });
   result.names = {};
   for (const IdMap::Entry& entry : entries) result.names.add(met[entry.number]);
   names_.reset();
