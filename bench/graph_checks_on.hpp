@@ -66,6 +66,9 @@ class GraphChecksOn final : public GraphChecks {
  public:
   GraphChecksOn(const detail::EdgeModel& model, const std::shared_ptr<detail::Processor>& processor)
       : model_(model), processor_(processor), operators_(processor) {
+    if (model.edges() >= detail::kNoVertex) {
+      throw Error(Errc::invalid_argument, "answers can be checked against fewer than 2^32 edges");
+    }
     arena_.plan(values_, model.vertices());
     arena_.plan(positions_, model.vertices());
     arena_.plan(explained_.words, bitmap_words());

@@ -32,7 +32,7 @@ __global__ void peel(pmgpu::GraphRef graph, unsigned k, Vertex* vertices) {
   }
 }
 
-void check(cudaError_t status) {
+void require(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
 }
 
@@ -44,14 +44,15 @@ int main(int argc, char** argv) try {
   const auto k = static_cast<unsigned>(std::stoul(argv[3]));
 
   Vertex* vertices = nullptr;
-  check(cudaMalloc(&vertices, graph.vertices() * sizeof(Vertex)));
+  require(cudaMalloc(&vertices, graph.vertices() * sizeof(Vertex)));
   const std::unique_ptr<Vertex, decltype(&cudaFree)> owner(vertices, cudaFree);
-  check(cudaMemset(vertices, 0, graph.vertices() * sizeof(Vertex)));
+  require(cudaMemset(vertices, 0, graph.vertices() * sizeof(Vertex)));
   unsigned peeled = 0;
   for (unsigned before = 1; peeled != before;) {
     before = peeled;
     peel<<<4096, kWarp>>>(lists.ref(), k, vertices);
-    check(cudaMemcpyFromSymbol(&peeled, peeled_so_far, sizeof peeled));
+    require(cudaGetLastError());
+    require(cudaMemcpyFromSymbol(&peeled, peeled_so_far, sizeof peeled));
   }
   std::cout << "the " << k << "-core has " << graph.vertices() - peeled << " vertices\n";
 } catch (const std::exception& error) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <initializer_list>
 #include <string>
+#include <vector>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -14,32 +15,49 @@ namespace {
 
 using Header = std::span<const std::string_view>;
 
-/// "Source_ID", "source node" and "source" all give "source".
-std::string stem(std::string_view name) {
-  std::string letters = to_lower(name);
-  std::erase_if(letters, [](char c) { return c == '_' || c == ' ' || c == '-' || c == '.'; });
-  for (const std::string_view suffix : {"id", "name", "node", "vertex"}) {
-    if (letters.ends_with(suffix)) letters.resize(letters.size() - suffix.size());
-  }
+std::string letters_of(std::string_view name) {
+  std::string letters = to_lower(name.substr(0, name.find('(')));
+  std::erase_if(letters,
+                [](char c) { return std::string_view("_ -.:").find(c) != std::string::npos; });
   return letters;
 }
 
-std::optional<std::size_t> find_stem(Header header, std::initializer_list<std::string_view> stems) {
+std::vector<std::size_t> columns_like(Header header,
+                                      std::initializer_list<std::string_view> stems) {
+  std::vector<std::size_t> columns;
   for (std::size_t column = 0; column < header.size(); ++column) {
-    if (std::find(stems.begin(), stems.end(), stem(header[column])) != stems.end()) return column;
+    const auto is_it = [&](std::string_view stem) {
+      return stem == column_stem(header[column]) || stem == letters_of(header[column]);
+    };
+    if (std::ranges::any_of(stems, is_it)) columns.push_back(column);
   }
-  return std::nullopt;
+  return columns;
 }
 
-std::size_t find_weight(Header header, std::string_view wanted) {
+/// `role` is for the message.
+std::size_t find_column(Header header, std::string_view wanted, std::string_view role) {
   if (const auto number = parse_integer(wanted); number && *number >= 1) return *number - 1;
   std::string known;
   for (std::size_t column = 0; column < header.size(); ++column) {
     if (to_lower(header[column]) == to_lower(wanted)) return column;
     known += (known.empty() ? "" : ", ") + quote(header[column]);
   }
-  fail(Errc::bad_input, "there is no weight column {}: give a number from 1, \"none\", or {}",
+  fail(Errc::bad_input, "there is no {} column {}: give a number from 1, or {}", role,
        quote(wanted), known.empty() ? "a name if the file has a header" : "one of " + known);
+}
+
+/// The name of the column that goes with this one; empty if it is no first of a pair.
+std::string partner_of(std::string letters) {
+  if (letters == "u") return "v";
+  for (const std::string_view thing : {"node", "vertex", "id", "user", "person", "author",
+                                       "protein", "gene", "item", "name", "v"}) {
+    if (!letters.starts_with(thing)) continue;
+    const std::string rest = letters.substr(thing.size());
+    if (rest != "1" && rest != "a" && rest != "1id") continue;
+    ++letters[thing.size()];
+    return letters;
+  }
+  return {};
 }
 
 std::string_view field_at(std::span<const std::string_view> fields, std::size_t column) {
@@ -74,25 +92,68 @@ std::optional<double> EdgeColumns::weight_in(std::span<const std::string_view> f
       *weight + 1, text.empty() ? "missing" : quote(text) + ", not a plain number"));
 }
 
+std::string column_stem(std::string_view name) {
+  std::string letters = letters_of(name);
+  for (const std::string_view suffix : {"id", "name", "node", "vertex"}) {
+    if (letters.ends_with(suffix)) letters.resize(letters.size() - suffix.size());
+  }
+  return letters;
+}
+
+bool heads_row_numbers(std::string_view name) { return name.empty() || name == "Unnamed: 0"; }
+
 std::optional<EdgeColumns> find_named_ends(Header header) {
-  const auto source = find_stem(header, {"source", "src", "from", "origin"});
-  const auto target = find_stem(header, {"target", "destination", "dest", "dst", "tgt", "to"});
-  if (!source || !target) return std::nullopt;
-  return EdgeColumns{.source = *source, .target = *target};
+  const auto sources =
+      columns_like(header, {"source", "src", "from", "origin", "startid", "startnode"});
+  const auto targets = columns_like(
+      header, {"target", "destination", "dest", "dst", "tgt", "to", "endid", "endnode"});
+  if (sources.empty() || targets.empty()) return std::nullopt;
+  // A name goes with a name, and an id with an id.
+  const auto suffix = [&](std::size_t column) {
+    return letters_of(header[column]).substr(column_stem(header[column]).size());
+  };
+  const auto alike = std::ranges::find(targets, suffix(sources[0]), suffix);
+  return EdgeColumns{.source = sources[0], .target = alike != targets.end() ? *alike : targets[0]};
+}
+
+std::optional<EdgeColumns> find_paired_ends(Header header) {
+  for (std::size_t source = 0; source < header.size(); ++source) {
+    const std::string partner = partner_of(letters_of(header[source]));
+    if (partner.empty()) continue;
+    const std::size_t target = std::ranges::find(header, partner, letters_of) - header.begin();
+    if (target < header.size()) return EdgeColumns{.source = source, .target = target};
+  }
+  return std::nullopt;
+}
+
+EdgeColumns choose_ends(Header header, const GraphImportOptions& options) {
+  if (!options.source_column.empty() || !options.target_column.empty()) {
+    const EdgeColumns named{
+        .source = find_column(header, options.source_column.empty() ? "1" : options.source_column,
+                              "source"),
+        .target = find_column(header, options.target_column.empty() ? "2" : options.target_column,
+                              "target")};
+    if (named.source != named.target) return named;
+    fail(Errc::invalid_argument, "the source and the target cannot both be column {}",
+         named.source + 1);
+  }
+  if (const auto ends = find_named_ends(header)) return *ends;
+  if (const auto ends = find_paired_ends(header)) return *ends;
+  const std::size_t first = header.size() > 2 && heads_row_numbers(header[0]) ? 1 : 0;
+  return {.source = first, .target = first + 1, .ends_are_guessed = header.size() > first + 2};
 }
 
 EdgeColumns choose_columns(Header header, std::span<const std::string_view> first_edge,
-                           std::string_view weight_column) {
-  EdgeColumns columns;
-  if (const auto ends = find_named_ends(header)) {
-    columns = *ends;
-  } else if (header.size() > 2 && header.front().empty()) {
-    columns = {.source = 1, .target = 2};  // pandas and R write row numbers under an empty name
+                           const GraphImportOptions& options) {
+  EdgeColumns columns = choose_ends(header, options);
+  if (options.weight_column == "none") return columns;
+  if (!options.weight_column.empty()) {
+    columns.weight = find_column(header, options.weight_column, "weight");
+  } else if (const auto named = columns_like(
+                 header, {"weight", "weights", "weightfloat", "weightint", "weightdouble"});
+             !named.empty()) {
+    columns.weight = named[0];
   }
-
-  if (weight_column == "none") return columns;
-  columns.weight = weight_column.empty() ? find_stem(header, {"weight", "weights"})
-                                         : find_weight(header, weight_column);
   if (columns.weight == columns.source || columns.weight == columns.target) {
     fail(Errc::bad_input, "the weight column cannot be column {}, which holds vertex ids",
          columns.weight.value_or(0) + 1);
@@ -102,6 +163,7 @@ EdgeColumns choose_columns(Header header, std::span<const std::string_view> firs
   // ';' makes any decimal comma count as a number here; reading it may still find it ambiguous.
   const bool numeric = next < first_edge.size() && parse_number(first_edge[next], ';');
   (numeric ? columns.weight : columns.unused_weight) = next;
+  columns.weight_is_guessed = numeric;
   return columns;
 }
 

@@ -3,8 +3,11 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
+
+#include <pmgpu/graph_import.hpp>
 
 #include "formats/line_reader.hpp"
 
@@ -17,6 +20,9 @@ struct EdgeColumns {
   std::optional<std::size_t> weight;
   /// A column that would have been the weight had the first edge had a number there.
   std::optional<std::size_t> unused_weight;
+  /// Whether they were taken by their place alone.
+  bool ends_are_guessed = false;
+  bool weight_is_guessed = false;
 
   /// These two refuse the current line if its fields do not fit.
   [[nodiscard]] std::pair<std::string_view, std::string_view> ends_in(
@@ -25,13 +31,22 @@ struct EdgeColumns {
                                                 char separator, const LineReader& lines) const;
 };
 
+/// "Source_ID", "source node" and ":source(Person)" all give "source".
+std::string column_stem(std::string_view name);
+/// What pandas and R write above their row numbers.
+bool heads_row_numbers(std::string_view name);
+
 /// If the header has names like "source" and "target".
 std::optional<EdgeColumns> find_named_ends(std::span<const std::string_view> header);
+/// Like "protein1" and "protein2", or "u" and "v", which could also be vertices.
+std::optional<EdgeColumns> find_paired_ends(std::span<const std::string_view> header);
 
-/// From the first edge's fields and the header's, which may be none. `weight_column` is that of
-/// GraphImportOptions.
+/// The header may have no fields.
+EdgeColumns choose_ends(std::span<const std::string_view> header,
+                        const GraphImportOptions& options);
+/// The weight too.
 EdgeColumns choose_columns(std::span<const std::string_view> header,
                            std::span<const std::string_view> first_edge,
-                           std::string_view weight_column);
+                           const GraphImportOptions& options);
 
 }  // namespace pmgpu::detail

@@ -13,47 +13,87 @@ bool is_all_digits(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == text.npos;
 }
 
+std::size_t width_of(EdgeDoubts::Fields fields) {
+  return filled_count({fields.begin(), fields.end()});
+}
+
 }  // namespace
 
+void EdgeDoubts::doubt(Kind kind, std::string_view message) {
+  if (!doubted_[kind]) input_.warn(input_.lines().number(), message);
+  doubted_.set(kind);
+}
+
 void EdgeDoubts::look_at_columns(const EdgeColumns& columns, Fields header, Fields first_edge) {
-  if (columns.weight || !input_.wants_weights()) return;
-  for (std::size_t column = 0; column < std::min(header.size(), first_edge.size()); ++column) {
-    if (column == columns.source || column == columns.target || header[column].empty() ||
-        !parse_number(first_edge[column], ';')) {
-      continue;
-    }
-    return input_.warn(
-        input_.lines().number(),
-        fmt::format(
-            "column {} has numbers, and is ignored; if they are weights, pass --weight-column {}",
-            quote(header[column]), column + 1));
+  header_width_ = width_of(header);
+  first_width_ = width_of(first_edge);
+  std::optional<std::size_t> other_numbers;
+  for (std::size_t column = std::min(header_width_, first_width_); column-- > 0;) {
+    if (column == columns.source || column == columns.target || column == columns.weight) continue;
+    if (to_lower(first_edge[column]) == "undirected") input_.read_comment(first_edge[column]);
+    if (!heads_row_numbers(header[column]) && parse_number(first_edge[column], ';'))
+      other_numbers = column;
+  }
+  const auto name = [&](std::size_t column) {
+    return column < header.size() ? quote(header[column]) : fmt::format("column {}", column + 1);
+  };
+  const bool doubts_weight =
+      other_numbers && input_.wants_weights() && (!columns.weight || columns.weight_is_guessed);
+  if (!columns.ends_are_guessed && !doubts_weight) return;
+  doubt(columns_used,
+        fmt::format("edges are read from {} to {}, with {} as their weight; --source-column, "
+                    "--target-column and --weight-column change that",
+                    name(columns.source), name(columns.target),
+                    columns.weight ? name(*columns.weight) : "no column"));
+}
+
+void EdgeDoubts::look_at_edge(const EdgeColumns& columns, Fields edge, char separator, IdKind ids) {
+  if (!is_looking()) return;
+  look_at_width(width_of(edge));
+  // Semicolons come from the countries that write a thousand as 1.000.
+  if (separator == ';' && columns.weight && *columns.weight < edge.size())
+    look_at_weight(edge[*columns.weight]);
+  if (input_.options().ids != IdKind::automatic) return;
+  for (const std::size_t end : {columns.source, columns.target}) look_at_vertex(edge[end], ids);
+}
+
+void EdgeDoubts::look_at_width(std::size_t fields) {
+  if (header_width_ > 0 && fields > header_width_) {
+    doubt(width, fmt::format("it has {} fields under {} names; row numbers call for "
+                             "--source-column and --target-column, and a decimal comma for quotes",
+                             fields, header_width_));
+  } else if (header_width_ == 0 && (fields != first_width_ || fields > 4)) {
+    doubt(width, fmt::format("it has {} fields, and is read as one edge; a line of neighbours "
+                             "needs --format adjacency, and a dense matrix is not read",
+                             fields));
   }
 }
 
-void EdgeDoubts::look_at_weight(const EdgeColumns& columns, Fields edge, char separator) {
-  // Semicolons come from the countries that write a thousand as 1.000.
-  if (separator != ';' || doubts_weights_ || !columns.weight || *columns.weight >= edge.size())
-    return;
-  const std::string_view weight = edge[*columns.weight];
+void EdgeDoubts::look_at_weight(std::string_view weight) {
   const std::size_t point = weight.find('.');
-  doubts_weights_ = point <= 3 && weight.size() == point + 4 && weight[0] != '0' &&
-                    is_all_digits(weight.substr(0, point)) &&
-                    is_all_digits(weight.substr(point + 1));
-  if (!doubts_weights_) return;
-  input_.warn(input_.lines().number(),
-              fmt::format("the point in {} is read as a decimal one; if it marks thousands, save "
-                          "the file without such marks",
-                          quote(weight)));
+  if (point <= 3 && weight.size() == point + 4 && weight[0] != '0' &&
+      is_all_digits(weight.substr(0, point)) && is_all_digits(weight.substr(point + 1))) {
+    doubt(thousands, fmt::format("the point in {} is read as a decimal one; if it marks thousands, "
+                                 "save the file without such marks",
+                                 quote(weight)));
+  }
 }
 
-void EdgeDoubts::look_at_id(std::string_view id) {
-  if (doubts_ids_ || input_.options().ids != IdKind::automatic) return;
-  doubts_ids_ = id.size() > 1 && id[0] == '0' && is_all_digits(id);
-  if (!doubts_ids_) return;
-  input_.warn(
-      input_.lines().number(),
-      fmt::format("ids such as {} are read as numbers; to keep their zeros, pass --ids text",
-                  quote(id)));
+void EdgeDoubts::look_at_vertex(std::string_view vertex, IdKind ids) {
+  if (ids == IdKind::text) {
+    if (vertex == "NA" || vertex == "NaN" || vertex == "NULL") {
+      doubt(missing,
+            fmt::format("{} is read as the name of a vertex, not as a missing one", quote(vertex)));
+    }
+  } else if (vertex.size() > 1 && vertex[0] == '0' && is_all_digits(vertex)) {
+    doubt(zeros,
+          fmt::format("ids such as {} are read as numbers; to keep their zeros, pass --ids text",
+                      quote(vertex)));
+  } else if (vertex.find("E+") != vertex.npos) {
+    doubt(rounding,
+          fmt::format("a spreadsheet may have rounded ids such as {}, and merged vertices",
+                      quote(vertex)));
+  }
 }
 
 }  // namespace pmgpu::detail

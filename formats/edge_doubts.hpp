@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bitset>
+#include <cstdint>
 #include <span>
 #include <string_view>
 
@@ -17,14 +19,21 @@ class EdgeDoubts {
 
   [[nodiscard]] bool is_looking() const { return input_.edges() < 1000; }
   void look_at_columns(const EdgeColumns& columns, Fields header, Fields first_edge);
-  void look_at_weight(const EdgeColumns& columns, Fields edge, char separator);
-  /// One that is read as a number.
-  void look_at_id(std::string_view id);
+  /// After look_at_columns(). `ids` says how the vertices are read.
+  void look_at_edge(const EdgeColumns& columns, Fields edge, char separator, IdKind ids);
 
  private:
+  enum Kind : std::uint8_t { columns_used, width, thousands, zeros, rounding, missing, kinds };
+
+  void doubt(Kind kind, std::string_view message);
+  void look_at_width(std::size_t fields);
+  void look_at_weight(std::string_view weight);
+  void look_at_vertex(std::string_view vertex, IdKind ids);
+
   GraphInput& input_;
-  bool doubts_weights_ = false;
-  bool doubts_ids_ = false;
+  std::size_t header_width_ = 0;
+  std::size_t first_width_ = 0;
+  std::bitset<kinds> doubted_;
 };
 
 }  // namespace pmgpu::detail

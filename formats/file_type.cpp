@@ -46,7 +46,8 @@ std::optional<std::string_view> format_by_line(std::string_view line) {
     const bool is_problem = filled_count(fields) == 4 && fields[0] == "p" &&
                             !parse_integer(fields[1]) && parse_integer(fields[2]) &&
                             parse_integer(fields[3]);
-    return is_problem ? std::optional("dimacs") : std::nullopt;
+    const bool is_auxiliary = fields.size() > 3 && fields[0] == "p" && fields[1] == "aux";
+    return is_problem || is_auxiliary ? std::optional("dimacs") : std::nullopt;
   }
   const bool is_konect = trim(line).starts_with('%') && filled_count(fields) == 2 &&
                          (fields[0] == "sym" || fields[0] == "asym" || fields[0] == "bip");

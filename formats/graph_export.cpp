@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "formats/fields.hpp"
 #include "formats/text_output.hpp"
+#include "formats/vertex_list.hpp"
 #include "graph/arc_scan.hpp"
 #include "graph/layout.hpp"
 #include "graph/vertex_lookup.hpp"
@@ -67,6 +68,8 @@ class GraphExporter {
 
   void write_vertices(const std::filesystem::path& file) {
     TextOutput list(file);
+    if (graph_.named() && graph_.vertices() > 0 && names_a_vertex_column(labels_[0]))
+      list.text() = "name\n";
     for (std::uint64_t rank = 0; rank < graph_.vertices(); ++rank) {
       list.add_name(labels_[rank], kBlanks);
       list.end_line();

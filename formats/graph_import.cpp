@@ -5,9 +5,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "formats/edge_dialect.hpp"
 #include "formats/file_type.hpp"
 #include "formats/graph_readers.hpp"
-#include "formats/name_dialect.hpp"
+#include "formats/vertex_list.hpp"
 
 namespace pmgpu {
 
@@ -16,8 +17,8 @@ using namespace detail;
 namespace {
 
 void read_edge_list(GraphInput& input) {
-  const auto dialect = find_name_dialect(input.lines(), input.options());
-  dialect ? read_named_edges(input, *dialect) : read_numbered_edges(input);
+  const auto dialect = find_edge_dialect(input.lines(), input.options());
+  dialect ? read_tabular_edges(input, *dialect) : read_numbered_edges(input);
 }
 
 using Reader = void (*)(GraphInput&);

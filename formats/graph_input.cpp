@@ -3,8 +3,14 @@
 #include "access/host_memory.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "formats/fields.hpp"
 
 namespace pmgpu::detail {
+
+std::string id_in(const LineReader& lines, std::string_view field) {
+  if (auto id = decimal_id(field)) return *id;
+  lines.refuse(fmt::format("{} is not a vertex id; {}", quote(field), kWhatIdsAre));
+}
 
 void GraphInput::flush() {
   if (adding_.valid()) adding_.get();
@@ -45,6 +51,15 @@ void GraphInput::add_named(std::string_view source, std::string_view target,
   flush_if_full(named_.sources.size());
 }
 
+void GraphInput::add_numbered(std::string_view source, std::string_view target,
+                              std::optional<double> weight) {
+  const auto from = parse_integer(source);
+  const auto to = parse_integer(target);
+  if (from && to) return add(*from, *to, weight);
+  const std::string source_name = id_in(lines_, source);
+  add_named(source_name, id_in(lines_, target), weight);
+}
+
 void GraphInput::add_vertex(VertexId id) {
   numbered_.vertices.push_back(id);
   has_vertices_ = true;
@@ -73,9 +88,22 @@ void GraphInput::warn(std::uint64_t line, std::string_view message) {
   warnings_.push_back(fmt::format("{}, line {}: {}", quote(lines_.name()), line, message));
 }
 
+void GraphInput::warn(const LineReader& lines, std::string_view message) {
+  warnings_.push_back(fmt::format("{}, line {}: {}", quote(lines.name()), lines.number(), message));
+}
+
 void GraphInput::skip_title(std::string_view text, std::string_view wanted) {
   if (++titles_ > kMostTitles) lines_.refuse(fmt::format("{}, unlike {}", wanted, quote(text)));
   warn(lines_.number(), fmt::format("skipped {} as a title or header", quote(text)));
+}
+
+std::string_view GraphInput::without_attributes(std::string_view line) {
+  line = attributes_.simplify(line);
+  if (attributes_.had_too_many_words()) {
+    lines_.refuse(
+        "blanks stand both between its names and in them; write the file with another delimiter");
+  }
+  return line;
 }
 
 void GraphInput::read_comment(std::string_view comment) {
@@ -95,7 +123,7 @@ ImportedGraph GraphInput::finish() {
   adding_.get();
   if (undirected_comment_ && options_.writer.directed) {
     warn(*undirected_comment_,
-         "a comment says undirected, but the graph is read as directed; pass --undirected if each "
+         "the file says undirected, but the graph is read as directed; pass --undirected if each "
          "edge should go both ways");
   }
   return {std::move(*writer_), std::move(warnings_)};

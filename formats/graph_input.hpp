@@ -9,6 +9,7 @@
 
 #include <pmgpu/graph_import.hpp>
 
+#include "formats/edge_attributes.hpp"
 #include "formats/line_reader.hpp"
 #include "graph/name_map.hpp"
 
@@ -16,6 +17,12 @@ namespace pmgpu::detail {
 
 /// Above the first edge or the header.
 inline constexpr unsigned kMostTitles = 20;
+
+inline constexpr std::string_view kWhatIdsAre =
+    "ids are whole numbers of up to 64 bits, unless you pass --ids text";
+
+/// In decimal. Refuses the current line if the field is no id.
+std::string id_in(const LineReader& lines, std::string_view field);
 
 /// What the reader of any format works with: it takes lines, and gives edges and warnings.
 class GraphInput {
@@ -33,6 +40,8 @@ class GraphInput {
   /// Either every edge has a weight or none has.
   void add(VertexId source, VertexId target, std::optional<double> weight);
   void add_named(std::string_view source, std::string_view target, std::optional<double> weight);
+  /// From fields that should be integers. Refuses the current line if they are not.
+  void add_numbered(std::string_view source, std::string_view target, std::optional<double> weight);
   void add_vertex(VertexId id);
   void add_named_vertex(std::string_view name);
   /// Adds 1 to `count`. Call it once the rest of the file has borne its header out.
@@ -42,10 +51,14 @@ class GraphInput {
   [[nodiscard]] bool has_names() const { return has_names_; }
 
   void warn(std::uint64_t line, std::string_view message);
+  /// Of the current line of any file.
+  void warn(const LineReader& lines, std::string_view message);
   /// Warns of the current line, and refuses it if there have been too many. `wanted` says what
   /// was looked for.
   void skip_title(std::string_view text, std::string_view wanted);
-  /// Notes a comment that calls the graph undirected.
+  /// An edge list's line, without NetworkX's dictionary.
+  std::string_view without_attributes(std::string_view line);
+  /// Notes a comment or a cell that calls the graph undirected.
   void read_comment(std::string_view comment);
 
   ImportedGraph finish();
@@ -56,6 +69,7 @@ class GraphInput {
 
   LineReader lines_;
   GraphImportOptions options_;
+  EdgeAttributes attributes_;
   std::optional<GraphWriter> writer_;
   std::vector<std::string> warnings_;
   std::optional<std::uint64_t> undirected_comment_;

@@ -11,14 +11,6 @@
 namespace pmgpu::detail {
 namespace {
 
-constexpr std::string_view kWhatIdsAre =
-    "ids are whole numbers of up to 64 bits, unless you pass --ids text";
-
-std::string id_in(const LineReader& lines, std::string_view field) {
-  if (auto id = decimal_id(field)) return *id;
-  lines.refuse(fmt::format("{} is not a vertex id; {}", quote(field), kWhatIdsAre));
-}
-
 class NumberedEdgeReader {
  public:
   explicit NumberedEdgeReader(GraphInput& input) : input_(input), lines_(input.lines()) {}
@@ -53,6 +45,7 @@ class NumberedEdgeReader {
       last_comment_ = *comment;
       return;
     }
+    line = input_.without_attributes(line);
     split_line(line);
     if (filled_count(fields_) == 0) return;
     if (!found_edge_ && is_heading()) return take_heading(line);
@@ -61,17 +54,12 @@ class NumberedEdgeReader {
       line = cells_.split_whole(line, separator_, lines_);
       split_line(line);
     }
-    if (!found_edge_) settle_columns(line);
+    if (!found_edge_) settle_columns();
     // Files that were joined end to end repeat their header.
     if (headings_.empty() || line != headings_.back().text || starts_with_ids()) take_edge();
   }
 
   void split_line(std::string_view line) {
-    if (cell_separator_ && line.find(*cell_separator_) != line.npos) {
-      separator_ = *cell_separator_;
-      split(line, separator_, fields_);
-      return;
-    }
     line = trim(line);
     separator_ = separator_of(line);
     split(line, separator_, fields_);
@@ -89,7 +77,7 @@ class NumberedEdgeReader {
   [[nodiscard]] bool is_heading() const {
     const std::optional<bool> header = input_.options().header;
     if (header == false) return false;
-    return (header && headings_.empty()) || (!cell_separator_ && !starts_with_ids());
+    return (header && headings_.empty()) || !starts_with_ids();
   }
 
   void take_heading(std::string_view line) {
@@ -102,11 +90,6 @@ class NumberedEdgeReader {
         line,
         fmt::format("no edge so far; an edge starts with two vertex ids, and {}", kWhatIdsAre));
     headings_.push_back({lines_.number(), std::string(line)});
-    // Only a title has "from" and "to" among words that blanks separate.
-    if (separator_ == kBlanks) return;
-    split(line, separator_, fields_);
-    const auto ends = find_named_ends(fields_);
-    if (ends && std::max(ends->source, ends->target) > 1) cell_separator_ = separator_;
   }
 
   // Skipping such a line as a title could drop an edge.
@@ -125,19 +108,15 @@ class NumberedEdgeReader {
     }
   }
 
-  void settle_columns(std::string_view first_edge) {
+  void settle_columns() {
     refuse_headings_like_edges();
     std::vector<std::string_view> header;
     split(headings_.empty() ? last_comment_ : headings_.back().text, separator_, header);
-    // R's write.table quotes its row numbers and gives them no name at all.
-    if (header.size() + 1 == fields_.size() && first_edge.starts_with('"') && !headings_.empty()) {
-      header.insert(header.begin(), "");
-    }
     // A title or a sentence is no header.
     const bool fits =
         header.size() == fields_.size() || filled_count(header) == filled_count(fields_);
     if (!fits && (separator_ == kBlanks || !find_named_ends(header))) header.clear();
-    columns_ = choose_columns(header, fields_, input_.options().weight_column);
+    columns_ = choose_columns(header, fields_, input_.options());
     doubts_.look_at_columns(columns_, header, fields_);
     is_plain_ = columns_.source == 0 && columns_.target == 1 && columns_.weight.value_or(2) == 2;
     found_edge_ = true;
@@ -145,19 +124,8 @@ class NumberedEdgeReader {
 
   void take_edge() {
     const auto [from, to] = columns_.ends_in(fields_, lines_);
-    if (doubts_.is_looking()) {
-      for (const std::string_view id : {from, to}) doubts_.look_at_id(id);
-      doubts_.look_at_weight(columns_, fields_, separator_);
-    }
-    const auto source = parse_integer(from);
-    const auto target = parse_integer(to);
-    if (source && target) {
-      input_.add(*source, *target, columns_.weight_in(fields_, separator_, lines_));
-      return;
-    }
-    const std::string source_name = id_in(lines_, from);
-    const std::string target_name = id_in(lines_, to);
-    input_.add_named(source_name, target_name, columns_.weight_in(fields_, separator_, lines_));
+    doubts_.look_at_edge(columns_, fields_, separator_, IdKind::integer);
+    input_.add_numbered(from, to, columns_.weight_in(fields_, separator_, lines_));
   }
 
   GraphInput& input_;
@@ -169,8 +137,6 @@ class NumberedEdgeReader {
   EdgeColumns columns_;
   bool is_plain_ = false;  ///< whether parse_plain_edge() has the same columns
   char separator_ = 0;
-  /// Set by a header whose ids are not the first two columns; then an empty cell counts anywhere.
-  std::optional<char> cell_separator_;
   std::vector<std::string_view> fields_;
   Cells cells_;
 };

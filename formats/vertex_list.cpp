@@ -1,67 +1,102 @@
+#include "formats/vertex_list.hpp"
+
 #include <algorithm>
-#include <array>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/cells.hpp"
+#include "formats/edge_columns.hpp"
 #include "formats/fields.hpp"
-#include "formats/graph_readers.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
-void read_vertex_ids(LineReader& lines, GraphInput& input) {
-  std::vector<std::string_view> fields;
-  bool may_be_header = true;
-  while (const auto line = lines.next()) {
-    if (comment_in(*line)) continue;
-    split_any(*line, fields);
-    if (filled_count(fields) == 0) continue;
-    if (std::exchange(may_be_header, false) && !parse_number(fields[0], kBlanks)) continue;
-    if (const auto id = parse_integer(fields[0])) {
-      input.add_vertex(*id);
-    } else if (const auto name = decimal_id(fields[0])) {
-      input.add_named_vertex(*name);
-    } else {
-      lines.refuse(fmt::format("{} is not a vertex id; the edges have integers", quote(fields[0])));
-    }
-  }
-}
-
-bool is_column_name(std::string_view field) {
-  constexpr std::array<std::string_view, 6> kNames{"id", "name", "node", "vertex", "label", "code"};
-  return std::ranges::find(kNames, to_lower(field)) != kNames.end();
-}
-
-/// Blanks are part of a name here, since a line need not have a second field.
-void read_vertex_names(LineReader& lines, GraphInput& input) {
+/// Blanks are part of a name here, and so is a mark that some lines lack: none needs a second
+/// field.
+char separator_of_names(const LineReader& lines) {
   Cells cells;
-  std::optional<char> separator;
-  while (const auto line = lines.next()) {
-    if (!trim(*line).starts_with('"') && comment_in(*line)) continue;
-    if (trim(*line).empty()) continue;
-    const bool is_first = !separator;
-    for (const char mark : {',', ';', '|', '\t'}) {
-      if (is_first && (mark == '\t' || (cells.split(*line, mark) && cells.fields().size() > 1))) {
-        separator = separator.value_or(mark);
-      }
-    }
-    cells.split_whole(*line, separator.value_or('\t'), lines);
-    const std::string_view name = cells.fields()[0];
-    if (filled_count(cells.fields()) == 0 || (is_first && is_column_name(name))) continue;
-    if (const std::string_view fault = fault_in_vertex_name(name); !fault.empty()) {
-      lines.refuse(fmt::format("the vertex name {} {}", quote(name), fault));
-    }
-    input.add_named_vertex(name);
+  for (const char mark : {',', ';', '|'}) {
+    const auto has_mark = [&](std::string_view line) {
+      return trim(line).empty() || comment_among_names(line, mark) || !cells.split(line, mark) ||
+             cells.fields().size() > 1;
+    };
+    const std::vector<std::string_view> sample = lines.first_lines();
+    if (10 * std::ranges::count_if(sample, has_mark) > 9 * std::ssize(sample)) return mark;
   }
+  return '\t';
 }
+
+class VertexListReader {
+ public:
+  VertexListReader(const std::filesystem::path& file, GraphInput& input)
+      : input_(input),
+        lines_(file),
+        has_names_(input.has_names() || input.options().ids == IdKind::text) {}
+
+  void read() {
+    const char separator = has_names_ ? separator_of_names(lines_) : kBlanks;
+    for (bool is_first = true; const auto line = lines_.next();) {
+      if (has_names_) {
+        if (!trim(*line).starts_with('"') && comment_in(*line)) continue;
+        cells_.split_whole(*line, separator, lines_);
+        fields_ = cells_.fields();
+      } else {
+        if (comment_in(*line)) continue;
+        split_any(*line, fields_);
+      }
+      if (filled_count(fields_) == 0) continue;
+      if (!std::exchange(is_first, false) || !take_header(*line)) take_vertex();
+    }
+  }
+
+ private:
+  bool take_header(std::string_view line) {
+    if (heads_row_numbers(fields_[0]) && fields_.size() > 1) {
+      column_ = 1;
+    } else if (has_names_ ? !names_a_vertex_column(fields_[0])
+                          : parse_number(fields_[0], kBlanks).has_value()) {
+      return false;
+    }
+    input_.warn(lines_, fmt::format("skipped {} as a header", quote(line)));
+    return true;
+  }
+
+  void take_vertex() {
+    const std::string_view field = column_ < fields_.size() ? fields_[column_] : "";
+    if (has_names_) {
+      if (const std::string_view fault = fault_in_vertex_name(field); !fault.empty()) {
+        lines_.refuse(fmt::format("the vertex name {} {}", quote(field), fault));
+      }
+      input_.add_named_vertex(field);
+    } else if (const auto id = parse_integer(field)) {
+      input_.add_vertex(*id);
+    } else if (const auto name = decimal_id(field)) {
+      input_.add_named_vertex(*name);
+    } else {
+      lines_.refuse(fmt::format("{} is not a vertex id; the edges have integers", quote(field)));
+    }
+  }
+
+  GraphInput& input_;
+  LineReader lines_;
+  bool has_names_;
+  std::size_t column_ = 0;
+  Cells cells_;
+  std::vector<std::string_view> fields_;
+};
 
 }  // namespace
 
+bool names_a_vertex_column(std::string_view field) {
+  const std::string stem = column_stem(field);
+  const bool has_letters =
+      std::ranges::any_of(field, [](unsigned char c) { return std::isalpha(c) != 0; });
+  return (stem.empty() && has_letters) || stem == "label" || stem == "code" ||
+         field.find(":ID") != field.npos;
+}
+
 void read_vertex_list(const std::filesystem::path& file, GraphInput& input) {
-  LineReader lines(file);
-  const bool has_names = input.has_names() || input.options().ids == IdKind::text;
-  has_names ? read_vertex_names(lines, input) : read_vertex_ids(lines, input);
+  VertexListReader(file, input).read();
 }
 
 }  // namespace pmgpu::detail

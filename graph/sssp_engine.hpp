@@ -94,12 +94,14 @@ class SsspEngineOn final : public SsspEngine {
   [[nodiscard]] std::uint64_t list_bytes() const { return lists_.list_bytes(Lists::weighted); }
 
   Tally select(Distance nearest, double& width) {
-    for (;; width /= 2) {
+    for (;;) {
       processor_->fill(state_.extreme, 0xFF, sizeof(Distance));
       const Tally frontier =
           lists_.scan(SelectNear{state_, lists_.index(Lists::weighted), extended(nearest, width)});
-      if (frontier.cost <= list_bytes() / kMostShare || width <= kNarrowest * unit_)
+      if (frontier.cost <= list_bytes() / kMostShare || width <= kNarrowest * unit_) {
         return frontier;
+      }
+      width /= 2;
     }
   }
 

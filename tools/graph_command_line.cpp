@@ -53,6 +53,14 @@ void add_import(CLI::App& app, Arguments& args) {
               {"bar", '|'}},
              "What stands between names");
   command
+      .add_option("--source-column", args.import.source_column,
+                  "Counted from 1 (default: told from the header, or 1)")
+      ->type_name("N|NAME");
+  command
+      .add_option("--target-column", args.import.target_column,
+                  "The same (default: told from the header, or 2)")
+      ->type_name("N|NAME");
+  command
       .add_option("--weight-column", args.import.weight_column,
                   "Counted from 1 (default: the third, if numeric)")
       ->type_name("N|NAME|none");

@@ -23,7 +23,11 @@ struct GraphImportOptions {
   /// A number that counts from 1, a name in the header, or "none". Empty takes the column named
   /// "weight", or else the third if it is numeric. Formats without columns take only "none".
   std::string weight_column;
-  /// More vertices, one a line.
+  /// Of an edge list, in the same way. Empty takes columns named like "source" and
+  /// "target", or else the first two.
+  std::string source_column;
+  std::string target_column;
+  /// More vertices, one a line. Not for formats whose vertices are 1 to n.
   std::filesystem::path vertices_file;
   /// These three are for edge lists, and are told from the first lines unless given.
   IdKind ids = IdKind::automatic;

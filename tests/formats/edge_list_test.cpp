@@ -58,6 +58,10 @@ TEST_F(EdgeListTest, FilesAsPeopleSaveThemReadAlike) {
            ",u,v\n0,10,20\n1,20,-3\n",
            "\tu\tv\n0\t10\t20\n1\t20\t-3\n",
            "\"u\" \"v\"\n\"1\" 10 20\n\"2\" 20 -3\n",
+           "id,node1,node2\n0,10,20\n1,20,-3\n",
+           "Unnamed: 0,a,b\n0,10,20\n1,20,-3\n",
+           ",0,1\n0,10,20\n1,20,-3\n",
+           ":START_ID,since:int,:END_ID,:TYPE\n10,2010,20,KNOWS\n20,2015,-3,KNOWS\n",
            "1.000e+01 2.000e+01\n+20 -3.0\n",
            "10 20 {}\n20 -3 {}\n",
            "10,20,\"a, b\"\n20,-3,c\n",
@@ -72,7 +76,8 @@ TEST_F(EdgeListTest, FindsTheWeights) {
   for (const char* text :
        {"1 2 0.5\n2 1 7\n1 2 3\n", "weight,target,source\n0.5,2,1\n7,1,2\n", "1;2;0,5\n2;1;7\n",
         "1\t2 5e-1 99\n2 1\t7\n", "Source,Target,Type,Weight\n1,2,a,0.5\n2,1,b,7\n",
-        "1,2,\"0,5\"\n2,1,7\n"}) {
+        "1,2,\"0,5\"\n2,1,7\n",
+        "1 2 {'weight': 0.5}\n2 1 {'kind': 'a b', 'weight': 7, 'n': 1}\n"}) {
     EXPECT_EQ(read(text), expected) << text;
   }
   const std::string text = "u\tv\tcity\tkm\n1\t2\tNew York\t0.5\n2\t1\t\t7\n";
@@ -168,6 +173,7 @@ TEST_F(EdgeListTest, AVertexFileAddsIsolatedVertices) {
   const Adjacency expected{{1, {{2, 0}}}, {2, {}}, {9, {}}};
   EXPECT_EQ(read("1 2\n", {.vertices_file = folder_.write("v", "id,name\r\n9,x\r\n\r\n1,y\r\n")}),
             expected);
+  EXPECT_EQ(read("1 2\n", {.vertices_file = folder_.write("v", ",id\n0,9\n")}), expected);
   EXPECT_FAILS(bad_input, "line 2: 'x'",
                read("1 2\n", {.vertices_file = folder_.write("v", "9\nx\n")}));
 }

@@ -20,6 +20,11 @@ TEST_F(NamedEdgesTest, FilesAsPeopleSaveThemReadAlike) {
            "sep=;\nSource;Target\nann;bob\nbob;cé\n",
            "note,Target,Source\n\"two\nlines\",bob,ann\n,cé,bob\n",
            ",u,v\n0,ann,bob\n1,bob,cé\n",
+           "\"from\" \"to\"\n\"1\" \"ann\" \"bob\"\n\"3\" \"bob\" \"cé\"\n",
+           ":START_ID(Person),role,:END_ID(Person),:TYPE\nann,x,bob,KNOWS\nbob,y,cé,KNOWS\n",
+           "day|Person1Id|Person2Id\nMon|ann|bob\nTue|bob|cé\n",
+           "source_name,source_id,target_id,target_name\nann,a,b,bob\nbob,b,c,cé\n",
+           "#kind\tnode1\tnode2\nx\tann\tbob\ny\tbob\tcé\n",
            "node1 node2\nann bob\nbob cé\n",
            "ann bob {}\nbob cé {'a': 1, 'b': 2}\n",
        }) {
@@ -38,6 +43,12 @@ TEST_F(NamedEdgesTest, NamesKeepTheirBlanksQuotesAndZeros) {
             (NamedAdjacency{{"007", {{"7", 0}}}, {"7", {}}}));
 }
 
+TEST_F(NamedEdgesTest, NamesThatLookLikeAHeaderStayEdges) {
+  EXPECT_EQ(read_names("EGFR\tGRB2\nBRCA1\tBRCA2\nTP53\tMDM2\n").size(), 6U);
+  EXPECT_EQ(read_names("node1 node2\nnode3 node4\n").size(), 4U);
+  EXPECT_EQ(read_names("u v\nw x\n").size(), 4U);
+}
+
 TEST_F(NamedEdgesTest, UnsignedIdsPastTheSignedRangeBecomeNames) {
   const std::string most = "18446744073709551615";
   EXPECT_EQ(read_names("1 2\n2 " + most + "\n3 1\n"),
@@ -52,14 +63,28 @@ TEST_F(NamedEdgesTest, FlagsSettleWhatTheFirstLinesCannot) {
   EXPECT_EQ(read_names(text, {.header = true}).size(), 3U);
   EXPECT_EQ(read_names("from to\nto a\n", {.header = false}).size(), 3U);
   EXPECT_EQ(read_names("a,1 b,2\n", {.separator = ' '}).begin()->first, "a,1");
+  const NamedAdjacency five_to_six{{"5", {{"6", 0}}}, {"6", {}}};
+  EXPECT_EQ(read_names("n,a,b\n0,5,6\n", {.source_column = "A", .target_column = "b"}),
+            five_to_six);
+  EXPECT_EQ(read_names("x 6 5\n", {.source_column = "3"}), five_to_six);
+  EXPECT_EQ(read_names("6 5\n", {.source_column = "2", .target_column = "1"}), five_to_six);
+  EXPECT_FAILS(bad_input, "no target column 'z'", read_names(text, {.target_column = "z"}));
+  EXPECT_FAILS(invalid_argument, "both be column 2", read_names(text, {.source_column = "2"}));
   EXPECT_EQ(read_names("a,#N/A\n", {.ids = IdKind::text}).count("#N/A"), 1U);
   EXPECT_FAILS(bad_input, "--ids text", read_names(text, {.ids = IdKind::integer}));
 }
 
 TEST_F(NamedEdgesTest, WarnsOfWhatCouldBeMeantAnotherWay) {
   for (const auto& [text, words] :
-       {std::pair{"km,to,from\n5,a,b\n", "line 2: column 'km' has numbers"},
-        {"km,to,from\n5,1,2\n", "pass --weight-column 1"},
+       {std::pair{"km,to,from\n5,a,b\n",
+                  "line 2: edges are read from 'from' to 'to', with no column"},
+        {"n,a,b\n0,5,6\n", "from 'n' to 'a', with 'b' as"},
+        {"u,v,key,length\n5,6,0,12.5\n", "with 'key' as their weight"},
+        {"source,target,weight\n1,2,0,5\n", "4 fields under 3 names"},
+        {"0 1 2 3\n1 2 3\n", "line 2: it has 3 fields"},
+        {"Source,Target,Type\nA,B,Undirected\n", "--undirected"},
+        {"1.23457E+11,1.23458E+11\n", "may have rounded"},
+        {"from,to\n1,2\n2,NA\n3,NA\n", "line 3: 'NA' is read as"},
         {"a;b;7\nb;a;1.425\n", "line 2: the point in '1.425'"},
         {"1;2;7\n2;1;1.425\n", "line 2: the point in '1.425'"},
         {"10001 94103\n94103 02134\n", "line 2: ids such as '02134'"}}) {
@@ -75,6 +100,8 @@ TEST_F(NamedEdgesTest, ABadLineIsNamedWithItsNumber) {
   expect_refused("edges.txt", {{"a,b\nb,c\nc\n", "line 3: an edge needs two vertex ids"},
                                {"a,b\nb,c\n,c\n", "line 3: an edge needs two vertex ids"},
                                {"from,to,km\na,,1\nb,,2\n", "line 2: an edge needs two vertex ids"},
+                               {"a -> b\n", "line 1: the vertex name '->'"},
+                               {"(0, 0) (1, 0) {}\n", "line 1: blanks stand both"},
                                {"a b\nb c\nc New York\n", "line 3: it has 3 fields"},
                                {"from,to\na,b\nParis, TX,a\n", "line 3: it has 3 fields"},
                                {"a,b\nb,#N/A\n", "line 2: the vertex name '#N/A'"},
@@ -84,9 +111,12 @@ TEST_F(NamedEdgesTest, ABadLineIsNamedWithItsNumber) {
 }
 
 TEST_F(NamedEdgesTest, AVertexFileAddsNames) {
-  const std::string vertices = folder_.write("v", "Id,Label\nNew York,x\n\"c,d\",y\na,z\n");
-  EXPECT_EQ(read_names("a b\n", {.vertices_file = vertices}),
-            (NamedAdjacency{{"a", {{"b", 0}}}, {"b", {}}, {"New York", {}}, {"c,d", {}}}));
+  const NamedAdjacency expected{{"a", {{"b", 0}}}, {"b", {}}, {"New York, NY", {}}};
+  for (const char* text :
+       {"New York, NY\na\n", "Id,Label\n\"New York, NY\",x\na,z\n", "node_id;n\nNew York, NY;1\n",
+        "personId:ID\tage\nNew York, NY\t3\n", "\"\",\"x\"\n\"1\",\"New York, NY\"\n"}) {
+    EXPECT_EQ(read_names("a b\n", {.vertices_file = folder_.write("v", text)}), expected) << text;
+  }
 }
 
 }  // namespace

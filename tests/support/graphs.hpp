@@ -73,7 +73,7 @@ class RouteTest : public testing::TestWithParam<Route> {
   std::uint64_t& own_budget() {
     return GetParam().on == On::gpu ? options_.access.gpu_memory : options_.access.host_memory;
   }
-  void expect_route(const GraphAlgorithm& algorithm) const {
+  static void expect_route(const GraphAlgorithm& algorithm) {
     EXPECT_EQ(algorithm.placement().on, GetParam().on);
     EXPECT_EQ(algorithm.path().path, GetParam().path);
   }

@@ -4,17 +4,17 @@
 #include "base/text.hpp"
 #include "formats/cells.hpp"
 #include "formats/edge_columns.hpp"
+#include "formats/edge_dialect.hpp"
 #include "formats/edge_doubts.hpp"
 #include "formats/fields.hpp"
 #include "formats/graph_readers.hpp"
-#include "formats/name_dialect.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
-class NamedEdgeReader {
+class TabularEdgeReader {
  public:
-  NamedEdgeReader(GraphInput& input, const NameDialect& dialect)
+  TabularEdgeReader(GraphInput& input, const EdgeDialect& dialect)
       : input_(input),
         lines_(input.lines()),
         dialect_(dialect),
@@ -25,7 +25,7 @@ class NamedEdgeReader {
       if (const auto comment = comment_among_names(*line, dialect_.separator)) {
         take_comment(*line, *comment);
       } else if (lines_.number() >= dialect_.first_edge_line) {
-        cells_.split_whole(*line, dialect_.separator, lines_);
+        cells_.split_whole(input_.without_attributes(*line), dialect_.separator, lines_);
         take_cells();
       } else if (!cells_.split(*line, dialect_.separator) || filled_count(cells_.fields()) > 0) {
         input_.skip_title(*line, "no edge so far; an edge starts with two names");
@@ -39,21 +39,21 @@ class NamedEdgeReader {
     if (input_.options().ids != IdKind::text && starts_with_sheet_error(field)) {
       fault = "is what a spreadsheet shows for a failed formula; if it is meant, pass --ids text";
     }
+    if (input_.options().ids != IdKind::text && (field == "->" || field == "--")) {
+      fault = "looks like an arrow; an edge is two names with only a separator between";
+    }
     if (!fault.empty()) lines_.refuse(fmt::format("the vertex name {} {}", quote(field), fault));
     return field;
   }
 
-  /// The cells before NetworkX's dictionary of attributes, if there is one.
-  [[nodiscard]] std::size_t width() const {
-    const auto& fields = cells_.fields();
-    if (fields.size() > 2 && fields[2].starts_with('{')) return 2;
-    return filled_count(fields);
-  }
+  [[nodiscard]] std::size_t width() const { return filled_count(cells_.fields()); }
 
   // A hashtag looks just like a comment.
   void take_comment(std::string_view line, std::string_view comment) {
     input_.read_comment(comment);
-    if (warned_of_comment_ || !columns_ || !cells_.split(line, dialect_.separator)) return;
+    if (warned_of_comment_ || dialect_.ids == IdKind::integer || !columns_ ||
+        !cells_.split(line, dialect_.separator))
+      return;
     if (width() != first_width_ || cells_.fields()[0].size() < 2 || trim(line)[1] == ' ') return;
     warned_of_comment_ = true;
     input_.warn(lines_.number(),
@@ -77,7 +77,8 @@ class NamedEdgeReader {
           width(), dialect_.separator == kBlanks ? first_width_ : widest_));
     }
     const std::optional<double> weight = columns.weight_in(fields, dialect_.separator, lines_);
-    if (doubts_.is_looking()) doubts_.look_at_weight(columns, fields, dialect_.separator);
+    doubts_.look_at_edge(columns, fields, dialect_.separator, dialect_.ids);
+    if (dialect_.ids == IdKind::integer) return input_.add_numbered(source, target, weight);
     input_.add_named(name_in(source), name_in(target), weight);
   }
 
@@ -88,7 +89,7 @@ class NamedEdgeReader {
       input_.warn(lines_.number(), "read as an edge; if it names the columns, pass --header yes");
     }
     const EdgeColumns& columns =
-        columns_.emplace(choose_columns(header_, cells_.fields(), input_.options().weight_column));
+        columns_.emplace(choose_columns(header_, cells_.fields(), input_.options()));
     doubts_.look_at_columns(columns, header_, cells_.fields());
     return columns;
   }
@@ -96,7 +97,7 @@ class NamedEdgeReader {
   GraphInput& input_;
   LineReader& lines_;
   EdgeDoubts doubts_{input_};
-  const NameDialect& dialect_;
+  const EdgeDialect& dialect_;
   std::vector<std::string_view> header_;
   Cells cells_;
   std::optional<EdgeColumns> columns_;
@@ -107,8 +108,8 @@ class NamedEdgeReader {
 
 }  // namespace
 
-void read_named_edges(GraphInput& input, const NameDialect& dialect) {
-  NamedEdgeReader(input, dialect).read();
+void read_tabular_edges(GraphInput& input, const EdgeDialect& dialect) {
+  TabularEdgeReader(input, dialect).read();
 }
 
 }  // namespace pmgpu::detail

@@ -1,4 +1,4 @@
-#include "formats/name_dialect.hpp"
+#include "formats/edge_dialect.hpp"
 
 #include <algorithm>
 #include <map>
@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "formats/cells.hpp"
+#include "formats/edge_attributes.hpp"
 #include "formats/edge_columns.hpp"
 #include "formats/fields.hpp"
 #include "formats/graph_input.hpp"
@@ -16,6 +17,7 @@ namespace {
 struct Row {
   std::uint64_t line = 0;
   std::vector<std::string> cells;  ///< but for empty ones at the end
+  bool starts_quoted = false;
 
   [[nodiscard]] std::string_view at(std::size_t column) const {
     return column < cells.size() ? cells[column] : std::string_view();
@@ -27,11 +29,13 @@ using Rows = std::span<const Row>;
 std::vector<Row> rows_of(const std::vector<std::string_view>& lines, char separator) {
   std::vector<Row> rows;
   Cells cells;
+  EdgeAttributes attributes;
   for (std::size_t at = 0; at < lines.size(); ++at) {
     if (comment_among_names(lines[at], separator)) continue;
-    cells.split(lines[at], separator);
+    cells.split(attributes.simplify(lines[at]), separator);
     const auto filled = std::span(cells.fields()).first(filled_count(cells.fields()));
-    if (!filled.empty()) rows.push_back({at + 1, {filled.begin(), filled.end()}});
+    if (!filled.empty())
+      rows.push_back({at + 1, {filled.begin(), filled.end()}, lines[at].starts_with('"')});
   }
   return rows;
 }
@@ -68,10 +72,7 @@ char find_separator(const std::vector<std::string_view>& sample) {
   std::vector<std::string> masked(sample.size());
   std::ranges::transform(sample, masked.begin(), without_quoted_marks);
   const std::vector<std::string_view> lines(masked.begin(), masked.end());
-  // NetworkX ends a line with a dictionary, whose commas separate nothing.
-  const auto splits = [](const Row& row) {
-    return row.cells.size() >= 2 && row.cells[0].find(" {") == std::string::npos;
-  };
+  const auto splits = [](const Row& row) { return row.cells.size() >= 2; };
   const std::vector<Row> words = rows_of(lines, kBlanks);
   const auto is_two_names = [&, width = usual_width(words)](const Row& row) {
     return row.cells.size() == width && width >= 2 && !row.cells[0].ends_with('|') &&
@@ -108,18 +109,28 @@ bool recurs(const Row& row, Rows others, const EdgeColumns& ends = {}) {
 }
 
 /// Like "protein1" and "protein2", where the names below are of another pattern.
-bool is_numbered_pair(const Row& row, const Row& next) {
-  const std::string first = to_lower(row.at(0));
-  const std::string second = to_lower(row.at(1));
-  if (first.size() < 3 || first.size() != second.size()) return false;
-  const std::string_view stem = std::string_view(first).substr(0, first.size() - 1);
-  const std::string endings{first.back(), second.back()};
-  return second.starts_with(stem) && (endings == "12" || endings == "ab") &&
-         !to_lower(next.at(0)).starts_with(stem);
+bool has_paired_names(const Row& row, const Row& next) {
+  const auto ends = find_paired_ends(row.views());
+  if (!ends) return false;
+  const std::string_view first = row.at(ends->source);
+  const std::string_view below = next.at(ends->source);
+  return first.size() > 1 ? !below.starts_with(first.substr(0, first.size() - 1))
+                          : below.size() > 1;
+}
+
+/// R's write.table quotes its row numbers, and gives them no name at all.
+bool lacks_name_of_row_numbers(const Row& row, Rows below, char separator) {
+  const auto is_numbered = [&](const Row& other) {
+    return other.starts_quoted && parse_integer(other.at(0)) &&
+           other.cells.size() == row.cells.size() + 1;
+  };
+  return (separator == kBlanks || separator == '\t') && row.starts_quoted &&
+         !parse_integer(row.at(0)) && !below.empty() && is_numbered(below[0]);
 }
 
 bool is_header(const Row& row, Rows below, char separator) {
   if (row.cells.size() < 2) return false;
+  if (lacks_name_of_row_numbers(row, below, separator)) return true;
   // Only a title has "from" and "to" among other words.
   const bool fits = below.empty() || separator != kBlanks || row.cells.size() == usual_width(below);
   if (const auto ends = find_named_ends(row.views())) return fits;
@@ -134,7 +145,7 @@ bool is_header(const Row& row, Rows below, char separator) {
   for (std::size_t column = 0; column < row.cells.size(); ++column) {
     if (heads_numbers(column) && !is_numeric(row.at(0)) && !is_numeric(row.at(1))) return true;
   }
-  return is_numbered_pair(row, below[0]);
+  return has_paired_names(row, below[0]);
 }
 
 /// How many rows stand above the edges, and whether the last of those is a header.
@@ -181,24 +192,45 @@ bool has_names(Rows rows, const EdgeColumns& ends) {
   return names > numbers || (names > kMostTitles && 10 * names >= numbers);
 }
 
+/// The comment just above the first edge, if it is as wide as that.
+std::vector<std::string> header_in_comment(const std::vector<std::string_view>& lines,
+                                           const Row& first_edge, char separator) {
+  if (first_edge.line < 2 || first_edge.cells.size() < 3) return {};
+  const auto comment = comment_among_names(lines[first_edge.line - 2], separator);
+  const std::vector<Row> rows = rows_of({comment.value_or("")}, separator);
+  const bool fits =
+      !rows.empty() && rows[0].cells.size() == first_edge.cells.size() && separator != kBlanks;
+  return fits ? rows[0].cells : std::vector<std::string>();
+}
+
 }  // namespace
 
-std::optional<NameDialect> find_name_dialect(const LineReader& lines,
+std::optional<EdgeDialect> find_edge_dialect(const LineReader& lines,
                                              const GraphImportOptions& options) {
-  if (options.ids == IdKind::integer) return std::nullopt;
   const std::vector<std::string_view> sample = lines.first_lines();
-  NameDialect dialect{.separator = options.separator ? *options.separator : find_separator(sample)};
+  EdgeDialect dialect{.separator = options.separator ? *options.separator : find_separator(sample)};
   const std::vector<Row> rows = rows_of(sample, dialect.separator);
   const auto [headings, has_header] = find_headings(rows, dialect.separator, options.header);
   if (headings > 0) dialect.first_edge_line = rows[headings - 1].line + 1;
-  if (has_header && headings > 0) dialect.header = rows[headings - 1].cells;
-
   const Rows edges = Rows(rows).subspan(headings);
+  if (has_header && headings > 0) {
+    dialect.header = rows[headings - 1].cells;
+    if (lacks_name_of_row_numbers(rows[headings - 1], edges, dialect.separator)) {
+      dialect.header.insert(dialect.header.begin(), "");
+    }
+  } else if (!edges.empty()) {
+    dialect.header = header_in_comment(sample, edges[0], dialect.separator);
+  }
+
   const std::vector<std::string_view> header(dialect.header.begin(), dialect.header.end());
-  const EdgeColumns ends = choose_columns(header, {}, "none");
-  if (options.ids == IdKind::automatic && !has_names(edges, ends)) return std::nullopt;
+  const EdgeColumns ends = choose_ends(header, options);
+  if (options.ids == IdKind::integer ||
+      (options.ids == IdKind::automatic && !has_names(edges, ends))) {
+    dialect.ids = IdKind::integer;
+    return std::max(ends.source, ends.target) > 1 ? std::optional(dialect) : std::nullopt;
+  }
   dialect.first_edge_is_odd =
-      !has_header && !options.header && edges.size() > 2 && !recurs(edges[0], edges.subspan(1));
+      header.empty() && !options.header && edges.size() > 2 && !recurs(edges[0], edges.subspan(1));
   return dialect;
 }
 

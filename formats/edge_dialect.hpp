@@ -11,8 +11,10 @@
 
 namespace pmgpu::detail {
 
-/// How an edge list with names is laid out. Numbers show that line by line; names do not.
-struct NameDialect {
+/// How an edge list is laid out. Lines that start with two numbers show that one by one; others do
+/// not.
+struct EdgeDialect {
+  IdKind ids = IdKind::text;
   char separator = 0;
   /// The lines above it that are no comments are titles, or the header.
   std::uint64_t first_edge_line = 1;
@@ -21,8 +23,8 @@ struct NameDialect {
   bool first_edge_is_odd = false;
 };
 
-/// From the first lines, none of which it consumes. Empty if the ids are integers.
-std::optional<NameDialect> find_name_dialect(const LineReader& lines,
+/// From the first lines, none of which it consumes. Empty if the lines start with two integer ids.
+std::optional<EdgeDialect> find_edge_dialect(const LineReader& lines,
                                              const GraphImportOptions& options);
 
 }  // namespace pmgpu::detail
