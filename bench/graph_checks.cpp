@@ -35,7 +35,7 @@ bool is_next_ranking(const Graph& graph, double damping, std::span<const double>
     for (std::uint64_t rank = begin; rank < end; ++rank) {
       double sum = 0;
       in.ref().for_each_neighbour(positions[rank], [&](Position from) { sum += shares[from]; });
-      const bool is_near = std::abs(after[rank] / (base + (damping * sum)) - 1) < 1e-7;
+      const bool is_near = std::abs((after[rank] / (base + (damping * sum))) - 1) < 1e-7;
       if (!is_near) right = false;
     }
   });

@@ -59,17 +59,48 @@ bool take_digits(std::string_view& text, std::int64_t& number) {
   return length > 0;
 }
 
-std::optional<double> take_weight(std::string_view& text) {
-  std::int64_t whole = 0;
-  if (std::string_view rest = text; take_digits(rest, whole) && rest.empty()) {
-    text = rest;
-    return static_cast<double>(whole);
+/// Up to 15 digits and a power of ten are both exact as doubles, so their quotient is rounded
+/// right.
+std::optional<double> take_short_decimal(std::string_view& text) {
+  constexpr std::size_t kMostDigits = 15;
+  std::int64_t digits = 0;
+  std::int64_t divisor = 1;
+  std::string_view rest = text;
+  if (!take_digits(rest, digits)) return std::nullopt;
+  if (rest.starts_with('.') && text.size() <= kMostDigits + 1) {
+    for (rest.remove_prefix(1); !rest.empty() && rest[0] >= '0' && rest[0] <= '9'; divisor *= 10) {
+      digits = (10 * digits) + (rest[0] - '0');
+      rest.remove_prefix(1);
+    }
   }
+  if (!rest.empty()) return std::nullopt;
+  text = rest;
+  return static_cast<double>(digits) / static_cast<double>(divisor);
+}
+
+std::optional<double> take_weight(std::string_view& text) {
+  if (const auto weight = take_short_decimal(text)) return weight;
   double weight = 0;
   const auto parsed = std::from_chars(text.data(), text.data() + text.size(), weight);
   if (parsed.ec != std::errc{} || !std::isfinite(weight)) return std::nullopt;
   text.remove_prefix(parsed.ptr - text.data());
   return weight;
+}
+
+/// Takes a name off the front that no rule for quotes, comments or attributes could concern.
+bool take_plain_name(std::string_view& text, std::string_view& name) {
+  constexpr std::size_t kLongest = 1024;
+  static constexpr auto kIsPlain = [] {
+    std::array<bool, 256> plain{};
+    for (unsigned c = '!'; c < plain.size(); ++c) plain[c] = true;
+    for (const unsigned char c : std::string_view("\"'#%,;|{}")) plain[c] = false;
+    return plain;
+  }();
+  std::size_t length = 0;
+  while (length < text.size() && kIsPlain[static_cast<unsigned char>(text[length])]) ++length;
+  name = text.substr(0, length);
+  text.remove_prefix(length);
+  return length > 0 && length <= kLongest && name[0] != '-' && name[0] != '/';
 }
 
 }  // namespace
@@ -158,6 +189,28 @@ std::optional<PlainEdge> parse_plain_edge(std::string_view line, bool weighted) 
   if (!take_separator() || line.find('"') != line.npos) return std::nullopt;
   edge.has_more = !line.empty();
   return edge;
+}
+
+std::optional<PlainNamedEdge> parse_plain_named_edge(std::string_view line, char separator,
+                                                     bool weighted) {
+  PlainNamedEdge edge;
+  const auto take_separator = [&] {
+    if (line.empty() || (separator == kBlanks ? !is_blank(line[0]) : line[0] != separator)) {
+      return false;
+    }
+    line.remove_prefix(1);
+    return true;
+  };
+  if (!take_plain_name(line, edge.source) || !take_separator() ||
+      !take_plain_name(line, edge.target)) {
+    return std::nullopt;
+  }
+  if (weighted) {
+    if (!take_separator()) return std::nullopt;
+    edge.weight = take_weight(line);
+    if (!edge.weight) return std::nullopt;
+  }
+  return line.empty() ? std::optional(edge) : std::nullopt;
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view field) {

@@ -44,6 +44,16 @@ struct PlainEdge {
 /// separator between them. Any other line is left to split().
 std::optional<PlainEdge> parse_plain_edge(std::string_view line, bool weighted);
 
+struct PlainNamedEdge {
+  std::string_view source;
+  std::string_view target;
+  std::optional<double> weight;
+};
+
+/// The same for two names that need no quotes, with no further fields.
+std::optional<PlainNamedEdge> parse_plain_named_edge(std::string_view line, char separator,
+                                                     bool weighted);
+
 /// Also reads "12.0" and "1.2e1", as NumPy and pandas write whole numbers.
 std::optional<std::int64_t> parse_integer(std::string_view field);
 

@@ -17,7 +17,7 @@ namespace {
 
 std::string export_format(const std::filesystem::path& file, const std::string& named) {
   const std::string extension = to_lower(file.extension().string());
-  const std::string format =
+  std::string format =
       !named.empty() ? to_lower(named) : extension.substr(extension.empty() ? 0 : 1);
   if (format == "csv" || format == "mtx") return format;
   for (const std::string_view list : {"edgelist", "el", "wel", "e", "edges", "txt"}) {

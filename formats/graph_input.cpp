@@ -12,11 +12,12 @@ std::string id_in(const LineReader& lines, std::string_view field) {
   lines.refuse(fmt::format("{} is not a vertex id; {}", quote(field), kWhatIdsAre));
 }
 
+GraphWriter& GraphInput::writer() { return writer_ ? *writer_ : writer_.emplace(options_.writer); }
+
 void GraphInput::flush() {
   if (adding_.valid()) adding_.get();
-  if (!writer_) writer_.emplace(options_.writer);
   adding_ =
-      std::async(std::launch::async, [&writer = *writer_, numbered = std::exchange(numbered_, {}),
+      std::async(std::launch::async, [&writer = writer(), numbered = std::exchange(numbered_, {}),
                                       named = std::exchange(named_, {})] {
         writer.add_edges(numbered.sources, numbered.targets, numbered.weights);
         writer.add_vertices(numbered.vertices);
@@ -126,7 +127,7 @@ ImportedGraph GraphInput::finish() {
          "the file says undirected, but the graph is read as directed; pass --undirected if each "
          "edge should go both ways");
   }
-  return {std::move(*writer_), std::move(warnings_)};
+  return {std::move(writer()), std::move(warnings_)};
 }
 
 }  // namespace pmgpu::detail

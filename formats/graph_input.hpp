@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <pmgpu/graph_import.hpp>
@@ -27,8 +28,8 @@ std::string id_in(const LineReader& lines, std::string_view field);
 /// What the reader of any format works with: it takes lines, and gives edges and warnings.
 class GraphInput {
  public:
-  GraphInput(const std::filesystem::path& file, const GraphImportOptions& options)
-      : lines_(file), options_(options) {}
+  GraphInput(const std::filesystem::path& file, GraphImportOptions options)
+      : lines_(file), options_(std::move(options)) {}
 
   [[nodiscard]] LineReader& lines() { return lines_; }
   [[nodiscard]] const GraphImportOptions& options() const { return options_; }
@@ -66,6 +67,8 @@ class GraphInput {
  private:
   void flush_if_full(std::uint64_t held);
   void flush();
+  /// Made at first use, when the reader has settled the options.
+  GraphWriter& writer();
 
   LineReader lines_;
   GraphImportOptions options_;

@@ -22,6 +22,7 @@ class TabularEdgeReader {
 
   void read() {
     while (const auto line = lines_.next()) {
+      if (is_plain_ && !doubts_.is_looking() && take_plain_edge(*line)) continue;
       if (const auto comment = comment_among_names(*line, dialect_.separator)) {
         take_comment(*line, *comment);
       } else if (lines_.number() >= dialect_.first_edge_line) {
@@ -34,6 +35,13 @@ class TabularEdgeReader {
   }
 
  private:
+  bool take_plain_edge(std::string_view line) {
+    const auto edge = parse_plain_named_edge(line, dialect_.separator, first_width_ == 3);
+    if (!edge || (!header_.empty() && edge->source == header_[0])) return false;
+    input_.add_named(edge->source, edge->target, edge->weight);
+    return true;
+  }
+
   [[nodiscard]] std::string_view name_in(std::string_view field) const {
     std::string_view fault = fault_in_vertex_name(field);
     if (input_.options().ids != IdKind::text && starts_with_sheet_error(field)) {
@@ -52,8 +60,9 @@ class TabularEdgeReader {
   void take_comment(std::string_view line, std::string_view comment) {
     input_.read_comment(comment);
     if (warned_of_comment_ || dialect_.ids == IdKind::integer || !columns_ ||
-        !cells_.split(line, dialect_.separator))
+        !cells_.split(line, dialect_.separator)) {
       return;
+    }
     if (width() != first_width_ || cells_.fields()[0].size() < 2 || trim(line)[1] == ' ') return;
     warned_of_comment_ = true;
     input_.warn(lines_.number(),
@@ -91,6 +100,8 @@ class TabularEdgeReader {
     const EdgeColumns& columns =
         columns_.emplace(choose_columns(header_, cells_.fields(), input_.options()));
     doubts_.look_at_columns(columns, header_, cells_.fields());
+    is_plain_ = dialect_.ids != IdKind::integer && columns.source == 0 && columns.target == 1 &&
+                columns.weight.value_or(2) == 2 && first_width_ == (columns.weight ? 3 : 2);
     return columns;
   }
 
@@ -103,6 +114,7 @@ class TabularEdgeReader {
   std::optional<EdgeColumns> columns_;
   std::size_t first_width_ = 0;
   std::size_t widest_ = 0;
+  bool is_plain_ = false;  ///< whether parse_plain_named_edge() has the same columns
   bool warned_of_comment_ = false;
 };
 

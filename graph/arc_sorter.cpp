@@ -77,6 +77,16 @@ class RunCursor {
   std::span<const Record> unread_;
 };
 
+/// Returns an arc up to which all runs are in their buffers.
+template <class Record>
+Arc top_up_all(std::vector<RunCursor<Record>>& cursors) {
+  std::vector<Arc> limits(cursors.size());
+  parallel_for(cursors.size(), 1, [&](std::uint64_t run, std::uint64_t /*end*/) {
+    limits[run] = cursors[run].top_up();
+  });
+  return std::ranges::min(limits);
+}
+
 /// Merges sorted slices into consecutive parts. Sorting a part anew costs the same for any number
 /// of slices, and less than a heap does.
 template <class Record>
@@ -101,6 +111,42 @@ void merge_slices(const std::vector<std::span<const Record>>& slices,
     records.resize(sort_distinct<Record>(records));
   });
 }
+
+/// Gathers enough for the sink to keep its threads busy.
+class SortedOutput {
+ public:
+  explicit SortedOutput(const RunSink& sink) : sink_(sink) {}
+
+  template <class Record>
+  void put(std::span<const Record> records) {
+    while (!records.empty()) {
+      const auto part = records.first(std::min(records.size(), kArcsPerOutput - arcs_.size()));
+      append(part);
+      records = records.subspan(part.size());
+      if (arcs_.size() == kArcsPerOutput) flush();
+    }
+  }
+
+  void flush() {
+    if (!arcs_.empty()) sink_(arcs_, weights_);
+    arcs_.clear();
+    weights_.clear();
+  }
+
+ private:
+  void append(std::span<const Arc> arcs) { arcs_.insert(arcs_.end(), arcs.begin(), arcs.end()); }
+  void append(std::span<const WeightedArc> records) {
+    const auto at = std::ssize(arcs_);
+    arcs_.resize(at + records.size());
+    weights_.resize(at + records.size());
+    std::ranges::transform(records, arcs_.begin() + at, &WeightedArc::arc);
+    std::ranges::transform(records, weights_.begin() + at, &WeightedArc::weight);
+  }
+
+  const RunSink& sink_;
+  std::vector<Arc> arcs_;
+  std::vector<double> weights_;
+};
 
 }  // namespace
 
@@ -154,30 +200,19 @@ void ArcSorter<Record>::drain(const RunSink& sink) {
 
   std::vector<std::span<const Record>> slices;
   std::vector<std::vector<Record>> parts;
-  std::vector<Arc> arcs;
-  std::vector<double> weights;
-  const auto put = [&](const Record& record) {
-    if (arcs.size() == kArcsPerOutput) {
-      sink(arcs, weights);
-      arcs.clear();
-      weights.clear();
-    }
-    arcs.push_back(arc_of(record));
-    if constexpr (std::is_same_v<Record, WeightedArc>) weights.push_back(record.weight);
-  };
+  SortedOutput output(sink);
   for (Arc last = 0; last != ~Arc{0} && !cursors.empty();) {
-    last = ~Arc{0};
-    for (auto& cursor : cursors) last = std::min(last, cursor.top_up());
+    last = top_up_all(cursors);
     slices.clear();
     for (auto& cursor : cursors) {
       if (const auto slice = cursor.take_up_to(last); !slice.empty()) slices.push_back(slice);
     }
     merge_slices(slices, parts);
-    for (const auto& part : parts) std::ranges::for_each(part, put);
+    for (const auto& part : parts) output.put<Record>(part);
     // A part that happened to be large must not keep its room for good.
     std::erase_if(parts, [](const auto& part) { return part.capacity() > 2 * kRecordsPerPart; });
   }
-  if (!arcs.empty()) sink(arcs, weights);
+  output.flush();
 }
 
 template class ArcSorter<Arc>;

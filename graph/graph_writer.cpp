@@ -100,9 +100,8 @@ class GraphWriter::State {
   static constexpr std::uint64_t kEdgesPerStep = 1U << 16U;
 
   [[nodiscard]] std::uint64_t edge_count() const { return edges_.size() / sizeof(Arc); }
-  [[nodiscard]] std::uint64_t arc_count() const {
-    return edge_count() * (options_.directed ? 1 : 2);
-  }
+  [[nodiscard]] std::uint64_t arcs_per_edge() const { return options_.directed ? 1 : 2; }
+  [[nodiscard]] std::uint64_t arc_count() const { return edge_count() * arcs_per_edge(); }
   [[nodiscard]] bool weighted() const { return weights_.size() > 0; }
 
   /// Of the narrowest type that holds every weight exactly.
@@ -113,36 +112,47 @@ class GraphWriter::State {
     return heaviest_ > std::numeric_limits<std::uint8_t>::max() ? 2 : 1;
   }
 
+  /// Of the edges from `first` on: one record each, or two if they are undirected.
+  template <class Record>
+  void make_records(Lists side, std::uint64_t first, std::span<Record> records) const {
+    constexpr bool kWeighted = std::is_same_v<Record, WeightedArc>;
+    constexpr std::size_t kLead = 16;
+    std::vector<Arc> edges(records.size() / arcs_per_edge());
+    std::vector<double> weights(kWeighted ? edges.size() : 0);
+    edges_.read(first * sizeof(Arc), std::as_writable_bytes(std::span(edges)));
+    weights_.read(first * sizeof(double), std::as_writable_bytes(std::span(weights)));
+    for (std::size_t i = 0; i < edges.size(); ++i) {
+      const Arc soon = edges[std::min(i + kLead, edges.size() - 1)];
+      __builtin_prefetch(&position_by_number_[source_of(soon)]);
+      __builtin_prefetch(&position_by_number_[target_of(soon)]);
+      const auto record = [&](Vertex from, Vertex to) -> Record {
+        if constexpr (kWeighted) {
+          return {weights[i], make_arc(from, to)};
+        } else {
+          return make_arc(from, to);
+        }
+      };
+      const Vertex source = position_by_number_[source_of(edges[i])];
+      const Vertex target = position_by_number_[target_of(edges[i])];
+      records[i] = side == Lists::out ? record(source, target) : record(target, source);
+      if (!options_.directed) records[edges.size() + i] = record(target, source);
+    }
+  }
+
   template <class Record>
   void sort(Lists side, const RunSink& sink) const {
-    constexpr bool kWeighted = std::is_same_v<Record, WeightedArc>;
     ArcSorter<Record> sorter(scratch_, arc_count());
-    std::vector<Arc> edges;
-    std::vector<double> weights;
     std::vector<Record> records;
     for (std::uint64_t at = 0; at < edge_count(); at += kEdgesPerStep) {
-      edges.resize(std::min(kEdgesPerStep, edge_count() - at));
-      weights.resize(kWeighted ? edges.size() : 0);
-      edges_.read(at * sizeof(Arc), std::as_writable_bytes(std::span(edges)));
-      weights_.read(at * sizeof(double), std::as_writable_bytes(std::span(weights)));
-      records.resize(edges.size() * (options_.directed ? 1 : 2));
-      parallel_for(edges.size(), 1U << 12U, [&](std::uint64_t begin, std::uint64_t end) {
-        for (std::uint64_t i = begin; i < end; ++i) {
-          const auto record = [&](Vertex from, Vertex to) -> Record {
-            if constexpr (kWeighted) {
-              return {weights[i], make_arc(from, to)};
-            } else {
-              return make_arc(from, to);
-            }
-          };
-          const Vertex source = position_by_number_[source_of(edges[i])];
-          const Vertex target = position_by_number_[target_of(edges[i])];
-          records[i] = side == Lists::out ? record(source, target) : record(target, source);
-          if (!options_.directed) records[edges.size() + i] = record(target, source);
-        }
+      const std::uint64_t edges = std::min(kEdgesPerStep, edge_count() - at);
+      records.resize(edges * arcs_per_edge());
+      parallel_for(edges, 1U << 12U, [&](std::uint64_t begin, std::uint64_t end) {
+        make_records(
+            side, at + begin,
+            std::span(records).subspan(begin * arcs_per_edge(), (end - begin) * arcs_per_edge()));
       });
       sorter.add(records);
-      if (options_.progress) options_.progress("sorting", at + edges.size(), edge_count());
+      if (options_.progress) options_.progress("sorting", at + edges, edge_count());
     }
     sorter.drain(sink);
   }

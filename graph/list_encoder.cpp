@@ -8,18 +8,36 @@
 namespace pmgpu::detail {
 namespace {
 
-unsigned width_of(std::span<const std::uint32_t> gaps) {
-  std::uint32_t bits = 1;
-  for (const std::uint32_t gap : gaps) bits |= gap;
-  return 32 - std::countl_zero(bits);
-}
+unsigned width_of(std::uint32_t bits) { return 32 - std::countl_zero(bits | 1U); }
+
+/// The next gaps of a list, of which a pack takes the first few.
+struct NextGaps {
+  NextGaps(std::span<const Arc> arcs, Vertex smallest)
+      : count(static_cast<unsigned>(std::min<std::size_t>(kGapsPerPack, arcs.size()))) {
+    std::uint32_t later_bits = 0;
+    for (unsigned i = 0; i < count; ++i) {
+      gaps[i] = target_of(arcs[i]) - smallest;
+      smallest = target_of(arcs[i]) + 1;
+      later_bits |= i == 0 ? 0 : gaps[i];
+      bits_after_first[i] = later_bits;
+    }
+  }
+
+  [[nodiscard]] unsigned width(unsigned first) const {
+    return width_of(gaps[0] | bits_after_first[first - 1]);
+  }
+  [[nodiscard]] unsigned bytes(unsigned first) const { return pack_bytes(first, width(first)); }
+  [[nodiscard]] bool first_is_better_alone() const {
+    return count > 1 &&
+           bytes(1) + pack_bytes(count - 1, width_of(bits_after_first[count - 1])) < bytes(count);
+  }
+
+  unsigned count;
+  std::array<std::uint32_t, kGapsPerPack> gaps{};
+  std::array<std::uint32_t, kGapsPerPack> bits_after_first{};
+};
 
 }  // namespace
-
-unsigned ListEncoder::size_of_pack(std::span<const std::uint32_t> gaps) const {
-  const auto count = static_cast<unsigned>(gaps.size());
-  return pack_bytes(count, width_of(gaps)) + (count * weight_bytes_);
-}
 
 void ListEncoder::reset(std::size_t arcs) {
   // An arc takes at most 5 bytes and its weight, and padding at most a quarter of a tile.
@@ -51,11 +69,14 @@ void ListEncoder::put_pack(std::span<const std::uint32_t> gaps, unsigned width) 
 }
 
 void ListEncoder::put_weights(std::span<const double> weights) {
+  const unsigned bytes = weight_bytes_;
+  std::uint8_t* out = &buffer_[size_];
+  size_ += weights.size() * bytes;
   for (const double weight : weights) {
-    const std::uint64_t bits = weight_bytes_ == sizeof weight ? std::bit_cast<std::uint64_t>(weight)
-                                                              : static_cast<std::uint64_t>(weight);
-    std::memcpy(&buffer_[size_], &bits, sizeof bits);
-    size_ += weight_bytes_;
+    const std::uint64_t bits = bytes == sizeof weight ? std::bit_cast<std::uint64_t>(weight)
+                                                      : static_cast<std::uint32_t>(weight);
+    std::memcpy(out, &bits, sizeof bits);
+    out += bytes;
   }
 }
 
@@ -64,34 +85,29 @@ std::size_t ListEncoder::add_list(std::span<const Arc> arcs, std::span<const dou
   Vertex smallest = 0;
   for (std::size_t done = 0; done < arcs.size();) {
     if (room() == kTileBytes) smallest = 0;
-    std::array<std::uint32_t, kGapsPerPack> all_gaps{};
-    auto gaps = std::span(all_gaps).first(std::min<std::size_t>(kGapsPerPack, arcs.size() - done));
-    gaps[0] = target_of(arcs[done]) - smallest;
-    for (std::size_t i = 1; i < gaps.size(); ++i) {
-      gaps[i] = target_of(arcs[done + i]) - target_of(arcs[done + i - 1]) - 1;
-    }
+    const NextGaps next(arcs.subspan(done), smallest);
+    const auto fits = [&](unsigned count) {
+      return next.bytes(count) + (count * weight_bytes_) <= room();
+    };
 
     // Without weights, a list's first neighbours stay in one tile, so that one read finds them all.
-    if (done == 0 && size_of_pack(gaps.first(weight_bytes_ > 0 ? 1 : gaps.size())) > room()) {
+    if (done == 0 && !fits(weight_bytes_ > 0 ? 1 : next.count)) {
       pad_tile();
       start = size_;
       continue;
     }
     // A first neighbour counts from 0, and should not widen the small gaps that follow it.
-    if (smallest == 0 && gaps.size() > 1 &&
-        size_of_pack(gaps.first(1)) + size_of_pack(gaps.subspan(1)) < size_of_pack(gaps)) {
-      gaps = gaps.first(1);
-    }
+    unsigned count = smallest == 0 && next.first_is_better_alone() ? 1 : next.count;
     // Eight gaps of 32 bits would have the padding's header.
-    if (gaps.size() == kGapsPerPack && width_of(gaps) == 32) gaps = gaps.first(kGapsPerPack - 1);
-    while (!gaps.empty() && size_of_pack(gaps) > room()) gaps = gaps.first(gaps.size() - 1);
-    if (gaps.empty()) {
+    if (count == kGapsPerPack && next.width(count) == 32) --count;
+    while (count > 0 && !fits(count)) --count;
+    if (count == 0) {
       pad_tile();
       continue;
     }
-    put_pack(gaps, width_of(gaps));
-    if (weight_bytes_ > 0) put_weights(weights.subspan(done, gaps.size()));
-    done += gaps.size();
+    put_pack(std::span(next.gaps).first(count), next.width(count));
+    if (weight_bytes_ > 0) put_weights(weights.subspan(done, count));
+    done += count;
     smallest = target_of(arcs[done - 1]) + 1;
   }
   return start;

@@ -9,8 +9,9 @@
 
 namespace pmgpu::detail {
 
-/// Packs neighbour lists into tiles, in a buffer that it reuses.
-class ListEncoder {
+/// Packs neighbour lists into tiles, in a buffer that it reuses. Threads keep theirs side by side,
+/// so each has cache lines of its own.
+class alignas(128) ListEncoder {
  public:
   /// Weights of 1, 2 or 4 bytes are unsigned integers, and those of 8 are doubles.
   explicit ListEncoder(unsigned weight_bytes = 0) : weight_bytes_(weight_bytes) {}
@@ -28,7 +29,6 @@ class ListEncoder {
 
  private:
   [[nodiscard]] unsigned room() const { return kTileBytes - (size_ % kTileBytes); }
-  [[nodiscard]] unsigned size_of_pack(std::span<const std::uint32_t> gaps) const;
   void pad_tile();
   void put_pack(std::span<const std::uint32_t> gaps, unsigned width);
   void put_weights(std::span<const double> weights);

@@ -34,7 +34,7 @@ std::vector<T> found_by(const AlgorithmState& state, std::vector<T> (Kind::*fetc
   return state.by_rank(by_position, [&](Vertex v) { return v == state.source ? T{0} : unreached; });
 }
 
-const Graph& without_negative_weights(const Graph& graph) {
+Graph without_negative_weights(const Graph& graph) {
   if (!graph.group().attributes().contains(attribute::kNegativeFrom)) return graph;
   const auto end = [&](const char* key) {
     return quote(graph.name_of(number_attribute(graph.group(), key)));

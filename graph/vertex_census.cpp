@@ -6,10 +6,10 @@
 namespace pmgpu::detail {
 namespace {
 
-std::size_t shared_prefix(const NameList& names) {
-  std::string_view prefix = names.size() > 0 ? names[0] : "";
-  for (std::uint64_t i = 1; i < names.size(); ++i) {
-    prefix = {prefix.begin(), std::ranges::mismatch(prefix, names[i]).in1};
+std::size_t shared_prefix(std::span<const NameMap::Record* const> records) {
+  std::string_view prefix = records.empty() ? "" : records[0]->name();
+  for (const NameMap::Record* record : records) {
+    prefix = {prefix.begin(), std::ranges::mismatch(prefix, record->name()).in1};
   }
   return prefix.size();
 }
@@ -33,22 +33,15 @@ std::vector<Vertex> VertexCensus::meet(std::span<const VertexId> ids, unsigned e
 }
 
 std::vector<Vertex> VertexCensus::meet(std::span<const std::string_view> names, unsigned ends) {
-  if (!names_) turn_ids_into_names();
-  std::vector<Vertex> numbers = names_->numbers_of(names);
-  ends_at_names_.resize(names_->names().size());
-  for (const Vertex number : numbers) count_ends(ends_at_names_[number], ends);
-  return numbers;
+  return (names_ ? *names_ : turn_ids_into_names()).meet(names, ends);
 }
 
-void VertexCensus::turn_ids_into_names() {
+NameMap& VertexCensus::turn_ids_into_names() {
   HugeVector<IdMap::Entry> entries = ids_.take_entries();
   std::ranges::sort(entries, {}, &IdMap::Entry::number);  // so that each keeps its number
-  NameList decimal;
-  for (const IdMap::Entry& entry : entries) {
-    decimal.add(std::to_string(entry.id));
-    ends_at_names_.push_back(entry.ends);
-  }
-  names_.emplace().numbers_of(decimal.views());
+  NameMap& map = names_.emplace();
+  for (const IdMap::Entry& entry : entries) map.meet(std::to_string(entry.id), entry.ends);
+  return map;
 }
 
 HugeVector<IdMap::Entry> VertexCensus::rank(Result& result) {
@@ -59,19 +52,19 @@ HugeVector<IdMap::Entry> VertexCensus::rank(Result& result) {
     std::ranges::transform(entries, result.ids.begin(), &IdMap::Entry::id);
     return entries;
   }
-  const NameList& met = names_->names();
+  const std::vector<const NameMap::Record*> met = names_->take_records();
   const std::size_t shared = shared_prefix(met);
   HugeVector<IdMap::Entry> entries(met.size());
   for (Vertex number = 0; number < entries.size(); ++number) {
-    entries[number] = {leading_bytes(met[number].substr(shared)), number, ends_at_names_[number]};
+    entries[number] = {leading_bytes(met[number]->name().substr(shared)), number,
+                       met[number]->ends};
   }
   std::ranges::sort(entries, [&](const IdMap::Entry& a, const IdMap::Entry& b) {
-    return a.id != b.id ? a.id < b.id : met[a.number] < met[b.number];
+    return a.id != b.id ? a.id < b.id : met[a.number]->name() < met[b.number]->name();
   });
   result.names = {};
-  for (const IdMap::Entry& entry : entries) result.names.add(met[entry.number]);
+  for (const IdMap::Entry& entry : entries) result.names.add(met[entry.number]->name());
   names_.reset();
-  ends_at_names_ = std::vector<std::uint32_t>();
   return entries;
 }
 

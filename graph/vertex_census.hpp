@@ -30,13 +30,12 @@ class VertexCensus {
   Result settle();
 
  private:
-  void turn_ids_into_names();
+  NameMap& turn_ids_into_names();
   /// Each stands for a vertex, in the order of its id or name, which go into `result`.
   HugeVector<IdMap::Entry> rank(Result& result);
 
   IdMap ids_;
   std::optional<NameMap> names_;
-  std::vector<std::uint32_t> ends_at_names_;
 };
 
 }  // namespace pmgpu::detail

@@ -129,6 +129,19 @@ TEST_F(EdgeListTest, LinesFarIntoAFileReadAsTheFirstDo) {
                                {after_many("1 2\n", "3 4x"), "line 40001: '4x'"}});
 }
 
+TEST_F(EdgeListTest, DecimalWeightsOfAnyLengthAreRoundedToTheNearest) {
+  std::mt19937_64 random(1);
+  std::string text;
+  std::map<VertexId, double> expected;
+  for (VertexId target = 1; target <= 20'000; ++target) {
+    std::string weight = std::to_string(random()).substr(0, 1 + (random() % 19));
+    weight.insert(1 + (random() % weight.size()), ".");
+    expected[target] = std::stod(weight);
+    text.append("0 ").append(std::to_string(target)).append(" ").append(weight).append("\n");
+  }
+  EXPECT_TRUE(read(text).at(0) == expected);
+}
+
 TEST_F(EdgeListTest, WarnsOfSkippedLinesAndOfACommentThatSaysUndirected) {
   const std::string text = "# Undirected graph\nnd nw\n1 2\n";
   read(text);

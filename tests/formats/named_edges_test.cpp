@@ -1,3 +1,5 @@
+#include <random>
+
 #include "support/graph_files.hpp"
 
 namespace pmgpu::test {
@@ -108,6 +110,37 @@ TEST_F(NamedEdgesTest, ABadLineIsNamedWithItsNumber) {
                                {"a,b,1\nb,c,x\n", "line 2: the weight in column 3"},
                                {"a,b\nb,c\n\"c,d\ne,f\n", "line 3: a quote opens here"},
                                {"a,b\nb," + std::string(4097, 'x') + "\n", "limit of 4096 bytes"}});
+}
+
+// Only after its first edges is a file read the fast way.
+TEST_F(NamedEdgesTest, LinesFarIntoAFileReadAsTheFirstDo) {
+  const std::vector<std::string> names{"x",     "cé",  "from", "to", "a/b",  "//c",
+                                       "->",    "-d",  "%e",   "#f", "g#",   "'h'",
+                                       "\"i\"", "j k", "l;m",  "{}", "#N/A", ""};
+  const std::vector<std::string> ends{"",  "",   "",      " ",    " # n", "\x1a",
+                                      ",", ",2", "\t2.5", " 1e3", " x"};
+  const auto outcome = [&](const std::string& text, char separator) {
+    try {
+      return testing::PrintToString(read_names(text, {.header = true, .separator = separator}));
+    } catch (const Error& error) {
+      const std::string message = error.what();
+      return message.substr(message.find(": ", message.find(", line ")));
+    }
+  };
+  std::mt19937_64 random(1);
+  const auto pick = [&](const auto& choices) { return choices[random() % choices.size()]; };
+  for (int round = 0; round < 300; ++round) {
+    const char separator = pick(std::string(" \t,"));
+    const std::string weight = round % 2 == 0 ? "" : separator + std::string("7");
+    const std::string first = std::string("a") + separator + "b" + weight + "\n";
+    std::string few = std::string("from") + separator + "to" +
+                      (weight.empty() ? "" : separator + std::string("km")) + "\n" + first;
+    std::string many = few;
+    for (int line = 0; line < 1000; ++line) many += first;
+    std::string last = pick(names);
+    last.append(1, separator).append(pick(names)).append(weight).append(pick(ends));
+    EXPECT_EQ(outcome(many.append(last), separator), outcome(few.append(last), separator)) << last;
+  }
 }
 
 TEST_F(NamedEdgesTest, AVertexFileAddsNames) {

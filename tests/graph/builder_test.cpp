@@ -110,6 +110,44 @@ TEST_F(BuilderTest, NamesAreRankedByTheirBytesAndTakeIntegersIn) {
   EXPECT_FAILS(not_found, "no vertex 5", graph.name_of(5));
 }
 
+TEST_F(BuilderTest, ALineBreakIsFoundAnywhereInAName) {
+  GraphWriter writer;
+  for (std::size_t length = 1; length < 26; ++length) {
+    for (std::size_t at = 0; at < length; ++at) {
+      std::string name(length, length % 2 == 0 ? 'x' : '\xe9');
+      const std::vector<std::string_view> names{name};
+      for (const char ending : {'\n', '\r', '\0'}) {
+        name[at] = ending;
+        EXPECT_FAILS(invalid_argument, "line break", writer.add_named_vertices(names));
+      }
+      name[at] = '\t';
+      EXPECT_NO_THROW(writer.add_named_vertices(names));
+    }
+  }
+}
+
+TEST_F(BuilderTest, ManyNamesOfAnyLengthKeepTheirEdges) {
+  std::vector<std::string> names(30'000);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    names[i] = std::to_string(i).append(i % 70, 'x');
+  }
+  const std::vector<std::string_view> views(names.begin(), names.end());
+  GraphWriter writer;
+  writer.add_named_edges(std::span(views).first(views.size() - 1), std::span(views).subspan(1));
+  Transaction tx = ns_.begin();
+  writer.write(tx, "g");
+  tx.commit();
+  const Graph graph(ns_, "g");
+  const std::vector<std::string> stored = graph.names();
+  ASSERT_EQ(stored.size(), names.size());
+  EXPECT_EQ(graph.edges(), names.size() - 1);
+  for (const auto& [id, neighbours] : decode_stored(graph)) {
+    for (const auto& [other, weight] : neighbours) {
+      ASSERT_EQ(stored[other], names[std::stoul(stored[id]) + 1]);
+    }
+  }
+}
+
 TEST_F(BuilderTest, RefusesEdgesThatDoNotAddUp) {
   GraphWriter writer;
   const std::vector<VertexId> one{1};
