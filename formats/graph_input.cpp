@@ -30,8 +30,10 @@ void GraphInput::flush() {
 }
 
 void GraphInput::flush_if_full(std::uint64_t held) {
-  constexpr std::uint64_t kBatch = 1U << 15U;
-  if (held == kBatch) flush();
+  constexpr std::uint64_t kBatch = 1U << 17U;
+  const std::size_t text =
+      named_.sources.text.size() + named_.targets.text.size() + named_.vertices.text.size();
+  if (held == kBatch || text >= 4_MiB) flush();
 }
 
 void GraphInput::add(VertexId source, VertexId target, std::optional<double> weight) {
