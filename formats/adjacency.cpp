@@ -22,9 +22,7 @@ void read_adjacency(GraphInput& input) {
       input.read_comment(*comment);
       continue;
     }
-    const char separator = separator_of(*line);
-    split(trim(*line), separator == '\t' ? kBlanks : separator, fields);
-    fields.resize(filled_count(fields));
+    split_numbers(*line, fields);
     if (fields.empty()) continue;
     if (fields[0].ends_with(':')) fields[0].remove_suffix(1);
     if (!found_vertex && !parse_number(fields[0], kBlanks)) {

@@ -17,17 +17,6 @@ std::size_t next_separator(std::string_view text, char separator) {
   return std::find_if(text.begin(), text.end(), is_separator) - text.begin();
 }
 
-/// Just past the quote that closes the one at the front; npos if there is none.
-std::size_t closing_quote(std::string_view text) {
-  std::size_t at = 0;
-  while (at < text.size() && text[at] == text.front()) {
-    at = text.find(text.front(), at + 1);
-    if (at == text.npos) return at;
-    ++at;
-  }
-  return at;
-}
-
 /// After any apostrophes, which is what makes adding one reversible.
 bool is_like_a_formula(std::string_view name) {
   name.remove_prefix(std::min(name.size(), name.find_first_not_of('\'')));

@@ -28,9 +28,8 @@ DeclaredGraph::DeclaredGraph(GraphInput& input, std::string_view format)
 }
 
 std::span<const std::string_view> DeclaredGraph::split(std::string_view line) {
-  separator_ = separator_of(line) == '\t' ? kBlanks : separator_of(line);
-  detail::split(trim(line), separator_, fields_);
-  return std::span(fields_).first(filled_count(fields_));
+  separator_ = split_numbers(line, fields_);
+  return fields_;
 }
 
 std::uint64_t DeclaredGraph::count_in(std::string_view field) const {

@@ -16,13 +16,8 @@ bool is_quote(char c) { return c == '"' || c == '\''; }
 /// Where the quotes that open `text` close; 0 if there are none.
 std::size_t skip_quoted(std::string_view text) {
   if (text.empty() || !is_quote(text.front())) return 0;
-  std::size_t at = 0;
-  // A doubled quote closes and reopens.
-  while (at < text.size() && text[at] == text.front()) {
-    at = text.find(text.front(), at + 1);
-    if (at++ == text.npos) return 0;
-  }
-  return at;
+  const std::size_t end = closing_quote(text);
+  return end == text.npos ? 0 : end;
 }
 
 /// The first separator or comment at or after `at`.
@@ -112,6 +107,17 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
+std::size_t closing_quote(std::string_view text) {
+  std::size_t at = 0;
+  // A doubled quote closes and reopens.
+  while (at < text.size() && text[at] == text.front()) {
+    at = text.find(text.front(), at + 1);
+    if (at == text.npos) return at;
+    ++at;
+  }
+  return at;
+}
+
 bool starts_with_sheet_error(std::string_view text) {
   if (!text.starts_with('#')) return false;
   constexpr std::array<std::string_view, 10> kErrors{"#N/A",   "#REF!",  "#VALUE!", "#DIV/0!",
@@ -167,6 +173,14 @@ std::size_t filled_count(const std::vector<std::string_view>& fields) {
   std::size_t count = fields.size();
   while (count > 0 && fields[count - 1].empty()) --count;
   return count;
+}
+
+char split_numbers(std::string_view line, std::vector<std::string_view>& fields) {
+  const char shown = separator_of(line);
+  const char separator = shown == '\t' ? kBlanks : shown;
+  split(trim(line), separator, fields);
+  fields.resize(filled_count(fields));
+  return separator;
 }
 
 std::optional<PlainEdge> parse_plain_edge(std::string_view line, bool weighted) {

@@ -13,6 +13,9 @@ inline constexpr char kBlanks = ' ';
 
 std::string_view trim(std::string_view text);
 
+/// Just past the quote that closes the one at the front; npos if there is none.
+std::size_t closing_quote(std::string_view text);
+
 /// The text after `#`, `%` or `//`, if the line starts with one of them.
 std::optional<std::string_view> comment_in(std::string_view line);
 
@@ -29,6 +32,10 @@ inline void split_any(std::string_view line, std::vector<std::string_view>& fiel
 
 /// Without the empty fields at the end, which spreadsheets add.
 std::size_t filled_count(const std::vector<std::string_view>& fields);
+
+/// As split_any(), but tabs count as blanks, and only the filled fields stay. Returns the
+/// separator.
+char split_numbers(std::string_view line, std::vector<std::string_view>& fields);
 
 /// A cell whose formula failed, such as #N/A, whether or not more cells follow.
 bool starts_with_sheet_error(std::string_view text);

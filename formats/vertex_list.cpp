@@ -14,13 +14,13 @@ namespace {
 /// Blanks are part of a name here, and so is a mark that some lines lack: none needs a second
 /// field.
 char separator_of_names(const LineReader& lines) {
+  const std::vector<std::string_view> sample = lines.first_lines();
   Cells cells;
   for (const char mark : {',', ';', '|'}) {
     const auto has_mark = [&](std::string_view line) {
       return trim(line).empty() || comment_among_names(line, mark) || !cells.split(line, mark) ||
              cells.fields().size() > 1;
     };
-    const std::vector<std::string_view> sample = lines.first_lines();
     if (10 * std::ranges::count_if(sample, has_mark) > 9 * std::ssize(sample)) return mark;
   }
   return '\t';

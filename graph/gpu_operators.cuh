@@ -21,9 +21,7 @@ __device__ inline void add_warp_sum(std::uint64_t& total, std::uint64_t value) {
   for (unsigned step = kWarpSize / 2; step > 0; step /= 2) {
     value += __shfl_down_sync(kWholeWarp, value, step);
   }
-  if (threadIdx.x % kWarpSize == 0 && value != 0) {
-    atomicAdd(reinterpret_cast<unsigned long long*>(&total), value);
-  }
+  if (threadIdx.x % kWarpSize == 0 && value != 0) relaxed::add(total, value);
 }
 
 /// A thread fetches each word; its warp then takes the words that have work, a lane to a vertex.
