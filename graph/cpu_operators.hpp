@@ -44,18 +44,9 @@ class CpuOperators {
   }
 
   template <class Visit>
-  void traverse(const Window& window, const Pass& pass, const Visit& visit) const {
-    parallel_for(window.blocks, 128, [&](std::uint64_t begin, std::uint64_t end) {
-      const Window part{window.data + (begin * kBlockBytes), window.first_block + begin,
-                        end - begin};
-      if constexpr (Gathers<Visit>) {
-        LookAhead ahead(visit);
-        visit_marked(part, pass, [&](Vertex v, const Piece& piece) { ahead.add(v, piece); });
-        ahead.flush();
-      } else {
-        visit_marked(part, pass, visit);
-      }
-    });
+  void traverse(const Window& on_medium, const Window& cached, const Pass& pass,
+                const Visit& visit) const {
+    for (const Window& window : {on_medium, cached}) share_among_threads(window, pass, visit);
   }
 
   template <class Step>
@@ -74,6 +65,21 @@ class CpuOperators {
   }
 
  private:
+  template <class Visit>
+  static void share_among_threads(const Window& window, const Pass& pass, const Visit& visit) {
+    parallel_for(window.blocks, 128, [&](std::uint64_t begin, std::uint64_t end) {
+      const Window part{window.data + (begin * kBlockBytes), window.first_block + begin,
+                        end - begin};
+      if constexpr (Gathers<Visit>) {
+        LookAhead ahead(visit);
+        visit_marked(part, pass, [&](Vertex v, const Piece& piece) { ahead.add(v, piece); });
+        ahead.flush();
+      } else {
+        visit_marked(part, pass, visit);
+      }
+    });
+  }
+
   template <class Visit>
   static void visit_marked(const Window& window, const Pass& pass, const Visit& visit) {
     const auto* const data = reinterpret_cast<const std::uint32_t*>(window.data);

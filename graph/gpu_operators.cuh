@@ -56,10 +56,11 @@ __global__ void __launch_bounds__(kOperatorThreads)
 }
 
 /// A warp takes a block. It loads the marked tiles together, each as one aligned request, and then
-/// every lane decodes one tile from shared memory.
+/// every lane decodes one tile from shared memory. The thread blocks for `cached` are spread evenly
+/// among the others, so the link is never idle for them.
 template <class Visit>
 __global__ void __launch_bounds__(kOperatorThreads)
-    traverse_kernel(Window window, Pass pass, Visit visit) {
+    traverse_kernel(Window on_medium, Window cached, Pass pass, Visit visit) {
   constexpr unsigned kLanesPerTile = kTileBytes / sizeof(uint4);
   constexpr unsigned kLoads = kBlockBytes / (kWarpSize * sizeof(uint4));
   // The extra word puts each lane's tile in another bank.
@@ -68,7 +69,13 @@ __global__ void __launch_bounds__(kOperatorThreads)
   const unsigned warp = threadIdx.x / kWarpSize;
   auto* const tiles = &shared[std::size_t{warp} * kWarpSize];
 
-  const std::uint64_t first = (std::uint64_t{blockIdx.x} * kBlocksPerCta) + warp;
+  const std::uint64_t cached_ctas = ceil_div(cached.blocks, kBlocksPerCta);
+  const std::uint64_t cached_before = blockIdx.x * cached_ctas / gridDim.x;
+  const bool is_cached = (blockIdx.x + 1) * cached_ctas / gridDim.x > cached_before;
+  const Window window = is_cached ? cached : on_medium;
+  const std::uint64_t cta = is_cached ? cached_before : blockIdx.x - cached_before;
+
+  const std::uint64_t first = (cta * kBlocksPerCta) + warp;
   const std::uint64_t own = first + (std::uint64_t{lane} * kOperatorWarps);
   std::uint32_t own_marks = 0;
   if (lane < kBlocksPerCta / kOperatorWarps && own < window.blocks) {
@@ -152,11 +159,13 @@ class GpuOperators {
   }
 
   template <class Visit>
-  void traverse(const Window& window, const Pass& pass, const Visit& visit) const {
+  void traverse(const Window& on_medium, const Window& cached, const Pass& pass,
+                const Visit& visit) const {
     const DeviceScope scope(gpu_->device());
-    const auto grid = static_cast<unsigned>(ceil_div(window.blocks, kBlocksPerCta));
+    const auto grid = static_cast<unsigned>(ceil_div(on_medium.blocks, kBlocksPerCta) +
+                                            ceil_div(cached.blocks, kBlocksPerCta));
     launch("launch a traversal of the lists", traverse_kernel<Visit>,
-           {grid, kOperatorThreads, gpu_->stream()}, window, pass, visit);
+           {grid, kOperatorThreads, gpu_->stream()}, on_medium, cached, pass, visit);
   }
 
   template <class Step>

@@ -7,8 +7,8 @@
 //     For each word of a vertex bitmap: asks `step.candidates(word)`, calls `step(vertex)` for each
 //     bit of the answer, and then `step.finish(word, candidates, chosen)`.
 //
-//   void traverse(window, pass, visit)
-//     For each marked tile in the window: calls `visit(vertex, piece)` for the pieces in it that
+//   void traverse(on_medium, cached, pass, visit)
+//     For each marked tile in two windows: calls `visit(vertex, piece)` for the pieces in it that
 //     the pass asks for, and clears the mark.
 //
 //   void run_rounds(rounds)

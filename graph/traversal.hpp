@@ -193,21 +193,30 @@ class Traversal {
 
   template <class Visit>
   bool finish_pass(std::size_t slot, const Pass& pass, const Tally& marked, const Visit& visit) {
-    // This clears the marks of the cached blocks, so the medium is not asked for them.
-    if (marked.extra > 0) operators_.traverse(cache_.window(), pass, visit);
+    const Window cached = marked.extra > 0 ? cache_.window() : Window{};
+    if (marked.cost > 0 && !windows_->copies()) {
+      const std::uint64_t uncached = std::min(blocks(slot), pass.index.first_cached_block);
+      operators_.traverse({windows_->mapped(slot), 0, uncached}, cached, pass, visit);
+    } else {
+      // This clears the marks of the cached blocks, so the medium is not asked for them.
+      if (marked.extra > 0) operators_.traverse({}, cached, pass, visit);
+      if (marked.cost > 0) traverse_copies(slot, pass, visit);
+    }
+    if (marked.cost > 0) ++waits_;
+    marks_may_remain_ = false;
+    marked_bytes_ += marked.cost;
+    return marked.cost + marked.extra > 0;
+  }
+
+  template <class Visit>
+  void traverse_copies(std::size_t slot, const Pass& pass, const Visit& visit) {
     const auto wanted_blocks = [&]() -> std::span<const std::uint32_t> {
       processor_->download(pass_tiles_.words, std::as_writable_bytes(host_marks(slot)));
       return host_marks(slot);
     };
-    if (marked.cost > 0) {
-      windows_->for_each_window(slot, wanted_blocks, [&](const Window& window) {
-        operators_.traverse(window, pass, visit);
-      });
-      ++waits_;
-    }
-    marks_may_remain_ = false;
-    marked_bytes_ += marked.cost;
-    return marked.cost + marked.extra > 0;
+    windows_->for_each_window(slot, wanted_blocks, [&](const Window& window) {
+      operators_.traverse(window, {}, pass, visit);
+    });
   }
 
   Graph graph_;
