@@ -1,7 +1,7 @@
 pmgpu_add_layer(graph_core
   SOURCES arc_scan.cpp arc_sorter.cpp engines_cpu.cpp generator_cpu.cpp graph.cpp graph_builder.cpp
-          graph_writer.cpp id_map.cpp layout.cpp list_encoder.cpp list_index.cpp list_writer.cpp
-          name_map.cpp vertex_budget.cpp vertex_census.cpp vertex_lookup.cpp
+          graph_writer.cpp id_map.cpp layout.cpp light_lists.cpp list_encoder.cpp list_index.cpp
+          list_writer.cpp name_map.cpp vertex_budget.cpp vertex_census.cpp vertex_lookup.cpp
   USES access
   LIBRARIES PkgConfig::highway)
 set(backends graph_core)

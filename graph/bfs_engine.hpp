@@ -67,7 +67,7 @@ class BfsEngineOn final : public BfsEngine {
       // An arc leads into the frontier as often as the frontier has a share of all lists.
       constexpr std::uint64_t kBytesPerArc = 2;
       const std::uint64_t bytes_to_parent =
-          kTileBytes + (kBytesPerArc * lists_.list_bytes(Lists::out) / push_cost);
+          Operators::kLeastRead + (kBytesPerArc * lists_.list_bytes(Lists::out) / push_cost);
       const Tally rest = lists_.scan(ProbeHeads{state_, lists_.index(Lists::in), bytes_to_parent});
       if (rest.cost == 0) return;
       if (rest.cost < push_cost) {

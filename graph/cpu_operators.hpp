@@ -16,6 +16,9 @@ class CpuOperators {
   static constexpr unsigned kMostHeads = 2;
   /// The longest list that one thread reads while the others wait.
   static constexpr std::uint64_t kLongestLoneList = 16_KiB;
+  /// What a list costs to read, in bytes, however early the reader stops. Never 0, which is no
+  /// work.
+  static constexpr std::uint64_t kLeastRead = 8;
 
   explicit CpuOperators(const std::shared_ptr<Processor>& /*cpu*/) {}
 
@@ -89,6 +92,8 @@ class CpuOperators {
         use((block * kTilesPerBlock) + lowest_bit(rest));
       }
     };
+    std::uint64_t next_tile = ~std::uint64_t{0};
+    Vertex from = 0;
     for (std::uint64_t block = 0; block < window.blocks; ++block) {
       if (block + 1 < window.blocks) {
         for_each_marked(block + 1, [&](std::uint64_t tile) {
@@ -97,8 +102,10 @@ class CpuOperators {
         });
       }
       for_each_marked(block, [&](std::uint64_t tile) {
-        visit_tile(pass, (window.first_block * kTilesPerBlock) + tile, data + (tile * kTileWords),
-                   visit);
+        const std::uint64_t number = (window.first_block * kTilesPerBlock) + tile;
+        if (number != next_tile) from = first_owner(pass.index, number);
+        from = visit_tile(pass, number, from, data + (tile * kTileWords), visit);
+        next_tile = number + 1;
       });
       marks[block] = 0;
     }

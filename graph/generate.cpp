@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "graph/dispatch.hpp"
+#include "graph/light_lists.hpp"
 
 namespace pmgpu {
 
@@ -51,8 +52,11 @@ Placement generate_graph(Transaction& transaction, std::string_view name,
       sink(arcs, weights);
     });
   };
+  std::vector<double> weight_sample(options.weighted ? LightListWriter::kSampleSize : 0);
+  for (std::size_t i = 0; i < weight_sample.size(); ++i) weight_sample[i] = model.weight(i);
   const GraphPlan plan{.order = order,
                        .weight_bytes = options.weighted ? 1U : 0U,
+                       .weight_sample = std::move(weight_sample),
                        .expected_arcs = 2 * model.edges(),
                        .sorted_runs = sorted_runs};
   build_graph(transaction, name, plan, scratch, options.progress);

@@ -106,7 +106,7 @@ __global__ void __launch_bounds__(kOperatorThreads)
     __syncwarp();
     if (((marks >> lane) & 1U) != 0) {
       const std::uint64_t tile = ((window.first_block + block) * kTilesPerBlock) + lane;
-      visit_tile(pass, tile, tiles[lane].data(), visit);
+      visit_tile(pass, tile, first_owner(pass.index, tile), tiles[lane].data(), visit);
     }
     __syncwarp();
   }
@@ -138,6 +138,7 @@ class GpuOperators {
   /// As many as the layout keeps in a list's first tile.
   static constexpr unsigned kMostHeads = kGapsPerPack;
   static constexpr std::uint64_t kLongestLoneList = kLongestLoneListOnGpu;
+  static constexpr std::uint64_t kLeastRead = kTileBytes;
 
   explicit GpuOperators(const std::shared_ptr<Processor>& gpu)
       : gpu_(std::static_pointer_cast<GpuProcessor>(gpu)),

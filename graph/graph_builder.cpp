@@ -9,6 +9,7 @@
 #include "access/host_memory.hpp"
 #include "base/parallel.hpp"
 #include "base/random.hpp"
+#include "graph/light_lists.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -75,6 +76,13 @@ Attributes describe(const GraphPlan& plan, std::uint64_t arcs, const ArcSummary&
   return attributes;
 }
 
+std::optional<LightListWriter> light_lists_for(const GraphPlan& plan, const Scratch& scratch) {
+  if (plan.directed || plan.order.hubs == 0 || plan.weight_sample.empty()) return std::nullopt;
+  const double limit = LightListWriter::limit_for(plan.weight_sample);
+  if (limit <= 0) return std::nullopt;
+  return LightListWriter(plan.order.hubs, plan.order.connected, limit, plan.weight_bytes, scratch);
+}
+
 void store_and_drop(std::optional<ListWriter>& writer, NewGroup& group, Lists side) {
   if (writer) writer->store(group, side);
   writer.reset();
@@ -83,29 +91,30 @@ void store_and_drop(std::optional<ListWriter>& writer, NewGroup& group, Lists si
 }  // namespace
 
 VertexOrder order_by_degree(std::span<const std::uint64_t> degrees) {
-  // A counting sort for all but the few hubs.
-  constexpr std::uint64_t kHubDegree = 1U << 16U;
-  std::vector<Vertex> hubs;
-  std::vector<Vertex> next_position(kHubDegree);
+  // A counting sort for all but the few of a vast degree.
+  constexpr std::uint64_t kVastDegree = 1U << 16U;
+  std::vector<Vertex> vast;
+  std::vector<Vertex> next_position(kVastDegree);
   for (Vertex rank = 0; rank < degrees.size(); ++rank) {
-    if (degrees[rank] >= kHubDegree) {
-      hubs.push_back(rank);
+    if (degrees[rank] >= kVastDegree) {
+      vast.push_back(rank);
     } else {
       ++next_position[degrees[rank]];
     }
   }
-  std::stable_sort(hubs.begin(), hubs.end(),
+  std::stable_sort(vast.begin(), vast.end(),
                    [&](Vertex a, Vertex b) { return degrees[a] > degrees[b]; });
 
   VertexOrder order{.positions = std::vector<Vertex>(degrees.size())};
   Vertex position = 0;
-  for (const Vertex rank : hubs) order.positions[rank] = position++;
-  for (std::uint64_t degree = kHubDegree; degree-- > 0;) {
+  for (const Vertex rank : vast) order.positions[rank] = position++;
+  for (std::uint64_t degree = kVastDegree; degree-- > 0;) {
     position += std::exchange(next_position[degree], position);
   }
   order.connected = next_position[0];
+  order.hubs = next_position[LightListWriter::kHubDegree - 1];
   for (Vertex rank = 0; rank < degrees.size(); ++rank) {
-    if (degrees[rank] < kHubDegree) order.positions[rank] = next_position[degrees[rank]]++;
+    if (degrees[rank] < kVastDegree) order.positions[rank] = next_position[degrees[rank]]++;
   }
   return order;
 }
@@ -115,25 +124,34 @@ void build_graph(Transaction& transaction, std::string_view name, const GraphPla
   transaction.require_unused(name);
   std::optional<ListWriter> plain;
   std::optional<ListWriter> weighted;
+  std::optional<LightListWriter> light = light_lists_for(plan, scratch);
+  const Vertex connected = plan.order.connected;
   ArcSummary summary;
   const auto encode = [&](Lists side) {
-    plain.emplace(plan.order.connected, 0, scratch);
+    plain.emplace(connected, connected, 0, scratch);
     plan.sorted_runs(side, [&](std::span<const Arc> arcs, std::span<const double> weights) {
       plain->append(arcs, {});
       if (weighted) weighted->append(arcs, weights);
+      if (light) light->append(arcs, weights);
       if (side == Lists::out) summary.add(arcs, weights);
       if (progress) progress("encoding", plain->arcs(), plan.expected_arcs);
     });
     return plain->arcs();
   };
 
-  if (plan.weight_bytes > 0) weighted.emplace(plan.order.connected, plan.weight_bytes, scratch);
+  if (plan.weight_bytes > 0) weighted.emplace(connected, connected, plan.weight_bytes, scratch);
   const std::uint64_t arcs = encode(Lists::out);
-  NewGroup group = transaction.create_group(name, Graph::kKind, kGraphLayoutVersion,
-                                            describe(plan, arcs, summary));
+  Attributes attributes = describe(plan, arcs, summary);
+  if (light && !light->is_worth_storing()) light.reset();
+  if (light) {
+    attributes[attribute::kLightLimit] =
+        std::to_string(std::bit_cast<std::int64_t>(light->limit()));
+  }
+  NewGroup group = transaction.create_group(name, Graph::kKind, kGraphLayoutVersion, attributes);
   try {
     store_and_drop(plain, group, Lists::out);
     store_and_drop(weighted, group, Lists::weighted);
+    if (light) light->store(group);
     if (plan.directed) encode(Lists::in);
     store_and_drop(plain, group, Lists::in);
     if (!plan.name_offsets.empty()) {

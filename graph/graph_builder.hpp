@@ -21,6 +21,8 @@ struct VertexOrder {
   /// Each vertex's position, by the rank of its id.
   std::vector<Vertex> positions;
   Vertex connected = 0;
+  /// How many have LightListWriter::kHubDegree or more.
+  Vertex hubs = 0;
 };
 
 /// `degrees` counts the edge ends at each vertex, by rank. Ties keep the order of their ids.
@@ -36,6 +38,8 @@ struct GraphPlan {
   bool directed = false;
   /// As ListEncoder takes it.
   unsigned weight_bytes = 0;
+  /// A fair sample of the weights, if there are any.
+  std::vector<double> weight_sample;
   /// For progress alone; duplicates may make it too high.
   std::uint64_t expected_arcs = 0;
   /// Hands all arcs of `out` or `in` to the sink, between positions. Only `out` has weights.

@@ -6,9 +6,11 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/random.hpp"
 #include "base/text.hpp"
 #include "graph/arc_sorter.hpp"
 #include "graph/graph_builder.hpp"
+#include "graph/light_lists.hpp"
 #include "graph/vertex_census.hpp"
 
 namespace pmgpu {
@@ -85,6 +87,7 @@ class GraphWriter::State {
                          .name_offsets = vertices.names.offsets,
                          .directed = options_.directed,
                          .weight_bytes = weight_bytes(),
+                         .weight_sample = sample_weights(),
                          .expected_arcs = arc_count(),
                          .sorted_runs = [&](Lists side, const RunSink& sink) {
                            if (weighted() && side == Lists::out) {
@@ -110,6 +113,15 @@ class GraphWriter::State {
     if (!all_natural_ || heaviest_ > std::numeric_limits<std::uint32_t>::max()) return 8;
     if (heaviest_ > std::numeric_limits<std::uint16_t>::max()) return 4;
     return heaviest_ > std::numeric_limits<std::uint8_t>::max() ? 2 : 1;
+  }
+
+  [[nodiscard]] std::vector<double> sample_weights() const {
+    std::vector<double> sample(weighted() ? LightListWriter::kSampleSize : 0);
+    for (std::size_t i = 0; i < sample.size(); ++i) {
+      weights_.read(random_at(0, i) % edge_count() * sizeof(double),
+                    std::as_writable_bytes(std::span(&sample[i], 1)));
+    }
+    return sample;
   }
 
   /// Of the edges from `first` on: one record each, or two if they are undirected.

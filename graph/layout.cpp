@@ -1,6 +1,8 @@
 #include "graph/layout.hpp"
 
+#include <bit>
 #include <charconv>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -9,6 +11,7 @@ namespace pmgpu::detail {
 namespace {
 
 std::string name_for(Lists side, std::string_view part) {
+  if (side == kLightLists) return fmt::format("light.{}", part);
   if (side == Lists::weighted) return fmt::format("weighted.{}", part);
   return fmt::format("{}.{}", side == Lists::out ? "out" : "in", part);
 }
@@ -22,6 +25,8 @@ std::string member::degrees(Lists side) {
 }
 
 Lists stored_side(const Graph& graph, Lists side) {
+  if (side == kLightLists && light_limit(graph) > 0) return side;
+  if (side == kLightLists) side = Lists::weighted;
   const bool stored = side == Lists::in ? graph.directed() : graph.weighted();
   return stored ? side : Lists::out;
 }
@@ -32,6 +37,21 @@ unsigned weight_bytes(const Graph& graph, Lists side) {
   require_well_formed(bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8, graph.group(),
                       attribute::kWeightBytes);
   return static_cast<unsigned>(bytes);
+}
+
+Vertex list_owners(const Graph& graph, Lists side) {
+  if (stored_side(graph, side) != kLightLists) return connected_vertices(graph);
+  const std::uint64_t hubs = graph.group().array(member::offsets(side)).size() - 1;
+  require_well_formed(hubs <= connected_vertices(graph), graph.group(), member::offsets(side));
+  return static_cast<Vertex>(hubs);
+}
+
+double light_limit(const Graph& graph) {
+  if (!graph.group().attributes().contains(attribute::kLightLimit)) return 0;
+  const auto limit = std::bit_cast<double>(number_attribute(graph.group(), attribute::kLightLimit));
+  require_well_formed(limit > 0 && std::isfinite(limit) && graph.weighted() && !graph.directed(),
+                      graph.group(), attribute::kLightLimit);
+  return limit;
 }
 
 void require_vertex_count(std::uint64_t vertices) {

@@ -16,6 +16,9 @@ inline constexpr std::uint32_t kGraphLayoutVersion = 1;
 /// One less than the range of Vertex, and a multiple of a bitmap's word.
 inline constexpr std::uint64_t kMostVertices = 0xFFFFFFE0U;
 
+/// A side that users never see: the hubs' arcs below light_limit().
+inline constexpr Lists kLightLists{3};
+
 namespace member {
 inline constexpr std::string_view kIds = "ids";
 inline constexpr std::string_view kNameText = "names.text";
@@ -35,6 +38,7 @@ inline constexpr const char* kFirstId = "first_id";
 inline constexpr const char* kDigest = "digest";
 inline constexpr const char* kWeightBytes = "weight_bytes";
 inline constexpr const char* kWeightExponent = "weight_exponent";
+inline constexpr const char* kLightLimit = "light_limit";
 inline constexpr const char* kNegativeFrom = "negative_from";
 inline constexpr const char* kNegativeTo = "negative_to";
 }  // namespace attribute
@@ -43,6 +47,10 @@ inline constexpr const char* kNegativeTo = "negative_to";
 Lists stored_side(const Graph& graph, Lists side);
 /// Of each weight in the lists that serve as `side`; 0 if they have none.
 unsigned weight_bytes(const Graph& graph, Lists side);
+/// How many vertices, from the first position on, have a list on `side`.
+Vertex list_owners(const Graph& graph, Lists side);
+/// 0 if the graph has no light lists.
+double light_limit(const Graph& graph);
 
 /// Throws Errc::invalid_argument past the limit.
 void require_vertex_count(std::uint64_t vertices);

@@ -12,7 +12,7 @@ Vertex load_list_index(Processor& processor, const Graph& graph, Lists side, con
   const Array offsets = graph.group().array(name);
   const std::uint64_t list_bytes = graph.group().array(member::lists(side)).bytes();
   const auto require = [&](bool condition) { require_well_formed(condition, graph.group(), name); };
-  require(offsets.size() == std::uint64_t{index.vertices} + 1 && list_bytes % kTileBytes == 0);
+  require(offsets.size() == std::uint64_t{index.owners} + 1 && list_bytes % kTileBytes == 0);
 
   std::vector<Vertex> owners;
   std::uint64_t owners_sent = 0;
@@ -40,7 +40,7 @@ Vertex load_list_index(Processor& processor, const Graph& graph, Lists side, con
     processor.upload(index.offsets + at, std::as_bytes(std::span(step)));
   }
   require(previous == list_bytes);
-  owners.push_back(index.vertices - 1);
+  owners.push_back(index.owners - 1);
   send_owners();
   return hubs;
 }

@@ -33,9 +33,11 @@ std::span<const double> part_of(std::span<const double> weights, std::size_t at,
 
 }  // namespace
 
-ListWriter::ListWriter(Vertex vertices, unsigned weight_bytes, const Scratch& scratch)
-    : offsets_(std::uint64_t{vertices} + 1),
-      degrees_(vertices),
+ListWriter::ListWriter(Vertex owners, Vertex vertices, unsigned weight_bytes,
+                       const Scratch& scratch)
+    : vertices_(vertices),
+      offsets_(std::uint64_t{owners} + 1),
+      degrees_(owners),
       encoders_(std::size_t{4} * thread_count(), ListEncoder(weight_bytes)),
       lists_(scratch) {}
 
@@ -46,7 +48,7 @@ void ListWriter::encode(std::span<const Arc> arcs, std::span<const double> weigh
     const Vertex source = source_of(arcs[begin]);
     const bool starts_here = !before || source_of(*before) != source;
     for (; end < arcs.size() && source_of(arcs[end]) == source; before = arcs[end++]) {
-      if (std::max(source, target_of(arcs[end])) >= degrees_.size() || before >= arcs[end]) {
+      if (source >= degrees_.size() || target_of(arcs[end]) >= vertices_ || before >= arcs[end]) {
         fail(Errc::invalid_argument, "a graph's arcs must come in order, once each, and in range");
       }
     }
@@ -98,7 +100,9 @@ void ListWriter::store(NewGroup& group, Lists side) {
     if (degrees_[v] == 0) offsets_[v] = offsets_[v + 1];
   }
   store_member<std::uint64_t>(group, member::offsets(side), offsets_);
-  if (side != Lists::weighted) store_member<std::uint32_t>(group, member::degrees(side), degrees_);
+  if (side == Lists::out || side == Lists::in) {
+    store_member<std::uint32_t>(group, member::degrees(side), degrees_);
+  }
   copy_spool(lists_, group.create<std::uint8_t>(member::lists(side), {lists_.size()}));
 }
 

@@ -26,8 +26,8 @@ void store_member(NewGroup& group, std::string_view name, std::span<const T> val
 /// at the end.
 class ListWriter {
  public:
-  /// With no bytes for them, weights are ignored.
-  ListWriter(Vertex vertices, unsigned weight_bytes, const Scratch& scratch);
+  /// The first `owners` vertices have a list. With no bytes for them, weights are ignored.
+  ListWriter(Vertex owners, Vertex vertices, unsigned weight_bytes, const Scratch& scratch);
 
   /// As a RunSink. A list may continue from one run into the next.
   void append(std::span<const Arc> arcs, std::span<const double> weights);
@@ -40,6 +40,7 @@ class ListWriter {
   void encode(std::span<const Arc> arcs, std::span<const double> weights, std::optional<Arc> before,
               ListEncoder& encoder);
 
+  Vertex vertices_;
   std::vector<std::uint64_t> offsets_;
   std::vector<std::uint32_t> degrees_;
   std::vector<ListEncoder> encoders_;

@@ -28,6 +28,7 @@ static_assert(kTilesPerBlock == kWordBits, "a word of tile marks stands for one 
 PMGPU_HOST_DEVICE inline void prefetch([[maybe_unused]] const void* address) {
 #ifndef __CUDA_ARCH__
   __builtin_prefetch(address);
+  asm volatile("");  // GCC drops a function or loop that only prefetches
 #endif
 }
 
@@ -59,9 +60,10 @@ struct OnAll {
 /// Where the lists of one side lie. The pointers are the processor's.
 struct ListIndex {
   std::uint64_t* offsets = nullptr;
-  /// The vertex that owns the first byte of each block, and then the last vertex.
+  /// The vertex that owns the first byte of each block, and then the last owner.
   Vertex* block_owners = nullptr;
   Vertex vertices = 0;
+  Vertex owners = 0;  ///< the first so many have a list
   /// The blocks from here on are in the edge cache.
   std::uint64_t first_cached_block = ~std::uint64_t{0};
 
@@ -118,32 +120,39 @@ struct MarkTiles {
   }
 };
 
-/// The work of traverse() for one tile, whose bytes are at `words`.
-template <class Visit>
-PMGPU_HOST_DEVICE void visit_tile(const Pass& pass, std::uint64_t tile, const std::uint32_t* words,
-                                  const Visit& visit) {
-  const ListIndex& index = pass.index;
-  const std::uint64_t start = tile * kTileBytes;
-  const std::uint64_t stop = start + kTileBytes;
+/// The vertex whose list holds the first byte of the tile.
+PMGPU_HOST_DEVICE inline Vertex first_owner(const ListIndex& index, std::uint64_t tile) {
   Vertex owner = index.block_owners[tile / kTilesPerBlock];
-  const Vertex end = index.block_owners[(tile / kTilesPerBlock) + 1] + 1;
-  for (Vertex above = end; above - owner > 1;) {
+  for (Vertex above = index.block_owners[(tile / kTilesPerBlock) + 1] + 1; above - owner > 1;) {
     const Vertex middle = owner + ((above - owner) / 2);
-    if (index.offsets[middle] <= start) {
+    if (index.offsets[middle] <= tile * kTileBytes) {
       owner = middle;
     } else {
       above = middle;
     }
   }
+  return owner;
+}
 
-  for (Vertex v = pass.vertices.next(owner, end); v < end; v = pass.vertices.next(v + 1, end)) {
+/// The work of traverse() for one tile, whose bytes are at `words`. `from` is its first owner, or
+/// what this returned for the tile before, which saves a search.
+template <class Visit>
+PMGPU_HOST_DEVICE Vertex visit_tile(const Pass& pass, std::uint64_t tile, Vertex from,
+                                    const std::uint32_t* words, const Visit& visit) {
+  const ListIndex& index = pass.index;
+  const std::uint64_t stop = (tile + 1) * kTileBytes;
+  const Vertex end = index.block_owners[(tile / kTilesPerBlock) + 1] + 1;
+  for (Vertex v = pass.vertices.next(from, end); v < end; v = pass.vertices.next(v + 1, end)) {
     const std::uint64_t list_start = index.offsets[v];
-    if (list_start >= stop) return;
+    if (list_start >= stop) return v;
     const std::uint64_t list_stop = index.offsets[v + 1];
     const std::uint64_t nth_tile = tile - (list_start / kTileBytes);
-    if (nth_tile < pass.range.begin || nth_tile >= pass.range.end) continue;
-    visit(v, Piece::of(words, tile, list_start, list_stop, index.vertices));
+    if (nth_tile >= pass.range.begin && nth_tile < pass.range.end) {
+      visit(v, Piece::of(words, tile, list_start, list_stop, index.vertices));
+    }
+    if (list_stop > stop) return v;
   }
+  return end;
 }
 
 }  // namespace pmgpu::detail

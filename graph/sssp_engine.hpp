@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "graph/engines.hpp"
-#include "graph/sssp_steps.hpp"
+#include "graph/sssp_deferral.hpp"
 #include "graph/thin_frontier.hpp"
 
 namespace pmgpu::detail {
@@ -20,13 +20,16 @@ class SsspEngineOn final : public SsspEngine {
  public:
   SsspEngineOn(const Graph& graph, const std::shared_ptr<Processor>& processor)
       : processor_(processor),
-        lists_(graph, processor, arena_, Lists::weighted),
+        lists_(graph, processor, arena_, Lists::weighted, kLightLists),
         thin_(lists_, arena_),
-        unit_(lightest_arc_expected(graph)) {
+        unit_(lightest_arc_expected(graph)),
+        light_limit_(light_limit(graph)) {
+    if (light_limit_ > 0) state_.hubs = list_owners(graph, kLightLists);
     state_.weight_bytes = weight_bytes(graph, Lists::weighted);
     arena_.plan(state_.distances, lists_.vertices());
     arena_.plan(state_.extreme, 1);
-    for (Bitmap* bitmap : {&state_.pending, &state_.spare, &state_.frontier}) {
+    for (Bitmap* bitmap :
+         {&state_.pending, &state_.spare, &state_.frontier, &state_.deferred, &state_.far}) {
       lists_.plan(arena_, *bitmap);
     }
     lists_.open(arena_, "SSSP");
@@ -37,25 +40,21 @@ class SsspEngineOn final : public SsspEngine {
   SsspSummary run(Vertex source) override {
     const std::uint64_t bytes_before = lists_.bytes_read();
     processor_->fill(state_.distances, 0xFF, lists_.vertices() * sizeof(Distance));
-    lists_.clear(state_.pending);
-    lists_.clear(state_.spare);
+    for (const Bitmap bitmap : {state_.pending, state_.spare, state_.deferred})
+      lists_.clear(bitmap);
     place(*processor_, state_.distances + source, Distance{0});
     place(*processor_, state_.pending.words + (source / kWordBits), 1U << (source % kWordBits));
     thin_.reset();
 
-    double width = unit_;
-    for (Distance nearest = 0; nearest != kNoKey;) {
-      const Tally frontier = select(nearest, width);
-      if (thin_.should_take_over(frontier.candidates)) {
-        const auto relaxed =
-            thin_.run(state_.pending, nearest, RelaxThin{state_, kThinWidth * unit_});
-        if (relaxed.rounds % 2 == 1) std::swap(state_.pending, state_.spare);
-        nearest = relaxed.next.least_key;
-        continue;
+    width_ = unit_;
+    nearest_ = 0;
+    nearest_deferred_ = kNoKey;
+    while (nearest_ != kNoKey || nearest_deferred_ != kNoKey) {
+      if (nearest_deferred_ != kNoKey && due() <= nearest_) {
+        catch_up();
+      } else {
+        relax_pending();
       }
-      lists_.visit_lists(Lists::weighted, {}, RelaxNear{state_});
-      nearest = fetch(*processor_, state_.extreme);
-      if (frontier.cost < list_bytes() / kFewestShare) width = std::min(2 * width, kWidest);
     }
 
     processor_->fill(state_.extreme, 0, sizeof(Distance));
@@ -93,16 +92,65 @@ class SsspEngineOn final : public SsspEngine {
 
   [[nodiscard]] std::uint64_t list_bytes() const { return lists_.list_bytes(Lists::weighted); }
 
-  Tally select(Distance nearest, double& width) {
+  /// No deferred arc ends nearer than this.
+  [[nodiscard]] Distance due() const { return extended(nearest_deferred_, light_limit_); }
+
+  Tally select(Bitmap waiting, Distance nearest) {
     for (;;) {
       processor_->fill(state_.extreme, 0xFF, sizeof(Distance));
-      const Tally frontier =
-          lists_.scan(SelectNear{state_, lists_.index(Lists::weighted), extended(nearest, width)});
-      if (frontier.cost <= list_bytes() / kMostShare || width <= kNarrowest * unit_) {
+      const Tally frontier = lists_.scan(
+          SelectNear{state_, waiting, lists_.index(Lists::weighted), extended(nearest, width_)});
+      if (frontier.cost <= list_bytes() / kMostShare || width_ <= kNarrowest * unit_) {
         return frontier;
       }
-      width /= 2;
+      width_ /= 2;
     }
+  }
+
+  [[nodiscard]] bool is_little(std::uint64_t bytes) const {
+    return bytes < list_bytes() / kFewestShare;
+  }
+
+  template <class Visit>
+  void relax(const Visit& visit, std::uint64_t bytes) {
+    lists_.visit_lists(Lists::weighted, {}, visit);
+    nearest_ = fetch(*processor_, state_.extreme);
+    if (is_little(bytes)) width_ = std::min(2 * width_, kWidest);
+  }
+
+  void relax_pending() {
+    const Tally frontier = select(state_.pending, nearest_);
+    if (frontier.candidates > 0 && thin_.should_take_over(frontier.candidates) &&
+        nearest_deferred_ == kNoKey) {
+      const auto relaxed =
+          thin_.run(state_.pending, nearest_, RelaxThin{state_, kThinWidth * unit_});
+      if (relaxed.rounds % 2 == 1) std::swap(state_.pending, state_.spare);
+      nearest_ = relaxed.next.least_key;
+      return;
+    }
+    const RelaxNear whole_lists{{state_}, state_.pending};
+    if (frontier.extra > 0 && !is_little(frontier.extra)) {
+      lists_.visit_lists(kLightLists, {}, RelaxLight{whole_lists});
+      nearest_deferred_ = std::min(nearest_deferred_, nearest_);
+    }
+    relax(whole_lists, frontier.cost);
+  }
+
+  /// Relaxes the deferred hubs that are due, or has the far vertices pull from them all.
+  void catch_up() {
+    // A pull grows cheaper while the search goes on, so it waits for as long as pushing is cheap.
+    constexpr unsigned kPushesPerPull = 8;
+    const Tally far = lists_.scan(SelectFar{{}, state_, lists_.index(Lists::weighted), due()});
+    const Tally frontier = select(state_.deferred, nearest_deferred_);
+    nearest_deferred_ = fetch(*processor_, state_.extreme);
+    place(*processor_, state_.extreme, nearest_);
+    if (far.cost >= std::min(far.extra, kPushesPerPull * frontier.cost)) {
+      relax(RelaxNear{{state_}, state_.deferred}, frontier.cost);
+      return;
+    }
+    lists_.clear(state_.deferred);
+    nearest_deferred_ = kNoKey;
+    relax(PullFar{{state_}}, far.cost);
   }
 
   std::shared_ptr<Processor> processor_;
@@ -110,7 +158,12 @@ class SsspEngineOn final : public SsspEngine {
   Traversal<Operators> lists_;
   ThinFrontier<Operators> thin_;
   double unit_;
+  double light_limit_;
   SsspState state_;
+  double width_ = 0;
+  /// No pending vertex is nearer, and no deferred one was when it was deferred.
+  Distance nearest_ = 0;
+  Distance nearest_deferred_ = 0;
 };
 
 }  // namespace pmgpu::detail

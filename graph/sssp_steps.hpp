@@ -31,6 +31,9 @@ struct SsspState {
   Bitmap pending;               ///< has come nearer since its arcs were last relaxed
   Bitmap spare;                 ///< empty, but during thin rounds
   Bitmap frontier;              ///< is pending, and near enough to be relaxed now
+  Bitmap deferred;              ///< has relaxed only its light arcs; see sssp_deferral.hpp
+  Bitmap far;                   ///< could gain from a deferred arc
+  Vertex hubs = 0;              ///< those before this one have light lists
   Distance* extreme = nullptr;  ///< where a step leaves the least or greatest distance that it saw
   unsigned weight_bytes = 0;
 
@@ -46,17 +49,22 @@ struct SsspState {
   }
 };
 
-/// Chooses the frontier, at the cost of its lists, and notes the nearest that it leaves pending.
+/// Chooses the frontier, at the cost of its lists, and notes the nearest that it leaves waiting.
+/// Its extra is the hubs' part of the cost.
 struct SelectNear {
   SsspState state;
+  Bitmap waiting;  ///< the pending or the deferred
   ListIndex lists;
   Distance limit;
 
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t candidates(std::uint32_t word) const {
-    return state.pending.words[word];
+    return waiting.words[word];
   }
   PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
-    if (state.distances[v] <= limit) return {.chosen = true, .cost = lists.list_bytes(v)};
+    if (state.distances[v] <= limit) {
+      const std::uint64_t bytes = lists.list_bytes(v);
+      return {.chosen = true, .cost = bytes, .extra = v < state.hubs ? bytes : 0};
+    }
     relaxed::lower(*state.extreme, state.distances[v]);
     return {};
   }
@@ -66,18 +74,24 @@ struct SelectNear {
   }
 };
 
-/// The frontier stops being pending as its pass is set up, before any arc is relaxed.
-struct RelaxNear {
+/// What LookAhead asks of a visit.
+struct ReadsDistances {
   static constexpr bool kReadsWeights = true;
   SsspState state;
 
-  [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t wanted(std::uint32_t word) const {
-    const std::uint32_t near = state.frontier.words[word];
-    if (near != 0) state.pending.words[word] &= ~near;
-    return near;
-  }
   [[nodiscard]] const void* word_of(Vertex v) const { return state.distances + v; }
   [[nodiscard]] unsigned weight_bytes() const { return state.weight_bytes; }
+};
+
+/// The frontier stops waiting as its pass is set up, before any arc is relaxed.
+struct RelaxNear : ReadsDistances {
+  Bitmap waiting;
+
+  [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t wanted(std::uint32_t word) const {
+    const std::uint32_t near = state.frontier.words[word];
+    if (near != 0) waiting.words[word] &= ~near;
+    return near;
+  }
   template <class AnyPiece>
   PMGPU_HOST_DEVICE void operator()(Vertex v, const AnyPiece& piece) const {
     Distance least = kNoKey;

@@ -34,7 +34,8 @@ class Traversal {
     for (std::size_t slot = 0; slot < sides_.size(); ++slot) {
       lists_.push_back(graph.group().array(member::lists(sides_[slot])));
       indexes_[slot].vertices = vertices_;
-      arena.plan(indexes_[slot].offsets, std::uint64_t{vertices_} + 1);
+      indexes_[slot].owners = list_owners(graph, sides_[slot]);
+      arena.plan(indexes_[slot].offsets, std::uint64_t{indexes_[slot].owners} + 1);
       arena.plan(indexes_[slot].block_owners, blocks(slot) + 1);
       most_blocks_ = std::max(most_blocks_, blocks(slot));
     }
@@ -93,7 +94,8 @@ class Traversal {
   template <class Visit>
   bool visit_lists(Lists side, TileRange range, const Visit& visit) {
     const Pass pass = begin_pass(slot_of(side), range);
-    return finish_pass(slot_of(side), pass, scan(MarkTiles<Visit>{pass, visit}), visit);
+    const Tally marked = scan(MarkTiles<Visit>{pass, visit}, pass.index.owners);
+    return finish_pass(slot_of(side), pass, marked, visit);
   }
 
   /// All of the main side, for a visit that wants every vertex. Only the first in a row sweeps

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <csignal>
 #include <cstring>
@@ -76,6 +77,43 @@ TEST_F(BuilderTest, WeightsTakeTheNarrowestExactType) {
     EXPECT_EQ(graph.group().attributes().at("weight_bytes"), bytes);
     EXPECT_EQ(decode_stored(graph), plain.adjacency());
   }
+}
+
+TEST_F(BuilderTest, LightListsHoldTheHubsArcsBelowTheLimit) {
+  PlainGraph plain = cores_graph(random_, 2, 400);
+  const Graph graph = plain.weigh([&] { return static_cast<double>(random_() % 1600); }).store(ns_);
+  const auto limit =
+      std::bit_cast<double>(std::stoll(graph.group().attributes().at("light_limit")));
+  EXPECT_NEAR(limit, 100, 30);
+  Adjacency expected = plain.adjacency();
+  for (auto& [id, arcs] : expected) {
+    const bool is_hub = arcs.size() > 50;
+    std::erase_if(arcs, [&](const auto& arc) { return !is_hub || arc.second >= limit; });
+  }
+  EXPECT_TRUE(decode_stored(graph, "light") == expected);
+}
+
+TEST_F(BuilderTest, LightListsAreLeftOutWhereTheyCannotHelp) {
+  const auto has_light_lists = [&](const PlainGraph& plain) {
+    const Graph graph = plain.store(ns_);
+    EXPECT_EQ(graph.group().attributes().contains("light_limit"),
+              graph.group().contains("light.lists"));
+    return graph.group().contains("light.lists");
+  };
+  const auto up_to = [&](std::uint64_t most) {
+    return [this, most] { return static_cast<double>(random_() % (most + 1)); };
+  };
+  PlainGraph plain = cores_graph(random_, 1, 200);
+  EXPECT_FALSE(has_light_lists(plain));
+  EXPECT_FALSE(has_light_lists(plain.weigh(up_to(1))));
+  EXPECT_TRUE(has_light_lists(plain.weigh(up_to(999))));
+  plain.directed = true;
+  EXPECT_FALSE(has_light_lists(plain));
+  EXPECT_FALSE(has_light_lists(grid_graph(30, 30).weigh(up_to(999))));
+
+  PlainGraph repeated{.directed = false};
+  for (VertexId edge = 0; edge < 10'000; ++edge) repeated.add(0, 1 + (edge % 100));
+  EXPECT_FALSE(has_light_lists(repeated.weigh(up_to(999))));
 }
 
 TEST_F(BuilderTest, HubsComeFirstAndExtremeIdsSurvive) {

@@ -12,6 +12,7 @@ namespace {
 struct CountingOperators : CpuOperators {
   static constexpr unsigned kMostHeads = kGapsPerPack;
   static constexpr std::uint64_t kLongestLoneList = kLongestLoneListOnGpu;
+  static constexpr std::uint64_t kLeastRead = kTileBytes;
   static inline std::uint64_t launches = 0;
   static inline std::uint64_t rounds_run = 0;
 
@@ -110,6 +111,15 @@ TEST_F(EnginesTest, ThreadsShareWideRoundsAndOneForest) {
   ComponentsEngineOn<CountingOperators> engine(comb.store(ns_), std::make_shared<PretendGpu>());
   EXPECT_EQ(engine.run().components, 1U);
   EXPECT_EQ(engine.roots(), std::vector<Vertex>(70 * kTeeth, 0));
+}
+
+TEST_F(EnginesTest, MostHeavyArcsOfHubsAreNeverRead) {
+  PlainGraph clique{.directed = false};
+  for (VertexId v = 0; v < 600; ++v) {
+    for (VertexId other = 0; other < v; ++other) clique.add(v, other);
+  }
+  expect_distances(clique.weigh(up_to(255)), {.gpu_memory = 32_KiB});
+  EXPECT_LT(bytes_read_, ns_.group("g").array("weighted.lists").bytes() / 2);
 }
 
 TEST_F(EnginesTest, PageRankReadsOnlyWhatItsCacheCannotHold) {

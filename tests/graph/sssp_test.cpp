@@ -67,6 +67,18 @@ TEST_P(SsspTest, AFrontierThatThinsAndSwells) {
   }
 }
 
+TEST_P(SsspTest, HubsThatDeferTheirHeavyArcs) {
+  PlainGraph plain = cores_graph(random_, 3, 80);
+  for (const unsigned kind : {0, 1, 2, 4, 5}) {
+    SCOPED_TRACE(kind);
+    expect_reference(plain.weigh(weights(kind)), {0, 300, plain.targets.back()});
+    EXPECT_TRUE(ns_.group("g").contains("light.lists"));
+  }
+  expect_reference(plain.weigh([] { return 2.5; }), {0, 300});  // none is light
+  plain.weigh([] { return 1e308; });
+  EXPECT_FAILS(invalid_argument, "too long for a double", Sssp(plain.store(ns_), options_).run(0));
+}
+
 TEST_P(SsspTest, WithoutWeightsEachArcCountsOne) {
   Sssp sssp(PlainGraph{.sources = {1, 2, 3, 9}, .targets = {2, 3, 3, 1}}.store(ns_), options_);
   EXPECT_FAILS(invalid_argument, "until a run has finished", sssp.distances());

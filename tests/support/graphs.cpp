@@ -112,9 +112,28 @@ PlainGraph beads_graph(std::mt19937_64& random, bool directed) {
   return graph;
 }
 
+PlainGraph cores_graph(std::mt19937_64& random, unsigned cores, VertexId core_size) {
+  PlainGraph graph{.directed = false};
+  const auto any = [&](VertexId count) { return static_cast<VertexId>(random() % count); };
+  VertexId first = 0;
+  for (unsigned core = 0; core < cores; ++core) {
+    for (VertexId edge = 0; edge < 60 * core_size; ++edge) {
+      graph.add(first + any(core_size), first + any(core_size));
+    }
+    const VertexId fringe_end = first + (4 * core_size);
+    for (VertexId v = first + core_size; v < fringe_end; ++v) {
+      for (VertexId edge = any(3); edge >= 0; --edge) graph.add(v, first + any(v - first));
+    }
+    first = fringe_end + any(20);
+    for (VertexId v = fringe_end; v <= first; ++v) graph.add(v - 1, v);
+  }
+  return graph;
+}
+
 Adjacency decode_stored(const Graph& graph, const std::string& side) {
   const Group& group = graph.group();
-  const bool weighted = side == "weighted";
+  const bool whole = side != "light";
+  const bool weighted = side == "weighted" || !whole;
   const auto positions = group.array("positions").to_vector<std::uint32_t>();
   const auto offsets = group.array(side + ".offsets").to_vector<std::uint64_t>();
   const auto degrees =
@@ -131,13 +150,13 @@ Adjacency decode_stored(const Graph& graph, const std::string& side) {
     result[ids[rank]];
   }
   std::size_t arcs = 0;
-  for (std::size_t v = 0; v < degrees.size(); ++v) {
+  for (std::size_t v = 0; v + 1 < offsets.size(); ++v) {
     const StoredList list = decode_list(lists, offsets[v], offsets[v + 1], weight_bytes);
-    EXPECT_EQ(list.size(), degrees[v]);
+    EXPECT_TRUE(!whole || list.size() == degrees.at(v));
     for (const auto& [neighbour, weight] : list) result[id_at[v]][id_at.at(neighbour)] = weight;
     arcs += list.size();
   }
-  EXPECT_EQ(arcs, graph.edges());
+  EXPECT_TRUE(!whole || arcs == graph.edges());
   return result;
 }
 

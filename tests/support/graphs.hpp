@@ -46,9 +46,12 @@ PlainGraph grid_graph(VertexId width, VertexId height);
 PlainGraph star_graph(VertexId leaves, bool directed);
 /// Long paths from vertex 0 between fans of several widths, so that a frontier thins and swells.
 PlainGraph beads_graph(std::mt19937_64& random, bool directed);
+/// Undirected. Dense cores of hubs, each with a sparse fringe and a path to the next, from vertex
+/// 0.
+PlainGraph cores_graph(std::mt19937_64& random, unsigned cores, VertexId core_size);
 
-/// Reads a stored graph bit by bit, as docs/format.md describes it. `side` is "out", "in" or
-/// "weighted".
+/// Reads a stored graph bit by bit, as docs/format.md describes it. `side` is "out", "in",
+/// "weighted" or "light".
 Adjacency decode_stored(const Graph& graph, const std::string& side);
 /// With its weights, if it has any.
 Adjacency decode_stored(const Graph& graph);
