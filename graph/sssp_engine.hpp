@@ -78,8 +78,10 @@ class SsspEngineOn final : public SsspEngine {
   static constexpr double kThinWidth = 12;
   static constexpr double kNarrowest = 1.0 / 8;
   /// A sweep should read between these fractions of the lists.
-  static constexpr unsigned kFewestShare = 256;
-  static constexpr unsigned kMostShare = 32;
+  static constexpr unsigned kFewestShare = 64;
+  static constexpr unsigned kMostShare = 16;
+  /// Hubs that have less than this fraction are not worth deferring.
+  static constexpr unsigned kDeferredShare = 512;
 
   /// At a vertex of average degree. The geometric mean is not misled by a few huge weights.
   static double lightest_arc_expected(const Graph& graph) {
@@ -107,15 +109,11 @@ class SsspEngineOn final : public SsspEngine {
     }
   }
 
-  [[nodiscard]] bool is_little(std::uint64_t bytes) const {
-    return bytes < list_bytes() / kFewestShare;
-  }
-
   template <class Visit>
   void relax(const Visit& visit, std::uint64_t bytes) {
     lists_.visit_lists(Lists::weighted, {}, visit);
     nearest_ = fetch(*processor_, state_.extreme);
-    if (is_little(bytes)) width_ = std::min(2 * width_, kWidest);
+    if (bytes < list_bytes() / kFewestShare) width_ = std::min(2 * width_, kWidest);
   }
 
   void relax_pending() {
@@ -129,7 +127,7 @@ class SsspEngineOn final : public SsspEngine {
       return;
     }
     const RelaxNear whole_lists{{state_}, state_.pending};
-    if (frontier.extra > 0 && !is_little(frontier.extra)) {
+    if (frontier.extra > list_bytes() / kDeferredShare) {
       lists_.visit_lists(kLightLists, {}, RelaxLight{whole_lists});
       nearest_deferred_ = std::min(nearest_deferred_, nearest_);
     }
@@ -138,8 +136,9 @@ class SsspEngineOn final : public SsspEngine {
 
   /// Relaxes the deferred hubs that are due, or has the far vertices pull from them all.
   void catch_up() {
-    // A pull grows cheaper while the search goes on, so it waits for as long as pushing is cheap.
-    constexpr unsigned kPushesPerPull = 8;
+    // A pull grows cheaper while the search goes on, so it waits while pushing costs next to
+    // nothing.
+    constexpr unsigned kPushesPerPull = 32;
     const Tally far = lists_.scan(SelectFar{{}, state_, lists_.index(Lists::weighted), due()});
     const Tally frontier = select(state_.deferred, nearest_deferred_);
     nearest_deferred_ = fetch(*processor_, state_.extreme);
