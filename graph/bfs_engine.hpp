@@ -46,7 +46,7 @@ class BfsEngineOn final : public BfsEngine {
         find_next_level(frontier.cost, lists_.vertices() - summary.reached);
         continue;
       }
-      const auto explored = thin_.run(state_.frontier, kNoKey, Explore{state_, depth});
+      const auto explored = thin_.run(state_.frontier, Explore{state_, depth});
       summary.reached += explored.taken - frontier.candidates;
       summary.max_depth = depth += explored.rounds - 1;
       if (explored.next.count == 0) break;

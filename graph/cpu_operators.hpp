@@ -35,11 +35,13 @@ class CpuOperators {
           chosen |= static_cast<std::uint32_t>(verdict.chosen) << lowest_bit(rest);
           part.cost += verdict.cost;
           part.extra += verdict.extra;
+          part.chosen += verdict.chosen ? 1 : 0;
           ++part.candidates;
         }
         step.finish(word, mask, chosen);
       }
       relaxed::add(total.candidates, part.candidates);
+      relaxed::add(total.chosen, part.chosen);
       relaxed::add(total.cost, part.cost);
       relaxed::add(total.extra, part.extra);
     });

@@ -51,6 +51,7 @@ __global__ void __launch_bounds__(kOperatorThreads)
   if (existing != 0) step.finish(word, candidates, chosen);
   if (busy_lanes == 0) return;
   add_warp_sum(tally->candidates, count_bits(candidates));
+  add_warp_sum(tally->chosen, count_bits(chosen));
   add_warp_sum(tally->cost, cost);
   add_warp_sum(tally->extra, extra);
 }

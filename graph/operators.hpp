@@ -41,6 +41,7 @@ struct Verdict {
 
 struct Tally {
   std::uint64_t candidates = 0;
+  std::uint64_t chosen = 0;
   std::uint64_t cost = 0;
   std::uint64_t extra = 0;
 };

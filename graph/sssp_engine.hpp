@@ -40,8 +40,9 @@ class SsspEngineOn final : public SsspEngine {
   SsspSummary run(Vertex source) override {
     const std::uint64_t bytes_before = lists_.bytes_read();
     processor_->fill(state_.distances, 0xFF, lists_.vertices() * sizeof(Distance));
-    for (const Bitmap bitmap : {state_.pending, state_.spare, state_.deferred})
+    for (const Bitmap bitmap : {state_.pending, state_.spare, state_.deferred}) {
       lists_.clear(bitmap);
+    }
     place(*processor_, state_.distances + source, Distance{0});
     place(*processor_, state_.pending.words + (source / kWordBits), 1U << (source % kWordBits));
     thin_.reset();
@@ -50,7 +51,7 @@ class SsspEngineOn final : public SsspEngine {
     nearest_ = 0;
     nearest_deferred_ = kNoKey;
     while (nearest_ != kNoKey || nearest_deferred_ != kNoKey) {
-      if (nearest_deferred_ != kNoKey && due() <= nearest_) {
+      if (due() <= nearest_) {
         catch_up();
       } else {
         relax_pending();
@@ -80,8 +81,8 @@ class SsspEngineOn final : public SsspEngine {
   /// A sweep should read between these fractions of the lists.
   static constexpr unsigned kFewestShare = 64;
   static constexpr unsigned kMostShare = 16;
-  /// Hubs that have less than this fraction are not worth deferring.
-  static constexpr unsigned kDeferredShare = 512;
+  /// Less than this fraction repays neither deferring nor a sweep.
+  static constexpr unsigned kSlightShare = 512;
 
   /// At a vertex of average degree. The geometric mean is not misled by a few huge weights.
   static double lightest_arc_expected(const Graph& graph) {
@@ -95,13 +96,18 @@ class SsspEngineOn final : public SsspEngine {
   [[nodiscard]] std::uint64_t list_bytes() const { return lists_.list_bytes(Lists::weighted); }
 
   /// No deferred arc ends nearer than this.
-  [[nodiscard]] Distance due() const { return extended(nearest_deferred_, light_limit_); }
+  [[nodiscard]] Distance due() const {
+    return nearest_deferred_ == kNoKey ? kNoKey : extended(nearest_deferred_, light_limit_);
+  }
+
+  Tally select_up_to(Bitmap waiting, Distance limit) {
+    processor_->fill(state_.extreme, 0xFF, sizeof(Distance));
+    return lists_.scan(SelectNear{state_, waiting, lists_.index(Lists::weighted), limit});
+  }
 
   Tally select(Bitmap waiting, Distance nearest) {
     for (;;) {
-      processor_->fill(state_.extreme, 0xFF, sizeof(Distance));
-      const Tally frontier = lists_.scan(
-          SelectNear{state_, waiting, lists_.index(Lists::weighted), extended(nearest, width_)});
+      const Tally frontier = select_up_to(waiting, extended(nearest, width_));
       if (frontier.cost <= list_bytes() / kMostShare || width_ <= kNarrowest * unit_) {
         return frontier;
       }
@@ -118,26 +124,37 @@ class SsspEngineOn final : public SsspEngine {
 
   void relax_pending() {
     const Tally frontier = select(state_.pending, nearest_);
-    if (frontier.candidates > 0 && thin_.should_take_over(frontier.candidates) &&
-        nearest_deferred_ == kNoKey) {
-      const auto relaxed =
-          thin_.run(state_.pending, nearest_, RelaxThin{state_, kThinWidth * unit_});
-      if (relaxed.rounds % 2 == 1) std::swap(state_.pending, state_.spare);
-      nearest_ = relaxed.next.least_key;
+    const bool defers = frontier.extra > list_bytes() / kSlightShare;
+    const bool is_slight = frontier.cost <= list_bytes() / kSlightShare;
+    if (defers) thin_.reset();
+    if (frontier.chosen > 0 &&
+        thin_.should_take_over(is_slight ? frontier.chosen : frontier.candidates)) {
+      if (thin_.is_thin(frontier.candidates)) select_up_to(state_.pending, kNoKey);
+      relax_thinly();
       return;
     }
     const RelaxNear whole_lists{{state_}, state_.pending};
-    if (frontier.extra > list_bytes() / kDeferredShare) {
+    if (defers) {
       lists_.visit_lists(kLightLists, {}, RelaxLight{whole_lists});
       nearest_deferred_ = std::min(nearest_deferred_, nearest_);
     }
     relax(whole_lists, frontier.cost);
   }
 
+  /// From the frontier, until the other pending or the deferred have their turn.
+  void relax_thinly() {
+    const Distance nearest_left = fetch(*processor_, state_.extreme);
+    lists_.scan(LendFrontier{.state = state_, .back = false});
+    const auto relaxed = thin_.run(state_.frontier, RelaxThin{state_, kThinWidth * unit_}, nearest_,
+                                   std::min(nearest_left, due()));
+    if (relaxed.rounds % 2 == 1) std::swap(state_.frontier, state_.spare);
+    lists_.scan(LendFrontier{.state = state_, .back = true});
+    nearest_ = std::min(relaxed.next.least_key, nearest_left);
+  }
+
   /// Relaxes the deferred hubs that are due, or has the far vertices pull from them all.
   void catch_up() {
-    // A pull grows cheaper while the search goes on, so it waits while pushing costs next to
-    // nothing.
+    // A pull grows cheaper as the search goes on, so it waits while pushing costs little.
     constexpr unsigned kPushesPerPull = 32;
     const Tally far = lists_.scan(SelectFar{{}, state_, lists_.index(Lists::weighted), due()});
     const Tally frontier = select(state_.deferred, nearest_deferred_);
@@ -160,7 +177,7 @@ class SsspEngineOn final : public SsspEngine {
   double light_limit_;
   SsspState state_;
   double width_ = 0;
-  /// No pending vertex is nearer, and no deferred one was when it was deferred.
+  /// No pending vertex with arcs left to relax is nearer, and no such deferred one.
   Distance nearest_ = 0;
   Distance nearest_deferred_ = 0;
 };

@@ -103,15 +103,29 @@ struct RelaxNear : ReadsDistances {
   }
 };
 
-/// A thin round's list has all pending vertices. The two bitmaps take turns as its record, so that
-/// clearing a vertex from this round cannot undo its entry for the next.
+/// Takes the frontier out of the pending for thin rounds, or puts back what they left.
+struct LendFrontier : OnAll {
+  SsspState state;
+  bool back;
+
+  [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t candidates(std::uint32_t word) const {
+    const std::uint32_t lent = state.frontier.words[word];
+    std::uint32_t& pending = state.pending.words[word];
+    if (lent != 0) pending = back ? pending | lent : pending & ~lent;
+    return 0;
+  }
+  PMGPU_HOST_DEVICE Verdict operator()(Vertex /*v*/) const { return {}; }
+};
+
+/// The frontier and the spare take turns as the record of a thin round's list, so that clearing a
+/// vertex from this round cannot undo its entry for the next.
 struct RelaxThin {
   SsspState state;
   double width;
 
   [[nodiscard]] const void* word_of(Vertex v) const { return state.distances + v; }
   [[nodiscard]] PMGPU_HOST_DEVICE Bitmap listed(std::uint32_t round) const {
-    return round % 2 == 0 ? state.pending : state.spare;
+    return round % 2 == 0 ? state.frontier : state.spare;
   }
   template <class Next>
   PMGPU_HOST_DEVICE void put_off(const Round& round, Vertex v, Distance distance,

@@ -71,7 +71,7 @@ class ThinFrontier {
   struct Outcome {
     std::uint32_t rounds;
     std::uint64_t taken;  ///< vertices, in all rounds
-    Round next;           ///< empty, or too long for the list
+    Round next;           ///< empty, too long for the list, or past the horizon
   };
 
   ThinFrontier(Traversal<Operators>& lists, Arena& arena) : lists_(lists) {
@@ -80,18 +80,23 @@ class ThinFrontier {
     arena.plan(work_.items, 2 * std::uint64_t{work_.capacity});
   }
 
+  [[nodiscard]] bool is_thin(std::uint64_t frontier) const {
+    return frontier <= work_.capacity / 2;
+  }
   void reset() { thin_in_a_row_ = 0; }
 
   /// Asked before each sweep. A frontier that is thin only briefly, as at both ends of a search of
   /// a social network, is better read in address order.
   bool should_take_over(std::uint64_t frontier) {
     constexpr unsigned kPatience = 8;
-    thin_in_a_row_ = frontier <= work_.capacity / 2 ? thin_in_a_row_ + 1 : 0;
+    thin_in_a_row_ = is_thin(frontier) ? thin_in_a_row_ + 1 : 0;
     return thin_in_a_row_ > kPatience;
   }
 
   template <class Step>
-  Outcome run(Bitmap frontier, std::uint64_t least_key, const Step& step) {
+  Outcome run(Bitmap frontier, const Step& step, std::uint64_t least_key = kNoKey,
+              std::uint64_t horizon = kNoKey) {
+    work_.horizon = horizon;
     Processor& processor = lists_.processor();
     place(
         processor, work_.ledger,
@@ -101,9 +106,7 @@ class ThinFrontier {
     Ledger ledger = fetch(processor, work_.ledger);
     for (;;) {
       const Round round = ledger.round(ledger.current);
-      if (round.count == 0 || round.count > work_.capacity) {
-        return {round.number, ledger.taken, round};
-      }
+      if (!work_.goes_on_to(round)) return {round.number, ledger.taken, round};
       ledger = lists_.run_rounds(work_, ledger, step);
       if (ledger.current == round.number) ledger = run_by_tiles(ledger, round, step);
     }

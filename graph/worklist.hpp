@@ -64,7 +64,12 @@ struct Worklist {
   Ledger* ledger = nullptr;
   Vertex* items = nullptr;  ///< two lists, which take turns
   std::uint32_t capacity = 0;
+  /// Work that waits outside the list comes before a round whose least key is past this.
+  std::uint64_t horizon = kNoKey;
 
+  [[nodiscard]] PMGPU_HOST_DEVICE bool goes_on_to(const Round& round) const {
+    return round.count > 0 && round.count <= capacity && round.least_key <= horizon;
+  }
   [[nodiscard]] PMGPU_HOST_DEVICE Vertex* items_of(std::uint32_t round) const {
     return items + (round % 2 == 0 ? 0 : capacity);
   }
@@ -137,8 +142,7 @@ struct Rounds {
   std::uint32_t end;
 
   [[nodiscard]] PMGPU_HOST_DEVICE bool may_run(const Round& round) const {
-    return round.number != end && round.count > 0 && round.count <= work.capacity &&
-           round.first_vertex >= hubs;
+    return round.number != end && work.goes_on_to(round) && round.first_vertex >= hubs;
   }
 
   /// Takes every `stride`th item of [begin, stop). Returns the bytes read from the medium.

@@ -75,6 +75,24 @@ TEST_F(EnginesTest, ThousandsOfLevelsTakeFewLaunches) {
   EXPECT_LT(CountingOperators::launches, 60U);
 }
 
+TEST_F(EnginesTest, ALightPathIsNotSweptForTheFarOrDeferredThatWait) {
+  constexpr VertexId kLeaves = 20'000;
+  for (const VertexId length : {800, 4000}) {  // the longer makes the hub due at once
+    for (const bool directed : {false, true}) {
+      PlainGraph plain{.directed = directed};
+      for (VertexId leaf = 1; leaf <= kLeaves; ++leaf) {
+        plain.add(0, leaf);
+        plain.add(leaf, 0);
+      }
+      plain.weigh([&] { return 1e6 + up_to(1'000'000)(); });
+      for (VertexId v = kLeaves; v < kLeaves + length; ++v) plain.add(v == kLeaves ? 0 : v, v + 1);
+      plain.weights.resize(plain.sources.size(), 1);
+      expect_distances(plain);
+      EXPECT_LT(CountingOperators::launches, 400U) << length << ", directed: " << directed;
+    }
+  }
+}
+
 TEST_F(EnginesTest, FarVerticesDoNotTakeARoundEach) {
   PlainGraph plain = grid_graph(200, 200).weigh(up_to(10));
   expect_distances(plain);

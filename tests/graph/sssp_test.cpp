@@ -79,6 +79,17 @@ TEST_P(SsspTest, HubsThatDeferTheirHeavyArcs) {
   EXPECT_FAILS(invalid_argument, "too long for a double", Sssp(plain.store(ns_), options_).run(0));
 }
 
+TEST_P(SsspTest, AThinFrontierOvertakesThoseThatWait) {
+  PlainGraph plain =
+      star_graph(3000, false).weigh([&] { return static_cast<double>(200 + (random_() % 9)); });
+  for (VertexId v = 3000; v < 3400; ++v) {
+    plain.add(v == 3000 ? 0 : v, v + 1);
+    if (v % 7 == 0) plain.add(v + 1, v - 2999);
+  }
+  plain.weights.resize(plain.sources.size(), 1);
+  expect_reference(plain, {0, 3400});
+}
+
 TEST_P(SsspTest, WithoutWeightsEachArcCountsOne) {
   Sssp sssp(PlainGraph{.sources = {1, 2, 3, 9}, .targets = {2, 3, 3, 1}}.store(ns_), options_);
   EXPECT_FAILS(invalid_argument, "until a run has finished", sssp.distances());
