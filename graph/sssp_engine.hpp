@@ -115,22 +115,28 @@ class SsspEngineOn final : public SsspEngine {
     }
   }
 
+  void widen_after(std::uint64_t bytes) {
+    if (bytes < list_bytes() / kFewestShare) width_ = std::min(2 * width_, kWidest);
+  }
+
   template <class Visit>
   void relax(const Visit& visit, std::uint64_t bytes) {
     lists_.visit_lists(Lists::weighted, {}, visit);
     nearest_ = fetch(*processor_, state_.extreme);
-    if (bytes < list_bytes() / kFewestShare) width_ = std::min(2 * width_, kWidest);
+    widen_after(bytes);
   }
 
   void relax_pending() {
     const Tally frontier = select(state_.pending, nearest_);
     const bool defers = frontier.extra > list_bytes() / kSlightShare;
     const bool is_slight = frontier.cost <= list_bytes() / kSlightShare;
-    if (defers) thin_.reset();
+    // Thin rounds read a hub's whole list.
+    const unsigned patience = ThinFrontier<Operators>::kPatience * (defers ? 4 : 1);
     if (frontier.chosen > 0 &&
-        thin_.should_take_over(is_slight ? frontier.chosen : frontier.candidates)) {
+        thin_.should_take_over(is_slight ? frontier.chosen : frontier.candidates, patience)) {
       if (thin_.is_thin(frontier.candidates)) select_up_to(state_.pending, kNoKey);
       relax_thinly();
+      widen_after(frontier.cost);
       return;
     }
     const RelaxNear whole_lists{{state_}, state_.pending};

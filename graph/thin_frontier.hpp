@@ -68,6 +68,8 @@ struct Unmark : OnAll {
 template <class Operators>
 class ThinFrontier {
  public:
+  static constexpr unsigned kPatience = 8;
+
   struct Outcome {
     std::uint32_t rounds;
     std::uint64_t taken;  ///< vertices, in all rounds
@@ -87,10 +89,9 @@ class ThinFrontier {
 
   /// Asked before each sweep. A frontier that is thin only briefly, as at both ends of a search of
   /// a social network, is better read in address order.
-  bool should_take_over(std::uint64_t frontier) {
-    constexpr unsigned kPatience = 8;
+  bool should_take_over(std::uint64_t frontier, unsigned patience = kPatience) {
     thin_in_a_row_ = is_thin(frontier) ? thin_in_a_row_ + 1 : 0;
-    return thin_in_a_row_ > kPatience;
+    return thin_in_a_row_ > patience;
   }
 
   template <class Step>

@@ -26,8 +26,8 @@ add_executable(pmgpu-tests ${thread_tests}
   tools/algorithm_commands_test.cpp tools/cli_test.cpp tools/doctor_test.cpp tools/management_test.cpp)
 if(PMGPU_HAS_CUDA)
   target_sources(pmgpu-tests PRIVATE gpu/batch_test.cu gpu/checkpoint_test.cpp
-    gpu/graph_map_test.cu gpu/map_test.cu gpu/persist_test.cu gpu/power_loss_test.cu
-    gpu/transfer_test.cu)
+    gpu/graph_map_test.cu gpu/huge_graph_test.cpp gpu/map_test.cu gpu/persist_test.cu
+    gpu/power_loss_test.cu gpu/transfer_test.cu)
 endif()
 
 # A library that lies beside the programs, for them to load at run time.

@@ -14,6 +14,8 @@ struct CountingOperators : CpuOperators {
   static constexpr std::uint64_t kLongestLoneList = kLongestLoneListOnGpu;
   static constexpr std::uint64_t kLeastRead = kTileBytes;
   static inline std::uint64_t launches = 0;
+  /// Scans of more than a short list.
+  static inline std::uint64_t sweeps = 0;
   static inline std::uint64_t rounds_run = 0;
 
   using CpuOperators::CpuOperators;
@@ -21,6 +23,7 @@ struct CountingOperators : CpuOperators {
   template <class Step>
   Tally scan(Vertex vertices, const Step& step) const {
     ++launches;
+    if (vertices > 1000) ++sweeps;
     return CpuOperators::scan(vertices, step);
   }
   template <class Step>
@@ -38,7 +41,7 @@ class EnginesTest : public testing::Test {
   auto search(const Graph& graph, auto values, const AccessOptions& options = {}) {
     Made engine(graph, std::make_shared<PretendGpu>(options));
     const std::vector<Vertex> positions = read_positions(graph, Verify::yes);
-    CountingOperators::launches = CountingOperators::rounds_run = 0;
+    CountingOperators::launches = CountingOperators::sweeps = CountingOperators::rounds_run = 0;
     bytes_read_ = engine.run(positions[0]).bytes_read;
     const auto by_position = (engine.*values)();
     auto by_id = by_position;
@@ -91,6 +94,29 @@ TEST_F(EnginesTest, ALightPathIsNotSweptForTheFarOrDeferredThatWait) {
       EXPECT_LT(CountingOperators::launches, 400U) << length << ", directed: " << directed;
     }
   }
+}
+
+TEST_F(EnginesTest, ScatteredFarVerticesDoNotTakeAHandOverEach) {
+  PlainGraph plain = grid_graph(30'000, 1).weigh(up_to(1));
+  for (VertexId leaf = 30'000; leaf < 33'000; ++leaf) {
+    plain.add(0, leaf);
+    plain.weights.push_back(up_to(1'000'000'000)());
+  }
+  expect_distances(plain);
+  EXPECT_LT(CountingOperators::launches, 1000U);
+}
+
+TEST_F(EnginesTest, AHubThatComesNearerAtEachLevelDoesNotKeepTheSweepsGoing) {
+  constexpr VertexId kHub = 1000;
+  PlainGraph plain = grid_graph(kHub, 1).weigh([] { return 0.001; });
+  const auto add = [&](VertexId from, VertexId to, double weight) {
+    plain.add(from, to);
+    plain.weights.push_back(weight);
+  };
+  for (VertexId v = 0; v < kHub; ++v) add(v, kHub, 100 - (0.002 * static_cast<double>(v)));
+  for (VertexId v = kHub + 1; v < 120'000; v += 2) add(v, v + 1, up_to(1000)());
+  expect_distances(plain);
+  EXPECT_LT(CountingOperators::sweeps, 300U);
 }
 
 TEST_F(EnginesTest, FarVerticesDoNotTakeARoundEach) {
