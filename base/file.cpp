@@ -170,6 +170,11 @@ void File::allocate(Extent extent) const {
   }
 }
 
+void File::punch_hole(Extent extent) const {
+  fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+            static_cast<off_t>(extent.offset), static_cast<off_t>(extent.bytes));
+}
+
 void File::truncate(std::uint64_t size) const {
   checked("resize", name_, [&] { return ftruncate(descriptor_, static_cast<off_t>(size)); });
 }

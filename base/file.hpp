@@ -56,6 +56,8 @@ class File {
 
   /// Backs `extent` with real blocks, growing the file if need be.
   void allocate(Extent extent) const;
+  /// Frees the blocks of `extent`, where the file system can.
+  void punch_hole(Extent extent) const;
   void truncate(std::uint64_t size) const;
   void sync() const;
 

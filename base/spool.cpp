@@ -67,4 +67,14 @@ void Spool::read(std::uint64_t offset, std::span<std::byte> out) const {
   if (overflow_ && !out.empty()) overflow_->read(offset - memory_bytes(), out);
 }
 
+void Spool::discard(std::uint64_t first, Extent last_read) const {
+  // Whole huge pages, since the page cache would have to split others.
+  constexpr std::uint64_t kUnit = 2_MiB;
+  static_assert(kPieceBytes % kUnit == 0);
+  const std::uint64_t begin =
+      std::max({round_up(first, kUnit), round_down(last_read.offset, kUnit), memory_bytes()});
+  const std::uint64_t end = round_down(last_read.end(), kUnit);
+  if (overflow_ && begin < end) overflow_->punch_hole({begin - memory_bytes(), end - begin});
+}
+
 }  // namespace pmgpu::detail

@@ -36,6 +36,9 @@ class Spool {
   /// Several threads may read and write at once, but not during extend().
   void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
   void read(std::uint64_t offset, std::span<std::byte> out) const;
+  /// For a reader that began at `first` and never looks back, after each read. What it has passed
+  /// leaves the file and the page cache, and so is not written back.
+  void discard(std::uint64_t first, Extent last_read) const;
 
  private:
   struct Piece {

@@ -40,7 +40,7 @@ template <class Record>
 class RunCursor {
  public:
   RunCursor(const Spool& spool, Extent run, std::uint64_t buffer_bytes)
-      : spool_(spool), rest_(run), capacity_(buffer_bytes / sizeof(Record)) {}
+      : spool_(spool), start_(run.offset), rest_(run), capacity_(buffer_bytes / sizeof(Record)) {}
 
   /// Returns an arc up to which all of the run is in the buffer.
   Arc top_up() {
@@ -51,6 +51,7 @@ class RunCursor {
       unread_ = buffer_;
       const auto bytes = std::as_writable_bytes(std::span(buffer_).subspan(kept));
       spool_.read(rest_.offset, bytes);
+      spool_.discard(start_, {rest_.offset, bytes.size()});
       rest_ = {rest_.offset + bytes.size(), rest_.bytes - bytes.size()};
     }
     return rest_.bytes > 0 ? arc_of(buffer_.back()) : ~Arc{0};
@@ -71,6 +72,7 @@ class RunCursor {
 
  private:
   const Spool& spool_;
+  std::uint64_t start_;
   Extent rest_;
   std::uint64_t capacity_;
   std::vector<Record> buffer_;

@@ -163,6 +163,10 @@ class GraphWriter::State {
             side, at + begin,
             std::span(records).subspan(begin * arcs_per_edge(), (end - begin) * arcs_per_edge()));
       });
+      const Extent read{at * sizeof(Arc), edges * sizeof(Arc)};
+      static_assert(sizeof(double) == sizeof(Arc));
+      if (side == Lists::in || !options_.directed) edges_.discard(0, read);
+      weights_.discard(0, read);
       sorter.add(records);
       if (options_.progress) options_.progress("sorting", at + edges, edge_count());
     }

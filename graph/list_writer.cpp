@@ -21,6 +21,7 @@ void copy_spool(const Spool& spool, const NewArray& array) {
     parallel_for(step.size(), 1_MiB, [&](std::uint64_t begin, std::uint64_t end) {
       spool.read(at + begin, step.subspan(begin, end - begin));
     });
+    spool.discard(0, {at, step.size()});
     array.write<std::byte>(at, step);
   }
 }

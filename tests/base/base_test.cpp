@@ -88,5 +88,18 @@ TEST(Spool, OverflowsIntoAFileWithNoName) {
   EXPECT_FAILS(no_space, "temporary files", spool.extend(1ULL << 55U));
 }
 
+TEST(Spool, DiscardsNothingOutsideWhatWasRead) {
+  const TempFolder folder;
+  Spool spool({Budget("host", 8_MiB), folder.path()});
+  const Bytes bytes = random_bytes(17_MiB, 2);
+  spool.append(std::as_bytes(std::span(bytes)));
+  for (std::uint64_t at = 9_MiB; at < 15_MiB; at += 768_KiB) spool.discard(9_MiB, {at, 768_KiB});
+  Bytes back(bytes.size());
+  spool.read(0, std::as_writable_bytes(std::span(back)));
+  Bytes expected = bytes;
+  std::ranges::fill(std::span(expected).subspan(10_MiB, 4_MiB), 0);
+  EXPECT_TRUE(back == expected);
+}
+
 }  // namespace
 }  // namespace pmgpu::test

@@ -67,6 +67,22 @@ TEST_F(BuilderTest, StoresBothDirectionsWhetherOrNotItSpills) {
   }
 }
 
+TEST_F(BuilderTest, SpilledEdgesAreKeptUntilTheirLastUse) {
+  PlainGraph plain = random_graph(random_, 50'000, 1'500'000);
+  plain.weigh([&] { return static_cast<double>(random_() % 1000) / 7; });
+  for (const bool directed : {false, true}) {
+    plain.directed = directed;
+    const Group in_memory = plain.store(ns_, "a", 1_GiB).group();
+    const Group spilled = plain.store(ns_, "b", 30_MiB).group();
+    EXPECT_EQ(spilled.attributes(), in_memory.attributes());
+    for (const std::string side : {"out", "weighted", directed ? "in" : "light"}) {
+      EXPECT_TRUE(spilled.array(side + ".lists").to_vector<std::uint8_t>() ==
+                  in_memory.array(side + ".lists").to_vector<std::uint8_t>())
+          << side;
+    }
+  }
+}
+
 TEST_F(BuilderTest, WeightsTakeTheNarrowestExactType) {
   const std::vector<std::pair<double, std::string>> cases{{255, "1"},    {256, "2"}, {65536, "4"},
                                                           {0x1p32, "8"}, {-1, "8"},  {0.1, "8"}};
