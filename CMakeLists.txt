@@ -22,7 +22,7 @@ include(cmake/CuFile.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
-foreach(layer base pmem nvme store access gpu graph formats)
+foreach(layer base pmem nvme store access gpu graph table formats)
   add_subdirectory(${layer})
 endforeach()
 

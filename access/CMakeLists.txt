@@ -1,7 +1,7 @@
 pmgpu_add_layer(access
   SOURCES array_map.cpp array_reader.cpp array_writer.cpp checkpoint_layout.cpp
           checkpoint_slot.cpp checkpointer.cpp cpu_processor.cpp edited_map.cpp host_memory.cpp
-          lane.cpp path_choice.cpp persist_service.cpp update_logs.cpp
+          lane.cpp part_reader.cpp path_choice.cpp persist_service.cpp update_logs.cpp
           processor.cpp read_plan.cpp streaming.cpp transfer.cpp windows.cpp
   USES store nvme)
 if(PMGPU_HAS_CUFILE)

@@ -56,7 +56,7 @@ ReadMap::ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array,
   if (path == Path::staged) {
     const Extent whole = blocks.widened(kBlockBytes);
     const PinnedMemory copy = processor.allocate_pinned(whole.bytes, kCopyOfIt);
-    start_staging(processor, *array_, {whole}, copy.host, nullptr)->wait();
+    start_staging(processor, *array_, {{whole, copy.host}}, nullptr)->wait();
     address_ = copy.address;
   } else if (path == Path::p2p) {
     const ArrayReader reader(processor, array_, path);

@@ -140,9 +140,7 @@ void ArrayReader::deliver_from_maps(ReadPlan& plan) const {
 }
 
 std::unique_ptr<Workers::Job> start_staging(Processor& processor, const StoredArray& array,
-                                            const std::vector<Extent>& runs, std::byte* memory,
-                                            Fence memory_free) {
-  std::vector<Delivery> wanted = keeping_distances(runs, memory);
+                                            std::vector<Delivery> wanted, Fence memory_free) {
   expect_to_verify(processor, array, wanted);
   ReadPlan plan = plan_steps(std::move(wanted), kLargestLane);
   return processor.workers().start(

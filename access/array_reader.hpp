@@ -31,11 +31,11 @@ class ArrayReader {
   Ring* ring_ = nullptr;  // null on the paths that map
 };
 
-/// Reads and verifies `runs` of whole blocks, in address order, straight into host memory: each
-/// goes as far from `memory` as it is from the first. It borrows `processor` and `array`.
+/// Reads and verifies runs of whole blocks straight into host memory. Runs that meet in the array
+/// also meet there. It borrows `processor` and `array`.
 [[nodiscard]] std::unique_ptr<Workers::Job> start_staging(Processor& processor,
                                                           const StoredArray& array,
-                                                          const std::vector<Extent>& runs,
-                                                          std::byte* memory, Fence memory_free);
+                                                          std::vector<Delivery> wanted,
+                                                          Fence memory_free);
 
 }  // namespace pmgpu::detail

@@ -88,8 +88,10 @@ std::unique_ptr<Workers::Job> WindowReader::fill(std::size_t index, const std::v
                                                  std::uint64_t place, Fence free) {
   const StoredArray& array = *arrays_[index];
   for (const Extent run : runs) copied_bytes_ += array.blocks_around(run).bytes;
-  if (readers_.empty())
-    return start_staging(*processor_, array, runs, buffers_.host + place, std::move(free));
+  if (readers_.empty()) {
+    return start_staging(*processor_, array, keeping_distances(runs, buffers_.host + place),
+                         std::move(free));
+  }
   std::vector<Delivery> wanted = keeping_distances(runs, buffers_.address.get() + place);
   wanted.back().part = array.blocks_around(wanted.back().part);
   return readers_[index].start(std::move(wanted), std::move(free));

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdint>
+#include <cstring>
 #include <optional>
 
 namespace pmgpu::detail {
@@ -39,6 +42,12 @@ bool steers_a_terminal(char32_t code) {
 
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
+    std::uint64_t eight = ~std::uint64_t{0};
+    if (text.size() >= sizeof eight) std::memcpy(&eight, text.data(), sizeof eight);
+    if ((eight & 0x8080'8080'8080'8080) == 0) {
+      text.remove_prefix(sizeof eight);
+      continue;
+    }
     const auto character = first_character(text);
     if (!character) return false;
     text.remove_prefix(character->bytes);
@@ -67,6 +76,10 @@ std::string quote(std::string_view text) {
   constexpr std::size_t kLongest = 300;
   return fmt::format("'{}{}'", escape(text.substr(0, kLongest)),
                      text.size() > kLongest ? "..." : "");
+}
+
+std::size_t characters_in(std::string_view text) {
+  return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xC0) != 0x80; });
 }
 
 std::string to_lower(std::string_view text) {

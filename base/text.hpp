@@ -14,6 +14,9 @@ std::string escape(std::string_view text);
 /// Escaped, in single quotes, and cut if it would swamp a message.
 std::string quote(std::string_view text);
 
+/// Of UTF-8.
+std::size_t characters_in(std::string_view text);
+
 std::string to_lower(std::string_view text);
 
 }  // namespace pmgpu::detail

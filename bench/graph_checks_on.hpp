@@ -8,8 +8,8 @@
 
 #include <pmgpu/bfs.hpp>
 
+#include "access/arena.hpp"
 #include "bench/graph_checks.hpp"
-#include "graph/arena.hpp"
 #include "graph/operators.hpp"
 
 namespace pmgpu::bench {

@@ -41,7 +41,9 @@ class FileStream final : public ByteStream {
  public:
   /// "-" is standard input.
   explicit FileStream(const std::filesystem::path& path);
+  FileStream(File file, std::string name) : ByteStream(std::move(name)), file_(std::move(file)) {}
 
+  [[nodiscard]] const File& file() const { return file_; }
   [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
   /// 0 for a pipe.
   [[nodiscard]] std::uint64_t size() const { return file_.size(); }

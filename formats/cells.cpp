@@ -20,15 +20,19 @@ std::size_t next_separator(std::string_view text, char separator) {
 /// After any apostrophes, which is what makes adding one reversible.
 bool is_like_a_formula(std::string_view name) {
   name.remove_prefix(std::min(name.size(), name.find_first_not_of('\'')));
-  return !name.empty() && std::string_view("=+-@\t").find(name.front()) != std::string_view::npos &&
+  return !name.empty() &&
+         std::string_view("=+-@\t\r").find(name.front()) != std::string_view::npos &&
          !parse_number(name, kBlanks);
 }
 
 }  // namespace
 
+std::string_view without_formula_guard(std::string_view inside) {
+  return inside.substr(inside.starts_with('\'') && is_like_a_formula(inside) ? 1 : 0);
+}
+
 std::string_view Cells::unquote(std::string_view inside, char quote) {
-  if (inside.starts_with('\'') && quote == '"' && is_like_a_formula(inside))
-    inside.remove_prefix(1);
+  if (quote == '"') inside = without_formula_guard(inside);
   if (inside.find(quote) == inside.npos) return inside;
   const std::size_t start = unquoted_.size();
   for (std::size_t at = 0; at < inside.size(); at += inside[at] == quote ? 2 : 1) {
@@ -92,7 +96,7 @@ std::optional<std::string_view> comment_among_names(std::string_view line, char 
 void append_cell(std::string& line, std::string_view name, char separator) {
   const bool as_text = (separator == ',' || name.starts_with('\'')) && is_like_a_formula(name);
   const bool is_plain =
-      name.find_first_of(" \t,;|\"'#%{\x1a") == name.npos && !name.starts_with("//");
+      name.find_first_of(" \t\r\n,;|\"'#%{\x1a") == name.npos && !name.starts_with("//");
   if (is_plain && !as_text) {
     line += name;
     return;

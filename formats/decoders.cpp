@@ -18,12 +18,12 @@ class Decoder : public ByteStream {
  protected:
   [[nodiscard]] ByteStream& source() const { return *source_; }
   [[noreturn]] void refuse(std::string_view cause) const {
-    fail(Errc::bad_input, "cannot read {} as {}: {}", quote(name()), encoding_, cause);
+    fail(Errc::bad_input, "cannot read {} as {}: {}", quote(name()), escape(encoding_), cause);
   }
 
  private:
   std::shared_ptr<ByteStream> source_;
-  std::string_view encoding_;
+  std::string encoding_;
 };
 
 class GzipDecoder final : public Decoder {
@@ -88,25 +88,27 @@ class ZstdDecoder final : public Decoder {
   bool in_frame_ = false;
 };
 
-class Utf16Decoder final : public Decoder {
+class Transcoder final : public Decoder {
  public:
-  explicit Utf16Decoder(std::shared_ptr<ByteStream> stream)
-      : Decoder(std::move(stream), "UTF-16"), converter_(iconv_open("UTF-8", "UTF-16")) {
+  Transcoder(std::shared_ptr<ByteStream> stream, const std::string& encoding)
+      : Decoder(std::move(stream), encoding), converter_(iconv_open("UTF-8", encoding.c_str())) {
     if (reinterpret_cast<std::intptr_t>(converter_) == -1) refuse("this system has no converter");
   }
-  ~Utf16Decoder() override { iconv_close(converter_); }
+  ~Transcoder() override { iconv_close(converter_); }
 
  private:
   std::size_t produce(std::span<char> out) override {
-    const std::string_view in = source().peek(8);
-    if (in.empty()) return 0;
-    char* from = const_cast<char*>(in.data());
     char* to = out.data();
-    std::size_t in_left = in.size();
     std::size_t out_left = out.size();
-    iconv(converter_, &from, &in_left, &to, &out_left);
-    if (in_left == in.size()) refuse("it holds an invalid or incomplete character");
-    source().consume(in.size() - in_left);
+    // A byte-order mark gives nothing, which is not yet the end.
+    for (std::string_view in = source().peek(8); !in.empty(); in = source().peek(8)) {
+      char* from = const_cast<char*>(in.data());
+      std::size_t in_left = in.size();
+      iconv(converter_, &from, &in_left, &to, &out_left);
+      if (in_left == in.size()) refuse("it holds an invalid or incomplete character");
+      source().consume(in.size() - in_left);
+      if (out_left < out.size()) break;
+    }
     return out.size() - out_left;
   }
 
@@ -125,10 +127,19 @@ std::shared_ptr<ByteStream> decompressed(std::shared_ptr<ByteStream> stream) {
   return stream;
 }
 
+std::shared_ptr<ByteStream> transcoded(std::shared_ptr<ByteStream> stream,
+                                       const std::string& encoding) {
+  return std::make_shared<Transcoder>(std::move(stream), encoding);
+}
+
 std::shared_ptr<ByteStream> as_utf8(std::shared_ptr<ByteStream> stream) {
-  const std::string_view start = stream->peek(3);
+  using std::operator""sv;
+  const std::string_view start = stream->peek(4);
+  if (start.starts_with("\xff\xfe\0\0"sv) || start.starts_with("\0\0\xfe\xff"sv)) {
+    return transcoded(std::move(stream), "UTF-32");
+  }
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
-    return std::make_shared<Utf16Decoder>(std::move(stream));
+    return transcoded(std::move(stream), "UTF-16");
   }
   if (start.starts_with("\xef\xbb\xbf")) stream->consume(3);
   return stream;

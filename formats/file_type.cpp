@@ -5,6 +5,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "formats/array_formats.hpp"
+#include "formats/decoders.hpp"
 #include "formats/fields.hpp"
 
 namespace pmgpu::detail {
@@ -17,8 +19,9 @@ constexpr std::array kStarts{
     Sign{"<?xml", "XML, such as GraphML or GEXF"},
     Sign{"PAR1", "a Parquet file"},
     Sign{"ARROW1", "an Arrow file"},
-    Sign{"\x93NUMPY", "a NumPy array"},
+    Sign{"\x93NUMPY", "a NumPy array, which --as array imports"},
     Sign{"PMGPU\r\n", "a pmgpu namespace"},
+    Sign{"\xd0\xcf\x11\xe0", "a spreadsheet, which needs saving as text"},
     Sign{"PK\x03\x04", "a zip archive or a spreadsheet, which needs unpacking or saving as text"},
     Sign{"BZh", "compressed with bzip2, which needs unpacking"},
     Sign{"\3757zXZ", "compressed with xz, which needs unpacking"},
@@ -54,6 +57,23 @@ std::optional<std::string_view> format_by_line(std::string_view line) {
   return is_konect ? std::optional("konect") : std::nullopt;
 }
 
+/// The pyarrow call that reads a file which starts so.
+std::optional<std::string_view> columnar_reader(std::string_view start) {
+  if (start.starts_with("PAR1\x15")) return "parquet.read_table(sys.argv[1])";
+  if (start.starts_with(std::string_view("ARROW1\0", 7)) ||
+      start.starts_with(std::string_view("FEA1\0", 5))) {
+    return "feather.read_table(sys.argv[1])";
+  }
+  if (start.starts_with("\xff\xff\xff\xff")) return "ipc.open_stream(sys.argv[1]).read_all()";
+  return std::nullopt;
+}
+
+std::string shell_word(std::string_view text) {
+  std::string word = "'";
+  for (const char c : escape(text)) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return word + '\'';
+}
+
 }  // namespace
 
 std::string content_extension(const std::filesystem::path& path) {
@@ -67,6 +87,31 @@ std::optional<std::string_view> other_type_by_content(std::string_view start) {
   }
   if (start.find('\0') != start.npos) return "binary, or UTF-16 without a byte-order mark";
   return std::nullopt;
+}
+
+void refuse_columnar_file(std::string_view start, const std::string& file) {
+  const auto reader = columnar_reader(start);
+  if (!reader) return;
+  fail(Errc::unsupported_format,
+       "{} is {} file, which Python imports with pyarrow:\n"
+       "  python3 -c 'import sys; from pyarrow import csv, {}; csv.write_csv({}, "
+       "sys.stdout.buffer)' {} | "
+       "pmgpu import NS NAME - --as table",
+       quote(file), start.starts_with("PAR1") ? "a Parquet" : "an Arrow",
+       reader->substr(0, reader->find('.')), *reader, shell_word(file));
+}
+
+ObjectKind kind_of_file(const std::filesystem::path& path, std::string_view format) {
+  std::error_code ignored;
+  if (format.empty() && path != "-" && is_regular_file(path, ignored)) {
+    const auto stream = decompressed(std::make_shared<FileStream>(path));
+    const std::string_view start = stream->peek(64);
+    if (starts_as_npy(start) || starts_as_safetensors(start)) return ObjectKind::array;
+    if (columnar_reader(start)) return ObjectKind::table;
+  }
+  const std::string named = format.empty() ? content_extension(path) : '.' + to_lower(format);
+  if (named == ".npy" || named == ".safetensors" || named == ".npz") return ObjectKind::array;
+  return named == ".csv" ? ObjectKind::table : ObjectKind::graph;
 }
 
 bool is_matrix_market_banner(std::string_view line) {

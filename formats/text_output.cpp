@@ -77,6 +77,13 @@ void TextOutput::end_line() {
   if (text_.size() >= 1_MiB) flush();
 }
 
+void TextOutput::add_bytes(std::string_view bytes) {
+  if (is_terminal_)
+    fail(Errc::invalid_argument, "this format is binary, and the output is a terminal");
+  flush();
+  file_.append(std::as_bytes(std::span(bytes)));
+}
+
 void TextOutput::finish() {
   flush();
   // Some file systems report a full disk no earlier than this.

@@ -24,6 +24,8 @@ class TextOutput {
   void add_name(std::string_view name, char separator);
   void add_number(double number);
   void end_line();
+  /// For a format that is not all text.
+  void add_bytes(std::string_view bytes);
 
   void finish();
 

@@ -1,3 +1,4 @@
+set(processors access)
 if(PMGPU_HAS_CUDA)
   pmgpu_add_layer(gpu
     SOURCES checksum_kernel.cu copy_kernel.cu cuda_calls.cpp gpu.cpp gpu_batch.cpp
@@ -6,4 +7,6 @@ if(PMGPU_HAS_CUDA)
     USES access)
   target_link_libraries(pmgpu_gpu PUBLIC CUDA::cudart_static)
   target_compile_definitions(pmgpu_gpu PUBLIC PMGPU_HAS_CUDA)
+  list(APPEND processors gpu)
 endif()
+pmgpu_add_layer(processors SOURCES processor_choice.cpp USES ${processors})

@@ -12,4 +12,4 @@ endif()
 pmgpu_add_layer(graph
   SOURCES components.cpp dispatch.cpp generate.cpp graph_algorithm.cpp graph_map.cpp pagerank.cpp
           rank_checkpoint.cpp searches.cpp
-  USES ${backends})
+  USES ${backends} processors)

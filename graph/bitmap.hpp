@@ -1,31 +1,14 @@
 #pragma once
 
 #include <atomic>
-#include <bit>
 #include <cstdint>
 
-#include "graph/atomics.hpp"
+#include "base/atomics.hpp"
+#include "base/bits.hpp"
 
 namespace pmgpu::detail {
 
 inline constexpr unsigned kWordBits = 32;
-
-/// Of a word that is not zero.
-PMGPU_HOST_DEVICE inline unsigned lowest_bit(std::uint32_t word) {
-#ifdef __CUDA_ARCH__
-  return __ffs(static_cast<int>(word)) - 1;
-#else
-  return std::countr_zero(word);
-#endif
-}
-
-PMGPU_HOST_DEVICE inline unsigned count_bits(std::uint32_t word) {
-#ifdef __CUDA_ARCH__
-  return __popc(word);
-#else
-  return std::popcount(word);
-#endif
-}
 
 /// The bits of word `word` whose numbers are below `end`.
 PMGPU_HOST_DEVICE inline std::uint32_t bits_below(std::uint64_t end, std::uint64_t word) {

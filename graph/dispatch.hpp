@@ -4,7 +4,7 @@
 
 #include <pmgpu/run_options.hpp>
 
-#include "access/processor.hpp"
+#include "gpu/processor_choice.hpp"
 #include "graph/engines.hpp"
 #include "graph/generator.hpp"
 
@@ -13,10 +13,10 @@ namespace pmgpu::detail {
 /// The processor that the options lead to, and its twin of each algorithm.
 class Backend {
  public:
-  explicit Backend(const RunOptions& options);
+  explicit Backend(const RunOptions& options) : chosen_(choose_processor(options)) {}
 
-  [[nodiscard]] const Placement& placement() const { return placement_; }
-  [[nodiscard]] Processor& processor() const { return *processor_; }
+  [[nodiscard]] const Placement& placement() const { return chosen_.placement; }
+  [[nodiscard]] Processor& processor() const { return *chosen_.processor; }
 
   [[nodiscard]] std::unique_ptr<Engine> make_engine(EngineMakers::Maker EngineMakers::* which,
                                                     const Graph& graph) const;
@@ -25,8 +25,7 @@ class Backend {
                                                           const Progress& progress) const;
 
  private:
-  std::shared_ptr<Processor> processor_;
-  Placement placement_;
+  ChosenProcessor chosen_;
 };
 
 }  // namespace pmgpu::detail

@@ -4,9 +4,9 @@
 
 #include <pmgpu/pagerank.hpp>
 
+#include "access/arena.hpp"
 #include "base/error.hpp"
 #include "base/trace.hpp"
-#include "graph/arena.hpp"
 #include "graph/rank_checkpoint.hpp"
 
 namespace pmgpu {

@@ -5,9 +5,9 @@
 
 #include <pmgpu/pagerank.hpp>
 
+#include "access/arena.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "graph/arena.hpp"
 
 namespace pmgpu::detail {
 namespace {

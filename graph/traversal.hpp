@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
+#include "access/arena.hpp"
 #include "access/read_ahead.hpp"
 #include "access/windows.hpp"
-#include "graph/arena.hpp"
 #include "graph/edge_cache.hpp"
 #include "graph/list_index.hpp"
 #include "graph/vertex_budget.hpp"

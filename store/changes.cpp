@@ -2,6 +2,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "store/handles.hpp"
+#include "store/stored_array.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -92,7 +94,9 @@ Changes::Changes(std::shared_ptr<Store> store) : store_(std::move(store)), turn_
 }
 
 Changes::~Changes() {
-  for (const auto& [name, object] : created_) object->discard();
+  for (const Drafts* drafts : {&created_, &extended_}) {
+    for (const auto& [name, object] : *drafts) object->discard();
+  }
 }
 
 void Changes::fail_missing(std::string_view name) const {
@@ -120,7 +124,32 @@ std::shared_ptr<DraftObject> Changes::create(std::string_view name, ObjectRecord
   return object;
 }
 
+Group Changes::committed_group(std::string_view name) const {
+  if (created_.contains(name) || extended_.contains(name)) {
+    fail(Errc::invalid_argument, "this transaction already writes {}; commit it before adding more",
+         quote(name));
+  }
+  const auto kept = kept_.find(name);
+  if (kept == kept_.end()) fail_missing(name);
+  const auto object = store_->catalog()->objects.at(kept->second);
+  if (object->kind == kArrayKind)
+    fail(Errc::wrong_type, "{} is a plain array, to which nothing can be added", quote(name));
+  return Handles::wrap<Group>(
+      std::make_shared<const StoredObject>(StoredObject{store_, std::string(name), object}));
+}
+
+std::shared_ptr<DraftObject> Changes::extend(std::string_view name) {
+  auto more = std::make_shared<DraftObject>(
+      DraftObject{.store = store_, .name = committed_group(name).name()});
+  extended_.emplace(name, more);
+  return more;
+}
+
 void Changes::remove(std::string_view name) {
+  if (const auto extended = extended_.find(name); extended != extended_.end()) {
+    extended->second->discard();
+    extended_.erase(extended);
+  }
   if (const auto created = created_.find(name); created != created_.end()) {
     created->second->discard();
     created_.erase(created);
@@ -144,6 +173,8 @@ void Changes::rename(std::string_view old_name, std::string_view new_name) {
   if (rename_in(created_)) return;
   if (!rename_in(kept_)) fail_missing(old_name);
   vacated_.insert(kept_.find(new_name)->second);
+  if (auto moved = extended_.extract(std::string(old_name)))
+    extended_.emplace(new_name, moved.mapped());
 }
 
 Catalog Changes::without_the_new() const {
@@ -167,24 +198,40 @@ Catalog Changes::without_the_new() const {
 }
 
 void Changes::require_settled() const {
-  for (const auto& [name, object] : created_) {
-    for (const auto& [member, draft] : object->arrays) draft->require_settled();
+  for (const Drafts* drafts : {&created_, &extended_}) {
+    for (const auto& [name, object] : *drafts) {
+      if (object->unfinished) {
+        fail(Errc::busy, "the writer of {} has not finished; finish it, or give up the transaction",
+             quote(name));
+      }
+      for (const auto& [member, draft] : object->arrays) draft->require_settled();
+    }
   }
   static_cast<void>(without_the_new());
 }
 
 void Changes::commit() {
-  decltype(Catalog::objects) sealed;
-  for (const auto& [name, object] : created_) {
-    auto record = std::make_shared<ObjectRecord>(object->header);
-    for (const auto& [member, draft] : object->arrays) {
-      record->arrays.emplace(member, draft->seal());
+  const auto seal = [](const Drafts& drafts) {
+    decltype(Catalog::objects) sealed;
+    for (const auto& [name, object] : drafts) {
+      auto record = std::make_shared<ObjectRecord>(object->header);
+      for (const auto& [member, draft] : object->arrays)
+        record->arrays.emplace(member, draft->seal());
+      sealed.emplace(name, std::move(record));
     }
-    sealed.emplace(name, std::move(record));
-  }
+    return sealed;
+  };
+  auto created = seal(created_);
+  const auto additions = seal(extended_);
   const auto writer = store_->lock_writer();
   Catalog next = without_the_new();
-  next.objects.merge(sealed);
+  next.objects.merge(created);
+  for (const auto& [name, more] : additions) {
+    std::shared_ptr<ObjectRecord>& group = next.objects.at(name);
+    group = std::make_shared<ObjectRecord>(*group);
+    group->arrays.merge(more->arrays);
+    if (!more->arrays.empty()) fail_taken(member_label(name, more->arrays.begin()->first));
+  }
   store_->commit(std::move(next));
 }
 

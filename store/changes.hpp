@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include <pmgpu/transaction.hpp>
+
 #include "store/catalog.hpp"
 #include "store/draft_array.hpp"
 #include "store/store.hpp"
@@ -20,6 +22,8 @@ struct DraftObject {
   std::string name;
   ObjectRecord header;
   std::map<std::string, std::shared_ptr<DraftArray>, std::less<>> arrays;
+  /// Its writer has more to add, or has failed; either bars the commit.
+  bool unfinished = false;
 
   std::shared_ptr<DraftArray> add(std::string_view member, Dtype dtype, Shape shape,
                                   Attributes attributes);
@@ -35,6 +39,10 @@ class Changes {
   ~Changes();
 
   std::shared_ptr<DraftObject> create(std::string_view name, ObjectRecord header);
+  /// The committed group that now has this name in the transaction.
+  [[nodiscard]] Group committed_group(std::string_view name) const;
+  /// The result's arrays join those of that group, whose own stay where they are.
+  std::shared_ptr<DraftObject> extend(std::string_view name);
   void remove(std::string_view name);
   void rename(std::string_view old_name, std::string_view new_name);
   void require_unused(std::string_view name) const;
@@ -52,8 +60,13 @@ class Changes {
   /// each with the name that it has in the catalog, and the catalog's names that go.
   std::map<std::string, std::string, std::less<>> kept_;
   std::set<std::string, std::less<>> vacated_;
-  std::map<std::string, std::shared_ptr<DraftObject>, std::less<>> created_;
+  using Drafts = std::map<std::string, std::shared_ptr<DraftObject>, std::less<>>;
+  Drafts created_;
+  Drafts extended_;  // under names that are kept
 };
+
+/// Throws if the transaction has ended.
+Changes& changes_of(const Transaction& transaction);
 
 /// `what` says which name it is: "name", "kind".
 void require_valid_name(std::string_view name, std::string_view what);

@@ -21,10 +21,13 @@ Transaction::Transaction(Transaction&&) noexcept = default;
 Transaction& Transaction::operator=(Transaction&&) noexcept = default;
 Transaction::~Transaction() = default;
 
-Changes& Transaction::changes() const {
-  if (!state_) fail(Errc::invalid_argument, "this transaction has ended; begin another");
-  return *state_;
+Changes& detail::changes_of(const Transaction& transaction) {
+  const auto& changes = Handles::state(transaction);
+  if (!changes) fail(Errc::invalid_argument, "this transaction has ended; begin another");
+  return *changes;
 }
+
+Changes& Transaction::changes() const { return changes_of(*this); }
 
 NewArray Transaction::create(std::string_view name, Dtype dtype, Shape shape,
                              Attributes attributes) {

@@ -1,7 +1,8 @@
 pmgpu_add_layer(tools
-  SOURCES algorithm_commands.cpp cli.cpp command_line.cpp completion.cpp device_commands.cpp
-          doctor_command.cpp graph_command_line.cpp graph_commands.cpp maintenance_commands.cpp
-          manual.cpp namespace_commands.cpp progress_bar.cpp shell_words.cpp
+  SOURCES algorithm_commands.cpp cli.cpp command_line.cpp completion.cpp computing_command_line.cpp
+          data_command_line.cpp data_commands.cpp descriptions.cpp device_commands.cpp
+          doctor_command.cpp maintenance_commands.cpp manual.cpp namespace_commands.cpp
+          progress_bar.cpp query_command.cpp shell_words.cpp
           doctor/bus_checks.cpp doctor/diagnosis.cpp doctor/limit_checks.cpp doctor/p2p_checks.cpp
           doctor/pmem_checks.cpp doctor/survey.cpp doctor/topology.cpp
   USES formats devices

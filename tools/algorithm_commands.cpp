@@ -16,19 +16,6 @@
 namespace pmgpu::detail {
 namespace {
 
-std::string describe_path(const PathChoice& choice, Json& json) {
-  json["path"] = to_string(choice.path);
-  json["passed_over"] = Json::array();
-  json["means"] = choice.means;
-  std::string text = fmt::format("path        {}{}{}\n", to_string(choice.path),
-                                 choice.means.empty() ? "" : ": ", choice.means);
-  for (const auto& [path, reason] : choice.passed_over) {
-    json["passed_over"].push_back({{"path", to_string(path)}, {"reason", reason}});
-    text += fmt::format("            not {}: {}\n", to_string(path), reason);
-  }
-  return text;
-}
-
 /// What every algorithm's command does around its run. All that can be refused is refused before
 /// the costly set-up.
 class GraphJob {
@@ -69,14 +56,10 @@ class GraphJob {
     if (args_.save || !args_.output.empty()) deliver(values(), report);
     report.text += describe_placement(algorithm.placement(), report.json);
     report.text += describe_path(algorithm.path(), report.json);
-    report.json["seconds"] = seconds_;
-    report.json["setup_seconds"] = setup_seconds_;
-    report.json["bytes_read"] = bytes_read_;
+    report.text += describe_cost(seconds_, setup_seconds_, bytes_read_, report.json);
     const PathCounters counters = algorithm.counters();
     report.json["requests"] = counters.requests;
     report.json["cache_hits"] = counters.cache_hits;
-    report.text += fmt::format("seconds     {:.6f}, after {:.3f} to set up\nread        {}\n",
-                               seconds_, setup_seconds_, format_size(bytes_read_));
     return report;
   }
 

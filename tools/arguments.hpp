@@ -10,8 +10,11 @@
 #include <pmgpu/graph_import.hpp>
 #include <pmgpu/namespace.hpp>
 #include <pmgpu/pagerank.hpp>
+#include <pmgpu/query.hpp>
 #include <pmgpu/run_options.hpp>
+#include <pmgpu/table_files.hpp>
 
+#include "formats/file_type.hpp"
 #include "pmem/devices.hpp"
 
 namespace CLI {
@@ -34,13 +37,16 @@ struct Arguments {
   std::vector<std::string> names;
   std::string file;
   std::string shell;
-  std::string import_as;
+  std::optional<ObjectKind> import_as;
+  /// The flags that were given, and that serve only one kind of object.
+  std::vector<std::pair<std::string, ObjectKind>> kind_flags;
   std::string source;
   std::string output;
   std::string temp_dir;
   std::optional<std::string> save;
   std::optional<std::string> checkpoint;
   bool replace = false;
+  bool append = false;
   bool repair = false;
   bool force = false;
   std::uint64_t size = 0;
@@ -48,7 +54,12 @@ struct Arguments {
   DeviceRequest device;
   GraphImportOptions import;
   GraphExportOptions exporting;
+  CsvOptions csv;
   GenerateOptions generate;
+  std::optional<std::uint64_t> rows;
+  /// None for lineitem.
+  std::optional<GraphModel> graph_model;
+  QueryText query;
   PageRankOptions pagerank;
   RunOptions run;
 

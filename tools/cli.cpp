@@ -37,6 +37,7 @@ Report run_command(const Arguments& args, std::ostream& err) {
       {"sssp", run_sssp},
       {"pagerank", run_pagerank},
       {"components", run_components},
+      {"query", run_query},
       {"completion", run_completion},
       {"manual", run_manual},
   };
@@ -90,7 +91,7 @@ int run_cli(const std::vector<std::string>& words, std::ostream& out, std::ostre
     report = report_failure(Errc::io, escape(error.what()), kExitFailed, err);
   }
 
-  *text_out << (json ? to_text(report.json) : report.text) << std::flush;
+  *text_out << (json && !report.text_is_json ? to_text(report.json) : report.text) << std::flush;
   if (out) return report.status;
   err << "pmgpu: cannot write to standard output\n";
   return std::max(report.status, kExitFailed);

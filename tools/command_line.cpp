@@ -14,12 +14,12 @@ void add_namespace_commands(CLI::App& app, Arguments& args) {
 
   add_command(app, args, "info", "Show a namespace's medium, durability and size", "data.pm");
   add_command(app, args, "ls", "List what a namespace holds", "data.pm");
-  add_command(app, args, "rm", "Remove an array or graph", "data.pm votes")
+  add_command(app, args, "rm", "Remove an array, graph or table", "data.pm votes")
       .add_option("NAME", args.name, "What to remove")
       ->required();
 
   CLI::App& mv =
-      add_command(app, args, "mv", "Rename an array or graph", "data.pm votes votes-2008");
+      add_command(app, args, "mv", "Rename an array, graph or table", "data.pm votes votes-2008");
   mv.add_option("OLD", args.name, "Its name")->required();
   mv.add_option("NEW", args.new_name, "Its new name")->required();
   mv.add_flag("--replace", args.replace, "Replace an object of that name");
@@ -120,10 +120,10 @@ CLI::App& add_command(CLI::App& app, Arguments& args, const std::string& name,
 
 std::shared_ptr<CLI::App> define_commands(Arguments& args) {
   auto app = std::make_shared<CLI::App>(
-      "Arrays and graphs on persistent memory or disk, for CUDA kernels", "pmgpu");
+      "Arrays, graphs and tables on persistent memory or disk, for CUDA kernels", "pmgpu");
   app->require_subcommand(0, 1);
   for (const auto add : {add_namespace_commands, add_maintenance_commands, add_machine_commands,
-                         add_graph_commands, add_help_commands}) {
+                         add_data_commands, add_computing_commands, add_help_commands}) {
     add(*app, args);
   }
   app->set_version_flag("--version", "pmgpu " PMGPU_VERSION);
@@ -149,6 +149,7 @@ Arguments parse_command_line(const std::vector<std::string>& words) {
   if (args.run.on == On::cpu && args.run.gpu) {
     fail(Errc::invalid_argument, "--on cpu and --gpu contradict each other");
   }
+  check_data_flags(chosen, args);
   args.command = full_name(chosen).substr(app->get_name().size() + 1);
   return args;
 }

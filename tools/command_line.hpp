@@ -15,6 +15,13 @@ CLI::App& add_bare_command(CLI::App& parent, Arguments& args, const std::string&
 CLI::App& add_command(CLI::App& app, Arguments& args, const std::string& name,
                       const std::string& summary, const std::string& example);
 
-void add_graph_commands(CLI::App& app, Arguments& args);
+void add_processor_flags(CLI::App& command, RunOptions& run);
+/// Those, and how to reach the data.
+void add_run_flags(CLI::App& command, RunOptions& run);
+
+void add_data_commands(CLI::App& app, Arguments& args);
+void add_computing_commands(CLI::App& app, Arguments& args);
+/// What the flags of `import` and `generate` must agree on. Throws Errc::invalid_argument.
+void check_data_flags(const CLI::App& command, Arguments& args);
 
 }  // namespace pmgpu::detail

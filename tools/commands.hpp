@@ -23,6 +23,8 @@ struct Report {
   Json json = Json::object();
   std::string text;
   int status = kExitDone;
+  /// For numbers that have more digits than `json` could hold.
+  bool text_is_json = false;
 };
 
 Report run_create(const Arguments& args, const Console& console);
@@ -48,9 +50,13 @@ Report run_bfs(const Arguments& args, const Console& console);
 Report run_sssp(const Arguments& args, const Console& console);
 Report run_pagerank(const Arguments& args, const Console& console);
 Report run_components(const Arguments& args, const Console& console);
+Report run_query(const Arguments& args, const Console& console);
 
 /// Passes on what opening `ns` found.
 Namespace with_warnings(Namespace ns, const Console& console);
+
+/// Empty if there is none.
+std::string kind_of_object(const Namespace& ns, std::string_view name);
 
 [[noreturn]] void fail_without_replace(const std::string& name, const std::string& ns);
 
@@ -63,6 +69,10 @@ std::string complete_line(std::string_view line, std::optional<std::string_view>
 /// Adds a graph's keys to `json`, and returns them in words.
 std::string describe_graph(const Graph& graph, Json& json);
 
+/// The same for a table, and for an array.
+std::string describe_table(const Table& table, Json& json);
+std::string describe_array(const Array& array, Json& json);
+
 /// An id as a number, and a name as a string.
 Json vertex_json(const Graph& graph, VertexId id);
 /// The same for people.
@@ -70,6 +80,11 @@ std::string vertex_text(const Graph& graph, VertexId id);
 
 /// Adds the keys for where it ran, and returns the line.
 std::string describe_placement(const Placement& placement, Json& json);
+/// The same for how it reached the data.
+std::string describe_path(const PathChoice& choice, Json& json);
+/// The same for what it took.
+std::string describe_cost(double seconds, double setup_seconds, std::uint64_t bytes_read,
+                          Json& json);
 
 /// Safe on a terminal too: all but plain ASCII is escaped, and what is not UTF-8 is replaced.
 std::string to_text(const Json& json);

@@ -83,9 +83,11 @@ struct Typed {
 std::vector<std::string> values_for(const CLI::Option& slot, const Typed& typed) {
   std::vector<std::string> values;
   const std::string name = slot.get_name();
-  if (name == "NAME" || name == "GRAPH" || name == "OLD") {
+  if (name == "NAME" || name == "GRAPH" || name == "TABLE" || name == "OLD") {
     for (const ObjectInfo& object : Namespace::open(typed.positionals.at(0)).list()) {
-      if (name != "GRAPH" || object.kind == Graph::kKind) values.push_back(object.name);
+      const bool has_rows = object.kind == Table::kKind || object.kind == "array";
+      if ((name != "GRAPH" || object.kind == Graph::kKind) && (name != "TABLE" || has_rows))
+        values.push_back(object.name);
     }
   } else if (name == "DEV") {
     for (const DeviceInfo& device : list_devices().devices)

@@ -14,7 +14,7 @@ constexpr std::string_view kManualOpening = R"(.SH SYNOPSIS
 .RI [ ARGUMENT ...]
 .RB [ \-\-json ]
 .SH DESCRIPTION
-pmgpu keeps named arrays and graphs in a crash-consistent, checksummed
+pmgpu keeps named arrays, graphs and tables in a crash-consistent, checksummed
 .IR namespace ,
 and hands them to CUDA kernels as plain memory.
 A namespace lies in a file, on a DAX device or on a block device.

@@ -56,6 +56,7 @@ Report describe(const std::string& path, const Namespace& ns) {
 /// Adds the keys of the object's kind to `json`, and returns them in words.
 std::string describe_object(const Namespace& ns, const ObjectInfo& object, Json& json) {
   if (object.kind == Graph::kKind) return describe_graph(Graph(ns, object.name), json);
+  if (object.kind == Table::kKind) return describe_table(Table(ns, object.name), json);
   if (object.kind != "array") {
     const Group group = ns.group(object.name);
     json["members"] = group.members();
@@ -64,12 +65,7 @@ std::string describe_object(const Namespace& ns, const ObjectInfo& object, Json&
     return fmt::format("{} arrays{}", group.members().size(),
                        step == group.attributes().end() ? "" : ", step " + escape(step->second));
   }
-  const Array array = ns.array(object.name);
-  json["dtype"] = to_string(array.dtype());
-  json["shape"] = array.shape();
-  json["sealed"] = array.sealed();
-  return fmt::format("{} [{}]{}", to_string(array.dtype()), fmt::join(array.shape(), ", "),
-                     array.sealed() ? "" : ", unsealed");
+  return describe_array(ns.array(object.name), json);
 }
 
 }  // namespace
@@ -77,6 +73,13 @@ std::string describe_object(const Namespace& ns, const ObjectInfo& object, Json&
 Namespace with_warnings(Namespace ns, const Console& console) {
   for (const std::string& warning : ns.info().warnings) console.warn(warning);
   return ns;
+}
+
+std::string kind_of_object(const Namespace& ns, std::string_view name) {
+  for (const ObjectInfo& object : ns.list()) {
+    if (object.name == name) return object.kind;
+  }
+  return {};
 }
 
 void fail_without_replace(const std::string& name, const std::string& ns) {

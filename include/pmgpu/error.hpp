@@ -25,6 +25,7 @@ enum class Errc {
   io,                  ///< the operating system reported a failure
   changed,             ///< the array was changed in place after this handle or transfer saw it
   timed_out,           ///< a kernel waited too long for the host
+  overflow,            ///< an exact result does not fit its type
 };
 
 /// The enumerator's own name.

@@ -65,7 +65,8 @@ TEST_F(Cli, EachFailureNamesItsCauseAndChangesNothing) {
   expect_error({"create", ns_}, 1, "--force");
   expect_error({"import", ns_, "g", edges_}, 1, "--replace");
   expect_error({"import", ns_, "g", folder_.write("bad", "1 2\n3\n"), "--replace"}, 1, "line 2");
-  expect_error({"import", ns_, "t", folder_.write("t.csv", "1,2\n")}, 1, "--as graph");
+  expect_error({"import", ns_, "t", folder_.write("t.csv", "1,2\n"), "--undirected"}, 1,
+               "--as graph");
   expect_error({"import", edges_, "g", ns_}, 1, "not a pmgpu namespace");
   const Namespace writer = medium_.open(Mode::write);
   expect_error({"import", ns_, "h", edges_}, 1, "another writer");

@@ -48,6 +48,11 @@ void place(Processor& processor, T* target, const T& value) {
 }
 
 template <class T>
+void place_each(Processor& processor, T* target, const std::vector<T>& values) {
+  if (!values.empty()) processor.upload(target, std::as_bytes(std::span(values)));
+}
+
+template <class T>
 std::vector<T> fetch_all(Processor& processor, const T* source, std::uint64_t count) {
   std::vector<T> values(count);
   processor.download(source, std::as_writable_bytes(std::span(values)));

@@ -1,14 +1,18 @@
 #pragma once
 
-// Unordered atomic operations on words of 32 or 64 bits, for either processor. The end of an
-// operator, or of a round, is what makes them visible.
+// Atomic operations on words of 32 or 64 bits, for either processor.
 
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <type_traits>
 
 #include <pmgpu/detail/host_device.hpp>
+#ifdef __NVCC__
+#include <cuda/atomic>
+#endif
 
+/// The end of a kernel, or of a round, is what makes these visible.
 namespace pmgpu::detail::relaxed {
 
 template <class Word>
@@ -31,6 +35,20 @@ PMGPU_HOST_DEVICE Word add(Word& word, std::type_identity_t<Word> value) {
   return atomicAdd(reinterpret_cast<Native<Word>*>(&word), value);
 #else
   return std::atomic_ref(word).fetch_add(value, std::memory_order_relaxed);
+#endif
+}
+
+/// To the bits of a double.
+PMGPU_HOST_DEVICE inline double add_real(std::uint64_t& word, double value) {
+#ifdef __CUDA_ARCH__
+  return atomicAdd(reinterpret_cast<double*>(&word), value);
+#else
+  std::uint64_t seen = peek(word);
+  while (!std::atomic_ref(word).compare_exchange_weak(
+      seen, std::bit_cast<std::uint64_t>(std::bit_cast<double>(seen) + value),
+      std::memory_order_relaxed)) {
+  }
+  return std::bit_cast<double>(seen);
 #endif
 }
 
@@ -83,3 +101,29 @@ PMGPU_HOST_DEVICE void store(Word& word, std::type_identity_t<Word> value) {
 }
 
 }  // namespace pmgpu::detail::relaxed
+
+/// Who reads what replace() stored also sees all that its thread wrote before.
+namespace pmgpu::detail::ordered {
+
+template <class Word>
+PMGPU_HOST_DEVICE Word load(Word& word) {
+#ifdef __CUDA_ARCH__
+  return cuda::atomic_ref<Word, cuda::thread_scope_device>(word).load(cuda::memory_order_acquire);
+#else
+  return std::atomic_ref(word).load(std::memory_order_acquire);
+#endif
+}
+
+/// Returns the word as it was.
+template <class Word>
+PMGPU_HOST_DEVICE Word replace(Word& word, Word expected, Word value) {
+#ifdef __CUDA_ARCH__
+  cuda::atomic_ref<Word, cuda::thread_scope_device>(word).compare_exchange_strong(
+      expected, value, cuda::memory_order_acq_rel);
+#else
+  std::atomic_ref(word).compare_exchange_strong(expected, value, std::memory_order_acq_rel);
+#endif
+  return expected;
+}
+
+}  // namespace pmgpu::detail::ordered

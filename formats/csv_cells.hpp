@@ -1,0 +1,39 @@
+#pragma once
+
+// What the text of one cell may mean.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "table/numbers.hpp"
+
+namespace pmgpu::detail {
+
+struct CellNumber {
+  tables::Wide units = 0;  ///< of 10^-scale; they count only if it is exact
+  unsigned scale = 0;
+  bool is_exact = true;   ///< it has no exponent, and not too many digits
+  bool is_whole = true;   ///< it has no decimal mark and no exponent
+  bool has_mark = false;  ///< a point or a comma
+  /// Such as 007 or +4930123456, whose digits a number would not keep.
+  bool is_code = false;
+  double real = 0;
+};
+
+/// The other one of point and comma, a blank or an apostrophe may mark thousands.
+std::optional<CellNumber> read_number(std::string_view text, char decimal_mark);
+
+/// true or false in any case. If `leniently`, also yes, no, t, f, y, n, 1 and 0.
+std::optional<bool> read_boolean(std::string_view text, bool leniently);
+
+/// Empty, NA, or one of `more`.
+bool is_null_anywhere(std::string_view text, const std::vector<std::string>& more);
+/// Spellings such as NULL and NaN, which in a column of text are text.
+bool is_null_among_values(std::string_view text);
+
+/// A number, a date or a boolean, however it is written.
+bool looks_like_a_value(std::string_view text);
+
+}  // namespace pmgpu::detail

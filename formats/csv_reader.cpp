@@ -1,0 +1,168 @@
+#include "formats/csv_reader.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "formats/cells.hpp"
+#include "formats/decoders.hpp"
+#include "formats/file_type.hpp"
+#include "table/layout.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+std::shared_ptr<ByteStream> open_csv_text(const std::shared_ptr<FileStream>& file,
+                                          const std::string& encoding) {
+  std::shared_ptr<ByteStream> bytes = decompressed(file);
+  const std::string_view start = bytes->peek(64).substr(0, 64);
+  refuse_columnar_file(start, file->name());
+  // Without a byte-order mark, UTF-16 shows in the zero halves of its ASCII.
+  const auto zeros_from = [&](std::size_t at) {
+    return start.size() >= 4 && start[at] == 0 && start[at + 2] == 0 && start[1 - at] != 0 &&
+           start[3 - at] != 0;
+  };
+  if (encoding.empty() && (zeros_from(0) || zeros_from(1)))
+    return transcoded(bytes, zeros_from(0) ? "UTF-16BE" : "UTF-16LE");
+  return as_utf8(encoding.empty() ? bytes : transcoded(bytes, encoding));
+}
+
+}  // namespace
+
+CsvReader::CsvReader(const InputFile& input, const CsvOptions& options, std::string_view stage)
+    : input_(input),
+      options_(options),
+      stage_(stage),
+      file_(std::make_shared<FileStream>(input.file.reopen(O_RDONLY), input.name)),
+      text_(open_csv_text(file_, options.encoding)),
+      dialect_(read_dialect()),
+      splitter_(dialect_.separator, dialect_.skipped_lines + 1) {}
+
+void CsvReader::skip_lines(std::uint64_t count) {
+  for (std::string_view text = text_->peek(); count > 0 && !text.empty(); text = text_->peek()) {
+    const std::size_t end = text.find_first_of("\r\n");
+    text_->consume(std::min(end, text.size()));
+    if (end == text.npos) continue;
+    text_->consume(text_->peek(2).starts_with("\r\n") ? 2 : 1);
+    --count;
+  }
+}
+
+std::pair<std::string_view, bool> CsvReader::look_ahead(std::size_t bytes) {
+  std::string_view text = text_->peek(bytes + 1);
+  if (text.size() > bytes) return {text.substr(0, bytes), false};
+  if (text.ends_with('\x1a')) text.remove_suffix(1);  // DOS ended files with it
+  return {text, true};
+}
+
+CsvDialect CsvReader::read_dialect() {
+  const std::string_view start = look_ahead(4_KiB).first;
+  if (start.empty()) input_.refuse("it is empty");
+  // A title or a first column may start as some other format does.
+  const auto type = other_type_by_content(start);
+  if (type && (start.find('\0') != start.npos || start.starts_with("<?xml"))) {
+    fail(Errc::unsupported_format, "{} is {}; tables are read from CSV", quote(input_.name), *type);
+  }
+  skip_lines(options_.skip_rows.value_or(0));
+  std::size_t bytes = 256_KiB;
+  const auto lines_in = [](std::string_view text) {
+    return std::count_if(text.begin(), text.end(), [](char c) { return c == '\n' || c == '\r'; });
+  };
+  if (lines_in(look_ahead(bytes).first) < 64) bytes = 4_MiB;
+  const auto [text, is_all] = look_ahead(bytes);
+  CsvDialect dialect = find_csv_dialect(text, is_all, options_, input_.name);
+  skip_lines(dialect.skipped_lines - options_.skip_rows.value_or(0));
+  return dialect;
+}
+
+void CsvReader::require_text(std::string_view text) {
+  const auto is_beyond_ascii = [](std::string_view some) {
+    char all = 0;
+    for (const char c : some) all = static_cast<char>(all | c);
+    return (all & 0x80) != 0;
+  };
+  if (text.find('\0') == text.npos && is_utf8(text)) {
+    has_utf8_ = has_utf8_ || is_beyond_ascii(text);
+    return;
+  }
+  std::uint64_t bad_line = 0;
+  for (const CsvRecord& record : splitter_.records()) {
+    for (const CsvCell each : splitter_.cells(record)) {
+      if (each.text.find('\0') != text.npos)
+        refuse_csv_line(input_.name, record.line, "it holds a NUL, as no text does");
+      if (is_utf8(each.text)) {
+        has_utf8_ = has_utf8_ || is_beyond_ascii(each.text);
+      } else if (bad_line == 0) {
+        bad_line = record.line;
+      }
+    }
+  }
+  if (bad_line == 0) input_.refuse("it holds a NUL, as no text does");
+  if (!has_utf8_ && options_.encoding.empty()) throw NotUtf8();
+  refuse_csv_line(input_.name, bad_line,
+                  "it is not UTF-8, as other lines are; mend it, or name the file's --encoding");
+}
+
+bool CsvReader::is_skipped(const CsvRecord& record) {
+  const auto cells = splitter_.cells(record);
+  const bool is_empty_text = dialect_.columns == 1 && cells[0].is_quoted;
+  if (record.line < dialect_.first_data_line || (record.filled == 0 && !is_empty_text)) return true;
+  const auto is_name = [](const std::string& name, CsvCell cell) { return name == cell.text; };
+  // With one column, a value may well equal its name.
+  if (dialect_.header.size() > 1 && std::equal(dialect_.header.begin(), dialect_.header.end(),
+                                               cells.begin(), cells.end(), is_name)) {
+    ++repeated_headers_;
+    return true;
+  }
+  if (record.filled <= dialect_.columns &&
+      (record.cells >= dialect_.needed_columns || options_.pad_rows))
+    return false;
+  if (record.cells < dialect_.needed_columns && cells[0].text.starts_with('#')) {
+    ++comments_;
+    return true;
+  }
+  const bool is_short = record.cells < dialect_.needed_columns;
+  refuse_csv_line(
+      input_.name, record.line,
+      fmt::format(
+          "it has {} cell{}, and the table has {} column{}; {}", record.cells,
+          record.cells == 1 ? "" : "s", dialect_.columns, dialect_.columns == 1 ? "" : "s",
+          is_short ? "--pad-rows fills the rest with nulls"
+                   : "quote a cell that holds the separator, or pass --separator or --skip-rows"));
+}
+
+bool CsvReader::next_batch() {
+  text_->consume(std::exchange(batch_bytes_, 0));
+  if (options_.progress) options_.progress(stage_, file_->bytes_read(), file_->size());
+  for (std::size_t bytes = 1_MiB;; bytes *= 2) {
+    const auto [text, is_all] = look_ahead(bytes);
+    if (text.empty()) return false;
+    batch_bytes_ = splitter_.split(text, is_all);
+    if (batch_bytes_ > 0) {
+      require_text(text.substr(0, batch_bytes_));
+      std::erase_if(splitter_.records(),
+                    [&](const CsvRecord& record) { return is_skipped(record); });
+      return true;
+    }
+    if (!splitter_.fault().empty())
+      refuse_csv_line(input_.name, splitter_.line(), splitter_.fault());
+    if (bytes >= tables::kLongestString) {
+      refuse_csv_line(
+          input_.name, splitter_.line(),
+          "this row is longer than the limit of 16 MiB, or a quote in it is never closed");
+    }
+  }
+}
+
+std::vector<std::string> CsvReader::warnings() const {
+  std::vector<std::string> all = dialect_.warnings;
+  if (repeated_headers_ > 0)
+    all.push_back(fmt::format("rows that repeat the header were skipped: {}", repeated_headers_));
+  if (comments_ > 0)
+    all.push_back(fmt::format("short lines that start with # were skipped: {}", comments_));
+  return all;
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,94 @@
+#include "formats/csv_tally.hpp"
+
+#include <algorithm>
+
+#include "formats/fields.hpp"
+#include "table/calendar.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+/// Money and measurements have so many at most; more are likely a float that was printed.
+constexpr unsigned kMostGuessedDecimals = 4;
+constexpr std::uint64_t kMostStrays = 100;
+
+}  // namespace
+
+void NumberTally::add(const CellNumber& number) {
+  are_exact = are_exact && number.is_exact;
+  are_whole = are_whole && number.is_whole;
+  scale = std::max(scale, number.scale);
+  if (!are_exact || scale > kMostGuessedDecimals) return;
+  constexpr std::array kFactors{10'000, 1000, 100, 10, 1};
+  const tables::Wide units = number.units * kFactors[number.scale];
+  least = std::min(least, units);
+  most = std::max(most, units);
+}
+
+tables::Type NumberTally::type() const {
+  using tables::fits_int64;
+  if (!are_exact || scale > kMostGuessedDecimals)
+    return {are_whole ? ColumnType::string : ColumnType::float64};
+  const tables::Wide unit = tables::power_of_ten(kMostGuessedDecimals - scale);
+  if (fits_int64(least / unit) && fits_int64(most / unit))
+    return {scale == 0 ? ColumnType::int64 : ColumnType::decimal, scale};
+  if (!are_whole) return {ColumnType::float64};
+  return {least == 0 && (most / unit) >> 64U == 0 ? ColumnType::uint64 : ColumnType::string};
+}
+
+bool ColumnTally::add_number(std::string_view text, std::uint64_t line, const CsvOptions& options,
+                             bool is_named_number) {
+  const auto pointed = options.decimal_mark == ',' ? std::nullopt : read_number(text, '.');
+  auto with_comma = pointed;
+  if (!pointed || pointed->has_mark) {
+    with_comma = options.decimal_mark == '.' || (pointed && !by_comma.fits)
+                     ? std::nullopt
+                     : read_number(text, ',');
+  }
+  const auto take = [&](NumberTally& tally, const std::optional<CellNumber>& number) {
+    tally.fits = tally.fits && number && (is_named_number || !number->is_code);
+    if (!tally.fits || !number) return;
+    tally.add(*number);
+    if (number->has_mark) marked.keep_first(line, text);
+  };
+  take(by_point, pointed);
+  take(by_comma, with_comma);
+  return pointed || with_comma;
+}
+
+bool ColumnTally::add_time(std::string_view text, std::uint64_t line, DateOrder order) {
+  const auto moment = tables::parse_moment(text, order == DateOrder::year_first);
+  day_first = day_first && moment && moment->day_first;
+  month_first = month_first && moment && moment->month_first;
+  if (!moment) return false;
+  if (moment->day_first != moment->month_first) turnable.keep_first(line, text);
+  has_time = has_time || moment->has_time;
+  (moment->has_zone ? has_zone : lacks_zone) = true;
+  fraction_digits = std::max(fraction_digits, moment->fraction_digits);
+  return true;
+}
+
+void ColumnTally::add(CsvCell cell, std::uint64_t line, const CsvOptions& options,
+                      bool is_named_number) {
+  has_unquoted = has_unquoted || (!cell.is_quoted && !cell.text.empty());
+  if (strays > kMostStrays) return;
+  const std::string_view text = cell.is_quoted ? trim(cell.text) : cell.text;
+  has_text = has_text || !text.empty();
+  if (is_null_anywhere(text, options.nulls) || is_null_among_values(text)) return;
+  ++values;
+  if (add_number(text, line, options, is_named_number)) {
+    are_booleans = day_first = month_first = false;
+  } else if (add_time(text, line, options.date_order)) {
+    are_booleans = false;
+  } else if (!read_boolean(text, false)) {
+    are_booleans = false;
+    ++strays;
+    stray.keep_first(line, text);
+  }
+}
+
+bool ColumnTally::has_strays() const {
+  return strays > 0 && strays <= kMostStrays && values >= 3 * strays;
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "formats/csv_cells.hpp"
+#include "formats/csv_dialect.hpp"
+#include "formats/csv_records.hpp"
+#include "table/values.hpp"
+
+namespace pmgpu::detail {
+
+/// A cell, for a message.
+struct CsvExample {
+  std::uint64_t line = 0;  ///< 0 if there is none
+  std::string text;
+
+  void keep_first(std::uint64_t its_line, std::string_view its_text) {
+    if (line == 0) *this = {its_line, std::string(its_text.substr(0, 100))};
+  }
+};
+
+/// A column's numbers under one decimal mark.
+struct NumberTally {
+  bool fits = true;
+  bool are_exact = true;
+  bool are_whole = true;
+  unsigned scale = 0;
+  /// In ten-thousandths, of those that have no more decimals.
+  tables::Wide least = 0;
+  tables::Wide most = 0;
+
+  void add(const CellNumber& number);
+  /// A string if they are integers too long for 64 bits.
+  [[nodiscard]] tables::Type type() const;
+};
+
+/// What all cells of a column so far could be.
+struct ColumnTally {
+  /// `is_named_number` says that the user has given the column a numeric type.
+  void add(CsvCell cell, std::uint64_t line, const CsvOptions& options, bool is_named_number);
+
+  [[nodiscard]] bool are_numbers() const { return by_point.fits || by_comma.fits; }
+  [[nodiscard]] bool are_times() const {
+    return (day_first || month_first) && !(has_zone && lacks_zone);
+  }
+  /// Whether a few cells alone keep it from a type.
+  [[nodiscard]] bool has_strays() const;
+
+  bool has_unquoted = false;
+  bool has_text = false;     ///< a cell that a column of text would keep
+  std::uint64_t values = 0;  ///< cells that are no null of any kind
+  std::uint64_t strays = 0;  ///< of those, the ones that fit no type
+  CsvExample stray;
+
+  bool are_booleans = true;
+  NumberTally by_point;
+  NumberTally by_comma;
+  CsvExample marked;  ///< a number whose value hangs on the decimal mark
+
+  bool day_first = true;
+  bool month_first = true;
+  CsvExample turnable;  ///< a date that differs between those two
+  bool has_time = false;
+  bool has_zone = false;
+  bool lacks_zone = false;
+  unsigned fraction_digits = 0;
+
+ private:
+  bool add_number(std::string_view text, std::uint64_t line, const CsvOptions& options,
+                  bool is_named_number);
+  bool add_time(std::string_view text, std::uint64_t line, DateOrder order);
+};
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,49 @@
+#include <pmgpu/query.hpp>
+
+#include "base/error.hpp"
+#include "gpu/processor_choice.hpp"
+#include "table/query_engine.hpp"
+
+namespace pmgpu {
+
+using namespace detail;
+using namespace detail::tables;
+
+namespace {
+
+std::unique_ptr<Scanner> scanner_for([[maybe_unused]] Processor& processor) {
+#ifdef PMGPU_HAS_CUDA
+  if (processor.is_gpu()) return make_gpu_scanner(processor);
+#endif
+  return make_cpu_scanner();
+}
+
+}  // namespace
+
+struct Query::State {
+  State(std::unique_ptr<Source> source, const QueryText& text, const RunOptions& options)
+      : chosen(choose_processor(options)),
+        engine(std::move(source), text, chosen.processor, scanner_for(*chosen.processor)) {}
+
+  ChosenProcessor chosen;
+  QueryEngine engine;
+};
+
+Query::Query(const Table& table, const QueryText& text, const RunOptions& options)
+    : state_(std::make_unique<State>(source_of(table), text, options)) {}
+Query::Query(const Array& array, const QueryText& text, const RunOptions& options)
+    : state_(std::make_unique<State>(source_of(array), text, options)) {}
+Query::Query(Query&&) noexcept = default;
+Query& Query::operator=(Query&&) noexcept = default;
+Query::~Query() = default;
+
+Query::State& Query::state() const {
+  if (!state_) fail(Errc::invalid_argument, "this query has been moved from");
+  return *state_;
+}
+
+QueryResult Query::run() { return state().engine.run(); }
+const Placement& Query::placement() const { return state().chosen.placement; }
+const PathChoice& Query::path() const { return state().engine.path(); }
+
+}  // namespace pmgpu

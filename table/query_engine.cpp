@@ -1,0 +1,111 @@
+#include "table/query_engine.hpp"
+
+#include "base/error.hpp"
+#include "base/trace.hpp"
+#include "table/results.hpp"
+
+namespace pmgpu::detail::tables {
+
+QueryEngine::QueryEngine(std::unique_ptr<Source> source, const QueryText& text,
+                         std::shared_ptr<Processor> processor, std::unique_ptr<Scanner> scanner)
+    : processor_(std::move(processor)),
+      source_(std::move(source)),
+      scanner_(std::move(scanner)),
+      plan_(*source_, text, *processor_),
+      code_(generate_code(plan_)),
+      blocks_(plan_.flow.blocks_where(plan_.filter)) {
+  for (const std::uint64_t block : blocks_) rows_ += source_->rows_in(block);
+  place_program();
+  reader_ = std::make_unique<PartReader>(processor_, source_->arrays(), blocks_.size(),
+                                         [this](std::uint64_t index, PartSet& set) {
+                                           source_->describe(blocks_[index], code_.columns, set);
+                                         });
+}
+
+void QueryEngine::place_program() {
+  // A display's watchdog ends a kernel after a few seconds.
+  const std::uint64_t most_blocks = processor_->has_watchdog() ? 256 : 8192;
+  const std::uint64_t block_bytes = (code_.columns.size() + 1) * sizeof(ColumnBlock);
+  const std::uint64_t room = std::min<std::uint64_t>(processor_->own_budget().left() / 8, 8_MiB);
+  window_blocks_ =
+      std::clamp<std::uint64_t>(std::min(room / block_bytes, blocks_.size()), 1, most_blocks);
+
+  Instruction* instructions = nullptr;
+  Stage* stages = nullptr;
+  std::int64_t* constants = nullptr;
+  std::uint8_t* key_slots = nullptr;
+  memory_.plan(instructions, code_.instructions.size());
+  memory_.plan(stages, code_.stages.size());
+  memory_.plan(constants, plan_.flow.constants().size());
+  memory_.plan(key_slots, code_.key_slots.size());
+  memory_.plan(window_columns_, window_blocks_ * code_.columns.size());
+  memory_.plan(window_rows_, window_blocks_);
+  memory_.allocate(*processor_, "the query's program");
+  place_each(*processor_, instructions, code_.instructions);
+  place_each(*processor_, stages, code_.stages);
+  place_each(*processor_, constants, plan_.flow.constants());
+  place_each(*processor_, key_slots, code_.key_slots);
+  program_ = {instructions,
+              stages,
+              constants,
+              key_slots,
+              static_cast<std::uint32_t>(code_.stages.size()),
+              static_cast<std::uint32_t>(code_.columns.size()),
+              code_.slots,
+              static_cast<std::uint32_t>(code_.key_slots.size())};
+}
+
+void QueryEngine::scan_window(GroupStore& store, std::uint64_t first, std::uint64_t count,
+                              std::span<const std::byte* const> addresses) {
+  std::vector<ColumnBlock> columns;
+  std::vector<std::uint32_t> rows;
+  columns.reserve(addresses.size());
+  for (const std::uint64_t block : std::span(blocks_).subspan(first, count)) {
+    rows.push_back(source_->rows_in(block));
+    for (const std::size_t column : code_.columns)
+      columns.push_back(source_->block_at(column, block, addresses[columns.size()]));
+  }
+  place_each(*processor_, window_columns_, columns);
+  place_each(*processor_, window_rows_, rows);
+
+  ScanJob& job = store.job();
+  job.blocks = window_columns_;
+  job.block_rows = window_rows_;
+  job.block_count = static_cast<std::uint32_t>(count);
+  ++job.window;
+  for (;; store.grow()) {
+    scanner_->scan(job);
+    const ScanStatus status = store.status();
+    if (status.malformed != 0)
+      fail(Errc::damaged, "a value lies outside the bounds that are stored for its column");
+    if (status.fault != 0) {
+      const Fault fault = plan_.faults[status.fault - 1];
+      throw fault.clause->error_at(
+          fault.place,
+          "in some row the exact result passes 64 bits; multiply by 1e0 first for a float",
+          Errc::overflow);
+    }
+    if (status.wants_room == 0) return;
+  }
+}
+
+QueryResult QueryEngine::run() {
+  const TraceRange trace("run a query");
+  const std::uint64_t copied_before = reader_->copied_bytes();
+  Groups groups;
+  std::uint64_t bytes_loaded = 0;
+  {
+    GroupStore store(*processor_, *scanner_, plan_, program_, rows_, blocks_.size());
+    reader_->for_each_window(window_blocks_,
+                             [&](std::uint64_t first, std::uint64_t count, auto addresses) {
+                               scan_window(store, first, count, addresses);
+                             });
+    groups = store.collect();
+    bytes_loaded = store.status().bytes_read;
+  }
+  QueryResult result = make_result(plan_, *source_, groups, processor_->host_budget());
+  result.bytes_read = reader_->copies() ? reader_->copied_bytes() - copied_before : bytes_loaded;
+  return result;
+}
+
+}  // namespace pmgpu::detail::tables

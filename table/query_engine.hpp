@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "access/arena.hpp"
+#include "table/codegen.hpp"
+#include "table/group_store.hpp"
+
+namespace pmgpu::detail::tables {
+
+/// A query on any processor, given its scanner.
+class QueryEngine {
+ public:
+  QueryEngine(std::unique_ptr<Source> source, const QueryText& text,
+              std::shared_ptr<Processor> processor, std::unique_ptr<Scanner> scanner);
+
+  [[nodiscard]] const PathChoice& path() const { return reader_->path(); }
+  [[nodiscard]] QueryResult run();
+
+ private:
+  void place_program();
+  void scan_window(GroupStore& store, std::uint64_t first, std::uint64_t count,
+                   std::span<const std::byte* const> addresses);
+
+  std::shared_ptr<Processor> processor_;
+  std::unique_ptr<Source> source_;
+  std::unique_ptr<Scanner> scanner_;
+  Plan plan_;
+  Code code_;
+  std::vector<std::uint64_t> blocks_;  // those that may hold a wanted row
+  std::uint64_t rows_ = 0;             // in them
+
+  Arena memory_;
+  Program program_;
+  std::uint64_t window_blocks_ = 0;
+  ColumnBlock* window_columns_ = nullptr;
+  std::uint32_t* window_rows_ = nullptr;
+  std::unique_ptr<PartReader> reader_;
+};
+
+}  // namespace pmgpu::detail::tables

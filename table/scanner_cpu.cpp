@@ -1,0 +1,50 @@
+#include "base/parallel.hpp"
+#include "table/scanner.hpp"
+#include "table/vector_scan.hpp"
+
+namespace pmgpu::detail::tables {
+namespace {
+
+// The same scan, compiled for three generations of SIMD.
+[[gnu::flatten, gnu::target("avx512f,avx512dq,avx512vl,avx512bw,bmi2")]] void scan_with_avx512(
+    const ScanJob& job, Word worker) {
+  VectorScan(job, worker).run();
+}
+[[gnu::flatten, gnu::target("avx2,bmi2")]] void scan_with_avx2(const ScanJob& job, Word worker) {
+  VectorScan(job, worker).run();
+}
+void scan_with_sse2(const ScanJob& job, Word worker) { VectorScan(job, worker).run(); }
+
+auto best_scan() {
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return scan_with_sse2;
+  const bool has_avx512 = __builtin_cpu_supports("avx512dq") &&
+                          __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
+  return has_avx512 ? scan_with_avx512 : scan_with_avx2;
+}
+
+class CpuScanner final : public Scanner {
+ public:
+  [[nodiscard]] ScanShape shape(const Program& program) const override {
+    return {.most_workers = thread_count(),
+            .rows_at_once = kVectorRows,
+            .cache_bytes = 4_MiB,
+            .scratch_bytes = VectorScan::slots_for(program) * sizeof(VectorScan::Slot)};
+  }
+  void scan(const ScanJob& job) override {
+    parallel_for(job.workers, 1, [&, run = best_scan()](Word worker, Word) { run(job, worker); });
+  }
+  void hand_in(const ScanJob& job) override {
+    parallel_for(job.workers, 1, [&](Word worker, Word) { Notebook<1>(job, worker).hand_in(); });
+  }
+  void take_over(const GroupTable& larger, const GroupTable& smaller) override {
+    parallel_for(smaller.index_mask + 1, 65'536, [&](Word begin, Word end) {
+      for (Word place = begin; place < end; ++place) larger.take_over(smaller, place);
+    });
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Scanner> make_cpu_scanner() { return std::make_unique<CpuScanner>(); }
+
+}  // namespace pmgpu::detail::tables
