@@ -1,5 +1,6 @@
 pmgpu_add_layer(bench
-  SOURCES graph_checks.cpp graph_rig.cpp graph_rows.cpp machine.cpp suite.cpp workspace.cpp
+  SOURCES graph_checks.cpp graph_rig.cpp graph_rows.cpp machine.cpp query_rows.cpp suite.cpp
+          workspace.cpp
   USES tools)
 if(PMGPU_HAS_CUDA)
   target_sources(pmgpu_bench PRIVATE

@@ -16,8 +16,7 @@ namespace pmgpu::bench {
 
 using namespace detail;
 
-GraphRig::GraphRig(const Settings& settings, const GraphTarget& target, GraphModel model,
-                   Lists lists)
+GraphRig::GraphRig(const Settings& settings, const Target& target, GraphModel model, Lists lists)
     : settings_(settings),
       lists_(lists),
       options_{

@@ -7,25 +7,16 @@
 
 #include <pmgpu/graph_writer.hpp>
 
-#include "bench/graph_checks.hpp"
 #include "bench/suite.hpp"
+#include "bench/target.hpp"
 #include "bench/workspace.hpp"
 
 namespace pmgpu::bench {
 
-/// All that the graph rows ask of the processor that they measure.
-struct GraphTarget {
-  On on;
-  unsigned scale;  ///< a grid's is two less
-  /// Prepares a call that copies so many bytes to the processor.
-  std::function<std::function<void()>(std::uint64_t bytes)> raw_pass;
-  std::function<std::unique_ptr<GraphChecks>(const detail::EdgeModel&)> checks;
-};
-
 /// One generated graph in PMem, and the figures that every graph row reports beside its own.
 class GraphRig {
  public:
-  GraphRig(const Settings& settings, const GraphTarget& target, GraphModel model, Lists lists);
+  GraphRig(const Settings& settings, const Target& target, GraphModel model, Lists lists);
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] detail::EdgeModel model() const { return detail::EdgeModel(options_); }

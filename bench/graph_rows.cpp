@@ -25,7 +25,7 @@ struct GraphBaseline {
   std::size_t runs = 1;
 };
 
-GraphBaseline raw_pass_of(const Graph& graph, const GraphTarget& target) {
+GraphBaseline raw_pass_of(const Graph& graph, const Target& target) {
   return {graph.weighted() ? "raw pass of edges and weights" : "raw pass",
           target.raw_pass(graph.edges() * (graph.weighted() ? 8 : 4))};
 }
@@ -80,8 +80,7 @@ double farthest_in(const BfsSummary& summary) { return summary.max_depth; }
 double farthest_in(const SsspSummary& summary) { return summary.max_distance; }
 
 template <class Search>
-Result time_searches(const GraphRig& rig, const GraphTarget& target,
-                     const GraphBaseline& baseline) {
+Result time_searches(const GraphRig& rig, const Target& target, const GraphBaseline& baseline) {
   const std::vector<VertexId> sources = rig.sources();
   Search search(rig.graph(), rig.run_options());
   std::vector<decltype(search.run(0))> timed;
@@ -111,7 +110,7 @@ Result time_searches(const GraphRig& rig, const GraphTarget& target,
   return result;
 }
 
-Result time_iterations(const GraphRig& rig, const GraphTarget& target) {
+Result time_iterations(const GraphRig& rig, const Target& target) {
   constexpr std::uint32_t kIterations = 10;
   PageRank pagerank(rig.graph(), rig.run_options());
   pagerank.run({.iterations = kIterations - 1});
@@ -124,7 +123,7 @@ Result time_iterations(const GraphRig& rig, const GraphTarget& target) {
   return result;
 }
 
-Result time_components(const GraphRig& rig, const GraphTarget& target) {
+Result time_components(const GraphRig& rig, const Target& target) {
   const Stopwatch set_up;
   Components components(rig.graph(), rig.run_options());
   const double set_up_seconds = set_up.seconds();
@@ -141,7 +140,7 @@ std::string source_flag(const GraphRig& rig) {
 
 }  // namespace
 
-Result run_bfs(const Settings& settings, const GraphTarget& target, GraphModel model) {
+Result run_bfs(const Settings& settings, const Target& target, GraphModel model) {
   const GraphRig rig(settings, target, model, Lists::out);
   Result result = time_searches<Bfs>(rig, target,
                                      model == GraphModel::grid
@@ -151,21 +150,21 @@ Result run_bfs(const Settings& settings, const GraphTarget& target, GraphModel m
   return result;
 }
 
-Result run_sssp(const Settings& settings, const GraphTarget& target) {
+Result run_sssp(const Settings& settings, const Target& target) {
   const GraphRig rig(settings, target, GraphModel::kron, Lists::weighted);
   Result result = time_searches<Sssp>(rig, target, raw_pass_of(rig.graph(), target));
   rig.describe(result, {"sssp", source_flag(rig)});
   return result;
 }
 
-Result run_pagerank(const Settings& settings, const GraphTarget& target) {
+Result run_pagerank(const Settings& settings, const Target& target) {
   const GraphRig rig(settings, target, GraphModel::kron, Lists::out);
   Result result = time_iterations(rig, target);
   rig.describe(result, {"pagerank", "--iterations=1"});
   return result;
 }
 
-Result run_components(const Settings& settings, const GraphTarget& target) {
+Result run_components(const Settings& settings, const Target& target) {
   const GraphRig rig(settings, target, GraphModel::kron, Lists::out);
   Result result = time_components(rig, target);
   rig.describe(result, {"components"});

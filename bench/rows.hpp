@@ -3,6 +3,7 @@
 // Each needs a GPU. docs/performance.md has their methods.
 
 #include "bench/graph_rows.hpp"
+#include "bench/query_rows.hpp"
 #include "bench/suite.hpp"
 
 namespace pmgpu::bench {
@@ -21,7 +22,7 @@ Result run_nvme_read(const Settings& settings);
 Result run_nvme_cufile(const Settings& settings);
 Result run_nvme_write(const Settings& settings);
 
-/// For the rows of graph_rows.hpp.
-GraphTarget gpu_target(const Settings& settings);
+/// For the rows of graph_rows.hpp and query_rows.hpp.
+Target gpu_target(const Settings& settings);
 
 }  // namespace pmgpu::bench

@@ -83,7 +83,9 @@ std::vector<Row> all_rows() {
           {"bfs.grid", PMGPU_GPU_ROW(run_bfs(settings, gpu_target(settings), GraphModel::grid))},
           {"components.kron", PMGPU_GPU_ROW(run_components(settings, gpu_target(settings)))},
           {"pagerank.kron", PMGPU_GPU_ROW(run_pagerank(settings, gpu_target(settings)))},
-          {"sssp.kron", PMGPU_GPU_ROW(run_sssp(settings, gpu_target(settings)))}};
+          {"sssp.kron", PMGPU_GPU_ROW(run_sssp(settings, gpu_target(settings)))},
+          {"query.q6", PMGPU_GPU_ROW(run_query(settings, gpu_target(settings), TpchQuery::q6))},
+          {"query.q1", PMGPU_GPU_ROW(run_query(settings, gpu_target(settings), TpchQuery::q1))}};
 }
 
 int run_suite(const std::vector<Row>& rows, const Settings& settings, std::ostream& out,

@@ -7,7 +7,7 @@ build=$root/build
 # shellcheck disable=SC2034 # for the scripts that source this
 build_packages=(g++ cmake ninja-build pkg-config libpmem2-dev liburing-dev libisal-dev libzstd-dev
   libndctl-dev libdaxctl-dev uuid-dev libblkid-dev libfmt-dev libcli11-dev nlohmann-json3-dev
-  libhwy-dev libgtest-dev)
+  libhwy-dev libgtest-dev libsqlite3-dev)
 
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 

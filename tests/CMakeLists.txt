@@ -1,20 +1,23 @@
 find_package(GTest REQUIRED)
+find_package(SQLite3 REQUIRED)
 include(GoogleTest)
 
 # Those in which threads meet, and what they need.
 set(thread_tests main.cpp
   access/batch_test.cpp access/checkpoint_test.cpp access/persist_test.cpp
-  access/power_loss_test.cpp base/workers_test.cpp graph/engines_test.cpp
+  access/power_loss_test.cpp base/workers_test.cpp graph/engines_test.cpp table/groups_test.cpp
   support/crash_lab.cpp support/cufile.cpp support/graphs.cpp support/host_kernels.cpp
-  support/media.cpp support/references.cpp support/support.cpp support/system.cpp)
+  support/media.cpp support/references.cpp support/require_gpu.cpp support/support.cpp
+  support/system.cpp support/tables.cpp)
 
 add_executable(pmgpu-tests ${thread_tests}
   access/host_memory_test.cpp access/large_file_test.cpp access/map_test.cpp
   access/streaming_test.cpp access/transfer_test.cpp access/windows_test.cpp
   base/base_test.cpp
-  bench/graph_rows_test.cpp bench/suite_test.cpp
+  bench/rows_test.cpp bench/suite_test.cpp
   formats/declared_graph_test.cpp formats/edge_list_test.cpp formats/graph_export_test.cpp
-  formats/named_edges_test.cpp
+  formats/array_files_test.cpp formats/csv_test.cpp formats/named_edges_test.cpp
+  formats/public_tables_test.cpp
   graph/bfs_test.cpp graph/builder_test.cpp graph/components_test.cpp graph/graph_map_test.cpp
   graph/pagerank_test.cpp graph/public_data_test.cpp graph/sssp_test.cpp
   nvme/disk_test.cpp
@@ -22,10 +25,12 @@ add_executable(pmgpu-tests ${thread_tests}
   store/copy_test.cpp store/health_test.cpp store/overwriting_test.cpp store/packing_test.cpp
   store/damage_test.cpp store/edit_test.cpp store/namespace_test.cpp store/power_loss_test.cpp
   store/sharing_test.cpp store/space_test.cpp
-  support/require_gpu.cpp support/ways.cpp
-  tools/algorithm_commands_test.cpp tools/cli_test.cpp tools/doctor_test.cpp tools/management_test.cpp)
+  support/ways.cpp
+  table/paths_test.cpp table/query_test.cpp table/sqlite_test.cpp table/table_test.cpp
+  tools/algorithm_commands_test.cpp tools/cli_test.cpp tools/doctor_test.cpp tools/management_test.cpp
+  tools/table_commands_test.cpp)
 if(PMGPU_HAS_CUDA)
-  target_sources(pmgpu-tests PRIVATE gpu/batch_test.cu gpu/checkpoint_test.cpp
+  target_sources(pmgpu-tests PRIVATE gpu/batch_test.cu gpu/checkpoint_test.cpp gpu/column_map_test.cu
     gpu/graph_map_test.cu gpu/huge_graph_test.cpp gpu/map_test.cu gpu/persist_test.cu
     gpu/power_loss_test.cu gpu/transfer_test.cu)
 endif()
@@ -48,7 +53,7 @@ endif()
 
 target_include_directories(pmgpu-tests PRIVATE . ${PROJECT_SOURCE_DIR})
 target_link_libraries(pmgpu-tests PRIVATE
-  pmgpu_bench pmgpu_pmem GTest::gtest PkgConfig::isal PkgConfig::zstd)
+  pmgpu_bench pmgpu_pmem GTest::gtest PkgConfig::isal PkgConfig::zstd SQLite::SQLite3)
 pmgpu_set_flags(pmgpu-tests)
 # The graph rows start it.
 add_dependencies(pmgpu-tests pmgpu_cli)
@@ -61,10 +66,12 @@ gtest_discover_tests(pmgpu-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
 if(PMGPU_SANITIZE STREQUAL "thread")
   add_executable(pmgpu-thread-tests EXCLUDE_FROM_ALL ${thread_tests})
   target_include_directories(pmgpu-thread-tests PRIVATE . ${PROJECT_SOURCE_DIR})
-  target_link_libraries(pmgpu-thread-tests PRIVATE pmgpu_graph pmgpu_pmem GTest::gtest)
+  target_link_libraries(pmgpu-thread-tests PRIVATE pmgpu_graph pmgpu_table pmgpu_pmem GTest::gtest)
   pmgpu_set_flags(pmgpu-thread-tests)
   set_target_properties(pmgpu-thread-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 6)
 endif()
+
+add_subdirectory(fuzz)
 
 add_test(NAME programs
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/programs_test.sh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} cpu)

@@ -27,7 +27,11 @@ for folder in "$disk" "$memory"; do
   expect $'10 0\n20 1\n30 1\n40 2' example_graph_search "$ns"
   printf '1 2\n2 3\n' | gzip | expect '*3 vertices, 2 arcs, directed*' pmgpu import "$ns" piped -
   expect $'1 9223372036854775807\n2 0\n3 1' pmgpu bfs "$ns" piped --source 2 --on "$on" --output -
+  expect $'north 13.50\nsouth 3.99' example_table_query "$ns"
+  printf 'shop;price\nwest;0,5\n' | gzip | expect '*4 rows*' pmgpu import "$ns" sales - --as table --append
+  expect '*"rows":\[\[17.99\]\]*' pmgpu query "$ns" sales --select 'sum(price)' --on "$on" --json
   if [ "$on" = gpu ]; then
+    expect $'2\n1\n0\n0\n0\n0\n1\n0' example_column_histogram "$ns" sales price 16
     path=page-cache
     [ "$(stat -f -c %T "$folder")" = tmpfs ] && path=mapped
     expect 'stored 1000000 squares by path *' example_kernel_fill "$ns"
@@ -61,7 +65,7 @@ fi
 
 if [ "$on" = gpu ]; then
   expect '*"skipped":\[\]}' pmgpu-bench map stream persist batch checkpoint bfs components \
-    pagerank sssp nvme.read nvme.write --quick --json --pmem "$memory" --disk "$disk"
+    pagerank sssp query nvme.read nvme.write --quick --json --pmem "$memory" --disk "$disk"
 else
   CUDA_VISIBLE_DEVICES='' expect '*"results":\[\],"skipped":\[{"name":"map.read"*' \
     pmgpu-bench map --json --pmem "$memory" --disk "$disk"

@@ -1,14 +1,15 @@
+#include "bench/rows.hpp"
+
 #include <algorithm>
 
 #include <pmgpu/pagerank.hpp>
 
-#include "bench/rows.hpp"
 #include "support/references.hpp"
 
 namespace pmgpu::test {
 namespace {
 
-class GraphRowsTest : public testing::TestWithParam<On> {
+class RowsTest : public testing::TestWithParam<On> {
  protected:
   void SetUp() override {
     if (GetParam() == On::cpu) return;
@@ -22,14 +23,14 @@ class GraphRowsTest : public testing::TestWithParam<On> {
   TempFolder disk_;
   bench::Settings settings_{.disk = disk_.path()};
   std::uint64_t raw_bytes_ = 0;
-  bench::GraphTarget target_{
+  bench::Target target_{
       On::cpu, 10, [this](std::uint64_t bytes) { return [this, bytes] { raw_bytes_ = bytes; }; },
       bench::checks_on_cpu};
 };
-INSTANTIATE_TEST_SUITE_P(Processors, GraphRowsTest, testing::Values(On::cpu, On::gpu),
+INSTANTIATE_TEST_SUITE_P(Processors, RowsTest, testing::Values(On::cpu, On::gpu),
                          [](const auto& test) { return test.param == On::gpu ? "Gpu" : "Cpu"; });
 
-TEST_P(GraphRowsTest, EveryRowVerifiesItsAnswers) {
+TEST_P(RowsTest, EveryRowVerifiesItsAnswers) {
   const auto expect_sound = [&](const bench::Result& result, std::uint64_t raw_bytes_per_edge) {
     EXPECT_TRUE(result.verified) << result.details;
     EXPECT_NEAR(result.ratio, result.baseline_value / result.value, 1e-9 * result.ratio);
@@ -44,7 +45,18 @@ TEST_P(GraphRowsTest, EveryRowVerifiesItsAnswers) {
   expect_sound(bench::run_components(settings_, target_), 4);
 }
 
-TEST_P(GraphRowsTest, TheChecksAcceptTheRightAnswersAndNoOthers) {
+TEST_P(RowsTest, TheQueryRowsVerifyTheirAnswers) {
+  target_.table_rows = 70'000;
+  for (const auto& [query, columns] :
+       {std::pair(bench::TpchQuery::q6, 4), {bench::TpchQuery::q1, 7}}) {
+    const bench::Result result = bench::run_query(settings_, target_, query);
+    EXPECT_TRUE(result.verified) << result.details;
+    EXPECT_LT(result.details.at("bytes_read"), 70'000 * 4 * columns / 2.4);
+    EXPECT_EQ(raw_bytes_, GetParam() == On::gpu ? 0U : 70'000U * 4 * columns);
+  }
+}
+
+TEST_P(RowsTest, TheChecksAcceptTheRightAnswersAndNoOthers) {
   const EdgeModel model({.model = GraphModel::urand, .scale = 8, .edge_factor = 1});
   PlainGraph plain{.directed = false};
   std::vector<Vertex> positions;

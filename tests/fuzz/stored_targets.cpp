@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <cstring>
+
+#include <pmgpu/graph_export.hpp>
+#include <pmgpu/graph_import.hpp>
+#include <pmgpu/query.hpp>
+#include <pmgpu/table_files.hpp>
+
+#include "fuzz/targets.hpp"
+
+namespace pmgpu::fuzz {
+namespace {
+
+const RunOptions kSmallRun{.on = On::cpu, .access = {.host_memory = 64_MiB}};
+
+/// An array, a graph, and a table of two segments.
+std::filesystem::path make_sample() {
+  const auto path = scratch_path("sample");
+  Namespace ns = Namespace::create(path, {.force = true});
+  for (const bool appends : {false, true}) {
+    Transaction transaction = ns.begin();
+    const std::string_view rows =
+        appends ? "i,m,f,s,d,t,b,u\n-9223372036854775808,7,1e300,z,,2024-01-31,,1\n"
+                : "i,m,f,s,d,t,b,u\n1,2.50,1e-1,x,2024-01-31,2024-01-31 "
+                  "08:00:00.5,true,18446744073709551615\n7,,-2e0,y,1970-01-01,,false,3\n";
+    CsvFile(write_scratch("rows", rows)).write(transaction, "t", {.append = appends});
+    if (!appends) {
+      transaction.create<float>("x", {2, 3}, {{"unit", "m"}});
+      read_graph(write_scratch("edges", "a b 2\nb c 3\n"), {.header = false})
+          .writer.write(transaction, "g");
+    }
+    transaction.commit();
+  }
+  return path;
+}
+
+void read_object(const Namespace& ns, const ObjectInfo& object) {
+  if (object.kind == Graph::kKind) {
+    export_graph(Graph(ns, object.name), scratch_path("out.el"));
+  } else if (object.kind == Table::kKind) {
+    const Table table(ns, object.name);
+    attempt([&] { export_csv(table, scratch_path("out.csv")); });
+    for (const char* keys : {"s, b, d", "i, f"}) {
+      attempt([&] {
+        static_cast<void>(
+            Query(table, {"sum(m), max(s), min(t), avg(u)", "f > -9 or s = 'y'", keys}, kSmallRun)
+                .run());
+      });
+    }
+  } else {
+    static_cast<void>(Query(ns.array(object.name), {"sum(values)"}, kSmallRun).run());
+  }
+}
+
+/// The input is a list of changes: two bytes that choose one of the `places`, and a new value.
+void read_changed(std::string image, const std::vector<std::size_t>& places,
+                  std::string_view input) {
+  for (; input.size() >= 3; input.remove_prefix(3)) {
+    std::uint16_t choice = 0;
+    std::memcpy(&choice, input.data(), sizeof choice);
+    image[places[choice % places.size()]] = input[2];
+  }
+  const auto path = write_scratch("changed", image);
+  {
+    const Namespace ns = Namespace::open(path);
+    for (const ObjectInfo& object : ns.list()) attempt([&] { read_object(ns, object); });
+    static_cast<void>(ns.check());
+  }
+  Namespace ns = Namespace::open(path, Mode::write);
+  static_cast<void>(ns.check({.repair = true}));
+}
+
+}  // namespace
+
+Target namespace_target() {
+  const std::string image = read_whole(make_sample());
+  // Most of a namespace is zeros that nothing reads.
+  constexpr std::size_t kLine = 32;
+  std::vector<std::size_t> places;
+  for (std::size_t line = 0; line < image.size(); line += kLine) {
+    if (std::string_view(image).substr(line, kLine).find_first_not_of('\0') == image.npos) continue;
+    for (std::size_t at = line; at < line + kLine; ++at) places.push_back(at);
+  }
+  return {{"abc"}, [=](std::string_view input) { read_changed(image, places, input); }};
+}
+
+Target query_target() {
+  const Table table(Namespace::open(make_sample()), "t");
+  return {
+      {"count(*), sum(m * (1 - m) + i % 3) as a, avg(f / u);i between -1 and 2.5 and not s in "
+       "('x', null);b, d;a desc nulls first",
+       "min(s), max(t - d) / 2, \"i\";d + 1 >= date '2024-01-31' or t < timestamp '1970-01-01 "
+       "00:00:00' or u is not null;i, f <> 1e3;1"},
+      [table](std::string_view input) {
+        QueryText text;
+        for (std::string* clause : {&text.select, &text.where, &text.group_by, &text.order_by}) {
+          *clause = input.substr(0, input.find(';'));
+          input.remove_prefix(std::min(clause->size() + 1, input.size()));
+        }
+        for (const auto& row : Query(table, text, kSmallRun).run().rows)
+          std::for_each(row.begin(), row.end(), format_value);
+      }};
+}
+
+}  // namespace pmgpu::fuzz
