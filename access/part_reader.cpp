@@ -36,6 +36,11 @@ PartReader::PartReader(std::shared_ptr<Processor> processor, const std::vector<A
   path_ = choose_path(
       *processor_, {first.name(), first.medium(), Mode::read, Use::map}, [&](Path path) {
         const bool maps = hold == Hold::all || path == Path::mapped || path == Path::page_cache;
+        if (path == Path::page_cache && hold == Hold::as_needed &&
+            processor_->options().path == Path::automatic) {
+          processor_->host_budget().require(2 * needs.bytes,
+                                            "holding it, and as much again for the work,");
+        }
         maps ? map_all(needs, path) : prepare_buffers(needs, path);
       });
 }

@@ -1,15 +1,21 @@
 #include "formats/csv_cells.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "base/text.hpp"
 #include "table/calendar.hpp"
 
 namespace pmgpu::detail {
 namespace {
+
+constexpr std::array kExactPowers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
 
 class NumberReader {
  public:
@@ -32,7 +38,7 @@ class NumberReader {
     constexpr std::size_t kMostExactDigits = 30;
     constexpr std::size_t kLeastPhoneDigits = 8;
     number_.is_exact = number_.is_exact && digits <= kMostExactDigits;
-    number_.is_code = (starts_with_zero && whole_digits > 1) ||
+    number_.is_code = (starts_with_zero && whole_digits > 1) || is_address(whole_digits) ||
                       (has_plus && number_.is_whole && digits >= kLeastPhoneDigits);
     if (!convert()) return std::nullopt;
     number_.units = number_.is_exact ? static_cast<tables::Wide>(units_) : 0;
@@ -66,12 +72,22 @@ class NumberReader {
          {mark_ == '.' ? "," : ".", " ", "'", "\u2019", "\u00a0", "\u202f"}) {
       if (!rest_.starts_with(between)) continue;
       number_.has_mark = between == "," || between == ".";
+      number_.is_in_groups = between != ",";
       while (take(between)) {
         if (take_digits() != 3) return false;
       }
       break;
     }
     return true;
+  }
+
+  /// Such as 192.168.100.200.
+  [[nodiscard]] bool is_address(std::size_t digits) const {
+    if (digits < 10 || digits > 12 || mark_ != ',' || !number_.has_mark || !number_.is_whole)
+      return false;
+    auto rest = static_cast<std::uint64_t>(units_);
+    while (rest > 0 && rest % 1000 <= 255) rest /= 1000;
+    return rest == 0;
   }
 
   void take_fraction() {
@@ -91,11 +107,9 @@ class NumberReader {
   }
 
   bool convert() {
-    static constexpr std::array kPowers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                        1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-    if (number_.is_exact && units_ >> 53U == 0 && number_.scale < kPowers.size()) {
+    if (number_.is_exact && units_ >> 53U == 0 && number_.scale < kExactPowers.size()) {
       number_.real =
-          static_cast<double>(static_cast<std::int64_t>(units_)) / kPowers[number_.scale];
+          static_cast<double>(static_cast<std::int64_t>(units_)) / kExactPowers[number_.scale];
       return true;
     }
     const auto [end, fault] = std::from_chars(plain_.data(), plain_.data() + length_, number_.real);
@@ -117,9 +131,38 @@ class NumberReader {
   std::size_t length_ = 0;
 };
 
+/// The usual number, quickly: up to 15 digits, perhaps with the mark among them.
+std::optional<CellNumber> read_plain_number(std::string_view text, char decimal_mark) {
+  if (text.empty() || text.size() >= kExactPowers.size()) return std::nullopt;
+  std::int64_t units = 0;
+  std::size_t mark = text.size();
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] >= '0' && text[at] <= '9') {
+      units = (units * 10) + (text[at] - '0');
+    } else if (text[at] != decimal_mark || at == 0 || std::exchange(mark, at) != text.size()) {
+      return std::nullopt;
+    }
+  }
+  const bool has_mark = mark < text.size();
+  const auto scale = static_cast<unsigned>(has_mark ? text.size() - mark - 1 : 0);
+  return CellNumber{.units = units,
+                    .scale = scale,
+                    .is_whole = !has_mark,
+                    .has_mark = has_mark,
+                    .is_code = text[0] == '0' && mark > 1,
+                    .real = static_cast<double>(units) / kExactPowers[scale]};
+}
+
 }  // namespace
 
+bool CellNumber::fits_a_double() const {
+  constexpr tables::Wide kSurely = 1'000'000'000'000'000;
+  if (!is_exact || (units < kSurely && units > -kSurely)) return true;
+  return fmt::format("{:.{}f}", real, scale) == format_value(Decimal{units, scale});
+}
+
 std::optional<CellNumber> read_number(std::string_view text, char decimal_mark) {
+  if (const auto plain = read_plain_number(text, decimal_mark)) return plain;
   return NumberReader(text, decimal_mark).read();
 }
 
@@ -130,10 +173,6 @@ std::optional<bool> read_boolean(std::string_view text, bool leniently) {
   if (leniently && (word == "yes" || word == "y" || word == "t" || word == "1")) return true;
   if (leniently && (word == "no" || word == "n" || word == "f" || word == "0")) return false;
   return std::nullopt;
-}
-
-bool is_null_anywhere(std::string_view text, const std::vector<std::string>& more) {
-  return text.empty() || text == "NA" || std::find(more.begin(), more.end(), text) != more.end();
 }
 
 bool is_null_among_values(std::string_view text) {

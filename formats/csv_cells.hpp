@@ -2,6 +2,7 @@
 
 // What the text of one cell may mean.
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,7 +20,11 @@ struct CellNumber {
   bool has_mark = false;  ///< a point or a comma
   /// Such as 007 or +4930123456, whose digits a number would not keep.
   bool is_code = false;
+  bool is_in_groups = false;  ///< of thousands, by anything but commas
   double real = 0;
+
+  /// Whether `real` gives all its digits back.
+  [[nodiscard]] bool fits_a_double() const;
 };
 
 /// The other one of point and comma, a blank or an apostrophe may mark thousands.
@@ -29,7 +34,11 @@ std::optional<CellNumber> read_number(std::string_view text, char decimal_mark);
 std::optional<bool> read_boolean(std::string_view text, bool leniently);
 
 /// Empty, NA, or one of `more`.
-bool is_null_anywhere(std::string_view text, const std::vector<std::string>& more);
+inline bool is_null_anywhere(std::string_view text, const std::vector<std::string>& more) {
+  using std::operator""sv;
+  return text.empty() || text == "NA"sv ||
+         (!more.empty() && std::find(more.begin(), more.end(), text) != more.end());
+}
 /// Spellings such as NULL and NaN, which in a column of text are text.
 bool is_null_among_values(std::string_view text);
 

@@ -89,7 +89,12 @@ char find_separator(std::string_view text, bool is_all) {
   return are_columns ? kBlanks : ',';
 }
 
-enum class FirstRow : std::uint8_t { header, data, unclear };
+enum class FirstRow : std::uint8_t {
+  header,  ///< text stands above values
+  all_text,
+  data,
+  unclear,
+};
 
 FirstRow judge_first_row(CsvSample& sample, std::size_t first) {
   const CsvCells cells = sample.cells(sample.rows()[first]);
@@ -113,7 +118,7 @@ FirstRow judge_first_row(CsvSample& sample, std::size_t first) {
     }
     if (lead_of_values > 0) return FirstRow::header;
   }
-  if (values == 0) return FirstRow::header;
+  if (values == 0) return FirstRow::all_text;
   return texts == 0 && !counts_up && !cells[0].text.empty() ? FirstRow::data : FirstRow::unclear;
 }
 
@@ -137,6 +142,7 @@ class DialectFinder {
 
     const std::size_t first = options_.skip_rows ? 0 : count_titles(sample);
     const CsvRecord row = sample.rows()[first];
+    if (first > 0 && options_.header != false) require_plain_title(sample, first);
     const bool has_header = options_.header ? *options_.header : guess_header(sample, first);
     if (first > 0) {
       dialect_.warnings.push_back(fmt::format(
@@ -192,18 +198,27 @@ class DialectFinder {
     return first;
   }
 
+  /// What was taken for a title might be the header, of rows that have more cells than it.
+  void require_plain_title(CsvSample& sample, std::size_t first) const {
+    const CsvRecord& title = sample.rows()[first - 1];
+    const CsvRecord& row = sample.rows()[first];
+    const FirstRow verdict = judge_first_row(sample, first);
+    const bool stands_apart = title.filled + 1 < row.filled || title.line + 1 < row.line;
+    const bool header_follows = verdict == FirstRow::all_text || options_.header == true;
+    if (sample.is_comment(title) || verdict == FirstRow::header || (stands_apart && header_follows))
+      return;
+    refuse_csv_line(file_, title.line,
+                    fmt::format("it has fewer cells than line {}, and could be a title or the "
+                                "header; pass --skip-rows {} if it "
+                                "is a title, and otherwise name each column in it, or pass "
+                                "--separator none for a single column",
+                                row.line, row.line - 1));
+  }
+
   bool guess_header(CsvSample& sample, std::size_t first) {
     const FirstRow verdict = judge_first_row(sample, first);
     const std::uint64_t line = sample.rows()[first].line;
-    if (verdict == FirstRow::header) return true;
-    if (first > 0 && !sample.is_comment(sample.rows()[first - 1])) {
-      refuse_csv_line(
-          file_, sample.rows()[first - 1].line,
-          fmt::format("it has fewer cells than line {}, which does not look like a header; pass "
-                      "--skip-rows {} and "
-                      "--header if it is a title, or --separator none if the file has one column",
-                      line, line - 1));
-    }
+    if (verdict == FirstRow::header || verdict == FirstRow::all_text) return true;
     if (verdict == FirstRow::unclear) {
       refuse_csv_line(file_, line,
                       "it could be a header or a row of data; pass --header yes or --header no");

@@ -17,11 +17,15 @@ void add_csv_cell(TextOutput& output, const Value& value) {
   const auto* const text = std::get_if<std::string>(&value);
   if (text == nullptr) {
     output.text() += format_value(value);
-  } else if (is_null_anywhere(*text, {})) {
-    output.text() += '"' + *text + '"';
-  } else {
-    output.add_name(*text, ',');
+    return;
   }
+  std::string& line = output.text();
+  const std::size_t start = line.size();
+  output.add_name(*text, ',');
+  // Quotes tell a reader that it is text.
+  const bool may_mislead =
+      is_null_anywhere(*text, {}) || is_null_among_values(*text) || looks_like_a_value(*text);
+  if (may_mislead && line[start] != '"') line.insert(start, 1, '"').push_back('"');
 }
 
 }  // namespace

@@ -36,8 +36,8 @@ std::optional<tables::Wide> exact_units(const std::optional<CellNumber>& number,
   return number->units * tables::power_of_ten(scale - number->scale);
 }
 
-/// One column of a batch.
-class CsvColumn {
+/// One column of a batch. Threads fill neighbouring ones, which so share no cache line.
+class alignas(64) CsvColumn {
  public:
   CsvColumn(const CsvSurvey& survey, const CsvOptions& options, std::size_t index)
       : survey_(survey),
@@ -57,9 +57,7 @@ class CsvColumn {
     for (std::size_t row = 0; row < rows; ++row) {
       const CsvCell cell = reader.cell(row, index_);
       if (column_.type == ColumnType::string) {
-        const bool is_shielded =
-            cell.is_quoted && !survey_.quotes_everything && is_null_anywhere(cell.text, {});
-        nulls_[row] = !is_shielded && is_null_anywhere(cell.text, options_.nulls) ? 1 : 0;
+        nulls_[row] = is_null_text(cell) ? 1 : 0;
         texts_.push_back(cell.is_quoted ? without_formula_guard(cell.text) : cell.text);
         continue;
       }
@@ -78,6 +76,13 @@ class CsvColumn {
   }
 
  private:
+  [[nodiscard]] bool is_null_text(CsvCell cell) const {
+    const bool is_shielded = cell.is_quoted && (!survey_.quotes_everything || options_.quoted_text);
+    if (cell.text.empty()) return !is_shielded;
+    if (cell.text == "NA") return !is_shielded && !options_.keep_na;
+    return is_null_anywhere(cell.text, options_.nulls);
+  }
+
   [[nodiscard]] std::optional<tables::Wide> units_of(std::string_view text) const {
     if (column_.type == ColumnType::boolean) return read_boolean(text, true);
     if (tables::type_of(column_).is_time()) return time_units(text, column_, spelling_.date_order);

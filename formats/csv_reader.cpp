@@ -108,7 +108,15 @@ void CsvReader::require_text(std::string_view text) {
 bool CsvReader::is_skipped(const CsvRecord& record) {
   const auto cells = splitter_.cells(record);
   const bool is_empty_text = dialect_.columns == 1 && cells[0].is_quoted;
-  if (record.line < dialect_.first_data_line || (record.filled == 0 && !is_empty_text)) return true;
+  if (record.line < dialect_.first_data_line) return true;
+  if (record.filled == 0 && !is_empty_text) {
+    // A blank line among several columns is no row at all.
+    const bool is_row = record.cells >= dialect_.needed_columns;
+    if (is_row && options_.keep_empty_rows) return false;
+    trailing_empty_rows_ += is_row ? 1 : 0;
+    return true;
+  }
+  empty_rows_ += std::exchange(trailing_empty_rows_, 0);
   const auto is_name = [](const std::string& name, CsvCell cell) { return name == cell.text; };
   // With one column, a value may well equal its name.
   if (dialect_.header.size() > 1 && std::equal(dialect_.header.begin(), dialect_.header.end(),
@@ -160,6 +168,9 @@ std::vector<std::string> CsvReader::warnings() const {
   std::vector<std::string> all = dialect_.warnings;
   if (repeated_headers_ > 0)
     all.push_back(fmt::format("rows that repeat the header were skipped: {}", repeated_headers_));
+  if (empty_rows_ > 0)
+    all.push_back(fmt::format("empty rows were skipped: {}; --keep-empty-rows stores them as nulls",
+                              empty_rows_));
   if (comments_ > 0)
     all.push_back(fmt::format("short lines that start with # were skipped: {}", comments_));
   return all;

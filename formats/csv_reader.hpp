@@ -52,6 +52,8 @@ class CsvReader {
   bool has_utf8_ = false;  // beyond ASCII
   std::uint64_t repeated_headers_ = 0;
   std::uint64_t comments_ = 0;
+  std::uint64_t empty_rows_ = 0;
+  std::uint64_t trailing_empty_rows_ = 0;  // which count only if a row follows
 };
 
 }  // namespace pmgpu::detail

@@ -19,9 +19,10 @@ std::uint64_t line_ends_in(std::string_view text) {
 
 }  // namespace
 
-bool CsvSplitter::at_cell_end() const {
-  return at_ == end_ || *at_ == separator_ || *at_ == '\n' || *at_ == '\r' ||
-         (separator_ == kBlanks && *at_ == '\t');
+CsvSplitter::CsvSplitter(char separator, std::uint64_t first_line)
+    : separator_(separator), line_(first_line) {
+  for (const char c : {separator, separator == kBlanks ? '\t' : separator, '\n', '\r'})
+    ends_cell_[c & 0xFF] = true;
 }
 
 void CsvSplitter::skip_padding() {
@@ -30,10 +31,7 @@ void CsvSplitter::skip_padding() {
 
 void CsvSplitter::take_plain() {
   const char* const start = at_;
-  const char separator = separator_;
-  const char tab = separator == kBlanks ? '\t' : separator;
-  at_ = std::find_if(start, end_,
-                     [=](char c) { return c == separator || c == tab || c == '\n' || c == '\r'; });
+  at_ = std::find_if(start, end_, [this](char c) { return ends_cell_[c & 0xFF]; });
   const char* stop = at_;
   while (stop != start && (stop[-1] == ' ' || stop[-1] == '\t')) --stop;
   cells_.push_back({{start, stop}});
@@ -51,7 +49,7 @@ CsvSplitter::Outcome CsvSplitter::take_quoted() {
   const std::uint64_t lines = line_ends_in(inside);
   at_ += length;
   if (separator_ != kBlanks) skip_padding();
-  if (!at_cell_end()) {
+  if (at_ != end_ && !ends_cell_[*at_ & 0xFF]) {
     // As in "Big" Joe, quotes that do not span the cell are characters of it.
     at_ = start;
     if (lines == 0) return Outcome::is_plain;

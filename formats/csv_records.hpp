@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -25,8 +26,7 @@ struct CsvRecord {
 /// Cuts text into records as RFC 4180 has them, with any line ending.
 class CsvSplitter {
  public:
-  explicit CsvSplitter(char separator, std::uint64_t first_line = 1)
-      : separator_(separator), line_(first_line) {}
+  explicit CsvSplitter(char separator, std::uint64_t first_line = 1);
 
   /// Takes the whole records at the start of `text`, and returns their length. `is_all` says that
   /// no text follows. It stops before a record whose quotes are wrong.
@@ -49,9 +49,9 @@ class CsvSplitter {
   Outcome take_quoted();
   void take_plain();
   void skip_padding();
-  [[nodiscard]] bool at_cell_end() const;
 
   char separator_;
+  std::array<bool, 256> ends_cell_{};
   std::uint64_t line_;
   std::vector<CsvRecord> records_;
   std::vector<CsvCell> cells_;

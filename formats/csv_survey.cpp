@@ -26,7 +26,11 @@ class Surveyor {
         survey_.columns[i].name = options.like->columns()[i].name;
       }
     }
-    for (const Column& column : survey_.columns) named_types_.push_back(named_type(column.name));
+    for (std::size_t i = 0; i < tallies_.size(); ++i) {
+      named_types_.push_back(named_type(survey_.columns[i].name));
+      tallies_[i].has_named_type = named_types_[i].has_value();
+      tallies_[i].separator = reader_.dialect().separator;
+    }
   }
 
   CsvSurvey run() {
@@ -44,23 +48,35 @@ class Surveyor {
     while (tallies_.size() > reader_.dialect().needed_columns && !tallies_.back().has_text)
       tallies_.pop_back();
     survey_.columns.resize(tallies_.size());
-    for (const ColumnTally& tally : tallies_) weigh(tally);
+    for (const ColumnTally& tally : tallies_) {
+      survey_.quotes_everything = survey_.quotes_everything && !tally.has_unquoted;
+      has_bare_numbers_ = has_bare_numbers_ || (tally.has_bare_value && tally.are_numbers());
+    }
+    for (std::size_t column = 0; column < tallies_.size(); ++column) {
+      if (named_types_[column] != ColumnType::string && !is_quoted_text(tallies_[column]))
+        weigh(tallies_[column]);
+    }
     for (std::size_t column = 0; column < tallies_.size(); ++column) decide(column);
     return std::move(survey_);
   }
 
  private:
-  [[nodiscard]] std::optional<ColumnType> named_type(const std::string& name) const {
-    if (const auto named = options_.types.find(name); named != options_.types.end())
-      return named->second;
+  /// That of the table to be joined, where it has a value.
+  [[nodiscard]] std::optional<ColumnType> stored_type(const std::string& name) const {
     if (!options_.like) return std::nullopt;
     const tables::Layout& stored = *Handles::state(*options_.like);
     for (std::size_t i = 0; i < stored.columns.size(); ++i) {
-      const bool has_text =
-          stored.columns[i].type == ColumnType::string && stored.summaries[i].values > 0;
-      if (has_text && stored.columns[i].name == name) return ColumnType::string;
+      if (stored.columns[i].name == name && stored.summaries[i].values > 0)
+        return stored.columns[i].type;
     }
     return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<ColumnType> named_type(const std::string& name) const {
+    if (const auto named = options_.types.find(name); named != options_.types.end())
+      return named->second;
+    return stored_type(name) == ColumnType::string ? std::optional(ColumnType::string)
+                                                   : std::nullopt;
   }
 
   void tally_all() {
@@ -72,8 +88,7 @@ class Surveyor {
                        ColumnTally tally =
                            std::move(tallies_[column]);  // away from its neighbours' cache lines
                        for (std::size_t row = 0; row < reader_.rows(); ++row) {
-                         tally.add(reader_.cell(row, column), reader_.line(row), options_,
-                                   named_types_[column].has_value());
+                         tally.add(reader_.cell(row, column), reader_.line(row), options_);
                        }
                        tallies_[column] = std::move(tally);
                      }
@@ -81,11 +96,22 @@ class Surveyor {
     }
   }
 
+  /// R, pyarrow and export_csv quote text and leave numbers bare.
+  [[nodiscard]] bool is_quoted_text(const ColumnTally& tally) const {
+    if (options_.quoted_text) return tally.has_quoted;
+    return has_bare_numbers_ && tally.values > 0 && !tally.has_bare_value && !tally.needs_quotes &&
+           !tally.are_times();
+  }
+
+  /// Where commas part the cells, nobody writes a bare 1.234 for a thousand.
+  [[nodiscard]] static bool has_decimal_points(const ColumnTally& tally) {
+    const bool is_usual = tally.separator == ',' && !tally.has_quoted;
+    return tally.marked.line != 0 && tally.by_point.fits && (!tally.by_comma.fits || is_usual);
+  }
+
   /// A column that can be read in just one way speaks for the others.
   void weigh(const ColumnTally& tally) {
-    survey_.quotes_everything = survey_.quotes_everything && !tally.has_unquoted;
-    shows_point_ =
-        shows_point_ || (tally.marked.line != 0 && tally.by_point.fits && !tally.by_comma.fits);
+    shows_point_ = shows_point_ || has_decimal_points(tally);
     shows_comma_ =
         shows_comma_ || (tally.marked.line != 0 && tally.by_comma.fits && !tally.by_point.fits);
     shows_day_first_ = shows_day_first_ || (tally.day_first && !tally.month_first);
@@ -96,9 +122,13 @@ class Surveyor {
     if (options_.decimal_mark) return *options_.decimal_mark;
     if (!tally.by_point.fits || !tally.by_comma.fits || tally.marked.line == 0)
       return tally.by_comma.fits && !tally.by_point.fits ? ',' : '.';
-    if (shows_point_ != shows_comma_) return shows_point_ ? '.' : ',';
+    if (has_decimal_points(tally)) return '.';
+    // A stray list such as "1,2" must not make thousands of 2.125.
+    const bool needs_more = shows_comma_ && tally.separator != ';' && tally.by_comma.are_whole;
+    if (shows_point_ != shows_comma_ && !needs_more) return shows_point_ ? '.' : ',';
     const char usual = reader_.dialect().separator == ';' ? ',' : '.';
-    if (!shows_point_ && tally.marked.text.find(usual) != std::string::npos) return usual;
+    if (!shows_point_ && !shows_comma_ && tally.marked.text.find(usual) != std::string::npos)
+      return usual;
     refuse_csv_line(
         input_.name, tally.marked.line,
         fmt::format(
@@ -121,7 +151,9 @@ class Surveyor {
   }
 
   [[nodiscard]] ColumnType guess(const ColumnTally& tally, const std::string& name) const {
-    if (tally.values == 0) return ColumnType::string;
+    if (tally.values == 0) return stored_type(name).value_or(ColumnType::string);
+    // Quotes do not make text of a column that is stored as something else.
+    if (is_quoted_text(tally) && !stored_type(name)) return ColumnType::string;
     if (tally.are_booleans) return ColumnType::boolean;
     if (tally.are_times()) return tally.has_time ? ColumnType::timestamp : ColumnType::date;
     // Beside decimal points and between commas, "1,2" is a list.
@@ -146,22 +178,45 @@ class Surveyor {
           std::min((spelling.decimal_mark == '.' ? tally.by_point : tally.by_comma).scale,
                    tables::kMostDecimalScale);
     }
+    if (!named)
+      warn_of(tally, column, spelling.decimal_mark == '.' ? tally.by_point : tally.by_comma);
+    if (type.is_time() && tally.has_zone) warn(column, "was converted to UTC");
+  }
 
-    if (type.is_time() && tally.has_zone) {
-      survey_.warnings.push_back(
-          fmt::format("the times of column {} were converted to UTC", quote(column.name)));
+  void warn(const Column& column, std::string_view what) {
+    survey_.warnings.push_back(fmt::format("column {} {}", quote(column.name), what));
+  }
+  void warn(const Column& column, std::string_view what, const CsvExample& example,
+            std::string_view remedy) {
+    if (example.line != 0)
+      warn(column,
+           fmt::format("{} {}, on line {}; {}", what, quote(example.text), example.line, remedy));
+  }
+
+  /// Of a guess that may surprise.
+  void warn_of(const ColumnTally& tally, const Column& column, const NumberTally& numbers) {
+    const tables::Type type = tables::type_of(column);
+    if (type.is_real())
+      warn(column, "is float64, which drops digits of", numbers.too_fine,
+           "--type can make it decimal or string");
+    if (type.is_number() && numbers.are_whole)
+      warn(column, "was read as thousands in", numbers.grouped, "--type can make it string");
+    if (type.is_time() && options_.date_order == DateOrder::automatic) {
+      warn(column, "was read with the year last in", tally.short_year,
+           "--date-order ymd puts it first");
     }
-    if (named || !type.is_string()) return;
+    if (!type.is_string()) return;
     if (tally.has_strays()) {
-      survey_.warnings.push_back(fmt::format(
-          "column {} is text because of cells like {}, on line {}; --null makes such a cell a null",
-          quote(column.name), quote(tally.stray.text), tally.stray.line));
+      warn(column, "is text because of cells like", tally.stray, "--null makes such a cell a null");
+    } else if (tally.strays == 0 && is_quoted_text(tally)) {
+      if (!options_.quoted_text)
+        warn(column,
+             "is text because it is quoted, unlike the file's other numbers; --type changes that");
     } else if (tally.strays == 0 &&
                (tally.marked.line != 0 || tally.has_time || tally.turnable.line != 0)) {
-      survey_.warnings.push_back(
-          fmt::format("column {} is text because its values are not all written alike; --type "
-                      "shows the first that differs",
-                      quote(column.name)));
+      warn(column,
+           "is text because its values are not all written alike; --type shows the first that "
+           "differs");
     }
   }
 
@@ -171,6 +226,7 @@ class Surveyor {
   std::vector<ColumnTally> tallies_;
   std::vector<std::optional<ColumnType>> named_types_;
   CsvSurvey survey_;
+  bool has_bare_numbers_ = false;
   bool shows_point_ = false;
   bool shows_comma_ = false;
   bool shows_day_first_ = false;

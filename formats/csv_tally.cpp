@@ -14,7 +14,9 @@ constexpr std::uint64_t kMostStrays = 100;
 
 }  // namespace
 
-void NumberTally::add(const CellNumber& number) {
+void NumberTally::add(const CellNumber& number, std::uint64_t line, std::string_view text) {
+  if (too_fine.line == 0 && !number.fits_a_double()) too_fine.keep_first(line, text);
+  if (number.is_in_groups) grouped.keep_first(line, text);
   are_exact = are_exact && number.is_exact;
   are_whole = are_whole && number.is_whole;
   scale = std::max(scale, number.scale);
@@ -36,8 +38,7 @@ tables::Type NumberTally::type() const {
   return {least == 0 && (most / unit) >> 64U == 0 ? ColumnType::uint64 : ColumnType::string};
 }
 
-bool ColumnTally::add_number(std::string_view text, std::uint64_t line, const CsvOptions& options,
-                             bool is_named_number) {
+bool ColumnTally::add_number(std::string_view text, std::uint64_t line, const CsvOptions& options) {
   const auto pointed = options.decimal_mark == ',' ? std::nullopt : read_number(text, '.');
   auto with_comma = pointed;
   if (!pointed || pointed->has_mark) {
@@ -46,9 +47,9 @@ bool ColumnTally::add_number(std::string_view text, std::uint64_t line, const Cs
                      : read_number(text, ',');
   }
   const auto take = [&](NumberTally& tally, const std::optional<CellNumber>& number) {
-    tally.fits = tally.fits && number && (is_named_number || !number->is_code);
+    tally.fits = tally.fits && number && (has_named_type || !number->is_code);
     if (!tally.fits || !number) return;
-    tally.add(*number);
+    tally.add(*number, line, text);
     if (number->has_mark) marked.keep_first(line, text);
   };
   take(by_point, pointed);
@@ -61,6 +62,8 @@ bool ColumnTally::add_time(std::string_view text, std::uint64_t line, DateOrder 
   day_first = day_first && moment && moment->day_first;
   month_first = month_first && moment && moment->month_first;
   if (!moment) return false;
+  are_booleans = false;
+  if (moment->may_start_with_year) short_year.keep_first(line, text);
   if (moment->day_first != moment->month_first) turnable.keep_first(line, text);
   has_time = has_time || moment->has_time;
   (moment->has_zone ? has_zone : lacks_zone) = true;
@@ -68,27 +71,30 @@ bool ColumnTally::add_time(std::string_view text, std::uint64_t line, DateOrder 
   return true;
 }
 
-void ColumnTally::add(CsvCell cell, std::uint64_t line, const CsvOptions& options,
-                      bool is_named_number) {
+void ColumnTally::add(CsvCell cell, std::uint64_t line, const CsvOptions& options) {
   has_unquoted = has_unquoted || (!cell.is_quoted && !cell.text.empty());
+  has_quoted = has_quoted || cell.is_quoted;
   if (strays > kMostStrays) return;
   const std::string_view text = cell.is_quoted ? trim(cell.text) : cell.text;
   has_text = has_text || !text.empty();
   if (is_null_anywhere(text, options.nulls) || is_null_among_values(text)) return;
   ++values;
-  if (add_number(text, line, options, is_named_number)) {
+  // No text is both, so the likelier goes first.
+  const bool expects_time = !are_numbers() && (day_first || month_first);
+  const bool is_time = expects_time && add_time(text, line, options.date_order);
+  if (!is_time && add_number(text, line, options)) {
     are_booleans = day_first = month_first = false;
-  } else if (add_time(text, line, options.date_order)) {
-    are_booleans = false;
-  } else if (!read_boolean(text, false)) {
+  } else if (!is_time && !add_time(text, line, options.date_order) && !read_boolean(text, false)) {
     are_booleans = false;
     ++strays;
-    stray.keep_first(line, text);
+    return stray.keep_first(line, text);
   }
+  has_bare_value = has_bare_value || !cell.is_quoted;
+  needs_quotes = needs_quotes || (cell.is_quoted && text.find(separator) != text.npos);
 }
 
 bool ColumnTally::has_strays() const {
-  return strays > 0 && strays <= kMostStrays && values >= 3 * strays;
+  return strays > 0 && strays <= kMostStrays && values >= 2 * strays;
 }
 
 }  // namespace pmgpu::detail

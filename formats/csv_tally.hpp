@@ -32,15 +32,17 @@ struct NumberTally {
   tables::Wide least = 0;
   tables::Wide most = 0;
 
-  void add(const CellNumber& number);
+  CsvExample too_fine;  ///< for a double
+  CsvExample grouped;
+
+  void add(const CellNumber& number, std::uint64_t line, std::string_view text);
   /// A string if they are integers too long for 64 bits.
   [[nodiscard]] tables::Type type() const;
 };
 
 /// What all cells of a column so far could be.
 struct ColumnTally {
-  /// `is_named_number` says that the user has given the column a numeric type.
-  void add(CsvCell cell, std::uint64_t line, const CsvOptions& options, bool is_named_number);
+  void add(CsvCell cell, std::uint64_t line, const CsvOptions& options);
 
   [[nodiscard]] bool are_numbers() const { return by_point.fits || by_comma.fits; }
   [[nodiscard]] bool are_times() const {
@@ -49,10 +51,16 @@ struct ColumnTally {
   /// Whether a few cells alone keep it from a type.
   [[nodiscard]] bool has_strays() const;
 
+  char separator = 0;
+  bool has_named_type = false;  ///< so that 007 may be a number
+
   bool has_unquoted = false;
-  bool has_text = false;     ///< a cell that a column of text would keep
-  std::uint64_t values = 0;  ///< cells that are no null of any kind
-  std::uint64_t strays = 0;  ///< of those, the ones that fit no type
+  bool has_quoted = false;
+  bool has_bare_value = false;  ///< a number, time or boolean without quotes
+  bool needs_quotes = false;    ///< some such value holds the separator
+  bool has_text = false;        ///< a cell that a column of text would keep
+  std::uint64_t values = 0;     ///< cells that are no null of any kind
+  std::uint64_t strays = 0;     ///< of those, the ones that fit no type
   CsvExample stray;
 
   bool are_booleans = true;
@@ -62,15 +70,15 @@ struct ColumnTally {
 
   bool day_first = true;
   bool month_first = true;
-  CsvExample turnable;  ///< a date that differs between those two
+  CsvExample turnable;    ///< a date that differs between those two
+  CsvExample short_year;  ///< a date that could also start with its year
   bool has_time = false;
   bool has_zone = false;
   bool lacks_zone = false;
   unsigned fraction_digits = 0;
 
  private:
-  bool add_number(std::string_view text, std::uint64_t line, const CsvOptions& options,
-                  bool is_named_number);
+  bool add_number(std::string_view text, std::uint64_t line, const CsvOptions& options);
   bool add_time(std::string_view text, std::uint64_t line, DateOrder order);
 };
 

@@ -96,7 +96,8 @@ void refuse_columnar_file(std::string_view start, const std::string& file) {
        "{} is {} file, which Python imports with pyarrow:\n"
        "  python3 -c 'import sys; from pyarrow import csv, {}; csv.write_csv({}, "
        "sys.stdout.buffer)' {} | "
-       "pmgpu import NS NAME - --as table",
+       "pmgpu import NS NAME - --as table --header yes --separator comma --skip-rows 0 "
+       "--quoted-text --keep-empty-rows",
        quote(file), start.starts_with("PAR1") ? "a Parquet" : "an Arrow",
        reader->substr(0, reader->find('.')), *reader, shell_word(file));
 }

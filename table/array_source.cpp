@@ -33,6 +33,8 @@ class ArraySource final : public Source {
         std::min<std::uint64_t>(kBlockRows, rows() - (block * kBlockRows)));
   }
 
+  [[nodiscard]] bool holds_float32() const override { return array_.dtype() == Dtype::float32; }
+
   void prepare(const ColumnNeeds&, Processor&) override {}
   [[nodiscard]] Extremes extremes(std::size_t) const override {
     return {bounds_of(array_.dtype()), {0, 0}};
@@ -65,7 +67,7 @@ class ArraySource final : public Source {
 std::unique_ptr<Source> source_of(const Array& array) {
   if (const auto other = array.attributes().find(kStandsFor); other != array.attributes().end()) {
     fail(Errc::wrong_type,
-         "array {} holds the bytes of {} elements, which a query cannot compute with",
+         "array {} holds the bytes of {} elements, which pmgpu cannot read as numbers",
          quote(array.name()), quote(other->second));
   }
   return std::make_unique<ArraySource>(array);

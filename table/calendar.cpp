@@ -97,11 +97,13 @@ void take_date(MomentText& text, bool year_first, Moment& moment) {
   // Such as 1.2.10, which is a version.
   if (mark == '.' && year.count == 2 && first.count + second.count < 4) return;
   moment.day_first = day_number(year, second.value, first.value);
+  moment.may_start_with_year =
+      named == 0 && mark != '.' && year.count == 2 && day_number(first, second.value, year.value);
   if (named != 0) {
     moment.month_first = moment.day_first;
   } else {
     moment.month_first = day_number(year, first.value, second.value);
-    if (mark == '.' && moment.day_first) moment.month_first = moment.day_first;
+    if (mark == '.' && (moment.day_first || year.count == 2)) moment.month_first = moment.day_first;
   }
 }
 

@@ -22,6 +22,7 @@ struct Moment {
   unsigned fraction_digits = 0;
   bool has_time = false;
   bool has_zone = false;
+  bool may_start_with_year = false;  ///< as 24-01-15 may
 
   /// Empty if it does not fit 64 bits, or the scale would drop a digit.
   [[nodiscard]] std::optional<std::int64_t> units(std::int64_t day, unsigned scale) const;

@@ -61,10 +61,10 @@ class CodeWriter {
     if (node.a == kNoNode) return {1, is_load(node.op) ? node.x : NodeFacts::none};
     const NodeFacts a = facts_[node.a];
     const NodeFacts b = node.b == kNoNode ? NodeFacts{0} : facts_[node.b];
-    const bool is_checked = node.op >= Op::add_checked && node.op <= Op::multiply_checked;
+
     const bool agree = a.column == b.column || std::max(a.column, b.column) == NodeFacts::none;
     return {std::max(a.slots, b.slots) + (a.slots == b.slots ? 1 : 0),
-            agree && !is_checked ? std::min(a.column, b.column) : NodeFacts::several};
+            agree && !is_checked(node.op) ? std::min(a.column, b.column) : NodeFacts::several};
   }
 
   /// Neighbouring conditions on the same column share a stage.

@@ -46,6 +46,8 @@ Bounds Dataflow::bounds_of(const Node& node, Bounds a, Bounds b,
                            const std::function<Extremes(std::size_t)>& extremes) const {
   const std::int64_t x = signed_of(node.x);
   const std::int64_t y = signed_of(node.y);
+  const bool compares = node.op >= Op::within && node.op <= Op::equal;
+  if (compares && (may_overflow(node.a) || may_overflow(node.b))) return kTruth;
   switch (node.op) {
     case Op::constant:
       return {x, x};
@@ -130,12 +132,14 @@ NodeId Dataflow::make(Op op, NodeId a, NodeId b, Word x, Word y) {
 NodeId Dataflow::within(NodeId a, Wide least, Wide most) {
   least = std::max<Wide>(least, kLeast);
   most = std::min<Wide>(most, kMost);
-  return least > most
-             ? constant(0)
-             : make(Op::within, a, kNoNode, static_cast<Word>(least), static_cast<Word>(most));
+  if (least <= most)
+    return make(Op::within, a, kNoNode, static_cast<Word>(least), static_cast<Word>(most));
+  return negation(
+      make(Op::within, a, kNoNode, static_cast<Word>(kLeast), static_cast<Word>(kMost)));
 }
 
 NodeId Dataflow::member(NodeId a, std::vector<std::int64_t> values) {
+  if (values.empty()) return within(a, 1, 0);
   std::sort(values.begin(), values.end());
   constants_.insert(constants_.end(), values.begin(), values.end());
   return make(Op::member, a, kNoNode, constants_.size() - values.size(), values.size());

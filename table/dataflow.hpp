@@ -54,6 +54,10 @@ class Dataflow {
  private:
   [[nodiscard]] Bounds bounds_of(const Node& node, Bounds a, Bounds b,
                                  const std::function<Extremes(std::size_t)>& extremes) const;
+  /// Its true value may then lie outside any bounds, so it must be computed to be compared.
+  [[nodiscard]] bool may_overflow(NodeId id) const {
+    return id != kNoNode && is_checked(nodes_[id].op);
+  }
   [[nodiscard]] NodeId shortcut(const Node& node) const;
   NodeId intern(Node node);
 

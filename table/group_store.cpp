@@ -14,7 +14,8 @@ GroupStore::GroupStore(Processor& processor, Scanner& scanner, const Plan& plan,
   // Beyond these, clearing and searching mostly empty rows costs more than hashing.
   const Word most_dense =
       std::min<Word>({std::max<Word>(rows, 4096), Word{1} << 26U,
-                      processor.own_budget().left() / (4 * plan.accumulator_words * sizeof(Word))});
+                      std::min(processor.own_budget().left(), processor.host_budget().left()) /
+                          (4 * plan.accumulator_words * sizeof(Word))});
   is_dense_ = plan.key_span != 0 && plan.key_span <= std::max<Word>(most_dense, 1);
   job_.groups.key_words = is_dense_ ? 0 : program.key_words;
   job_.groups.row_words =

@@ -33,8 +33,9 @@ struct Widening {
 
   [[nodiscard]] std::optional<std::int64_t> bound(std::int64_t value) const {
     if (to_real) {
-      constexpr std::int64_t kExact = std::int64_t{1} << 53U;
-      if (value < -kExact || value > kExact) return std::nullopt;
+      // A double tells all decimals of 15 digits apart.
+      const std::int64_t most = decimals == 0 ? std::int64_t{1} << 53U : 999'999'999'999'999;
+      if (value < -most || value > most) return std::nullopt;
       return order_key(word_of(to_double(Decimal{value, decimals})));
     }
     const Wide wider = (value * factor) + shift;

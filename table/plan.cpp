@@ -97,6 +97,11 @@ class Planner {
     const auto is_named = [&](const Column& column) { return column.name == own.root().word; };
     if (std::any_of(source_.columns().begin(), source_.columns().end(), is_named)) return own;
     const Item* const selected = referred_to(own);
+    if (selected != nullptr && plan_.select.nodes[selected->root].form == Form::aggregate) {
+      plan_.group_by.refuse(own.root().place,
+                            fmt::format("this stands for {}, and an aggregate cannot group rows",
+                                        quote(selected->text)));
+    }
     return selected != nullptr ? Expression{&plan_.select, selected} : own;
   }
 
@@ -294,6 +299,20 @@ class Planner {
                                                                      : expression.item->text);
   }
 
+  /// The same for two texts that differ only in blanks, brackets and quotes.
+  [[nodiscard]] std::string spelling_of(Expression expression) const {
+    std::string spelling;
+    for (const Syntax& node : expression.nodes()) {
+      const std::string word =
+          node.form == Form::column
+              ? std::to_string(column_of(*expression.clause, node, source_.columns()))
+              : to_lower(node.word);
+      spelling +=
+          fmt::format("{} {} {};", static_cast<int>(node.form), word, format_value(node.value));
+    }
+    return spelling;
+  }
+
   void add_key(Expression expression) {
     Term term = row_term(expression);
     pointing_at(expression.root(), *expression.clause, [&] { term = terms_.as_nodes(term); });
@@ -301,7 +320,7 @@ class Planner {
     outcome.a = add_field(term.null, flow_.constant(0));
     outcome.b = add_field(terms_.order_of(term), term.null);
     keys_.emplace_back(term, add_outcome(outcome, sample_of(term.type)));
-    key_texts_.push_back(expression.item->text);
+    unselected_keys_.push_back(spelling_of(expression));
     plan_.shown.push_back(keys_.back().second);
     plan_.names.push_back(name_of(expression));
   }
@@ -309,12 +328,13 @@ class Planner {
   void add_selected(Expression expression) {
     const std::size_t outcome = group_outcome(expression);
     selected_.push_back(outcome);
-    // A key is shown once. The names decide, since constant columns share their nodes.
-    const std::string text = to_lower(
-        expression.root().form == Form::column ? expression.root().word : expression.item->text);
-    for (std::size_t key = 0; key < keys_.size(); ++key) {
-      if (to_lower(plan_.names[key]) != text && to_lower(key_texts_[key]) != text) continue;
-      plan_.names[key] = name_of(expression);
+    // A key is shown once. Its spelling decides, since constant columns share their nodes.
+    const auto key =
+        std::find(unselected_keys_.begin(), unselected_keys_.end(), spelling_of(expression));
+    if (key != unselected_keys_.end()) {
+      key->clear();
+      plan_.names[key - unselected_keys_.begin()] = name_of(expression);
+      selected_.back() = plan_.shown[key - unselected_keys_.begin()];
       return;
     }
     plan_.shown.push_back(outcome);
@@ -341,7 +361,7 @@ class Planner {
   std::vector<Value> samples_;  // one for each outcome, of its type
   std::map<std::pair<Op, NodeId>, std::size_t> accumulators_;
   std::vector<std::pair<Term, std::size_t>> keys_;
-  std::vector<std::string> key_texts_;
+  std::vector<std::string> unselected_keys_;  // the spelling of each key, until it is selected
   std::vector<std::size_t> selected_;
   Wide word_span_ = 1;  // of the last key word
 };

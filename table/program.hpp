@@ -48,6 +48,8 @@ enum class Op : std::uint8_t {
   greatest,  ///< without sign
 };
 
+constexpr bool is_checked(Op op) { return op >= Op::add_checked && op <= Op::multiply_checked; }
+
 inline constexpr unsigned kMostSlots = 64;
 /// A key takes two fields at most, its null flag and its value, and each may need a word.
 inline constexpr unsigned kMostKeys = 12;

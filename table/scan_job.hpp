@@ -54,6 +54,10 @@ class Notebook {
 
   /// Its own accumulators for a row of the table, or null if it has no room for them.
   [[nodiscard]] PMGPU_HOST_DEVICE Word* cells_for(Word row) const {
+    if (job_.groups.index == nullptr && job_.groups.capacity <= job_.cached_groups) {
+      *entry(row) = row + 1;
+      return entry(row) + Stride;
+    }
     const unsigned tries = job_.cached_groups <= 64 ? 4 : 1;
     for (unsigned attempt = 0; attempt < tries; ++attempt) {
       Word* const tag = entry((row + attempt) & (job_.cached_groups - 1));

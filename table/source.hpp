@@ -42,6 +42,8 @@ class Source {
   [[nodiscard]] virtual std::uint64_t blocks() const = 0;
   [[nodiscard]] virtual unsigned rows_in(std::uint64_t block) const = 0;
 
+  [[nodiscard]] virtual bool holds_float32() const { return false; }
+
   /// Comes once, before the calls below, which may ask only for these columns.
   virtual void prepare(const ColumnNeeds& needs, Processor& processor) = 0;
 

@@ -1,6 +1,8 @@
 #include "table/terms.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -39,6 +41,16 @@ std::string_view mirrored(std::string_view sign) {
   if (sign == "<" || sign == ">") return sign == "<" ? ">" : "<";
   if (sign == "<=" || sign == ">=") return sign == "<=" ? ">=" : "<=";
   return sign;
+}
+
+/// What turns a count of the type's units into one of 10^-scale, or of so many seconds.
+Wide factor_for(Type type, unsigned scale, bool in_seconds) {
+  if (scale - type.scale > kMostDecimalScale) {
+    fail(Errc::overflow, "{} decimals are too many to be exact; multiply by 1e0 for a float",
+         scale);
+  }
+  return power_of_ten(scale - type.scale) *
+         (in_seconds && type.kind == ColumnType::date ? kDaySeconds : 1);
 }
 
 void require_condition(const Term& term) {
@@ -100,6 +112,9 @@ Term Terms::bind_form(const Syntax& node, const std::vector<Term>& operands) {
 
 Term Terms::column(std::size_t index) {
   const Type type = type_of(source_.columns()[index]);
+  // An empty column of a CSV file is a string only for want of a value.
+  if (type.is_string() && (source_.rows() == 0 || source_.extremes(index).nulls.least == 1))
+    return Term::of({});
   return {type, std::nullopt, flow_.load(type.is_real() ? Op::load_real : Op::load, index),
           flow_.load(Op::load_null, index)};
 }
@@ -154,13 +169,8 @@ NodeId Terms::exact_value_in(const Term& term, unsigned scale, bool in_seconds) 
   if (term.type.kind == ColumnType::uint64) {
     value = checked(Op::subtract, value, flow_.constant(kSignBit), nodes.null);
   }
-  if (scale - term.type.scale > kMostDecimalScale) {
-    fail(Errc::overflow, "{} decimals are too many to be exact; multiply by 1e0 for a float",
-         scale);
-  }
-  const Wide days = in_seconds && term.type.kind == ColumnType::date ? kDaySeconds : 1;
   return checked(Op::multiply, value,
-                 flow_.constant(static_cast<Word>(power_of_ten(scale - term.type.scale) * days)),
+                 flow_.constant(static_cast<Word>(factor_for(term.type, scale, in_seconds))),
                  nodes.null);
 }
 
@@ -205,10 +215,16 @@ Term Terms::arithmetic(char operation, const Term& left, const Term& right) {
 }
 
 std::pair<Wide, Wide> Terms::neighbours(const Term& term, const Value& constant) const {
-  if (term.type.is_string() || term.type.is_real()) {
-    const Wide key = term.type.is_real()
-                         ? order_key(word_of(to_double(constant)))
-                         : std::int64_t{source_.rank_of(std::get<std::string>(constant))};
+  if (term.type.is_string()) {
+    const Wide rank = source_.rank_of(std::get<std::string>(constant));
+    return {rank, rank};
+  }
+  if (term.type.is_real()) {
+    const double real = to_double(constant);
+    // So that a float32 of 0.1 equals 0.1, as in NumPy.
+    const bool narrows = source_.holds_float32() && flow_[term.value].op == Op::load_real &&
+                         std::abs(real) <= std::numeric_limits<float>::max();
+    const Wide key = order_key(word_of(narrows ? static_cast<float>(real) : real));
     return {key, key};
   }
   const bool against_seconds =
@@ -253,15 +269,36 @@ Term Terms::comparison(std::string_view sign, Term left, Term right) {
 
   if (left.type.is_real()) right = {left.type, std::nullopt, real_value(right), right.null};
   const NodeId null = flow_.make(Op::either, left.null, right.null);
-  const unsigned scale = std::max(left.type.scale, right.type.scale);
-  const auto ordered = [&](const Term& term) {
-    return left.type == right.type ? order_of(term) : exact_value_in(term, scale, true);
-  };
-  NodeId a = ordered(left);
-  NodeId b = ordered(right);
-  if (sign == ">" || sign == "<=") std::swap(a, b);
-  const NodeId value = flow_.make(sign == "=" || sign == "<>" ? Op::equal : Op::less, a, b);
+  if (sign == ">" || sign == "<=") std::swap(left, right);
+  const NodeId value =
+      compare_nodes(sign == "=" || sign == "<>" ? Op::equal : Op::less, left, right);
   return truth_term(sign.size() == 2 ? flow_.negation(value) : value, null);
+}
+
+NodeId Terms::compare_nodes(Op op, const Term& left, const Term& right) {
+  if (left.type == right.type) return flow_.make(op, order_of(left), order_of(right));
+  const unsigned scale = std::max(left.type.scale, right.type.scale);
+  // Each is brought to that scale. Where it would pass 64 bits, it is past the other too.
+  struct Side {
+    NodeId value, is_below, is_above;
+  };
+  const auto side_of = [&](const Term& term) {
+    const Wide factor = factor_for(term.type, scale, true);
+    const Wide shift = term.type.kind == ColumnType::uint64 ? kLeast : 0;
+    if (factor == 1 && shift == 0) return Side{term.value, flow_.constant(0), flow_.constant(0)};
+    const NodeId plain =
+        flow_.make(Op::subtract, term.value, flow_.constant(static_cast<Word>(shift)));
+    return Side{flow_.make(Op::multiply, plain, flow_.constant(static_cast<Word>(factor))),
+                flow_.within(term.value, kLeast, (kLeast / factor) + shift - 1),
+                flow_.within(term.value, (kMost / factor) + shift + 1, kMost)};
+  };
+  const Side a = side_of(left);
+  const Side b = side_of(right);
+  const NodeId surely_less = flow_.make(Op::either, a.is_below, b.is_above);
+  const NodeId surely_more = flow_.make(Op::either, a.is_above, b.is_below);
+  const NodeId inside = flow_.make(Op::unless, flow_.make(op, a.value, b.value),
+                                   flow_.make(Op::either, surely_less, surely_more));
+  return op == Op::less ? flow_.make(Op::either, inside, surely_less) : inside;
 }
 
 Term Terms::membership(const std::vector<Term>& operands) {

@@ -59,6 +59,8 @@ class Terms {
   Term negation(const Term& term);
 
   NodeId checked(Op op, NodeId a, NodeId b, NodeId null);
+  /// `op` is less or equal.
+  NodeId compare_nodes(Op op, const Term& left, const Term& right);
   NodeId real_value(const Term& term);
   /// As a signed count of 10^-scale, or of so many seconds.
   NodeId exact_value_in(const Term& term, unsigned scale, bool in_seconds);

@@ -82,6 +82,10 @@ void add_table_file_flags(CLI::App& command, Arguments& args) {
       ->type_name("ENCODING");
   add_number(command, "--skip-rows", csv.skip_rows, {0, std::numeric_limits<std::uint32_t>::max()},
              "Lines above the header (default: those that look like a title)");
+  command.add_flag("--keep-empty-rows", csv.keep_empty_rows,
+                   "Store an empty row as nulls, and do not skip it");
+  command.add_flag("--keep-na", csv.keep_na, "In text, NA is no null");
+  command.add_flag("--quoted-text", csv.quoted_text, "A column with a quoted cell is text");
   command.add_flag("--pad-rows", csv.pad_rows, "Fill rows that end early with nulls");
 }
 

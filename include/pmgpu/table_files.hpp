@@ -33,6 +33,12 @@ struct CsvOptions {
   std::map<std::string, ColumnType, std::less<>> types;
   /// Rows that end early get nulls, and are no error.
   bool pad_rows = false;
+  /// A row whose cells are all empty is one of nulls, and is not skipped.
+  bool keep_empty_rows = false;
+  /// In a column of text, NA is two letters.
+  bool keep_na = false;
+  /// A column that has a quoted cell is text, whatever that looks like.
+  bool quoted_text = false;
   /// The table that the rows are meant to join. Its text columns stay text, and a file without a
   /// header takes its names.
   std::optional<Table> like;

@@ -25,7 +25,8 @@ struct ColumnValues {
 struct TableWriterOptions {
   /// Add to the committed table of that name, whose stored rows stay as they are. It has the same
   /// column names, in any order. A type may widen: int64 to uint64, decimal or float64; decimal to
-  /// float64; date to timestamp; any scale to a larger one.
+  /// float64; date to timestamp; any scale to a larger one. A column that has only nulls
+  /// takes any type. To withdraw an append, drop the transaction: its remove() removes the table.
   bool append = false;
   /// 0 is half of what is available. It takes no more than about 1 GiB.
   std::uint64_t host_memory = 0;

@@ -36,7 +36,7 @@ class CsvTest : public testing::Test {
   /// The type and the values that a column of these cells gets.
   std::string column(const Lines& cells, const CsvOptions& options = {}, char separator = ',') {
     std::string text = fmt::format("a{}id\n", separator);
-    for (const std::string& cell : cells) text += fmt::format("\"{}\"{}1\n", cell, separator);
+    for (const std::string& cell : cells) text += fmt::format("\"{}\"{}x\n", cell, separator);
     const Table table = import(folder_.write("t.csv", text), options);
     return tables::type_of(table.columns()[0]).name() + ' ' +
            lines_of({table.read("a", 0, table.rows())})[0];
@@ -162,6 +162,33 @@ TEST_F(CsvTest, WhatIsAmbiguousNamesTheFlagThatSettlesIt) {
   EXPECT_EQ(read("price\n1,5\n", {.separator = '\0'}), (Lines{"price:decimal(1)", "1.5"}));
 }
 
+TEST_F(CsvTest, AGuessThatMayLoseSomethingIsReportedOrRefused) {
+  EXPECT_EQ(read("a\n1\n\n3\n\n").size(), 3U);
+  EXPECT_TRUE(warned("empty rows were skipped: 1;"));
+  EXPECT_EQ(read("a,b\n1,x\n,\n\n", {.keep_empty_rows = true}),
+            (Lines{"a:int64|b:string", "1|x", "null|null"}));
+  EXPECT_EQ(read("w,ids\n2.125,\"1,2\"\n").at(1), "2.125|1,2");
+  EXPECT_FAILS(bad_input, "--decimal", read("w\tids\n2.125\t1,2\n"));
+  EXPECT_EQ(column({"192.168.100.200"}), "string 192.168.100.200");
+  EXPECT_EQ(column({"612 345 678"}), "int64 612345678");
+  EXPECT_TRUE(warned("as thousands"));
+  EXPECT_EQ(column({"20000000000.000001"}), "float64 20000000000.0");
+  EXPECT_TRUE(warned("drops digits"));
+  EXPECT_EQ(column({"0.10000000000000001"}), "float64 0.1");
+  EXPECT_EQ(warnings_, "");
+  EXPECT_EQ(column({"24-01-15"}), "date 2015-01-24");
+  EXPECT_TRUE(warned("--date-order ymd"));
+  EXPECT_EQ(column({"10.15.10"}), "string 10.15.10");
+  EXPECT_EQ(read("country,n\nNA,NA\nUS,2\n", {.keep_na = true}).at(1), "NA|null");
+  EXPECT_EQ(read("v,n\n\"1.10\",1\n").at(0), "v:string|n:int64");
+  EXPECT_EQ(read("d\n\"01/02/03\"\n", {.quoted_text = true}).at(1), "01/02/03");
+  for (const char* text : {"name,city\nr1,Al,Rome\nr2,Bo,Oslo\n", "name,\nAl,\nBo,x\nCy,y\n",
+                           "name\nSmith, John\nDoe, Jane\n"}) {
+    EXPECT_FAILS(bad_input, "a title or the header", read(text, {.header = true})) << text;
+  }
+  EXPECT_EQ(read("Friends\nname,city,pet\nAl,Rome,cat\n").at(1), "Al|Rome|cat");
+}
+
 TEST_F(CsvTest, HeadersMayBeOddOrMissing) {
   EXPECT_EQ(read("1,2\n3,4\n"), (Lines{"column1:int64|column2:int64", "1|2", "3|4"}));
   EXPECT_TRUE(warned("without a header"));
@@ -207,10 +234,13 @@ TEST_F(CsvTest, AnExportRunsNoFormulaAndReadsBack) {
           .add({"=name", ColumnType::string}, texts)
           .add({"f", ColumnType::float64}, texts.size(),
                [](auto row) { return row > 8 ? Value() : -1e-7 * static_cast<double>(row + 1); })
+          .add({"digits", ColumnType::string}, texts.size(),
+               [](auto row) { return row > 8 ? Value() : "1.10"; })
           .store(ns_, {}, "source");
   export_csv(table, folder_ / "out.csv");
   const std::string written = read_file(folder_ / "out.csv");
-  EXPECT_TRUE(written.starts_with("\"'=name\",f\n\"'=1+1\",-1e-07\n\"'+A1\",")) << written;
+  EXPECT_TRUE(written.starts_with("\"'=name\",f,digits\n\"'=1+1\",-1e-07,\"1.10\"\n\"'+A1\","))
+      << written;
   for (const char* guarded : {"\"'-x\"", "\"'@SUM(1)\"", "\"'\tx\"", "\"'\r=1\""})
     EXPECT_NE(written.find(guarded), written.npos) << guarded;
   const Table back = import(folder_ / "out.csv");

@@ -50,7 +50,7 @@ TEST_P(GroupsTest, FewAndManyKeysDenseAndHashed) {
 
 TEST_P(GroupsTest, ATightBudgetGivesTheSameGroupsOrSaysWhatItNeeds) {
   access_.path = Path::staged;
-  (GetParam() == Scan::cpu ? access_.host_memory : access_.gpu_memory) = 12_MiB;
+  (GetParam() == Scan::cpu ? access_.host_memory : access_.gpu_memory) = 16_MiB;
   expect_groups(20'000, 1'000'003, 150'000);
   (GetParam() == Scan::cpu ? access_.host_memory : access_.gpu_memory) = 3_MiB;
   EXPECT_FAILS(over_budget, "groups needs", ask({.group_by = "v"}));

@@ -68,6 +68,9 @@ TEST(TableWindows, ATableFarLargerThanTheBudgetIsScannedWithinIt) {
   const QueryResult result = query.run();
   EXPECT_GT(result.bytes_read, 10 * 1536_KiB);
   EXPECT_EQ(lines_of(result.rows), expected);
+  const RunOptions just_enough{.on = On::cpu,
+                               .access = {.host_memory = result.bytes_read + 64_KiB}};
+  EXPECT_EQ(lines_of(Query(table, text, just_enough).run().rows), expected);
   EXPECT_EQ(
       lines_of(query_by_lanes(table, text, {.path = Path::staged, .host_memory = 1536_KiB}).rows),
       expected);

@@ -113,6 +113,37 @@ TEST_P(QueryTest, ExactSumsNeverWrap) {
   EXPECT_EQ(answer("sum(a % -1), max(a * 1e0 * a)"), "0|8.507059173023462e+37");
 }
 
+TEST_P(QueryTest, AnOverflowIsNotSettledByTheRangeOfItsType) {
+  store_one(ColumnType::int64, {integer(5'000'000'000), integer(1)});
+  for (const char* test : {"> 10000000000000000000", "< 10000000000000000000",
+                           "in (25000000000000000000)", "<= 9223372036854775807"}) {
+    EXPECT_FAILS(overflow, "character 3", answer("count(*)", std::string("a * a ") + test)) << test;
+  }
+}
+
+TEST_P(QueryTest, ColumnsOfUnlikeScalesCompareExactly) {
+  PlainTable()
+      .add({"i", ColumnType::int64}, {tables::kMost, tables::kLeast, integer(2), integer(-1)})
+      .add({"u", ColumnType::uint64},
+           {Decimal{~std::uint64_t{0}}, integer(0), integer(2), Decimal{~std::uint64_t{0}}})
+      .add({"m", ColumnType::decimal, 1},
+           {Decimal{tables::kMost, 1}, Decimal{0, 1}, Decimal{20, 1}, Decimal{-10, 1}})
+      .add({"none", ColumnType::string}, Values(4))
+      .store(ns_);
+  EXPECT_EQ(answer("sum(i < m), sum(i = m), sum(i > m), sum(m >= i)"), "1|2|1|3");
+  EXPECT_EQ(answer("sum(i < u), sum(i = u), sum(u <= m), sum(u <> m)"), "3|1|2|2");
+  EXPECT_EQ(answer("sum(none), count(none > 0), count(none = 'x')"), "null|0|0");
+}
+
+TEST_P(QueryTest, EachKeyKeepsItsOwnAlias) {
+  store_shops();
+  const auto names = [&](const std::string& select) {
+    return result(Table(ns_, "t"), {.select = select, .group_by = "n, ok"}).columns;
+  };
+  EXPECT_EQ(names("n as ok, ok as n"), (Lines{"ok", "n"}));
+  EXPECT_EQ(names("(ok) as a, ok as b"), (Lines{"n", "a", "b"}));
+}
+
 TEST_P(QueryTest, FloatSumsKeepWhatRoundingDrops) {
   PlainTable()
       .add({"a", ColumnType::float64}, 60'000,
@@ -169,6 +200,7 @@ TEST_P(QueryTest, AnArrayOfAnyTypeIsATable) {
   EXPECT_EQ(
       ask_array(Dtype::float32, std::vector{0.5F, -2.0F, 3.0F}, {"sum(values)", "values > 0"}),
       "3.5");
+  EXPECT_EQ(ask_array(Dtype::float32, std::vector{0.1F, 0.2F}, {.where = "values <= 0.1"}), "1");
   EXPECT_EQ(ask_array(Dtype::float64, std::vector{0.5, 3.0, 0.5}, {.group_by = "values"}), "0.5|2");
 }
 

@@ -128,6 +128,9 @@ TEST_F(TableTest, AnAppendWidensTheTypeOrIsRefused) {
   EXPECT_FAILS(wrong_type, "no type holds both",
                append(one(ColumnType::int64, {integer((1LL << 53U) + 1)})));
 
+  one(ColumnType::decimal, {Decimal{8'000'000'000'000'001, 2}}, 2).store(ns_);
+  EXPECT_FAILS(wrong_type, "no type holds both", append(one(ColumnType::float64, {0.5})));
+
   one(ColumnType::string, {Value()}).store(ns_);
   append(one(ColumnType::date, {Date{1}}));
   EXPECT_EQ(lines_of(append(one(ColumnType::timestamp, {Timestamp{15, 1}}, 1))),

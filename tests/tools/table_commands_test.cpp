@@ -46,6 +46,10 @@ TEST_F(TableCli, AppendAddsAllRowsOrNone) {
   EXPECT_EQ(json({"import", ns_, "t", folder_.write("bare.csv", "7,8\n"), "--append"}).at("rows"),
             5);
   EXPECT_EQ(json({"import", ns_, "new", sales_, "--append"}).at("rows"), 3);
+  EXPECT_EQ(
+      json({"import", ns_, "new", folder_.write("null.csv", "zip,price\n1,NULL\n"), "--append"})
+          .at("rows"),
+      4);
   EXPECT_EQ(run({"import", ns_, "t", folder_.write("bad.csv", "zip,price\n1,free\n"), "--append"}),
             1);
   expect_error({"import", ns_, "t", folder_.write("other.csv", "zip\n1\n"), "--append"}, 1,
@@ -54,8 +58,9 @@ TEST_F(TableCli, AppendAddsAllRowsOrNone) {
   expect_error({"import", ns_, "g", edges_, "--append"}, 1, "--append is for tables");
   expect_error({"import", ns_, "t", sales_, "--append", "--replace"}, 2, "excludes");
   run({"export", ns_, "t", folder_ / "out.csv"});
-  EXPECT_EQ(read_file(folder_ / "out.csv"),
-            "zip,price\n01067,1.500\n01067,2.000\na\x1b[0m,\n10115,0.125\n7,8.000\n");
+  EXPECT_EQ(
+      read_file(folder_ / "out.csv"),
+      "zip,price\n\"01067\",1.500\n\"01067\",2.000\na\x1b[0m,\n\"10115\",0.125\n\"7\",8.000\n");
 }
 
 TEST_F(TableCli, FlagsReachTheReader) {
