@@ -253,9 +253,10 @@ std::vector<std::string> column_names(const CsvDialect& dialect,
     const std::string own = name;
     name = fmt::format("{}{}", own.empty() ? "column" : own + '_', column + 1);
     while (written.contains(name) || !taken.insert(name).second) name += '_';
-    if (!own.empty())
+    if (!own.empty()) {
       warnings.push_back(fmt::format("{} names two columns, so column {} is called {}", quote(own),
                                      column + 1, quote(name)));
+    }
   }
   return names;
 }

@@ -168,9 +168,10 @@ std::vector<std::string> CsvReader::warnings() const {
   std::vector<std::string> all = dialect_.warnings;
   if (repeated_headers_ > 0)
     all.push_back(fmt::format("rows that repeat the header were skipped: {}", repeated_headers_));
-  if (empty_rows_ > 0)
+  if (empty_rows_ > 0) {
     all.push_back(fmt::format("empty rows were skipped: {}; --keep-empty-rows stores them as nulls",
                               empty_rows_));
+  }
   if (comments_ > 0)
     all.push_back(fmt::format("short lines that start with # were skipped: {}", comments_));
   return all;

@@ -188,17 +188,19 @@ class Surveyor {
   }
   void warn(const Column& column, std::string_view what, const CsvExample& example,
             std::string_view remedy) {
-    if (example.line != 0)
+    if (example.line != 0) {
       warn(column,
            fmt::format("{} {}, on line {}; {}", what, quote(example.text), example.line, remedy));
+    }
   }
 
   /// Of a guess that may surprise.
   void warn_of(const ColumnTally& tally, const Column& column, const NumberTally& numbers) {
     const tables::Type type = tables::type_of(column);
-    if (type.is_real())
+    if (type.is_real()) {
       warn(column, "is float64, which drops digits of", numbers.too_fine,
            "--type can make it decimal or string");
+    }
     if (type.is_number() && numbers.are_whole)
       warn(column, "was read as thousands in", numbers.grouped, "--type can make it string");
     if (type.is_time() && options_.date_order == DateOrder::automatic) {
@@ -209,9 +211,10 @@ class Surveyor {
     if (tally.has_strays()) {
       warn(column, "is text because of cells like", tally.stray, "--null makes such a cell a null");
     } else if (tally.strays == 0 && is_quoted_text(tally)) {
-      if (!options_.quoted_text)
+      if (!options_.quoted_text) {
         warn(column,
              "is text because it is quoted, unlike the file's other numbers; --type changes that");
+      }
     } else if (tally.strays == 0 &&
                (tally.marked.line != 0 || tally.has_time || tally.turnable.line != 0)) {
       warn(column,

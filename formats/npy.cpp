@@ -145,9 +145,10 @@ class NpyHeader {
     if (is_padding) return;
     if (!names_.insert(name).second)
       input_.refuse(fmt::format("it has two fields named {}", quote(name)));
-    if (!name.empty())
+    if (!name.empty()) {
       field->attributes.emplace(part_attribute::kRecordDimensions,
                                 std::to_string(records_.shape.size()));
+    }
     records_.fields.push_back(std::move(*field));
   }
 

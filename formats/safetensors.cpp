@@ -130,9 +130,10 @@ std::vector<Records> read_safetensors_header(const InputFile& input,
   });
   std::uint64_t end = 0;
   for (Records& tensor : tensors) {
-    if (tensor.offset != end)
+    if (tensor.offset != end) {
       input.refuse(
           fmt::format("tensor {} overlaps another, or leaves a gap", quote(tensor.fields[0].name)));
+    }
     end += bytes_of(tensor);
     tensor.offset += data_start;
     if (data_start + end > input.file.size())
@@ -169,9 +170,10 @@ std::string safetensors_header(const std::vector<NamedArray>& arrays) {
            "array {} is of {}, for which safetensors has no type; export it as .npy",
            quote(array.name()), escape(stands_for));
     }
-    if (named.name == kMetadataKey)
+    if (named.name == kMetadataKey) {
       fail(Errc::invalid_argument, "safetensors keeps the name {} for itself; rename the array",
            kMetadataKey);
+    }
     if (type->is_pair) shape.pop_back();
     header[named.name] = {{"dtype", type->name},
                           {"shape", shape},

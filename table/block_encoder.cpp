@@ -22,8 +22,9 @@ void try_fractions(std::span<Word> values, BlockEntry& block) {
   unsigned decimals = 0;
   double divisor = 1;
   for (const Word real : values) {
-    for (; !numerator_of(real, divisor); divisor *= 10) {
+    while (!numerator_of(real, divisor)) {
       if (++decimals > kMostDecimalScale) return;
+      divisor *= 10;
     }
   }
   const auto is_fraction = [&](Word real) { return numerator_of(real, divisor).has_value(); };

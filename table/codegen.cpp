@@ -45,7 +45,7 @@ class CodeWriter {
     begin_stage(roots);
     for (const NodeId word : plan_.key_words) code_.key_slots.push_back(evaluate(word));
     emit({.op = Op::locate});
-    for (const std::uint8_t slot : code_.key_slots) --holders_[slot];
+
     emit({.op = Op::count});
     for (const Accumulator& each : std::span(plan_.accumulators).subspan(1)) {
       const std::uint8_t slot = evaluate(each.operand);

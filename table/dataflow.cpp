@@ -170,6 +170,8 @@ std::vector<std::uint64_t> Dataflow::blocks_where(NodeId truth) const {
     }
   }
 
+  std::reverse(needed.begin(), needed.end());
+
   std::vector<std::uint64_t> blocks;
   std::vector<Bounds> bounds(truth + 1);
   std::uint64_t block = 0;
@@ -178,9 +180,8 @@ std::vector<std::uint64_t> Dataflow::blocks_where(NodeId truth) const {
   };
   const auto operand = [&](NodeId id) { return id == kNoNode ? Bounds{} : bounds[id]; };
   for (; block < source_.blocks(); ++block) {
-    for (auto id = needed.rbegin(); id != needed.rend(); ++id) {
-      bounds[*id] =
-          bounds_of(nodes_[*id], operand(nodes_[*id].a), operand(nodes_[*id].b), extremes);
+    for (const NodeId id : needed) {
+      bounds[id] = bounds_of(nodes_[id], operand(nodes_[id].a), operand(nodes_[id].b), extremes);
     }
     if (bounds[truth].most != 0) blocks.push_back(block);
   }

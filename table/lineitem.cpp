@@ -38,6 +38,13 @@ constexpr std::array<LineItemColumn, 15> kLineItemColumns{{
     {"l_shipmode", ColumnType::string, nullptr, &LineItem::mode},
 }};
 
+template <class T>
+void copy_field(std::span<const LineItem> items, T LineItem::* field, std::vector<T>& column,
+                std::uint64_t first) {
+  if (field == nullptr) return;
+  for (const LineItem& item : items) column[first++] = item.*field;
+}
+
 }  // namespace
 
 void generate_lineitem(Transaction& transaction, std::string_view name,
@@ -69,12 +76,10 @@ void generate_lineitem(Transaction& transaction, std::string_view name,
       std::array<LineItem, kPieceRows> items;
       for (auto row = begin; row < end; ++row)
         items[row - begin] = LineItem::draw(options.seed, options.rows, first + row);
+      const auto drawn = std::span(items).first(end - begin);
       for (std::size_t i = 0; i < columns.size(); ++i) {
-        const LineItemColumn& column = kLineItemColumns[i];
-        for (auto row = begin; column.text != nullptr && row < end; ++row)
-          texts[i][row] = items[row - begin].*column.text;
-        for (auto row = begin; column.number != nullptr && row < end; ++row)
-          numbers[i][row] = items[row - begin].*column.number;
+        copy_field(drawn, kLineItemColumns[i].text, texts[i], begin);
+        copy_field(drawn, kLineItemColumns[i].number, numbers[i], begin);
       }
     });
     writer.add(batch);

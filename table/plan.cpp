@@ -41,6 +41,7 @@ class Planner {
 
   void run(Processor& processor) {
     std::vector<Expression> keys;
+    keys.reserve(plan_.group_by.items.size());
     for (const Item& item : plan_.group_by.items) keys.push_back(key_expression(item));
     if (keys.size() > kMostKeys) {
       plan_.group_by.refuse(0, fmt::format("these are more than the limit of {} keys", kMostKeys));
@@ -199,9 +200,10 @@ class Planner {
   }
 
   std::optional<std::size_t> outcome_of(const Term& term) {
-    if (term.constant)
+    if (term.constant) {
       return add_outcome({.kind = Outcome::Kind::constant, .constant = *term.constant},
                          *term.constant);
+    }
     for (const auto& [key, outcome] : keys_) {
       if (key.value == term.value && key.null == term.null && key.type == term.type) return outcome;
     }

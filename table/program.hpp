@@ -40,7 +40,7 @@ enum class Op : std::uint8_t {
   unless,  ///< a, or 0 where b is true
 
   keep,    ///< drops the rows where a is false
-  locate,  ///< finds each row's group by the key slots
+  locate,  ///< finds each row's group by the key slots, which last to the end
   count,   ///< the rest add to word x of the group
   sum,
   sum_wide,  ///< two words

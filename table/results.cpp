@@ -78,9 +78,10 @@ class GroupReader {
 };
 
 int compare_for(const SortKey& key, const Value& a, const Value& b) {
-  if (is_null(a) || is_null(b))
+  if (is_null(a) || is_null(b)) {
     return (static_cast<int>(is_null(a)) - static_cast<int>(is_null(b))) *
            (key.nulls_first ? -1 : 1);
+  }
   return key.descending ? compare(b, a) : compare(a, b);
 }
 

@@ -77,9 +77,10 @@ class Notebook {
       const Word* const tag = entry(place);
       for (std::uint32_t i = last.first; *tag != 0 && i < last.end; ++i) {
         const Instruction& step = job_.program.code[i];
-        if (step.op >= Op::count)
+        if (step.op >= Op::count) {
           merge(step.op, job_.groups.accumulators(*tag - 1) + step.x,
                 tag + ((1 + step.x) * Stride));
+        }
       }
     }
   }

@@ -188,9 +188,10 @@ class Parser {
       return add_literal(token.place, *time);
     }
     const bool has_operand = next().kind != Token::Kind::sign && next().kind != Token::Kind::end;
-    if (has_operand && word == "interval")
+    if (has_operand && word == "interval") {
       clause_.refuse(token.place,
                      "add days to a date, or seconds to a timestamp, as a plain number");
+    }
     if (has_operand && word == "distinct")
       clause_.refuse(token.place, "this language has no distinct; group by the column");
     return add(Form::column, token.place, {}, token.text);

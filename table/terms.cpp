@@ -20,9 +20,10 @@ Term as_time_beside(const Term& term, Type other) {
   if (!term.constant || !term.type.is_string() || !other.is_time()) return term;
   const auto& text = std::get<std::string>(*term.constant);
   const auto time = time_in(text);
-  if (!time)
+  if (!time) {
     fail(Errc::invalid_argument, "{} is no date; write '2024-01-31' or '2024-01-31 08:00:00'",
          quote(text));
+  }
   return Term::of(*time);
 }
 

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
+#include <span>
 
 #include "table/interpreter.hpp"
 
@@ -59,9 +61,12 @@ class VectorScan {
         return block.decode(block.code_in(words + (row % kLanes), row / kLanes));
       });
     }
-    Word* const all = slots_[is_whole_ ? step.target : job_.program.slots].data();
+    const bool is_in_place = is_whole_ || holes_ > 0;
+    Word* const all = slots_[is_in_place ? step.target : job_.program.slots].data();
     unpack(block, words, all);
-    if (!is_whole_) gather(step.target, [all](unsigned row) { return all[row]; });
+    for (const std::uint16_t hole : std::span(hole_places_).first(holes_))
+      all[hole] = all[rows_[hole]];
+    if (!is_in_place) gather(step.target, [all](unsigned row) { return all[row]; });
     const Word* const stored = slots_[step.target].data();
     if (block.coding == Coding::fractions)
       set_each(step.target, [&](std::size_t i) { return block.fraction_of(stored[i]); });
@@ -80,7 +85,10 @@ class VectorScan {
   void keep(unsigned slot) {
     const Word* const truths = slots_[slot].data();
     const std::size_t count = living_;
-    if (std::accumulate(truths, truths + count, Word{0}) == count) return;
+    const Word survivors = std::accumulate(truths, truths + count, Word{0});
+    if (survivors == count) return;
+    holes_ = 0;
+    if (is_whole_ && count - survivors <= hole_places_.size()) return fill_holes(truths);
     std::size_t kept = 0;
     for (std::size_t i = 0; i < count; ++i) {
       rows_[kept] = is_whole_ ? static_cast<std::uint16_t>(i) : rows_[i];
@@ -92,12 +100,15 @@ class VectorScan {
 
   void locate() {
     any_shared_ = false;
+    few_groups_ = 0;
     if (job_.program.key_words == 0) return place(0, 0);
     const GroupTable groups = job_.groups;
     const std::size_t count = living_;
     if (groups.index == nullptr) {
       const Word* const keys = slots_[job_.program.key_slots[0]].data();
-      for (std::size_t i = 0; i < count; ++i) place(i, groups.dense_row(keys[i]));
+      if (may_sweep_) find_few_groups(keys);
+      for (std::size_t i = 0; few_groups_ == 0 && i < count; ++i)
+        place(i, groups.dense_row(keys[i]));
       return;
     }
     const auto key_of = [this](std::size_t i) {
@@ -123,10 +134,15 @@ class VectorScan {
     const std::size_t count = living_;
     const Word offset = step.x;
     if (job_.program.key_words == 0) {
-      std::array<Word, Fold::kWords> cell{};
-      std::copy_n(cells_[0] + offset, cell.size(), cell.begin());
-      for (std::size_t i = 0; i < count; ++i) Fold::alone(cell.data(), 1, operand(values[i]));
-      std::copy_n(cell.begin(), cell.size(), cells_[0] + offset);
+      sweep<Fold>(cells_[0] + offset, [&](std::size_t i) { return operand(values[i]); });
+    } else if (few_groups_ != 0) {
+      const Word* const keys = slots_[job_.program.key_slots[0]].data();
+      for (Word left = few_groups_; left != 0; left &= left - 1) {
+        const Word row = std::countr_zero(left);
+        sweep<Fold>(notebook_.cells_for(row) + offset, [&](std::size_t i) {
+          return operand(values[i]) & (0 - truth_word(keys[i] == row));
+        });
+      }
     } else if (!any_shared_) {
       for (std::size_t i = 0; i < count; ++i)
         Fold::alone(cells_[i] + offset, 1, operand(values[i]));
@@ -145,6 +161,7 @@ class VectorScan {
     if (vector * kVectorRows >= rows) return;
     living_ = std::min(kVectorRows, rows - (vector * kVectorRows));
     is_whole_ = true;
+    holes_ = 0;
     blocks_ = job_.blocks + (block * job_.program.columns);
     vector_ = vector;
     for (std::uint32_t number = 0; number < job_.program.stage_count && living_ > 0; ++number) {
@@ -158,6 +175,65 @@ class VectorScan {
       for (std::uint32_t i = stage.first; i < stage.end; ++i)
         execute(job_.program.code[i], job_, *this);
     }
+  }
+
+  /// Where few rows drop out, the last ones take their places, and all others stay where they are.
+  void fill_holes(const Word* truths) {
+    std::iota(rows_.begin(), rows_.end(), 0);
+    is_whole_ = false;
+    std::size_t end = living_;
+    for (std::size_t i = 0; i < end; ++i) {
+      if (truths[i] != 0) continue;
+      while (--end > i && truths[end] == 0) {
+      }
+      if (end == i) break;
+      rows_[i] = static_cast<std::uint16_t>(end);
+      hole_places_[holes_++] = static_cast<std::uint16_t>(i);
+    }
+    living_ = end;
+  }
+
+  /// A SIMD sweep for each of a few groups beats adding row by row, where each row waits for the
+  /// last of its group. Sums of floats cannot be reordered so.
+  [[nodiscard]] bool may_sweep() const {
+    const Stage& last = job_.program.stages[job_.program.stage_count - 1];
+    return job_.groups.capacity <= std::min<Word>(64, job_.cached_groups) &&
+           std::none_of(job_.program.code + last.first, job_.program.code + last.end,
+                        [](const Instruction& step) { return step.op == Op::sum_real; });
+  }
+
+  void find_few_groups(const Word* keys) {
+    constexpr int kMostSweeps = 6;
+    Word present = 0;
+    Word highest = 0;
+    for (const Word key : std::span(keys, living_)) {
+      present |= Word{1} << (key % 64);
+      highest = std::max(highest, key);
+    }
+    if (highest < job_.groups.capacity && std::popcount(present) <= kMostSweeps)
+      few_groups_ = present;
+  }
+
+  /// Adds `value(i)` of every living row to one accumulator. Adding 0 changes none.
+  template <class Fold, class Operand>
+  void sweep(Word* cell, const Operand& value) const {
+    const std::size_t count = living_;
+    std::array<Word, Fold::kWords> own{};
+    std::copy_n(cell, own.size(), own.begin());
+    if constexpr (std::is_same_v<Fold, folds::WideSum>) {
+      // Halves need no carry from row to row.
+      Word low = 0;
+      std::int64_t high = 0;
+      for (std::size_t i = 0; i < count; ++i) {
+        low += value(i) & 0xFFFF'FFFFU;
+        high += signed_of(value(i)) >> 32U;
+      }
+      own = same_bits<decltype(own)>(same_bits<__uint128_t>(own) +
+                                     (static_cast<__uint128_t>(Wide{high}) << 32U) + low);
+    } else {
+      for (std::size_t i = 0; i < count; ++i) Fold::alone(own.data(), 1, value(i));
+    }
+    std::copy(own.begin(), own.end(), cell);
   }
 
   template <class Make>
@@ -213,15 +289,20 @@ class VectorScan {
   Notebook<1> notebook_;
   Word worker_;
   Slot* slots_;
+  bool may_sweep_ = may_sweep();
 
   const ColumnBlock* blocks_ = nullptr;
   unsigned vector_ = 0;
   std::size_t living_ = 0;
   bool is_whole_ = true;  // the living rows are the vector's first; otherwise `rows_` lists them
   std::array<std::uint16_t, kVectorRows> rows_{};
+  std::array<std::uint16_t, kVectorRows / 16> hole_places_{};
+  std::size_t holes_ = 0;  // if not 0, `rows_` differs from a whole vector only in these places
   std::array<Word*, kVectorRows> cells_{};
   std::array<bool, kVectorRows> is_shared_{};
   bool any_shared_ = false;
+  Word few_groups_ =
+      0;  // if not 0, a bit for each group of the living rows, and `cells_` is not set
 };
 
 }  // namespace pmgpu::detail::tables

@@ -75,12 +75,13 @@ TEST_F(ArrayFileTest, ByteOrderAndElementOrderAreUndone) {
 TEST_F(ArrayFileTest, AnyShapeIsTransposedThroughAnyBuffer) {
   for (const Shape& shape :
        std::vector<Shape>{{7, 5}, {1, 40}, {40, 1}, {3, 4, 5}, {2, 9, 1, 7}, {130, 70}}) {
-    std::vector<std::uint16_t> in_file(*bytes_in(shape, 1));
+    std::vector<std::uint16_t> in_file(bytes_in(shape, 1).value_or(0));
     for (std::size_t place = 0; place < in_file.size(); ++place) {
       std::size_t rest = place;
-      for (const std::uint64_t extent : shape)
+      for (const std::uint64_t extent : shape) {
         in_file[place] = static_cast<std::uint16_t>((in_file[place] * extent) +
                                                     (std::exchange(rest, rest / extent) % extent));
+      }
     }
     std::vector<std::uint16_t> expected(in_file.size());
     std::iota(expected.begin(), expected.end(), 0);

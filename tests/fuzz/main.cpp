@@ -66,7 +66,8 @@ void insist(const std::function<bool()>& call) {
 
 }  // namespace pmgpu::fuzz
 
-// NOLINTBEGIN(readability-identifier-naming): libFuzzer and the linker name these
+// libFuzzer and the linker name these.
+// NOLINTBEGIN(readability-identifier-naming,bugprone-reserved-identifier)
 extern "C" {
 
 int LLVMFuzzerInitialize(int*, char***) {
@@ -84,8 +85,6 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
 }
 
 /// Every checksum is the same, so that changed bytes reach the code behind the check.
-unsigned __wrap_crc32_iscsi(unsigned char*, int, unsigned) {
-  return 0;
-}  // NOLINT(bugprone-reserved-identifier)
+unsigned __wrap_crc32_iscsi(unsigned char*, int, unsigned) { return 0; }
 }
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming,bugprone-reserved-identifier)

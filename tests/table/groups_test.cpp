@@ -56,6 +56,26 @@ TEST_P(GroupsTest, ATightBudgetGivesTheSameGroupsOrSaysWhatItNeeds) {
   EXPECT_FAILS(over_budget, "groups needs", ask({.group_by = "v"}));
 }
 
+TEST_P(GroupsTest, AFewGroupsOfNearlyAllRows) {
+  for (const std::uint64_t one_in : {5, 17, 300}) {
+    std::array<tables::Wide, 3> sums{};
+    PlainTable plain;
+    plain.add({"v", ColumnType::int64}, 20'001,
+              [&](auto) { return static_cast<std::int64_t>(random_()); });
+    plain.add({"k", ColumnType::int64}, 20'001, [&](auto row) {
+      const std::uint64_t key = random_() % 3;
+      if (random_() % one_in == 0 || row % 1024 > 1021) return integer(-1);
+      sums[key] += std::get<std::int64_t>(plain.cells[0][row]);
+      return integer(static_cast<std::int64_t>(key));
+    });
+    plain.store(ns_);
+    EXPECT_EQ(ask({.select = "sum(v)", .where = "k >= 0", .group_by = "k"}),
+              lines_of({{integer(0), Decimal{sums[0]}},
+                        {integer(1), Decimal{sums[1]}},
+                        {integer(2), Decimal{sums[2]}}}));
+  }
+}
+
 TEST_P(GroupsTest, WideKeysTakeSeveralWords) {
   const Values extremes{tables::kLeast, integer(0), tables::kMost, {}};
   PlainTable plain;

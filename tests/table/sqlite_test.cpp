@@ -105,8 +105,9 @@ class RandomSql {
     const auto kind = below(4);
     if (kind == 3 && below(2) == 0) return pick({"b", "not b", "b = true", "(i > 0) = b"});
     const auto column = [&] {
-      return kind == 0 ? pick({"s", "z"}) : (kind == 1 ? "d" : number(1));
-    };  // NOLINT(readability-avoid-nested-conditional-operator)
+      if (kind == 0) return pick({"s", "z"});
+      return kind == 1 ? "d" : number(1);
+    };
     const auto other = [&]() -> std::string {
       if (below(5) == 0) return below(4) == 0 ? "null" : column();
       if (kind == 0) return fmt::format("'k{}'", below(40) - 10);
@@ -162,9 +163,10 @@ class SqliteTest : public ScanTest {
         .select = fmt::format("count(*), {}, {}", random.aggregate(), random.aggregate()),
         .where = random.below(5) == 0 ? "true" : random.condition(2)};
     std::vector<std::string> keys(random.below(4));
-    for (std::string& key : keys)
+    for (std::string& key : keys) {
       key =
           random.pick({"i", "j", "m", "f", "s", "z", "d", "b", "i % 3", "j * 1000000007", "f > m"});
+    }
     std::string sql = fmt::format("{} from t where {}", text.select, text.where);
     if (!keys.empty()) {
       text.group_by = fmt::format("{}", fmt::join(keys, ", "));

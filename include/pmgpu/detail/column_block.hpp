@@ -93,7 +93,7 @@ struct ColumnBlock {
     return word_of(static_cast<double>(signed_of(stored)) / divisor);
   }
   [[nodiscard]] PMGPU_HOST_DEVICE Word rank_of(Word stored) const {
-    return ranks[stored < last_string ? stored : last_string];
+    return ranks[stored <= last_string ? stored : 0];
   }
   [[nodiscard]] PMGPU_HOST_DEVICE Word decode(Word code) const {
     const Word stored = base + (step * code);
