@@ -137,7 +137,7 @@ void PartReader::use_mapped(std::uint64_t most_sets, const UseWindow& use) const
   }
 }
 
-std::unique_ptr<Workers::Job> PartReader::fill(std::size_t array, std::vector<Extent> parts,
+std::unique_ptr<Workers::Job> PartReader::fill(std::size_t array, const std::vector<Extent>& parts,
                                                std::uint64_t place, Fence free,
                                                std::vector<const std::byte*>& addresses) {
   const bool is_staged = readers_.empty();
@@ -173,7 +173,7 @@ void PartReader::for_each_window(std::uint64_t most_sets, const UseWindow& use) 
     }
     if (next == first) return {};
     std::vector<const std::byte*> addresses;
-    auto job = fill(array, std::move(parts), buffer * buffer_bytes_, std::move(free), addresses);
+    auto job = fill(array, parts, buffer * buffer_bytes_, std::move(free), addresses);
     return {std::move(job), [&use, first, count = next - first, addresses = std::move(addresses)] {
               use(first, count, addresses);
             }};

@@ -61,7 +61,7 @@ class PartReader {
   void map_all(const Needs& needs, Path path);
   void prepare_buffers(const Needs& needs, Path path);
   void use_mapped(std::uint64_t most_sets, const UseWindow& use) const;
-  std::unique_ptr<Workers::Job> fill(std::size_t array, std::vector<Extent> parts,
+  std::unique_ptr<Workers::Job> fill(std::size_t array, const std::vector<Extent>& parts,
                                      std::uint64_t place, Fence free,
                                      std::vector<const std::byte*>& addresses);
 

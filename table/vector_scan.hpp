@@ -184,8 +184,8 @@ class VectorScan {
     std::size_t end = living_;
     for (std::size_t i = 0; i < end; ++i) {
       if (truths[i] != 0) continue;
-      while (--end > i && truths[end] == 0) {
-      }
+      --end;
+      while (end > i && truths[end] == 0) --end;
       if (end == i) break;
       rows_[i] = static_cast<std::uint16_t>(end);
       hole_places_[holes_++] = static_cast<std::uint16_t>(i);

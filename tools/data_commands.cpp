@@ -198,9 +198,10 @@ Report export_stored_arrays(const Arguments& args, const Console& console, const
   const ExportedArrays exported =
       export_arrays(ns, args.name, args.output, {args.exporting.format, console.progress});
   for (const std::string& name : exported.names) {
-    if (!ns.array(name).sealed())
+    if (!ns.array(name).sealed()) {
       console.warn(
           fmt::format("array {} is unsealed, so part of it was not verified", quote(name)));
+    }
   }
   return {
       .json = {{"format", exported.format}, {"arrays", exported.names}, {"bytes", exported.bytes}},
