@@ -19,7 +19,9 @@ void copy_out(Copier& copier, const std::byte* buffer, const ReadBatch& batch) {
   for (const auto& [part, target] : batch.deliveries) {
     copies.push_back({buffer + part.offset, target, part.bytes});
   }
-  copier.copy(copies);
+  for (std::size_t at = 0; at < copies.size(); at += Copier::kMostCopies) {
+    copier.copy(std::span(copies).subspan(at, std::min(Copier::kMostCopies, copies.size() - at)));
+  }
 }
 
 void naming_batch(const StoredArray& array, const ReadBatch& batch,

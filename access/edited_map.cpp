@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "access/path_choice.hpp"
+#include "access/persist_service.hpp"
 #include "access/transfer.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
@@ -10,17 +11,6 @@
 #include "base/trace.hpp"
 
 namespace pmgpu::detail {
-namespace {
-
-/// A failure of the work, or a complaint of it, becomes the store's.
-bool has_passed(const Fence& fence, Store& store, const PersistService* service) {
-  bool passed = true;
-  store.or_fail_for_good([&] { passed = !fence || fence(); });
-  if (passed && service != nullptr) service->report_failure();
-  return passed;
-}
-
-}  // namespace
 
 EditedMap::EditedMap(std::shared_ptr<Processor> processor, const ElementType& type,
                      std::unique_ptr<EditHold> hold)
@@ -59,90 +49,38 @@ void EditedMap::open_ring() {
       !attached_.memory || (!is_copy && !edit_->store().medium().stores_need_flush());
   // A core flushes about a third of what the link carries. Writes want one queue, to share syncs.
   const unsigned queues = is_copy || fence_only ? 1 : std::clamp(thread_count() / 2, 1U, 8U);
-  auto charge = processor_->host_budget().charge(queues * sizeof(ring::HostQueue),
-                                                 "the persist ring of array " + quote(name()));
-  using std::chrono::milliseconds;
-  const milliseconds timeout = std::clamp(processor_->options().persist_timeout, milliseconds(1),
-                                          milliseconds(1'000'000'000));
-  const milliseconds patience =
-      processor_->has_watchdog() ? std::min(timeout, milliseconds(1000)) : timeout;
   const auto service = std::make_shared<PersistService>(
-      edit_->store().shared_from_this(), attached_.memory,
-      PersistService::Settings{name(), queues, processor_->numa_node(), patience, timeout});
+      *processor_, edit_->store().shared_from_this(), attached_.memory, name(), queues);
   edit_->store().listen_to(service);
-  host_queues_ = processor_->attach(service->queues());
-  kernel_queues_ = processor_->allocate(queues * sizeof(ring::KernelQueue), "a persist ring");
-  processor_->fill(kernel_queues_.get(), 0, queues * sizeof(ring::KernelQueue));
-  processor_->wait();
-  link_ = {.host = reinterpret_cast<ring::HostQueue*>(host_queues_.get()),
-           .kernel = reinterpret_cast<ring::KernelQueue*>(kernel_queues_.get()),
-           .queues = queues,
-           .fence_only = fence_only,
-           .patience_ns = static_cast<std::uint64_t>(std::chrono::nanoseconds(patience).count())};
-  try {
-    if (!fence_only) service->start();
-  } catch (...) {
-    service->stop();
-    throw;
-  }
-  ring_charge_ = std::move(charge);
-  service_ = service;
+  ring_ = std::make_unique<LeasedRing>(*processor_, service,
+                                       fence_only ? Listeners::none : Listeners::threads);
 }
 
 void EditedMap::close_ring() noexcept {
-  leases_.clear();
-  if (service_) service_->stop();
+  if (ring_) ring_->close();
 }
 
-std::shared_ptr<PersistService> EditedMap::service() const {
+std::shared_ptr<RingService> EditedMap::service() const {
   const std::scoped_lock guard(mutex_);
-  return service_;
+  return ring_ ? ring_->service() : nullptr;
 }
 
 void EditedMap::launch(const std::function<void(const ring::Target&)>& give_work,
                        const std::function<Fence()>& mark) {
   settle([] {});
-  Workers& workers = processor_->workers();
   std::unique_lock lock(mutex_);
-  if (!service_) open_ring();
-  while (!leases_.empty() && leases_.front()->done()) leases_.pop_front();
-  auto lease = service_->lease();
-  const ring::Target target{link_, part_.offset, part_.bytes / type_.bytes, type_.bytes};
+  if (!ring_) open_ring();
   lock.unlock();
-
-  // Work that was started before a failure needs the ring as well.
-  std::exception_ptr failure;
-  try {
-    give_work(target);
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  Fence work_done;
-  try {
-    edit_->store().or_fail_for_good([&] { work_done = mark(); });
-  } catch (...) {
-    lock.lock();
-    endless_lease_ = std::move(lease);  // the service tells any kernel that runs of the failure
-    throw;
-  }
-  auto job = workers.start_each(
-      [this, service = service(), work_done, lease = std::move(lease)]() mutable {
-        auto held = std::move(lease);
-        const bool passed = has_passed(work_done, edit_->store(), service.get());
-        if (!passed) lease = std::move(held);
-        return passed;
-      },
-      0, nullptr);
-  lock.lock();
-  leases_.push_back(std::move(job));
-  if (failure) std::rethrow_exception(failure);
+  ring_->launch(
+      [&] { give_work({ring_->link(), part_.offset, part_.bytes / type_.bytes, type_.bytes}); },
+      mark);
 }
 
 void EditedMap::settle(const std::function<void()>& wait_for_work) const {
   Store& store = edit_->store();
   if (store.is_inherited()) store.require_sound();
   store.or_fail_for_good(wait_for_work);
-  if (const auto own = service()) own->report_failure();
+  if (const auto own = service()) own->hear_complaint();
   store.require_sound();
 }
 
@@ -159,7 +97,10 @@ Transfer EditedMap::start_persisting(Range elements, Fence stores_done) const {
   const std::uint64_t steps = std::max<std::uint64_t>(1, ceil_div(part.bytes, kStepBytes));
   // The transfer may outlive this map, so it borrows nothing from it.
   Fence after = [edit = edit_, own = service(), stores_done = std::move(stores_done)] {
-    return has_passed(stores_done, edit->store(), own.get());
+    bool passed = true;
+    edit->store().or_fail_for_good([&] { passed = !stores_done || stores_done(); });
+    if (passed && own) own->hear_complaint();
+    return passed;
   };
   const auto step = [=, edit = edit_, path = path_.path, &counters = processor_->counters(),
                      left =

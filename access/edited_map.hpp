@@ -1,15 +1,13 @@
 #pragma once
 
 #include <functional>
-#include <list>
 #include <memory>
 #include <mutex>
 
 #include <pmgpu/transfer.hpp>
 
 #include "access/array_map.hpp"
-#include "access/persist_service.hpp"
-#include "base/workers.hpp"
+#include "access/leased_ring.hpp"
 
 namespace pmgpu::detail {
 
@@ -45,7 +43,7 @@ class EditedMap {
  private:
   void open_ring();
   void close_ring() noexcept;
-  [[nodiscard]] std::shared_ptr<PersistService> service() const;
+  [[nodiscard]] std::shared_ptr<RingService> service() const;
 
   const std::shared_ptr<Processor> processor_;
   const ElementType type_;
@@ -55,14 +53,8 @@ class EditedMap {
   PathChoice path_;
   AttachedEdit attached_;
 
-  mutable std::mutex mutex_;  // guards the rest
-  Budget::Charge ring_charge_;
-  std::shared_ptr<PersistService> service_;
-  Address host_queues_;
-  Address kernel_queues_;
-  ring::Link link_;
-  std::list<std::unique_ptr<Workers::Job>> leases_;
-  std::shared_ptr<void> endless_lease_;
+  mutable std::mutex mutex_;  // guards the making of the ring
+  std::unique_ptr<LeasedRing> ring_;
 };
 
 }  // namespace pmgpu::detail

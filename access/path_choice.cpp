@@ -11,9 +11,16 @@ namespace {
 /// Why `path` would be slower than staging, so that it is used only when named.
 std::string_view advice_against(Path path, const PathRequest& request) {
   const bool registers = path == Path::mapped || path == Path::page_cache;
-  return registers && request.use == Use::one_pass
-             ? "for one pass, registering the pages takes longer than staging them"
-             : "";
+  if (registers && request.use == Use::one_pass) {
+    return "for one pass, registering the pages takes longer than staging them";
+  }
+  if (path == Path::p2p && request.use == Use::gather) {
+    return "scattered blocks are bound by the drive's requests, and not by the way that they take";
+  }
+  if (path == Path::page_cache && request.use == Use::paging) {
+    return "it would read all of the array first";
+  }
+  return {};
 }
 
 std::string means_of(Path path, Processor& processor, Medium& medium) {
@@ -38,9 +45,11 @@ std::string_view rule_against(Path path, bool on_gpu, MediumKind medium, Mode mo
       if (mode == Mode::write && use == Use::map) {
         return "a writable map is a copy in host memory; a write or a stream can take it";
       }
+      if (use == Use::paging) return "a thread that a kernel waits for cannot call cuFile";
       return {};
     case Path::page_cache:
       if (medium != MediumKind::file) return "it serves only files on a disk";
+      if (use == Use::gather) return "it would read all of the array, and hold off its updates";
       return mode == Mode::write ? "it is read-only" : "";
     default:
       return {};

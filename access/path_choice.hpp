@@ -14,6 +14,8 @@ namespace pmgpu::detail {
 enum class Use {
   map,       ///< kernels reach the array again and again
   one_pass,  ///< it is streamed or copied
+  gather,    ///< scattered rows are copied, again and again
+  paging,    ///< kernels ask for scattered elements
 };
 
 struct PathRequest {

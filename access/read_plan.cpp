@@ -22,7 +22,8 @@ ReadPlan::ReadPlan(std::vector<Delivery> wanted, Limits limits)
 /// Moves as much of `wanted` into `batch` as fits. False if nothing does.
 bool ReadPlan::add_to(ReadBatch& batch, Delivery& wanted) const {
   const Extent blocks = wanted.part.widened(kBlockBytes);
-  const std::uint64_t room = limits_.bytes - batch.bytes;
+  const std::uint64_t room =
+      batch.deliveries.size() < limits_.deliveries ? limits_.bytes - batch.bytes : 0;
   const bool joins = !batch.runs.empty() && blocks.offset >= batch.runs.back().offset &&
                      blocks.offset <= batch.runs.back().end();
   if (!joins) {
@@ -45,7 +46,8 @@ bool ReadPlan::add_to(ReadBatch& batch, Delivery& wanted) const {
 std::optional<ReadBatch> ReadPlan::next() {
   if (wanted_.empty()) return std::nullopt;
   ReadBatch batch;
-  while (!wanted_.empty() && batch.deliveries.size() < limits_.deliveries &&
+  // A block holds no more ranges than bytes, unless they repeat.
+  while (!wanted_.empty() && batch.deliveries.size() < limits_.deliveries + kBlockBytes &&
          add_to(batch, wanted_.back())) {
     if (wanted_.back().part.bytes == 0) wanted_.pop_back();
   }

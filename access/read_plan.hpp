@@ -34,6 +34,7 @@ class ReadPlan {
   struct Limits {
     std::uint64_t bytes;  ///< whole blocks
     std::size_t runs;
+    /// Past this a batch reads no further block, and takes only what starts in those that it has.
     std::size_t deliveries;
   };
 

@@ -12,17 +12,6 @@ namespace {
 /// As cudaMalloc aligns.
 std::uint64_t aligned(std::uint64_t bytes) { return round_up(bytes, 256); }
 
-std::uint64_t row_bytes(const std::string& name, const ArrayRecord& array,
-                        const ElementType& type) {
-  const std::uint64_t bytes =
-      array.shape.empty() || array.bytes == 0 ? 0 : array.bytes / array.shape[0];
-  if (bytes == 0 || bytes % type.bytes != 0) {
-    fail(Errc::wrong_type, "array {} has no rows that hold whole elements of {} bytes", quote(name),
-         type.bytes);
-  }
-  return bytes;
-}
-
 }  // namespace
 
 UpdateLogs::UpdateLogs(std::shared_ptr<Processor> processor, std::shared_ptr<Store> store,

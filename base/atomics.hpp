@@ -38,6 +38,14 @@ PMGPU_HOST_DEVICE Word add(Word& word, std::type_identity_t<Word> value) {
 #endif
 }
 
+PMGPU_HOST_DEVICE inline std::uint32_t merge(std::uint32_t& word, std::uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  return atomicOr(&word, bits);
+#else
+  return std::atomic_ref(word).fetch_or(bits, std::memory_order_relaxed);
+#endif
+}
+
 /// To the bits of a double.
 PMGPU_HOST_DEVICE inline double add_real(std::uint64_t& word, double value) {
 #ifdef __CUDA_ARCH__

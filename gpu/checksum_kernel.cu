@@ -38,15 +38,16 @@ __device__ Digest add_across(Digest digest, int width) {
 }
 
 __global__ void checksum_kernel(const lanes::Words* data, std::uint64_t blocks,
-                                std::uint32_t* sums) {
+                                const std::uint64_t* listed, std::uint32_t* sums) {
   __shared__ lanes::Tables tables;
   load_tables(tables);
   const unsigned lane = threadIdx.x % kWarpSize;
   for (unsigned i = threadIdx.x / kWarpSize; i < kBlocksPerCta; i += kWarps) {
     const std::uint64_t block = (std::uint64_t{blockIdx.x} * kBlocksPerCta) + i;
     if (block >= blocks) return;
+    const std::uint64_t number = listed != nullptr ? listed[block] : block;
     const std::uint32_t sum = warp_checksum(
-        tables, lanes::load_rows(data + (block * lanes::kRows * kWarpSize), lane), lane);
+        tables, lanes::load_rows(data + (number * lanes::kRows * kWarpSize), lane), lane);
     if (lane == 0) sums[block] = sum;
   }
 }
@@ -93,10 +94,10 @@ void launch_capture(const Capture& work, cudaStream_t stream) {
 }
 
 void launch_checksums(const std::byte* data, std::uint64_t blocks, std::uint32_t* sums,
-                      cudaStream_t stream) {
+                      cudaStream_t stream, const std::uint64_t* listed) {
   const auto grid = static_cast<unsigned>(ceil_div(blocks, kBlocksPerCta));
   launch("launch the checksum kernel", checksum_kernel, {grid, kThreads, stream},
-         reinterpret_cast<const lanes::Words*>(data), blocks, sums);
+         reinterpret_cast<const lanes::Words*>(data), blocks, listed, sums);
 }
 
 cudaError_t probe_kernel_image() {

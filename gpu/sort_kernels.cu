@@ -16,7 +16,7 @@ using Indices = cub::DoubleBuffer<std::uint64_t>;
 using Positions = cub::DoubleBuffer<std::uint32_t>;
 
 std::uint64_t padded(std::uint64_t count) { return round_up(count, 64); }
-/// A second buffer of indices, and two of positions.
+/// A second buffer of indices and of positions, and then the first of a batch's positions.
 std::uint64_t buffer_bytes(std::uint64_t count) { return padded(count) * 16; }
 
 LaunchShape shape_for(std::uint64_t items, cudaStream_t stream) {
@@ -65,30 +65,37 @@ std::uint64_t sort_scratch_bytes(std::uint64_t capacity) {
   return buffer_bytes(capacity) + bytes;
 }
 
-void launch_sort(const UpdateLog& log, std::uint64_t count, std::span<std::byte> scratch,
-                 std::uint64_t* indices, std::byte* values, cudaStream_t stream) {
+SortedIndices launch_index_sort(SortedIndices pairs, std::uint64_t count, std::uint64_t limit,
+                                std::span<std::byte> scratch, cudaStream_t stream) {
   auto* const other_indices = reinterpret_cast<std::uint64_t*>(scratch.data());
-  auto* const numbers = reinterpret_cast<std::uint32_t*>(other_indices + padded(count));
-  Indices keys(log.indices, other_indices);
-  Positions positions(numbers, numbers + padded(count));
-  launch("number a batch's updates", number_kernel, shape_for(count, stream), numbers, count);
-
-  // A radix sort is stable, so equal indices stay in the log's order.
+  Indices keys(pairs.indices, other_indices);
+  Positions positions(pairs.positions,
+                      reinterpret_cast<std::uint32_t*>(other_indices + padded(count)));
   const std::span<std::byte> rest = scratch.subspan(buffer_bytes(count));
   std::size_t bytes = rest.size();
   check_cuda(
       cub::DeviceRadixSort::SortPairs(rest.data(), bytes, keys, positions, static_cast<int>(count),
-                                      0, static_cast<int>(std::bit_width(log.units)), stream),
-      "sort a batch");
-  check_cuda(cudaMemcpyAsync(indices, keys.Current(), count * sizeof(std::uint64_t),
+                                      0, static_cast<int>(std::bit_width(limit)), stream),
+      "sort indices");
+  return {keys.Current(), positions.Current()};
+}
+
+void launch_sort(const UpdateLog& log, std::uint64_t count, std::span<std::byte> scratch,
+                 std::uint64_t* indices, std::byte* values, cudaStream_t stream) {
+  auto* const numbers =
+      reinterpret_cast<std::uint32_t*>(scratch.data() + buffer_bytes(count)) - padded(count);
+  launch("number a batch's updates", number_kernel, shape_for(count, stream), numbers, count);
+  const SortedIndices sorted =
+      launch_index_sort({log.indices, numbers}, count, log.units, scratch, stream);
+  check_cuda(cudaMemcpyAsync(indices, sorted.indices, count * sizeof(std::uint64_t),
                              cudaMemcpyDefault, stream),
              "copy a batch's indices");
   if (log.unit_bytes % sizeof(uint4) == 0) {
-    launch_gather<uint4>(log, positions.Current(), count, values, stream);
+    launch_gather<uint4>(log, sorted.positions, count, values, stream);
   } else if (log.unit_bytes % sizeof(std::uint32_t) == 0) {
-    launch_gather<std::uint32_t>(log, positions.Current(), count, values, stream);
+    launch_gather<std::uint32_t>(log, sorted.positions, count, values, stream);
   } else {
-    launch_gather<std::uint8_t>(log, positions.Current(), count, values, stream);
+    launch_gather<std::uint8_t>(log, sorted.positions, count, values, stream);
   }
 }
 

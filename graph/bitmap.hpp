@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 
 #include "base/atomics.hpp"
@@ -28,11 +27,7 @@ struct Bitmap {
 
   /// Returns the word as it was.
   PMGPU_HOST_DEVICE std::uint32_t merge(std::uint64_t word, std::uint32_t bits) const {
-#ifdef __CUDA_ARCH__
-    return atomicOr(&words[word], bits);
-#else
-    return std::atomic_ref(words[word]).fetch_or(bits, std::memory_order_relaxed);
-#endif
+    return relaxed::merge(words[word], bits);
   }
 
   PMGPU_HOST_DEVICE void set(std::uint32_t bit) const {

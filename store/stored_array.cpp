@@ -8,7 +8,7 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "store/array_edit.hpp"
-#include "store/checksum_table.hpp"
+#include "store/checksum_cache.hpp"
 #include "store/handles.hpp"
 
 namespace pmgpu::detail {
@@ -43,13 +43,34 @@ void StoredArray::verify(Extent blocks, std::span<const std::uint32_t> found) co
   const ChecksumTable table(store_->medium(), store_->uuid(), record_);
   for (const Extent sealed : blocks.without(record_.in_place.unsealed)) {
     if (sealed.bytes == 0) continue;
-    std::vector<std::uint32_t> stored(ceil_div(sealed.bytes, kBlockBytes));
+    const auto own = found.subspan((sealed.offset - blocks.offset) / kBlockBytes,
+                                   ceil_div(sealed.bytes, kBlockBytes));
+    if (checksums_) {
+      verify_from_cache(sealed, own);
+      continue;
+    }
+    std::vector<std::uint32_t> stored(own.size());
     if (!table.read(sealed.offset / kBlockBytes, stored)) fail_table(sealed.offset);
-    const auto own = found.subspan((sealed.offset - blocks.offset) / kBlockBytes);
     const auto wrong = std::mismatch(stored.begin(), stored.end(), own.begin()).first;
     if (wrong != stored.end())
       fail_checksum(sealed.offset + ((wrong - stored.begin()) * kBlockBytes));
   }
+}
+
+void StoredArray::verify_from_cache(Extent sealed, std::span<const std::uint32_t> found) const {
+  const ChecksumTable table(store_->medium(), store_->uuid(), record_);
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const std::uint64_t offset = sealed.offset + (i * kBlockBytes);
+    const auto stored = checksums_->sum_of(table, offset / kBlockBytes);
+    if (!stored) fail_table(offset);
+    if (*stored != found[i]) fail_checksum(offset);
+  }
+}
+
+std::shared_ptr<const StoredArray> StoredArray::caching_checksums(const Budget& budget) const {
+  auto caching = std::make_shared<StoredArray>(store_, name_, record_);
+  caching->checksums_ = std::make_shared<ChecksumCache>(record_.blocks(), budget);
+  return caching;
 }
 
 std::shared_ptr<const StoredArray> StoredArray::newer() const {
@@ -198,6 +219,17 @@ Extent element_range(const std::string& name, const ArrayRecord& array, const El
          count ? fmt::format("{}", *count) : "those", first);
   }
   return {first * type.bytes, count.value_or(size - first) * type.bytes};
+}
+
+std::uint64_t row_bytes(const std::string& name, const ArrayRecord& array,
+                        const ElementType& type) {
+  const std::uint64_t bytes =
+      array.shape.empty() || array.bytes == 0 ? 0 : array.bytes / array.shape[0];
+  if (bytes == 0 || bytes % type.bytes != 0) {
+    fail(Errc::wrong_type, "array {} has no rows that hold whole elements of {} bytes", quote(name),
+         type.bytes);
+  }
+  return bytes;
 }
 
 }  // namespace pmgpu::detail

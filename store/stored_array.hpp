@@ -6,11 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "base/budget.hpp"
 #include "base/fence.hpp"
 #include "store/catalog.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
+
+class ChecksumCache;
 
 /// Reads one committed version of an array. Offsets count from the array's start.
 class StoredArray {
@@ -29,6 +32,9 @@ class StoredArray {
   /// The same array as the writer has it now. Null if that is this one, as it always is for a
   /// reader.
   [[nodiscard]] std::shared_ptr<const StoredArray> newer() const;
+  /// This array for scattered reads: verify() keeps the checksums that it has read, within
+  /// `budget`.
+  [[nodiscard]] std::shared_ptr<const StoredArray> caching_checksums(const Budget& budget) const;
   /// Every read of `parts` from the medium goes through here, with its verification. It throws
   /// Errc::changed, whatever `read_and_verify` found, if the array was changed in place before.
   void reading(std::span<const Extent> parts, Verify verify,
@@ -66,11 +72,13 @@ class StoredArray {
 
  private:
   void require_unchanged() const;
+  void verify_from_cache(Extent sealed, std::span<const std::uint32_t> found) const;
   void read_piece(std::uint64_t offset, std::span<std::byte> out, Verify verify) const;
 
   std::shared_ptr<Store> store_;
   std::string name_;
   ArrayRecord record_;
+  std::shared_ptr<ChecksumCache> checksums_;
 };
 
 /// What a read, map or transfer that starts now should see.
@@ -94,5 +102,8 @@ Fence naming_failure(const std::string& name, const ArrayRecord& array, std::uin
 /// Throws if `type` may not view the array or the range is not inside it.
 Extent element_range(const std::string& name, const ArrayRecord& array, const ElementType& type,
                      std::uint64_t first, std::optional<std::uint64_t> count);
+
+/// Of each part along the first dimension. Throws unless those hold whole elements of `type`.
+std::uint64_t row_bytes(const std::string& name, const ArrayRecord& array, const ElementType& type);
 
 }  // namespace pmgpu::detail

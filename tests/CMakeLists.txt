@@ -4,11 +4,12 @@ include(GoogleTest)
 
 # Those in which threads meet, and what they need.
 set(thread_tests main.cpp
-  access/batch_test.cpp access/checkpoint_test.cpp access/persist_test.cpp
+  access/batch_test.cpp access/checkpoint_test.cpp access/gather_test.cpp
+  access/paging_test.cpp access/persist_test.cpp
   access/power_loss_test.cpp base/workers_test.cpp graph/engines_test.cpp table/groups_test.cpp
   support/crash_lab.cpp support/cufile.cpp support/graphs.cpp support/host_kernels.cpp
-  support/media.cpp support/references.cpp support/require_gpu.cpp support/support.cpp
-  support/system.cpp support/tables.cpp)
+  support/media.cpp support/references.cpp support/require_gpu.cpp support/row_rig.cpp
+  support/support.cpp support/system.cpp support/tables.cpp support/ways.cpp)
 
 add_executable(pmgpu-tests ${thread_tests}
   access/host_memory_test.cpp access/large_file_test.cpp access/map_test.cpp
@@ -25,14 +26,13 @@ add_executable(pmgpu-tests ${thread_tests}
   store/copy_test.cpp store/health_test.cpp store/overwriting_test.cpp store/packing_test.cpp
   store/damage_test.cpp store/edit_test.cpp store/namespace_test.cpp store/power_loss_test.cpp
   store/sharing_test.cpp store/space_test.cpp
-  support/ways.cpp
   table/paths_test.cpp table/query_test.cpp table/sqlite_test.cpp table/table_test.cpp
   tools/algorithm_commands_test.cpp tools/cli_test.cpp tools/doctor_test.cpp tools/management_test.cpp
   tools/table_commands_test.cpp)
 if(PMGPU_HAS_CUDA)
   target_sources(pmgpu-tests PRIVATE gpu/batch_test.cu gpu/checkpoint_test.cpp gpu/column_map_test.cu
-    gpu/graph_map_test.cu gpu/huge_graph_test.cpp gpu/map_test.cu gpu/persist_test.cu
-    gpu/power_loss_test.cu gpu/transfer_test.cu)
+    gpu/graph_map_test.cu gpu/huge_graph_test.cpp gpu/map_test.cu gpu/paged_test.cu
+    gpu/persist_test.cu gpu/power_loss_test.cu gpu/transfer_test.cu)
 endif()
 
 # A library that lies beside the programs, for them to load at run time.

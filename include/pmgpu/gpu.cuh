@@ -22,6 +22,8 @@ namespace pmgpu {
 namespace detail {
 
 class GpuProcessor;
+class UntypedPaged;
+class UntypedRows;
 using UseWindow = std::function<void(void* window, Range elements)>;
 
 }  // namespace detail
@@ -134,6 +136,8 @@ class Gpu {
  private:
   friend class Batch;
   friend class Checkpoint;
+  friend class detail::UntypedPaged;
+  friend class detail::UntypedRows;
 
   template <class T, class Use>
   static detail::UseWindow typed(Use& use) {

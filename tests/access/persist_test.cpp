@@ -212,7 +212,7 @@ TEST_P(PersistRing, SoDoesAStallThatNoKernelWaitsFor) {
     EXPECT_EQ(ref.post(0, 1).count, 1U);
     stall.wait_until_met();
   });
-  EXPECT_FAILS(timed_out, "stalled while persisting array 'x'", map_->close());
+  EXPECT_FAILS(timed_out, "persist array 'x': the medium has stalled", map_->close());
   map_.reset();
 }
 

@@ -8,6 +8,7 @@
 #include "store/resizing.hpp"
 #include "support/crash_lab.hpp"
 #include "support/host_kernels.hpp"
+#include "support/row_rig.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -86,6 +87,12 @@ class Stories {
     const auto map = map_edit(gpu_, open_edit({.first = 4096, .count = 8192}));
     update();
     close(*map);
+    const Bytes values = fresh(600);
+    std::copy_n(values.begin(), 300, &model("rows")[29UL * 300]);
+    std::copy_n(&values[300], 300, model("rows").begin());
+    lab.acknowledge([&] {
+      RowRig::open(false, {.path = lab.path()}, ns_.array("rows"))->scatter({29, 0}, values);
+    });
     lab.put(ns_, "over the retired log", fresh(9000));
   }
 

@@ -9,23 +9,50 @@
 #include "access/checkpointer.hpp"
 #include "access/edited_map.hpp"
 #include "access/update_logs.hpp"
+#include "base/atomics.hpp"
 #include "support/host_transfers.hpp"
 
 namespace pmgpu::test {
 
+/// A team of one.
+struct LoneThread {
+  static unsigned thread_rank() { return 0; }
+  static unsigned size() { return 1; }
+  static void sync() {}
+  static std::uint64_t shfl(std::uint64_t value, int /*rank*/) { return value; }
+};
+
 struct HostMachine {
   using Word = std::uint64_t;
 
-  static Word load(Word& word) { return std::atomic_ref(word).load(); }
-  static void store(Word& word, Word value) { std::atomic_ref(word).store(value); }
+  // No more ordered than on the GPU, or ThreadSanitizer would miss what is missing there.
+  static Word load(Word& word) { return std::atomic_ref(word).load(std::memory_order_relaxed); }
+  static void store(Word& word, Word value) {
+    std::atomic_ref(word).store(value, std::memory_order_relaxed);
+  }
   static Word add(Word& word, Word value) {
     return std::atomic_ref(word).fetch_add(value, std::memory_order_relaxed);
   }
-  static Word exchange(Word& word, Word value) { return std::atomic_ref(word).exchange(value); }
-  static void raise(Word& word, Word value) {
-    for (Word seen = load(word); seen < value;)
-      std::atomic_ref(word).compare_exchange_weak(seen, value);
+  static Word exchange(Word& word, Word value) {
+    return std::atomic_ref(word).exchange(value, std::memory_order_relaxed);
   }
+  static void raise(Word& word, Word value) { relaxed::raise(word, value); }
+  static Word load_ordered(Word& word) {
+    return std::atomic_ref(word).load(std::memory_order_acquire);
+  }
+  static Word add_ordered(Word& word, Word value) {
+    return std::atomic_ref(word).fetch_add(value, std::memory_order_acq_rel);
+  }
+  static Word replace_ordered(Word& word, Word expected, Word value) {
+    std::atomic_ref(word).compare_exchange_strong(expected, value, std::memory_order_acq_rel);
+    return expected;
+  }
+  /// A plain load, so that ThreadSanitizer sees a frame that is refilled under a reader.
+  template <class Piece>
+  static Piece load_afresh(const Piece* place) {
+    return *place;
+  }
+  static LoneThread peers(const void* /*owner*/, Word /*item*/) { return {}; }
   /// ThreadSanitizer misreads a lone fence, so the store releases instead.
   static void fence_for_host() {}
   static void store_for_host(Word& word, Word value) {

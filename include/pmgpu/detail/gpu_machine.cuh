@@ -1,16 +1,40 @@
 #pragma once
 
-// The GPU's side of the operations that persist_ring.hpp and update_log.hpp ask for. Not part of
-// the API.
+// The GPU's side of the operations that the ring, the update log and the page frames ask for. Not
+// part of the API.
 
 #ifdef __CUDACC__
 
 #include <cooperative_groups.h>
 
 #include <cstdint>
+#include <cstring>
 #include <cuda/atomic>
+#include <type_traits>
 
 namespace pmgpu::detail {
+
+/// Some lanes of a warp, with the calls of a cooperative group. The lowest has rank 0.
+class WarpPeers {
+ public:
+  __device__ explicit WarpPeers(unsigned lanes) : lanes_(lanes) {}
+
+  [[nodiscard]] __device__ unsigned thread_rank() const {
+    unsigned below = 0;
+#ifdef __CUDA_ARCH__
+    asm("mov.u32 %0, %%lanemask_lt;" : "=r"(below));
+#endif
+    return static_cast<unsigned>(__popc(lanes_ & below));
+  }
+  __device__ void sync() const { __syncwarp(lanes_); }
+  /// From rank 0 only.
+  [[nodiscard]] __device__ std::uint64_t shfl(std::uint64_t value, int /*rank*/) const {
+    return __shfl_sync(lanes_, value, __ffs(static_cast<int>(lanes_)) - 1);
+  }
+
+ private:
+  unsigned lanes_;
+};
 
 struct GpuMachine {
   using Word = std::uint64_t;
@@ -25,6 +49,39 @@ struct GpuMachine {
     return atomicExch(native(word), value);
   }
   __device__ static void raise(Word& word, Word value) { atomicMax(native(word), value); }
+
+  // These also order the thread's other loads and stores. The last two return the word as it was.
+  __device__ static Word load_ordered(Word& word) {
+    return near(word).load(cuda::memory_order_acquire);
+  }
+  __device__ static Word add_ordered(Word& word, Word value) {
+    return near(word).fetch_add(value, cuda::memory_order_acq_rel);
+  }
+  __device__ static Word replace_ordered(Word& word, Word expected, Word value) {
+    near(word).compare_exchange_strong(expected, value, cuda::memory_order_acq_rel);
+    return expected;
+  }
+
+  /// The lanes that are here together with the same two arguments.
+  __device__ static WarpPeers peers(const void* owner, Word item) {
+    const unsigned here = __activemask();
+    return WarpPeers(__match_any_sync(here, reinterpret_cast<std::uintptr_t>(owner)) &
+                     __match_any_sync(here, item));
+  }
+
+  /// From host memory itself: the GPU's caches may hold what lay there before the host wrote it.
+  template <class Piece>
+  __device__ static Piece load_afresh(const Piece* place) {
+    using Narrow = std::conditional_t<sizeof(Piece) == 1, unsigned char, unsigned short>;
+    using Wide = std::conditional_t<sizeof(Piece) == 8, uint2, uint4>;
+    using Native = std::conditional_t<sizeof(Piece) == 4, unsigned,
+                                      std::conditional_t<(sizeof(Piece) < 4), Narrow, Wide>>;
+    static_assert(sizeof(Native) == sizeof(Piece));
+    const Native loaded = __ldcv(reinterpret_cast<const Native*>(place));
+    Piece piece;
+    std::memcpy(&piece, &loaded, sizeof piece);
+    return piece;
+  }
 
   /// With the store that follows it, a release to the host.
   __device__ static void fence_for_host() {

@@ -1,6 +1,6 @@
 #pragma once
 
-// How a kernel has the host make a range durable. Not part of the API.
+// How a kernel has the host make a range durable, or read a page. Not part of the API.
 //
 // A thread takes a ticket from a counter in GPU memory, fences, and stores its range in that
 // ticket's slot in pinned memory. A host thread takes the slots in order, makes their ranges
@@ -34,9 +34,14 @@ struct Slot {
   PMGPU_HOST_DEVICE static std::uint64_t lap_of(std::uint64_t ticket) {
     return 1 + (ticket / kSlots % 2);
   }
-  PMGPU_HOST_DEVICE static Slot of(std::uint64_t ticket, std::uint64_t line, std::uint64_t lines) {
-    return {(line << 21U) | (lines << 2U) | lap_of(ticket)};
+  /// A request has 62 bits.
+  PMGPU_HOST_DEVICE static Slot of(std::uint64_t ticket, std::uint64_t request) {
+    return {(request << 2U) | lap_of(ticket)};
   }
+  PMGPU_HOST_DEVICE static Slot of(std::uint64_t ticket, std::uint64_t line, std::uint64_t lines) {
+    return of(ticket, (line << 19U) | lines);
+  }
+  [[nodiscard]] std::uint64_t request() const { return word >> 2U; }
   [[nodiscard]] bool holds(std::uint64_t ticket) const { return word % 4 == lap_of(ticket); }
   [[nodiscard]] std::uint64_t offset() const { return (word >> 21U) * kLineBytes; }
   [[nodiscard]] std::uint64_t bytes() const { return (word >> 2U) % (2 * kMostLines) * kLineBytes; }
@@ -46,6 +51,7 @@ struct Slot {
 struct HostQueue {
   alignas(128) std::uint64_t done;       ///< the host writes it
   alignas(128) std::uint64_t complaint;  ///< kernels write the rest
+  std::uint64_t subject;                 ///< the element that a complaint is about
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): a kernel can index a std::array only with a flag
   alignas(128) std::uint64_t slots[kSlots];
 };
@@ -92,12 +98,29 @@ class Client {
     Machine::fence_for_host();
     if ((done & kFailed) != 0) return {kFailed, queue};
     for (const std::uint64_t last = ticket + slots; ticket < last; ++ticket, line += kMostLines) {
-      if (ticket >= done + kSlots && !wait({ticket - kSlots + 1, queue})) return {kFailed, queue};
       const std::uint64_t lines = end - line < kMostLines ? end - line : kMostLines;
-      Machine::store_for_host(link_.host[queue].slots[ticket % kSlots],
-                              Slot::of(ticket, line, lines).word);
+      if (!fill(queue, ticket, done, Slot::of(ticket, line, lines))) return {kFailed, queue};
     }
     return {ticket, queue};
+  }
+
+  /// Posts one request and waits. The host sees what this thread did before, and if it returns
+  /// true, this thread sees what the host wrote in answer.
+  PMGPU_CALLS_MACHINE
+  [[nodiscard]] PMGPU_HOST_DEVICE bool ask(std::uint32_t queue, std::uint64_t request) const {
+    const std::uint64_t done = progress(queue);
+    if ((done & kFailed) != 0) return false;
+    const std::uint64_t ticket = Machine::add(link_.kernel[queue].tickets, 1);
+    Machine::fence_for_host();
+    if (!fill(queue, ticket, done, Slot::of(ticket, request))) return false;
+    // The count that ends a wait may come from another thread, which orders nothing for this one.
+    return wait({ticket + 1, queue}) && (fetch(queue) & ~kFailed) > ticket;
+  }
+
+  /// The queue's count, as last fetched.
+  PMGPU_CALLS_MACHINE
+  [[nodiscard]] PMGPU_HOST_DEVICE std::uint64_t progress(std::uint32_t queue) const {
+    return Machine::load(link_.kernel[queue].done);
   }
 
   /// False if the ring has failed, which it does when the queue stands still for too long.
@@ -129,10 +152,26 @@ class Client {
     Machine::store_for_host(link_.host[0].complaint, static_cast<std::uint64_t>(complaint));
     fail_all_queues();
   }
+  PMGPU_CALLS_MACHINE
+  PMGPU_HOST_DEVICE void complain(Complaint complaint, std::uint64_t subject) const {
+    if ((progress(0) & kFailed) != 0) return;  // it may only follow from the first failure
+    Machine::store_for_host(link_.host[0].subject, subject);
+    Machine::fence_for_host();
+    complain(complaint);
+  }
 
  private:
   static constexpr std::uint64_t kPauseEachNs = 32;
   static constexpr std::uint64_t kFarAhead = 256;
+
+  /// Waits until the host has taken what the slot held a lap before.
+  PMGPU_CALLS_MACHINE
+  [[nodiscard]] PMGPU_HOST_DEVICE bool fill(std::uint32_t queue, std::uint64_t ticket,
+                                            std::uint64_t known_done, Slot slot) const {
+    if (ticket >= known_done + kSlots && !wait({ticket - kSlots + 1, queue})) return false;
+    Machine::store_for_host(link_.host[queue].slots[ticket % kSlots], slot.word);
+    return true;
+  }
 
   PMGPU_CALLS_MACHINE
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint64_t look(Place place) const {
