@@ -4,9 +4,9 @@ pmgpu_add_layer(bench
   USES tools)
 if(PMGPU_HAS_CUDA)
   target_sources(pmgpu_bench PRIVATE
-    batch_rows.cpp checkpoint_rows.cpp cufile_baseline.cpp drive_baselines.cpp gpu_target.cpp
-    graph_checks_gpu.cu kernels.cu map_rows.cpp nvme_rows.cpp persist_rows.cpp pinned_copy.cpp
-    random_words.cpp write_kernels.cu)
+    batch_rows.cpp checkpoint_rows.cpp cufile_baseline.cpp drive_baselines.cpp gather_kernels.cu
+    gather_rows.cpp gpu_target.cpp graph_checks_gpu.cu kernels.cu map_rows.cpp nvme_rows.cpp
+    persist_rows.cpp pinned_copy.cpp random_words.cpp write_kernels.cu)
   # A row measures the hash table of the examples.
   target_include_directories(pmgpu_bench PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(pmgpu_bench PRIVATE PkgConfig::uring)

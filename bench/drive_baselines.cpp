@@ -23,7 +23,8 @@ struct Setting {
 };
 
 /// A failure waits for the requests in flight, which use `memory`.
-void keep_ring_full(const File& file, Mode direction, Extent extent, Setting setting,
+void keep_ring_full(const File& file, Mode direction, std::uint64_t requests,
+                    const std::function<std::uint64_t(std::uint64_t)>& offset_of, Setting setting,
                     std::byte* memory) {
   io_uring ring{};
   if (const int status = io_uring_queue_init(setting.depth, &ring, 0); status < 0) {
@@ -31,15 +32,14 @@ void keep_ring_full(const File& file, Mode direction, Extent extent, Setting set
   }
   int error = 0;
   unsigned in_flight = 0;
-  std::uint64_t at = extent.offset;
+  std::uint64_t queued = 0;
   const auto queue = [&](std::uint64_t slot) {
-    if (at >= extent.end() || error != 0) return;
+    if (queued == requests || error != 0) return;
     io_uring_sqe* const entry = io_uring_get_sqe(&ring);
     io_uring_prep_rw(direction == Mode::read ? IORING_OP_READ : IORING_OP_WRITE, entry,
                      file.descriptor(), memory + (slot * setting.size),
-                     static_cast<unsigned>(setting.size), at);
+                     static_cast<unsigned>(setting.size), offset_of(queued++));
     entry->user_data = slot;
-    at += setting.size;
     ++in_flight;
   };
   for (unsigned slot = 0; slot < setting.depth; ++slot) queue(slot);
@@ -100,8 +100,34 @@ std::vector<Contender> direct_io_contenders(const File& file, std::uint64_t offs
   if (!uring_refusal().empty()) return all;
   for (const Setting each : {Setting{8, 1_MiB}, {32, 4_MiB}, {64, 1_MiB}, {128, 128_KiB}}) {
     add("io_uring: depth", each, [=, &file](std::uint64_t bytes) {
-      keep_ring_full(file, direction, {offset, bytes}, each, memory->bytes().data());
+      const auto offset_of = [&](std::uint64_t request) { return offset + (request * each.size); };
+      keep_ring_full(file, direction, ceil_div(bytes, each.size), offset_of, each,
+                     memory->bytes().data());
     });
+  }
+  return all;
+}
+
+std::vector<Contender> random_read_contenders(const File& file, Extent extent) {
+  if (const std::string refusal = uring_refusal(); !refusal.empty()) {
+    fail(Errc::path_unavailable, "its baseline needs io_uring: {}", refusal);
+  }
+  const auto seed = std::make_shared<std::atomic<std::uint64_t>>(0);
+  std::vector<Contender> all;
+  for (const unsigned rings : {1U, 2U, 4U, 8U, 16U}) {
+    for (const unsigned depth : {8U, 32U, 128U, 512U}) {
+      const auto memory = Mapping::anonymous(kBlockBytes * rings * depth);
+      const auto run = [=, &file](std::uint64_t bytes) {
+        spread_over_threads(rings, 1, rings, [&](unsigned, std::uint64_t ring) {
+          const auto offset_of = [&, own = ++*seed](std::uint64_t request) {
+            return extent.offset + round_down(random_at(own, request) % extent.bytes, kBlockBytes);
+          };
+          keep_ring_full(file, Mode::read, bytes / kBlockBytes / rings, offset_of,
+                         {depth, kBlockBytes}, &memory->bytes()[ring * depth * kBlockBytes]);
+        });
+      };
+      all.push_back({fmt::format("io_uring: {} of depth {}", rings, depth), run});
+    }
   }
   return all;
 }

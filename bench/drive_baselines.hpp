@@ -24,6 +24,10 @@ struct Contender {
 std::vector<Contender> direct_io_contenders(const detail::File& file, std::uint64_t offset,
                                             Mode direction);
 
+/// Random blocks of `extent`, other ones in each run, by one io_uring or several. `run` takes the
+/// bytes to read. They borrow the file, which has O_DIRECT.
+std::vector<Contender> random_read_contenders(const detail::File& file, detail::Extent extent);
+
 /// Runs `request(thread, at)` for each multiple of `size` below `bytes`.
 void spread_over_threads(unsigned threads, std::uint64_t size, std::uint64_t bytes,
                          const std::function<void(unsigned thread, std::uint64_t at)>& request);

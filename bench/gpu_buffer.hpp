@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "gpu/cuda_calls.hpp"
 #include "gpu/gpu_processor.hpp"
@@ -27,6 +28,12 @@ class GpuBuffer {
   void upload(std::span<const T> values) const {
     detail::check_cuda(cudaMemcpy(data(), values.data(), values.size_bytes(), cudaMemcpyDefault),
                        "copy");
+  }
+  [[nodiscard]] std::vector<T> to_host() const {
+    std::vector<T> values(count_);
+    detail::check_cuda(cudaMemcpy(values.data(), data(), count_ * sizeof(T), cudaMemcpyDefault),
+                       "copy");
+    return values;
   }
   [[nodiscard]] T front() const {
     T value{};

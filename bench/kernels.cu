@@ -22,10 +22,12 @@ __device__ std::uint64_t pair_index(unsigned step) {
   return (((std::uint64_t{blockIdx.x} * kPairsPerThread) + step) * kThreads) + threadIdx.x;
 }
 
-__global__ void fill_kernel(ulonglong2* pairs, std::uint64_t count, std::uint64_t seed) {
+__global__ void fill_kernel(ulonglong2* pairs, std::uint64_t count, std::uint64_t seed,
+                            std::uint64_t first) {
   for (unsigned step = 0; step < kPairsPerThread; ++step) {
     const std::uint64_t i = pair_index(step);
-    if (i < count) pairs[i] = {random_at(seed, 2 * i), random_at(seed, (2 * i) + 1)};
+    const std::uint64_t word = first + (2 * i);
+    if (i < count) pairs[i] = {random_at(seed, word), random_at(seed, word + 1)};
   }
 }
 
@@ -52,11 +54,11 @@ std::uint64_t result_of(const Launch& launch) {
 
 }  // namespace
 
-void fill_random(std::span<std::uint64_t> words, std::uint64_t seed) {
+void fill_random(std::span<std::uint64_t> words, std::uint64_t seed, std::uint64_t first) {
   const std::uint64_t pairs = words.size() / 2;
   result_of([&] {
     fill_kernel<<<grid_for(pairs), kThreads>>>(reinterpret_cast<ulonglong2*>(words.data()), pairs,
-                                               seed);
+                                               seed, first);
   });
 }
 

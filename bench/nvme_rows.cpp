@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
-#include "base/text.hpp"
 #include "bench/cufile_baseline.hpp"
 #include "bench/gpu_buffer.hpp"
 #include "bench/kernels.hpp"
@@ -28,9 +27,7 @@ class DiskBench {
       : bytes_(bytes_for(settings)),
         words_(bytes_ / sizeof(Word)),
         space_(settings.disk, Workspace::Name::kept) {
-    const MediumKind medium = space_.ns().info().medium;
-    if (medium == MediumKind::file || medium == MediumKind::block) return;
-    fail(Errc::path_unavailable, "{} is not on a disk; name one with --disk", quote(settings.disk));
+    space_.require_on_disk();
   }
 
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }

@@ -11,6 +11,9 @@ namespace pmgpu::bench {
 Result run_map_read(const Settings& settings);
 Result run_map_write(const Settings& settings);
 Result run_stream_read(const Settings& settings);
+Result run_gather_rows(const Settings& settings);
+Result run_gather_disk(const Settings& settings);
+Result run_gather_paged(const Settings& settings);
 Result run_persist_latency(const Settings& settings);
 Result run_persist_stream(const Settings& settings);
 Result run_persist_small(const Settings& settings);

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace pmgpu::bench {
 
@@ -20,7 +21,8 @@ File Workspace::make_file(const std::filesystem::path& folder, Name name) {
 }
 
 Workspace::Workspace(const std::filesystem::path& place, Name name)
-    : file_(is_directory(place) ? std::optional(make_file(place, name)) : std::nullopt),
+    : place_(place),
+      file_(is_directory(place) ? std::optional(make_file(place, name)) : std::nullopt),
       path_(file_ ? fmt::format("/proc/{}/fd/{}", getpid(), file_->descriptor()) : place.string()),
       ns_(file_ ? Namespace::create(path_) : Namespace::open(path_, Mode::write)) {
   while (ns_.contains(object_)) object_ += '+';
@@ -35,6 +37,13 @@ Workspace::~Workspace() {
   } catch (const std::exception& error) {
     std::cerr << "pmgpu-bench: " << object_ << " is left behind: " << error.what() << '\n';
   }
+}
+
+void Workspace::require_on_disk() const {
+  const MediumKind medium = ns_.info().medium;
+  if (medium == MediumKind::file || medium == MediumKind::block) return;
+  detail::fail(Errc::path_unavailable, "{} is not on a disk; name one with --disk",
+               detail::quote(place_.string()));
 }
 
 void Workspace::drop_page_cache() const {

@@ -28,12 +28,15 @@ class Workspace {
   /// A name that the namespace did not hold.
   [[nodiscard]] const std::string& object() const { return object_; }
   void drop_name() { name_.reset(); }
+  /// Throws Errc::path_unavailable, which skips the row.
+  void require_on_disk() const;
   /// So that the next reader starts cold.
   void drop_page_cache() const;
 
  private:
   detail::File make_file(const std::filesystem::path& folder, Name name);
 
+  std::filesystem::path place_;
   std::shared_ptr<void> name_;  // removes the name
   std::optional<detail::File> file_;
   std::string path_;

@@ -45,6 +45,8 @@ for folder in "$disk" "$memory"; do
     expect 'the log holds 5000 records' example_durable_log "$ns" 5000
     expect 'the log holds 5007 records' example_durable_log "$ns" 7
     expect '20480 updates; the balances add up to 0' example_bank_batch "$ns" 10
+    expect 'the last rows average 5.5; 4608 rows came from the cache' \
+      example_embeddings "$ns" 100000 10
     answer=$(example_solver "$folder/unbroken.pm" 400)
     example_solver "$ns" 400 175 && exit 1
     expect "resumed after step 1[05]0; ${answer#*; }" example_solver "$ns" 400
@@ -64,8 +66,8 @@ if [ -e "$profiler" ]; then
 fi
 
 if [ "$on" = gpu ]; then
-  expect '*"skipped":\[\]}' pmgpu-bench map stream persist batch checkpoint bfs components \
-    pagerank sssp query nvme.read nvme.write --quick --json --pmem "$memory" --disk "$disk"
+  expect '*"skipped":\[\]}' pmgpu-bench map stream gather persist batch checkpoint bfs \
+    components pagerank sssp query nvme.read nvme.write --quick --json --pmem "$memory" --disk "$disk"
 else
   CUDA_VISIBLE_DEVICES='' expect '*"results":\[\],"skipped":\[{"name":"map.read"*' \
     pmgpu-bench map --json --pmem "$memory" --disk "$disk"

@@ -1,0 +1,190 @@
+#include <fcntl.h>
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include <pmgpu/rows.cuh>
+
+#include "base/random.hpp"
+#include "base/stopwatch.hpp"
+#include "bench/drive_baselines.hpp"
+#include "bench/gather_kernels.hpp"
+#include "bench/gpu_buffer.hpp"
+#include "bench/kernels.hpp"
+#include "bench/random_words.hpp"
+#include "bench/rows.hpp"
+#include "bench/workspace.hpp"
+#include "store/handles.hpp"
+#include "store/stored_array.hpp"
+
+namespace pmgpu::bench {
+namespace {
+
+using namespace detail;
+
+constexpr std::uint64_t kTableSeed = 1;
+constexpr std::uint64_t kWordsInPage = kBlockBytes / sizeof(Word);
+
+/// Word i of the whole table is random_at(kTableSeed, i).
+Array store_table(Workspace& space, std::uint64_t bytes, std::uint64_t columns) {
+  Transaction transaction = space.ns().begin();
+  const NewArray array =
+      transaction.create<Word>(space.object(), {bytes / sizeof(Word) / columns, columns});
+  Gpu().stream<Word>(array, nullptr, [](Ref<Word> window, std::uint64_t first) {
+    fill_random({window.data(), window.size()}, kTableSeed, first);
+  });
+  transaction.commit();
+  space.drop_page_cache();
+  return space.ns().array(space.object());
+}
+
+bool holds_rows(const GpuBuffer<Word>& target, const std::vector<std::uint64_t>& rows) {
+  const std::vector<Word> words = target.to_host();
+  const std::uint64_t columns = words.size() / rows.size();
+  for (std::uint64_t i = 0; i < words.size(); ++i) {
+    if (words[i] != random_at(kTableSeed, (rows[i / columns] * columns) + (i % columns))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// A file ten times the host budget. No page of it is asked for twice, in any round, so each row
+/// or page costs one read.
+class RandomReads {
+ public:
+  static constexpr std::uint64_t kColumns = 512 / sizeof(Word);
+
+  explicit RandomReads(const Settings& settings)
+      : space_(settings.disk), order_(bytes_for(settings) / kBlockBytes) {
+    space_.require_on_disk();
+    store_table(space_, bytes_for(settings), kColumns);
+    std::iota(order_.begin(), order_.end(), 0);
+    std::shuffle(order_.begin(), order_.end(), std::mt19937_64(order_.size()));
+  }
+
+  [[nodiscard]] Array array() { return space_.ns().array(space_.object()); }
+  [[nodiscard]] AccessOptions options() const {
+    return {.host_memory = order_.size() * kBlockBytes / 10};
+  }
+  [[nodiscard]] std::uint64_t count() const { return order_.size() / 16; }
+
+  std::vector<std::uint64_t> next_pages() {
+    const std::uint64_t* const first = &order_.at(rounds_++ * count());
+    return {first, first + count()};
+  }
+
+  Result time(const Gpu& gpu, const PathChoice& path, const std::function<void()>& work,
+              Rounds rounds) {
+    const File file = File::open(space_.path(), O_RDONLY | O_DIRECT);
+    const ArrayRecord record = Handles::state(array())->record();
+    const std::uint64_t bytes = count() * kBlockBytes;
+    const Contender best =
+        fastest_of(random_read_contenders(file, {record.data_offset, record.bytes}), bytes);
+    rounds.count = 5;
+    const Medians seconds = time_alternating(work, [&] { best.run(bytes); }, rounds);
+    const auto reads = static_cast<double>(count());
+    return {.value = reads / seconds.work,
+            .unit = "reads/s",
+            .baseline = "best random 4 KiB io_uring reads into host memory",
+            .baseline_value = reads / seconds.baseline,
+            .ratio = seconds.baseline / seconds.work,
+            .details = {{"bytes", record.bytes},
+                        {"reads_each_round", count()},
+                        {"path", to_string(path.path)},
+                        {"means", path.means},
+                        {"requests", gpu.counters().requests},
+                        {"cache_hits", gpu.counters().cache_hits},
+                        {"best_baseline", best.name}}};
+  }
+
+ private:
+  Workspace space_;
+  std::vector<std::uint64_t> order_;
+  std::uint64_t rounds_ = 0;
+};
+
+}  // namespace
+
+Result run_gather_rows(const Settings& settings) {
+  constexpr std::uint64_t kColumns = 128 / sizeof(Word);
+  const Gpu gpu(0, {.path = Path::mapped});
+  const std::uint64_t bytes = settings.quick ? 2_GiB : 32_GiB;
+  std::vector<std::uint64_t> picked(settings.quick ? 1U << 20U : 1U << 22U);
+  for (std::size_t i = 0; i < picked.size(); ++i) picked[i] = random_at(2, i) % (bytes / 128);
+  const GpuBuffer<std::uint64_t> indices(picked.size());
+  indices.upload(picked);
+  const GpuBuffer<Word> target(picked.size() * kColumns);
+  Workspace space(settings.pmem);
+  const Array array = store_table(space, bytes, kColumns);
+
+  const Stopwatch opening;
+  Rows<Word> rows(gpu, array);
+  const double open_seconds = opening.seconds();
+  const auto gather = [&] { rows.gather(indices.span(), target.span(), nullptr); };
+  const Stopwatch first;
+  gather();
+  const double first_seconds = first.seconds();
+  const auto map = gpu.map<const Word>(array);
+  bool right = true;
+  const Medians seconds = time_alternating(
+      gather, [&] { load_rows_directly(map.data(), indices.span(), target.data()); },
+      {.before_work = [&] { target.clear(); },
+       .after_work = [&] { right = right && holds_rows(target, picked); }});
+
+  Result result = bandwidth(target.span().size_bytes(), seconds, "direct loads in the given order");
+  result.verified = right;
+  result.details["array_bytes"] = bytes;
+  result.details["register_seconds"] = open_seconds;
+  result.details["first_gather_and_verify_seconds"] = first_seconds;
+  return result;
+}
+
+Result run_gather_disk(const Settings& settings) {
+  static_cast<void>(Gpu());  // before the file is made
+  RandomReads reads(settings);
+  const Gpu gpu(0, reads.options());
+  Rows<Word> rows(gpu, reads.array());
+  const GpuBuffer<std::uint64_t> indices(reads.count());
+  const GpuBuffer<Word> target(reads.count() * RandomReads::kColumns);
+  std::vector<std::uint64_t> picked;
+  bool right = true;
+  const auto pick = [&] {
+    constexpr std::uint64_t kRowsInPage = kWordsInPage / RandomReads::kColumns;
+    picked = reads.next_pages();
+    for (std::uint64_t& row : picked) row = (row * kRowsInPage) + (random_at(2, row) % kRowsInPage);
+    indices.upload(picked);
+  };
+  Result result = reads.time(
+      gpu, rows.path(), [&] { rows.gather(indices.span(), target.span(), nullptr); },
+      {.before_work = pick, .after_work = [&] { right = right && holds_rows(target, picked); }});
+  result.verified = right;
+  return result;
+}
+
+Result run_gather_paged(const Settings& settings) {
+  static_cast<void>(Gpu());  // before the file is made
+  RandomReads reads(settings);
+  const Gpu gpu(0, reads.options());
+  const Paged<Word> words(gpu, reads.array());
+  const GpuBuffer<std::uint64_t> pages(reads.count());
+  const GpuBuffer<Word> sums(reads.count());
+  std::vector<std::uint64_t> picked;
+  bool right = true;
+  const auto check = [&] {
+    std::vector<Word> left = sums.to_host();
+    for (std::uint64_t i = 0; i < picked.size() * kWordsInPage; ++i) {
+      left[i / kWordsInPage] -=
+          random_at(kTableSeed, (picked[i / kWordsInPage] * kWordsInPage) + (i % kWordsInPage));
+    }
+    right = right && left == std::vector<Word>(left.size());
+  };
+  Result result = reads.time(
+      gpu, words.path(), [&] { sum_pages(words, pages.span(), sums.data()); },
+      {.before_work = [&] { pages.upload(picked = reads.next_pages()); }, .after_work = check});
+  result.verified = right;
+  return result;
+}
+
+}  // namespace pmgpu::bench
