@@ -11,7 +11,8 @@
 namespace pmgpu::detail {
 namespace {
 
-constexpr std::string_view kCopyOfIt = "a copy of it, unless streamed or mapped a part at a time,";
+constexpr std::string_view kCopyOfIt =
+    "a copy of it, unless streamed, paged or mapped a part at a time,";
 
 }  // namespace
 

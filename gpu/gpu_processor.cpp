@@ -148,7 +148,7 @@ void GpuProcessor::upload(void* target, std::span<const std::byte> source) {
 }
 
 void GpuProcessor::download(const void* source, std::span<std::byte> target) {
-  copy(target.data(), source, target.size(), cudaMemcpyDeviceToHost);
+  copy(target.data(), source, target.size(), cudaMemcpyDefault);  // the source may be pinned
 }
 
 }  // namespace pmgpu::detail

@@ -51,8 +51,8 @@ struct AccessOptions {
   /// The most host memory to allocate or pin. 0 is half of what is available to the cgroup.
   std::uint64_t host_memory = 0;
   Verify verify = Verify::yes;
-  /// How long a kernel waits for a host that makes no progress on its persists. On a GPU with a
-  /// display watchdog it is a second at most.
+  /// How long a kernel waits for a host that makes no progress on its persists or pages. On a GPU
+  /// with a display watchdog it is a second at most.
   std::chrono::milliseconds persist_timeout = std::chrono::seconds(30);
 };
 

@@ -7,7 +7,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 
 #include <pmgpu/detail/host_device.hpp>
 #include <pmgpu/detail/page_frames.hpp>
@@ -34,19 +33,17 @@ class Reader {
   PMGPU_CALLS_MACHINE
   [[nodiscard]] PMGPU_HOST_DEVICE T at(std::uint64_t index) const {
     constexpr std::size_t kWidth = width_for(sizeof(T));
-    Piece<kWidth> pieces[sizeof(T) / kWidth] = {};  // NOLINT(modernize-avoid-c-arrays): as in Set
+    Value value;
     if (contains(index, 1)) {
-      const auto keep = [&](std::uint64_t at, Piece<kWidth> piece) { pieces[at] = piece; };
+      const auto keep = [&](std::uint64_t at, Piece<kWidth> piece) { value.pieces[at] = piece; };
       if constexpr (kPageBytes % sizeof(T) == 0) {
         // It lies in one page, and with a length known here the pieces stay in registers.
         static_cast<void>(copy_alone<kWidth>(index * sizeof(T), sizeof(T), 0, keep));
       } else if (!for_each_part(index, 1, kWidth, Alone<kWidth, decltype(keep)>{*this, keep})) {
-        std::memset(pieces, 0, sizeof pieces);
+        return Value().whole;
       }
     }
-    T value;
-    std::memcpy(&value, pieces, sizeof value);
-    return value;
+    return value.whole;
   }
 
   /// By one thread.
@@ -84,6 +81,14 @@ class Reader {
   PMGPU_HOST_DEVICE static std::uint64_t least(std::uint64_t left, std::uint64_t right) {
     return left < right ? left : right;
   }
+
+  /// T may have no default constructor.
+  union Value {
+    PMGPU_HOST_DEVICE Value() : pieces{} {}
+    // NOLINTNEXTLINE(modernize-avoid-c-arrays): as in Set
+    Piece<width_for(sizeof(T))> pieces[sizeof(T) / width_for(sizeof(T))];
+    T whole;
+  };
 
   struct Into {
     T* out;
