@@ -76,8 +76,8 @@ void RowAccess::open_cache(std::uint64_t bytes) {
          bytes, quote(name()), slot_bytes);
   }
   // Rows fall unevenly into the sets, so all of them fit only with slots to spare.
-  cache_.slots = static_cast<std::uint32_t>(
-      std::min<std::uint64_t>({bytes / slot_bytes, 4 * rows(), Origin::kLargestValue}));
+  const std::uint64_t slots = std::min(bytes / slot_bytes, 4 * rows());
+  cache_.slots = static_cast<std::uint32_t>(std::min<std::uint64_t>(slots, Origin::kLargestValue));
   cache_memory_.plan(cache_.tags, cache_.slots);
   cache_memory_.plan(cache_.heat, cache_.slots);
   cache_memory_.plan(cache_.values, cache_.slots * row_bytes_);

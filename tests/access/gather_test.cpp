@@ -99,7 +99,7 @@ TEST_P(GatherTest, RowsOfAnyWidthArriveInTheOrderAsked) {
     const auto last = static_cast<std::int64_t>(x_.rows() - 1);
     for (const std::uint64_t cache : {0, 150'000}) {
       const auto rig = open({cache});
-      const std::size_t many = std::min<std::uint64_t>(9000, 1_MiB / width + 20);
+      const std::size_t many = std::min<std::uint64_t>(9000, (1_MiB / width) + 20);
       expect_gather(*rig, {});
       expect_gather(*rig, {last});
       expect_gather(*rig, {last, 0, last, last, 1}, 4);

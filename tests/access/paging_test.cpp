@@ -261,6 +261,7 @@ TEST_F(PagedFileTest, WaitsEndWithinABound) {
     ASSERT_TRUE(falls_idle(std::chrono::milliseconds(1)));
     if (overwritten) kept.sets->turn = 1;
     std::vector<std::jthread> threads;
+    threads.reserve(20);
     for (std::uint64_t thread = 0; thread < 20; ++thread) {
       threads.emplace_back([&, thread] {
         std::uint8_t value = 0;
@@ -285,7 +286,7 @@ TEST_F(PagedFileTest, AKernelThatTrapsOnAFailedAccessDoesNotHideTheCause) {
   const auto kernel = [&](const paging::Source& source) {
     EXPECT_EQ((paging::Reader<std::uint8_t, HostMachine, false>(source).at(1_MiB)), 0);
   };
-  const Fence trapped = []() -> bool { throw Error(Errc::cuda, "it trapped"); };
+  Fence trapped = []() -> bool { throw Error(Errc::cuda, "it trapped"); };
   paged.launch(kernel, [&] { return trapped; });
   EXPECT_FAILS(invalid_argument, "element 1048576,", paged.settle([&] { trapped(); }));
 }

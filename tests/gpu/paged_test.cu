@@ -62,7 +62,7 @@ class GpuPagedTest : public MediumTest {
   void SetUp() override {
     require_gpu();
     if (IsSkipped() || HasFailure()) return;
-    gpu_.emplace(0, AccessOptions{.host_memory = kHostBudget});
+    gpu_ = std::make_unique<Gpu>(0, AccessOptions{.host_memory = kHostBudget});
     Transaction tx = ns_.begin();
     for (std::uint64_t i = 0; i < kCount; ++i) {
       a_[i] = static_cast<std::uint32_t>(random_at(1, i));
@@ -76,7 +76,7 @@ class GpuPagedTest : public MediumTest {
   [[nodiscard]] Paged<std::uint32_t> open(const char* name, std::uint64_t cache_bytes) const {
     return {gpu(), ns_.array(name), {cache_bytes}};
   }
-  [[nodiscard]] const Gpu& gpu() const { return gpu_.value(); }
+  [[nodiscard]] const Gpu& gpu() const { return *gpu_; }
   static bool maps() {
     return GetParam() == MediumKind::memory || GetParam() == MediumKind::devdax;
   }
@@ -102,7 +102,7 @@ class GpuPagedTest : public MediumTest {
   }
 
   Namespace ns_ = medium_.create();
-  std::optional<Gpu> gpu_;
+  std::unique_ptr<Gpu> gpu_;
   std::vector<std::uint32_t> a_ = std::vector<std::uint32_t>(kCount);
   std::vector<std::uint32_t> b_ = std::vector<std::uint32_t>(kCount);
 };

@@ -77,7 +77,11 @@ struct GpuMachine {
     using Native = std::conditional_t<sizeof(Piece) == 4, unsigned,
                                       std::conditional_t<(sizeof(Piece) < 4), Narrow, Wide>>;
     static_assert(sizeof(Native) == sizeof(Piece));
+#ifdef __CUDA_ARCH__
     const Native loaded = __ldcv(reinterpret_cast<const Native*>(place));
+#else
+    const Native loaded = *reinterpret_cast<const Native*>(place);
+#endif
     Piece piece;
     std::memcpy(&piece, &loaded, sizeof piece);
     return piece;
