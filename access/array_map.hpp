@@ -36,6 +36,10 @@ class ReadMap {
 
   /// Null for an empty part.
   [[nodiscard]] const std::byte* data() const { return data_; }
+  /// The same, good for as long as it is held. It keeps neither the array's space nor its contents.
+  [[nodiscard]] Address memory() const {
+    return {const_cast<std::byte*>(data_), [charge = charge_, address = address_](std::byte*) {}};
+  }
 
  private:
   void attach(Processor& processor, Extent blocks, Path path);

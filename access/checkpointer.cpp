@@ -21,8 +21,11 @@ constexpr std::uint64_t kBytesPerStep = 16_MiB;
 }  // namespace
 
 Checkpointer::Checkpointer(std::shared_ptr<Processor> processor, std::shared_ptr<Store> store,
-                           std::string name)
-    : processor_(std::move(processor)), store_(std::move(store)), name_(std::move(name)) {
+                           std::string name, std::uint64_t most_staged_bytes)
+    : processor_(std::move(processor)),
+      store_(std::move(store)),
+      name_(std::move(name)),
+      most_staged_bytes_(most_staged_bytes) {
   require_valid_name(name_, "name");
   find_checkpoint(*store_, name_);
 }
@@ -99,7 +102,8 @@ void Checkpointer::choose_way() {
       choose_path(*processor_, {name_, store_->medium(), Mode::write, Use::map}, [&](Path path) {
         slice_bytes_ = kLargestSlice;
         if (path == Path::mapped) return slot_->attach();
-        const std::uint64_t share = processor_->host_budget().left() / 2;
+        const std::uint64_t share =
+            std::min(processor_->host_budget().left() / 2, most_staged_bytes_);
         const std::uint64_t all = std::max<std::uint64_t>(slot_->chunks(), 1) * kChunkBytes;
         slice_bytes_ = std::clamp(round_down(all <= share ? all : share / 2, kChunkBytes),
                                   kChunkBytes, kLargestSlice);

@@ -13,8 +13,10 @@ namespace pmgpu::detail {
 /// The state of a Checkpoint. One thread at a time uses it.
 class Checkpointer {
  public:
-  Checkpointer(std::shared_ptr<Processor> processor, std::shared_ptr<Store> store,
-               std::string name);
+  /// A caller who waits for each save gains nothing from a whole copy in host memory, and can spare
+  /// pinning one with `most_staged_bytes`.
+  Checkpointer(std::shared_ptr<Processor> processor, std::shared_ptr<Store> store, std::string name,
+               std::uint64_t most_staged_bytes = kLargestSize);
   Checkpointer(const Checkpointer&) = delete;
   Checkpointer& operator=(const Checkpointer&) = delete;
   ~Checkpointer();
@@ -47,6 +49,7 @@ class Checkpointer {
   const std::shared_ptr<Processor> processor_;
   const std::shared_ptr<Store> store_;
   const std::string name_;
+  const std::uint64_t most_staged_bytes_;
   CheckpointBuffers buffers_;
   bool found_damage_ = false;
 

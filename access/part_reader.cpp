@@ -128,6 +128,7 @@ void PartReader::use_mapped(std::uint64_t most_sets, const UseWindow& use) const
   std::vector<const std::byte*> addresses;
   for (std::uint64_t first = 0; first < sets_; first += most_sets) {
     const std::uint64_t count = std::min(most_sets, sets_ - first);
+    poll_interruption();
     addresses.clear();
     for (std::uint64_t index = first; index < first + count; ++index) {
       describe_(index, set);

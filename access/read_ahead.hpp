@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "access/processor.hpp"
+#include "base/interruption.hpp"
 #include "base/trace.hpp"
 #include "base/workers.hpp"
 
@@ -30,6 +31,7 @@ inline void read_ahead(std::size_t buffers,
     fillings.push_back(fill_next(buffer, fence()));
   }
   for (std::size_t turn = 0; fillings.front().job; ++turn) {
+    poll_interruption();
     {
       const TraceRange trace("wait for a window");
       fillings.front().job->wait();

@@ -101,6 +101,7 @@ void WindowReader::for_each_window(std::size_t index, const WantedBlocks& wanted
                                    const std::function<void(const Window&)>& use) {
   const std::uint64_t blocks = arrays_.at(index)->record().blocks();
   if (blocks == 0) return;
+  poll_interruption();
   if (!copies()) {
     use({maps_[index].data(), 0, blocks});
     return;

@@ -1,7 +1,8 @@
 pmgpu_add_layer(base
   SOURCES budget.cpp bulk_io.cpp checksum.cpp digest.cpp enum_names.cpp error.cpp file.cpp
-          file_backed_medium.cpp mapping.cpp medium.cpp numa.cpp other_users.cpp parallel.cpp
-          range_locks.cpp signatures.cpp sizes.cpp spool.cpp sysfs.cpp text.cpp trace.cpp workers.cpp
+          file_backed_medium.cpp interruption.cpp mapping.cpp medium.cpp numa.cpp other_users.cpp
+          parallel.cpp range_locks.cpp signatures.cpp sizes.cpp spool.cpp sysfs.cpp text.cpp trace.cpp
+          workers.cpp
   LIBRARIES OpenMP::OpenMP_CXX PkgConfig::blkid PkgConfig::isal Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(pmgpu_base PUBLIC fmt::fmt)
 

@@ -30,8 +30,9 @@ Errc code_of(int error_number) {
 }  // namespace
 
 void fail_system(int error_number, std::string_view action, std::string_view object) {
-  fail(code_of(error_number), "cannot {} {}: {}", action, quote(object),
-       std::generic_category().message(error_number));
+  const std::string message = fmt::format("cannot {} {}: {}", action, quote(object),
+                                          std::generic_category().message(error_number));
+  throw SystemError(Error(code_of(error_number), message), error_number);
 }
 
 }  // namespace pmgpu::detail

@@ -15,6 +15,16 @@ template <class... Args>
   throw Error(code, fmt::format(format, std::forward<Args>(args)...));
 }
 
+class SystemError : public Error {
+ public:
+  SystemError(const Error& error, int number) : Error(error), number_(number) {}
+  /// The errno.
+  [[nodiscard]] int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
 /// Throws "cannot <action> '<object>': <the system's words>", with the code that fits the errno.
 [[noreturn]] void fail_system(int error_number, std::string_view action, std::string_view object);
 

@@ -1,5 +1,9 @@
 #include "base/file_backed_medium.hpp"
 
+#include <sys/mman.h>
+
+#include <cerrno>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -30,6 +34,18 @@ void FileBackedMedium::reserve(Extent extent) {
   // On a full disk some file systems refuse even a range that they already back.
   const struct stat status = file_.status();
   if (S_ISREG(status.st_mode) && status.st_blocks * 512 < status.st_size) file_.allocate(extent);
+}
+
+void FileBackedMedium::cut_off(const Mapping& mapping, Extent extent, OnStore on_store) {
+  const Extent wide = extent.widened(map_alignment());
+  std::byte* const base = mapping.bytes().data() - (extent.offset - wide.offset);
+  const auto replace = [&](int protection, int flags) {
+    return mmap(base, wide.bytes, protection, flags | MAP_FIXED, file_.descriptor(),
+                static_cast<off_t>(wide.offset)) != MAP_FAILED;
+  };
+  const bool may_copy = on_store == OnStore::copy && kind() != MediumKind::devdax;
+  if (may_copy && replace(PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE)) return;
+  if (!replace(PROT_READ, MAP_SHARED)) fail_system(errno, "map", name());
 }
 
 }  // namespace pmgpu::detail

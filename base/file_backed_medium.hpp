@@ -13,6 +13,9 @@ class FileBackedMedium : public Medium {
 
   [[nodiscard]] const std::string& name() const override { return file_.name(); }
   [[nodiscard]] const RangeLocks& locks() const override { return locks_; }
+  [[nodiscard]] std::unique_ptr<RangeLocks> open_more_locks() const override {
+    return std::make_unique<RangeLocks>(file_, Mode::read);
+  }
   void require_no_other_user() const override { detail::require_no_other_user(file_); }
   [[nodiscard]] std::uint64_t size() const override { return file_.size(); }
   /// The largest page size in use, so that a copy can be mapped on any machine.
@@ -20,8 +23,11 @@ class FileBackedMedium : public Medium {
   void resize(std::uint64_t size) override;
   void reserve(Extent extent) override;
   void read(std::uint64_t offset, std::span<std::byte> out) override { file_.read(offset, out); }
+  void cut_off(const Mapping& mapping, Extent extent, OnStore on_store) override;
 
  protected:
+  /// Of both ends of a mapping.
+  [[nodiscard]] virtual std::uint64_t map_alignment() const { return page_size(); }
   [[nodiscard]] const File& file() const { return file_; }
 
  private:

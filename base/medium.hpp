@@ -20,6 +20,13 @@ namespace pmgpu::detail {
 
 class Disk;
 
+/// What a store does to a mapping that no longer writes to the medium.
+enum class OnStore : bool {
+  fault,
+  /// It lands in a copy of its page, where the medium and the system allow one.
+  copy,
+};
+
 /// The bytes under a namespace. Any thread may call it.
 ///
 /// Any part of a write may become durable at any time, in any order. All of it is durable once a
@@ -35,6 +42,8 @@ class Medium {
   [[nodiscard]] virtual MediumKind kind() const = 0;
   [[nodiscard]] virtual Durability durability() = 0;
   [[nodiscard]] virtual const RangeLocks& locks() const = 0;
+  /// Shared locks that count as someone else's, and may outlive the medium.
+  [[nodiscard]] virtual std::unique_ptr<RangeLocks> open_more_locks() const = 0;
   /// Throws Errc::busy while a program that takes no locks has it open.
   virtual void require_no_other_user() const {}
 
@@ -78,6 +87,10 @@ class Medium {
   [[nodiscard]] virtual std::shared_ptr<Mapping> view(Extent extent) {
     return map(extent, Mode::write);
   }
+
+  /// From now on no store through `mapping`, which map() gave for `extent`, reaches the medium. It
+  /// keeps its address.
+  virtual void cut_off(const Mapping& mapping, Extent extent, OnStore on_store) = 0;
 
   /// Looked up anew. Reading or mapping one throws IoError, and writing all of one replaces it.
   [[nodiscard]] virtual BadBlocks bad_blocks() { return {}; }

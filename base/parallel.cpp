@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/interruption.hpp"
 #include "base/sizes.hpp"
 
 namespace pmgpu::detail {
@@ -67,6 +68,7 @@ void parallel_for(std::uint64_t count, std::uint64_t grain,
                   const std::function<void(std::uint64_t, std::uint64_t)>& body) {
   const std::uint64_t pieces = ceil_div(count, grain);
   const auto run_piece = [&](std::uint64_t piece) {
+    poll_interruption();
     body(piece * grain, std::min(count, (piece + 1) * grain));
   };
   if (pieces <= 1 || inside_parallel_for) {

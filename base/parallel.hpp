@@ -12,6 +12,7 @@ void set_thread_count(unsigned threads);
 
 /// Calls `body(begin, end)` for each piece of [0, count), `grain` long except the last, on all
 /// threads. The first exception stops new pieces and is rethrown. A nested call runs serially.
+/// An Interruptible of the calling thread may stop it between pieces.
 void parallel_for(std::uint64_t count, std::uint64_t grain,
                   const std::function<void(std::uint64_t begin, std::uint64_t end)>& body);
 

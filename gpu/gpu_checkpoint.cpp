@@ -7,6 +7,7 @@
 #include "gpu/cuda_calls.hpp"
 #include "gpu/gpu_copier.hpp"
 #include "gpu/gpu_processor.hpp"
+#include "gpu/stream_work.hpp"
 
 namespace pmgpu {
 
@@ -33,6 +34,11 @@ class StreamCapturer final : public Capturer {
 };
 
 }  // namespace
+
+std::unique_ptr<Capturer> detail::make_gpu_capturer(int device, cudaStream_t stream,
+                                                    std::string action) {
+  return std::make_unique<StreamCapturer>(device, stream, std::move(action));
+}
 
 Checkpoint::Checkpoint(const Gpu& gpu, const Namespace& ns, std::string_view name)
     : device_(gpu.processor()->device()),

@@ -8,6 +8,7 @@
 #include "gpu/gpu_processor.hpp"
 #include "gpu/row_kernels.hpp"
 #include "gpu/sort_kernels.hpp"
+#include "gpu/stream_work.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -38,12 +39,16 @@ class GpuRowKernels final : public RowKernels {
 
 }  // namespace
 
+std::unique_ptr<RowKernels> make_gpu_row_kernels(cudaStream_t stream) {
+  return std::make_unique<GpuRowKernels>(stream);
+}
+
 UntypedRows::UntypedRows(const Gpu& gpu, const ElementType& type, const Array& array,
                          const RowOptions& options)
     : device_(gpu.processor()->device()),
-      state_(std::make_unique<RowAccess>(gpu.processor(),
-                                         std::make_unique<GpuRowKernels>(gpu.processor()->stream()),
-                                         type, array, options)) {}
+      state_(std::make_unique<RowAccess>(
+          gpu.processor(), make_gpu_row_kernels(gpu.processor()->stream()), type, array, options)) {
+}
 
 UntypedRows::UntypedRows(UntypedRows&&) noexcept = default;
 UntypedRows& UntypedRows::operator=(UntypedRows&&) noexcept = default;

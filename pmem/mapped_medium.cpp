@@ -124,6 +124,8 @@ class MappedMedium final : public FileBackedMedium {
   void deep_flush(Extent extent) override { whole_through(extent.end()).deep_flush(extent); }
 
  private:
+  [[nodiscard]] std::uint64_t map_alignment() const override { return target_.alignment; }
+
   /// For calls that are too frequent to ask the kernel each time.
   BadBlocks recent_bad_blocks() { return bad_blocks_within(1); }
 

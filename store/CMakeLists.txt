@@ -5,6 +5,6 @@ pmgpu_add_layer(store
           edit_memory.cpp formatting.cpp free_space.cpp locking.cpp maintenance.cpp media.cpp
           namespace.cpp object_copy.cpp packer.cpp patches.cpp redo_log.cpp resizing.cpp revisions.cpp
           sealing.cpp shutdown_record.cpp slide.cpp snapshot.cpp store.cpp stored_array.cpp
-          superblock.cpp transaction.cpp
+          superblock.cpp transaction.cpp view_locks.cpp
   USES base
   LIBRARIES pmgpu_nvme pmgpu_pmem)

@@ -145,7 +145,21 @@ std::shared_ptr<DraftObject> Changes::extend(std::string_view name) {
   return more;
 }
 
+void Changes::set_attributes(std::string_view name, Attributes attributes) {
+  const auto created = created_.find(name);
+  const auto kept = kept_.find(name);
+  if (created == created_.end() && kept == kept_.end()) fail_missing(name);
+  const std::string kind = created != created_.end()
+                               ? created->second->header.kind
+                               : store_->catalog()->objects.at(kept->second)->kind;
+  if (kind != kArrayKind)
+    fail(Errc::wrong_type, "{} is a {}, not an array", quote(name), escape(kind));
+  require_valid_attributes(attributes, name);
+  new_attributes_[std::string(name)] = std::move(attributes);
+}
+
 void Changes::remove(std::string_view name) {
+  new_attributes_.erase(std::string(name));
   if (const auto extended = extended_.find(name); extended != extended_.end()) {
     extended->second->discard();
     extended_.erase(extended);
@@ -170,8 +184,11 @@ void Changes::rename(std::string_view old_name, std::string_view new_name) {
     objects.erase(found);
     return true;
   };
-  if (rename_in(created_)) return;
-  if (!rename_in(kept_)) fail_missing(old_name);
+  const bool is_new = rename_in(created_);
+  if (!is_new && !rename_in(kept_)) fail_missing(old_name);
+  if (auto moved = new_attributes_.extract(std::string(old_name)))
+    new_attributes_.emplace(new_name, std::move(moved.mapped()));
+  if (is_new) return;
   vacated_.insert(kept_.find(new_name)->second);
   if (auto moved = extended_.extract(std::string(old_name)))
     extended_.emplace(new_name, moved.mapped());
@@ -232,6 +249,8 @@ void Changes::commit() {
     group->arrays.merge(more->arrays);
     if (!more->arrays.empty()) fail_taken(member_label(name, more->arrays.begin()->first));
   }
+  for (const auto& [name, attributes] : new_attributes_)
+    next.change(ArrayKey{.object = name}).attributes = attributes;
   store_->commit(std::move(next));
 }
 

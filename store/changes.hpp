@@ -45,6 +45,7 @@ class Changes {
   std::shared_ptr<DraftObject> extend(std::string_view name);
   void remove(std::string_view name);
   void rename(std::string_view old_name, std::string_view new_name);
+  void set_attributes(std::string_view name, Attributes attributes);
   void require_unused(std::string_view name) const;
   void require_settled() const;
   void commit();
@@ -63,6 +64,7 @@ class Changes {
   using Drafts = std::map<std::string, std::shared_ptr<DraftObject>, std::less<>>;
   Drafts created_;
   Drafts extended_;  // under names that are kept
+  std::map<std::string, Attributes, std::less<>> new_attributes_;
 };
 
 /// Throws if the transaction has ended.

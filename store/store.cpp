@@ -165,6 +165,14 @@ std::shared_ptr<Mapping> Store::map(const ArrayRecord& array, Extent part) {
   return mapping;
 }
 
+std::shared_ptr<ViewLocks> Store::view_locks() {
+  const Medium& source = medium();
+  const std::scoped_lock guard(mutex_);
+  auto locks = view_locks_.lock();
+  if (!locks) view_locks_ = locks = std::make_shared<ViewLocks>(source);
+  return locks;
+}
+
 std::unique_lock<std::recursive_mutex> Store::lock_writer() {
   const std::string& medium_name = medium().name();
   if (mode_ == Mode::read) {

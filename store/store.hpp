@@ -20,6 +20,7 @@
 #include "store/revisions.hpp"
 #include "store/shutdown_record.hpp"
 #include "store/snapshot.hpp"
+#include "store/view_locks.hpp"
 
 namespace pmgpu::detail {
 
@@ -71,6 +72,8 @@ class Store : public std::enable_shared_from_this<Store> {
   /// Part of a committed array, read-only. Callers who ask for the same part share one mapping.
   [[nodiscard]] std::shared_ptr<Mapping> map(const ArrayRecord& array, Extent part);
 
+  /// All views share one, which ends with the last of them.
+  [[nodiscard]] std::shared_ptr<ViewLocks> view_locks();
   [[nodiscard]] ArrayUses& uses() { return uses_; }
   [[nodiscard]] Revisions& revisions() { return revisions_; }
   [[nodiscard]] ShutdownRecord& shutdowns() { return shutdowns_; }
@@ -158,6 +161,7 @@ class Store : public std::enable_shared_from_this<Store> {
   std::vector<std::weak_ptr<const FailureSource>> failure_sources_;
   std::shared_ptr<const Catalog> catalog_;
   std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>, std::weak_ptr<Mapping>> maps_;
+  std::weak_ptr<ViewLocks> view_locks_;
 };
 
 /// Throws for a handle that has been moved from.

@@ -55,6 +55,10 @@ void Transaction::rename(std::string_view old_name, std::string_view new_name) {
   changes().rename(old_name, new_name);
 }
 
+void Transaction::set_attributes(std::string_view name, Attributes attributes) {
+  changes().set_attributes(name, std::move(attributes));
+}
+
 void Transaction::require_unused(std::string_view name) const { changes().require_unused(name); }
 
 void Transaction::commit() {

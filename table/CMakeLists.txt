@@ -1,8 +1,8 @@
 pmgpu_add_layer(table_core
   SOURCES array_source.cpp block_encoder.cpp calendar.cpp codegen.cpp column_cursor.cpp dataflow.cpp
-          dictionary.cpp group_store.cpp layout.cpp lineitem.cpp plan.cpp query_engine.cpp
-          results.cpp scanner_cpu.cpp segment_builder.cpp syntax.cpp table.cpp table_source.cpp
-          table_writer.cpp terms.cpp tokens.cpp values.cpp
+          dictionary.cpp group_parts.cpp group_store.cpp layout.cpp lineitem.cpp plan.cpp
+          query_engine.cpp results.cpp scanner_cpu.cpp segment_builder.cpp shard_results.cpp
+          syntax.cpp table.cpp table_source.cpp table_writer.cpp terms.cpp tokens.cpp values.cpp
   USES access)
 set(backends table_core)
 if(PMGPU_HAS_CUDA)

@@ -1,8 +1,7 @@
 #include <pmgpu/query.hpp>
 
 #include "base/error.hpp"
-#include "gpu/processor_choice.hpp"
-#include "table/query_engine.hpp"
+#include "table/placed_query.hpp"
 
 namespace pmgpu {
 
@@ -20,13 +19,13 @@ std::unique_ptr<Scanner> scanner_for([[maybe_unused]] Processor& processor) {
 
 }  // namespace
 
-struct Query::State {
-  State(std::unique_ptr<Source> source, const QueryText& text, const RunOptions& options)
-      : chosen(choose_processor(options)),
-        engine(std::move(source), text, chosen.processor, scanner_for(*chosen.processor)) {}
+PlacedQuery::PlacedQuery(std::unique_ptr<Source> source, const QueryText& text,
+                         const RunOptions& options)
+    : chosen(choose_processor(options)),
+      engine(std::move(source), text, chosen.processor, scanner_for(*chosen.processor)) {}
 
-  ChosenProcessor chosen;
-  QueryEngine engine;
+struct Query::State : PlacedQuery {
+  using PlacedQuery::PlacedQuery;
 };
 
 Query::Query(const Table& table, const QueryText& text, const RunOptions& options)

@@ -1,8 +1,9 @@
 #include "table/query_engine.hpp"
 
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "base/trace.hpp"
-#include "table/results.hpp"
+#include "table/shard_results.hpp"
 
 namespace pmgpu::detail::tables {
 
@@ -23,8 +24,10 @@ QueryEngine::QueryEngine(std::unique_ptr<Source> source, const QueryText& text,
 }
 
 void QueryEngine::place_program() {
-  // A display's watchdog ends a kernel after a few seconds.
-  const std::uint64_t most_blocks = processor_->has_watchdog() ? 256 : 8192;
+  // A display's watchdog ends a kernel after a few seconds, and Ctrl-C waits for a window's end.
+  const std::uint64_t unwatched =
+      processor_->is_gpu() ? 8192 : std::max(1024U, 64 * thread_count());
+  const std::uint64_t most_blocks = processor_->has_watchdog() ? 256 : unwatched;
   const std::uint64_t block_bytes = (code_.columns.size() + 1) * sizeof(ColumnBlock);
   const std::uint64_t room = std::min<std::uint64_t>(processor_->own_budget().left() / 8, 8_MiB);
   window_blocks_ =
@@ -89,23 +92,31 @@ void QueryEngine::scan_window(GroupStore& store, std::uint64_t first, std::uint6
   }
 }
 
-QueryResult QueryEngine::run() {
+Groups QueryEngine::scan() {
   const TraceRange trace("run a query");
   const std::uint64_t copied_before = reader_->copied_bytes();
-  Groups groups;
-  std::uint64_t bytes_loaded = 0;
-  {
-    GroupStore store(*processor_, *scanner_, plan_, program_, rows_, blocks_.size());
-    reader_->for_each_window(window_blocks_,
-                             [&](std::uint64_t first, std::uint64_t count, auto addresses) {
-                               scan_window(store, first, count, addresses);
-                             });
-    groups = store.collect();
-    bytes_loaded = store.status().bytes_read;
-  }
-  QueryResult result = make_result(plan_, *source_, groups, processor_->host_budget());
-  result.bytes_read = reader_->copies() ? reader_->copied_bytes() - copied_before : bytes_loaded;
+  GroupStore store(*processor_, *scanner_, plan_, program_, rows_, blocks_.size());
+  reader_->for_each_window(window_blocks_,
+                           [&](std::uint64_t first, std::uint64_t count, auto addresses) {
+                             scan_window(store, first, count, addresses);
+                           });
+  Groups groups = store.collect();
+  bytes_read_ =
+      reader_->copies() ? reader_->copied_bytes() - copied_before : store.status().bytes_read;
+  return groups;
+}
+
+QueryResult QueryEngine::run() {
+  const Groups groups = scan();
+  QueryResult result =
+      make_result(plan_, groups_of_scan(plan_, *source_, groups), processor_->host_budget());
+  result.bytes_read = bytes_read_;
   return result;
+}
+
+std::string QueryEngine::run_as_shard() {
+  const Groups groups = scan();
+  return pack_groups(plan_, *source_, groups_of_scan(plan_, *source_, groups));
 }
 
 }  // namespace pmgpu::detail::tables

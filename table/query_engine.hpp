@@ -17,8 +17,13 @@ class QueryEngine {
 
   [[nodiscard]] const PathChoice& path() const { return reader_->path(); }
   [[nodiscard]] QueryResult run();
+  /// For merge_groups().
+  [[nodiscard]] std::string run_as_shard();
+  /// By the last run.
+  [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
 
  private:
+  [[nodiscard]] Groups scan();
   void place_program();
   void scan_window(GroupStore& store, std::uint64_t first, std::uint64_t count,
                    std::span<const std::byte* const> addresses);
@@ -37,6 +42,7 @@ class QueryEngine {
   ColumnBlock* window_columns_ = nullptr;
   std::uint32_t* window_rows_ = nullptr;
   std::unique_ptr<PartReader> reader_;
+  std::uint64_t bytes_read_ = 0;
 };
 
 }  // namespace pmgpu::detail::tables

@@ -55,6 +55,8 @@ class Transaction {
 
   void remove(std::string_view name);
   void rename(std::string_view old_name, std::string_view new_name);
+  /// Replaces all attributes of a plain array, whose bytes stay where they are.
+  void set_attributes(std::string_view name, Attributes attributes);
 
   /// Throws what `create` would throw for this name; for failing before long work.
   void require_unused(std::string_view name) const;

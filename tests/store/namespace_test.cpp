@@ -186,6 +186,31 @@ TEST_P(NamespaceTest, FormattingAgainTakesForceAndAClosedNamespace) {
   EXPECT_TRUE(medium_.create().list().empty());
 }
 
+TEST_P(NamespaceTest, NewAttributesFollowTheirArrayThroughATransaction) {
+  Namespace ns = medium_.create();
+  for (const char* name : {"kept", "replaced"}) put(ns, name, {1, 2});
+  const std::uint64_t place = record_of(ns.array("kept")).data_offset;
+  const Attributes unit{{"unit", "m"}};
+
+  Transaction tx = ns.begin();
+  tx.create<float>("new", {1}, {{"old", ""}});
+  tx.create_group("group", "mine", 1);
+  for (const char* name : {"kept", "replaced", "new"}) tx.set_attributes(name, unit);
+  tx.rename("kept", "moved");
+  tx.remove("replaced");
+  tx.create<float>("replaced", {1});
+  EXPECT_FAILS(not_found, "'kept'", tx.set_attributes("kept", unit));
+  EXPECT_FAILS(wrong_type, "not an array", tx.set_attributes("group", unit));
+  EXPECT_FAILS(invalid_argument, "not UTF-8", tx.set_attributes("new", {{"a", "\xff"}}));
+  tx.commit();
+
+  const Namespace reader = medium_.open();
+  EXPECT_EQ(reader.array("moved").attributes(), unit);
+  EXPECT_EQ(reader.array("new").attributes(), unit);
+  EXPECT_TRUE(reader.array("replaced").attributes().empty());
+  EXPECT_EQ(record_of(reader.array("moved")).data_offset, place);
+}
+
 TEST(NamespacePaths, WhatIsNoNamespaceIsNamedAndLeftAlone) {
   const TempFolder folder;
   const std::string text = folder.write("notes.txt", "my only copy\n");

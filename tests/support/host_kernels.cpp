@@ -3,32 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/checksum.hpp"
+#include "access/cpu_capturer.hpp"
 #include "store/handles.hpp"
 
 namespace pmgpu::test {
-namespace {
-
-void capture_chunk(const Capture& work, std::uint64_t chunk) {
-  const std::uint64_t first = chunk * kBlocksPerChunk;
-  Digest digest;
-  for (unsigned place = 0; place < kBlocksPerChunk * lanes::kLanes; ++place) {
-    const lanes::Rows rows = work.load(first + (place / lanes::kLanes), place % lanes::kLanes);
-    digest += lanes::lane_digest(work.key, rows, place);
-  }
-  if (digest == work.known[chunk] && !work.everything) return;
-  ChunkReport& report = work.reports[chunk];
-  for (auto block = first; block < first + kBlocksPerChunk && block * kBlockBytes < work.bytes;
-       ++block) {
-    for (unsigned lane = 0; lane < lanes::kLanes; ++lane)
-      work.store(work.load(block, lane), block, lane);
-    report.sums[block - first] = crc32c({work.target + (block * kBlockBytes), kBlockBytes});
-  }
-  work.known[chunk] = report.digest = digest;
-  report.round = work.round;
-}
-
-}  // namespace
 
 std::unique_ptr<EditedMap> map_edit(const SharedGpu& gpu, Edit edit) {
   return std::make_unique<EditedMap>(gpu, kByteType, Handles::take_state(edit));
@@ -71,10 +49,7 @@ void HostBatch::sort(const UpdateLog& log, std::uint64_t count, std::span<std::b
 }
 
 void HostCheckpoint::capture(const Capture& work) {
-  gpu_->give([work] {
-    for (std::uint64_t chunk = 0; chunk * kChunkBytes < work.bytes; ++chunk)
-      capture_chunk(work, chunk);
-  });
+  gpu_->give([work] { CpuCapturer().capture(work); });
 }
 
 Fence HostCheckpoint::fence() {

@@ -52,6 +52,13 @@ class PowerLossMedium final : public detail::Medium {
   }
   Durability durability() override { return inner_->durability(); }
   [[nodiscard]] const detail::RangeLocks& locks() const override { return inner_->locks(); }
+  [[nodiscard]] std::unique_ptr<detail::RangeLocks> open_more_locks() const override {
+    return inner_->open_more_locks();
+  }
+  void cut_off(const detail::Mapping& mapping, detail::Extent extent,
+               detail::OnStore on_store) override {
+    inner_->cut_off(mapping, extent, on_store);
+  }
   [[nodiscard]] std::uint64_t size() const override { return inner_->size(); }
   [[nodiscard]] std::uint64_t size_unit() const override { return inner_->size_unit(); }
   void resize(std::uint64_t size) override {

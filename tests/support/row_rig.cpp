@@ -1,10 +1,6 @@
 #include "support/row_rig.hpp"
 
-#include <algorithm>
-#include <numeric>
-
-#include "base/checksum.hpp"
-#include "base/parallel.hpp"
+#include "access/cpu_row_kernels.hpp"
 
 #ifdef PMGPU_HAS_CUDA
 #include <pmgpu/rows.cuh>
@@ -15,37 +11,14 @@
 namespace pmgpu::test {
 namespace {
 
-class HostRowKernels final : public RowKernels {
+class HostRowKernels final : public CpuRowKernels {
  public:
   void run(const RowWork& work, RowPass pass) override {
+    if (++passes_ % 3 != 0) return CpuRowKernels::run(work, pass);
     const std::uint64_t items = work.items(pass);
-    const bool backwards = ++passes_ % 3 == 0;
     parallel_for(items, 512, [&](std::uint64_t begin, std::uint64_t end) {
-      for (auto item = begin; item < end; ++item)
-        work.run(pass, backwards ? items - 1 - item : item);
+      for (auto item = begin; item < end; ++item) work.run(pass, items - 1 - item);
     });
-  }
-
-  std::uint64_t scratch_bytes(std::uint64_t capacity) override { return 12 * capacity; }
-
-  void sort(RowWork& work, std::span<std::byte> scratch) override {
-    const std::uint64_t count = work.indices.count;
-    auto* const rows = reinterpret_cast<std::uint64_t*>(scratch.data());
-    auto* const places = reinterpret_cast<std::uint32_t*>(rows + count);
-    std::iota(places, places + count, 0);
-    std::sort(places, places + count, [&](std::uint32_t left, std::uint32_t right) {
-      return std::pair(work.rows[left], left) < std::pair(work.rows[right], right);
-    });
-    for (std::uint64_t i = 0; i < count; ++i) rows[i] = work.rows[places[i]];
-    work.rows = rows;
-    work.places = places;
-  }
-
-  void checksum(const std::byte* data, std::span<const std::uint64_t> blocks,
-                std::uint32_t* sums) override {
-    for (const std::uint64_t block : blocks) {
-      *sums++ = crc32c({data + (block * kBlockBytes), kBlockBytes});
-    }
   }
 
  private:

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "base/medium.hpp"
+#include "store/catalog.hpp"
+
+namespace pmgpu::detail {
+
+/// A reader's locks on single arrays, for memory that outlives its namespace handle. Keeping the
+/// handle would keep a writer's lock too. Any thread may call it, for an array that it has a lease
+/// on.
+class ViewLocks : public std::enable_shared_from_this<ViewLocks> {
+ public:
+  using Token = std::shared_ptr<const void>;
+
+  explicit ViewLocks(const Medium& medium);
+
+  /// Keeps the array's space from being reused or moved.
+  [[nodiscard]] Token keep_space(const std::string& name, const ArrayRecord& array);
+  /// Holds off edits and batches. Throws Errc::busy while one is under way.
+  [[nodiscard]] Token keep_contents(const std::string& name, const ArrayRecord& array);
+
+ private:
+  [[nodiscard]] Token lock(const std::string& name, Extent range);
+
+  const std::unique_ptr<RangeLocks> locks_;
+  std::mutex mutex_;                           // guards the rest
+  std::map<std::uint64_t, unsigned> holders_;  // by offset: ranges are equal or apart
+};
+
+}  // namespace pmgpu::detail
