@@ -5,6 +5,7 @@ set(PMGPU_CUDA AUTO CACHE STRING "Build the GPU code: ON, OFF, or AUTO (if a sui
 set(PMGPU_SANITIZE "" CACHE STRING "Sanitizers for the host code, such as address,undefined or thread")
 option(PMGPU_ONE_ARCHITECTURE "Compile for this machine's GPU alone (sm_90 if it has none)" OFF)
 option(PMGPU_WERROR "Treat warnings as errors" OFF)
+option(PMGPU_PYTHON "Build the Python extension; `pip install .` turns it on" OFF)
 option(PMGPU_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -17,9 +18,9 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/CuFile.cmake)
-include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 foreach(layer base pmem nvme store access gpu graph table formats)
@@ -38,6 +39,9 @@ endif()
 
 add_subdirectory(tools)
 add_subdirectory(bench)
+if(PMGPU_PYTHON)
+  add_subdirectory(python)
+endif()
 if(PMGPU_TESTS)
   enable_testing()
   add_subdirectory(examples)

@@ -57,15 +57,9 @@ std::optional<std::string_view> format_by_line(std::string_view line) {
   return is_konect ? std::optional("konect") : std::nullopt;
 }
 
-/// The pyarrow call that reads a file which starts so.
-std::optional<std::string_view> columnar_reader(std::string_view start) {
-  if (start.starts_with("PAR1\x15")) return "parquet.read_table(sys.argv[1])";
-  if (start.starts_with(std::string_view("ARROW1\0", 7)) ||
-      start.starts_with(std::string_view("FEA1\0", 5))) {
-    return "feather.read_table(sys.argv[1])";
-  }
-  if (start.starts_with("\xff\xff\xff\xff")) return "ipc.open_stream(sys.argv[1]).read_all()";
-  return std::nullopt;
+bool starts_as_columnar(std::string_view start) {
+  return start.starts_with("PAR1\x15") || start.starts_with(std::string_view("ARROW1\0", 7)) ||
+         start.starts_with(std::string_view("FEA1\0", 5)) || start.starts_with("\xff\xff\xff\xff");
 }
 
 std::string shell_word(std::string_view text) {
@@ -90,16 +84,25 @@ std::optional<std::string_view> other_type_by_content(std::string_view start) {
 }
 
 void refuse_columnar_file(std::string_view start, const std::string& file) {
-  const auto reader = columnar_reader(start);
-  if (!reader) return;
+  if (!starts_as_columnar(start)) return;
   fail(Errc::unsupported_format,
-       "{} is {} file, which Python imports with pyarrow:\n"
-       "  python3 -c 'import sys; from pyarrow import csv, {}; csv.write_csv({}, "
-       "sys.stdout.buffer)' {} | "
-       "pmgpu import NS NAME - --as table --header yes --separator comma --skip-rows 0 "
-       "--quoted-text --keep-empty-rows",
-       quote(file), start.starts_with("PAR1") ? "a Parquet" : "an Arrow",
-       reader->substr(0, reader->find('.')), *reader, shell_word(file));
+       "{} is {} file, which pmgpu's Python package imports, from a plain file, with pyarrow:\n"
+       "  python3 -m pmgpu import NS NAME {}",
+       quote(file), start.starts_with("PAR1") ? "a Parquet" : "an Arrow", shell_word(file));
+}
+
+bool is_columnar_format(std::string_view extension) {
+  constexpr std::array<std::string_view, 6> kNames{".parquet", ".pq",      ".arrow",
+                                                   ".arrows",  ".feather", ".ipc"};
+  return std::find(kNames.begin(), kNames.end(), to_lower(extension)) != kNames.end();
+}
+
+bool is_columnar_file(const std::filesystem::path& path, std::string_view format) {
+  if (!format.empty()) return is_columnar_format('.' + std::string(format));
+  std::error_code ignored;
+  if (path == "-") return false;
+  return is_columnar_format(path.extension().string()) ||
+         (is_regular_file(path, ignored) && starts_as_columnar(FileStream(path).peek(8)));
 }
 
 ObjectKind kind_of_file(const std::filesystem::path& path, std::string_view format) {
@@ -108,11 +111,11 @@ ObjectKind kind_of_file(const std::filesystem::path& path, std::string_view form
     const auto stream = decompressed(std::make_shared<FileStream>(path));
     const std::string_view start = stream->peek(64);
     if (starts_as_npy(start) || starts_as_safetensors(start)) return ObjectKind::array;
-    if (columnar_reader(start)) return ObjectKind::table;
+    if (starts_as_columnar(start)) return ObjectKind::table;
   }
   const std::string named = format.empty() ? content_extension(path) : '.' + to_lower(format);
   if (named == ".npy" || named == ".safetensors" || named == ".npz") return ObjectKind::array;
-  return named == ".csv" ? ObjectKind::table : ObjectKind::graph;
+  return named == ".csv" || is_columnar_format(named) ? ObjectKind::table : ObjectKind::graph;
 }
 
 bool is_matrix_market_banner(std::string_view line) {

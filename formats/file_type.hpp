@@ -19,6 +19,10 @@ std::optional<std::string_view> other_type_by_content(std::string_view start);
 /// Throws for a Parquet or Arrow file, with the command that imports it.
 void refuse_columnar_file(std::string_view start, const std::string& file);
 
+/// Parquet or Arrow. An extension has its dot; a file goes by its `format` if that is given.
+bool is_columnar_format(std::string_view extension);
+bool is_columnar_file(const std::filesystem::path& path, std::string_view format);
+
 enum class ObjectKind : std::uint8_t { graph, table, array };
 
 /// What a file holds, by its `format` if that is given, and otherwise by its content and extension.

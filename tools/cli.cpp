@@ -13,7 +13,7 @@
 namespace pmgpu::detail {
 namespace {
 
-Report run_command(const Arguments& args, std::ostream& err) {
+Report run_command(const Arguments& args, std::ostream& err, const ColumnarFormats& columnar) {
   using Command = Report (*)(const Arguments&, const Console&);
   const std::map<std::string_view, Command> commands{
       {"create", run_create},
@@ -47,6 +47,7 @@ Report run_command(const Arguments& args, std::ostream& err) {
     bar.clear();
     err << "pmgpu: warning: " << message << '\n';
   }};
+  console.columnar = columnar;
   if (&err == &std::cerr && isatty(STDERR_FILENO) != 0) {
     console.progress = [&](std::string_view stage, std::uint64_t done, std::uint64_t total) {
       bar.show(stage, done, total);
@@ -66,7 +67,8 @@ std::string to_text(const Json& json) {
   return json.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
-int run_cli(const std::vector<std::string>& words, std::ostream& out, std::ostream& err) {
+int run_cli(const std::vector<std::string>& words, std::ostream& out, std::ostream& err,
+            const ColumnarFormats& columnar) {
   if (words.size() > 1 && words[0] == "__complete") {
     out << (words.size() > 2 ? complete_line(words[1], words[2]) : complete_line(words[1]));
     return kExitDone;
@@ -81,7 +83,7 @@ int run_cli(const std::vector<std::string>& words, std::ostream& out, std::ostre
     parsed = true;
     json = args.json && args.help.empty();
     if (args.uses_standard_output()) text_out = &err;
-    report = args.help.empty() ? run_command(args, err) : Report{.text = args.help};
+    report = args.help.empty() ? run_command(args, err, columnar) : Report{.text = args.help};
   } catch (const Error& error) {
     const int status = error.code() == Errc::damaged ? kExitDamaged : kExitFailed;
     report = report_failure(error.code(), error.what(), parsed ? status : kExitUsage, err);

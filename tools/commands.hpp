@@ -12,10 +12,11 @@ namespace pmgpu::detail {
 
 using Json = nlohmann::ordered_json;
 
-/// What a command may say while it runs.
+/// What a command may say and ask for while it runs.
 struct Console {
   std::function<void(const std::string&)> warn;
   Progress progress;
+  ColumnarFormats columnar;
 };
 
 /// A command's answer, for scripts and for people.

@@ -100,8 +100,8 @@ void add_import(CLI::App& app, Arguments& args) {
       {{"graph", ObjectKind::graph}, {"table", ObjectKind::table}, {"array", ObjectKind::array}},
       "What to make of it (default: .csv is a table, and other text a graph)");
   command.add_option("--format", args.import.format,
-                     "csv, npy, safetensors, edgelist, konect, mtx, dimacs, metis or adjacency "
-                     "(default: told from FILE)");
+                     "csv, npy, safetensors, edgelist, konect, mtx, dimacs, metis or adjacency; "
+                     "in the Python package also parquet and arrow (default: told from FILE)");
   add_choice(command, "--header", args.import.header,
              {{"auto", std::nullopt}, {"yes", true}, {"no", false}},
              "Whether the first line names the columns");
@@ -157,7 +157,8 @@ void add_export(CLI::App& app, Arguments& args) {
                   "A .csv, .npy, .safetensors, .el or .mtx file; - is standard output")
       ->required();
   command.add_option("--format", args.exporting.format,
-                     "csv, npy, safetensors, edgelist or mtx (default: told from FILE)");
+                     "csv, npy, safetensors, edgelist or mtx; in the Python package also parquet "
+                     "and arrow (default: told from FILE)");
   add_file(command, "--vertices", args.exporting.vertices_file,
            "List all of a graph's vertices there too");
 }

@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include <optional>
 #include <set>
 
@@ -110,10 +112,11 @@ Report commit_graph(Destination& destination, const std::string& name) {
   });
 }
 
-Report commit_table(Destination& destination, const std::string& name, std::uint64_t added) {
+Report commit_table(Destination& destination, const std::string& name, std::uint64_t rows_before) {
   return destination.commit(Table::kKind, [&](const Namespace& ns, Json& json) {
     const Table table(ns, name);
     std::string text = describe_table(table, json);
+    const std::uint64_t added = table.rows() - rows_before;
     json["added"] = added;
     text += added == table.rows() ? "\n" : fmt::format("; {} rows are new\n", added);
     for (const Column& column : table.columns()) {
@@ -134,10 +137,31 @@ Report import_graph(const Arguments& args, const Console& console, Destination& 
   return commit_graph(destination, args.name);
 }
 
+Report import_columnar(const Arguments& args, const Console& console, Destination& destination) {
+  for (const auto& [flag, kind] : args.kind_flags) {
+    if (flag != "--append")
+      fail(Errc::invalid_argument, "{} is for CSV; Parquet and Arrow files have their own types",
+           flag);
+  }
+  static_cast<void>(File::open(args.file, O_RDONLY | O_NONBLOCK));
+  const std::optional<Table> before = destination.table_to_extend();
+  const TableWriterOptions options{before.has_value(), args.import.writer.host_memory};
+  for (const std::string& warning :
+       console.columnar.read(args.file, destination.transaction(), args.name, options)) {
+    console.warn(warning);
+  }
+  return commit_table(destination, args.name, before ? before->rows() : 0);
+}
+
 Report import_table(const Arguments& args, const Console& console, Destination& destination) {
+  if (console.columnar.read && is_columnar_file(args.file, args.import.format))
+    return import_columnar(args, console, destination);
   const std::string format = to_lower(args.import.format);
   if (!format.empty() && format != "csv" && format != "tsv") {
-    fail(Errc::unsupported_format, "tables are read from csv, and not from {}", quote(format));
+    fail(Errc::unsupported_format,
+         "tables are read from csv, or by `python3 -m pmgpu` from parquet and arrow, and not from "
+         "{}",
+         quote(format));
   }
   CsvOptions options = args.csv;
   options.header = args.import.header;
@@ -149,7 +173,7 @@ Report import_table(const Arguments& args, const Console& console, Destination& 
   for (const std::string& warning : file.warnings()) console.warn(warning);
   file.write(destination.transaction(), args.name,
              {.append = options.like.has_value(), .host_memory = args.import.writer.host_memory});
-  return commit_table(destination, args.name, file.rows());
+  return commit_table(destination, args.name, options.like ? options.like->rows() : 0);
 }
 
 Report import_arrays(const Arguments& args, const Console& console, Destination& destination) {
@@ -185,12 +209,16 @@ Report export_stored_table(const Arguments& args, const Console& console, const 
   const std::string format = args.exporting.format.empty()
                                  ? fs::path(args.output).extension().string()
                                  : '.' + args.exporting.format;
-  if (!format.empty() && to_lower(format) != ".csv") {
-    fail(Errc::unsupported_format, "a table is written as csv, and not as {}",
+  const bool is_columnar = console.columnar.write && is_columnar_format(format);
+  if (!is_columnar && !format.empty() && to_lower(format) != ".csv") {
+    fail(Errc::unsupported_format,
+         "a table is written as csv, or by `python3 -m pmgpu` as parquet or arrow, and not as {}",
          quote(format.substr(1)));
   }
-  export_csv(table, args.output, console.progress);
-  return {.json = {{"format", "csv"}, {"rows", table.rows()}},
+  is_columnar ? console.columnar.write(table, args.output, to_lower(format))
+              : export_csv(table, args.output, console.progress);
+  return {.json = {{"format", is_columnar ? to_lower(format.substr(1)) : "csv"},
+                   {"rows", table.rows()}},
           .text = fmt::format("{} rows of table", table.rows())};
 }
 
@@ -235,7 +263,7 @@ Report run_generate(const Arguments& args, const Console& console) {
     const LineitemOptions options{args.rows.value_or(0), args.generate.seed,
                                   args.run.access.host_memory, console.progress};
     generate_lineitem(destination.transaction(), args.name, options);
-    return commit_table(destination, args.name, options.rows);
+    return commit_table(destination, args.name, 0);
   }
   GenerateOptions options = args.generate;
   options.model = *args.graph_model;

@@ -221,8 +221,8 @@ TEST_F(CsvTest, BadFilesAreRefusedWithTheLine) {
   EXPECT_FAILS(bad_input, "limit of 4096 columns", read(std::string(5000, ',') + "x\n"));
   EXPECT_FAILS(bad_input, "line 3: it is not UTF-8", read("a\n\u00e9\n\xe9\n"));
   EXPECT_FAILS(unsupported_format, "a spreadsheet", read("PK\x03\x04\x14\0\0\0"s));
-  EXPECT_FAILS(unsupported_format, "parquet.read_table", read("PAR1\x15\x04"));
-  EXPECT_FAILS(unsupported_format, "feather.read_table", read("ARROW1\0\0"s));
+  EXPECT_FAILS(unsupported_format, "a Parquet file", read("PAR1\x15\x04"));
+  EXPECT_FAILS(unsupported_format, "python3 -m pmgpu import", read("ARROW1\0\0"s));
   EXPECT_EQ(read("PAR1,PAR2\n1,2\n").at(1), "1|2");
 }
 

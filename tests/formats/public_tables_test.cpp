@@ -89,7 +89,7 @@ TEST_P(PublicTablesTest, GiveTheExpectedAnswers) {
     const fs::path path = data_ / name;
     SCOPED_TRACE(name);
     if (path.extension() == ".parquet" || path.extension() == ".arrow") {
-      EXPECT_FAILS(unsupported_format, "python3 -c", CsvFile(path));
+      EXPECT_FAILS(unsupported_format, "python3 -m pmgpu import", CsvFile(path));
     } else if (path.extension() == ".csv") {
       import <CsvFile>(path, name);
       expect_table(Table(ns_, name), entry);

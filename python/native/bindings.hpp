@@ -1,0 +1,24 @@
+#pragma once
+
+#include <pmgpu/run_options.hpp>
+
+#include "native/owned.hpp"
+
+namespace pmgpu::python {
+
+/// Where work ran: "gpu" or "cpu", the processor's name, and the path.
+using Where = std::tuple<std::string, std::string, PathChoice>;
+
+inline Where where_of(const Placement& placement, const PathChoice& path) {
+  return {placement.on == On::gpu ? "gpu" : "cpu", placement.processor, path};
+}
+
+// In an order in which each finds the types that it names.
+void bind_store(nb::module_& module);
+void bind_memory(nb::module_& module);
+void bind_graphs(nb::module_& module);
+void bind_tables(nb::module_& module);
+void bind_files(nb::module_& module);
+void bind_command(nb::module_& module);
+
+}  // namespace pmgpu::python

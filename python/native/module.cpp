@@ -1,0 +1,48 @@
+// pmgpu._native, on which the package stands. It is no API: it trusts the addresses that it is
+// given.
+
+#include "base/sizes.hpp"
+#include "native/bindings.hpp"
+
+namespace pmgpu::python {
+namespace {
+
+RunOptions run_options_of(std::string_view on, std::optional<int> gpu, std::string_view path,
+                          std::uint64_t gpu_memory, std::uint64_t host_memory, bool verify) {
+  return {choice_named<On>(on, "on", {{"auto", On::automatic}, {"gpu", On::gpu}, {"cpu", On::cpu}}),
+          gpu,
+          {enum_named(path, Path::automatic, Path::staged, "path"), gpu_memory, host_memory,
+           verify ? Verify::yes : Verify::no}};
+}
+
+void bind_options(nb::module_& module) {
+  module.attr("version") = PMGPU_VERSION;
+  module.def("parse_size", [](const std::string& text) { return parse_size(text); });
+  module.def("escape", &escape);
+  nb::class_<RunOptions>(module, "RunOptions").def_static("of", &run_options_of);
+  nb::class_<PathChoice>(module, "PathChoice")
+      .def_prop_ro("name", [](const PathChoice& choice) { return to_string(choice.path); })
+      .def_ro("means", &PathChoice::means)
+      .def_prop_ro("passed_over", [](const PathChoice& choice) {
+        std::vector<std::pair<std::string_view, std::string>> reasons;
+        reasons.reserve(choice.passed_over.size());
+        for (const auto& [path, reason] : choice.passed_over)
+          reasons.emplace_back(to_string(path), reason);
+        return reasons;
+      });
+}
+
+}  // namespace
+}  // namespace pmgpu::python
+
+// NOLINTNEXTLINE(*): the macro is nanobind's
+NB_MODULE(_native, module) {
+  using namespace pmgpu::python;
+  // Views are meant to last until the process ends.
+  nb::set_leak_warnings(false);
+  translate_errors();
+  for (const auto bind : {bind_options, bind_store, bind_memory, bind_graphs, bind_tables,
+                          bind_files, bind_command}) {
+    bind(module);
+  }
+}

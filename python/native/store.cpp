@@ -1,0 +1,138 @@
+#include <pmgpu/namespace.hpp>
+
+#include "native/bindings.hpp"
+#include "store/handles.hpp"
+#include "store/stored_array.hpp"
+
+namespace pmgpu::python {
+namespace {
+
+using OwnedNamespace = Owned<Namespace>;
+
+void bind_arrays(nb::module_& module) {
+  bind_owned<Array>(module, "Array")
+      .def_prop_ro("dtype", [](const Owned<Array>& self) { return to_string(self->dtype()); })
+      .def_prop_ro("shape", [](const Owned<Array>& self) { return self->shape(); })
+      .def_prop_ro("attributes", [](const Owned<Array>& self) { return self->attributes(); })
+      .def_prop_ro("revision",
+                   [](const Owned<Array>& self) {
+                     return Handles::state(*self)->record().in_place.revision;
+                   })
+      .def_prop_ro("version",
+                   [](const Owned<Array>& self) { return Handles::state(*self)->record().id; })
+      .def(
+          "sealed", [](const Owned<Array>& self) { return self->sealed(); }, WithoutGil())
+      .def("read", [](const Owned<Array>& self, std::uint64_t offset, std::uintptr_t target,
+                      std::uint64_t bytes, bool verify) {
+        interruptibly([&] {
+          self->read(offset, bytes_at(target, bytes), verify ? Verify::yes : Verify::no);
+        });
+      });
+
+  bind_owned<NewArray>(module, "NewArray")
+      .def(
+          "write",
+          [](const Owned<NewArray>& self, std::uint64_t offset, std::uintptr_t source,
+             std::uint64_t bytes) { self->write<std::byte>(offset, bytes_at(source, bytes)); },
+          WithoutGil());
+
+  bind_owned<Group>(module, "Group")
+      .def_prop_ro("attributes", [](const Owned<Group>& self) { return self->attributes(); })
+      .def("members", [](const Owned<Group>& self) { return self->members(); })
+      .def("array", [](const Owned<Group>& self, std::string_view member) {
+        return own(self->array(member));
+      });
+}
+
+void bind_transaction(nb::module_& module) {
+  using Self = Owned<Transaction>;
+  bind_owned<Transaction>(module, "Transaction")
+      .def(
+          "create",
+          [](const Self& self, std::string_view name, std::string_view dtype, Shape shape) {
+            return own(self->create(
+                name, enum_named(dtype, Dtype::boolean, Dtype::float64, "element type"),
+                std::move(shape)));
+          },
+          WithoutGil())
+      .def(
+          "remove", [](const Self& self, std::string_view name) { self->remove(name); },
+          WithoutGil())
+      .def(
+          "rename",
+          [](const Self& self, std::string_view old_name, std::string_view new_name) {
+            self->rename(old_name, new_name);
+          },
+          WithoutGil())
+      .def(
+          "set_attributes",
+          [](const Self& self, std::string_view name, Attributes attributes) {
+            self->set_attributes(name, std::move(attributes));
+          },
+          WithoutGil())
+      .def("commit", [](const Self& self) { self->commit(); }, WithoutGil());
+}
+
+auto facts_of(const OwnedNamespace& self) {
+  const NamespaceInfo info = self->info();
+  return std::tuple(to_string(info.medium), to_string(info.durability), info.format_version,
+                    info.uuid, info.generation, info.size, info.used, info.warnings);
+}
+
+auto report_of_check(const OwnedNamespace& self, bool repair) {
+  const auto check = [&] { return self->check({repair, polling_progress()}); };
+  CheckReport report;
+  if (repair) {
+    const nb::gil_scoped_release released;
+    report = check();
+  } else {
+    report = interruptibly(check);
+  }
+  return std::tuple(report.damaged, report.unsealed, report.problems, report.repaired);
+}
+
+/// Empty if there is no such object.
+std::string kind_in(const OwnedNamespace& self, std::string_view name) {
+  const auto catalog = store_of(*self)->catalog();
+  const auto found = catalog->objects.find(name);
+  return found == catalog->objects.end() ? "" : found->second->kind;
+}
+
+std::vector<std::string> names_in(const OwnedNamespace& self) {
+  const auto catalog = store_of(*self)->catalog();
+  std::vector<std::string> names;
+  names.reserve(catalog->objects.size());
+  for (const auto& [name, object] : catalog->objects) names.push_back(name);
+  return names;
+}
+
+}  // namespace
+
+void bind_store(nb::module_& module) {
+  using std::filesystem::path;
+  bind_arrays(module);
+  bind_transaction(module);
+  bind_owned<Namespace>(module, "Namespace")
+      .def_static(
+          "open",
+          [](const path& target, bool write) {
+            return own(Namespace::open(target, write ? Mode::write : Mode::read));
+          },
+          WithoutGil())
+      .def_static(
+          "open_or_create",
+          [](const path& target) { return own(Namespace::open_or_create(target)); }, WithoutGil())
+      .def_static(
+          "create", [](const path& target) { return own(Namespace::create(target)); }, WithoutGil())
+      .def("info", &facts_of, WithoutGil())
+      .def("check", &report_of_check)
+      .def("kind", &kind_in)
+      .def("names", &names_in)
+      .def("array",
+           [](const OwnedNamespace& self, std::string_view name) { return own(self->array(name)); })
+      .def("group",
+           [](const OwnedNamespace& self, std::string_view name) { return own(self->group(name)); })
+      .def("begin", [](const OwnedNamespace& self) { return own(self->begin()); }, WithoutGil());
+}
+
+}  // namespace pmgpu::python

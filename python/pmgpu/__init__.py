@@ -1,0 +1,52 @@
+"""Named arrays, graphs and tables on persistent memory or NVMe, as plain memory for GPUs."""
+
+from pmgpu import _native
+from pmgpu._array import Array
+from pmgpu._attributes import Attributes
+from pmgpu._checkpoint import Checkpoint
+from pmgpu._edit import Edit
+from pmgpu._exports import CudaArray
+from pmgpu._graph import BfsResult, ComponentsResult, Graph, PageRankResult, SsspResult
+from pmgpu._namespace import CheckReport, Namespace, NamespaceInfo, open
+from pmgpu._options import PathChoice, Placement
+from pmgpu._query import QueryResult
+from pmgpu._table import Column, Table
+from pmgpu._transaction import NewArray, Transaction
+from pmgpu.errors import BusyError, ChangedError, DamagedError, Error, ShardLostError
+
+__version__: str = _native.version
+
+__all__ = [
+    "Array",
+    "Attributes",
+    "BfsResult",
+    "BusyError",
+    "ChangedError",
+    "CheckReport",
+    "Checkpoint",
+    "Column",
+    "ComponentsResult",
+    "CudaArray",
+    "DamagedError",
+    "Edit",
+    "Error",
+    "Graph",
+    "Namespace",
+    "NamespaceInfo",
+    "NewArray",
+    "PageRankResult",
+    "PathChoice",
+    "Placement",
+    "QueryResult",
+    "ShardLostError",
+    "SsspResult",
+    "Table",
+    "Transaction",
+    "gpu_count",
+    "open",
+]
+
+
+def gpu_count() -> int:
+    """0 where there is no GPU or no driver, and in a build without CUDA."""
+    return _native.gpu_count()

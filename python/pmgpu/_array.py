@@ -1,0 +1,268 @@
+from __future__ import annotations
+
+import errno
+import importlib
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from pmgpu import _native, _rows, _slices
+from pmgpu._attributes import Attributes, Change, StoredAttributes
+from pmgpu._buffers import allocate, borrow, empty, require_match
+from pmgpu._dtypes import TYPES, numpy_dtype
+from pmgpu._edit import Edit, explaining_views
+from pmgpu._exports import DLPACK_CPU, CudaArray, dlpack_capsule, host_array
+from pmgpu._handle import Handle, Stored
+from pmgpu._indexing import row_range
+from pmgpu._options import Size, bytes_in
+from pmgpu._query import Queryable
+from pmgpu._transfers import Pending, finish, rows_per_piece, run_ahead, start_ranges, start_reading
+from pmgpu.errors import BusyError, ChangedError, InvalidArgumentError, OutOfRangeError
+
+
+class Array(Stored[_native.Array], Queryable):
+    """One version of a stored array. It stays readable after the array is replaced or removed.
+
+    Indexing is NumPy's, reads only the rows that it needs, and gives a copy. An assignment is
+    durable when it returns; one by an index array, a mask or a step is atomic too.
+    """
+
+    def __init__(self, handle: Handle, name: str) -> None:
+        super().__init__(handle, name)
+        self._dtype = self._stored.dtype
+        self._shape = tuple(self._stored.shape)
+
+    def _look_up(self) -> tuple[_native.Array, int]:
+        native = self._handle.native.array(self._name)
+        return native, native.version
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return numpy_dtype(self._dtype)
+
+    @property
+    def ndim(self) -> int:
+        return len(self._shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self._shape)
+
+    @property
+    def itemsize(self) -> int:
+        return TYPES[self._dtype].size
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
+    @property
+    def sealed(self) -> bool:
+        """False while an edit is open, and after one that was never closed."""
+        return self._stored.sealed()
+
+    @property
+    def attrs(self) -> Attributes:
+        return Attributes(self._read_attributes, self._change_attributes)
+
+    def __repr__(self) -> str:
+        return f"<pmgpu.Array {self._name!r}: {self._dtype} {self._shape}>"
+
+    def __len__(self) -> int:
+        if not self._shape:
+            raise TypeError("an array of no dimensions has no len()")
+        return self._shape[0]
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __iter__(self) -> Iterator[Any]:
+        step = rows_per_piece(16 * self._row_bytes)
+        return (row for first in range(0, len(self), step) for row in self[first : first + step])
+
+    def __getitem__(self, key: Any) -> Any:
+        return _slices.read(self, key)
+
+    def __setitem__(self, key: Any, values: Any) -> None:
+        _slices.assign(self, key, values)
+
+    def numpy(self, start: int | None = None, stop: int | None = None) -> NDArray[Any]:
+        """A read-only view of these rows, verified, with no copy.
+
+        It outlives `close` and `del`, and holds off changes in place while it lives. A store that
+        ignores the flag lands in a private page; on a DAX device it is a segmentation fault.
+        """
+        memory, shape = self._view(None, start, stop)
+        return host_array(memory, memory.address, shape, self._dtype, writable=False)
+
+    def cuda(
+        self,
+        start: int | None = None,
+        stop: int | None = None,
+        *,
+        gpu: int | None = None,
+        copy: bool = False,
+    ) -> CudaArray:
+        """A view of these rows for a GPU, which lives as that of `numpy` does.
+
+        A kernel that stores to it faults, or changes only a copy. With `copy`, it is plain GPU
+        memory instead, which is yours to change.
+        """
+        gpu = self._handle.gpu_number(gpu)
+        if not copy:
+            return CudaArray(*self._view(gpu, start, stop), self._dtype, gpu)
+        first, shape = row_range(start, stop, self._shape)
+        target = allocate(self._handle, gpu, shape, self._dtype, f"a copy of array {self._name!r}")
+        finish(start_reading(self._handle, self._stored, first * self.itemsize, borrow(target)))
+        return target
+
+    def torch(self, device: Any = "cpu") -> Any:
+        """A copy as a tensor."""
+        torch = importlib.import_module("torch")
+        tensor = torch.empty(self._shape, dtype=getattr(torch, self._dtype), device=device)
+        self.read_into(tensor)
+        return tensor
+
+    def read_into(self, out: Any, start: int = 0) -> None:
+        """Fills an array of NumPy, PyTorch or CuPy with the rows from `start` on."""
+        target = borrow(out, to_fill=True)
+        stop = start + (target.shape[0] if target.shape else 0)
+        if start < 0 or stop > (self._shape[0] if self._shape else 0):
+            raise OutOfRangeError(
+                f"rows {start} to {stop} are not all in array {self._name!r} of shape {self._shape}"
+            )
+        shape = (stop - start, *self._shape[1:]) if self._shape else ()
+        require_match(target, shape, self._dtype, self._name)
+        finish(start_reading(self._handle, self._stored, start * self._row_bytes, target))
+
+    def stream(
+        self, rows: int | None = None, *, cuda: bool = False, gpu: int | None = None
+    ) -> Iterator[tuple[int, Any]]:
+        """Gives `(first row, window)` in order, and reads the next two windows meanwhile.
+
+        A window has `rows` rows, by default 64 MiB. It is yours to keep: a NumPy array, or with
+        `cuda` a CudaArray in GPU memory.
+        """
+        step = rows_per_piece(self._row_bytes) if rows is None else rows
+        if step < 1:
+            raise InvalidArgumentError(f"a window has at least one row, not {step}")
+        place = self._handle.gpu_number(gpu) if cuda or gpu is not None else None
+        firsts = range(0, len(self), step)
+
+        def start(first: int) -> Pending:
+            offset, shape = row_range(first, first + step, self._shape)
+            window = borrow(empty(self._handle, place, shape, self._dtype, "a window"))
+            # New memory has no work to wait for.
+            window = replace(window, stream=_native.no_stream)
+            offsets = [offset * self.itemsize]
+            return start_ranges(self._handle, self._stored, offsets, window.nbytes, window)
+
+        windows = run_ahead(map(start, firsts), most=3)
+        return zip(firsts, (window.owner for window in windows), strict=True)
+
+    def gather(self, indices: Any, out: Any = None, *, cache: Size = 0) -> Any:
+        """The rows at `indices`, which count from 0, come in any order and may repeat.
+
+        They land in `out`, or else where the indices lie: in a NumPy array or a CudaArray. `cache`
+        is memory there for the rows that are asked for most; it is kept between calls.
+        """
+        return _rows.gather(self, indices, out, bytes_in(cache))
+
+    def scatter(self, indices: Any, values: Any, *, cache: Size = 0) -> None:
+        """Replaces rows, atomically and durably. Of equal indices the last counts.
+
+        With the `cache` of the gathers, their cache is kept up to date, and not dropped.
+        """
+        _rows.scatter(self, indices, values, bytes_in(cache))
+
+    def edit(
+        self, start: int | None = None, stop: int | None = None, *, verify: bool = True
+    ) -> Edit:
+        """Opens these rows for changes in place, as a context manager.
+
+        `verify=False` takes them as they are, damage included, so that they can be overwritten.
+        """
+        first, shape = row_range(start, stop, self._shape)
+        self._handle.require_writable()
+        with self._handle.writing:
+            if self._version in self._handle.edits:
+                raise BusyError(
+                    errno.EBUSY, f"array {self._name!r} has an open edit; close it first"
+                )
+            native = self._open_edit(first, math.prod(shape), verify)
+            return Edit(self._handle, self._name, self._version, native, shape, self._dtype)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if dtype is not None and np.dtype(dtype) != self.dtype:
+            if copy is False:
+                raise InvalidArgumentError(f"array {self._name!r} is no {dtype} without a copy")
+            return np.asarray(self[...], dtype)
+        if copy is False:
+            return self.numpy()
+        with suppress(BusyError):
+            if copy is None:
+                return self.numpy()
+        return np.asarray(self[...])
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return DLPACK_CPU, 0
+
+    def __dlpack__(
+        self,
+        *,
+        stream: None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        memory, shape = self._view(None, None, None)
+        return dlpack_capsule(
+            memory,
+            shape,
+            self._dtype,
+            None,
+            max_version=max_version,
+            dl_device=dl_device,
+            copy=copy,
+            read_only=True,
+        )
+
+    @property
+    def _row_bytes(self) -> int:
+        return math.prod(self._shape[1:]) * self.itemsize
+
+    def _view(
+        self, gpu: int | None, start: int | None, stop: int | None
+    ) -> tuple[_native.Memory, tuple[int, ...]]:
+        first, shape = row_range(start, stop, self._shape)
+        extent = first * self.itemsize, math.prod(shape) * self.itemsize
+        return self._handle.processor(gpu).view(self._stored, *extent), shape
+
+    def _open_edit(self, first: int, count: int, verify: bool) -> _native.Edit:
+        """The caller holds the handle's `writing`, so the name stays this version's."""
+        self._current()
+        with explaining_views():
+            return _native.Edit.open(self._handle.native, self._name, first, count, verify)
+
+    def _read_attributes(self) -> StoredAttributes:
+        with suppress(ChangedError):
+            return self._current().attributes
+        return self._stored.attributes
+
+    def _change_attributes(self, change: Change) -> None:
+        with self._handle.changing() as changes:
+            self._current()
+            if self._name in changes.kinds:
+                raise ChangedError(
+                    f"the open transaction replaces or renames {self._name!r}; pass `attrs` there"
+                )
+            changes.set_attributes(self._name, change(changes.attributes_of(self._name)))

@@ -1,0 +1,159 @@
+"""Arrow's columns, into a table writer."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pmgpu import _frames, _native
+from pmgpu.errors import BadInputError, WrongTypeError
+
+ColumnTuple = tuple[str, str, int]
+OpenWriter = Callable[[list[ColumnTuple]], _native.TableWriter]
+
+BATCH_ROWS = 1 << 16
+UNIT_SCALES = {"s": 0, "ms": 3, "us": 6, "ns": 9}
+_MOST_DECIMALS = 18
+_NO_BYTES = np.empty(0, np.uint8)
+
+
+def batches_of(data: Any) -> tuple[Any, Iterable[Any]]:
+    """The schema, and the rows some at a time."""
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(data, pandas.DataFrame):
+        return _frames.batches_of(data, BATCH_ROWS)
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return data.schema, [data]
+    if isinstance(data, pa.RecordBatchReader):
+        return data.schema, data
+    for method in ("to_batches", "batches"):  # pyarrow's datasets, and pmgpu's tables
+        if hasattr(data, method) and isinstance(getattr(data, "schema", None), pa.Schema):
+            return data.schema, getattr(data, method)()
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise WrongTypeError(
+            f"rows come as a DataFrame or from Arrow, not as {type(data).__name__}"
+        )
+    reader = pa.RecordBatchReader.from_stream(data)
+    return reader.schema, reader
+
+
+def write_table(schema: Any, batches: Iterable[Any], open_writer: OpenWriter) -> list[str]:
+    """Returns what could not be kept, in words."""
+    warnings: list[str] = []
+    fields = flat(pa.Table.from_batches([], schema)).schema
+    columns = [_column_for(field.name, field.type, warnings) for field in fields]
+    writer = open_writer(columns)
+    try:
+        for batch in _small_batches(batches):
+            arrays = [_arrays_of(*pair) for pair in zip(columns, batch.columns, strict=True)]
+            writer.add([kind for _, kind, _ in columns], arrays)
+        writer.finish()
+    finally:
+        writer.drop()
+    return warnings
+
+
+def flat(table: Any) -> Any:
+    while any(pa.types.is_struct(field.type) for field in table.schema):
+        table = table.flatten()
+    return table
+
+
+def _small_batches(batches: Iterable[Any]) -> Iterator[Any]:
+    for batch in batches:
+        table = batch if isinstance(batch, pa.Table) else pa.Table.from_batches([batch])
+        yield from (each for each in flat(table).to_batches(BATCH_ROWS) if each.num_rows > 0)
+
+
+def _is_text(kind: Any) -> bool:
+    names = ("string", "large_string", "string_view", "binary", "large_binary", "binary_view")
+    return str(kind) in names or pa.types.is_fixed_size_binary(kind)
+
+
+def _column_for(name: str, kind: Any, warnings: list[str]) -> ColumnTuple:
+    types = pa.types
+    if types.is_dictionary(kind) or types.is_run_end_encoded(kind):
+        return _column_for(name, kind.value_type, warnings)
+    if types.is_boolean(kind):
+        return name, "boolean", 0
+    if types.is_integer(kind) or types.is_null(kind):
+        return name, "uint64" if types.is_uint64(kind) else "int64", 0
+    if types.is_floating(kind):
+        return name, "float64", 0
+    if types.is_decimal(kind):
+        return name, "decimal", min(max(kind.scale, 0), _MOST_DECIMALS)
+    if types.is_date(kind):
+        return name, "date", 0
+    if types.is_timestamp(kind):
+        if kind.tz not in (None, "UTC"):
+            warnings.append(f"column {name!r} is stored in UTC, without its zone {kind.tz!r}")
+        return name, "timestamp", UNIT_SCALES[kind.unit]
+    if types.is_time(kind) or types.is_duration(kind):
+        warnings.append(f"column {name!r} of {kind} is stored as a number of seconds")
+        return name, "decimal", UNIT_SCALES[kind.unit]
+    if _is_text(kind):
+        return name, "string", 0
+    if getattr(kind, "extension_name", "") == "arrow.json":
+        return name, "string", 0
+    raise WrongTypeError(
+        f"column {name!r} is of {_native.escape(str(kind))}, which a table cannot hold; cast it or "
+        "leave it out, as `import_file(..., columns=[...])` does in Python"
+    )
+
+
+def _plain(array: Any) -> Any:
+    if pa.types.is_run_end_encoded(array.type):
+        array = pc.run_end_decode(array)
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    return array.storage if isinstance(array, pa.ExtensionArray) else array
+
+
+def _values_in(array: Any, dtype: type[np.generic], each: int = 1, extra: int = 0) -> NDArray[Any]:
+    start = array.offset * each * np.dtype(dtype).itemsize
+    return np.frombuffer(array.buffers()[1], dtype, len(array) * each + extra, start)
+
+
+def _decimal_units(array: Any, scale: int, nulls: NDArray[Any]) -> NDArray[Any]:
+    low, high = _values_in(array.cast(pa.decimal128(38, scale)), np.int64, 2).reshape(-1, 2).T
+    wraps = high != low >> 63
+    if (wraps & (nulls == 0) if nulls.size else wraps).any():
+        raise pa.ArrowInvalid(
+            f"a value with {scale} decimals passes 64 bits; cast it to fewer decimals or to float64"
+        )
+    return np.ascontiguousarray(low)
+
+
+def _words(array: Any, kind: str, scale: int, nulls: NDArray[Any]) -> NDArray[Any]:
+    if pa.types.is_decimal(array.type):
+        return _decimal_units(array, scale, nulls)
+    if pa.types.is_date(array.type) or pa.types.is_time32(array.type):
+        array = (array.cast(pa.date32()) if kind == "date" else array).cast(pa.int32())
+    wide = {"uint64": pa.uint64(), "float64": pa.float64()}.get(kind, pa.int64())
+    return _values_in(array.cast(wide), np.int64)
+
+
+def _arrays_of(column: ColumnTuple, array: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    name, kind, scale = column
+    try:
+        # A file's buffers are used as they come, so their offsets must be sound.
+        array.validate(full=not pa.types.is_decimal(array.type))
+        array = _plain(array)
+        nulls = _NO_BYTES
+        if array.null_count > 0:
+            nulls = array.is_null().to_numpy(zero_copy_only=False).view(np.uint8)
+        if kind != "string":
+            return _words(array, kind, scale, nulls), nulls, _NO_BYTES
+        array = array.cast(pa.large_binary()).cast(pa.large_string())
+        text = np.frombuffer(array.buffers()[2] or b"", np.uint8)
+        return _values_in(array, np.int64, extra=1), nulls, text
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise BadInputError(
+            f"column {name!r} cannot be stored: {_native.escape(str(error))}"
+        ) from None

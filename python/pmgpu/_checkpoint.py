@@ -1,0 +1,166 @@
+from __future__ import annotations
+
+import importlib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from pmgpu import _native
+from pmgpu._buffers import Buffer, borrow, empty, is_tensor, require_match
+from pmgpu._changes import checked_name
+from pmgpu._handle import Handle
+from pmgpu._options import whole_number
+from pmgpu._saver import STRUCTURE, STRUCTURE_VERSION, Saver, as_storable
+from pmgpu._state_tree import Place, decode, encode, spelled, torch_dtype
+from pmgpu._transfers import Pending, finish, start_reading
+from pmgpu.errors import BadInputError, InvalidArgumentError, NotFoundError, WrongTypeError
+
+
+class Checkpoint:
+    """A state dict that is saved again and again; see `Namespace.checkpoint`.
+
+    After a crash the namespace holds the last save that was waited for, or the one after it, whole.
+    Saves alternate between two places, and write only what differs from the save before the last.
+    """
+
+    def __init__(self, handle: Handle, name: str) -> None:
+        self._handle = handle
+        self.name = checked_name(name)
+        if (kind := handle.native.kind(name)) not in ("", "checkpoint"):
+            raise WrongTypeError(f"{name!r} is of kind {kind!r}, not a checkpoint")
+
+    def __repr__(self) -> str:
+        return f"<pmgpu.Checkpoint {self.name!r}>"
+
+    @property
+    def step(self) -> int | None:
+        """Of the last durable save; None before the first."""
+        if not self._handle.native.kind(self.name):
+            return None
+        return int(self._handle.native.group(self.name).attributes["step"])
+
+    def save(self, state: Any, step: int = 0, *, wait: bool = True, afresh: bool = False) -> None:
+        """Saves tensors and arrays, and the numbers, text, dicts, lists and tuples around them.
+
+        With `wait=False` it returns once the capture is on the current stream, after which training
+        may go on. That takes a copy in host memory, and a failure shows in the next `wait`, `save`
+        or `close`. `afresh` writes everything, for when `check` has found the checkpoint damaged.
+        """
+        self._handle.require_writable()
+        self._saver.save(self._handle, state, whole_number(step, "step", 64), wait, afresh)
+
+    def wait(self) -> None:
+        """Returns once the last save is durable."""
+        self._saver.wait()
+
+    def load(self, device: Any = None) -> Any:
+        """The state, with its tensors on `device`, or else where they were saved from."""
+        group, tree = self._open()
+        made: dict[str, Any] = {}
+        targets: list[tuple[str, Buffer]] = []
+
+        def make_array(place: Place, leaf: dict[str, Any]) -> Any:
+            member = leaf["member"]
+            if member not in made:
+                made[member] = self._empty_like(self._member(group, member), leaf, device)
+                targets.append((member, _target(made[member])))
+            return made[member]
+
+        state = decode(tree, make_array)
+        self._fill(group, targets)
+        return state
+
+    def restore(self, state: Any) -> int:
+        """Fills the arrays of `state`, such as a model's `state_dict()`, and returns the step.
+
+        It takes no memory, and checks all names, shapes and types before it changes anything.
+        """
+        group, tree = self._open()
+        saved: dict[Place, dict[str, Any]] = {}
+        given: dict[Place, Any] = {}
+        decode(tree, saved.setdefault)
+        encode(state, given.setdefault)
+        if missing := given.keys() - saved.keys():
+            first = min(map(spelled, missing))
+            raise NotFoundError(f"checkpoint {self.name!r} holds no array {first!r}")
+        if unused := saved.keys() - given.keys():
+            first = min(map(spelled, unused))
+            raise InvalidArgumentError(f"the state lacks {first!r} of checkpoint {self.name!r}")
+
+        targets = []
+        strided = []
+        for place, array in given.items():
+            if is_tensor(array):
+                _require_same_tensor(array, saved[place].get("tensor"), spelled(place))
+                if not array.is_contiguous():
+                    strided.append((array, array.new_empty(array.shape)))
+                    array = strided[-1][1]
+            targets.append((saved[place]["member"], _target(array)))
+        self._fill(group, targets)
+        for tensor, values in strided:
+            tensor.detach().copy_(values)
+        return int(group.attributes["step"])
+
+    @property
+    def _saver(self) -> Saver:
+        saver: Saver = self._handle.savers.setdefault(self.name, Saver(self.name))
+        return saver
+
+    def _member(self, group: _native.Group, name: str) -> _native.Array:
+        return self._handle.keep(group.array(name))
+
+    def _open(self) -> tuple[_native.Group, Any]:
+        self.wait()
+        group = self._handle.keep(self._handle.native.group(self.name))
+        if STRUCTURE not in group.members():  # it was saved from C++
+            return group, {
+                "dict": [[name, {"array": {"member": name}}] for name in group.members()]
+            }
+        text = self._empty_like(self._member(group, STRUCTURE), {}, None)
+        self._fill(group, [(STRUCTURE, borrow(text))])
+        structure = json.loads(text.tobytes())
+        if structure["version"] != STRUCTURE_VERSION:
+            raise BadInputError(f"checkpoint {self.name!r} has a newer structure; upgrade pmgpu")
+        return group, structure["state"]
+
+    def _empty_like(self, stored: _native.Array, leaf: dict[str, Any], device: Any) -> Any:
+        if "tensor" not in leaf:
+            gpu = None if str(device) == "cpu" else leaf.get("gpu")
+            return empty(
+                self._handle, gpu, tuple(stored.shape), stored.dtype, "a checkpoint's array"
+            )
+        torch = importlib.import_module("torch")
+        tensor = leaf["tensor"]
+        place = torch.device(tensor["device"] if device is None else device)
+        if place.type == "cuda" and (place.index or 0) >= torch.cuda.device_count():
+            raise InvalidArgumentError(
+                f'there is no {place} for checkpoint {self.name!r}; pass another, as device="cpu"'
+            )
+        return torch.empty(tensor["shape"], dtype=torch_dtype(tensor["dtype"]), device=place)
+
+    def _fill(self, group: _native.Group, targets: list[tuple[str, Buffer]]) -> None:
+        arrays = [(self._member(group, member), member, target) for member, target in targets]
+        for array, member, target in arrays:
+            require_match(target, tuple(array.shape), array.dtype, f"{self.name}/{member}")
+
+        def starts() -> Iterator[Pending]:
+            for array, _, target in arrays:
+                yield from start_reading(self._handle, array, 0, target)
+
+        try:
+            finish(starts())
+        except OSError:
+            self._saver.found_damage = True
+            raise
+
+
+def _target(array: Any) -> Buffer:
+    return borrow(as_storable(array) if is_tensor(array) else array, to_fill=True)
+
+
+def _require_same_tensor(tensor: Any, saved: dict[str, Any] | None, place: str) -> None:
+    own = (str(tensor.dtype).removeprefix("torch."), list(tensor.shape))
+    if saved is not None and own != (saved["dtype"], saved["shape"]):
+        raise InvalidArgumentError(
+            f"{place!r} was saved as {saved['dtype']} {saved['shape']}, not as {own[0]} {own[1]}"
+        )

@@ -1,0 +1,121 @@
+"""Parquet and Arrow files, a batch at a time. The command line calls these too."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.feather
+import pyarrow.parquet
+
+from pmgpu import _native
+from pmgpu._arrow_in import BATCH_ROWS, OpenWriter, flat, write_table
+from pmgpu._arrow_out import read_batches
+from pmgpu.errors import BadInputError, Error, NotFoundError
+
+_BUFFER_BYTES = 1 << 20
+
+
+def read(file: bytes, open_writer: OpenWriter, columns: Sequence[str] | None = None) -> list[str]:
+    """Returns the warnings."""
+    with open(file, "rb") as source, _naming(file):
+        schema, batches = _open(source, columns)
+        if columns is None:
+            return write_table(schema, batches, open_writer)
+        if missing := [name for name in columns if name not in schema.names]:
+            raise NotFoundError(f"{os.fsdecode(file)!r} has no column {missing[0]!r}")
+        chosen = pa.schema([schema.field(name) for name in columns])
+        return write_table(chosen, (batch.select(columns) for batch in batches), open_writer)
+
+
+def write(
+    table: _native.Table, file: bytes, extension: str, keep: Callable[[Any], object] = id
+) -> None:
+    batches = read_batches(table, keep=keep)
+    output = _native.OutputFile.open(os.fsdecode(file))
+    try:
+        if extension in (".parquet", ".pq"):
+            open_writer = pyarrow.parquet.ParquetWriter
+        else:
+            open_writer = pa.ipc.new_stream if extension == ".arrows" else pa.ipc.new_file
+        with open_writer(_Sink(output), batches.schema) as writer:
+            for batch in batches:
+                writer.write_batch(batch)
+        output.finish()
+    finally:
+        output.drop()
+
+
+class _Sink(io.RawIOBase):
+    def __init__(self, output: _native.OutputFile) -> None:
+        self._output = output
+        self._position = 0
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        written = bytes(data)
+        self._output.write(written)
+        self._position += len(written)
+        return len(written)
+
+    def tell(self) -> int:
+        return self._position
+
+
+@contextmanager
+def _naming(file: bytes) -> Iterator[None]:
+    try:
+        yield
+    except (Error, MemoryError):
+        raise
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        if getattr(error, "errno", None):
+            raise
+        cause = _native.escape(str(error).strip())
+        raise BadInputError(
+            f"{os.fsdecode(file)!r} is no whole Parquet or Arrow file: {cause}"
+        ) from None
+
+
+def _open(source: io.BufferedReader, columns: Sequence[str] | None) -> tuple[Any, Iterable[Any]]:
+    start = source.peek(8)
+    if start.startswith(b"ARROW1"):
+        reader = pa.ipc.open_file(source)
+        return reader.schema, map(reader.get_batch, range(reader.num_record_batches))
+    if start.startswith(b"FEA1"):
+        table = pyarrow.feather.read_table(source)
+        return table.schema, [table]
+    if start.startswith(b"\xff\xff\xff\xff"):
+        reader = pa.ipc.open_stream(source)
+        return reader.schema, reader
+    parquet = pyarrow.parquet.ParquetFile(
+        source,
+        buffer_size=_BUFFER_BYTES,
+        pre_buffer=False,
+        page_checksum_verification=True,
+        coerce_int96_timestamp_unit=_int96_unit(source),
+    )
+    return parquet.schema_arrow, parquet.iter_batches(BATCH_ROWS, columns=columns)
+
+
+def _int96_unit(source: io.BufferedReader) -> str:
+    """Nanoseconds, unless a time lies outside the years 1677 to 2262, and would wrap."""
+    parquet = pyarrow.parquet.ParquetFile(
+        source, buffer_size=_BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit="s"
+    )
+    paths = [column.path for column in parquet.schema if column.physical_type == "INT96"]
+    for batch in parquet.iter_batches(BATCH_ROWS, columns=paths) if paths else ():
+        for column in flat(pa.Table.from_batches([batch])).columns:
+            if not pa.types.is_timestamp(column.type):
+                continue
+            furthest = pc.max(pc.abs(column.cast(pa.int64()))).as_py() or 0
+            if furthest >= 2**63 // 10**9:
+                return "us"
+    return "ns"

@@ -1,0 +1,224 @@
+"""What a Namespace shares with all that came from it, and how that ends: by close or by a fork."""
+
+from __future__ import annotations
+
+import errno
+import os
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, Generic, Protocol, TypeVar
+
+from pmgpu import _native
+from pmgpu._changes import Changes
+from pmgpu._locks import OneAtATime
+from pmgpu._options import AccessOptions, RunOptions, gpu_in_use, native_options
+from pmgpu.errors import ChangedError, InvalidArgumentError, NotFoundError, ReadOnlyError
+
+
+class Droppable(Protocol):
+    def drop(self) -> None: ...
+
+
+Native = TypeVar("Native", bound=Droppable)
+
+
+class Handle:
+    def __init__(
+        self, path: str, native: _native.Namespace | None, writable: bool, options: AccessOptions
+    ) -> None:
+        self.path = path
+        self.options = options
+        self.closed = False
+        self._writable = writable
+        self._forked = False
+        self._start(native)
+        _handles.add(self)
+
+    def _start(self, native: _native.Namespace | None) -> None:
+        self._kept: weakref.WeakSet[Droppable] = weakref.WeakSet()
+        self._keeping = threading.RLock()
+        self._native = None if native is None else self.keep(native)
+        self._processors: dict[int | None, _native.Processor] = {}
+        self._changes: Changes | None = None
+        self.writing = threading.RLock()
+        self.edits: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self.savers: dict[str, Any] = {}
+        # By name, revision, version, GPU and cache size. Opening one may pin the whole array.
+        self.rows: dict[tuple[Any, ...], tuple[_native.Rows, OneAtATime]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self.require_open()
+        return Handle, (self.path, None, False, self.options)
+
+    @property
+    def writable(self) -> bool:
+        return self._writable and not self._forked
+
+    @property
+    def verify(self) -> bool:
+        return bool(self.options.get("verify", True))
+
+    def require_open(self) -> None:
+        if self.closed:
+            raise InvalidArgumentError(f"namespace {self.path!r} is closed")
+
+    def require_writable(self) -> None:
+        self.require_open()
+        if self.writable:
+            return
+        cause = (
+            "was opened before the process forked, so only the parent writes to it"
+            if self._writable
+            else 'is open for reading; open it with mode "r+" or "a" to change it'
+        )
+        raise ReadOnlyError(errno.EROFS, f"namespace {self.path!r} {cause}")
+
+    def keep(self, native: Native) -> Native:
+        """For all that holds the namespace open: `close` ends it, whoever still refers to it."""
+        with self._keeping:
+            self.require_open()
+            self._kept.add(native)
+        return native
+
+    @property
+    def native(self) -> _native.Namespace:
+        native = self._native
+        self.require_open()
+        if native is None:
+            native = self._native = self.keep(_native.Namespace.open(self.path, False))
+        return native
+
+    def refresh(self) -> None:
+        self.require_open()
+        if not self.writable:
+            self._native = self.keep(_native.Namespace.open(self.path, False))
+            self.rows = {}
+
+    def gpu_number(self, named: int | None) -> int:
+        return self.options.get("gpu", gpu_in_use() or 0) if named is None else named
+
+    def processor(self, gpu: int | None) -> _native.Processor:
+        """None is the CPU."""
+        self.require_open()
+        if (found := self._processors.get(gpu)) is not None:
+            return found
+        place: RunOptions = {"on": "cpu", "path": "auto"} if gpu is None else {"gpu": gpu}
+        return self._processors.setdefault(gpu, open_processor(self.options, place))
+
+    @contextmanager
+    def changing(self) -> Iterator[Changes]:
+        """Joins this thread's transaction, or has one of its own. Other threads wait."""
+        self.require_writable()
+        with self.writing:
+            if self._changes is not None:
+                with self._changes.lock:
+                    yield self._changes
+                return
+            changes = Changes(self.native)
+            try:
+                self._changes = changes
+                yield changes
+                self.require_writable()
+                with changes.lock:
+                    changes.native.commit()
+            finally:
+                self._changes = None
+                changes.end()
+            for key in list(self.rows):
+                if key[0] in changes.kinds:
+                    self.rows.pop(key, None)
+
+    @property
+    def in_transaction(self) -> bool:
+        """For the holder of `writing`."""
+        return self._changes is not None
+
+    def close(self, failed: bool) -> None:
+        with self.writing, ExitStack() as ending:
+            ending.callback(self._forget)
+            for dependant in self._dependants():
+                ending.callback(dependant._release, failed)
+
+    def _dependants(self) -> list[Any]:
+        return [*self.edits.values(), *self.savers.values()]
+
+    def _forget(self) -> None:
+        with self._keeping:
+            self.closed = True
+        for native in list(self._kept):
+            native.drop()
+        for held in (self._processors, self.savers, self.rows):
+            held.clear()
+
+    def _enter_child(self) -> None:
+        self._forked = True
+        for dependant in self._dependants():
+            dependant._release_in_child()
+        self._start(None)
+
+
+def open_processor(options: AccessOptions, place: RunOptions) -> _native.Processor:
+    return _native.Processor.open(native_options(options, place))
+
+
+class Stored(Generic[Native]):
+    """One version of an object. In another process it is looked up again."""
+
+    def __init__(self, handle: Handle, name: str) -> None:
+        self._handle = handle
+        self._name = name
+        self._adopt(*self._look_up())
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def _look_up(self) -> tuple[Native, int]:
+        raise NotImplementedError
+
+    def _adopt(self, native: Native, version: int) -> None:
+        self._held: Native | None = self._handle.keep(native)
+        self._version = version
+        self._process = os.getpid()
+
+    def _version_of_group(self) -> int:
+        group = self._handle.keep(self._handle.native.group(self._name))
+        return max((group.array(member).version for member in group.members()), default=0)
+
+    def _current(self) -> Native:
+        """As the namespace has it now, if that is still this version."""
+        try:
+            native, version = self._look_up()
+            self._handle.keep(native)
+            if version == self._version:
+                return native
+        except (NotFoundError, TypeError):
+            pass
+        raise ChangedError(
+            f"{self._name!r} in {self._handle.path!r} has been removed, renamed or replaced since "
+            "this handle was made; look it up again"
+        )
+
+    @property
+    def _stored(self) -> Native:
+        self._handle.require_open()
+        if self._held is None or self._process != os.getpid():
+            self._adopt(self._current(), self._version)
+        assert self._held is not None
+        return self._held
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_held": None}
+
+
+_handles: weakref.WeakSet[Handle] = weakref.WeakSet()
+
+
+def _enter_child() -> None:
+    for handle in list(_handles):
+        handle._enter_child()
+
+
+os.register_at_fork(after_in_child=_enter_child)

@@ -1,0 +1,216 @@
+from __future__ import annotations
+
+import errno
+import os
+import warnings
+from collections.abc import Iterator, MutableMapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from pmgpu import _files, _native
+from pmgpu._array import Array
+from pmgpu._attributes import Attributes, Change, StoredAttributes
+from pmgpu._changes import Changes, checked_name
+from pmgpu._checkpoint import Checkpoint
+from pmgpu._graph import Graph
+from pmgpu._handle import Handle
+from pmgpu._options import AccessOptions, native_options
+from pmgpu._table import Table
+from pmgpu._transaction import Transaction, Writer
+from pmgpu.errors import BusyError, Error, InvalidArgumentError, NotFoundError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Mode = Literal["r", "r+", "a", "w", "x", "w-"]
+
+# An empty array, whose attributes are the namespace's.
+_ATTRIBUTES = ".attrs"
+
+
+@dataclass(frozen=True)
+class NamespaceInfo:
+    medium: str
+    durability: str
+    """What makes a commit survive a power cut; "none" in volatile memory."""
+    format_version: int
+    uuid: str
+    generation: int
+    size: int
+    used: int
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    damaged: list[str]
+    unsealed: list[str]
+    problems: list[str]
+    repaired: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+
+class Namespace(Writer, MutableMapping[str, Any]):
+    """Arrays, graphs, tables and checkpoints by name; see `pmgpu.open`.
+
+    Each change is durable when it returns, and any thread may make one. A reader sees the commit
+    that was current when it opened. After a fork or pickling, it and its objects are readers.
+    """
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+
+    @property
+    def path(self) -> str:
+        return self._handle.path
+
+    @property
+    def closed(self) -> bool:
+        return self._handle.closed
+
+    @property
+    def writable(self) -> bool:
+        return self._handle.writable
+
+    @property
+    def attrs(self) -> Attributes:
+        return Attributes(self._read_attributes, self._change_attributes)
+
+    def info(self) -> NamespaceInfo:
+        return NamespaceInfo(*self._handle.native.info())
+
+    def __repr__(self) -> str:
+        state = "closed" if self.closed else "for writing" if self.writable else "for reading"
+        return f"<pmgpu.Namespace {self.path!r}, {state}>"
+
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def __bool__(self) -> bool:
+        return not self.closed
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([name for name in self._handle.native.names() if name != _ATTRIBUTES])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __contains__(self, name: object) -> bool:
+        native = self._handle.native
+        try:
+            return name != _ATTRIBUTES and bool(native.kind(checked_name(name)))
+        except Error:
+            return False
+
+    def __getitem__(self, name: str) -> Any:
+        """An Array, a Graph, a Table or a Checkpoint. The methods of those names are typed."""
+        kinds = {"graph": Graph, "table": Table, "checkpoint": Checkpoint}
+        return kinds.get(self._handle.native.kind(checked_name(name)), Array)(self._handle, name)
+
+    def kind(self, name: str) -> str:
+        if kind := self._handle.native.kind(checked_name(name)):
+            return kind
+        raise NotFoundError(f"{name!r} not found in {self.path!r}")
+
+    def array(self, name: str) -> Array:
+        return Array(self._handle, checked_name(name))
+
+    def graph(self, name: str) -> Graph:
+        return Graph(self._handle, checked_name(name))
+
+    def table(self, name: str) -> Table:
+        return Table(self._handle, checked_name(name))
+
+    def checkpoint(self, name: str) -> Checkpoint:
+        """It need not have been saved yet."""
+        return Checkpoint(self._handle, name)
+
+    def clear(self) -> None:
+        """Removes every object and attribute, at once."""
+        with self._changing() as changes:
+            for name in changes.names():
+                changes.remove(name)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        """Commits at the end of its `with`, unless an exception discards it.
+
+        This thread's changes to the namespace join it, and those of other threads wait for it.
+        Reads do not see it before then. Edits, scatters, assignments to slices and checkpoints are
+        no part of it.
+        """
+        self._handle.require_writable()
+        with self._handle.writing:
+            if self._handle.in_transaction:
+                raise BusyError(errno.EBUSY, f"{self.path!r} already has an open transaction")
+            with self._handle.changing() as changes:
+                yield Transaction(self._handle, changes)
+
+    def export_file(self, name: str, file: _files.FilePath, *, format: str = "") -> None:
+        """As `pmgpu export` does. A file that is there is replaced once the new one is whole."""
+        _files.export_file(self._handle, name, file, format)
+
+    def check(self, *, repair: bool = False) -> CheckReport:
+        """As `pmgpu check` does."""
+        if repair:
+            self._handle.require_writable()
+        return CheckReport(*self._handle.native.check(repair))
+
+    def refresh(self) -> None:
+        """Moves a reader on to the latest commit. Objects looked up before stay as they are."""
+        self._handle.refresh()
+
+    def close(self) -> None:
+        """Closes its edits, waits for its saves, and lets another writer in. Views live on."""
+        self._handle.close(failed=False)
+
+    def __enter__(self) -> Namespace:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self._handle.close(failed=kind is not None)
+
+    def _changing(self) -> AbstractContextManager[Changes]:
+        return self._handle.changing()
+
+    def _read_attributes(self) -> StoredAttributes:
+        native = self._handle.native
+        return native.array(_ATTRIBUTES).attributes if native.kind(_ATTRIBUTES) else {}
+
+    def _change_attributes(self, change: Change) -> None:
+        with self._changing() as changes:
+            if not changes.kind(_ATTRIBUTES):
+                self.create_array(_ATTRIBUTES, shape=0, dtype="uint8")
+            changes.set_attributes(_ATTRIBUTES, change(changes.attributes_of(_ATTRIBUTES)))
+
+
+def open(file: _files.FilePath, /, mode: Mode = "r", **options: Unpack[AccessOptions]) -> Namespace:
+    """Opens a namespace: a file, a DAX device or a block device.
+
+    "r" reads, "r+" also writes, "a" also creates a missing file, "w" also removes all that the
+    namespace holds, and "x" only creates. No mode overwrites what is not a namespace. The options
+    are the defaults for all that is done through it.
+    """
+    # A child or another process opens it again, perhaps from another folder.
+    path = os.path.join(os.getcwd(), os.fsdecode(file))
+    if "on" in options:
+        raise TypeError("'on' is an option of each algorithm and query, not of a namespace")
+    native_options(options, {"on": "cpu"})
+    if mode in ("r", "r+"):
+        native = _native.Namespace.open(path, mode == "r+")
+    elif mode in ("a", "w"):
+        native = _native.Namespace.open_or_create(path)
+    elif mode in ("x", "w-"):
+        native = _native.Namespace.create(path)
+    else:
+        raise InvalidArgumentError(f"mode is {mode!r}, which is not one of r, r+, a, w, x")
+    namespace = Namespace(Handle(path, native, mode != "r", options))
+    for warning in namespace.info().warnings:
+        warnings.warn(warning, stacklevel=2)
+    if mode == "w" and native.names():
+        namespace.clear()
+    return namespace

@@ -1,0 +1,166 @@
+"""A state's arrays, into a checkpoint of the library's."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import sys
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from pmgpu import _native
+from pmgpu._buffers import ANY_STREAM, Buffer, borrow, is_on_gpu, is_tensor, moved_to
+from pmgpu._dtypes import TYPES
+from pmgpu._handle import Handle
+from pmgpu._locks import OneAtATime
+from pmgpu._state_tree import Place, encode, spelled
+from pmgpu.errors import WrongTypeError
+
+STRUCTURE = "structure.json"
+STRUCTURE_VERSION = 1
+_STAGED_BYTES_WHEN_WAITING = 256 << 20
+_LONGEST_MEMBER = 200
+
+
+def as_storable(tensor: Any) -> Any:
+    """The bytes of a tensor whose type an array lacks, such as complex or 8-bit floats."""
+    if str(tensor.dtype).removeprefix("torch.") in TYPES:
+        return tensor
+    if tensor.is_quantized:
+        raise WrongTypeError("a quantized tensor is saved as `.int_repr()` and its scales")
+    return tensor.detach().resolve_conj().contiguous().reshape(-1).view(sys.modules["torch"].uint8)
+
+
+def members_of(state: Any) -> dict[str, Buffer]:
+    members: dict[str, Buffer] = {}
+    # Tied weights are stored once.
+    seen: dict[tuple[Any, ...], str] = {}
+
+    def take_array(place: Place, array: Any) -> dict[str, Any]:
+        try:
+            buffer = borrow(as_storable(array) if is_tensor(array) else array)
+        except WrongTypeError as error:
+            raise WrongTypeError(f"{spelled(place)!r}: {error}") from None
+        key = (buffer.gpu, buffer.address or len(members), buffer.shape, str(array.dtype))
+        if key not in seen:
+            name = ascii(spelled(place))[1:-1][:_LONGEST_MEMBER]
+            while not name or name in members or name == STRUCTURE:
+                name += f"#{len(members)}"
+            members[name], seen[key] = buffer, name
+        leaf: dict[str, Any] = {"member": seen[key]}
+        if is_tensor(array):
+            dtype = str(array.dtype).removeprefix("torch.")
+            leaf["tensor"] = {"dtype": dtype, "shape": array.shape, "device": str(array.device)}
+        elif is_on_gpu(array):
+            leaf["gpu"] = buffer.gpu
+        return leaf
+
+    text = json.dumps({"version": STRUCTURE_VERSION, "state": encode(state, take_array)}).encode()
+    # A save moves only what changed as long as no member changes its size.
+    padded = text.ljust(1 << max(16, len(text).bit_length()))
+    members[STRUCTURE] = borrow(np.frombuffer(padded, np.uint8))
+    return members
+
+
+class Saver:
+    """It keeps its staging memory and digests while a state's arrays stay where they are."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._lock = OneAtATime(f"checkpoint {name!r}")
+        self._native: _native.Checkpoint | None = None
+        self._layout: object = None
+        self._pinned: _native.Memory | None = None
+        self._host_addresses: dict[str, int] = {}
+        self._in_flight: dict[str, Buffer] = {}
+        self._is_afresh = False
+        self.found_damage = False
+        """A save of changes alone would keep it."""
+
+    def save(self, handle: Handle, state: Any, step: int, wait: bool, afresh: bool) -> None:
+        members = members_of(state)
+        sizes: Counter[int] = Counter()
+        for buffer in members.values():
+            if buffer.gpu is not None:
+                sizes[buffer.gpu] += buffer.nbytes
+        gpu = sizes.most_common(1)[0][0] if sizes else None
+        with self._lock.turn():
+            self._wait()
+            native = self._prepare(handle, members, gpu, wait)
+            for name, address in self._host_addresses.items():
+                source = moved_to(handle, None, members[name])
+                ctypes.memmove(address, source.address, source.nbytes)
+            streams = {buffer.stream for buffer in members.values() if buffer.gpu == gpu}
+            stream = streams.pop() if len(streams) == 1 else ANY_STREAM
+            self._in_flight = members
+            is_afresh = afresh or self.found_damage
+            native.save(step, stream, is_afresh)
+            self._is_afresh = is_afresh
+            if stream == ANY_STREAM:
+                # No stream of the caller's is behind the capture.
+                handle.processor(gpu).wait_for_stream(ANY_STREAM)
+            if wait:
+                self._wait()
+
+    def wait(self) -> None:
+        with self._lock.turn():
+            self._wait()
+
+    def _wait(self) -> None:
+        try:
+            if self._native is not None:
+                self._native.wait()
+            self.found_damage = self.found_damage and not self._is_afresh
+        finally:
+            self._is_afresh = False
+            self._in_flight = {}
+
+    def _prepare(
+        self, handle: Handle, members: dict[str, Buffer], gpu: int | None, wait: bool
+    ) -> _native.Checkpoint:
+        """What lies elsewhere than on `gpu` is saved from a pinned copy."""
+        copied = [name for name, each in members.items() if each.gpu != gpu or name == STRUCTURE]
+        addresses = {name: each.address for name, each in members.items()}
+        addresses.update(dict.fromkeys(copied, 0))
+        layout = (gpu, wait, addresses, [(each.dtype, each.shape) for each in members.values()])
+        if self._native is not None and layout == self._layout:
+            return self._native
+        self._drop()
+        processor = handle.processor(gpu)
+        offsets = np.cumsum(
+            [0, *(-(-members[name].nbytes // 256) * 256 for name in copied)]
+        ).tolist()
+        self._pinned, host = processor.allocate_pinned(offsets[-1], f"checkpoint {self._name!r}")
+        places = dict(zip(copied, offsets, strict=False))
+        self._host_addresses = {name: host + at for name, at in places.items()}
+        native = _native.Checkpoint.open(
+            processor, handle.native, self._name, _STAGED_BYTES_WHEN_WAITING if wait else None
+        )
+        handle.keep(native)
+        for name, each in members.items():
+            address = self._pinned.address + places[name] if name in places else each.address
+            native.add(name, each.dtype, each.shape, address, each.nbytes)
+        self._native, self._layout = native, layout
+        return native
+
+    def _drop(self) -> None:
+        """The library's goes first, since it waits for a save that reads the rest."""
+        if self._native is not None:
+            self._native.drop()
+        self._native = self._pinned = None
+
+    def __del__(self) -> None:
+        self._drop()
+
+    def _release(self, failed: bool) -> None:
+        with self._lock.turn():
+            try:
+                self._wait()
+            finally:
+                self._drop()
+
+    def _release_in_child(self) -> None:
+        self._lock = OneAtATime("a checkpoint")
+        self._drop()

@@ -1,0 +1,231 @@
+from __future__ import annotations
+
+import math
+import operator
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, Literal
+
+import numpy as np
+
+from pmgpu import _files, _native
+from pmgpu._attributes import encode
+from pmgpu._buffers import as_host_array, is_on_gpu, is_tensor, to_host
+from pmgpu._changes import Changes, checked_name
+from pmgpu._dtypes import TYPES, dtype_name, numpy_dtype
+from pmgpu._graph_input import add_graph
+from pmgpu._handle import Handle
+from pmgpu._options import bytes_in, whole_number
+from pmgpu._table import write_rows
+from pmgpu._transfers import write_values
+from pmgpu.errors import InvalidArgumentError, WrongTypeError
+
+
+class Writer:
+    """The changes that a namespace and a transaction both take. Each replaces what has its name."""
+
+    _handle: Handle
+
+    def _changing(self) -> AbstractContextManager[Changes]:
+        raise NotImplementedError
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        """Stores a DataFrame or Arrow data as a table, and any other array, on a GPU too."""
+        if not _is_table(value):
+            self.create_array(name, value)
+            return
+        with self._changing() as changes, changes.replacing("table", [name]):
+            write_rows(self._handle, changes, name, value, append=False)
+
+    def __delitem__(self, name: str) -> None:
+        with self._changing() as changes:
+            changes.remove(name)
+
+    def rename(self, old: str, new: str) -> None:
+        """The new name must be free."""
+        with self._changing() as changes:
+            changes.rename(old, new)
+
+    def create_array(
+        self,
+        name: str,
+        data: Any = None,
+        *,
+        shape: int | Sequence[int] | None = None,
+        dtype: Any = None,
+        attrs: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Stores `data`, or else zeros of a `shape`, by default float32.
+
+        Arrays of h5py, Zarr and Dask are copied some rows at a time.
+        """
+        if (data is None) == (shape is None):
+            raise InvalidArgumentError(f"array {name!r} needs either data or a shape")
+        if data is not None:
+            data = _as_array(data)
+            shape = data.shape
+        kind = dtype_name(dtype if dtype is not None else "float32" if data is None else data.dtype)
+        with self._changing() as changes, changes.replacing("array", [name]):
+            native, _ = _create(changes, name, shape, kind, attrs)
+            if data is not None:
+                write_values(self._handle, native, 0, data, kind)
+
+    def append(self, name: str, rows: Any) -> None:
+        """Adds rows to a table, all or none, and creates one that is missing."""
+        with self._changing() as changes:
+            exists = bool(changes.kind(name))
+            with nullcontext() if exists else changes.replacing("table", [name]):
+                write_rows(self._handle, changes, name, rows, append=exists)
+
+    def create_graph(
+        self,
+        name: str,
+        edges: Any,
+        *,
+        weights: Any = None,
+        vertices: Any = None,
+        directed: bool = True,
+        temp_dir: _files.FilePath | None = None,
+    ) -> None:
+        """`edges` is a tuple (sources, targets), an array of shape (n, 2), or a SciPy matrix.
+
+        Vertices are integers or names; `vertices` adds those that no edge has. Repeated edges keep
+        their smallest weight. A matrix has its entries as weights, unless it is boolean.
+        """
+        host_memory = bytes_in(self._handle.options.get("host_memory", 0))
+        folder = _files.temp_folder(self._handle, temp_dir)
+        with self._changing() as changes, changes.replacing("graph", [name]):
+            writer = _native.GraphWriter.open(bool(directed), host_memory, folder)
+            add_graph(self._handle, writer, edges, weights, vertices)
+            writer.write(changes.native, name)
+
+    def import_file(
+        self,
+        name: str,
+        file: _files.FilePath,
+        *,
+        kind: Literal["graph", "table", "array"] | None = None,
+        format: str = "",
+        append: bool = False,
+        temp_dir: _files.FilePath | None = None,
+        **options: Any,
+    ) -> None:
+        """As `pmgpu import` does, with its flags as options; what it assumes is a warning."""
+        with self._changing() as changes:
+            _files.import_file(
+                self._handle, changes, name, file, kind, format, append, temp_dir, options
+            )
+
+
+class NewArray:
+    """An array being filled inside a transaction. Rows that are never written are zero."""
+
+    def __init__(
+        self,
+        handle: Handle,
+        name: str,
+        native: _native.NewArray,
+        shape: tuple[int, ...],
+        dtype: str,
+    ) -> None:
+        self._handle = handle
+        self._native = native
+        self._dtype = dtype
+        self.name = name
+        self.shape = shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return numpy_dtype(self._dtype)
+
+    def __setitem__(self, rows: int | slice, values: Any) -> None:
+        """Takes a row or a run of rows, from the host or a GPU. Any thread may call it."""
+        self._handle.require_writable()
+        first, shape = self._rows_at(rows)
+        values = values if is_on_gpu(values) else to_host(self._handle, values)
+        if tuple(values.shape) != shape:
+            values = np.broadcast_to(to_host(self._handle, values), shape)
+        offset = first * math.prod(self.shape[1:]) * TYPES[self._dtype].size
+        write_values(self._handle, self._native, offset, values, self._dtype)
+
+    def _rows_at(self, key: Any) -> tuple[int, tuple[int, ...]]:
+        if key is ...:
+            return 0, self.shape
+        if self.shape and isinstance(key, slice | int | np.integer):
+            rows = range(self.shape[0])[key]
+            if isinstance(rows, int):
+                return rows, self.shape[1:]
+            if rows.step == 1:
+                return rows.start, (len(rows), *self.shape[1:])
+        raise IndexError("a new array is written by a row, a slice of rows without a step, or ...")
+
+
+class Transaction(Writer):
+    """Changes that appear together or not at all; see `Namespace.transaction`."""
+
+    def __init__(self, handle: Handle, changes: Changes) -> None:
+        self._handle = handle
+        self._changes = changes
+
+    @contextmanager
+    def _changing(self) -> Iterator[Changes]:
+        self._handle.require_writable()
+        with self._changes.lock:
+            self._changes.require_open()
+            yield self._changes
+
+    def __contains__(self, name: str) -> bool:
+        """As the commit would leave it."""
+        with self._changing() as changes:
+            return bool(changes.kind(name))
+
+    def create(
+        self,
+        name: str,
+        shape: int | Sequence[int],
+        dtype: Any = "float32",
+        *,
+        attrs: Mapping[str, Any] | None = None,
+    ) -> NewArray:
+        """An array to fill piece by piece, which may be larger than memory."""
+        kind = dtype_name(dtype)
+        with self._changing() as changes, changes.replacing("array", [name]):
+            return NewArray(self._handle, name, *_create(changes, name, shape, kind, attrs), kind)
+
+
+def _create(
+    changes: Changes, name: str, shape: Any, dtype: str, attrs: Mapping[str, Any] | None
+) -> tuple[_native.NewArray, tuple[int, ...]]:
+    given = shape if np.iterable(shape) else [operator.index(shape)]
+    extents = tuple(whole_number(extent, "each extent of a shape") for extent in given)
+    stored = encode(attrs or {})
+    native = changes.native.create(checked_name(name), dtype, extents)
+    changes.new_arrays.append(native)
+    changes.set_attributes(name, stored)
+    return native, extents
+
+
+def _is_table(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(value, pandas.DataFrame):
+        return True
+    return hasattr(value, "schema") and any(
+        hasattr(value, method) for method in ("__arrow_c_stream__", "to_batches")
+    )
+
+
+def _as_array(value: Any) -> Any:
+    """Something with a shape and a dtype, which is not read yet where it can be sliced."""
+    if isinstance(value, Mapping):
+        raise WrongTypeError(
+            "a dict is no array; store columns as `pyarrow.table(...)`, and a state dict with "
+            "`checkpoint(name).save(...)`"
+        )
+    if hasattr(value, "tocoo"):
+        raise WrongTypeError("a sparse matrix is stored with `create_graph`, or as `.toarray()`")
+    if is_tensor(value) or is_on_gpu(value):
+        return value
+    is_lazy = all(hasattr(value, each) for each in ("shape", "dtype", "__getitem__"))
+    is_in_memory = isinstance(value, np.ndarray | np.generic) or hasattr(value, "iloc")
+    return value if is_lazy and not is_in_memory else as_host_array(value)

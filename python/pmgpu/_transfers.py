@@ -1,0 +1,134 @@
+"""Copies between arrays and buffers, in pieces, so that Ctrl-C is answered between them."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pmgpu import _native
+from pmgpu._buffers import Buffer, borrow, is_on_gpu, is_tensor, require_match, to_host
+from pmgpu._dtypes import TYPES, numpy_dtype
+from pmgpu._handle import Handle
+
+PIECE_BYTES = 64 << 20
+_MOST_IN_FLIGHT = 32
+# Below this, the page cache takes a write sooner than a ring of direct ones is set up.
+_LEAST_DIRECT_BYTES = 16 << 20
+
+
+class Pending:
+    """A transfer, with the memory that must outlast it."""
+
+    def __init__(self, transfer: _native.Transfer, buffer: Buffer, nbytes: int) -> None:
+        self._transfer = transfer
+        self.buffer = buffer
+        self.nbytes = nbytes
+
+    def wait(self) -> None:
+        self._transfer.wait()
+
+    def abandon(self) -> None:
+        self._transfer.drop()
+
+    def __del__(self) -> None:
+        self.abandon()
+
+
+def run_ahead(starts: Iterable[Pending], most: int = _MOST_IN_FLIGHT) -> Iterator[Buffer]:
+    """Gives each transfer's buffer once it is done, with the next ones under way."""
+    flying: deque[Pending] = deque()
+    try:
+        for pending in starts:
+            flying.append(pending)
+            while len(flying) >= most or sum(each.nbytes for each in flying) > 3 * PIECE_BYTES:
+                flying[0].wait()
+                yield flying.popleft().buffer
+        while flying:
+            flying[0].wait()
+            yield flying.popleft().buffer
+    finally:
+        for pending in flying:
+            pending.abandon()
+
+
+def finish(starts: Iterable[Pending]) -> None:
+    deque(run_ahead(starts), maxlen=0)
+
+
+def start_ranges(
+    handle: Handle,
+    array: _native.Array,
+    offsets: NDArray[Any] | list[int],
+    each: int,
+    target: Buffer,
+    at: int = 0,
+) -> Pending:
+    """Reads `each` bytes from each offset, back to back, into `target` from its byte `at` on."""
+    listed = np.ascontiguousarray(offsets, np.uint64)
+    processor = handle.processor(target.gpu)
+    transfer = processor.start_read(array, listed, each, target.address + at, target.stream)
+    return Pending(handle.keep(transfer), target, each * len(listed))
+
+
+def start_reading(
+    handle: Handle, array: _native.Array, offset: int, target: Buffer
+) -> Iterator[Pending]:
+    if target.gpu is None:
+        array.read(offset, target.address, target.nbytes, handle.verify)
+        return
+    for at in range(0, target.nbytes, PIECE_BYTES):
+        piece = min(PIECE_BYTES, target.nbytes - at)
+        yield start_ranges(handle, array, [offset + at], piece, target, at)
+
+
+def start_writing(
+    handle: Handle, array: _native.NewArray, offset: int, source: Buffer
+) -> Iterator[Pending]:
+    if source.gpu is None and source.nbytes < _LEAST_DIRECT_BYTES:
+        array.write(offset, source.address, source.nbytes)
+        return
+    processor = handle.processor(source.gpu)
+    for at in range(0, source.nbytes, PIECE_BYTES):
+        piece = min(PIECE_BYTES, source.nbytes - at)
+        transfer = processor.start_write(
+            array, offset + at, source.address + at, piece, source.stream
+        )
+        yield Pending(handle.keep(transfer), source, piece)
+
+
+def rows_per_piece(row_bytes: int) -> int:
+    return max(1, PIECE_BYTES // max(row_bytes, 1))
+
+
+def write_values(
+    handle: Handle, array: _native.NewArray, offset: int, values: Any, dtype: str
+) -> None:
+    """Host values that need converting or computing come some rows at a time."""
+    if is_on_gpu(values) or is_tensor(values):
+        source = borrow(values)
+        if source.dtype == dtype:
+            finish(start_writing(handle, array, offset, source))
+            return
+        values = to_host(handle, values)
+    shape = tuple(values.shape)
+    wanted = numpy_dtype(dtype)
+    is_plain = isinstance(values, np.ndarray) and values.flags.c_contiguous
+    if not shape or (is_plain and values.dtype == wanted):
+        finish(start_writing(handle, array, offset, borrow(to_host(handle, values, wanted))))
+        return
+    row_bytes = math.prod(shape[1:]) * TYPES[dtype].size
+    step = rows_per_piece(row_bytes)
+
+    def starts() -> Iterator[Pending]:
+        for first in range(0, shape[0] if row_bytes else 0, step):
+            stop = min(first + step, shape[0])
+            rows = borrow(to_host(handle, values[first:stop], wanted))
+            require_match(rows, (stop - first, *shape[1:]), dtype, "being written")
+            yield from start_writing(handle, array, offset + first * row_bytes, rows)
+
+    finish(starts())

@@ -1,0 +1,82 @@
+import json
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from helpers import PretendCudaArray
+
+import pmgpu
+from pmgpu import _handle, _native, _transfers
+
+
+@pytest.fixture(params=["file", "memory"])
+def path(request, tmp_path):
+    """Where a namespace can go: on a disk, which is copied from, and on tmpfs, which is mapped."""
+    if request.param == "file":
+        yield tmp_path / "data.pm"
+        return
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        yield Path(folder) / "data.pm"
+
+
+@pytest.fixture
+def ns(path):
+    with pmgpu.open(path, "a") as opened:
+        yield opened
+
+
+@pytest.fixture
+def disk(tmp_path):
+    """For what does not depend on the medium."""
+    with pmgpu.open(tmp_path / "data.pm", "a") as opened:
+        yield opened
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(_transfers, "PIECE_BYTES", 96)
+
+
+@pytest.fixture
+def pretend_gpu(monkeypatch):
+    """The CPU stands in as the GPU, so that all but the CUDA calls run without one."""
+    real = _handle.open_processor
+    monkeypatch.setattr(_handle, "open_processor", lambda options, _: real(options, {"on": "cpu"}))
+    monkeypatch.setattr(_native, "gpu_of_address", lambda _: 0)
+    return PretendCudaArray
+
+
+def _need(is_there, what):
+    if is_there:
+        return
+    if os.environ.get("PMGPU_REQUIRE_GPU") == "1":
+        pytest.fail(f"PMGPU_REQUIRE_GPU is set, and there is no {what}")
+    pytest.skip(f"there is no {what}")
+
+
+@pytest.fixture
+def gpu():
+    _need(pmgpu.gpu_count() > 0, "GPU")
+
+
+@pytest.fixture
+def cupy(gpu):
+    try:
+        import cupy
+    except ImportError:
+        _need(False, "CuPy")
+    return cupy
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("PMGPU_TEST_DATA")
+    if not folder:
+        pytest.skip("PMGPU_TEST_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def expected(data):
+    return json.loads((data / "expected.json").read_text())
