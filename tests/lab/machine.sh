@@ -56,6 +56,8 @@ fresh_media() {
   truncate -s 256M "$lab/nvme0.img"
 }
 
+emulator_failed=75
+
 # usage: boot SCRIPT MACHINE_OPTION NVDIMM_OPTION [KERNEL_OPTIONS]
 # The guest is killed, as by a power cut, as soon as it has given its verdict.
 boot() {
@@ -78,6 +80,8 @@ boot() {
   kill -KILL "$guest" 2>/dev/null || true
   wait "$guest" 2>/dev/null || true
   trap - EXIT
+  # QEMU's CPUs can go on running code that the kernel has just patched, and trap in it.
+  if grep -q 'Oops: int3' "$log"; then exit "$emulator_failed"; fi
   if ! grep -q '^verdict: passed' "$log"; then
     tail -n 60 "$log" | tr -d '\r' >&2
     echo "The guest failed in $1; its whole output is in $log." >&2
