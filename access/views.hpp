@@ -33,6 +33,8 @@ class LentEdit {
   [[nodiscard]] View lend(const std::shared_ptr<Processor>& processor);
   /// The stores to these bytes of the range are done.
   void persist(Range bytes) const;
+  /// No view writes to the medium from now on. Closing and destroying do this too.
+  void end_loans();
   /// All stores are done.
   void close();
   /// For a forked child, whose views would otherwise outlast the parent's edit.
@@ -44,7 +46,6 @@ class LentEdit {
   [[nodiscard]] EditHold& hold() const;
   [[nodiscard]] std::shared_ptr<Loan> open_loan(const std::shared_ptr<Processor>& processor,
                                                 Path path) const;
-  void end_loans();
 
   Edit edit_;
   std::vector<std::shared_ptr<Loan>> loans_;

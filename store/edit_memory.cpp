@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "base/digest.hpp"
+#include "base/interruption.hpp"
 #include "base/parallel.hpp"
 
 namespace pmgpu::detail {
@@ -140,6 +141,8 @@ std::shared_ptr<EditMemory> EditMemory::as_copy(std::shared_ptr<Store> store,
 
 std::uint64_t EditMemory::write_back(std::span<const Extent> parts) {
   store_->require_sound();
+  // The caller holds the edit's lock, which a signal's handler could need.
+  const Interruptible paused(nullptr);
   std::uint64_t bytes = 0;
   store_->or_fail_for_good([&] { bytes = hand_over(parts); });
   return bytes;

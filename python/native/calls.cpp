@@ -1,5 +1,7 @@
 #include "native/calls.hpp"
 
+#include <unistd.h>
+
 #include "base/interruption.hpp"
 #include "base/stopwatch.hpp"
 
@@ -10,7 +12,22 @@ namespace {
 /// exception waits in the thread's state meanwhile.
 struct Interrupted {};
 
+/// Once Python is ending, it unwinds a daemon thread that asks for the GIL, which would abort the
+/// process. Such a thread sleeps instead.
+template <class Take>
+void take_gil(const Take& take) {
+  try {
+    take();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
 }  // namespace
+
+GilReleased::~GilReleased() {
+  take_gil([this] { PyEval_RestoreThread(state_); });
+}
 
 void run_interruptibly(const std::function<void()>& work) {
   // Taking the GIL can wait 5 ms for a busy thread.
@@ -19,14 +36,17 @@ void run_interruptibly(const std::function<void()>& work) {
   bool interrupted = false;
   const auto look_for_signals = [&] {
     if (!interrupted && since_look.seconds() >= kSecondsBetweenLooks) {
-      const nb::gil_scoped_acquire acquired;
-      interrupted = PyErr_CheckSignals() != 0;
+      take_gil([&] {
+        const PyGILState_STATE state = PyGILState_Ensure();
+        interrupted = PyErr_CheckSignals() != 0;
+        PyGILState_Release(state);
+      });
       since_look = {};
     }
     if (interrupted) throw Interrupted();
   };
   try {
-    const nb::gil_scoped_release released;
+    const GilReleased released;
     const Interruptible scope(look_for_signals);
     work();
   } catch (...) {

@@ -30,7 +30,18 @@ namespace pmgpu::python {
 namespace nb = nanobind;
 using namespace detail;
 
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+class GilReleased {
+ public:
+  GilReleased() = default;
+  GilReleased(const GilReleased&) = delete;
+  GilReleased& operator=(const GilReleased&) = delete;
+  ~GilReleased();
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
+using WithoutGil = nb::call_guard<GilReleased>;
 
 /// Runs `work` without the GIL, and stops it if a signal's handler raises.
 void run_interruptibly(const std::function<void()>& work);

@@ -40,7 +40,7 @@ void write_columnar(const Table& table, const std::string& file, const std::stri
 
 int run_command_line(const std::vector<nb::bytes>& given) {
   const std::vector<std::string_view> words = views_of(given);
-  const nb::gil_scoped_release released;
+  const GilReleased released;
   return run_cli({words.begin(), words.end()}, std::cout, std::cerr,
                  {read_columnar, write_columnar});
 }

@@ -125,20 +125,21 @@ void bind_engine(nb::module_& module) {
 
 void bind_edit(nb::module_& module) {
   using Self = Owned<LentEdit>;
+  // Opening and lending hold locks that a signal's handler could need, so they look for no signal.
   bind_owned<LentEdit>(module, "Edit")
       .def_static(
           "open",
           [](const Owned<Namespace>& ns, std::string_view name, std::uint64_t first,
              std::uint64_t count, bool verify) {
-            return interruptibly([&] {
-              return Self::make(ns->edit(name, {first, count, verify ? Verify::yes : Verify::no}));
-            });
-          })
+            return Self::make(ns->edit(name, {first, count, verify ? Verify::yes : Verify::no}));
+          },
+          WithoutGil())
       .def_prop_ro("interrupted", [](const Self& self) { return self->edit().interrupted(); })
-      .def("lend",
-           [](const Self& self, const Engine& engine) {
-             return own(interruptibly([&] { return self->lend(*engine); }));
-           })
+      .def(
+          "lend", [](const Self& self, const Engine& engine) { return own(self->lend(*engine)); },
+          WithoutGil())
+      .def(
+          "end_loans", [](const Self& self) { self->end_loans(); }, WithoutGil())
       .def(
           "write",
           [](const Self& self, std::uint64_t offset, std::uintptr_t source, std::uint64_t bytes) {

@@ -36,7 +36,7 @@ class Owned {
 
     void operator()(T* ending) const {
       if (getpid() != process) return;
-      std::optional<nb::gil_scoped_release> released;
+      std::optional<GilReleased> released;
       if (PyGILState_Check() != 0) released.emplace();
       delete ending;
     }

@@ -83,7 +83,7 @@ auto report_of_check(const OwnedNamespace& self, bool repair) {
   const auto check = [&] { return self->check({repair, polling_progress()}); };
   CheckReport report;
   if (repair) {
-    const nb::gil_scoped_release released;
+    const GilReleased released;
     report = check();
   } else {
     report = interruptibly(check);

@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from pmgpu import _native, _rows, _slices
 from pmgpu._attributes import Attributes, Change, StoredAttributes
 from pmgpu._buffers import allocate, borrow, empty, require_match
+from pmgpu._changes import Changes
 from pmgpu._dtypes import TYPES, numpy_dtype
 from pmgpu._edit import Edit, explaining_views
 from pmgpu._exports import DLPACK_CPU, CudaArray, dlpack_capsule, host_array
@@ -259,10 +260,12 @@ class Array(Stored[_native.Array], Queryable):
         return self._stored.attributes
 
     def _change_attributes(self, change: Change) -> None:
-        with self._handle.changing() as changes:
+        def write(changes: Changes) -> None:
             self._current()
             if self._name in changes.kinds:
                 raise ChangedError(
                     f"the open transaction replaces or renames {self._name!r}; pass `attrs` there"
                 )
             changes.set_attributes(self._name, change(changes.attributes_of(self._name)))
+
+        self._handle.change(write)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,36 +18,49 @@ ColumnTuple = tuple[str, str, int]
 OpenWriter = Callable[[list[ColumnTuple]], _native.TableWriter]
 
 BATCH_ROWS = 1 << 16
+BATCH_BYTES = 32 << 20
 UNIT_SCALES = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _MOST_DECIMALS = 18
 _NO_BYTES = np.empty(0, np.uint8)
 
 
-def batches_of(data: Any) -> tuple[Any, Iterable[Any]]:
-    """The schema, and the rows some at a time."""
+class Source(NamedTuple):
+    schema: Any
+    batches: Iterable[Any]
+    count_rows: Callable[[], int] | None = None
+
+
+def source_of(data: Any) -> Source:
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(data, pandas.DataFrame):
-        return _frames.batches_of(data, BATCH_ROWS)
+        return Source(*_frames.batches_of(data, BATCH_ROWS))
     if isinstance(data, pa.Table | pa.RecordBatch):
-        return data.schema, [data]
+        return Source(data.schema, [data], lambda: int(data.num_rows))
     if isinstance(data, pa.RecordBatchReader):
-        return data.schema, data
+        return Source(data.schema, data)
     for method in ("to_batches", "batches"):  # pyarrow's datasets, and pmgpu's tables
         if hasattr(data, method) and isinstance(getattr(data, "schema", None), pa.Schema):
-            return data.schema, getattr(data, method)()
+            return Source(data.schema, getattr(data, method)())
     if not hasattr(data, "__arrow_c_stream__"):
         raise WrongTypeError(
             f"rows come as a DataFrame or from Arrow, not as {type(data).__name__}"
         )
     reader = pa.RecordBatchReader.from_stream(data)
-    return reader.schema, reader
+    return Source(reader.schema, reader)
 
 
-def write_table(schema: Any, batches: Iterable[Any], open_writer: OpenWriter) -> list[str]:
+def write_table(source: Source, open_writer: OpenWriter) -> list[str]:
     """Returns what could not be kept, in words."""
     warnings: list[str] = []
-    fields = flat(pa.Table.from_batches([], schema)).schema
-    columns = [_column_for(field.name, field.type, warnings) for field in fields]
+    schema, batches, _ = _with_named_index(source, warnings)
+    columns = []
+    for field in flat(pa.Table.from_batches([], schema)).schema:
+        columns.append(_column_for(field.name, field.type, warnings))
+        if extension := (field.metadata or {}).get(b"ARROW:extension:name"):
+            warnings.append(
+                f"column {field.name!r} is stored as the plain {field.type} inside its type "
+                f"{extension.decode(errors='replace')!r}"
+            )
     writer = open_writer(columns)
     try:
         for batch in _small_batches(batches):
@@ -57,6 +70,36 @@ def write_table(schema: Any, batches: Iterable[Any], open_writer: OpenWriter) ->
     finally:
         writer.drop()
     return warnings
+
+
+def _with_named_index(source: Source, warnings: list[str]) -> Source:
+    """pandas keeps an index of evenly spaced integers in the schema's notes alone."""
+    index = next(iter((source.schema.pandas_metadata or {}).get("index_columns", ())), None)
+    if not isinstance(index, dict) or index["name"] is None or index["name"] in source.schema.names:
+        return source
+    values = range(index["start"], index["stop"], index["step"])
+    if source.count_rows is None or source.count_rows() != len(values):
+        warnings.append(
+            f"pandas' index {index['name']!r} is left out, since it may not be that of these rows"
+        )
+        return source
+    schema = source.schema.insert(0, pa.field(str(index["name"]), pa.int64()))
+
+    def batches() -> Iterator[Any]:
+        first = 0
+        for batch in source.batches:
+            own = values[first : first + batch.num_rows]
+            first += batch.num_rows
+            yield pa.table(
+                [np.arange(own.start, own.stop, own.step), *batch.columns], schema=schema
+            )
+
+    return Source(schema, batches())
+
+
+def rows_per_batch(rows: int, nbytes: int) -> int:
+    """For rows of which so many take so many bytes."""
+    return min(max(BATCH_BYTES * rows // max(nbytes, 1), 1), BATCH_ROWS)
 
 
 def flat(table: Any) -> Any:
@@ -71,7 +114,7 @@ def _small_batches(batches: Iterable[Any]) -> Iterator[Any]:
         yield from (each for each in flat(table).to_batches(BATCH_ROWS) if each.num_rows > 0)
 
 
-def _is_text(kind: Any) -> bool:
+def is_text(kind: Any) -> bool:
     names = ("string", "large_string", "string_view", "binary", "large_binary", "binary_view")
     return str(kind) in names or pa.types.is_fixed_size_binary(kind)
 
@@ -97,7 +140,7 @@ def _column_for(name: str, kind: Any, warnings: list[str]) -> ColumnTuple:
     if types.is_time(kind) or types.is_duration(kind):
         warnings.append(f"column {name!r} of {kind} is stored as a number of seconds")
         return name, "decimal", UNIT_SCALES[kind.unit]
-    if _is_text(kind):
+    if is_text(kind):
         return name, "string", 0
     if getattr(kind, "extension_name", "") == "arrow.json":
         return name, "string", 0
@@ -107,7 +150,7 @@ def _column_for(name: str, kind: Any, warnings: list[str]) -> ColumnTuple:
     )
 
 
-def _plain(array: Any) -> Any:
+def plain(array: Any) -> Any:
     if pa.types.is_run_end_encoded(array.type):
         array = pc.run_end_decode(array)
     if pa.types.is_dictionary(array.type):
@@ -144,7 +187,7 @@ def _arrays_of(column: ColumnTuple, array: Any) -> tuple[NDArray[Any], NDArray[A
     try:
         # A file's buffers are used as they come, so their offsets must be sound.
         array.validate(full=not pa.types.is_decimal(array.type))
-        array = _plain(array)
+        array = plain(array)
         nulls = _NO_BYTES
         if array.null_count > 0:
             nulls = array.is_null().to_numpy(zero_copy_only=False).view(np.uint8)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pmgpu import _native
-from pmgpu._arrow_in import BATCH_ROWS, UNIT_SCALES, ColumnTuple
+from pmgpu._arrow_in import UNIT_SCALES, ColumnTuple, rows_per_batch
 from pmgpu.errors import InvalidArgumentError
 
 
@@ -21,10 +21,10 @@ def schema_of(columns: Sequence[ColumnTuple]) -> Any:
 def read_batches(
     table: _native.Table,
     names: Sequence[str] | None = None,
-    rows: int = BATCH_ROWS,
+    rows: int | None = None,
     keep: Callable[[_native.ColumnReader], object] = id,
 ) -> Any:
-    if rows < 1:
+    if rows is not None and rows < 1:
         raise InvalidArgumentError(f"a batch has at least one row, not {rows}")
     by_name = {column[0]: column for column in table.columns}
     chosen = list(by_name if names is None else names)
@@ -35,13 +35,18 @@ def read_batches(
     columns = [by_name[name] for name in chosen]
     schema = schema_of(columns)
     total = table.rows
+    # How wide text is shows only once some has been read.
+    has_text = any(kind == "string" for _, kind, _ in columns)
+    first_rows = 256 if has_text else rows_per_batch(1, 16 * len(columns))
 
     def batches() -> Iterator[Any]:
-        for first in range(0, total, rows):
-            count = min(rows, total - first)
+        first, count = 0, rows or first_rows
+        while (count := min(count, total - first)) > 0:
             pairs = zip(columns, readers, strict=True)
             arrays = [_array(column, *reader.read(first, count)) for column, reader in pairs]
-            yield pa.record_batch(arrays, schema=schema)
+            batch = pa.record_batch(arrays, schema=schema)
+            first, count = first + count, rows or rows_per_batch(count, batch.nbytes)
+            yield batch
 
     return pa.RecordBatchReader.from_batches(schema, batches())
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import decimal
+from contextlib import suppress
 
 import numpy as np
 
@@ -23,13 +24,8 @@ def date(days: int) -> datetime.date | np.datetime64:
 
 def timestamp(units: int, scale: int) -> datetime.datetime | np.datetime64:
     """NumPy's type takes the nanoseconds and the years that Python's does not."""
-    if scale > 6:
-        return np.datetime64(units * 10 ** (9 - scale), "ns")
-    try:
-        return _EPOCH + datetime.timedelta(microseconds=units * 10 ** (6 - scale))
-    except OverflowError:
-        return (
-            np.datetime64(units * 10 ** (3 - scale), "ms")
-            if scale <= 3
-            else np.datetime64(units * 10 ** (6 - scale), "us")
-        )
+    if scale <= 6:
+        with suppress(OverflowError):
+            return _EPOCH + datetime.timedelta(microseconds=units * 10 ** (6 - scale))
+    unit = ("s", "ms", "us", "ns")[(scale + 2) // 3]
+    return np.int64(units * 10 ** (-scale % 3)).view(f"datetime64[{unit}]")  # type: ignore[no-any-return]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import threading
+import errno
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from pmgpu import _native
-from pmgpu.errors import InvalidArgumentError, NotFoundError, WrongTypeError
+from pmgpu._locks import OneAtATime, Result
+from pmgpu.errors import BusyError, Error, InvalidArgumentError, NotFoundError, WrongTypeError
 
 
 def checked_name(name: object) -> str:
@@ -22,30 +23,45 @@ def checked_name(name: object) -> str:
 
 
 class Changes:
+    """An exception may come between any two lines, from a signal's handler. So each change counts
+    as unfinished until it is whole or undone, and an unfinished one bars the commit.
+    """
+
     def __init__(self, namespace: _native.Namespace) -> None:
-        self._namespace: _native.Namespace | None = namespace
-        self.native = namespace.begin()
-        self.lock = threading.RLock()
+        self.namespace = namespace
         self.kinds: dict[str, str] = {}
         """Of the names that it has touched; empty for one that is gone."""
         self.attributes: dict[str, dict[str, str]] = {}
-        self.new_arrays: list[_native.NewArray] = []
+        self._native: _native.Transaction | None = None
+        self._unfinished = 0
+        self._lock = OneAtATime("the transaction")
 
     @property
-    def namespace(self) -> _native.Namespace:
-        if self._namespace is None:
+    def native(self) -> _native.Transaction:
+        if self._native is None:
             raise InvalidArgumentError("this transaction has ended; begin another")
-        return self._namespace
+        return self._native
 
-    def require_open(self) -> None:
-        _ = self.namespace
+    def begin(self) -> _native.Transaction:
+        self._native = self.namespace.begin()
+        return self._native
+
+    def run(self, work: Callable[[Changes], Result]) -> Result:
+        _ = self.native
+        return self._lock.run(work, self)
+
+    def commit(self) -> None:
+        if self._unfinished > 0:
+            raise BusyError(
+                errno.EBUSY,
+                "a change in the transaction has not finished, so all of it is discarded",
+            )
+        self.native.commit()
 
     def end(self) -> None:
-        with self.lock:
-            self._namespace = None
-            self.native.drop()
-        for array in self.new_arrays:
-            array.drop()
+        native, self._native = self._native, None
+        if native is not None:
+            native.drop()
 
     def kind(self, name: str) -> str:
         return self.kinds.get(name, self.namespace.kind(checked_name(name)))
@@ -59,39 +75,62 @@ class Changes:
         return {} if name in self.kinds else self.namespace.array(name).attributes
 
     def set_attributes(self, name: str, attributes: dict[str, str]) -> None:
-        self.native.set_attributes(name, attributes)
+        self._start(self.native.set_attributes, name, attributes)
         self.attributes[name] = attributes
+        self._unfinished -= 1
 
     def remove(self, name: str) -> None:
-        self.native.remove(checked_name(name))
+        self._start(self.native.remove, checked_name(name))
         self.kinds[name] = ""
         self.attributes.pop(name, None)
+        self._unfinished -= 1
 
     def rename(self, old: str, new: str) -> None:
         kind = self.kind(old)
         attributes = self.attributes_of(old) if kind == "array" else {}
-        self.native.rename(old, checked_name(new))
+        self._start(self.native.rename, old, checked_name(new))
         self.kinds.update({old: "", new: kind})
         self.attributes.pop(old, None)
         self.attributes[new] = attributes
+        self._unfinished -= 1
 
-    @contextmanager
-    def replacing(
-        self, kind: str, names: Sequence[str], more: Sequence[str] = ()
-    ) -> Iterator[None]:
-        """Frees `names` for new objects, and removes `more`. A failure undoes all of that."""
+    def replace(
+        self, kind: str, names: Sequence[str], write: Callable[[], Result], more: Sequence[str] = ()
+    ) -> Result:
+        """Frees `names` for what `write` creates, and removes `more`. A failure undoes all that."""
         aside = {name: uuid.uuid4().hex for name in (*names, *more) if self.kind(name)}
+        self._unfinished += 1
         for name, hidden in aside.items():
             self.rename(name, hidden)
         try:
-            yield
+            result = write()
         except BaseException:
             for name in names:
                 with suppress(NotFoundError):
                     self.remove(name)
             for name, hidden in aside.items():
                 self.rename(hidden, name)
+            self._unfinished -= 1
             raise
         for hidden in aside.values():
             self.remove(hidden)
         self.kinds.update(dict.fromkeys(names, kind))
+        self._unfinished -= 1
+        return result
+
+    def write_table(self, name: str, append: bool, write: Callable[[bool], object]) -> None:
+        """`write` is told whether there is a table to append to. An append cannot be undone."""
+        if not append or not self.kind(name):
+            self.replace("table", [name], lambda: write(False))
+            return
+        self._unfinished += 1
+        write(True)
+        self._unfinished -= 1
+
+    def _start(self, call: Callable[..., None], *arguments: object) -> None:
+        self._unfinished += 1
+        try:
+            call(*arguments)
+        except Error:
+            self._unfinished -= 1
+            raise

@@ -92,7 +92,7 @@ class Checkpoint:
         for place, array in given.items():
             if is_tensor(array):
                 _require_same_tensor(array, saved[place].get("tensor"), spelled(place))
-                if not array.is_contiguous():
+                if not array.is_contiguous() or array.is_conj() or array.is_neg():
                     strided.append((array, array.new_empty(array.shape)))
                     array = strided[-1][1]
             targets.append((saved[place]["member"], _target(array)))

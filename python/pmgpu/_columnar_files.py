@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -14,7 +15,15 @@ import pyarrow.feather
 import pyarrow.parquet
 
 from pmgpu import _native
-from pmgpu._arrow_in import BATCH_ROWS, OpenWriter, flat, write_table
+from pmgpu._arrow_in import (
+    BATCH_ROWS,
+    OpenWriter,
+    Source,
+    flat,
+    rows_per_batch,
+    source_of,
+    write_table,
+)
 from pmgpu._arrow_out import read_batches
 from pmgpu.errors import BadInputError, Error, NotFoundError
 
@@ -23,14 +32,14 @@ _BUFFER_BYTES = 1 << 20
 
 def read(file: bytes, open_writer: OpenWriter, columns: Sequence[str] | None = None) -> list[str]:
     """Returns the warnings."""
-    with open(file, "rb") as source, _naming(file):
-        schema, batches = _open(source, columns)
-        if columns is None:
-            return write_table(schema, batches, open_writer)
-        if missing := [name for name in columns if name not in schema.names]:
-            raise NotFoundError(f"{os.fsdecode(file)!r} has no column {missing[0]!r}")
-        chosen = pa.schema([schema.field(name) for name in columns])
-        return write_table(chosen, (batch.select(columns) for batch in batches), open_writer)
+    with open(os.fsdecode(file), "rb") as opened, _naming(file):
+        source = _open(opened, columns)
+        if columns is not None:
+            if missing := [name for name in columns if name not in source.schema.names]:
+                raise NotFoundError(f"{os.fsdecode(file)!r} has no column {missing[0]!r}")
+            chosen = pa.schema([source.schema.field(name) for name in columns])
+            source = Source(chosen, (batch.select(columns) for batch in source.batches))
+        return write_table(source, open_writer)
 
 
 def write(
@@ -84,17 +93,16 @@ def _naming(file: bytes) -> Iterator[None]:
         ) from None
 
 
-def _open(source: io.BufferedReader, columns: Sequence[str] | None) -> tuple[Any, Iterable[Any]]:
+def _open(source: io.BufferedReader, columns: Sequence[str] | None) -> Source:
     start = source.peek(8)
     if start.startswith(b"ARROW1"):
         reader = pa.ipc.open_file(source)
-        return reader.schema, map(reader.get_batch, range(reader.num_record_batches))
+        batches = partial(map, reader.get_batch, range(reader.num_record_batches))
+        return Source(reader.schema, batches(), lambda: sum(each.num_rows for each in batches()))
     if start.startswith(b"FEA1"):
-        table = pyarrow.feather.read_table(source)
-        return table.schema, [table]
+        return source_of(pyarrow.feather.read_table(source))
     if start.startswith(b"\xff\xff\xff\xff"):
-        reader = pa.ipc.open_stream(source)
-        return reader.schema, reader
+        return source_of(pa.ipc.open_stream(source))
     parquet = pyarrow.parquet.ParquetFile(
         source,
         buffer_size=_BUFFER_BYTES,
@@ -102,7 +110,12 @@ def _open(source: io.BufferedReader, columns: Sequence[str] | None) -> tuple[Any
         page_checksum_verification=True,
         coerce_int96_timestamp_unit=_int96_unit(source),
     )
-    return parquet.schema_arrow, parquet.iter_batches(BATCH_ROWS, columns=columns)
+    groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+    sizes = [
+        rows_per_batch(each.num_rows, each.total_byte_size) for each in groups if each.num_rows
+    ]
+    rows = parquet.iter_batches(min(sizes, default=1), columns=columns)
+    return Source(parquet.schema_arrow, rows, lambda: int(parquet.metadata.num_rows))
 
 
 def _int96_unit(source: io.BufferedReader) -> str:

@@ -57,7 +57,8 @@ class Edit:
         self._name = name
         self._version = version
         self._native: _native.Edit | None = native
-        self._ending = "has ended"
+        self._ending = ""
+        self._is_closed = False
         self._dtype = dtype
         self._gpus: set[int] = set()
         self._lock = OneAtATime(f"the edit of array {name!r}")
@@ -68,17 +69,13 @@ class Edit:
 
     def numpy(self) -> NDArray[Any]:
         """Writable. On PMem and tmpfs it is the medium itself, and on a disk a copy."""
-        with self._using() as native:
-            memory = native.lend(self._handle.processor(None))
+        memory = self._lock.run(self._lend, None)
         return host_array(memory, memory.address, self.shape, self._dtype, writable=True)
 
     def cuda(self, gpu: int | None = None) -> CudaArray:
         """The same memory for a GPU, which reaches it over the link."""
         gpu = self._handle.gpu_number(gpu)
-        with self._using() as native:
-            memory = native.lend(self._handle.processor(gpu))
-            self._gpus.add(gpu)
-        return CudaArray(memory, self.shape, self._dtype, gpu)
+        return CudaArray(self._lock.run(self._lend, gpu), self.shape, self._dtype, gpu)
 
     def persist(
         self, start: int | None = None, stop: int | None = None, *, stream: Any = None
@@ -86,23 +83,27 @@ class Edit:
         """Makes these rows of the edit durable. It first waits for `stream`, or for all streams."""
         first, shape = row_range(start, stop, self.shape)
         size = TYPES[self._dtype].size
-        with self._using() as native:
-            self._wait(_native.any_stream if stream is None else _stream_handle(stream))
-            native.persist(first * size, math.prod(shape) * size)
+        waited_for = _native.any_stream if stream is None else _stream_handle(stream)
+        self._lock.run(self._persist, waited_for, first * size, math.prod(shape) * size)
 
     def close(self) -> None:
         """Waits for the GPU, persists all rows and seals the array. It ends even on failure."""
-        self._release(failed=False)
+        if not self._is_closed:
+            self._lock.run(self._close)
 
     def __enter__(self) -> Edit:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         """An exception leaves the array unsealed, as a crash does."""
-        self._release(failed=kind is not None)
+        if kind is None:
+            self.close()
+        else:
+            self._lock.run(self._end, "was given up after an exception")
 
     def __del__(self) -> None:
         if self._native is not None and not sys.is_finalizing():
+            self._end("was not closed")
             warnings.warn(
                 f"the edit of array {self._name!r} was not closed: its views no longer write, "
                 "and what was not persisted may be lost",
@@ -110,29 +111,56 @@ class Edit:
                 stacklevel=2,
             )
 
-    @contextmanager
-    def _using(self) -> Iterator[_native.Edit]:
-        with self._lock.turn():
-            if self._native is None:
-                raise InvalidArgumentError(f"the edit of array {self._name!r} {self._ending}")
-            yield self._native
+    def _open(self) -> _native.Edit:
+        if self._native is None:
+            raise InvalidArgumentError(f"the edit of array {self._name!r} {self._ending}")
+        return self._native
+
+    def _lend(self, gpu: int | None) -> _native.Memory:
+        memory = self._open().lend(self._handle.processor(gpu))
+        if gpu is not None:
+            self._gpus.add(gpu)
+        return memory
 
     def _wait(self, stream: int) -> None:
+        self._open()
         for gpu in self._gpus:
             self._handle.processor(gpu).wait_for_stream(stream)
 
+    def _persist(self, stream: int, offset: int, nbytes: int) -> None:
+        self._wait(stream)
+        self._open().persist(offset, nbytes)
+
+    def _seal(self, ending: str) -> None:
+        try:
+            self._wait(_native.any_stream)
+            self._open().close()
+        finally:
+            self._end(ending)
+
+    def _close(self) -> None:
+        self._seal("has ended")
+        self._is_closed = True
+
+    def _end(self, ending: str) -> None:
+        """A child that is forked meanwhile must still find the views, to cut them off."""
+        if (native := self._native) is None:
+            return
+        try:
+            native.end_loans()
+        finally:
+            self._native, self._ending = None, ending
+            native.drop()
+            self._handle.edits.pop(self._version, None)
+
     def _release(self, failed: bool) -> None:
-        with self._lock.turn():
-            native, self._native = self._native, None
-            if native is None:
-                return
-            try:
-                if not failed:
-                    self._wait(_native.any_stream)
-                    native.close()
-            finally:
-                native.drop()
-                self._handle.edits.pop(self._version, None)
+        def end() -> None:
+            if self._native is not None:
+                (self._end if failed else self._seal)(
+                    "ended with its namespace; later stores are lost"
+                )
+
+        self._lock.run(end)
 
     def _release_in_child(self) -> None:
         native, self._native = self._native, None

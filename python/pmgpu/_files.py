@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
-from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -25,53 +25,98 @@ def temp_folder(handle: Handle, named: FilePath | None) -> str:
     return os.path.dirname(handle.path) if os.path.isfile(handle.path) else ""
 
 
-def import_file(
-    handle: Handle,
-    changes: Changes,
-    name: str,
-    file: FilePath,
-    kind: str | None,
-    format: str,
-    append: bool,
-    temp_dir: FilePath | None,
-    options: dict[str, Any],
-) -> None:
-    if kind not in (None, "graph", "table", "array"):
-        raise InvalidArgumentError(f"kind is {kind!r}, which is not one of graph, table, array")
-    found = _native.kind_of_file(file, format)
-    kind = kind or ("table" if found == "columnar" else found)
-    if append and kind != "table":
-        raise InvalidArgumentError(
-            f"only rows can be appended, and {os.fspath(file)!r} is no table"
-        )
-    folder = temp_folder(handle, temp_dir)
-    if kind == "array":
-        _refuse_options(options, "arrays")
-        _import_arrays(changes, checked_name(name), _native.ArrayFile.open(file, format, folder))
-        return
+@dataclass(frozen=True)
+class Import:
+    handle: Handle
+    name: str
+    file: FilePath
+    format: str
+    temp_dir: FilePath | None
+    options: dict[str, Any]
 
-    append = append and bool(changes.kind(name))
-    host_memory = bytes_in(handle.options.get("host_memory", 0))
-    target = _native.ImportTarget.of(changes.native, checked_name(name), host_memory, folder)
-    with ExitStack() as undoing:
-        undoing.callback(target.drop)
-        if not append:
-            undoing.enter_context(changes.replacing(kind, [name]))
-        if kind == "graph":
-            numbered = {key: str(options[key]) for key in options if key.endswith("_column")}
-            warn(target.import_graph(file, format, {**options, **numbered}))
-        elif found == "columnar":
-            columns = options.pop("columns", None)
-            _refuse_options(options, "Parquet or Arrow")
-            read = importlib.import_module("pmgpu._columnar_files").read
-            warn(read(os.fsencode(file), table_writer_for(handle, changes, name, append), columns))
-        elif format.lower() in ("", "csv", "tsv"):
-            extended = handle.keep(_native.Table.open(handle.native, name)) if append else None
-            warn(target.import_csv(file, extended, options))
-        else:
+    def run(self, changes: Changes, kind: str | None, append: bool) -> None:
+        if kind not in (None, "graph", "table", "array"):
+            raise InvalidArgumentError(f"kind is {kind!r}, which is not one of graph, table, array")
+        if os.path.isdir(self.file):
             raise InvalidArgumentError(
-                f"tables are read from csv, parquet and arrow, not {format!r}"
+                f"{os.fspath(self.file)!r} is a folder; one of Parquet files is stored with "
+                "`ns[name] = pyarrow.dataset.dataset(folder)`"
             )
+        found = _native.kind_of_file(self.file, self.format)
+        kind = kind or ("table" if found == "columnar" else found)
+        if kind == "table":
+            read = self._columnar if found == "columnar" else self._csv
+            changes.write_table(self.name, append, lambda extends: read(changes, extends))
+        elif append:
+            raise InvalidArgumentError(
+                f"only rows can be appended, and {os.fspath(self.file)!r} is no table"
+            )
+        elif kind == "graph":
+            changes.replace(kind, [self.name], lambda: self._graph(changes))
+        else:
+            self._arrays(changes)
+
+    def _target(self, changes: Changes) -> _native.ImportTarget:
+        host_memory = bytes_in(self.handle.options.get("host_memory", 0))
+        folder = temp_folder(self.handle, self.temp_dir)
+        return _native.ImportTarget.of(changes.native, self.name, host_memory, folder)
+
+    def _graph(self, changes: Changes) -> None:
+        numbered = {
+            key: str(value) for key, value in self.options.items() if key.endswith("_column")
+        }
+        warn(
+            self._target(changes).import_graph(self.file, self.format, {**self.options, **numbered})
+        )
+
+    def _csv(self, changes: Changes, extends: bool) -> None:
+        if self.format.lower() not in ("", "csv", "tsv"):
+            raise InvalidArgumentError(
+                f"tables are read from csv, parquet and arrow, not {self.format!r}"
+            )
+        table = (
+            self.handle.keep(_native.Table.open(self.handle.native, self.name)) if extends else None
+        )
+        warn(self._target(changes).import_csv(self.file, table, self.options))
+
+    def _columnar(self, changes: Changes, extends: bool) -> None:
+        self._take_only("Parquet or Arrow", "columns")
+        read = importlib.import_module("pmgpu._columnar_files").read
+        open_writer = table_writer_for(self.handle, changes, self.name, extends)
+        columns = self.options.get("columns")
+        warn(
+            read(
+                os.fsencode(self.file),
+                open_writer,
+                [columns] if isinstance(columns, str) else columns,
+            )
+        )
+
+    def _arrays(self, changes: Changes) -> None:
+        self._take_only("arrays")
+        file = _native.ArrayFile.open(
+            self.file, self.format, temp_folder(self.handle, self.temp_dir)
+        )
+        warn(file.warnings())
+        # The arrays of one file go together, or an export would mix two files.
+        earlier = [
+            other
+            for other in changes.names()
+            if other.startswith(f"{self.name}/")
+            and changes.kind(other) == "array"
+            and changes.attributes_of(other).get("part_of") == self.name
+        ]
+        names = file.names(self.name)
+        changes.replace(
+            "array", names, lambda: file.write(changes.native, self.name), [self.name, *earlier]
+        )
+        changes.attributes.update(
+            {part: {"part_of": self.name} for part in names if part != self.name}
+        )
+
+    def _take_only(self, kind: str, *known: str) -> None:
+        if others := self.options.keys() - known:
+            raise WrongTypeError(f"{min(others)!r} is no option for {kind}")
 
 
 def export_file(handle: Handle, name: str, file: FilePath, format: str) -> None:
@@ -93,24 +138,3 @@ def export_file(handle: Handle, name: str, file: FilePath, format: str) -> None:
         raise InvalidArgumentError(
             f"a table is written as csv, parquet or arrow, not {extension!r}"
         )
-
-
-def _refuse_options(options: dict[str, Any], kind: str) -> None:
-    if options:
-        raise WrongTypeError(f"{min(options)!r} is no option for {kind}")
-
-
-def _import_arrays(changes: Changes, name: str, file: _native.ArrayFile) -> None:
-    # The arrays of one file go together, or an export would mix two files.
-    earlier = [
-        other
-        for other in changes.names()
-        if other.startswith(f"{name}/")
-        and changes.kind(other) == "array"
-        and changes.attributes_of(other).get("part_of") == name
-    ]
-    names = file.names(name)
-    with changes.replacing("array", names, [name, *earlier]):
-        file.write(changes.native, name)
-        warn(file.warnings())
-    changes.attributes.update({part: {"part_of": name} for part in names if part != name})

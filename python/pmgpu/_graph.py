@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pmgpu import _native
 from pmgpu._handle import Handle, Stored
 from pmgpu._options import Placement, RunOptions, native_options, placement_of, whole_number
+from pmgpu.errors import WrongTypeError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -146,5 +147,7 @@ def _placed(found: tuple[Any, ...], algorithm: Any) -> tuple[Any, ...]:
 def name_bytes(vertex: Any) -> bytes:
     if isinstance(vertex, bytes):
         return vertex
+    if not isinstance(vertex, str) and not hasattr(vertex, "__index__"):
+        raise WrongTypeError(f"a vertex is an integer or a name, not {vertex!r}")
     text = vertex if isinstance(vertex, str) else str(operator.index(vertex))
     return text.encode(errors="surrogateescape")

@@ -65,7 +65,7 @@ def _parts_of_matrix(matrix: Any) -> tuple[Any, Any, Any]:
 def _ends(handle: Handle, edges: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     if isinstance(edges, tuple) and len(edges) == 2:
         return _ids(handle, edges[0]), _ids(handle, edges[1])
-    pairs = to_host(handle, edges)
+    pairs = _as_given(handle, edges)
     if pairs.size == 0:
         pairs = pairs.reshape(0, 2)
     if pairs.ndim != 2 or pairs.shape[1] != 2:
@@ -76,8 +76,15 @@ def _ends(handle: Handle, edges: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     return _ids(handle, pairs[:, 0]), _ids(handle, pairs[:, 1])
 
 
+def _as_given(handle: Handle, values: Any) -> NDArray[Any]:
+    """NumPy would turn the numbers in a list of names into text, a missing one too."""
+    array = to_host(handle, values)
+    was_coerced = array.dtype.kind in "SU" and not isinstance(values, np.ndarray)
+    return np.array(values, dtype=object) if was_coerced else array
+
+
 def _ids(handle: Handle, given: Any) -> NDArray[Any]:
-    ids = to_host(handle, given)
+    ids = _as_given(handle, given)
     if ids.ndim != 1:
         raise InvalidArgumentError(f"vertices come in one dimension, not in the shape {ids.shape}")
     if ids.size == 0:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import atexit
 import errno
 import os
 import threading
 import weakref
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, Generic, Protocol, TypeVar
 
 from pmgpu import _native
 from pmgpu._changes import Changes
-from pmgpu._locks import OneAtATime
+from pmgpu._locks import OneAtATime, Result
 from pmgpu._options import AccessOptions, RunOptions, gpu_in_use, native_options
 from pmgpu.errors import ChangedError, InvalidArgumentError, NotFoundError, ReadOnlyError
 
@@ -39,14 +40,19 @@ class Handle:
     def _start(self, native: _native.Namespace | None) -> None:
         self._kept: weakref.WeakSet[Droppable] = weakref.WeakSet()
         self._keeping = threading.RLock()
-        self._native = None if native is None else self.keep(native)
+        self._native = None if native is None else self._take(native)
         self._processors: dict[int | None, _native.Processor] = {}
-        self._changes: Changes | None = None
+        self.open_changes: Changes | None = None
         self.writing = threading.RLock()
         self.edits: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.savers: dict[str, Any] = {}
-        # By name, revision, version, GPU and cache size. Opening one may pin the whole array.
+        # By the array's name and identity, GPU and cache size. Opening one may pin the whole array.
         self.rows: dict[tuple[Any, ...], tuple[_native.Rows, OneAtATime]] = {}
+
+    def _take(self, native: _native.Namespace) -> _native.Namespace:
+        self.uuid = native.info()[3]
+        """Versions are numbered within a namespace, and another may take its path."""
+        return self.keep(native)
 
     def __reduce__(self) -> tuple[Any, ...]:
         self.require_open()
@@ -87,13 +93,13 @@ class Handle:
         native = self._native
         self.require_open()
         if native is None:
-            native = self._native = self.keep(_native.Namespace.open(self.path, False))
+            native = self._native = self._take(_native.Namespace.open(self.path, False))
         return native
 
     def refresh(self) -> None:
         self.require_open()
         if not self.writable:
-            self._native = self.keep(_native.Namespace.open(self.path, False))
+            self._native = self._take(_native.Namespace.open(self.path, False))
             self.rows = {}
 
     def gpu_number(self, named: int | None) -> int:
@@ -107,39 +113,38 @@ class Handle:
         place: RunOptions = {"on": "cpu", "path": "auto"} if gpu is None else {"gpu": gpu}
         return self._processors.setdefault(gpu, open_processor(self.options, place))
 
-    @contextmanager
-    def changing(self) -> Iterator[Changes]:
-        """Joins this thread's transaction, or has one of its own. Other threads wait."""
+    def change(self, work: Callable[[Changes], Result]) -> Result:
+        """Joins this thread's open transaction, or has one of its own. Other threads wait."""
         self.require_writable()
         with self.writing:
-            if self._changes is not None:
-                with self._changes.lock:
-                    yield self._changes
-                return
+            if self.open_changes is not None:
+                return self.open_changes.run(work)
             changes = Changes(self.native)
             try:
-                self._changes = changes
-                yield changes
-                self.require_writable()
-                with changes.lock:
-                    changes.native.commit()
+                self.keep(changes.begin())
+                result = changes.run(work)
+                self.commit(changes)
+                return result
             finally:
-                self._changes = None
                 changes.end()
-            for key in list(self.rows):
-                if key[0] in changes.kinds:
-                    self.rows.pop(key, None)
 
-    @property
-    def in_transaction(self) -> bool:
-        """For the holder of `writing`."""
-        return self._changes is not None
+    def commit(self, changes: Changes) -> None:
+        self.require_writable()
+        changes.run(Changes.commit)
+        for key in list(self.rows):
+            if key[0] in changes.kinds:
+                self.rows.pop(key, None)
 
     def close(self, failed: bool) -> None:
         with self.writing, ExitStack() as ending:
             ending.callback(self._forget)
             for dependant in self._dependants():
                 ending.callback(dependant._release, failed)
+            changes, self.open_changes = self.open_changes, None
+            if changes is not None and not failed:
+                raise InvalidArgumentError(
+                    f"{self.path!r} was closed inside a transaction, which is discarded"
+                )
 
     def _dependants(self) -> list[Any]:
         return [*self.edits.values(), *self.savers.values()]
@@ -181,6 +186,7 @@ class Stored(Generic[Native]):
     def _adopt(self, native: Native, version: int) -> None:
         self._held: Native | None = self._handle.keep(native)
         self._version = version
+        self._uuid = self._handle.uuid
         self._process = os.getpid()
 
     def _version_of_group(self) -> int:
@@ -192,7 +198,7 @@ class Stored(Generic[Native]):
         try:
             native, version = self._look_up()
             self._handle.keep(native)
-            if version == self._version:
+            if (version, self._handle.uuid) == (self._version, self._uuid):
                 return native
         except (NotFoundError, TypeError):
             pass
@@ -221,4 +227,13 @@ def _enter_child() -> None:
         handle._enter_child()
 
 
+def _finish_saves() -> None:
+    """Python need not destroy what is left when it ends."""
+    with ExitStack() as waits:
+        for handle in list(_handles):
+            for saver in list(handle.savers.values()):
+                waits.callback(saver.wait)
+
+
+atexit.register(_finish_saves)
 os.register_at_fork(after_in_child=_enter_child)

@@ -1,11 +1,10 @@
 from __future__ import annotations
 
-import errno
 import os
 import warnings
-from collections.abc import Iterator, MutableMapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator, MutableMapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from pmgpu import _files, _native
@@ -15,10 +14,11 @@ from pmgpu._changes import Changes, checked_name
 from pmgpu._checkpoint import Checkpoint
 from pmgpu._graph import Graph
 from pmgpu._handle import Handle
+from pmgpu._locks import Result
 from pmgpu._options import AccessOptions, native_options
 from pmgpu._table import Table
-from pmgpu._transaction import Transaction, Writer
-from pmgpu.errors import BusyError, Error, InvalidArgumentError, NotFoundError
+from pmgpu._transaction import Transaction, Writer, create_in
+from pmgpu.errors import Error, InvalidArgumentError, NotFoundError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -131,24 +131,21 @@ class Namespace(Writer, MutableMapping[str, Any]):
 
     def clear(self) -> None:
         """Removes every object and attribute, at once."""
-        with self._changing() as changes:
+
+        def remove_all(changes: Changes) -> None:
             for name in changes.names():
                 changes.remove(name)
 
-    @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
+        self._change(remove_all)
+
+    def transaction(self) -> Transaction:
         """Commits at the end of its `with`, unless an exception discards it.
 
         This thread's changes to the namespace join it, and those of other threads wait for it.
         Reads do not see it before then. Edits, scatters, assignments to slices and checkpoints are
         no part of it.
         """
-        self._handle.require_writable()
-        with self._handle.writing:
-            if self._handle.in_transaction:
-                raise BusyError(errno.EBUSY, f"{self.path!r} already has an open transaction")
-            with self._handle.changing() as changes:
-                yield Transaction(self._handle, changes)
+        return Transaction(self._handle)
 
     def export_file(self, name: str, file: _files.FilePath, *, format: str = "") -> None:
         """As `pmgpu export` does. A file that is there is replaced once the new one is whole."""
@@ -174,18 +171,21 @@ class Namespace(Writer, MutableMapping[str, Any]):
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self._handle.close(failed=kind is not None)
 
-    def _changing(self) -> AbstractContextManager[Changes]:
-        return self._handle.changing()
+    def _change(self, work: Callable[[Changes], Result]) -> Result:
+        return self._handle.change(work)
 
     def _read_attributes(self) -> StoredAttributes:
         native = self._handle.native
         return native.array(_ATTRIBUTES).attributes if native.kind(_ATTRIBUTES) else {}
 
     def _change_attributes(self, change: Change) -> None:
-        with self._changing() as changes:
+        def write(changes: Changes) -> None:
             if not changes.kind(_ATTRIBUTES):
-                self.create_array(_ATTRIBUTES, shape=0, dtype="uint8")
+                create = partial(create_in, self._handle, changes, _ATTRIBUTES, 0, "uint8", None)
+                changes.replace("array", [_ATTRIBUTES], create)
             changes.set_attributes(_ATTRIBUTES, change(changes.attributes_of(_ATTRIBUTES)))
+
+        self._change(write)
 
 
 def open(file: _files.FilePath, /, mode: Mode = "r", **options: Unpack[AccessOptions]) -> Namespace:

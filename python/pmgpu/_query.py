@@ -36,7 +36,13 @@ class QueryResult:
         return len(self.rows)
 
     def to_pandas(self) -> Any:
-        return importlib.import_module("pandas").DataFrame(self.rows, columns=self.columns)
+        pandas = importlib.import_module("pandas")
+        frame = pandas.DataFrame(self.rows, columns=self.columns)
+        for place, cells in enumerate(zip(*self.rows, strict=True)):
+            # As floats they would be rounded.
+            if None in cells and any(isinstance(cell, int) for cell in cells):
+                frame.isetitem(place, pandas.Series(cells, dtype=object))
+        return frame
 
 
 @dataclass(frozen=True)

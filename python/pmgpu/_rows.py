@@ -40,7 +40,8 @@ def scatter(array: Array, indices: Any, values: Any, cache_bytes: int) -> None:
         values = np.broadcast_to(to_host(array._handle, values, array.dtype), shape)
     source = borrow(values)
     require_match(source, shape, array._dtype, array.name)
-    with explaining_views():
+    # An assignment to part of a row reads the rest of it first, and holds this meanwhile.
+    with array._handle.writing, explaining_views():
         _move(array, numbers, source, cache_bytes, to_array=True)
 
 
@@ -64,6 +65,7 @@ def _open(array: Array, gpu: int | None, cache_bytes: int) -> tuple[_native.Rows
     key = (
         array.name,
         stored.revision if not handle.writable else 0,
+        array._uuid,
         array._version,
         gpu,
         cache_bytes,
@@ -94,8 +96,7 @@ def _move(array: Array, numbers: Buffer, rows: Buffer, cache_bytes: int, *, to_a
         numbers.address, count, TYPES[numbers.dtype].size, numbers.dtype.startswith("int")
     )
     try:
-        with lock.turn():
-            (native.scatter if to_array else native.gather)(listed, rows.address)
+        lock.run(native.scatter if to_array else native.gather, listed, rows.address)
     except InvalidArgumentError as error:
         if str(error).endswith("is out of range"):
             raise OutOfRangeError(str(error)) from None

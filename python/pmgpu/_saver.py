@@ -16,7 +16,7 @@ from pmgpu._dtypes import TYPES
 from pmgpu._handle import Handle
 from pmgpu._locks import OneAtATime
 from pmgpu._state_tree import Place, encode, spelled
-from pmgpu.errors import WrongTypeError
+from pmgpu.errors import Error, WrongTypeError
 
 STRUCTURE = "structure.json"
 STRUCTURE_VERSION = 1
@@ -43,7 +43,7 @@ def members_of(state: Any) -> dict[str, Buffer]:
             buffer = borrow(as_storable(array) if is_tensor(array) else array)
         except WrongTypeError as error:
             raise WrongTypeError(f"{spelled(place)!r}: {error}") from None
-        key = (buffer.gpu, buffer.address or len(members), buffer.shape, str(array.dtype))
+        key = (buffer.gpu, buffer.address or len(members), tuple(array.shape), str(array.dtype))
         if key not in seen:
             name = ascii(spelled(place))[1:-1][:_LONGEST_MEMBER]
             while not name or name in members or name == STRUCTURE:
@@ -80,51 +80,58 @@ class Saver:
         """A save of changes alone would keep it."""
 
     def save(self, handle: Handle, state: Any, step: int, wait: bool, afresh: bool) -> None:
-        members = members_of(state)
+        self._lock.run(self._save, handle, members_of(state), step, wait, afresh)
+
+    def wait(self) -> None:
+        self._lock.run(self._wait)
+
+    def _save(
+        self, handle: Handle, members: dict[str, Buffer], step: int, wait: bool, afresh: bool
+    ) -> None:
         sizes: Counter[int] = Counter()
         for buffer in members.values():
             if buffer.gpu is not None:
                 sizes[buffer.gpu] += buffer.nbytes
         gpu = sizes.most_common(1)[0][0] if sizes else None
-        with self._lock.turn():
-            self._wait()
-            native = self._prepare(handle, members, gpu, wait)
-            for name, address in self._host_addresses.items():
-                source = moved_to(handle, None, members[name])
-                ctypes.memmove(address, source.address, source.nbytes)
-            streams = {buffer.stream for buffer in members.values() if buffer.gpu == gpu}
-            stream = streams.pop() if len(streams) == 1 else ANY_STREAM
-            self._in_flight = members
-            is_afresh = afresh or self.found_damage
-            native.save(step, stream, is_afresh)
-            self._is_afresh = is_afresh
-            if stream == ANY_STREAM:
-                # No stream of the caller's is behind the capture.
-                handle.processor(gpu).wait_for_stream(ANY_STREAM)
-            if wait:
-                self._wait()
-
-    def wait(self) -> None:
-        with self._lock.turn():
+        self._wait()
+        native = self._prepare(handle, members, gpu, wait)
+        for name, address in self._host_addresses.items():
+            source = moved_to(handle, None, members[name])
+            ctypes.memmove(address, source.address, source.nbytes)
+        streams = {buffer.stream for buffer in members.values() if buffer.gpu == gpu}
+        stream = streams.pop() if len(streams) == 1 else ANY_STREAM
+        self._in_flight = members
+        is_afresh = afresh or self.found_damage
+        native.save(step, stream, is_afresh)
+        self._is_afresh = is_afresh
+        if stream == ANY_STREAM:
+            # No stream of the caller's is behind the capture.
+            handle.processor(gpu).wait_for_stream(ANY_STREAM)
+        if wait:
             self._wait()
 
     def _wait(self) -> None:
         try:
             if self._native is not None:
                 self._native.wait()
-            self.found_damage = self.found_damage and not self._is_afresh
-        finally:
-            self._is_afresh = False
-            self._in_flight = {}
+        except Error:
+            self._in_flight, self._is_afresh = {}, False
+            raise
+        self.found_damage = self.found_damage and not self._is_afresh
+        self._in_flight, self._is_afresh = {}, False
 
     def _prepare(
         self, handle: Handle, members: dict[str, Buffer], gpu: int | None, wait: bool
     ) -> _native.Checkpoint:
         """What lies elsewhere than on `gpu` is saved from a pinned copy."""
         copied = [name for name, each in members.items() if each.gpu != gpu or name == STRUCTURE]
-        addresses = {name: each.address for name, each in members.items()}
-        addresses.update(dict.fromkeys(copied, 0))
-        layout = (gpu, wait, addresses, [(each.dtype, each.shape) for each in members.values()])
+        unmoving = {name: each.address for name, each in members.items()}
+        unmoving.update(dict.fromkeys(copied, 0))
+        layout = (
+            gpu,
+            wait,
+            [(name, unmoving[name], each.dtype, each.shape) for name, each in members.items()],
+        )
         if self._native is not None and layout == self._layout:
             return self._native
         self._drop()
@@ -135,31 +142,29 @@ class Saver:
         self._pinned, host = processor.allocate_pinned(offsets[-1], f"checkpoint {self._name!r}")
         places = dict(zip(copied, offsets, strict=False))
         self._host_addresses = {name: host + at for name, at in places.items()}
-        native = _native.Checkpoint.open(
+        native = self._native = _native.Checkpoint.open(
             processor, handle.native, self._name, _STAGED_BYTES_WHEN_WAITING if wait else None
         )
-        handle.keep(native)
         for name, each in members.items():
             address = self._pinned.address + places[name] if name in places else each.address
             native.add(name, each.dtype, each.shape, address, each.nbytes)
-        self._native, self._layout = native, layout
+        self._layout = layout
         return native
 
     def _drop(self) -> None:
         """The library's goes first, since it waits for a save that reads the rest."""
         if self._native is not None:
             self._native.drop()
-        self._native = self._pinned = None
+        self._layout = self._native = self._pinned = None
 
     def __del__(self) -> None:
         self._drop()
 
     def _release(self, failed: bool) -> None:
-        with self._lock.turn():
-            try:
-                self._wait()
-            finally:
-                self._drop()
+        try:
+            self.wait()
+        finally:
+            self._lock.run(self._drop)
 
     def _release_in_child(self) -> None:
         self._lock = OneAtATime("a checkpoint")

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import warnings
 from collections.abc import Sequence
 from functools import partial
@@ -51,8 +52,8 @@ class Table(Stored[_native.Table], Queryable):
         """In pyarrow's terms."""
         return importlib.import_module("pmgpu._arrow_out").schema_of(self.columns)
 
-    def batches(self, columns: Sequence[str] | None = None, rows: int = 1 << 16) -> Any:
-        """A pyarrow RecordBatchReader, which works in fixed memory."""
+    def batches(self, columns: Sequence[str] | None = None, rows: int | None = None) -> Any:
+        """A pyarrow RecordBatchReader, in fixed memory: by default 65,536 rows, or 32 MiB."""
         names = [columns] if isinstance(columns, str) else columns
         read_batches = importlib.import_module("pmgpu._arrow_out").read_batches
         return read_batches(self._stored, names, rows, self._handle.keep)
@@ -60,19 +61,24 @@ class Table(Stored[_native.Table], Queryable):
     def to_arrow(self, columns: Sequence[str] | None = None) -> Any:
         return self.batches(columns).read_all()
 
-    def to_pandas(self, columns: Sequence[str] | None = None, **options: Any) -> Any:
-        """The options are those of pyarrow's `to_pandas`."""
-        return self.to_arrow(columns).to_pandas(**options)
+    def to_pandas(self, columns: Sequence[str] | None = None) -> Any:
+        """Integers and booleans with nulls get pandas' nullable types, so that none is rounded."""
+        rows = self.to_arrow(columns)
+        frames = importlib.import_module("pmgpu._frames")
+        return frames.to_frame(rows, frames.columns_with_nulls(rows))
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         return self.batches().__arrow_c_stream__(requested_schema)
 
     def append(self, rows: Any) -> None:
         """Adds rows, all or none. This handle then has them too, unless a transaction is open."""
+
+        def write(changes: Changes) -> None:
+            self._require_same_table(changes)
+            write_rows(self._handle, changes, self._name, rows, append=True)
+
         with self._handle.writing:
-            with self._handle.changing() as changes:
-                self._require_same_table(changes)
-                write_rows(self._handle, changes, self._name, rows, append=True)
+            self._handle.change(write)
             self._adopt(*self._look_up())
             self._describe()
 
@@ -90,12 +96,20 @@ def table_writer_for(handle: Handle, changes: Changes, name: str, append: bool) 
     return partial(_native.TableWriter.open, changes.native, name, append, host_memory)
 
 
-def write_rows(handle: Handle, changes: Changes, name: str, rows: Any, *, append: bool) -> None:
+def write_rows(handle: Handle, changes: Changes, name: str, rows: Any, append: bool) -> None:
     arrow_in = importlib.import_module("pmgpu._arrow_in")
-    schema, batches = arrow_in.batches_of(rows)
-    warn(arrow_in.write_table(schema, batches, table_writer_for(handle, changes, name, append)))
+    source = arrow_in.source_of(rows)
+
+    def write(extends: bool) -> None:
+        warn(arrow_in.write_table(source, table_writer_for(handle, changes, name, extends)))
+
+    changes.write_table(name, append, write)
 
 
 def warn(messages: Sequence[str]) -> None:
+    """From the caller's own line."""
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("pmgpu."):
+        level, frame = level + 1, frame.f_back
     for message in messages:
-        warnings.warn(message, stacklevel=5)
+        warnings.warn(message, stacklevel=level)

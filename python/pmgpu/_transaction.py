@@ -3,8 +3,7 @@ from __future__ import annotations
 import math
 import operator
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +15,7 @@ from pmgpu._changes import Changes, checked_name
 from pmgpu._dtypes import TYPES, dtype_name, numpy_dtype
 from pmgpu._graph_input import add_graph
 from pmgpu._handle import Handle
+from pmgpu._locks import Result
 from pmgpu._options import bytes_in, whole_number
 from pmgpu._table import write_rows
 from pmgpu._transfers import write_values
@@ -27,7 +27,7 @@ class Writer:
 
     _handle: Handle
 
-    def _changing(self) -> AbstractContextManager[Changes]:
+    def _change(self, work: Callable[[Changes], Result]) -> Result:
         raise NotImplementedError
 
     def __setitem__(self, name: str, value: Any) -> None:
@@ -35,17 +35,14 @@ class Writer:
         if not _is_table(value):
             self.create_array(name, value)
             return
-        with self._changing() as changes, changes.replacing("table", [name]):
-            write_rows(self._handle, changes, name, value, append=False)
+        self._write_rows(name, value, append=False)
 
     def __delitem__(self, name: str) -> None:
-        with self._changing() as changes:
-            changes.remove(name)
+        self._change(lambda changes: changes.remove(name))
 
     def rename(self, old: str, new: str) -> None:
         """The new name must be free."""
-        with self._changing() as changes:
-            changes.rename(old, new)
+        self._change(lambda changes: changes.rename(old, new))
 
     def create_array(
         self,
@@ -66,17 +63,17 @@ class Writer:
             data = _as_array(data)
             shape = data.shape
         kind = dtype_name(dtype if dtype is not None else "float32" if data is None else data.dtype)
-        with self._changing() as changes, changes.replacing("array", [name]):
-            native, _ = _create(changes, name, shape, kind, attrs)
+
+        def write(changes: Changes) -> None:
+            native, _ = create_in(self._handle, changes, name, shape, kind, attrs)
             if data is not None:
                 write_values(self._handle, native, 0, data, kind)
 
+        self._replace("array", name, write)
+
     def append(self, name: str, rows: Any) -> None:
         """Adds rows to a table, all or none, and creates one that is missing."""
-        with self._changing() as changes:
-            exists = bool(changes.kind(name))
-            with nullcontext() if exists else changes.replacing("table", [name]):
-                write_rows(self._handle, changes, name, rows, append=exists)
+        self._write_rows(name, rows, append=True)
 
     def create_graph(
         self,
@@ -95,10 +92,13 @@ class Writer:
         """
         host_memory = bytes_in(self._handle.options.get("host_memory", 0))
         folder = _files.temp_folder(self._handle, temp_dir)
-        with self._changing() as changes, changes.replacing("graph", [name]):
+
+        def write(changes: Changes) -> None:
             writer = _native.GraphWriter.open(bool(directed), host_memory, folder)
             add_graph(self._handle, writer, edges, weights, vertices)
             writer.write(changes.native, name)
+
+        self._replace("graph", name, write)
 
     def import_file(
         self,
@@ -112,10 +112,14 @@ class Writer:
         **options: Any,
     ) -> None:
         """As `pmgpu import` does, with its flags as options; what it assumes is a warning."""
-        with self._changing() as changes:
-            _files.import_file(
-                self._handle, changes, name, file, kind, format, append, temp_dir, options
-            )
+        job = _files.Import(self._handle, checked_name(name), file, format, temp_dir, options)
+        self._change(lambda changes: job.run(changes, kind, append))
+
+    def _replace(self, kind: str, name: str, write: Callable[[Changes], Result]) -> Result:
+        return self._change(lambda changes: changes.replace(kind, [name], lambda: write(changes)))
+
+    def _write_rows(self, name: str, rows: Any, append: bool) -> None:
+        self._change(lambda changes: write_rows(self._handle, changes, name, rows, append))
 
 
 class NewArray:
@@ -164,21 +168,42 @@ class NewArray:
 class Transaction(Writer):
     """Changes that appear together or not at all; see `Namespace.transaction`."""
 
-    def __init__(self, handle: Handle, changes: Changes) -> None:
+    def __init__(self, handle: Handle) -> None:
+        handle.require_writable()
         self._handle = handle
-        self._changes = changes
+        self._changes = Changes(handle.native)
 
-    @contextmanager
-    def _changing(self) -> Iterator[Changes]:
+    def __enter__(self) -> Transaction:
+        self._writing = self._handle.writing
+        self._writing.acquire()
+        try:
+            self._handle.keep(self._changes.begin())
+            self._handle.open_changes = self._changes
+            return self
+        except BaseException:
+            self._end()
+            raise
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        try:
+            if kind is None:
+                self._handle.commit(self._changes)
+        finally:
+            self._end()
+
+    def _end(self) -> None:
+        if self._handle.open_changes is self._changes:
+            self._handle.open_changes = None
+        self._changes.end()
+        self._writing.release()
+
+    def _change(self, work: Callable[[Changes], Result]) -> Result:
         self._handle.require_writable()
-        with self._changes.lock:
-            self._changes.require_open()
-            yield self._changes
+        return self._changes.run(work)
 
     def __contains__(self, name: str) -> bool:
         """As the commit would leave it."""
-        with self._changing() as changes:
-            return bool(changes.kind(name))
+        return bool(self._change(lambda changes: changes.kind(name)))
 
     def create(
         self,
@@ -190,18 +215,26 @@ class Transaction(Writer):
     ) -> NewArray:
         """An array to fill piece by piece, which may be larger than memory."""
         kind = dtype_name(dtype)
-        with self._changing() as changes, changes.replacing("array", [name]):
-            return NewArray(self._handle, name, *_create(changes, name, shape, kind, attrs), kind)
+        made = self._replace(
+            "array",
+            name,
+            lambda changes: create_in(self._handle, changes, name, shape, kind, attrs),
+        )
+        return NewArray(self._handle, name, *made, kind)
 
 
-def _create(
-    changes: Changes, name: str, shape: Any, dtype: str, attrs: Mapping[str, Any] | None
+def create_in(
+    handle: Handle,
+    changes: Changes,
+    name: str,
+    shape: Any,
+    dtype: str,
+    attrs: Mapping[str, Any] | None,
 ) -> tuple[_native.NewArray, tuple[int, ...]]:
     given = shape if np.iterable(shape) else [operator.index(shape)]
     extents = tuple(whole_number(extent, "each extent of a shape") for extent in given)
     stored = encode(attrs or {})
-    native = changes.native.create(checked_name(name), dtype, extents)
-    changes.new_arrays.append(native)
+    native = handle.keep(changes.native.create(checked_name(name), dtype, extents))
     changes.set_attributes(name, stored)
     return native, extents
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import os
+import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -22,21 +24,37 @@ _LEAST_DIRECT_BYTES = 16 << 20
 
 
 class Pending:
-    """A transfer, with the memory that must outlast it."""
+    """A transfer, with the memory that must outlast it. Closing the namespace waits for it."""
 
-    def __init__(self, transfer: _native.Transfer, buffer: Buffer, nbytes: int) -> None:
-        self._transfer = transfer
+    def __init__(self, handle: Handle, buffer: Buffer, nbytes: int) -> None:
         self.buffer = buffer
         self.nbytes = nbytes
+        self._transfer: _native.Transfer | None = None
+        self._lock = threading.RLock()
+        self._process = os.getpid()
+        self._handle = handle
+
+    def start(self, begin: Callable[..., _native.Transfer], *arguments: Any) -> Pending:
+        with self._lock:
+            self._handle.keep(self)
+            self._transfer = begin(*arguments)
+        return self
 
     def wait(self) -> None:
-        self._transfer.wait()
+        with self._lock:
+            assert self._transfer is not None
+            self._transfer.wait()
 
-    def abandon(self) -> None:
-        self._transfer.drop()
+    def drop(self) -> None:
+        """Returns once nothing touches the buffer any more."""
+        if os.getpid() != self._process:
+            return
+        with self._lock:
+            if self._transfer is not None:
+                self._transfer.drop()
 
     def __del__(self) -> None:
-        self.abandon()
+        self.drop()
 
 
 def run_ahead(starts: Iterable[Pending], most: int = _MOST_IN_FLIGHT) -> Iterator[Buffer]:
@@ -53,7 +71,7 @@ def run_ahead(starts: Iterable[Pending], most: int = _MOST_IN_FLIGHT) -> Iterato
             yield flying.popleft().buffer
     finally:
         for pending in flying:
-            pending.abandon()
+            pending.drop()
 
 
 def finish(starts: Iterable[Pending]) -> None:
@@ -71,8 +89,9 @@ def start_ranges(
     """Reads `each` bytes from each offset, back to back, into `target` from its byte `at` on."""
     listed = np.ascontiguousarray(offsets, np.uint64)
     processor = handle.processor(target.gpu)
-    transfer = processor.start_read(array, listed, each, target.address + at, target.stream)
-    return Pending(handle.keep(transfer), target, each * len(listed))
+    return Pending(handle, target, each * len(listed)).start(
+        processor.start_read, array, listed, each, target.address + at, target.stream
+    )
 
 
 def start_reading(
@@ -95,10 +114,9 @@ def start_writing(
     processor = handle.processor(source.gpu)
     for at in range(0, source.nbytes, PIECE_BYTES):
         piece = min(PIECE_BYTES, source.nbytes - at)
-        transfer = processor.start_write(
-            array, offset + at, source.address + at, piece, source.stream
+        yield Pending(handle, source, piece).start(
+            processor.start_write, array, offset + at, source.address + at, piece, source.stream
         )
-        yield Pending(handle.keep(transfer), source, piece)
 
 
 def rows_per_piece(row_bytes: int) -> int:

@@ -77,13 +77,12 @@ TEST_P(LentViewTest, AnEditsViewWritesOnlyUntilItCloses) {
   }
 }
 
-TEST_P(LentViewTest, AnInterruptedEditNeverOpens) {
+TEST_P(LentViewTest, AnInterruptedViewHoldsNothingOff) {
   {
     const Interruptible scope([] { throw Error(Errc::timed_out, "stop"); });
-    EXPECT_FAILS(timed_out, "stop", ns_->edit("x"));
+    EXPECT_FAILS(timed_out, "stop", view_array(*cpu_, ns_->array("x"), {0, x_.size()}));
   }
-  EXPECT_TRUE(ns_->array("x").sealed());
-  put(*ns_, "y", x_);
+  ns_->edit("x").close();
 }
 
 }  // namespace

@@ -158,3 +158,15 @@ for step in range(10**6):
         with pmgpu.open(path) as ns:
             assert ns["c"].step >= 4
             assert all((array == ns["c"].step).all() for array in ns["c"].load().values())
+
+
+def test_views_of_one_buffer_are_not_confused(disk):
+    a, b = np.arange(5), -np.arange(5)
+    disk.checkpoint("c").save({"a": a[:2], "b": b})
+    disk.checkpoint("c").save({"b": b[:2], "a": a})
+    assert {name: len(each) for name, each in disk["c"].load().items()} == {"a": 5, "b": 2}
+    z = torch.arange(6) * 1j
+    disk["c"].save([z.view(2, 3), z.view(3, 2)])
+    targets = [torch.zeros(2, 3, dtype=z.dtype).conj(), torch.zeros(3, 2, dtype=z.dtype)]
+    disk["c"].restore(targets)
+    assert all(torch.equal(each.ravel(), z) for each in targets)

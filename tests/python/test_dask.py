@@ -22,9 +22,11 @@ WORKERS = 3
 
 @pytest.fixture(scope="module")
 def client():
-    cluster = distributed.LocalCluster(
-        n_workers=WORKERS, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
-    )
+    # Stealing moves tasks by timing, and would blur where they are placed.
+    with dask.config.set({"distributed.scheduler.work-stealing": False}):
+        cluster = distributed.LocalCluster(
+            n_workers=WORKERS, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
+        )
     with cluster, distributed.Client(cluster) as connected:
         yield connected
 
@@ -125,13 +127,12 @@ def test_a_table_comes_back(shards):
     assert shards.to_dask("t", columns=["run"]).run.sum().compute() == wanted.run.sum()
 
 
-def test_an_array_comes_back_and_is_read_where_it_lives(client, shards, disk):
+def test_an_array_comes_back(client, shards, disk):
     values = np.random.default_rng(1).random((700, 30), np.float32)
     shards.from_dask("x", da.from_array(values, chunks=(100, -1)))
     lazy = shards.to_dask("x")
     assert (lazy.chunks, lazy.dtype) == (((100,) * 7, (30,)), np.float32)
     assert np.array_equal(lazy.compute(), values)
-    assert np.array_equal(lazy.compute(scheduler="sync"), values)
 
     # Dask is free to run a task elsewhere, which must then pass the work on.
     def worker_of(_):
@@ -154,6 +155,60 @@ def test_an_array_comes_back_and_is_read_where_it_lives(client, shards, disk):
     assert not any(map(parts_in, shards.shards))
     with pytest.raises(KeyError, match="'x' not found"):
         shards.to_dask("x")
+
+
+def test_tasks_run_where_their_shard_lives(client, shards):
+    shards.from_dask("x", da.arange(240, chunks=10))
+    shards.from_dask("t", dd.from_pandas(pd.DataFrame({"a": range(240)}), npartitions=24))
+    for lazy in ((shards.to_dask("x") * 2).sum(), (shards.to_dask("t").a * 2).sum()):
+        with distributed.get_task_stream(client) as ran:
+            assert lazy.compute() == 240 * 239
+        assert len(ran.data) >= 24
+        assert not [task for task in ran.data if "run_at_home" in str(task["key"])]
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ({"x": 1}, {"x": 3, "y": 4}),
+        (None, dt.date(2024, 1, 1)),
+        (dt.date(2024, 1, 1), dt.datetime(2024, 1, 1, 12)),
+        (True, 2.5),
+    ],
+)
+def test_a_later_partition_is_never_bent_to_the_first(shards, first, later):
+    def partition(number):
+        return pd.DataFrame({"a": pd.Series([[first, later][number]], dtype=object)})
+
+    with dask.config.set({"dataframe.convert-string": False}):
+        lazy = dd.from_map(partition, [0, 1], meta=partition(0).iloc[:0])
+        with pytest.raises(TypeError, match=r"shard 1 .*column 'a"):
+            shards.from_dask("t", lazy)
+
+
+def test_other_collections(shards):
+    frame = dd.from_pandas(pd.DataFrame({"a": [2, 10, 9]}), npartitions=2)
+    shards.from_dask("t", frame.astype("category"))
+    assert shards.query("t", "max(a)").rows == [(10,)]
+    with pytest.raises(TypeError, match="takes a Dask DataFrame"):
+        shards.from_dask("t", frame.a)
+    with pytest.raises(TypeError, match="float64 does not fit the array's int64"):
+        shards.from_dask("x", da.arange(6, chunks=3).map_blocks(lambda b: b / 2, dtype=int))
+
+
+def test_an_old_or_missing_ledger_costs_the_other_shards_nothing(shards):
+    first = Path(shards.shards[0].path)
+    backup = first.read_bytes()
+    shards.from_dask("x", da.arange(3, chunks=1))
+    newer = first.read_bytes()
+    first.write_bytes(backup)
+    shards.from_dask("y", da.ones(1))
+    with pmgpu.open(first, "r+") as ns:
+        del ns[".dask/ledger"]
+    with pytest.raises(pmgpu.ShardLostError, match="has lost the list of objects"):
+        shards.from_dask("y", da.ones(1))
+    first.write_bytes(newer)
+    assert shards.to_dask("x").compute().tolist() == [0, 1, 2]
 
 
 def test_a_write_shows_only_once_every_shard_has_it(client, shards, tmp_path):

@@ -48,6 +48,8 @@ def test_edge_arrays(disk):
         (([0, 1], [1]), None, "of one length"),
         (([0.5], [1]), None, "not float64"),
         (([0], [1]), [np.nan], "finite"),
+        ((["a", np.nan], ["b", "c"]), None, "not nan"),
+        ([("a", 1), ("b", 2.0)], None, "not 2.0"),
         (np.zeros((2, 3), int), None, r"shape \(2, 3\)"),
         ((np.uint64([2**63]), [1]), None, "passes int64"),
         (scipy.sparse.eye(2, 3), None, "square"),

@@ -1,8 +1,13 @@
+import itertools
+import linecache
 import pickle
 import signal
+import sys
+import tempfile
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -75,13 +80,17 @@ def test_a_pickle_is_a_reader(disk):
 def test_the_interpreter_ends_cleanly_with_everything_open(path):
     done = run_python(
         """
-        import sys, numpy, pmgpu
+        import sys, threading, numpy, pmgpu
         ns = pmgpu.open(sys.argv[1], "a")
         ns["x"] = ns["y"] = numpy.ones(10**6)
         view, windows = ns["x"].numpy(), ns["x"].stream(100)
         next(windows)
         edit = ns["y"].edit()
         lent = edit.numpy()
+        def read_for_ever(x):
+            while True:
+                x[...]
+        threading.Thread(target=read_for_ever, args=[ns["x"]], daemon=True).start()
         ns.checkpoint("c").save({"a": numpy.ones(10**7)}, 5, wait=False)
         """,
         path,
@@ -145,3 +154,77 @@ def test_a_signals_handler_may_save(slow):
     with signal_after(0.3, save_and_stop), pytest.raises(SystemExit):
         calls["pagerank"]()
     assert ns["last"].step == 3
+
+
+def test_a_handlers_store_never_joins_the_call_that_it_interrupts(slow):
+    ns, calls = slow
+    with signal_after(0.3, lambda *_: ns.create_array("late", [1])), pytest.raises(pmgpu.BusyError):
+        calls["store"]()
+
+
+def interrupt_at_line(number):
+    """Raises KeyboardInterrupt before that many of the package's lines have run."""
+    left = itertools.count(number, -1)
+
+    def trace(frame, event, _):
+        if not frame.f_globals["__name__"].startswith(("pmgpu", "contextlib")):
+            return None
+        # A line that leaves a `with` is where Python itself looks for no signal.
+        is_with = (
+            linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip().startswith("with ")
+        )
+        if event == "line" and not is_with and next(left) == 0:
+            raise KeyboardInterrupt
+        return trace
+
+    return trace
+
+
+def interrupted(number, work):
+    sys.settrace(interrupt_at_line(number))
+    try:
+        work()
+    except KeyboardInterrupt as error:
+        return error
+    finally:
+        sys.settrace(None)
+
+
+@pytest.mark.parametrize("in_transaction", [False, True])
+def test_ctrl_c_at_any_line_leaves_a_store_whole_or_undone(in_transaction):
+    for line in itertools.count():
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+            with pmgpu.open(f"{folder}/data.pm", "a") as ns:
+                ns["x"] = [1]
+                error, stored_later = True, False
+                with suppress(pmgpu.BusyError):
+                    with ns.transaction() if in_transaction else nullcontext():
+                        error = interrupted(line, partial(ns.__setitem__, "x", [2]))
+                        ns["later"] = [3]
+                    stored_later = True
+            with pmgpu.open(f"{folder}/data.pm", "a") as ns:
+                assert list(ns) == (["later", "x"] if stored_later else ["x"])
+                assert ns["x"][0] in ((1, 2) if error else (2,))
+        if not error:
+            break
+    assert line > 50
+
+
+def test_closing_from_another_thread_waits_for_a_stream(path):
+    run_python(
+        """
+        import sys, threading, numpy, pmgpu
+        with pmgpu.open(sys.argv[1], "a") as ns:
+            ns["x"] = numpy.ones(2**24)
+        for _ in range(10):
+            ns = pmgpu.open(sys.argv[1])
+            windows = ns["x"].stream(2**22)
+            next(windows)
+            threading.Thread(target=ns.close).start()
+            try:
+                assert all(window.all() for _, window in windows)
+            except ValueError as error:
+                assert "closed" in str(error)
+        """,
+        path,
+    )

@@ -241,3 +241,37 @@ def test_the_installed_command(tmp_path):
         in run_cli("import", tmp_path / "n", "t", "a.arrow", "--pad-rows", status=1).stderr
     )
     run_cli("frobnicate", status=2)
+
+
+def test_pandas_values_are_kept_or_refused(disk):
+    exact = pd.DataFrame({"n": pd.array([2**53 + 1, None], "Int64")})
+    disk["t"] = exact
+    pd.testing.assert_frame_equal(disk["t"].to_pandas(), exact)
+    assert disk["t"].query(group_by="n").to_pandas()["n"].tolist() == [2**53 + 1, None]
+    disk["t"] = pd.DataFrame({"t": pd.Series([pd.Timestamp(1), None], dtype=object)})
+    assert disk["t"].query("max(t)").rows == [(np.datetime64(1, "ns"),)]
+    disk["t"] = pd.DataFrame({"a": [5, 7]}).set_index("a", drop=False)
+    assert disk["t"].schema.names == ["a"]
+    disk["t"] = pa.table({"t": pa.array([2**62], pa.timestamp("s"))})
+    assert disk["t"].query("max(t)").rows == [(np.datetime64(2**62, "s"),)]
+    noon = dt.datetime(2024, 1, 1, 12)
+    for mixed in ([noon.date(), noon], [noon, 5], [noon, noon.replace(tzinfo=dt.timezone.utc)]):
+        with pytest.raises(TypeError, match=r"column 'when' .* mixes"):
+            disk["t"] = pd.DataFrame({"when": pd.Series(mixed, dtype=object)})
+
+
+@pytest.mark.parametrize("save", [pd.DataFrame.to_parquet, pd.DataFrame.to_feather])
+def test_what_pandas_keeps_in_a_files_notes(tmp_path, save):
+    months = pd.period_range("2024-01", periods=3, freq="M")
+    save(pd.DataFrame({"month": months}, pd.RangeIndex(101, 107, 2, name="id")), tmp_path / "a")
+    done = run_cli("import", tmp_path / "n", "t", tmp_path / "a")
+    assert (
+        "column 'month' is stored as the plain int64 inside its type 'pandas.period'" in done.stderr
+    )
+    with pmgpu.open(tmp_path / "n") as ns:
+        assert ns["t"].to_arrow()["id"].to_pylist() == [101, 103, 105]
+
+
+def test_batches_of_wide_text_stay_small(disk):
+    disk["t"] = pa.table({"a": ["x" * 40_000] * 2500})
+    assert max(batch.nbytes for batch in disk["t"].batches()) < 34 << 20

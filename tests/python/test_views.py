@@ -156,3 +156,9 @@ def test_a_forked_child_cannot_write_through_the_parents_edit(ns):
 
         in_child(child)
     assert_same(stored(ns.path), VALUES)
+
+
+def test_an_edit_that_was_ended_under_its_owner_says_so(ns):
+    ns["x"] = VALUES
+    with pytest.raises(ValueError, match="later stores are lost"), ns["x"].edit():
+        ns.close()

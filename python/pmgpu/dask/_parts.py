@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 import pmgpu
 from pmgpu import _frames
-from pmgpu._arrow_in import flat
+from pmgpu._arrow_in import flat, is_text, plain, source_of, write_table
+from pmgpu._buffers import to_host
+from pmgpu._changes import Changes
+from pmgpu._dtypes import dtype_name, numpy_dtype
 from pmgpu._options import Placement, RunOptions, placement_of
 from pmgpu._query import QueryText
+from pmgpu._table import table_writer_for
 from pmgpu.dask._records import opened
 from pmgpu.dask._shards import Shard
 from pmgpu.errors import ChangedError, WrongTypeError
@@ -22,62 +26,85 @@ def write_block(shard: Shard, part: str, block: Any, dtype: str, row_shape: tupl
     if tuple(block.shape[1:]) != row_shape:
         raise WrongTypeError(f"a block has the shape {block.shape}, for rows of {row_shape}")
     with opened(shard, write=True) as ns:
-        ns.create_array(part, block, dtype=dtype)
+        if dtype_name(block.dtype) != dtype:
+            given = to_host(ns._handle, block)
+            with np.errstate(all="ignore"):
+                block = given.astype(numpy_dtype(dtype))
+                if (
+                    not np.array_equal(block.astype(given.dtype), given, equal_nan=True)
+                    or ((block < 0) != (given < 0)).any()
+                ):
+                    raise WrongTypeError(
+                        f"a block of {given.dtype} does not fit the array's {dtype}"
+                    )
+        ns.create_array(part, block)
     return int(block.shape[0])
 
 
 def write_partition(shard: Shard, part: str, frame: Any, schema: Any) -> dict[str, Any]:
-    """Returns its rows, its columns, and those of them that have nulls."""
+    """Returns its rows, its columns, those of them that have nulls, and the warnings."""
     try:
-        rows = _frames.to_table(frame)
-        rows = flat(rows.select(schema.names).cast(schema))
-    except (pa.ArrowException, KeyError, ValueError) as error:
+        rows = _conformed(flat(_frames.to_table(frame)), flat(schema.empty_table()).schema)
+    except (pa.ArrowException, ValueError) as error:
         raise WrongTypeError(
             f"a partition does not have the DataFrame's columns and types ({error}); correct its "
             "meta, or pass a schema"
         ) from None
     with opened(shard, write=True) as ns:
-        ns[part] = rows
+
+        def write(changes: Changes) -> list[str]:
+            return write_table(source_of(rows), table_writer_for(ns._handle, changes, part, False))
+
+        warnings = ns._replace("table", part, write)
         columns = [list(column) for column in ns[part].columns]
-    nullable = [name for name in rows.column_names if rows[name].null_count > 0]
-    return {"rows": rows.num_rows, "columns": columns, "nullable": nullable}
+    nullable = _frames.columns_with_nulls(rows)
+    return {"rows": rows.num_rows, "columns": columns, "nullable": nullable, "warnings": warnings}
+
+
+def _conformed(rows: Any, schema: Any) -> Any:
+    """With no value changed or left out."""
+    for name in set(rows.column_names) - set(schema.names):
+        if rows[name].null_count < rows.num_rows:
+            raise ValueError(f"column {name!r} is one too many")
+    columns = []
+    for name, kind in zip(schema.names, schema.types, strict=True):
+        # A struct has only the fields that occur in the partition.
+        if name not in rows.column_names and "." not in name:
+            raise ValueError(f"column {name!r} is missing")
+        if name not in rows.column_names or rows[name].null_count == rows.num_rows:
+            columns.append(pa.nulls(rows.num_rows, kind))
+            continue
+        given = plain(rows[name].combine_chunks())
+        columns.append(given.cast(kind))
+        if is_text(given.type) != is_text(plain(columns[-1]).type) or not (
+            given.type == kind or columns[-1].cast(given.type).equals(given)
+        ):
+            raise ValueError(f"column {name!r} holds {given.type} that does not fit {kind}")
+    return pa.Table.from_arrays(columns, schema=schema)
 
 
 def _find(ns: pmgpu.Namespace, name: str, part: str) -> Any:
     if part not in ns:
-        raise ChangedError(f"{name!r} has been replaced or removed since it was looked up")
+        raise ChangedError(
+            f"{name!r} has been replaced or removed since it was looked up, or else this shard and "
+            "the first are from backups of different times"
+        )
     return ns[part]
 
 
-def read_block(shard: Shard, name: str, part: str, cuda: bool) -> Any:
+def read_block(shard: Shard, _token: int, name: str, part: str, cuda: bool) -> Any:
     with opened(shard) as ns:
         array = _find(ns, name, part)
         return array.cuda(copy=True).cupy() if cuda else array[...]
 
 
-def to_frame(rows: Any, nullable: list[str]) -> Any:
-    """pandas would choose a column's type by whether this partition has nulls in it."""
-    pandas = importlib.import_module("pandas")
-    with_nulls = {
-        pa.int64(): pandas.Int64Dtype(),
-        pa.uint64(): pandas.UInt64Dtype(),
-        pa.bool_(): pandas.BooleanDtype(),
-    }
-
-    def series(name: str) -> Any:
-        kind = rows[name].type
-        if pa.types.is_decimal(kind) or pa.types.is_date(kind):
-            return rows[name].to_pandas(types_mapper=pandas.ArrowDtype)
-        return rows[name].to_pandas(types_mapper=with_nulls.get if name in nullable else None)
-
-    return pandas.DataFrame({name: series(name) for name in rows.column_names})
-
-
 def read_partition(
-    shard: Shard, name: str, part: str, columns: list[str], nullable: list[str]
+    shard: Shard, _token: int, name: str, part: str, columns: list[str], nullable: list[str]
 ) -> Any:
     with opened(shard) as ns:
-        return to_frame(_find(ns, name, part).to_arrow(columns), nullable)
+        rows = _find(ns, name, part).to_arrow(columns)
+    # Dask would take a column of objects for text.
+    return _frames.to_frame(rows, nullable, arrow_for_objects=True)
 
 
 def query_parts(

@@ -16,6 +16,7 @@ from pmgpu.dask._shards import Shard
 from pmgpu.errors import BadInputError, ShardLostError
 
 PREFIX = ".dask/"
+LEDGER = PREFIX + "ledger"
 _IDENTITY = PREFIX + "shard"
 _RECORD_VERSION = 1
 
@@ -74,5 +75,8 @@ def write_members(shard: Shard, members: list[list[str]]) -> list[list[str]]:
     with opened(shard, write=True) as ns:
         identity = read_record(ns, _IDENTITY)
         if "members" not in identity:
-            write_record(ns, _IDENTITY, {**identity, "members": members})
+            with ns.transaction():
+                write_record(ns, _IDENTITY, {**identity, "members": members})
+                if shard.number == 0:
+                    write_record(ns, LEDGER, {"objects": {}, "announced": [], "retired": []})
         return list(identity.get("members", members))

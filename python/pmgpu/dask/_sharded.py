@@ -16,6 +16,7 @@ from pmgpu._changes import checked_name
 from pmgpu._dtypes import dtype_name, numpy_dtype
 from pmgpu._options import RunOptions
 from pmgpu._query import Clause, QueryResult, QueryText
+from pmgpu._table import warn
 from pmgpu.dask import _ledger, _parts
 from pmgpu.dask._ledger import Manifest, part_name
 from pmgpu.dask._members import Paths, find_shards
@@ -64,9 +65,9 @@ class ShardedNamespace:
         """
         checked_name(name)
         version = uuid.uuid4().hex
-        is_table = hasattr(collection, "columns") and dask.is_dask_collection(collection)
-        is_array = hasattr(collection, "chunks") and dask.is_dask_collection(collection)
-        if not is_table and not (is_array and collection.ndim > 0):
+        is_lazy = dask.is_dask_collection(collection)
+        is_table = is_lazy and hasattr(collection, "dtypes") and collection.ndim == 2
+        if not is_table and not (is_lazy and hasattr(collection, "chunks") and collection.ndim > 0):
             raise WrongTypeError(
                 f"from_dask takes a Dask DataFrame or array with rows, not {type(collection)}"
             )
@@ -105,7 +106,9 @@ class ShardedNamespace:
         )
         return importlib.import_module("dask.dataframe").from_delayed(
             parts,
-            meta=_parts.to_frame(meta.select(chosen), manifest["nullable"]),
+            meta=_frames.to_frame(
+                meta.select(chosen), manifest["nullable"], arrow_for_objects=True
+            ),
             verify_meta=False,
         )
 
@@ -136,9 +139,18 @@ class ShardedNamespace:
         return QueryResult(*merged, sum(bytes_read), list(placements))
 
     def vacuum(self) -> None:
-        """Frees the space of writes whose client died. One that is still under way then fails."""
+        """Removes every part that the first shard does not list, as of a write whose client died.
+
+        A write that is still under way then fails.
+        """
         self._on_first(_ledger.withdraw, None)
-        self._sweep(self.shards)
+        # Listed first: a version that is stored by then was announced before the ledger is read.
+        stored = call_each(
+            self._client, [(shard, _ledger.versions_stored) for shard in self.shards]
+        )
+        ledger = self._on_first(_ledger.read_durable)
+        in_use = _ledger.published(ledger).union(ledger["announced"])
+        self._drop(self.shards, frozenset(ledger["retired"]).union(*stored) - in_use)
 
     def _on_first(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return call_each(self._client, [(self.shards[0], function, *arguments)])[0]
@@ -174,6 +186,10 @@ class ShardedNamespace:
 
     def _write_array(self, version: str, array: Any) -> Manifest:
         dtype = dtype_name(array.dtype)
+        if any(map(math.isnan, array.shape[1:])):
+            raise WrongTypeError(
+                "the shape of the array's rows is unknown; call compute_chunk_sizes()"
+            )
         if any(len(chunks) > 1 for chunks in array.chunks[1:]):
             rows_at_once = {} if math.isnan(array.shape[0]) else {0: "auto"}
             array = array.rechunk({**rows_at_once, **dict.fromkeys(range(1, array.ndim), -1)})
@@ -187,6 +203,7 @@ class ShardedNamespace:
         if schema is None:
             schema = _schema_for(frame)
         written = self._write(version, frame.to_delayed(), _parts.write_partition, schema)
+        warn(written[0]["warnings"])
         return {
             "kind": "table",
             "columns": written[0]["columns"],
@@ -200,10 +217,11 @@ class ShardedNamespace:
         present = addresses_by_name(self._client)
         tasks = []
         for shard, part in self._parts_of(manifest["version"], len(manifest["rows"])):
-            # Only a preference, so that the task still runs, and says so, when its worker is lost.
+            # Dask drops annotations as it fuses tasks, but runs a task where its inputs are. So
+            # each gets a token from its worker. It still runs, and says so, if that is lost.
             home = [present.get(shard.worker, shard.worker)]
-            with dask.annotate(workers=home, allow_other_workers=True):
-                tasks.append(_task(shard, read, name, part, *arguments))
+            token = self._client.submit(int, workers=home, allow_other_workers=True, pure=False)
+            tasks.append(_task(shard, read, token, name, part, *arguments))
         return tasks
 
     def _lazy_array(self, name: str, manifest: Manifest, cuda: bool) -> Any:
@@ -218,23 +236,17 @@ class ShardedNamespace:
             ]
         )
 
-    def _sweep(self, shards: Sequence[Shard]) -> None:
-        # Listed first: a version that is stored by then was announced before the ledger is read.
-        stored = call_each(self._client, [(shard, _ledger.versions_stored) for shard in shards])
-        in_use = self._on_first(_ledger.versions_in_use)
-        garbage = {
-            shard: frozenset(own - in_use) for shard, own in zip(shards, stored, strict=True)
-        }
-        call_each(
-            self._client,
-            [(shard, _ledger.drop_versions, own) for shard, own in garbage.items() if own],
-        )
+    def _drop(self, shards: Sequence[Shard], versions: frozenset[str]) -> None:
+        call_each(self._client, [(shard, _ledger.drop_versions, versions) for shard in shards])
+        if len(shards) == len(self.shards):
+            self._on_first(_ledger.forget, versions)
 
     def _try_to_sweep(self) -> None:
         """What stays is swept after the next write."""
         present = addresses_by_name(self._client)
         with suppress(Error):
-            self._sweep([shard for shard in self.shards if shard.worker in present])
+            if retired := frozenset(self._on_first(_ledger.read_durable)["retired"]):
+                self._drop([shard for shard in self.shards if shard.worker in present], retired)
 
 
 def _task(shard: Shard, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -243,17 +255,14 @@ def _task(shard: Shard, function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _schema_for(frame: Any) -> Any:
-    """A column of objects takes its type from the first partition, and is otherwise text."""
+    """Objects and categories take their type from the first partition, and are otherwise text."""
 
     def is_unknown(kind: Any) -> bool:
-        return bool(pa.types.is_null(getattr(kind, "value_type", kind)))
+        return bool(pa.types.is_null(kind) or pa.types.is_dictionary(kind))
 
-    schema = _frames.schema_of(frame._meta)
-    sample = (
-        _frames.schema_of(frame.partitions[0].compute())
-        if any(map(is_unknown, schema.types))
-        else schema
-    )
+    schema = sample = _frames.schema_of(frame._meta)
+    if any(map(is_unknown, schema.types)):
+        sample = _frames.schema_of(frame.partitions[0].compute())
     fields = []
     for name, kind in zip(schema.names, schema.types, strict=True):
         if is_unknown(kind):
@@ -262,7 +271,7 @@ def _schema_for(frame: Any) -> Any:
             kind = kind.value_type
         if pa.types.is_decimal(kind):
             kind = pa.decimal128(38, kind.scale)
-        fields.append((name, pa.large_string() if is_unknown(kind) else kind))
+        fields.append((name, pa.large_string() if pa.types.is_null(kind) else kind))
     return pa.schema(fields)
 
 
