@@ -1,5 +1,7 @@
 // Moving and lending the bytes of arrays, the same way for the CPU and for a GPU.
 
+#include <sys/mman.h>
+
 #include "access/checkpointer.hpp"
 #include "access/row_access.hpp"
 #include "access/transfer.hpp"
@@ -28,6 +30,13 @@ nb::object to_dlpack(nb::handle owner, std::uintptr_t address,
           bytes_at(address, 0).data(), shape.size(), shape.data(), owner, nullptr, {code, bits, 1},
           gpu ? nb::device::cuda::value : nb::device::cpu::value, gpu.value_or(0)),
       nb::rv_policy::reference);
+}
+
+/// For host memory that is about to be filled, where page faults take most of the time.
+void prefer_huge_pages(std::uintptr_t address, std::uint64_t bytes) {
+  const std::uint64_t first = round_up(address, 2_MiB);
+  const std::uint64_t end = round_down(address + bytes, 2_MiB);
+  if (first < end) madvise(bytes_at(first, 0).data(), end - first, MADV_HUGEPAGE);
 }
 
 Memory allocate_on(const Engine& engine, std::uint64_t bytes, std::string_view purpose) {
@@ -66,6 +75,7 @@ Owned<Transfer> start_write(const Engine& engine, const Owned<NewArray>& array,
 void bind_engine(nb::module_& module) {
   module.attr("any_stream") = kAnyStream;
   module.attr("no_stream") = kNoStream;
+  module.def("prefer_huge_pages", &prefer_huge_pages);
   module.def("gpu_count", &gpu_count, WithoutGil());
   module.def("gpu_of_address", &gpu_of_address, WithoutGil());
   module.def("to_dlpack", &to_dlpack<>);

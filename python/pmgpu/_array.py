@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from pmgpu import _native, _rows, _slices
 from pmgpu._attributes import Attributes, Change, StoredAttributes
-from pmgpu._buffers import allocate, borrow, empty, require_match
+from pmgpu._buffers import allocate, borrow, empty, empty_tensor, require_match
 from pmgpu._changes import Changes
 from pmgpu._dtypes import TYPES, numpy_dtype
 from pmgpu._edit import Edit, explaining_views
@@ -129,7 +129,7 @@ class Array(Stored[_native.Array], Queryable):
     def torch(self, device: Any = "cpu") -> Any:
         """A copy as a tensor."""
         torch = importlib.import_module("torch")
-        tensor = torch.empty(self._shape, dtype=getattr(torch, self._dtype), device=device)
+        tensor = empty_tensor(self._shape, getattr(torch, self._dtype), device)
         self.read_into(tensor)
         return tensor
 

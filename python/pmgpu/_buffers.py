@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -95,6 +96,13 @@ def empty(handle: Handle, gpu: int | None, shape: tuple[int, ...], dtype: str, w
     if gpu is None:
         return np.empty(shape, numpy_dtype(dtype))
     return allocate(handle, gpu, shape, dtype, what)
+
+
+def empty_tensor(shape: Sequence[int], dtype: Any, device: Any) -> Any:
+    tensor = sys.modules["torch"].empty(shape, dtype=dtype, device=device)
+    if tensor.is_cpu:
+        _native.prefer_huge_pages(tensor.data_ptr(), tensor.nbytes)
+    return tensor
 
 
 def moved_to(handle: Handle, gpu: int | None, buffer: Buffer) -> Buffer:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pmgpu import _native
-from pmgpu._buffers import Buffer, borrow, empty, is_tensor, require_match
+from pmgpu._buffers import Buffer, borrow, empty, empty_tensor, is_tensor, require_match
 from pmgpu._changes import checked_name
 from pmgpu._handle import Handle
 from pmgpu._options import whole_number
@@ -136,7 +136,7 @@ class Checkpoint:
             raise InvalidArgumentError(
                 f'there is no {place} for checkpoint {self.name!r}; pass another, as device="cpu"'
             )
-        return torch.empty(tensor["shape"], dtype=torch_dtype(tensor["dtype"]), device=place)
+        return empty_tensor(tensor["shape"], torch_dtype(tensor["dtype"]), place)
 
     def _fill(self, group: _native.Group, targets: list[tuple[str, Buffer]]) -> None:
         arrays = [(self._member(group, member), member, target) for member, target in targets]

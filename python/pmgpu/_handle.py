@@ -38,7 +38,8 @@ class Handle:
         _handles.add(self)
 
     def _start(self, native: _native.Namespace | None) -> None:
-        self._kept: weakref.WeakSet[Droppable] = weakref.WeakSet()
+        # A WeakSet runs Python code as it forgets, where Ctrl-C would be swallowed.
+        self._kept: set[weakref.ref[Droppable]] = set()
         self._keeping = threading.RLock()
         self._native = None if native is None else self._take(native)
         self._processors: dict[int | None, _native.Processor] = {}
@@ -85,7 +86,7 @@ class Handle:
         """For all that holds the namespace open: `close` ends it, whoever still refers to it."""
         with self._keeping:
             self.require_open()
-            self._kept.add(native)
+            self._kept.add(weakref.ref(native, self._kept.discard))
         return native
 
     @property
@@ -152,8 +153,9 @@ class Handle:
     def _forget(self) -> None:
         with self._keeping:
             self.closed = True
-        for native in list(self._kept):
-            native.drop()
+        for kept in self._kept.copy():
+            if (native := kept()) is not None:
+                native.drop()
         for held in (self._processors, self.savers, self.rows):
             held.clear()
 

@@ -196,12 +196,14 @@ def test_ctrl_c_at_any_line_leaves_a_store_whole_or_undone(in_transaction):
         with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
             with pmgpu.open(f"{folder}/data.pm", "a") as ns:
                 ns["x"] = [1]
-                error, stored_later = True, False
+                error, stored_later = KeyboardInterrupt(), False
                 with suppress(pmgpu.BusyError):
                     with ns.transaction() if in_transaction else nullcontext():
                         error = interrupted(line, partial(ns.__setitem__, "x", [2]))
                         ns["later"] = [3]
                     stored_later = True
+            # Until now its traceback has kept alive whatever it interrupted.
+            error = error and error.with_traceback(None)
             with pmgpu.open(f"{folder}/data.pm", "a") as ns:
                 assert list(ns) == (["later", "x"] if stored_later else ["x"])
                 assert ns["x"][0] in ((1, 2) if error else (2,))
