@@ -139,9 +139,10 @@ Report import_graph(const Arguments& args, const Console& console, Destination& 
 
 Report import_columnar(const Arguments& args, const Console& console, Destination& destination) {
   for (const auto& [flag, kind] : args.kind_flags) {
-    if (flag != "--append")
+    if (flag != "--append") {
       fail(Errc::invalid_argument, "{} is for CSV; Parquet and Arrow files have their own types",
            flag);
+    }
   }
   static_cast<void>(File::open(args.file, O_RDONLY | O_NONBLOCK));
   const std::optional<Table> before = destination.table_to_extend();

@@ -36,7 +36,7 @@ class Keywords {
   }
 
   void require_all_taken() const {
-    if (left_.size() == 0) return;
+    if (left_.empty()) return;
     fail(Errc::wrong_type, "{} is no option for {}; there are {}",
          quote(nb::str((*left_.begin()).first).c_str()), kind_, known_);
   }

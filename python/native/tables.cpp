@@ -49,9 +49,10 @@ class ColumnReader {
         cursor_(*Handles::state(table_), place_) {}
 
   ColumnArrays<StdVector> read(std::uint64_t first, std::uint64_t count) {
-    if (first > table_.rows() || count > table_.rows() - first)
+    if (first > table_.rows() || count > table_.rows() - first) {
       fail(Errc::invalid_argument, "table {} has only {} rows", quote(table_.name()),
            table_.rows());
+    }
     const bool is_text = table_.columns()[place_].type == ColumnType::string;
     std::vector<std::int64_t> words(is_text ? 1 : 0);
     std::vector<std::uint8_t> nulls(count);
