@@ -33,7 +33,7 @@ class LentViewTest : public MediumTest {
     return {cpu_, pretend_gpu()};
   }
 
-  std::optional<Namespace> ns_ = medium_.create();
+  std::unique_ptr<Namespace> ns_ = std::make_unique<Namespace>(medium_.create());
   Bytes x_ = random_bytes(3_MiB + 77, 1);
   std::shared_ptr<Processor> cpu_ = std::make_shared<CpuProcessor>(AccessOptions{});
 };
@@ -42,16 +42,16 @@ ON_ALL_MEDIA(LentViewTest);
 TEST_P(LentViewTest, AViewKeepsItsArrayAndLetsTheNextWriterIn) {
   for (const auto& processor : both()) {
     put(*ns_, "x", x_);
-    std::optional view = view_array(*processor, ns_->array("x"), {0, x_.size()});
+    const View view = view_array(*processor, ns_->array("x"), {0, x_.size()});
     ns_.reset();
-    ns_ = medium_.open(Mode::write);
+    ns_ = std::make_unique<Namespace>(medium_.open(Mode::write));
     EXPECT_FAILS(busy, "is mapped by a reader", ns_->edit("x"));
-    store_and_survive(*view);
+    store_and_survive(view);
     EXPECT_EQ(get(*ns_, "x"), x_);
 
     erase(*ns_, "x");
     for (std::uint64_t seed = 2; seed < 5; ++seed) put(*ns_, "y", random_bytes(x_.size(), seed));
-    EXPECT_EQ(seen_through(*view), x_);
+    EXPECT_EQ(seen_through(view), x_);
   }
 }
 
