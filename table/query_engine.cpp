@@ -24,7 +24,7 @@ QueryEngine::QueryEngine(std::unique_ptr<Source> source, const QueryText& text,
 }
 
 void QueryEngine::place_program() {
-  // A display's watchdog ends a kernel after a few seconds, and Ctrl-C waits for a window's end.
+  // A display's watchdog ends a kernel after a few seconds.
   const std::uint64_t unwatched =
       processor_->is_gpu() ? 8192 : std::max(1024U, 64 * thread_count());
   const std::uint64_t most_blocks = processor_->has_watchdog() ? 256 : unwatched;

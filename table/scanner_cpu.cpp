@@ -1,4 +1,5 @@
 #include "base/parallel.hpp"
+#include "base/stopwatch.hpp"
 #include "table/scanner.hpp"
 #include "table/vector_scan.hpp"
 
@@ -30,8 +31,21 @@ class CpuScanner final : public Scanner {
             .cache_bytes = 4_MiB,
             .scratch_bytes = VectorScan::slots_for(program) * sizeof(VectorScan::Slot)};
   }
+  // Ctrl-C is seen only between slices, and a block's cost depends on the query, so they are cut by
+  // time. Each worker goes on from where it stopped.
   void scan(const ScanJob& job) override {
-    parallel_for(job.workers, 1, [&, run = best_scan()](Word worker, Word) { run(job, worker); });
+    constexpr double kSliceSeconds = 0.05;
+    ScanJob slice = job;
+    for (slice.block_count = 0; slice.block_count < job.block_count;) {
+      slice.block_count =
+          std::min(job.block_count, slice.block_count + (job.workers * slice_blocks_));
+      const Stopwatch watch;
+      parallel_for(job.workers, 1,
+                   [&, run = best_scan()](Word worker, Word) { run(slice, worker); });
+      if (job.groups.status->wants_room != 0) return;
+      slice_blocks_ = watch.seconds() < kSliceSeconds ? std::min(2 * slice_blocks_, job.block_count)
+                                                      : (slice_blocks_ + 1) / 2;
+    }
   }
   void hand_in(const ScanJob& job) override {
     parallel_for(job.workers, 1, [&](Word worker, Word) { Notebook<1>(job, worker).hand_in(); });
@@ -41,6 +55,9 @@ class CpuScanner final : public Scanner {
       for (Word place = begin; place < end; ++place) larger.take_over(smaller, place);
     });
   }
+
+ private:
+  std::uint32_t slice_blocks_ = 1;  // for each worker
 };
 
 }  // namespace
