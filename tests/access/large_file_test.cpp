@@ -15,11 +15,7 @@ namespace pmgpu::test {
 namespace {
 
 /// What docs/api.md allows beyond the budgets.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr std::uint64_t kBeyondBudget = 1_GiB;
-#else
-constexpr std::uint64_t kBeyondBudget = 8_MiB;
-#endif
+constexpr std::uint64_t kBeyondBudget = 8_MiB + kSanitizerMemory;
 
 TEST(LargeFileTest, AStreamedSumEqualsTheMappedOneWithinTheBudget) {
   constexpr std::uint64_t kBudget = 6_MiB;

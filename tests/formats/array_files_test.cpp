@@ -171,9 +171,10 @@ TEST_F(ArrayFileTest, ALargeArrayTakesLittleMemory) {
   const std::string path = folder_.write("large.npy", npy_file("'>f8'", "(6000, 4000)", "", true));
   fs::resize_file(path, fs::file_size(path) + (6000 * 4000 * 8));
   Transaction transaction = ns_.begin();
-  EXPECT_LT(peak_memory_of([&] { ArrayFile(path).write(transaction, "x"); }), 64_MiB);
+  EXPECT_LT(peak_memory_of([&] { ArrayFile(path).write(transaction, "x"); }),
+            64_MiB + kSanitizerMemory);
   transaction.commit();
-  EXPECT_LT(peak_memory_of([&] { export_arrays(ns_, "x", path); }), 64_MiB);
+  EXPECT_LT(peak_memory_of([&] { export_arrays(ns_, "x", path); }), 64_MiB + kSanitizerMemory);
 }
 
 }  // namespace

@@ -39,6 +39,13 @@ class FileSizeLimit {
 /// Runs `body` in a forked child, and passes if no expectation failed there.
 testing::AssertionResult in_child(const std::function<void()>& body);
 
+/// What a sanitizer's shadow and quarantine may add to the peak.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr std::uint64_t kSanitizerMemory = 1_GiB;
+#else
+inline constexpr std::uint64_t kSanitizerMemory = 0;
+#endif
+
 /// How far `body` raises the resident memory of this process, at its peak.
 std::uint64_t peak_memory_of(const std::function<void()>& body);
 

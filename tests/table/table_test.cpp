@@ -229,7 +229,7 @@ TEST_F(TableTest, WritingStaysWithinItsBudget) {
   EXPECT_LT(peak_memory_of([&] {
               generate_lineitem(transaction, "t", {.rows = 1'000'000, .host_memory = 16_MiB});
             }),
-            32_MiB);
+            32_MiB + kSanitizerMemory);
   transaction.commit();
   EXPECT_EQ(Table(ns, "t").rows(), 1'000'000U);
 }
