@@ -17,7 +17,7 @@ using std::chrono::milliseconds;
 RingService::RingService(const Processor& processor, Settings settings)
     : settings_(std::move(settings)),
       numa_node_(processor.numa_node()),
-      host_patience_(std::clamp(processor.options().persist_timeout, milliseconds(1),
+      host_patience_(std::clamp(processor.options().stall_timeout, milliseconds(1),
                                 milliseconds(1'000'000'000))),
       kernel_patience_(processor.has_watchdog() ? std::min(host_patience_, milliseconds(1000))
                                                 : host_patience_),

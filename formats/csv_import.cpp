@@ -18,9 +18,9 @@ namespace {
 
 std::optional<std::int64_t> time_units(std::string_view text, const Column& column,
                                        DateOrder order) {
-  const auto moment = tables::parse_moment(text, order == DateOrder::year_first);
+  const auto moment = tables::parse_moment(text, order == DateOrder::ymd);
   if (!moment) return std::nullopt;
-  const auto day = order == DateOrder::month_first ? moment->month_first : moment->day_first;
+  const auto day = order == DateOrder::mdy ? moment->month_first : moment->day_first;
   if (day && column.type == ColumnType::timestamp) return moment->units(*day, column.scale);
   return moment->nanoseconds == 0 ? day : std::nullopt;
 }
@@ -118,7 +118,7 @@ class alignas(64) CsvColumn {
 };
 
 void require_valid(const CsvOptions& options) {
-  if (options.decimal_mark.value_or('.') != '.' && options.decimal_mark != ',') {
+  if (options.decimal.value_or('.') != '.' && options.decimal != ',') {
     fail(Errc::invalid_argument, "the decimal mark must be a point or a comma");
   }
   const char separator = options.separator.value_or(',');

@@ -119,7 +119,7 @@ class Surveyor {
   }
 
   [[nodiscard]] char decimal_mark_of(const ColumnTally& tally, const std::string& name) const {
-    if (options_.decimal_mark) return *options_.decimal_mark;
+    if (options_.decimal) return *options_.decimal;
     if (!tally.by_point.fits || !tally.by_comma.fits || tally.marked.line == 0)
       return tally.by_comma.fits && !tally.by_point.fits ? ',' : '.';
     if (has_decimal_points(tally)) return '.';
@@ -140,10 +140,10 @@ class Surveyor {
   [[nodiscard]] DateOrder date_order_of(const ColumnTally& tally, const std::string& name) const {
     if (options_.date_order != DateOrder::automatic) return options_.date_order;
     if (!tally.day_first || !tally.month_first || tally.turnable.line == 0) {
-      return tally.month_first ? DateOrder::month_first : DateOrder::day_first;
+      return tally.month_first ? DateOrder::mdy : DateOrder::dmy;
     }
     if (shows_day_first_ != shows_month_first_)
-      return shows_day_first_ ? DateOrder::day_first : DateOrder::month_first;
+      return shows_day_first_ ? DateOrder::dmy : DateOrder::mdy;
     refuse_csv_line(input_.name, tally.turnable.line,
                     fmt::format("in {}, in column {}, the day or the month could come first; pass "
                                 "--date-order dmy or --date-order mdy",

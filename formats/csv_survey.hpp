@@ -13,7 +13,7 @@ namespace pmgpu::detail {
 /// How to read a column's cells.
 struct CsvSpelling {
   char decimal_mark = '.';
-  DateOrder date_order = DateOrder::day_first;
+  DateOrder date_order = DateOrder::dmy;
 };
 
 struct CsvSurvey {

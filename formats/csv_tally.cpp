@@ -39,12 +39,11 @@ tables::Type NumberTally::type() const {
 }
 
 bool ColumnTally::add_number(std::string_view text, std::uint64_t line, const CsvOptions& options) {
-  const auto pointed = options.decimal_mark == ',' ? std::nullopt : read_number(text, '.');
+  const auto pointed = options.decimal == ',' ? std::nullopt : read_number(text, '.');
   auto with_comma = pointed;
   if (!pointed || pointed->has_mark) {
-    with_comma = options.decimal_mark == '.' || (pointed && !by_comma.fits)
-                     ? std::nullopt
-                     : read_number(text, ',');
+    with_comma = options.decimal == '.' || (pointed && !by_comma.fits) ? std::nullopt
+                                                                       : read_number(text, ',');
   }
   const auto take = [&](NumberTally& tally, const std::optional<CellNumber>& number) {
     tally.fits = tally.fits && number && (has_named_type || !number->is_code);
@@ -58,7 +57,7 @@ bool ColumnTally::add_number(std::string_view text, std::uint64_t line, const Cs
 }
 
 bool ColumnTally::add_time(std::string_view text, std::uint64_t line, DateOrder order) {
-  const auto moment = tables::parse_moment(text, order == DateOrder::year_first);
+  const auto moment = tables::parse_moment(text, order == DateOrder::ymd);
   day_first = day_first && moment && moment->day_first;
   month_first = month_first && moment && moment->month_first;
   if (!moment) return false;

@@ -18,8 +18,8 @@ DeclaredGraph::DeclaredGraph(GraphInput& input, std::string_view format)
          "--weight-column can only be none",
          quote(lines_.name()), format);
   }
-  if (options.ids == IdKind::text || !options.vertices_file.empty() ||
-      !options.source_column.empty() || !options.target_column.empty()) {
+  if (options.ids == IdKind::text || !options.vertices.empty() || !options.source_column.empty() ||
+      !options.target_column.empty()) {
     fail(Errc::invalid_argument,
          "{} is a {} file, whose vertices are 1 to n; it takes no names, vertex file or choice of "
          "columns",

@@ -119,10 +119,10 @@ class GraphExporter {
 ExportedGraph export_graph(const Graph& graph, const std::filesystem::path& file,
                            const GraphExportOptions& options) {
   ExportedGraph result{.format = export_format(file, options.format)};
-  const bool lists_vertices = !options.vertices_file.empty();
+  const bool lists_vertices = !options.vertices.empty();
   if (lists_vertices) {
-    require_safe_output(options.vertices_file);
-    if (weakly_canonical(absolute(file)) == weakly_canonical(absolute(options.vertices_file))) {
+    require_safe_output(options.vertices);
+    if (weakly_canonical(absolute(file)) == weakly_canonical(absolute(options.vertices))) {
       fail(Errc::invalid_argument, "the edges and the vertices need a file each");
     }
   }
@@ -132,7 +132,7 @@ ExportedGraph export_graph(const Graph& graph, const std::filesystem::path& file
                            : exporter.write_list(result.format == "csv" ? ',' : kBlanks);
   const std::uint64_t isolated = graph.vertices() - connected_vertices(graph);
   if (lists_vertices) {
-    exporter.write_vertices(options.vertices_file);
+    exporter.write_vertices(options.vertices);
   } else if (is_matrix && !exporter.is_numbered_from_one()) {
     result.warnings.emplace_back(
         "Matrix Market numbers the vertices from 1, in the order of their ids; pass "

@@ -51,14 +51,14 @@ Reader reader_of(std::string_view format) {
 }  // namespace
 
 ImportedGraph read_graph(const std::filesystem::path& file, const GraphImportOptions& options) {
-  if (file == "-" && options.vertices_file == "-") {
+  if (file == "-" && options.vertices == "-") {
     fail(Errc::invalid_argument, "the edges and the vertices cannot both come from standard input");
   }
   // A missing file should not wait for the edges. Opening it would spoil a named pipe.
   std::error_code ignored;
-  const bool has_vertices = !options.vertices_file.empty();
-  if (has_vertices && options.vertices_file != "-" && !exists(options.vertices_file, ignored)) {
-    fail_system(ENOENT, "open", options.vertices_file.string());
+  const bool has_vertices = !options.vertices.empty();
+  if (has_vertices && options.vertices != "-" && !exists(options.vertices, ignored)) {
+    fail_system(ENOENT, "open", options.vertices.string());
   }
 
   GraphInput input(file, options);
@@ -71,7 +71,7 @@ ImportedGraph read_graph(const std::filesystem::path& file, const GraphImportOpt
   }
   reader_of(options.format.empty() ? graph_format_of(file, input.lines().first_lines())
                                    : options.format)(input);
-  if (has_vertices) read_vertex_list(options.vertices_file, input);
+  if (has_vertices) read_vertex_list(options.vertices, input);
 
   ImportedGraph graph = input.finish();
   const auto beside = std::filesystem::path(file).replace_extension(".v");

@@ -65,7 +65,7 @@ struct Arguments {
 
   /// For data, so that the report goes to standard error.
   [[nodiscard]] bool uses_standard_output() const {
-    return output == "-" || exporting.vertices_file == "-";
+    return output == "-" || exporting.vertices == "-";
   }
 };
 

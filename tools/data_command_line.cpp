@@ -21,7 +21,7 @@ void add_graph_file_flags(CLI::App& command, GraphImportOptions& import) {
   command.option_defaults()->group(kForGraphs);
   command.add_flag_callback(
       "--undirected", [&import] { import.writer.directed = false; }, "Edges go both ways");
-  add_file(command, "--vertices", import.vertices_file, "More vertices, one a line");
+  add_file(command, "--vertices", import.vertices, "More vertices, one a line");
   add_choice(command, "--ids", import.ids,
              {{"auto", IdKind::automatic}, {"integer", IdKind::integer}, {"text", IdKind::text}},
              "Whether an edge list has numbers or names");
@@ -67,14 +67,14 @@ void add_table_file_flags(CLI::App& command, Arguments& args) {
              [&csv](const std::string& text) { csv.nulls.push_back(text); })
       ->trigger_on_parse()
       ->type_name("TEXT");
-  add_choice(command, "--decimal", csv.decimal_mark,
+  add_choice(command, "--decimal", csv.decimal,
              {{"auto", std::nullopt}, {"point", '.'}, {"comma", ','}},
              "What stands before decimals");
   add_choice(command, "--date-order", csv.date_order,
              {{"auto", DateOrder::automatic},
-              {"dmy", DateOrder::day_first},
-              {"mdy", DateOrder::month_first},
-              {"ymd", DateOrder::year_first}},
+              {"dmy", DateOrder::dmy},
+              {"mdy", DateOrder::mdy},
+              {"ymd", DateOrder::ymd}},
              "How to read 01/02/03");
   command
       .add_option("--encoding", csv.encoding,
@@ -159,7 +159,7 @@ void add_export(CLI::App& app, Arguments& args) {
   command.add_option("--format", args.exporting.format,
                      "csv, npy, safetensors, edgelist or mtx; in the Python package also parquet "
                      "and arrow (default: told from FILE)");
-  add_file(command, "--vertices", args.exporting.vertices_file,
+  add_file(command, "--vertices", args.exporting.vertices,
            "List all of a graph's vertices there too");
 }
 

@@ -284,7 +284,7 @@ Report run_export(const Arguments& args, const Console& console) {
   Report written;
   if (kind == Graph::kKind) {
     written = export_stored_graph(args, console, Graph(ns, args.name));
-  } else if (!args.exporting.vertices_file.empty()) {
+  } else if (!args.exporting.vertices.empty()) {
     fail(Errc::invalid_argument, "--vertices is for graphs, and {} is none", quote(args.name));
   } else {
     written = kind == Table::kKind ? export_stored_table(args, console, Table(ns, args.name))

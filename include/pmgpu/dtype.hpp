@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#error "pmgpu needs C++20; in CMake, set CMAKE_CUDA_STANDARD to 20 or leave it unset"
+#endif
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>

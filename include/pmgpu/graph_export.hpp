@@ -14,7 +14,7 @@ struct GraphExportOptions {
   /// "edgelist", "csv" or "mtx". Empty tells it from the extension.
   std::string format;
   /// Where to list all vertices too, one a line, in the order of Graph::ids().
-  std::filesystem::path vertices_file;
+  std::filesystem::path vertices;
   Progress progress;
 };
 

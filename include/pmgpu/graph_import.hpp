@@ -27,8 +27,8 @@ struct GraphImportOptions {
   /// "target", or else the first two.
   std::string source_column;
   std::string target_column;
-  /// More vertices, one a line. Not for formats whose vertices are 1 to n.
-  std::filesystem::path vertices_file;
+  /// A file of more vertices, one a line. Not for formats whose vertices are 1 to n.
+  std::filesystem::path vertices;
   /// These three are for edge lists, and are told from the first lines unless given.
   IdKind ids = IdKind::automatic;
   std::optional<bool> header;

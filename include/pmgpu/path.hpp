@@ -53,7 +53,7 @@ struct AccessOptions {
   Verify verify = Verify::yes;
   /// How long a kernel waits for a host that makes no progress on its persists or pages. On a GPU
   /// with a display watchdog it is a second at most.
-  std::chrono::milliseconds persist_timeout = std::chrono::seconds(30);
+  std::chrono::milliseconds stall_timeout = std::chrono::seconds(30);
 };
 
 }  // namespace pmgpu

@@ -13,7 +13,7 @@
 
 namespace pmgpu {
 
-enum class DateOrder { automatic, day_first, month_first, year_first };
+enum class DateOrder { automatic, dmy, mdy, ymd };
 
 /// What is not given is told from the file; where that is ambiguous, the error names the option.
 struct CsvOptions {
@@ -24,8 +24,8 @@ struct CsvOptions {
   std::optional<std::uint64_t> skip_rows;
   /// A name that iconv knows.
   std::string encoding;
-  /// A point or a comma.
-  std::optional<char> decimal_mark;
+  /// The mark: a point or a comma.
+  std::optional<char> decimal;
   DateOrder date_order = DateOrder::automatic;
   /// More spellings of null.
   std::vector<std::string> nulls;

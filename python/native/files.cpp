@@ -61,7 +61,7 @@ Warnings import_graph_file(const Owned<ImportTarget>& target, const FilePath& fi
       .writer = {true, target->host_memory, target->temp_dir, polling_progress()}};
   Keywords keywords(given, "a graph");
   keywords.take("directed", options.writer.directed);
-  keywords.take("vertices", options.vertices_file);
+  keywords.take("vertices", options.vertices);
   keywords.take("source_column", options.source_column);
   keywords.take("target_column", options.target_column);
   keywords.take("weight_column", options.weight_column);
@@ -94,11 +94,9 @@ Warnings import_csv_file(const Owned<ImportTarget>& target, const FilePath& file
   keywords.take("keep_empty_rows", options.keep_empty_rows);
   keywords.take("keep_na", options.keep_na);
   keywords.take("quoted_text", options.quoted_text);
-  keywords.take_choice("decimal", options.decimal_mark, {{"point", '.'}, {"comma", ','}});
+  keywords.take_choice("decimal", options.decimal, {{"point", '.'}, {"comma", ','}});
   keywords.take_choice("date_order", options.date_order,
-                       {{"dmy", DateOrder::day_first},
-                        {"mdy", DateOrder::month_first},
-                        {"ymd", DateOrder::year_first}});
+                       {{"dmy", DateOrder::dmy}, {"mdy", DateOrder::mdy}, {"ymd", DateOrder::ymd}});
   keywords.require_all_taken();
   for (const auto& [column, type] : types) options.types[column] = column_type_named(type);
   return interruptibly([&] {

@@ -251,7 +251,7 @@ TEST_F(PagedFileTest, TheRingGoesRoundMoreThanTwice) {
 }
 
 TEST_F(PagedFileTest, WaitsEndWithinABound) {
-  const auto gpu = pretend_gpu({.persist_timeout = std::chrono::milliseconds(100)});
+  const auto gpu = pretend_gpu({.stall_timeout = std::chrono::milliseconds(100)});
   const Stopwatch watch;
   for (const bool overwritten : {false, true}) {
     PagedArray paged(gpu, kByteType, ns_.array("x"), kOneSet);

@@ -103,7 +103,7 @@ class PersistRing : public testing::TestWithParam<Hardware> {
  protected:
   void open(std::uint64_t bytes, milliseconds timeout = std::chrono::minutes(1)) {
     put(ns_, "x", Bytes(bytes));
-    map_ = map_edit(pretend_gpu({.path = lab_.path(), .persist_timeout = timeout}), ns_.edit("x"));
+    map_ = map_edit(pretend_gpu({.path = lab_.path(), .stall_timeout = timeout}), ns_.edit("x"));
   }
 
   [[nodiscard]] bool all_is_durable() const {

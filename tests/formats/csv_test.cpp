@@ -148,13 +148,13 @@ TEST_F(CsvTest, WhatIsAmbiguousNamesTheFlagThatSettlesIt) {
                "line 2: in '01/02/03', in column 'a', the day or the month could come first; pass "
                "--date-order",
                column({"01/02/03"}));
-  EXPECT_EQ(column({"01/02/03"}, {.date_order = DateOrder::day_first}), "date 2003-02-01");
-  EXPECT_EQ(column({"01/02/03"}, {.date_order = DateOrder::month_first}), "date 2003-01-02");
-  EXPECT_EQ(column({"01/02/03"}, {.date_order = DateOrder::year_first}), "date 2001-02-03");
+  EXPECT_EQ(column({"01/02/03"}, {.date_order = DateOrder::dmy}), "date 2003-02-01");
+  EXPECT_EQ(column({"01/02/03"}, {.date_order = DateOrder::mdy}), "date 2003-01-02");
+  EXPECT_EQ(column({"01/02/03"}, {.date_order = DateOrder::ymd}), "date 2001-02-03");
   EXPECT_FAILS(bad_input, "--decimal", column({"1,234"}));
   EXPECT_FAILS(bad_input, "--decimal", column({"1.234"}, {}, ';'));
-  EXPECT_EQ(column({"1,234"}, {.decimal_mark = '.'}), "int64 1234");
-  EXPECT_EQ(column({"1,234"}, {.decimal_mark = ','}), "decimal(3) 1.234");
+  EXPECT_EQ(column({"1,234"}, {.decimal = '.'}), "int64 1234");
+  EXPECT_EQ(column({"1,234"}, {.decimal = ','}), "decimal(3) 1.234");
   EXPECT_EQ(read("a;b\n1.234;0,5\n").at(1), "1234|0.5");
   EXPECT_FAILS(bad_input, "--header yes or --header no", read("x,1\ny,2\n"));
   EXPECT_EQ(read("x,1\n", {.header = false}), (Lines{"column1:string|column2:int64", "x|1"}));

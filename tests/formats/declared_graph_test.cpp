@@ -51,7 +51,7 @@ TEST_F(DeclaredGraphTest, Dimacs) {
   EXPECT_EQ(read("p tw 4 2\n1 2\n2 4\n", {}, "a.gr"), unweighted_);
   EXPECT_FAILS(unsupported_format, "'aux'", read("p aux sp co 1\nv 1 -7 4\n"));
   EXPECT_FAILS(invalid_argument, "1 to n",
-               read("p sp 1 0\n", {.vertices_file = folder_.write("v", "7")}));
+               read("p sp 1 0\n", {.vertices = folder_.write("v", "7")}));
   EXPECT_FAILS(unsupported_format, "'cnf'", read("p cnf 1 1\n1 0\n"));
   expect_refused("a.gr", {{"p sp 2 2\na 1 2 1\n", "line 1: the header declares 2 edges"},
                           {"p sp 2 1\na 1 3 1\n", "line 2: there is no vertex 3"},

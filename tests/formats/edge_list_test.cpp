@@ -184,11 +184,10 @@ TEST_F(EdgeListTest, CompressedFilesReadWholeOrNotAtAll) {
 
 TEST_F(EdgeListTest, AVertexFileAddsIsolatedVertices) {
   const Adjacency expected{{1, {{2, 0}}}, {2, {}}, {9, {}}};
-  EXPECT_EQ(read("1 2\n", {.vertices_file = folder_.write("v", "id,name\r\n9,x\r\n\r\n1,y\r\n")}),
+  EXPECT_EQ(read("1 2\n", {.vertices = folder_.write("v", "id,name\r\n9,x\r\n\r\n1,y\r\n")}),
             expected);
-  EXPECT_EQ(read("1 2\n", {.vertices_file = folder_.write("v", ",id\n0,9\n")}), expected);
-  EXPECT_FAILS(bad_input, "line 2: 'x'",
-               read("1 2\n", {.vertices_file = folder_.write("v", "9\nx\n")}));
+  EXPECT_EQ(read("1 2\n", {.vertices = folder_.write("v", ",id\n0,9\n")}), expected);
+  EXPECT_FAILS(bad_input, "line 2: 'x'", read("1 2\n", {.vertices = folder_.write("v", "9\nx\n")}));
 }
 
 }  // namespace

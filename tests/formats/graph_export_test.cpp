@@ -8,12 +8,12 @@ namespace {
 class GraphExportTest : public GraphFileTest {
  protected:
   Graph there_and_back(const Graph& graph, const std::string& name) {
-    export_graph(graph, folder_ / name, {.vertices_file = folder_ / "vertices"});
+    export_graph(graph, folder_ / name, {.vertices = folder_ / "vertices"});
     const bool could_be_number =
         graph.named() && std::ranges::any_of(graph.names(), [](const auto& text) {
           return std::isdigit(static_cast<unsigned char>(text[0])) != 0;
         });
-    return import(folder_ / name, {.vertices_file = folder_ / "vertices",
+    return import(folder_ / name, {.vertices = folder_ / "vertices",
                                    .ids = could_be_number ? IdKind::text : IdKind::automatic});
   }
   std::string exported(const Graph& graph, const std::string& name) {
@@ -96,7 +96,7 @@ TEST(GraphExport, AFailureLeavesTheOldFile) {
   EXPECT_FAILS(unsupported_format, ".mtx", export_graph(graph, folder / "g.npy"));
   EXPECT_FAILS(already_exists, "would destroy",
                export_graph(graph, medium.path(), {.format = "csv"}));
-  EXPECT_FAILS(invalid_argument, "a file each", export_graph(graph, file, {.vertices_file = file}));
+  EXPECT_FAILS(invalid_argument, "a file each", export_graph(graph, file, {.vertices = file}));
   medium.flip(record_of(graph.group().array("out.lists")).data_offset);
   EXPECT_FAILS(damaged, "'g/out.lists'", export_graph(graph, file));
   EXPECT_EQ(read_file(file), "old");

@@ -148,7 +148,7 @@ TEST_F(NamedEdgesTest, AVertexFileAddsNames) {
   for (const char* text :
        {"New York, NY\na\n", "Id,Label\n\"New York, NY\",x\na,z\n", "node_id;n\nNew York, NY;1\n",
         "personId:ID\tage\nNew York, NY\t3\n", "\"\",\"x\"\n\"1\",\"New York, NY\"\n"}) {
-    EXPECT_EQ(read_names("a b\n", {.vertices_file = folder_.write("v", text)}), expected) << text;
+    EXPECT_EQ(read_names("a b\n", {.vertices = folder_.write("v", text)}), expected) << text;
   }
 }
 

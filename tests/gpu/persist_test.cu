@@ -126,8 +126,7 @@ class GpuRingTest : public testing::TestWithParam<Hardware> {
 
   EditMap<std::uint8_t> open(std::uint64_t bytes, milliseconds timeout = std::chrono::seconds(30)) {
     put(ns_, "x", Bytes(bytes));
-    return Gpu(0, {.path = lab_.path(), .persist_timeout = timeout})
-        .map<std::uint8_t>(ns_.edit("x"));
+    return Gpu(0, {.path = lab_.path(), .stall_timeout = timeout}).map<std::uint8_t>(ns_.edit("x"));
   }
 
   /// 131,072 warps, and then more threads at once than the ring has slots.

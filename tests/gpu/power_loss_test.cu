@@ -60,7 +60,7 @@ class GpuPowerLoss : public testing::TestWithParam<Hardware> {
   }
 
   [[nodiscard]] Gpu gpu() const {
-    return Gpu(0, {.path = lab_.path(), .persist_timeout = std::chrono::minutes(2)});
+    return Gpu(0, {.path = lab_.path(), .stall_timeout = std::chrono::minutes(2)});
   }
 
   /// For a kernel to say what it was told is durable, while it runs.

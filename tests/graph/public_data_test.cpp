@@ -138,9 +138,9 @@ TEST_P(PublicDataTest, Graphalytics) {
   ASSERT_FALSE(cases("graphalytics").empty());
   for (const auto& entry : cases("graphalytics")) {
     SCOPED_TRACE(file(entry, "expected_file"));
-    const Graph graph =
-        import(file(entry, "edges_file"), {.vertices_file = file(entry, "vertices_file"),
-                                           .writer = {.directed = entry.at("directed")}});
+    const Graph graph = import(
+        file(entry, "edges_file"),
+        {.vertices = file(entry, "vertices_file"), .writer = {.directed = entry.at("directed")}});
     const VertexValues values = compute(graph, entry.at("algorithm"), entry.at("params"));
     write_values(folder / "values", graph, values);
     const auto found = values_in(folder / "values");
