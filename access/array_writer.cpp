@@ -80,14 +80,8 @@ void ArrayWriter::write_fragment(Lane& lane, Extent fragment, const std::byte* s
 }
 
 void ArrayWriter::write_into_map(Extent piece, const std::byte* source) const {
-  const auto copier = processor_->make_copier();
-  // A copy must not cross from one chunk of a registration into the next.
-  for (std::uint64_t at = piece.offset; at < piece.end();) {
-    const std::uint64_t end = std::min(piece.end(), round_down(at, 1_GiB) + 1_GiB);
-    const Copy copy{source + (at - piece.offset), map_->data() + at, end - at};
-    copier->copy({&copy, 1});
-    at = end;
-  }
+  processor_->make_copier()->copy_with_map({source, map_->data() + piece.offset, piece.bytes},
+                                           piece.offset);
 }
 
 void ArrayWriter::close() { map_ ? map_->close() : claim_->close(); }

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/copy.hpp"
+#include "base/sizes.hpp"
 
 namespace pmgpu::detail {
 
@@ -26,6 +27,17 @@ class Copier {
   virtual void download(const std::byte* source, std::span<std::byte> target) = 0;
   /// Of whole blocks. With no sums it only waits.
   virtual void checksum(const std::byte* blocks, std::span<std::uint32_t> sums) = 0;
+
+  /// One end lies `offset` bytes into a map. A copy must not cross from one chunk of its
+  /// registration into the next.
+  void copy_with_map(const Copy& whole, std::uint64_t offset) {
+    for (std::uint64_t done = 0; done < whole.bytes;) {
+      const std::uint64_t bytes = std::min(whole.bytes - done, 1_GiB - ((offset + done) % 1_GiB));
+      const Copy part{whole.source + done, whole.target + done, bytes};
+      copy({&part, 1});
+      done += bytes;
+    }
+  }
 
   /// For a library that queues work itself: the CUDA stream, and a guard that keeps its context
   /// current on this thread.

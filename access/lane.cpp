@@ -30,11 +30,11 @@ class StagedLane final : public Lane {
 
 }  // namespace
 
-void Lane::keep_buffer_for_good() const {
+void keep_for_good(const Address& buffer) {
   static std::mutex mutex;
   static auto* const kKept = new std::vector<Address>;
   const std::scoped_lock guard(mutex);
-  kKept->push_back(buffer_);
+  kKept->push_back(buffer);
 }
 
 LaneShape shape_lanes(const Budget& budget, std::uint64_t unit) {

@@ -10,6 +10,9 @@
 
 namespace pmgpu::detail {
 
+/// For a buffer in which a request that was given up could still land.
+void keep_for_good(const Address& buffer);
+
 /// A buffer that blocks pass through between a medium and a processor, for one thread at a time.
 /// Extents are whole blocks of the medium. Failures of the medium are IoError.
 class Lane {
@@ -31,7 +34,7 @@ class Lane {
   virtual IoTally store(Medium& medium, Extent extent, std::span<std::uint32_t> sums) = 0;
 
  protected:
-  void keep_buffer_for_good() const;
+  void keep_buffer_for_good() const { keep_for_good(buffer_); }
 
  private:
   Address buffer_;

@@ -1,7 +1,8 @@
 #include "bench/edited_array.hpp"
+#include "bench/gpu_rows.hpp"
 #include "bench/kernels.hpp"
 #include "bench/random_words.hpp"
-#include "bench/rows.hpp"
+#include "bench/timing.hpp"
 #include "bench/write_kernels.hpp"
 
 namespace pmgpu::bench {
@@ -10,9 +11,9 @@ using namespace detail;
 
 Result run_batch_sparse(const Settings& settings) {
   constexpr std::uint64_t kSeed = 1;
-  const std::uint64_t words = bytes_for(settings) / sizeof(Word);
+  const std::uint64_t words = settings.sizes.pmem_bytes / sizeof(Word);
   const std::uint64_t count = words / 1000;
-  EditedArray<Word> edited(settings.pmem, bytes_for(settings));
+  EditedArray<Word> edited(settings.pmem, settings.sizes.pmem_bytes);
   const GpuBuffer<Word> on_gpu(words);
   fill_random(on_gpu.span(), kSeed);
   Batch batch(edited.gpu, edited.space.ns());
@@ -44,8 +45,10 @@ Result run_batch_sparse(const Settings& settings) {
   Result result = duration(open, 1e3, "ms", "copy it all out, flush overlapped");
   result.verified =
       edited.wrong.front() == 0 && edited.array().sealed() && holds_words(edited.array(), expected);
-  result.details = {
-      {"updates", count}, {"sealed_ms", sealed * 1e3}, {"sealed_ratio", open.baseline / sealed}};
+  result.details = {{"bytes", words * sizeof(Word)},
+                    {"updates", count},
+                    {"sealed_ms", sealed * 1e3},
+                    {"sealed_ratio", open.baseline / sealed}};
   return result;
 }
 

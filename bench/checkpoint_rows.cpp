@@ -6,10 +6,11 @@
 
 #include "base/stopwatch.hpp"
 #include "bench/gpu_buffer.hpp"
+#include "bench/gpu_rows.hpp"
 #include "bench/kernels.hpp"
 #include "bench/pinned_copy.hpp"
 #include "bench/random_words.hpp"
-#include "bench/rows.hpp"
+#include "bench/timing.hpp"
 #include "bench/workspace.hpp"
 #include "bench/write_kernels.hpp"
 
@@ -17,8 +18,10 @@ namespace pmgpu::bench {
 
 using namespace detail;
 
+namespace {
+
 Result run_checkpoint(const Settings& settings, unsigned percent_changed) {
-  const std::uint64_t bytes = bytes_for(settings);
+  const std::uint64_t bytes = settings.sizes.pmem_bytes;
   const Gpu gpu(0, {.path = Path::mapped});
   const GpuBuffer<Word> words(bytes / sizeof(Word));
   Workspace space(settings.pmem);
@@ -72,5 +75,10 @@ Result run_checkpoint(const Settings& settings, unsigned percent_changed) {
                   [&](std::uint64_t i) { return random_at(seeds[i / kTileWords], i); });
   return result;
 }
+
+}  // namespace
+
+Result run_checkpoint_full(const Settings& settings) { return run_checkpoint(settings, 100); }
+Result run_checkpoint_delta(const Settings& settings) { return run_checkpoint(settings, 1); }
 
 }  // namespace pmgpu::bench

@@ -1,9 +1,9 @@
 #include "bench/cufile_baseline.hpp"
 
-#include <cuda_runtime_api.h>
-
 #include "base/error.hpp"
 #ifdef PMGPU_HAS_CUFILE
+#include <cuda_runtime_api.h>
+
 #include "nvme/cufile_channel.hpp"
 #endif
 

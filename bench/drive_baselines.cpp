@@ -10,6 +10,7 @@
 #include "base/mapping.hpp"
 #include "base/random.hpp"
 #include "base/stopwatch.hpp"
+#include "bench/random_words.hpp"
 #include "nvme/uring.hpp"
 
 namespace pmgpu::bench {
@@ -75,9 +76,7 @@ void spread_over_threads(unsigned threads, std::uint64_t size, std::uint64_t byt
 std::vector<Contender> direct_io_contenders(const File& file, std::uint64_t offset,
                                             Mode direction) {
   const auto memory = Mapping::anonymous(128_MiB);
-  auto* const words = reinterpret_cast<std::uint64_t*>(memory->bytes().data());
-  for (std::uint64_t i = 0; i < memory->bytes().size() / sizeof *words; ++i)
-    words[i] = random_at(1, i);
+  fill_random_on_host(words_at(memory->bytes().data(), memory->bytes().size()), 1);
 
   std::vector<Contender> all;
   const auto add = [&](std::string_view kind, Setting setting,

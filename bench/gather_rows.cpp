@@ -11,9 +11,10 @@
 #include "bench/drive_baselines.hpp"
 #include "bench/gather_kernels.hpp"
 #include "bench/gpu_buffer.hpp"
+#include "bench/gpu_rows.hpp"
 #include "bench/kernels.hpp"
 #include "bench/random_words.hpp"
-#include "bench/rows.hpp"
+#include "bench/timing.hpp"
 #include "bench/workspace.hpp"
 #include "store/handles.hpp"
 #include "store/stored_array.hpp"
@@ -57,9 +58,9 @@ class RandomReads {
   static constexpr std::uint64_t kColumns = 512 / sizeof(Word);
 
   explicit RandomReads(const Settings& settings)
-      : space_(settings.disk), order_(bytes_for(settings) / kBlockBytes) {
+      : space_(settings.disk), order_(settings.sizes.random_read_bytes / kBlockBytes) {
     space_.require_on_disk();
-    store_table(space_, bytes_for(settings), kColumns);
+    store_table(space_, settings.sizes.random_read_bytes, kColumns);
     std::iota(order_.begin(), order_.end(), 0);
     std::shuffle(order_.begin(), order_.end(), std::mt19937_64(order_.size()));
   }
@@ -110,8 +111,9 @@ class RandomReads {
 Result run_gather_rows(const Settings& settings) {
   constexpr std::uint64_t kColumns = 128 / sizeof(Word);
   const Gpu gpu(0, {.path = Path::mapped});
-  const std::uint64_t bytes = settings.quick ? 2_GiB : 32_GiB;
-  std::vector<std::uint64_t> picked(settings.quick ? 1U << 20U : 1U << 22U);
+  const std::uint64_t bytes = settings.sizes.gather_bytes;
+  // Repeats cost a gather nothing, so few rows of a smaller array are picked.
+  std::vector<std::uint64_t> picked(std::min<std::uint64_t>(1U << 22U, bytes / 128 / 16));
   for (std::size_t i = 0; i < picked.size(); ++i) picked[i] = random_at(2, i) % (bytes / 128);
   const GpuBuffer<std::uint64_t> indices(picked.size());
   indices.upload(picked);
@@ -142,7 +144,6 @@ Result run_gather_rows(const Settings& settings) {
 }
 
 Result run_gather_disk(const Settings& settings) {
-  static_cast<void>(Gpu());  // before the file is made
   RandomReads reads(settings);
   const Gpu gpu(0, reads.options());
   Rows<Word> rows(gpu, reads.array());
@@ -164,7 +165,6 @@ Result run_gather_disk(const Settings& settings) {
 }
 
 Result run_gather_paged(const Settings& settings) {
-  static_cast<void>(Gpu());  // before the file is made
   RandomReads reads(settings);
   const Gpu gpu(0, reads.options());
   const Paged<Word> words(gpu, reads.array());

@@ -1,14 +1,15 @@
+#include "bench/kernels.hpp"
 #include "bench/pinned_copy.hpp"
-#include "bench/rows.hpp"
+#include "bench/target.hpp"
 
 namespace pmgpu::bench {
 
-Target gpu_target(const Settings& settings) {
+Target gpu_target() {
   const auto raw_pass = [](std::uint64_t bytes) {
     return [copy = std::make_shared<PinnedCopy>(bytes)] { copy->to_gpu(); };
   };
-  return {On::gpu, settings.quick ? 22U : 26U, raw_pass, checks_on_gpu,
-          settings.quick ? 20'000'000U : 600'000'000U};
+  const auto fill = [](std::span<Word> words, std::uint64_t seed) { fill_random(words, seed); };
+  return {On::gpu, raw_pass, checks_on_gpu, fill, sum_words, load_words};
 }
 
 }  // namespace pmgpu::bench

@@ -19,12 +19,12 @@ using namespace detail;
 GraphRig::GraphRig(const Settings& settings, const Target& target, GraphModel model, Lists lists)
     : settings_(settings),
       lists_(lists),
-      options_{
-          .model = model,
-          .scale = target.scale - (model == GraphModel::grid ? 2 : 0),
-          .weighted = lists == Lists::weighted,
-          .run = {.on = target.on, .access = {.gpu_memory = std::uint64_t{32} << target.scale}},
-          .temp_dir = settings.disk},
+      options_{.model = model,
+               .scale = settings.sizes.graph_scale - (model == GraphModel::grid ? 2 : 0),
+               .weighted = lists == Lists::weighted,
+               .run = {.on = target.on,
+                       .access = {.gpu_memory = std::uint64_t{32} << settings.sizes.graph_scale}},
+               .temp_dir = settings.disk},
       pmem_(settings.pmem),
       build_seconds_(build(pmem_)),
       graph_(pmem_.ns(), pmem_.object()) {}

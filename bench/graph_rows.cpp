@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/stopwatch.hpp"
+#include "bench/timing.hpp"
 #include "graph/vertex_lookup.hpp"
 
 namespace pmgpu::bench {
@@ -62,7 +63,7 @@ Result time_runs(const GraphAlgorithm& algorithm, std::size_t runs,
           .baseline = baseline.name,
           .baseline_value = 1e3 * other,
           .ratio = other / own,
-          .details = {{"gpu_memory_used", algorithm.memory_used()},
+          .details = {{"memory_used", algorithm.memory_used()},
                       {"bytes_read_per_run", bytes_read / runs}}};
 }
 

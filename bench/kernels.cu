@@ -41,33 +41,33 @@ __global__ void sum_kernel(const ulonglong2* pairs, std::uint64_t count) {
   add_warp_sum(result, sum);
 }
 
-/// Zeroes the result, launches, and waits for it.
-template <class Launch>
-std::uint64_t result_of(const Launch& launch) {
-  std::uint64_t value = 0;
-  check_cuda(cudaMemcpyToSymbol(result, &value, sizeof value), "reset a result");
-  launch();
+void finish_kernel() {
   check_cuda(cudaGetLastError(), "launch a kernel");
-  check_cuda(cudaMemcpyFromSymbol(&value, result, sizeof value), "run a kernel");
-  return value;
+  check_cuda(cudaStreamSynchronize(nullptr), "run a kernel");
 }
 
 }  // namespace
 
 void fill_random(std::span<std::uint64_t> words, std::uint64_t seed, std::uint64_t first) {
   const std::uint64_t pairs = words.size() / 2;
-  result_of([&] {
-    fill_kernel<<<grid_for(pairs), kThreads>>>(reinterpret_cast<ulonglong2*>(words.data()), pairs,
-                                               seed, first);
-  });
+  fill_kernel<<<grid_for(pairs), kThreads>>>(reinterpret_cast<ulonglong2*>(words.data()), pairs,
+                                             seed, first);
+  finish_kernel();
+}
+
+void load_words(std::span<const std::uint64_t> words) {
+  const std::uint64_t pairs = words.size() / 2;
+  sum_kernel<<<grid_for(pairs), kThreads>>>(reinterpret_cast<const ulonglong2*>(words.data()),
+                                            pairs);
+  finish_kernel();
 }
 
 std::uint64_t sum_words(std::span<const std::uint64_t> words) {
-  const std::uint64_t pairs = words.size() / 2;
-  return result_of([&] {
-    sum_kernel<<<grid_for(pairs), kThreads>>>(reinterpret_cast<const ulonglong2*>(words.data()),
-                                              pairs);
-  });
+  std::uint64_t sum = 0;
+  check_cuda(cudaMemcpyToSymbol(result, &sum, sizeof sum), "reset a result");
+  load_words(words);
+  check_cuda(cudaMemcpyFromSymbol(&sum, result, sizeof sum), "fetch a result");
+  return sum;
 }
 
 }  // namespace pmgpu::bench

@@ -12,5 +12,7 @@ void fill_random(std::span<std::uint64_t> words, std::uint64_t seed, std::uint64
 
 /// Modulo 2^64.
 std::uint64_t sum_words(std::span<const std::uint64_t> words);
+/// The same kernel alone, with no copy of its result.
+void load_words(std::span<const std::uint64_t> words);
 
 }  // namespace pmgpu::bench

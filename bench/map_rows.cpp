@@ -1,10 +1,11 @@
 #include <pmgpu/gpu.cuh>
 
 #include "base/stopwatch.hpp"
+#include "bench/gpu_rows.hpp"
 #include "bench/kernels.hpp"
 #include "bench/pinned_copy.hpp"
 #include "bench/random_words.hpp"
-#include "bench/rows.hpp"
+#include "bench/timing.hpp"
 #include "bench/workspace.hpp"
 
 namespace pmgpu::bench {
@@ -26,7 +27,7 @@ void store_random_words(const Gpu& gpu, Workspace& space, std::uint64_t bytes, s
 Result run_map_read(const Settings& settings) {
   constexpr std::uint64_t kSeed = 1;
   const Gpu gpu(0, {.path = Path::mapped});
-  const std::uint64_t bytes = bytes_for(settings);
+  const std::uint64_t bytes = settings.sizes.pmem_bytes;
   Workspace space(settings.pmem);
   store_random_words(gpu, space, bytes, kSeed);
 
@@ -48,7 +49,7 @@ Result run_stream_read(const Settings& settings) {
   constexpr std::uint64_t kSeed = 1;
   const Gpu automatic;
   const Gpu mapping(0, {.path = Path::mapped});
-  const std::uint64_t bytes = bytes_for(settings);
+  const std::uint64_t bytes = settings.sizes.pmem_bytes;
   Workspace space(settings.pmem);
   store_random_words(mapping, space, bytes, kSeed);
 
@@ -69,7 +70,7 @@ Result run_stream_read(const Settings& settings) {
 
 Result run_map_write(const Settings& settings) {
   const Gpu gpu(0, {.path = Path::mapped});
-  const std::uint64_t bytes = bytes_for(settings);
+  const std::uint64_t bytes = settings.sizes.pmem_bytes;
   Workspace space(settings.pmem);
   Transaction transaction = space.ns().begin();
   auto map = gpu.map<Word>(transaction.create<Word>(space.object(), {bytes / sizeof(Word)}));

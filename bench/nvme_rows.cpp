@@ -1,15 +1,14 @@
+#include "bench/nvme_rows.hpp"
+
 #include <fcntl.h>
 
-#include <pmgpu/gpu.cuh>
-
+#include "access/transfer.hpp"
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
 #include "bench/cufile_baseline.hpp"
-#include "bench/gpu_buffer.hpp"
-#include "bench/kernels.hpp"
-#include "bench/random_words.hpp"
-#include "bench/rows.hpp"
+#include "bench/timing.hpp"
 #include "bench/workspace.hpp"
+#include "gpu/processor_choice.hpp"
 #include "store/handles.hpp"
 #include "store/stored_array.hpp"
 
@@ -20,29 +19,36 @@ using namespace detail;
 
 constexpr int kDiskRounds = 5;
 
-/// A buffer in GPU memory, and room for it on the disk.
+/// A buffer in the processor's memory, and room for it on the disk.
 class DiskBench {
  public:
-  explicit DiskBench(const Settings& settings)
-      : bytes_(bytes_for(settings)),
-        words_(bytes_ / sizeof(Word)),
-        space_(settings.disk, Workspace::Name::kept) {
+  DiskBench(const Settings& settings, const Target& target)
+      : processor_(choose_processor({.on = target.on}).processor),
+        bytes_(settings.sizes.disk_bytes),
+        buffer_(processor_->allocate(bytes_, "the row's buffer")),
+        space_(settings.disk,
+               target.on == On::gpu ? Workspace::Name::kept : Workspace::Name::none) {
     space_.require_on_disk();
   }
 
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
-  [[nodiscard]] std::span<Word> words() const { return words_.span(); }
+  [[nodiscard]] std::span<Word> words() const { return words_at(buffer_.get(), bytes_); }
   [[nodiscard]] Array array() { return space_.ns().array(space_.object()); }
   [[nodiscard]] Workspace& space() { return space_; }
 
   void store() {
     Transaction transaction = space_.ns().begin();
-    path_ = gpu_.write(transaction.create<Word>(space_.object(), {words().size()}), 0, words(),
-                       nullptr);
+    const NewArray stored = transaction.create<Word>(space_.object(), {words().size()});
+    finish(start_writing(processor_, ElementType::of<Word>(), stored, 0, std::as_bytes(words()),
+                         processor_->fence()));
     transaction.commit();
   }
 
-  void load() { path_ = gpu_.read(array(), 0, words(), nullptr); }
+  void load() {
+    finish(start_reading(processor_, ElementType::of<Word>(), array(),
+                         std::array{Range{0, words().size()}}, std::as_writable_bytes(words()),
+                         processor_->fence()));
+  }
 
   void remove() {
     Transaction transaction = space_.ns().begin();
@@ -54,16 +60,21 @@ class DiskBench {
     Result result = bandwidth(bytes_, seconds, std::move(baseline));
     result.details["path"] = to_string(path_.path);
     result.details["means"] = path_.means;
-    result.details["requests"] = gpu_.counters().requests;
-    result.details["cache_hits"] = gpu_.counters().cache_hits;
+    result.details["requests"] = processor_->counters().of(Path::automatic).requests;
+    result.details["cache_hits"] = processor_->counters().of(Path::automatic).cache_hits;
     result.details["best_baseline"] = best.name;
     return result;
   }
 
  private:
-  Gpu gpu_;
+  void finish(Transfer transfer) {
+    transfer.wait();
+    path_ = transfer.path();
+  }
+
+  std::shared_ptr<Processor> processor_;
   std::uint64_t bytes_;
-  GpuBuffer<Word> words_;
+  Address buffer_;
   Workspace space_;
   PathChoice path_;
 };
@@ -72,10 +83,11 @@ using MakeContenders = std::function<std::vector<Contender>(const File&, std::ui
                                                             std::span<std::byte> on_gpu)>;
 
 /// The baseline reads the same bytes of the same file.
-Result run_read(const Settings& settings, std::string baseline, const MakeContenders& contenders) {
+Result run_read(const Settings& settings, const Target& target, std::string baseline,
+                const MakeContenders& contenders) {
   constexpr std::uint64_t kSeed = 1;
-  DiskBench bench(settings);
-  fill_random(bench.words(), kSeed);
+  DiskBench bench(settings, target);
+  target.fill_random(bench.words(), kSeed);
   bench.store();
   const File file = File::open(bench.space().path(), O_RDONLY | O_DIRECT);
   const std::uint64_t offset = Handles::state(bench.array())->record().data_offset;
@@ -89,10 +101,10 @@ Result run_read(const Settings& settings, std::string baseline, const MakeConten
                        {.count = kDiskRounds,
                         .before_work =
                             [&] {
-                              fill_random(bench.words(), kSeed + 1);
+                              target.fill_random(bench.words(), kSeed + 1);
                               bench.space().drop_page_cache();
                             },
-                        .after_work = [&] { sums.push_back(sum_words(bench.words())); }});
+                        .after_work = [&] { sums.push_back(target.sum_words(bench.words())); }});
   Result result = bench.report(seconds, std::move(baseline), best);
   result.verified = sums == std::vector(sums.size(), sum_on_host(bench.words().size(), kSeed));
   return result;
@@ -100,17 +112,17 @@ Result run_read(const Settings& settings, std::string baseline, const MakeConten
 
 }  // namespace
 
-Result run_nvme_read(const Settings& settings) {
-  return run_read(settings, "best O_DIRECT read into host memory",
+Result run_nvme_read(const Settings& settings, const Target& target) {
+  return run_read(settings, target, "best O_DIRECT read into host memory",
                   [](const File& file, std::uint64_t offset, std::span<std::byte>) {
                     return direct_io_contenders(file, offset, Mode::read);
                   });
 }
 
-Result run_nvme_cufile(const Settings& settings) {
+Result run_nvme_cufile(const Settings& settings, const Target& target) {
   std::string mode;
   Result result =
-      run_read(settings, "best cuFileRead",
+      run_read(settings, target, "best cuFileRead",
                [&](const File& file, std::uint64_t offset, std::span<std::byte> on_gpu) {
                  return cufile_contenders(file, offset, on_gpu, mode);
                });
@@ -118,13 +130,13 @@ Result run_nvme_cufile(const Settings& settings) {
   return result;
 }
 
-Result run_nvme_write(const Settings& settings) {
-  DiskBench bench(settings);
+Result run_nvme_write(const Settings& settings, const Target& target) {
+  DiskBench bench(settings, target);
   if (!std::filesystem::is_directory(settings.disk)) {
     fail(Errc::path_unavailable, "its baseline needs a file, so --disk must be a folder");
   }
   std::uint64_t seed = 1;
-  fill_random(bench.words(), seed);
+  target.fill_random(bench.words(), seed);
   const Stopwatch first;
   bench.store();
   const double first_seconds = first.seconds();
@@ -140,7 +152,7 @@ Result run_nvme_write(const Settings& settings) {
   const Medians seconds = time_alternating([&] { bench.store(); }, [&] { best.run(bench.bytes()); },
                                            {.count = kDiskRounds, .before_work = [&] {
                                               bench.remove();
-                                              fill_random(bench.words(), ++seed);
+                                              target.fill_random(bench.words(), ++seed);
                                             }});
   Result result = bench.report(seconds, "best O_DIRECT write plus fdatasync", best);
   result.details["seconds_into_a_new_file"] = first_seconds;

@@ -2,9 +2,10 @@
 
 #include "base/error.hpp"
 #include "bench/edited_array.hpp"
+#include "bench/gpu_rows.hpp"
 #include "bench/pinned_copy.hpp"
 #include "bench/random_words.hpp"
-#include "bench/rows.hpp"
+#include "bench/timing.hpp"
 #include "bench/write_kernels.hpp"
 #include "store/stored_array.hpp"
 
@@ -72,7 +73,7 @@ Result run_persist_latency(const Settings& settings) {
 }
 
 Result run_persist_stream(const Settings& settings) {
-  const std::uint64_t bytes = bytes_for(settings);
+  const std::uint64_t bytes = settings.sizes.pmem_bytes;
   FillBench bench(settings.pmem, bytes, persist_tiles);
   const PinnedCopy copy(bytes);
   Result result = bandwidth(bytes, bench.time([&] { copy.from_gpu(); }),

@@ -8,6 +8,7 @@
 
 #include "base/parallel.hpp"
 #include "base/stopwatch.hpp"
+#include "bench/timing.hpp"
 #include "bench/workspace.hpp"
 #include "table/lineitem.hpp"
 #include "table/numbers.hpp"
@@ -91,7 +92,7 @@ ResultRows expected_rows(TpchQuery which, const LineitemOptions& options) {
 }  // namespace
 
 Result run_query(const Settings& settings, const Target& target, TpchQuery which) {
-  const LineitemOptions options{.rows = target.table_rows};
+  const LineitemOptions options{.rows = settings.sizes.table_rows};
   const std::function<void()> raw_pass =
       target.raw_pass(options.rows * 4 * (which == TpchQuery::q6 ? 4 : 7));
   Workspace pmem(settings.pmem);

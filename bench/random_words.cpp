@@ -12,36 +12,31 @@ using namespace detail;
 
 constexpr std::uint64_t kWordsPerStep = 1U << 17U;
 
-}  // namespace
-
-std::uint64_t bytes_for(const Settings& settings) { return settings.quick ? 1_GiB : 8_GiB; }
-
-Result bandwidth(std::uint64_t bytes, Medians seconds, std::string baseline) {
-  const double gigabytes = static_cast<double>(bytes) / 1e9;
-  return {.value = gigabytes / seconds.work,
-          .unit = "GB/s",
-          .baseline = std::move(baseline),
-          .baseline_value = gigabytes / seconds.baseline,
-          .ratio = seconds.baseline / seconds.work,
-          .details = {{"bytes", bytes}}};
-}
-
-Result duration(Medians seconds, double per_second, std::string unit, std::string baseline) {
-  return {.value = seconds.work * per_second,
-          .unit = std::move(unit),
-          .baseline = std::move(baseline),
-          .baseline_value = seconds.baseline * per_second,
-          .ratio = seconds.baseline / seconds.work};
-}
-
-Word sum_on_host(std::uint64_t words, std::uint64_t seed) {
+template <class WordAt>
+Word sum_in_parallel(std::uint64_t words, const WordAt& word_at) {
   std::atomic<Word> sum{0};
   parallel_for(words, kWordsPerStep, [&](std::uint64_t begin, std::uint64_t end) {
     Word part = 0;
-    for (std::uint64_t i = begin; i < end; ++i) part += random_at(seed, i);
+    for (std::uint64_t i = begin; i < end; ++i) part += word_at(i);
     sum += part;
   });
   return sum;
+}
+
+}  // namespace
+
+void fill_random_on_host(std::span<Word> words, std::uint64_t seed) {
+  parallel_for(words.size(), kWordsPerStep, [&](std::uint64_t begin, std::uint64_t end) {
+    for (std::uint64_t i = begin; i < end; ++i) words[i] = random_at(seed, i);
+  });
+}
+
+Word sum_words_on_host(std::span<const Word> words) {
+  return sum_in_parallel(words.size(), [words](std::uint64_t i) { return words[i]; });
+}
+
+Word sum_on_host(std::uint64_t words, std::uint64_t seed) {
+  return sum_in_parallel(words, [seed](std::uint64_t i) { return random_at(seed, i); });
 }
 
 bool holds_random_words(const Array& array, std::uint64_t seed) {

@@ -7,7 +7,6 @@
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "bench/machine.hpp"
-#include "bench/rows.hpp"
 
 namespace pmgpu::bench {
 
@@ -37,119 +36,105 @@ bool is_beyond_this_machine(Errc code) {
          code == Errc::path_unavailable;
 }
 
+std::string in_words(const Json& value) {
+  if (value.is_number_float()) return fmt::format("{:.4g}", value.get<double>());
+  return value.is_string() ? escape(value.get<std::string>()) : value.dump();
+}
+
+/// A list of objects takes a line for each.
 std::string in_lines(const Json& object, std::string_view indent) {
   std::string text;
   for (const auto& [key, value] : object.items()) {
-    std::string shown = value.is_string() ? escape(value.get<std::string>()) : value.dump();
-    if (value.is_number_float()) shown = fmt::format("{:.4g}", value.get<double>());
-    text += fmt::format("{}{}: {}\n", indent, key, shown);
+    if (!value.is_array()) {
+      text += fmt::format("{}{}: {}\n", indent, key, in_words(value));
+      continue;
+    }
+    for (const Json& entry : value) {
+      text += fmt::format("{}{}:", indent, key);
+      for (const auto& [name, field] : entry.items()) {
+        text += fmt::format(" {}={}", name, in_words(field));
+      }
+      text += '\n';
+    }
   }
   return text;
 }
 
-double median_of(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
+/// Prints as the rows end, or all of it as JSON after the last.
+class Report {
+ public:
+  Report(const Json& machine, bool as_json, std::ostream& out)
+      : all_{{"machine", machine}, {"results", Json::array()}, {"skipped", Json::array()}},
+        as_json_(as_json),
+        out_(out) {
+    say(in_lines(machine, "") + '\n');
+  }
+
+  void add(const std::string& name, const Result& result, double seconds) {
+    all_["results"].push_back({{"name", name},
+                               {"value", result.value},
+                               {"unit", result.unit},
+                               {"baseline", result.baseline},
+                               {"baseline_value", result.baseline_value},
+                               {"ratio", result.ratio},
+                               {"verified", result.verified},
+                               {"seconds", seconds},
+                               {"details", result.details}});
+    say(fmt::format("{:<20} {:.4g} {}; {}: {:.4g} {}; ratio {:.3g}\n{}", name, result.value,
+                    result.unit, result.baseline, result.baseline_value, result.unit, result.ratio,
+                    in_lines(result.details, std::string(21, ' '))));
+  }
+
+  void skip(const std::string& name, std::string_view reason) {
+    all_["skipped"].push_back({{"name", name}, {"reason", reason}});
+    say(fmt::format("{:<20} skipped: {}\n", name, reason));
+  }
+
+  void finish() const {
+    if (as_json_) out_ << to_text(all_);
+  }
+
+ private:
+  void say(const std::string& text) const {
+    if (!as_json_) out_ << text << std::flush;
+  }
+
+  Json all_;
+  bool as_json_;
+  std::ostream& out_;
+};
 
 }  // namespace
 
-#ifdef PMGPU_HAS_CUDA
-#define PMGPU_GPU_ROW(call) [](const Settings& settings) { return call; }
-#else
-#define PMGPU_GPU_ROW(call)                                                      \
-  [](const Settings&) -> Result {                                                \
-    fail(Errc::no_gpu, "no GPU can be used: this pmgpu was built without CUDA"); \
-  }
-#endif
-
-std::vector<Row> all_rows() {
-  return {{"map.read", PMGPU_GPU_ROW(run_map_read(settings))},
-          {"map.write", PMGPU_GPU_ROW(run_map_write(settings))},
-          {"stream.read", PMGPU_GPU_ROW(run_stream_read(settings))},
-          {"gather.rows", PMGPU_GPU_ROW(run_gather_rows(settings))},
-          {"gather.disk", PMGPU_GPU_ROW(run_gather_disk(settings))},
-          {"gather.paged", PMGPU_GPU_ROW(run_gather_paged(settings))},
-          {"persist.latency", PMGPU_GPU_ROW(run_persist_latency(settings))},
-          {"persist.stream", PMGPU_GPU_ROW(run_persist_stream(settings))},
-          {"persist.small", PMGPU_GPU_ROW(run_persist_small(settings))},
-          {"persist.disk", PMGPU_GPU_ROW(run_persist_disk(settings))},
-          {"persist.table", PMGPU_GPU_ROW(run_persist_table(settings))},
-          {"batch.sparse", PMGPU_GPU_ROW(run_batch_sparse(settings))},
-          {"checkpoint.full", PMGPU_GPU_ROW(run_checkpoint(settings, 100))},
-          {"checkpoint.delta", PMGPU_GPU_ROW(run_checkpoint(settings, 1))},
-          {"nvme.read", PMGPU_GPU_ROW(run_nvme_read(settings))},
-          {"nvme.cufile", PMGPU_GPU_ROW(run_nvme_cufile(settings))},
-          {"nvme.write", PMGPU_GPU_ROW(run_nvme_write(settings))},
-          {"bfs.kron", PMGPU_GPU_ROW(run_bfs(settings, gpu_target(settings), GraphModel::kron))},
-          {"bfs.urand", PMGPU_GPU_ROW(run_bfs(settings, gpu_target(settings), GraphModel::urand))},
-          {"bfs.grid", PMGPU_GPU_ROW(run_bfs(settings, gpu_target(settings), GraphModel::grid))},
-          {"components.kron", PMGPU_GPU_ROW(run_components(settings, gpu_target(settings)))},
-          {"pagerank.kron", PMGPU_GPU_ROW(run_pagerank(settings, gpu_target(settings)))},
-          {"sssp.kron", PMGPU_GPU_ROW(run_sssp(settings, gpu_target(settings)))},
-          {"query.q6", PMGPU_GPU_ROW(run_query(settings, gpu_target(settings), TpchQuery::q6))},
-          {"query.q1", PMGPU_GPU_ROW(run_query(settings, gpu_target(settings), TpchQuery::q1))}};
-}
-
-int run_suite(const std::vector<Row>& rows, const Settings& settings, std::ostream& out,
+int run_suite(const std::vector<Row>& rows, Settings settings, std::ostream& out,
               std::ostream& err) {
   const std::vector<Row> selected = select(rows, settings.prefixes);
-  const auto say = [&](const std::string& text) {
-    if (!settings.json) out << text << std::flush;
-  };
-  Json report{{"machine", prepare_machine(settings)},
-              {"results", Json::array()},
-              {"skipped", Json::array()}};
-  say(in_lines(report["machine"], "") + '\n');
+  const Machine machine = prepare_machine(settings);
+  Report report(machine.description, settings.json, out);
 
   int status = kExitDone;
   for (const Row& row : selected) {
-    try {
-      const Result result = row.run(settings);
-      report["results"].push_back({{"name", row.name},
-                                   {"value", result.value},
-                                   {"unit", result.unit},
-                                   {"baseline", result.baseline},
-                                   {"baseline_value", result.baseline_value},
-                                   {"ratio", result.ratio},
-                                   {"verified", result.verified},
-                                   {"details", result.details}});
-      say(fmt::format("{:<16} {:.4g} {}; {}: {:.4g} {}; ratio {:.3g}\n{}", row.name, result.value,
-                      result.unit, result.baseline, result.baseline_value, result.unit,
-                      result.ratio, in_lines(result.details, std::string(17, ' '))));
-      if (result.verified) continue;
-      err << "pmgpu-bench: " << row.name << " gave a wrong result\n";
-      status = kExitFailed;
-    } catch (const Error& error) {
-      report["skipped"].push_back({{"name", row.name}, {"reason", error.what()}});
-      say(fmt::format("{:<16} skipped: {}\n", row.name, error.what()));
-      if (is_beyond_this_machine(error.code())) continue;
-      err << "pmgpu-bench: " << row.name << " failed: " << error.what() << '\n';
-      status = kExitFailed;
+    std::string name = row.name;
+    if (settings.on == On::cpu) {
+      report.skip(name, machine.why_not_gpu);
+      if (row.twin == Twin::no) continue;
+      name += ".cpu";
     }
+    try {
+      const Stopwatch watch;
+      const Result result = row.run(settings);
+      report.add(name, result, watch.seconds());
+      if (result.verified) continue;
+      err << "pmgpu-bench: " << name << " gave a wrong result\n";
+    } catch (const Error& error) {
+      report.skip(name, error.what());
+      if (is_beyond_this_machine(error.code())) continue;
+      err << "pmgpu-bench: " << name << " failed: " << error.what() << '\n';
+    }
+    status = kExitFailed;
   }
-  if (settings.json) out << to_text(report);
+  report.finish();
   return status;
-}
-
-Medians time_alternating(const std::function<void()>& work, const std::function<void()>& baseline,
-                         const Rounds& rounds) {
-  const auto timed = [](const std::function<void()>& call) {
-    const Stopwatch watch;
-    call();
-    return watch.seconds();
-  };
-  std::vector<double> work_seconds;
-  std::vector<double> baseline_seconds;
-  for (int round = 0; round <= rounds.count; ++round) {
-    if (rounds.before_work) rounds.before_work();
-    work_seconds.push_back(timed(work));
-    if (rounds.after_work) rounds.after_work();
-    baseline_seconds.push_back(timed(baseline));
-  }
-  work_seconds.erase(work_seconds.begin());
-  baseline_seconds.erase(baseline_seconds.begin());
-  return {median_of(work_seconds), median_of(baseline_seconds)};
 }
 
 }  // namespace pmgpu::bench

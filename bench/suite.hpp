@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/sizes.hpp"
 #include "tools/commands.hpp"
 
 namespace pmgpu::bench {
@@ -17,6 +18,9 @@ struct Settings {
   bool json = false;
   std::string pmem = "/dev/shm";
   std::string disk;
+  /// A row gets these two settled.
+  On on = On::automatic;
+  Sizes sizes;
 };
 
 struct Result {
@@ -31,32 +35,18 @@ struct Result {
   Json details = Json::object();
 };
 
+/// Whether a row runs on the CPU too, as NAME.cpu.
+enum class Twin : bool { no, yes };
+
 struct Row {
   std::string name;
   std::function<Result(const Settings&)> run;
+  Twin twin = Twin::no;
 };
-
-std::vector<Row> all_rows();
 
 /// Runs the rows that the settings select, and returns the exit status. A row that this machine has
 /// no GPU, path or room for is skipped, with the reason.
-int run_suite(const std::vector<Row>& rows, const Settings& settings, std::ostream& out,
+int run_suite(const std::vector<Row>& rows, Settings settings, std::ostream& out,
               std::ostream& err);
-
-struct Medians {
-  double work = 0;
-  double baseline = 0;
-};
-
-struct Rounds {
-  int count = 7;
-  /// Outside the timed part.
-  std::function<void()> before_work;
-  std::function<void()> after_work;
-};
-
-/// Seconds. After one round to warm up, the two take turns, so that both see the same machine.
-Medians time_alternating(const std::function<void()>& work, const std::function<void()>& baseline,
-                         const Rounds& rounds = {});
 
 }  // namespace pmgpu::bench

@@ -3,21 +3,29 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 
 #include <pmgpu/run_options.hpp>
 
 #include "bench/graph_checks.hpp"
+#include "bench/random_words.hpp"
 
 namespace pmgpu::bench {
 
-/// All that the graph and query rows ask of the processor that they measure.
+/// All that the rows which run on either processor ask of the one that they measure.
 struct Target {
   On on;
-  unsigned scale;  ///< a grid's is two less
-  /// Prepares a call that copies so many bytes to the processor.
+  /// Prepares a call that brings so many bytes from host memory to the processor.
   std::function<std::function<void()>(std::uint64_t bytes)> raw_pass;
   std::function<std::unique_ptr<GraphChecks>(const detail::EdgeModel&)> checks;
-  std::uint64_t table_rows = 0;
+  /// As in kernels.hpp, at the processor's addresses.
+  std::function<void(std::span<Word> words, std::uint64_t seed)> fill_random;
+  std::function<Word(std::span<const Word> words)> sum_words;
+  std::function<void(std::span<const Word> words)> load_words;
 };
+
+Target cpu_target();
+/// Only in a build with CUDA.
+Target gpu_target();
 
 }  // namespace pmgpu::bench

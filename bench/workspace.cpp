@@ -39,6 +39,14 @@ Workspace::~Workspace() {
   }
 }
 
+std::optional<std::uint64_t> Workspace::free_space() const {
+  const NamespaceInfo info = ns_.info();
+  const std::uint64_t unused = info.size - info.used;
+  if (info.medium == MediumKind::devdax || info.medium == MediumKind::block) return unused;
+  const std::optional<std::uint64_t> more = File::open(path_, O_RDONLY).free_space();
+  return more ? std::optional(*more + unused) : std::nullopt;
+}
+
 void Workspace::require_on_disk() const {
   const MediumKind medium = ns_.info().medium;
   if (medium == MediumKind::file || medium == MediumKind::block) return;

@@ -45,6 +45,7 @@ CuFileDriver::Calls find_calls(void* library) {
   find_call(library, "cuFileRead", calls.read);
   find_call(library, "cuFileWrite", calls.write);
   find_call(library, "cuFileReadAsync", calls.read_on_stream);
+  find_call(library, "cuFileWriteAsync", calls.write_on_stream);
   find_call(library, "cuFileBatchIOSetUp", calls.set_up_batch);
   find_call(library, "cuFileBatchIOSubmit", calls.submit_batch);
   find_call(library, "cuFileBatchIOGetStatus", calls.poll_batch);

@@ -26,6 +26,7 @@ class CuFileDriver {
     decltype(&cuFileRead) read;
     decltype(&cuFileWrite) write;
     decltype(&cuFileReadAsync) read_on_stream;
+    decltype(&cuFileWriteAsync) write_on_stream;
     decltype(&cuFileBatchIOSetUp) set_up_batch;
     decltype(&cuFileBatchIOSubmit) submit_batch;
     decltype(&cuFileBatchIOGetStatus) poll_batch;

@@ -15,7 +15,7 @@ add_executable(pmgpu-tests ${thread_tests}
   access/host_memory_test.cpp access/large_file_test.cpp access/map_test.cpp
   access/streaming_test.cpp access/transfer_test.cpp access/views_test.cpp access/windows_test.cpp
   base/base_test.cpp
-  bench/rows_test.cpp bench/suite_test.cpp
+  bench/io_test.cpp bench/rows_test.cpp bench/suite_test.cpp
   formats/declared_graph_test.cpp formats/edge_list_test.cpp formats/graph_export_test.cpp
   formats/array_files_test.cpp formats/csv_test.cpp formats/named_edges_test.cpp
   formats/public_tables_test.cpp
@@ -25,7 +25,7 @@ add_executable(pmgpu-tests ${thread_tests}
   pmem/devices_test.cpp pmem/probe_test.cpp
   store/copy_test.cpp store/health_test.cpp store/overwriting_test.cpp store/packing_test.cpp
   store/damage_test.cpp store/edit_test.cpp store/namespace_test.cpp store/power_loss_test.cpp
-  store/sharing_test.cpp store/space_test.cpp
+  store/released_format_test.cpp store/sharing_test.cpp store/space_test.cpp
   table/paths_test.cpp table/query_test.cpp table/sqlite_test.cpp table/table_test.cpp
   tools/algorithm_commands_test.cpp tools/cli_test.cpp tools/doctor_test.cpp tools/management_test.cpp
   tools/table_commands_test.cpp)
@@ -54,6 +54,7 @@ endif()
 target_include_directories(pmgpu-tests PRIVATE . ${PROJECT_SOURCE_DIR})
 target_link_libraries(pmgpu-tests PRIVATE
   pmgpu_bench pmgpu_pmem GTest::gtest PkgConfig::isal PkgConfig::zstd SQLite::SQLite3)
+target_compile_definitions(pmgpu-tests PRIVATE PMGPU_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 pmgpu_set_flags(pmgpu-tests)
 # The graph rows start it.
 add_dependencies(pmgpu-tests pmgpu_cli)

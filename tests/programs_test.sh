@@ -66,9 +66,11 @@ if [ -e "$profiler" ]; then
 fi
 
 if [ "$on" = gpu ]; then
-  expect '*"skipped":\[\]}' pmgpu-bench map stream gather persist batch checkpoint bfs \
+  expect '*"skipped":\[\]}' pmgpu-bench transfer map stream gather persist batch checkpoint bfs \
     components pagerank sssp query nvme.read nvme.write --quick --json --pmem "$memory" --disk "$disk"
 else
   CUDA_VISIBLE_DEVICES='' expect '*"results":\[\],"skipped":\[{"name":"map.read"*' \
     pmgpu-bench map --json --pmem "$memory" --disk "$disk"
+  CUDA_VISIBLE_DEVICES='' expect '*"name":"bfs.kron.cpu"*"name":"query.q6.cpu"*' \
+    pmgpu-bench bfs.kron query.q6 --quick --json --pmem "$memory" --disk "$disk"
 fi

@@ -1,9 +1,11 @@
-#include "bench/rows.hpp"
-
 #include <algorithm>
 
 #include <pmgpu/pagerank.hpp>
 
+#include "bench/graph_rows.hpp"
+#include "bench/nvme_rows.hpp"
+#include "bench/query_rows.hpp"
+#include "bench/transfer_rows.hpp"
 #include "support/references.hpp"
 
 namespace pmgpu::test {
@@ -12,20 +14,24 @@ namespace {
 class RowsTest : public testing::TestWithParam<On> {
  protected:
   void SetUp() override {
+    target_.raw_pass = [this](std::uint64_t bytes) {
+      return [this, bytes] { raw_bytes_ = bytes; };
+    };
     if (GetParam() == On::cpu) return;
     require_gpu();
 #ifdef PMGPU_HAS_CUDA
-    target_ = bench::gpu_target(settings_);
-    target_.scale = 14;
+    target_ = bench::gpu_target();
+    settings_.sizes.graph_scale = 14;
 #endif
   }
 
   TempFolder disk_;
-  bench::Settings settings_{.disk = disk_.path()};
+  bench::Settings settings_{
+      .disk = disk_.path(),
+      .sizes = {
+          .disk_bytes = 16_MiB, .transfer_bytes = 32_KiB, .table_rows = 70'000, .graph_scale = 10}};
   std::uint64_t raw_bytes_ = 0;
-  bench::Target target_{
-      On::cpu, 10, [this](std::uint64_t bytes) { return [this, bytes] { raw_bytes_ = bytes; }; },
-      bench::checks_on_cpu};
+  bench::Target target_ = bench::cpu_target();
 };
 INSTANTIATE_TEST_SUITE_P(Processors, RowsTest, testing::Values(On::cpu, On::gpu),
                          [](const auto& test) { return test.param == On::gpu ? "Gpu" : "Cpu"; });
@@ -46,13 +52,40 @@ TEST_P(RowsTest, EveryRowVerifiesItsAnswers) {
 }
 
 TEST_P(RowsTest, TheQueryRowsVerifyTheirAnswers) {
-  target_.table_rows = 70'000;
   for (const auto& [query, columns] :
        {std::pair(bench::TpchQuery::q6, 4), {bench::TpchQuery::q1, 7}}) {
     const bench::Result result = bench::run_query(settings_, target_, query);
     EXPECT_TRUE(result.verified) << result.details;
     EXPECT_LT(result.details.at("bytes_read"), 70'000 * 4 * columns / 2.4);
     EXPECT_EQ(raw_bytes_, GetParam() == On::gpu ? 0U : 70'000U * 4 * columns);
+  }
+}
+
+TEST_P(RowsTest, TheDriveRowsVerifyTheirBytesAndLeaveNothing) {
+  EXPECT_TRUE(bench::run_nvme_read(settings_, target_).verified);
+  const bench::Result written = bench::run_nvme_write(settings_, target_);
+  EXPECT_TRUE(written.verified);
+  EXPECT_EQ(written.details.at("bytes"), 16_MiB);
+  EXPECT_GT(written.details.at("cpu_seconds_per_gb"), 0);
+  EXPECT_TRUE(fs::is_empty(disk_.path()));
+}
+
+TEST_P(RowsTest, TheSweepsCoverEachSizeAndNoticeWrongBytes) {
+  using bench::Route;
+  const auto expect_sweep = [](const bench::Result& result, std::size_t directions) {
+    EXPECT_TRUE(result.verified);
+    const bench::Json& sweep = result.details.at("sweep");
+    ASSERT_EQ(sweep.size(), 3 * directions);
+    EXPECT_EQ(sweep.front().at("bytes"), 4_KiB);
+    EXPECT_EQ(sweep.back().at("bytes"), 32_KiB);
+    EXPECT_EQ(sweep.back().at("value"), result.value);
+  };
+  expect_sweep(bench::run_pinning(settings_, target_), 1);
+  for (const Route route : {Route::pageable, Route::pinned, Route::mapped, Route::duplex}) {
+    expect_sweep(bench::run_transfer(settings_, target_, route), route == Route::duplex ? 1 : 2);
+    bench::Target idle = target_;
+    idle.fill_random = [](std::span<bench::Word>, std::uint64_t) {};
+    EXPECT_FALSE(bench::run_transfer(settings_, idle, route).verified);
   }
 }
 

@@ -158,6 +158,12 @@ CUfileError_t cuFileReadAsync(CUfileHandle_t handle, void* base, std::size_t* si
   return status;
 }
 
+CUfileError_t cuFileWriteAsync(CUfileHandle_t handle, void* base, std::size_t* size, off_t* offset,
+                               off_t* place, ssize_t* result, CUstream) {
+  *result = transfer(script->writes, true, handle, base, *size, *offset, *place);
+  return outcome(__func__);
+}
+
 CUfileError_t cuFileBatchIOSetUp(CUfileBatchHandle_t* batch, unsigned entries) {
   if (entries > kBatchLimit) ++script->misuses;
   const CUfileError_t status = outcome(__func__, 1);
@@ -178,8 +184,10 @@ CUfileError_t cuFileBatchIOSubmit(CUfileBatchHandle_t batch, unsigned count,
     // The count beside a failure means nothing.
     events.push_back({entries[i].cookie, static_cast<CUfileStatus_t>(script->batch_status), size});
     if (script->batch_status != 0) continue;
-    const ssize_t result = transfer(script->batches_bounce ? Route::uncounted : script->reads,
-                                    false, entries[i].fh, base, size, offset, place);
+    const bool writing = entries[i].opcode == CUFILE_WRITE;
+    const Route route = writing ? script->writes : script->reads;
+    const ssize_t result = transfer(script->batches_bounce ? Route::uncounted : route, writing,
+                                    entries[i].fh, base, size, offset, place);
     events.back() = {entries[i].cookie, CUFILE_COMPLETE, static_cast<std::size_t>(result)};
     const std::scoped_lock guard(mutex);
     if (script->batches_bounce) ++counted.detailed.basic.batch_posix_enqueued_ops.ok;

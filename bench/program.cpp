@@ -1,0 +1,56 @@
+#include "bench/program.hpp"
+
+#include <ostream>
+
+#include "base/file.hpp"
+#include "bench/io/command.hpp"
+#include "bench/rows.hpp"
+#include "tools/options.hpp"
+
+namespace pmgpu::bench {
+namespace {
+
+using namespace detail;
+
+int run_rows(const std::vector<std::string>& words, std::ostream& out, std::ostream& err) {
+  Settings settings{.disk = system_temp_folder()};
+  CLI::App app("Measures pmgpu beside a baseline, and verifies each answer", "pmgpu-bench");
+  app.set_version_flag("--version", "pmgpu-bench " PMGPU_VERSION);
+  app.add_option("NAME-PREFIX", settings.prefixes, "Which rows to run (default: all)");
+  app.add_flag("--quick", settings.quick, "Small sizes");
+  add_choice(app, "--on", settings.on,
+             {{"auto", On::automatic}, {"gpu", On::gpu}, {"cpu", On::cpu}},
+             "Where to run (default: a GPU if there is one)");
+  app.add_option("--pmem", settings.pmem, "A folder, or a namespace to add to and leave as it was")
+      ->capture_default_str();
+  app.add_option("--disk", settings.disk, "A folder on a disk")->capture_default_str();
+  app.add_flag("--json", settings.json, "Print one JSON object, which pmgpu-charts draws");
+  app.footer(
+      "Example:\n  pmgpu-bench map bfs.kron --pmem /dev/dax0.0\n\n"
+      "`pmgpu-bench io --help` describes the command that takes gdsio's flags.");
+
+  const std::string help = parse_flags(app, words);
+  out << help;
+  return help.empty() ? run_suite(all_rows(), settings, out, err) : kExitDone;
+}
+
+}  // namespace
+
+int run_program(const std::vector<std::string>& words, std::ostream& out, std::ostream& err) {
+  try {
+    if (words.empty() || words.front() != "io") return run_rows(words, out, err);
+    io::run_command({words.begin() + 1, words.end()}, out, err);
+    return kExitDone;
+  } catch (const std::exception& failure) {
+    err << "pmgpu-bench: " << failure.what() << '\n';
+    const auto* const error = dynamic_cast<const Error*>(&failure);
+    if (error == nullptr) return kExitFailed;
+    if (std::ranges::count(words, "--json") > 0) {
+      out << to_text({{"error", {{"code", to_string(error->code())}, {"message", error->what()}}}});
+    }
+    if (error->code() == Errc::damaged) return kExitDamaged;
+    return error->code() == Errc::invalid_argument ? kExitUsage : kExitFailed;
+  }
+}
+
+}  // namespace pmgpu::bench

@@ -1,0 +1,67 @@
+#include "bench/timing.hpp"
+
+#include <algorithm>
+#include <ctime>
+#include <vector>
+
+#include "base/stopwatch.hpp"
+
+namespace pmgpu::bench {
+namespace {
+
+double median_after_first(std::vector<double> values) {
+  values.erase(values.begin());
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+struct Timings {
+  std::vector<double> seconds;
+  std::vector<double> cpu_seconds;
+
+  void add(const std::function<void()>& call) {
+    const std::clock_t cpu_before = std::clock();
+    const detail::Stopwatch watch;
+    call();
+    seconds.push_back(watch.seconds());
+    cpu_seconds.push_back(static_cast<double>(std::clock() - cpu_before) / CLOCKS_PER_SEC);
+  }
+};
+
+}  // namespace
+
+Medians time_alternating(const std::function<void()>& work, const std::function<void()>& baseline,
+                         const Rounds& rounds) {
+  Timings own;
+  Timings other;
+  for (int round = 0; round <= rounds.count; ++round) {
+    if (rounds.before_work) rounds.before_work();
+    own.add(work);
+    if (rounds.after_work) rounds.after_work();
+    other.add(baseline);
+  }
+  return {median_after_first(own.seconds), median_after_first(other.seconds),
+          median_after_first(own.cpu_seconds), median_after_first(other.cpu_seconds)};
+}
+
+Result bandwidth(std::uint64_t bytes, Medians seconds, std::string baseline) {
+  const double gigabytes = static_cast<double>(bytes) / 1e9;
+  return {.value = gigabytes / seconds.work,
+          .unit = "GB/s",
+          .baseline = std::move(baseline),
+          .baseline_value = gigabytes / seconds.baseline,
+          .ratio = seconds.baseline / seconds.work,
+          .details = {{"bytes", bytes},
+                      {"cpu_seconds_per_gb", seconds.work_cpu / gigabytes},
+                      {"baseline_cpu_seconds_per_gb", seconds.baseline_cpu / gigabytes}}};
+}
+
+Result duration(Medians seconds, double per_second, std::string unit, std::string baseline) {
+  return {.value = seconds.work * per_second,
+          .unit = std::move(unit),
+          .baseline = std::move(baseline),
+          .baseline_value = seconds.baseline * per_second,
+          .ratio = seconds.baseline / seconds.work};
+}
+
+}  // namespace pmgpu::bench

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "bench/suite.hpp"
+
+namespace pmgpu::bench {
+
+/// Seconds.
+struct Medians {
+  double work = 0;
+  double baseline = 0;
+  /// On the host's CPUs, by all threads together. A thread that spins for the GPU counts.
+  double work_cpu = 0;
+  double baseline_cpu = 0;
+};
+
+struct Rounds {
+  int count = 7;
+  /// Outside the timed part.
+  std::function<void()> before_work;
+  std::function<void()> after_work;
+};
+
+/// After one round to warm up, the two take turns, so that both see the same machine.
+Medians time_alternating(const std::function<void()>& work, const std::function<void()>& baseline,
+                         const Rounds& rounds = {});
+
+Result bandwidth(std::uint64_t bytes, Medians seconds, std::string baseline);
+/// `per_second` turns the medians into the unit.
+Result duration(Medians seconds, double per_second, std::string unit, std::string baseline);
+
+}  // namespace pmgpu::bench
