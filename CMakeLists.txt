@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(pmgpu VERSION 0.1.0 LANGUAGES CXX)
+project(pmgpu VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Persistent memory and NVMe as plain memory for CUDA kernels")
 
 set(PMGPU_CUDA AUTO CACHE STRING "Build the GPU code: ON, OFF, or AUTO (if a suitable nvcc is found)")
 set(PMGPU_SANITIZE "" CACHE STRING "Sanitizers for the host code, such as address,undefined or thread")
@@ -7,6 +8,7 @@ option(PMGPU_ONE_ARCHITECTURE "Compile for this machine's GPU alone (sm_90 if it
 option(PMGPU_WERROR "Treat warnings as errors" OFF)
 option(PMGPU_PYTHON "Build the Python extension; `pip install .` turns it on" OFF)
 option(PMGPU_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(PMGPU_INSTALL "Install the library, the programs and the manual" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -27,18 +29,18 @@ foreach(layer base pmem nvme store access gpu graph table formats)
   add_subdirectory(${layer})
 endforeach()
 
-# What a program links: the public headers and every layer, without the layers' own headers.
-add_library(pmgpu INTERFACE)
-add_library(pmgpu::pmgpu ALIAS pmgpu)
-target_include_directories(pmgpu INTERFACE include)
-target_compile_features(pmgpu INTERFACE cxx_std_20)
-target_link_libraries(pmgpu INTERFACE $<LINK_ONLY:pmgpu_formats>)
-if(PMGPU_HAS_CUDA)
-  target_link_libraries(pmgpu INTERFACE $<LINK_ONLY:pmgpu_gpu> CUDA::cudart_static)
-endif()
+include(cmake/Library.cmake)
+# As find_package(pmgpu) sets it, for the examples and for a project that adds this one.
+set(pmgpu_HAS_CUDA ${PMGPU_HAS_CUDA} CACHE INTERNAL "")
 
-add_subdirectory(tools)
-add_subdirectory(bench)
+if(NOT PMGPU_INSTALL AND NOT PROJECT_IS_TOP_LEVEL)
+  set(only_on_request EXCLUDE_FROM_ALL)
+endif()
+add_subdirectory(tools ${only_on_request})
+add_subdirectory(bench ${only_on_request})
+if(PMGPU_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 if(PMGPU_PYTHON)
   add_subdirectory(python)
 endif()

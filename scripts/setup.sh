@@ -46,6 +46,8 @@ has_nvidia_gpu() {
 
 built_with_cuda() { grep -qx 'PMGPU_HAS_CUDA:INTERNAL=ON' "$build/CMakeCache.txt"; }
 
+cuda_toolkit() { sed -n 's/^PMGPU_CUDA_TOOLKIT:INTERNAL=//p' "$build/CMakeCache.txt"; }
+
 warn_if_gpu_is_unused() {
   if built_with_cuda || ! has_nvidia_gpu; then return; fi
   local distribution
