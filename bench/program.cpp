@@ -18,9 +18,7 @@ int run_rows(const std::vector<std::string>& words, std::ostream& out, std::ostr
   app.set_version_flag("--version", "pmgpu-bench " PMGPU_VERSION);
   app.add_option("NAME-PREFIX", settings.prefixes, "Which rows to run (default: all)");
   app.add_flag("--quick", settings.quick, "Small sizes");
-  add_choice(app, "--on", settings.on,
-             {{"auto", On::automatic}, {"gpu", On::gpu}, {"cpu", On::cpu}},
-             "Where to run (default: a GPU if there is one)");
+  add_on(app, settings.on);
   app.add_option("--pmem", settings.pmem, "A folder, or a namespace to add to and leave as it was")
       ->capture_default_str();
   app.add_option("--disk", settings.disk, "A folder on a disk")->capture_default_str();

@@ -70,8 +70,7 @@ void add_query(CLI::App& app, Arguments& args) {
 }  // namespace
 
 void add_processor_flags(CLI::App& command, RunOptions& run) {
-  add_choice(command, "--on", run.on, {{"auto", On::automatic}, {"gpu", On::gpu}, {"cpu", On::cpu}},
-             "Where to run (default: a GPU if there is one)");
+  add_on(command, run.on);
   add_number(command, "--gpu", run.gpu, {0, 1023}, "Which GPU (default: 0)");
   add_size(command, "--gpu-memory", run.access.gpu_memory,
            "The most GPU memory to use (default: 80% of what is free)");
@@ -82,8 +81,8 @@ void add_processor_flags(CLI::App& command, RunOptions& run) {
 void add_run_flags(CLI::App& command, RunOptions& run) {
   add_processor_flags(command, run);
   std::vector<std::pair<std::string, Path>> paths;
-  for (const Path path :
-       {Path::automatic, Path::mapped, Path::p2p, Path::page_cache, Path::staged}) {
+  paths.reserve(kNamedPaths.size());
+  for (const Path path : kNamedPaths) {
     paths.emplace_back(to_string(path), path);
   }
   add_choice(command, "--path", run.access.path, paths, "How to reach the data");

@@ -2,10 +2,13 @@
 
 // Flags whose values are checked as they are parsed.
 
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <filesystem>
 #include <optional>
+
+#include <pmgpu/run_options.hpp>
 
 #include "base/sizes.hpp"
 #include "tools/flags.hpp"
@@ -103,5 +106,15 @@ CLI::Option* add_choice(CLI::App& command, const std::string& flag, Value& value
   };
   return add_parsed(command, flag, help, take)->type_name(names);
 }
+
+inline CLI::Option* add_on(CLI::App& command, On& on) {
+  return add_choice(command, "--on", on,
+                    {{"auto", On::automatic}, {"gpu", On::gpu}, {"cpu", On::cpu}},
+                    "Where to run (default: a GPU if there is one)");
+}
+
+/// Those that a flag may name.
+inline constexpr std::array kNamedPaths{Path::automatic, Path::mapped, Path::p2p, Path::page_cache,
+                                        Path::staged};
 
 }  // namespace pmgpu::detail

@@ -22,8 +22,7 @@ void take_way(const std::string& text, Options& options) {
     options.way = numbered.at(text);
     return;
   }
-  for (const Path path :
-       {Path::automatic, Path::mapped, Path::p2p, Path::page_cache, Path::staged}) {
+  for (const Path path : kNamedPaths) {
     if (text != to_string(path)) continue;
     options.way = Way::pmgpu;
     options.path = path;
