@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "access/processor.hpp"
+#include "base/huge_vector.hpp"
 
 namespace pmgpu::detail {
 
@@ -54,7 +55,7 @@ void place_each(Processor& processor, T* target, const std::vector<T>& values) {
 
 template <class T>
 std::vector<T> fetch_all(Processor& processor, const T* source, std::uint64_t count) {
-  std::vector<T> values(count);
+  std::vector<T> values = zeros_in_huge_pages<T>(count);
   processor.download(source, std::as_writable_bytes(std::span(values)));
   return values;
 }

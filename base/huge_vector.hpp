@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "base/mapping.hpp"
@@ -23,5 +24,20 @@ struct HugePageAllocator {
 /// For a large table that is reached at random, where small pages would each miss the TLB.
 template <class T>
 using HugeVector = std::vector<T, HugePageAllocator<T>>;
+
+/// A plain vector, for a caller to keep. A large one faults in several times as fast this way.
+template <class T>
+std::vector<T> zeros_in_huge_pages(std::size_t count) {
+  std::vector<T> values;
+  values.reserve(count);
+  // From this size on, malloc gives a mapping of its own, which takes the advice away with it.
+  if (const std::uint64_t bytes = count * sizeof(T); bytes >= 32_MiB) {
+    auto* const start = reinterpret_cast<std::byte*>(values.data());
+    const std::uint64_t into_page = reinterpret_cast<std::uintptr_t>(start) % page_size();
+    madvise(start - into_page, into_page + bytes, MADV_HUGEPAGE);
+  }
+  values.resize(count);
+  return values;
+}
 
 }  // namespace pmgpu::detail

@@ -16,25 +16,32 @@ namespace pmgpu::bench {
 
 using namespace detail;
 
-GraphRig::GraphRig(const Settings& settings, const Target& target, GraphModel model, Lists lists)
+GraphRig::GraphRig(const Settings& settings, GraphModel model, Lists lists)
     : settings_(settings),
       lists_(lists),
       options_{.model = model,
                .scale = settings.sizes.graph_scale - (model == GraphModel::grid ? 2 : 0),
                .weighted = lists == Lists::weighted,
-               .run = {.on = target.on,
+               .run = {.on = settings.on,
                        .access = {.gpu_memory = std::uint64_t{32} << settings.sizes.graph_scale}},
                .temp_dir = settings.disk},
       pmem_(settings.pmem),
-      build_seconds_(build(pmem_)),
+      build_seconds_(build()),
       graph_(pmem_.ns(), pmem_.object()) {}
 
-double GraphRig::build(Workspace& space) const {
+double GraphRig::build() {
   const Stopwatch watch;
-  Transaction transaction = space.ns().begin();
-  generate_graph(transaction, space.object(), options_);
+  Transaction transaction = pmem_.ns().begin();
+  generate_graph(transaction, pmem_.object(), options_);
   transaction.commit();
   return watch.seconds();
+}
+
+const Workspace& GraphRig::cold_file() {
+  if (!disk_) disk_.emplace(settings_.disk);
+  if (!disk_->ns().contains(disk_->object())) disk_->copy(graph_.group());
+  disk_->drop_page_cache();
+  return *disk_;
 }
 
 RunOptions GraphRig::run_options() const {
@@ -79,7 +86,7 @@ double GraphRig::time_new_process(const Workspace& space,
   return watch.seconds();
 }
 
-void GraphRig::describe(Result& result, const std::vector<std::string>& command) const {
+void GraphRig::describe(Result& result, const std::vector<std::string>& command) {
   const Group& group = graph_.group();
   std::uint64_t stored = 0;
   for (const auto& name : group.members()) stored += group.array(name).bytes();
@@ -92,11 +99,7 @@ void GraphRig::describe(Result& result, const std::vector<std::string>& command)
   result.details["stored_bytes_per_edge"] = per_edge(stored);
   result.details["list_bytes_per_edge"] = per_edge(group.array(member::lists(lists_)).bytes());
   result.details["first_result_seconds_pmem"] = time_new_process(pmem_, command);
-
-  Workspace disk(settings_.disk);
-  build(disk);
-  disk.drop_page_cache();
-  result.details["first_result_seconds_cold_file"] = time_new_process(disk, command);
+  result.details["first_result_seconds_cold_file"] = time_new_process(cold_file(), command);
 }
 
 }  // namespace pmgpu::bench

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,21 +17,24 @@ namespace pmgpu::bench {
 /// One generated graph in PMem, and the figures that every graph row reports beside its own.
 class GraphRig {
  public:
-  GraphRig(const Settings& settings, const Target& target, GraphModel model, Lists lists);
+  GraphRig(const Settings& settings, GraphModel model, Lists lists);
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] detail::EdgeModel model() const { return detail::EdgeModel(options_); }
+  [[nodiscard]] bool is_grid() const { return options_.model == GraphModel::grid; }
   /// By the mapped path, in a quarter of the raw edges of the full scale.
   [[nodiscard]] RunOptions run_options() const;
   /// Uniform among the vertices that have an edge.
   [[nodiscard]] std::vector<VertexId> sources() const;
 
   /// Adds the details. `command` is the `pmgpu` command that gives a first result, and its flags.
-  void describe(Result& result, const std::vector<std::string>& command) const;
+  void describe(Result& result, const std::vector<std::string>& command);
 
  private:
   /// Returns the seconds that it took.
-  double build(Workspace& space) const;
+  double build();
+  /// A copy that is not in the page cache.
+  const Workspace& cold_file();
   /// From the start of the process to its exit.
   [[nodiscard]] double time_new_process(const Workspace& space,
                                         const std::vector<std::string>& command) const;
@@ -41,6 +45,7 @@ class GraphRig {
   Workspace pmem_;
   double build_seconds_;
   Graph graph_;
+  std::optional<Workspace> disk_;
 };
 
 }  // namespace pmgpu::bench

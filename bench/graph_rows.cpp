@@ -1,14 +1,15 @@
 #include "bench/graph_rows.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include <pmgpu/bfs.hpp>
 #include <pmgpu/components.hpp>
 #include <pmgpu/pagerank.hpp>
 #include <pmgpu/sssp.hpp>
 
+#include "base/atomics.hpp"
 #include "base/error.hpp"
+#include "base/huge_vector.hpp"
 #include "base/parallel.hpp"
 #include "base/stopwatch.hpp"
 #include "bench/timing.hpp"
@@ -24,6 +25,7 @@ struct GraphBaseline {
   std::function<void()> run;
   /// How many searches, or the like, one call stands for.
   std::size_t runs = 1;
+  bool is_warm = false;
 };
 
 GraphBaseline raw_pass_of(const Graph& graph, const Target& target) {
@@ -47,15 +49,15 @@ GraphBaseline cpu_twin_at_its_best(const Graph& graph, const std::vector<VertexI
     best = std::min(best, {search(threads, 3), threads});
   }
   return {fmt::format("the CPU twin on {} of {} threads", best.second, most),
-          [=] { search(best.second, sources.size()); }, sources.size()};
+          [=] { search(best.second, sources.size()); }, sources.size(), true};
 }
 
 /// `work` does `runs` runs, and returns the bytes that they read from the medium.
 Result time_runs(const GraphAlgorithm& algorithm, std::size_t runs,
                  const std::function<std::uint64_t()>& work, const GraphBaseline& baseline) {
   std::uint64_t bytes_read = 0;
-  const Medians seconds =
-      time_alternating([&] { bytes_read = work(); }, baseline.run, {.count = 5});
+  const Medians seconds = time_alternating([&] { bytes_read = work(); }, baseline.run,
+                                           {.count = 5, .warm_up = !baseline.is_warm});
   const double own = seconds.work / static_cast<double>(runs);
   const double other = seconds.baseline / static_cast<double>(baseline.runs);
   return {.value = 1e3 * own,
@@ -67,14 +69,37 @@ Result time_runs(const GraphAlgorithm& algorithm, std::size_t runs,
                       {"bytes_read_per_run", bytes_read / runs}}};
 }
 
+constexpr std::uint64_t kLengthsAtOnce = 1U << 16U;
+
 std::vector<std::uint32_t> lengths_of(const Bfs& bfs) { return bfs.depths(); }
 std::vector<std::uint32_t> lengths_of(const Sssp& sssp) {
   const std::vector<double> distances = sssp.distances();
-  std::vector<std::uint32_t> lengths(distances.size());
-  std::ranges::transform(distances, lengths.begin(), [](double distance) {
-    return std::isinf(distance) ? Bfs::kUnreached : static_cast<std::uint32_t>(distance);
+  auto lengths = zeros_in_huge_pages<std::uint32_t>(distances.size());
+  parallel_for(lengths.size(), kLengthsAtOnce, [&](std::uint64_t begin, std::uint64_t end) {
+    for (std::uint64_t i = begin; i < end; ++i) {
+      lengths[i] = static_cast<std::uint32_t>(std::min<double>(distances[i], Bfs::kUnreached));
+    }
   });
   return lengths;
+}
+
+struct Reach {
+  std::uint64_t vertices = 0;
+  std::uint32_t farthest = 0;
+};
+
+Reach reach_of(std::span<const std::uint32_t> lengths) {
+  Reach all;
+  parallel_for(lengths.size(), kLengthsAtOnce, [&](std::uint64_t begin, std::uint64_t end) {
+    Reach own;
+    for (const std::uint32_t length : lengths.subspan(begin, end - begin)) {
+      own.vertices += length != Bfs::kUnreached ? 1 : 0;
+      own.farthest = std::max(own.farthest, length != Bfs::kUnreached ? length : 0);
+    }
+    relaxed::add(all.vertices, own.vertices);
+    relaxed::raise(all.farthest, own.farthest);
+  });
+  return all;
 }
 
 double farthest_in(const BfsSummary& summary) { return summary.max_depth; }
@@ -98,13 +123,11 @@ Result time_searches(const GraphRig& rig, const Target& target, const GraphBasel
       rig.graph().weighted() ? read_positions(rig.graph(), Verify::yes) : std::vector<Vertex>();
   for (std::size_t i = 0; i < sources.size(); ++i) {
     search.run(sources[i]);
-    std::vector<std::uint32_t> lengths = lengths_of(search);
+    const std::vector<std::uint32_t> lengths = lengths_of(search);
     if (!checks->are_shortest(lengths, sources[i], positions)) return result;
-    std::erase(lengths, Bfs::kUnreached);
-    const double farthest = std::ranges::max(lengths);
+    const auto [vertices, farthest] = reach_of(lengths);
     for (std::size_t run = i; run < timed.size(); run += sources.size()) {
-      if (timed[run].reached != lengths.size() || farthest_in(timed[run]) != farthest)
-        return result;
+      if (timed[run].reached != vertices || farthest_in(timed[run]) != farthest) return result;
     }
   }
   result.verified = true;
@@ -141,32 +164,28 @@ std::string source_flag(const GraphRig& rig) {
 
 }  // namespace
 
-Result run_bfs(const Settings& settings, const Target& target, GraphModel model) {
-  const GraphRig rig(settings, target, model, Lists::out);
-  Result result = time_searches<Bfs>(rig, target,
-                                     model == GraphModel::grid
-                                         ? cpu_twin_at_its_best(rig.graph(), rig.sources())
-                                         : raw_pass_of(rig.graph(), target));
+Result run_bfs(GraphRig& rig, const Target& target) {
+  Result result =
+      time_searches<Bfs>(rig, target,
+                         rig.is_grid() ? cpu_twin_at_its_best(rig.graph(), rig.sources())
+                                       : raw_pass_of(rig.graph(), target));
   rig.describe(result, {"bfs", source_flag(rig)});
   return result;
 }
 
-Result run_sssp(const Settings& settings, const Target& target) {
-  const GraphRig rig(settings, target, GraphModel::kron, Lists::weighted);
+Result run_sssp(GraphRig& rig, const Target& target) {
   Result result = time_searches<Sssp>(rig, target, raw_pass_of(rig.graph(), target));
   rig.describe(result, {"sssp", source_flag(rig)});
   return result;
 }
 
-Result run_pagerank(const Settings& settings, const Target& target) {
-  const GraphRig rig(settings, target, GraphModel::kron, Lists::out);
+Result run_pagerank(GraphRig& rig, const Target& target) {
   Result result = time_iterations(rig, target);
   rig.describe(result, {"pagerank", "--iterations=1"});
   return result;
 }
 
-Result run_components(const Settings& settings, const Target& target) {
-  const GraphRig rig(settings, target, GraphModel::kron, Lists::out);
+Result run_components(GraphRig& rig, const Target& target) {
   Result result = time_components(rig, target);
   rig.describe(result, {"components"});
   return result;

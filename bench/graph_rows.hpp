@@ -4,9 +4,9 @@
 
 namespace pmgpu::bench {
 
-Result run_bfs(const Settings& settings, const Target& target, GraphModel model);
-Result run_sssp(const Settings& settings, const Target& target);
-Result run_pagerank(const Settings& settings, const Target& target);
-Result run_components(const Settings& settings, const Target& target);
+Result run_bfs(GraphRig& rig, const Target& target);
+Result run_sssp(GraphRig& rig, const Target& target);
+Result run_pagerank(GraphRig& rig, const Target& target);
+Result run_components(GraphRig& rig, const Target& target);
 
 }  // namespace pmgpu::bench

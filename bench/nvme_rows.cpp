@@ -99,6 +99,7 @@ Result run_read(const Settings& settings, const Target& target, std::string base
   const Medians seconds =
       time_alternating([&] { bench.load(); }, [&] { best.run(bench.bytes()); },
                        {.count = kDiskRounds,
+                        .warm_up = false,
                         .before_work =
                             [&] {
                               target.fill_random(bench.words(), kSeed + 1);
@@ -149,11 +150,12 @@ Result run_nvme_write(const Settings& settings, const Target& target) {
   contenders.front().run(bench.bytes() / 4);
   const Contender best = fastest_of(contenders, bench.bytes());
 
-  const Medians seconds = time_alternating([&] { bench.store(); }, [&] { best.run(bench.bytes()); },
-                                           {.count = kDiskRounds, .before_work = [&] {
-                                              bench.remove();
-                                              target.fill_random(bench.words(), ++seed);
-                                            }});
+  const Medians seconds =
+      time_alternating([&] { bench.store(); }, [&] { best.run(bench.bytes()); },
+                       {.count = kDiskRounds, .warm_up = false, .before_work = [&] {
+                          bench.remove();
+                          target.fill_random(bench.words(), ++seed);
+                        }});
   Result result = bench.report(seconds, "best O_DIRECT write plus fdatasync", best);
   result.details["seconds_into_a_new_file"] = first_seconds;
   result.verified = holds_random_words(bench.array(), seed);

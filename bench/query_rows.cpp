@@ -4,12 +4,10 @@
 #include <mutex>
 
 #include <pmgpu/query.hpp>
-#include <pmgpu/table_writer.hpp>
 
 #include "base/parallel.hpp"
 #include "base/stopwatch.hpp"
 #include "bench/timing.hpp"
-#include "bench/workspace.hpp"
 #include "table/lineitem.hpp"
 #include "table/numbers.hpp"
 
@@ -21,6 +19,8 @@ namespace {
 
 using tables::LineItem;
 using ResultRows = std::vector<std::vector<Value>>;
+
+enum class TpchQuery : bool { q1, q6 };
 
 QueryText text_of(TpchQuery which) {
   if (which == TpchQuery::q6) {
@@ -89,19 +89,10 @@ ResultRows expected_rows(TpchQuery which, const LineitemOptions& options) {
   return rows;
 }
 
-}  // namespace
-
-Result run_query(const Settings& settings, const Target& target, TpchQuery which) {
-  const LineitemOptions options{.rows = settings.sizes.table_rows};
+Result run_query(TableRig& rig, const Target& target, TpchQuery which) {
+  auto& [options, pmem, build_seconds] = rig;
   const std::function<void()> raw_pass =
       target.raw_pass(options.rows * 4 * (which == TpchQuery::q6 ? 4 : 7));
-  Workspace pmem(settings.pmem);
-  const Stopwatch building;
-  Transaction transaction = pmem.ns().begin();
-  generate_lineitem(transaction, pmem.object(), options);
-  transaction.commit();
-  const double build_seconds = building.seconds();
-
   const Table table(pmem.ns(), pmem.object());
   const Stopwatch setting_up;
   Query query(table, text_of(which), {.on = target.on, .access = {.path = Path::mapped}});
@@ -125,5 +116,19 @@ Result run_query(const Settings& settings, const Target& target, TpchQuery which
                       {"setup_seconds", setup_seconds},
                       {"cpu_twin_ms", 1e3 * twin_seconds}}};
 }
+
+}  // namespace
+
+TableRig::TableRig(const Settings& settings)
+    : options{.rows = settings.sizes.table_rows}, pmem(settings.pmem) {
+  const Stopwatch building;
+  Transaction transaction = pmem.ns().begin();
+  generate_lineitem(transaction, pmem.object(), options);
+  transaction.commit();
+  build_seconds = building.seconds();
+}
+
+Result run_q6(TableRig& rig, const Target& target) { return run_query(rig, target, TpchQuery::q6); }
+Result run_q1(TableRig& rig, const Target& target) { return run_query(rig, target, TpchQuery::q1); }
 
 }  // namespace pmgpu::bench

@@ -1,12 +1,23 @@
 #pragma once
 
+#include <pmgpu/table_writer.hpp>
+
 #include "bench/suite.hpp"
 #include "bench/target.hpp"
+#include "bench/workspace.hpp"
 
 namespace pmgpu::bench {
 
-enum class TpchQuery : bool { q1, q6 };
+/// A generated `lineitem` in PMem.
+struct TableRig {
+  explicit TableRig(const Settings& settings);
 
-Result run_query(const Settings& settings, const Target& target, TpchQuery which);
+  LineitemOptions options;
+  Workspace pmem;
+  double build_seconds = 0;
+};
+
+Result run_q6(TableRig& rig, const Target& target);
+Result run_q1(TableRig& rig, const Target& target);
 
 }  // namespace pmgpu::bench

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ostream>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
@@ -14,7 +15,7 @@ using namespace detail;
 
 namespace {
 
-std::vector<Row> select(const std::vector<Row>& rows, const std::vector<std::string>& prefixes) {
+void select(std::vector<Row>& rows, const std::vector<std::string>& prefixes) {
   std::string names;
   for (const Row& row : rows) names += (names.empty() ? "" : ", ") + row.name;
   for (const std::string& prefix : prefixes) {
@@ -23,12 +24,10 @@ std::vector<Row> select(const std::vector<Row>& rows, const std::vector<std::str
       fail(Errc::invalid_argument, "no row starts with {}; there are {}", quote(prefix), names);
     }
   }
-  std::vector<Row> selected;
-  std::copy_if(rows.begin(), rows.end(), std::back_inserter(selected), [&](const Row& row) {
+  std::erase_if(rows, [&](const Row& row) {
     const auto matches = [&](const std::string& prefix) { return row.name.starts_with(prefix); };
-    return prefixes.empty() || std::any_of(prefixes.begin(), prefixes.end(), matches);
+    return !prefixes.empty() && std::none_of(prefixes.begin(), prefixes.end(), matches);
   });
-  return selected;
 }
 
 bool is_beyond_this_machine(Errc code) {
@@ -106,14 +105,14 @@ class Report {
 
 }  // namespace
 
-int run_suite(const std::vector<Row>& rows, Settings settings, std::ostream& out,
-              std::ostream& err) {
-  const std::vector<Row> selected = select(rows, settings.prefixes);
+int run_suite(std::vector<Row> rows, Settings settings, std::ostream& out, std::ostream& err) {
+  select(rows, settings.prefixes);
   const Machine machine = prepare_machine(settings);
   Report report(machine.description, settings.json, out);
 
   int status = kExitDone;
-  for (const Row& row : selected) {
+  for (Row& row : rows) {
+    const auto run = std::exchange(row.run, nullptr);
     std::string name = row.name;
     if (settings.on == On::cpu) {
       report.skip(name, machine.why_not_gpu);
@@ -122,7 +121,7 @@ int run_suite(const std::vector<Row>& rows, Settings settings, std::ostream& out
     }
     try {
       const Stopwatch watch;
-      const Result result = row.run(settings);
+      const Result result = run(settings);
       report.add(name, result, watch.seconds());
       if (result.verified) continue;
       err << "pmgpu-bench: " << name << " gave a wrong result\n";

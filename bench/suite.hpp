@@ -45,8 +45,8 @@ struct Row {
 };
 
 /// Runs the rows that the settings select, and returns the exit status. A row that this machine has
-/// no GPU, path or room for is skipped, with the reason.
-int run_suite(const std::vector<Row>& rows, Settings settings, std::ostream& out,
-              std::ostream& err);
+/// no GPU, path or room for is skipped, with the reason. Each lets go of what it holds once
+/// it has run.
+int run_suite(std::vector<Row> rows, Settings settings, std::ostream& out, std::ostream& err);
 
 }  // namespace pmgpu::bench

@@ -9,8 +9,7 @@
 namespace pmgpu::bench {
 namespace {
 
-double median_after_first(std::vector<double> values) {
-  values.erase(values.begin());
+double median_of(std::vector<double> values) {
   std::sort(values.begin(), values.end());
   return values[values.size() / 2];
 }
@@ -34,14 +33,15 @@ Medians time_alternating(const std::function<void()>& work, const std::function<
                          const Rounds& rounds) {
   Timings own;
   Timings other;
-  for (int round = 0; round <= rounds.count; ++round) {
+  for (int round = rounds.warm_up ? -1 : 0; round < rounds.count; ++round) {
+    if (round == 0) own = other = {};
     if (rounds.before_work) rounds.before_work();
     own.add(work);
     if (rounds.after_work) rounds.after_work();
     other.add(baseline);
   }
-  return {median_after_first(own.seconds), median_after_first(other.seconds),
-          median_after_first(own.cpu_seconds), median_after_first(other.cpu_seconds)};
+  return {median_of(own.seconds), median_of(other.seconds), median_of(own.cpu_seconds),
+          median_of(other.cpu_seconds)};
 }
 
 Result bandwidth(std::uint64_t bytes, Medians seconds, std::string baseline) {

@@ -19,12 +19,15 @@ struct Medians {
 
 struct Rounds {
   int count = 7;
+  /// Not for long rounds whose baseline has just been tuned: the median passes over a slow first
+  /// one.
+  bool warm_up = true;
   /// Outside the timed part.
   std::function<void()> before_work;
   std::function<void()> after_work;
 };
 
-/// After one round to warm up, the two take turns, so that both see the same machine.
+/// The two take turns, so that both see the same machine.
 Medians time_alternating(const std::function<void()>& work, const std::function<void()>& baseline,
                          const Rounds& rounds = {});
 

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "base/error.hpp"
+#include "base/mapping.hpp"
 #include "base/text.hpp"
 
 namespace pmgpu::bench {
@@ -45,6 +47,24 @@ std::optional<std::uint64_t> Workspace::free_space() const {
   if (info.medium == MediumKind::devdax || info.medium == MediumKind::block) return unused;
   const std::optional<std::uint64_t> more = File::open(path_, O_RDONLY).free_space();
   return more ? std::optional(*more + unused) : std::nullopt;
+}
+
+void Workspace::copy(const Group& group) {
+  constexpr std::uint64_t kStep = 64_MiB;
+  const auto buffer = detail::Mapping::anonymous(kStep);
+  Transaction transaction = ns_.begin();
+  NewGroup twin =
+      transaction.create_group(object_, group.kind(), group.layout_version(), group.attributes());
+  for (const std::string& member : group.members()) {
+    const Array from = group.array(member);
+    const NewArray to = twin.create(member, from.dtype(), from.shape(), from.attributes());
+    for (std::uint64_t at = 0; at < from.bytes(); at += kStep) {
+      const auto part = buffer->bytes().first(std::min(kStep, from.bytes() - at));
+      from.read<std::byte>(at, part);
+      to.write<std::byte>(at, part);
+    }
+  }
+  transaction.commit();
 }
 
 void Workspace::require_on_disk() const {

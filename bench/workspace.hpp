@@ -29,6 +29,8 @@ class Workspace {
   [[nodiscard]] const std::string& object() const { return object_; }
   /// Empty where the file system states no limit.
   [[nodiscard]] std::optional<std::uint64_t> free_space() const;
+  /// Stores it as object().
+  void copy(const Group& group);
   void drop_name() { name_.reset(); }
   /// Throws Errc::path_unavailable, which skips the row.
   void require_on_disk() const;

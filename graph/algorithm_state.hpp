@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/huge_vector.hpp"
 #include "base/parallel.hpp"
 #include "graph/dispatch.hpp"
 #include "graph/layout.hpp"
@@ -33,7 +34,7 @@ struct AlgorithmState {
   [[nodiscard]] std::vector<T> by_rank(const std::vector<T>& by_position,
                                        const IfIsolated& if_isolated) const {
     const std::vector<Vertex> positions = read_positions(graph, verify);
-    std::vector<T> result(positions.size());
+    std::vector<T> result = zeros_in_huge_pages<T>(positions.size());
     parallel_for(result.size(), 1U << 16U, [&](std::uint64_t begin, std::uint64_t end) {
       for (std::uint64_t rank = begin; rank < end; ++rank) {
         const Vertex position = positions[rank];

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "base/error.hpp"
+#include "base/huge_vector.hpp"
 #include "base/text.hpp"
 #include "graph/layout.hpp"
 
@@ -87,7 +88,7 @@ Vertex position_of(const Graph& graph, VertexId id, Verify verify) {
 }
 
 std::vector<Vertex> read_positions(const Graph& graph, Verify verify) {
-  std::vector<Vertex> positions(graph.vertices());
+  std::vector<Vertex> positions = zeros_in_huge_pages<Vertex>(graph.vertices());
   graph.group().array(member::kPositions).read<Vertex>(0, positions, verify);
   const auto in_range = [&](Vertex position) { return position < positions.size(); };
   require_well_formed(std::all_of(positions.begin(), positions.end(), in_range), graph.group(),

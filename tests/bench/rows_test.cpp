@@ -28,6 +28,7 @@ class RowsTest : public testing::TestWithParam<On> {
   TempFolder disk_;
   bench::Settings settings_{
       .disk = disk_.path(),
+      .on = GetParam(),
       .sizes = {
           .disk_bytes = 16_MiB, .transfer_bytes = 32_KiB, .table_rows = 70'000, .graph_scale = 10}};
   std::uint64_t raw_bytes_ = 0;
@@ -44,17 +45,20 @@ TEST_P(RowsTest, EveryRowVerifiesItsAnswers) {
     if (GetParam() == On::gpu) return;
     EXPECT_EQ(raw_bytes_, raw_bytes_per_edge * result.details.at("edges").get<std::uint64_t>());
   };
-  expect_sound(bench::run_bfs(settings_, target_, GraphModel::grid), 0);
-  expect_sound(bench::run_bfs(settings_, target_, GraphModel::urand), 4);
-  expect_sound(bench::run_sssp(settings_, target_), 8);
-  expect_sound(bench::run_pagerank(settings_, target_), 4);
-  expect_sound(bench::run_components(settings_, target_), 4);
+  bench::GraphRig grid(settings_, GraphModel::grid, Lists::out);
+  expect_sound(bench::run_bfs(grid, target_), 0);
+  bench::GraphRig weighted(settings_, GraphModel::kron, Lists::weighted);
+  expect_sound(bench::run_sssp(weighted, target_), 8);
+  bench::GraphRig urand(settings_, GraphModel::urand, Lists::out);
+  for (const auto run : {bench::run_bfs, bench::run_pagerank, bench::run_components}) {
+    expect_sound(run(urand, target_), 4);
+  }
 }
 
 TEST_P(RowsTest, TheQueryRowsVerifyTheirAnswers) {
-  for (const auto& [query, columns] :
-       {std::pair(bench::TpchQuery::q6, 4), {bench::TpchQuery::q1, 7}}) {
-    const bench::Result result = bench::run_query(settings_, target_, query);
+  bench::TableRig rig(settings_);
+  for (const auto& [run, columns] : {std::pair(&bench::run_q6, 4), {&bench::run_q1, 7}}) {
+    const bench::Result result = run(rig, target_);
     EXPECT_TRUE(result.verified) << result.details;
     EXPECT_LT(result.details.at("bytes_read"), 70'000 * 4 * columns / 2.4);
     EXPECT_EQ(raw_bytes_, GetParam() == On::gpu ? 0U : 70'000U * 4 * columns);

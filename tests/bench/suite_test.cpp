@@ -45,6 +45,25 @@ TEST(BenchSuite, ReportsSkipsAndFailsOnAWrongResult) {
   EXPECT_TRUE(fs::is_empty(folder.path()));
 }
 
+TEST(BenchSuite, LetsGoOfSharedDataAfterItsLastRow) {
+  std::weak_ptr<int> watched;
+  const auto rows = [&] {
+    const auto data = std::make_shared<int>();
+    watched = data;
+    const auto user = [data](const Settings&) { return Result{.verified = data.use_count() > 0}; };
+    const auto after = [&](const Settings&) { return Result{.verified = watched.expired()}; };
+    return std::vector<Row>{{"a.first", user, Twin::yes},
+                            {"a.no_twin", user},
+                            {"a.after", after, Twin::yes},
+                            {"b.unselected", user, Twin::yes}};
+  };
+  const TempFolder folder;
+  std::ostringstream out;
+  const Settings settings{
+      .prefixes = {"a"}, .pmem = folder.path(), .disk = folder.path(), .on = On::cpu};
+  EXPECT_EQ(run_suite(rows(), settings, out, out), 0) << out.str();
+}
+
 TEST(BenchSizes, AreWholeWhereTheyFitAndShrinkWithWhatIsScarce) {
   const Room ample{110_GiB, 60_GiB, 60_GiB, 50_GiB};
   const Sizes whole{8_GiB, 32_GiB, 8_GiB, 8_GiB, 1_GiB, 600'000'000, 26};
