@@ -48,6 +48,10 @@ bool is_utf8(std::string_view text) {
       text.remove_prefix(sizeof eight);
       continue;
     }
+    if (static_cast<unsigned char>(text[0]) < 0x80) {
+      text.remove_prefix(1);
+      continue;
+    }
     const auto character = first_character(text);
     if (!character) return false;
     text.remove_prefix(character->bytes);

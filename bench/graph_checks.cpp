@@ -23,12 +23,16 @@ bool is_next_ranking(const Graph& graph, double damping, std::span<const double>
   const std::vector<Position> positions = out.positions();
   if (before.size() != positions.size() || after.size() != positions.size()) return false;
 
-  std::vector<double> shares(positions.size());
-  double dangling = 0;
-  for (std::size_t rank = 0; rank < positions.size(); ++rank) {
-    const std::uint32_t degree = out.ref().degree(positions[rank]);
-    (degree == 0 ? dangling : shares[positions[rank]]) += before[rank] / std::max(degree, 1U);
-  }
+  auto shares = zeros_in_huge_pages<double>(positions.size());
+  std::atomic<double> dangling = 0;
+  parallel_for(positions.size(), 1U << 16U, [&](std::uint64_t begin, std::uint64_t end) {
+    double own = 0;
+    for (std::uint64_t rank = begin; rank < end; ++rank) {
+      const std::uint32_t degree = out.ref().degree(positions[rank]);
+      (degree == 0 ? own : shares[positions[rank]]) += before[rank] / std::max(degree, 1U);
+    }
+    dangling += own;
+  });
   const double base = (1 - damping + (damping * dangling)) / static_cast<double>(positions.size());
   std::atomic<bool> right = true;
   parallel_for(positions.size(), 1U << 12U, [&](std::uint64_t begin, std::uint64_t end) {

@@ -10,21 +10,19 @@ using detail::check_cuda;
 
 PinnedCopy::PinnedCopy(std::uint64_t bytes) : bytes_(bytes) {
   detail::GpuProcessor gpu(0, {});
-  gpu.host_budget().require(bytes, "the baseline");
   device_ = gpu.allocate(bytes, "the baseline");
-  void* host = nullptr;
-  check_cuda(cudaHostAlloc(&host, bytes, cudaHostAllocDefault), "allocate pinned memory");
-  host_ = {host, cudaFreeHost};
+  // It copies as fast as what cudaHostAlloc gives, which takes ten times as long to get.
+  host_ = gpu.allocate_pinned(bytes, "the baseline");
   fill_random({reinterpret_cast<std::uint64_t*>(device_.get()), bytes / 16 * 2}, 0);
   from_gpu();
 }
 
 void PinnedCopy::to_gpu() const {
-  check_cuda(cudaMemcpy(device_.get(), host_.get(), bytes_, cudaMemcpyHostToDevice), "copy");
+  check_cuda(cudaMemcpy(device_.get(), host_.host, bytes_, cudaMemcpyHostToDevice), "copy");
 }
 
 void PinnedCopy::from_gpu() const {
-  check_cuda(cudaMemcpy(host_.get(), device_.get(), bytes_, cudaMemcpyDeviceToHost), "copy");
+  check_cuda(cudaMemcpy(host_.host, device_.get(), bytes_, cudaMemcpyDeviceToHost), "copy");
 }
 
 }  // namespace pmgpu::bench

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 
 #include "access/processor.hpp"
 
@@ -18,7 +17,7 @@ class PinnedCopy {
  private:
   std::uint64_t bytes_;
   detail::Address device_;
-  std::shared_ptr<void> host_;
+  detail::PinnedMemory host_;
 };
 
 }  // namespace pmgpu::bench

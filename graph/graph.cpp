@@ -1,6 +1,7 @@
 #include <pmgpu/graph.hpp>
 
 #include "base/error.hpp"
+#include "base/huge_vector.hpp"
 #include "base/text.hpp"
 #include "graph/layout.hpp"
 
@@ -43,7 +44,7 @@ bool Graph::named() const { return group_.contains(member::kNameText); }
 std::vector<VertexId> Graph::ids() const {
   if (group_.contains(member::kIds)) return group_.array(member::kIds).to_vector<VertexId>();
   const auto first = static_cast<std::uint64_t>(number_attribute(group_, attribute::kFirstId));
-  std::vector<VertexId> ids(vertices_);
+  auto ids = zeros_in_huge_pages<VertexId>(vertices_);
   for (std::uint64_t rank = 0; rank < vertices_; ++rank) {
     ids[rank] = static_cast<VertexId>(first + rank);
   }

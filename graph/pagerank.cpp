@@ -101,7 +101,7 @@ std::vector<double> PageRank::scores() const {
       state().by_rank(fetch_all(state().backend.processor(),
                                 state().engine_as<RankEngine>().scores(), state().connected),
                       [score = state().isolated_score](Vertex) { return score; });
-  std::vector<double> scores(masses.size());
+  auto scores = zeros_in_huge_pages<double>(masses.size());
   std::ranges::transform(masses, scores.begin(), fraction_of);
   return scores;
 }

@@ -65,7 +65,7 @@ class SsspEngineOn final : public SsspEngine {
   }
 
   [[nodiscard]] std::vector<double> distances() const override {
-    std::vector<double> lengths(lists_.vertices());
+    auto lengths = zeros_in_huge_pages<double>(lists_.vertices());
     processor_->download(state_.distances, std::as_writable_bytes(std::span(lengths)));
     std::ranges::replace_if(
         lengths, [](double length) { return std::isnan(length); },

@@ -1,7 +1,7 @@
 #pragma once
 
 // What each instruction means. A `Rows` applies it to its living rows: up to 1,024 at a time on the
-// CPU, and one on the GPU.
+// CPU, and a few for each thread of the GPU.
 
 #include "table/scan_job.hpp"
 

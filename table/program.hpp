@@ -77,6 +77,9 @@ struct Program {
   const Stage* stages = nullptr;
   const std::int64_t* constants = nullptr;
   const std::uint8_t* key_slots = nullptr;
+  /// The words of a lane, in each column's widest block: of the columns before each, and of all.
+  const std::uint32_t* lane_words_before = nullptr;
+  std::uint32_t lane_words = 0;
   std::uint32_t stage_count = 0;
   std::uint32_t columns = 0;
   std::uint32_t slots = 0;

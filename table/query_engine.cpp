@@ -23,6 +23,15 @@ QueryEngine::QueryEngine(std::unique_ptr<Source> source, const QueryText& text,
                                          });
 }
 
+unsigned QueryEngine::most_lane_words(std::size_t column) const {
+  unsigned most = 0;
+  for (const std::uint64_t block : blocks_) {
+    const ColumnBlock each = source_->block_at(column, block, nullptr);
+    if (each.coding != Coding::plain) most = std::max(most, each.lane_words());
+  }
+  return most;
+}
+
 void QueryEngine::place_program() {
   // A display's watchdog ends a kernel after a few seconds.
   const std::uint64_t unwatched =
@@ -33,6 +42,13 @@ void QueryEngine::place_program() {
   window_blocks_ =
       std::clamp<std::uint64_t>(std::min(room / block_bytes, blocks_.size()), 1, most_blocks);
 
+  std::vector<std::uint32_t> words_before{0};
+  words_before.reserve(code_.columns.size() + 1);
+  for (const std::size_t column : code_.columns) {
+    words_before.push_back(words_before.back() + most_lane_words(column));
+  }
+
+  std::uint32_t* lane_words_before = nullptr;
   Instruction* instructions = nullptr;
   Stage* stages = nullptr;
   std::int64_t* constants = nullptr;
@@ -41,6 +57,7 @@ void QueryEngine::place_program() {
   memory_.plan(stages, code_.stages.size());
   memory_.plan(constants, plan_.flow.constants().size());
   memory_.plan(key_slots, code_.key_slots.size());
+  memory_.plan(lane_words_before, words_before.size());
   memory_.plan(window_columns_, window_blocks_ * code_.columns.size());
   memory_.plan(window_rows_, window_blocks_);
   memory_.allocate(*processor_, "the query's program");
@@ -48,10 +65,13 @@ void QueryEngine::place_program() {
   place_each(*processor_, stages, code_.stages);
   place_each(*processor_, constants, plan_.flow.constants());
   place_each(*processor_, key_slots, code_.key_slots);
+  place_each(*processor_, lane_words_before, words_before);
   program_ = {instructions,
               stages,
               constants,
               key_slots,
+              lane_words_before,
+              words_before.back(),
               static_cast<std::uint32_t>(code_.stages.size()),
               static_cast<std::uint32_t>(code_.columns.size()),
               code_.slots,
@@ -68,6 +88,8 @@ void QueryEngine::scan_window(GroupStore& store, std::uint64_t first, std::uint6
     for (const std::size_t column : code_.columns)
       columns.push_back(source_->block_at(column, block, addresses[columns.size()]));
   }
+  // A mapped window stays where it is, so the next is described while it is scanned.
+  if (!reader_->copies()) finish_window(store);
   place_each(*processor_, window_columns_, columns);
   place_each(*processor_, window_rows_, rows);
 
@@ -76,8 +98,12 @@ void QueryEngine::scan_window(GroupStore& store, std::uint64_t first, std::uint6
   job.block_rows = window_rows_;
   job.block_count = static_cast<std::uint32_t>(count);
   ++job.window;
-  for (;; store.grow()) {
-    scanner_->scan(job);
+  scanner_->scan(job);
+  if (reader_->copies()) finish_window(store);
+}
+
+void QueryEngine::finish_window(GroupStore& store) {
+  for (;;) {
     const ScanStatus status = store.status();
     if (status.malformed != 0)
       fail(Errc::damaged, "a value lies outside the bounds that are stored for its column");
@@ -89,6 +115,8 @@ void QueryEngine::scan_window(GroupStore& store, std::uint64_t first, std::uint6
           Errc::overflow);
     }
     if (status.wants_room == 0) return;
+    store.grow();
+    scanner_->scan(store.job());
   }
 }
 
@@ -100,6 +128,7 @@ Groups QueryEngine::scan() {
                            [&](std::uint64_t first, std::uint64_t count, auto addresses) {
                              scan_window(store, first, count, addresses);
                            });
+  finish_window(store);
   Groups groups = store.collect();
   bytes_read_ =
       reader_->copies() ? reader_->copied_bytes() - copied_before : store.status().bytes_read;

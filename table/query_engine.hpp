@@ -24,9 +24,12 @@ class QueryEngine {
 
  private:
   [[nodiscard]] Groups scan();
+  [[nodiscard]] unsigned most_lane_words(std::size_t column) const;
   void place_program();
   void scan_window(GroupStore& store, std::uint64_t first, std::uint64_t count,
                    std::span<const std::byte* const> addresses);
+  /// Waits for its scan, and goes on with that as long as the groups want more room.
+  void finish_window(GroupStore& store);
 
   std::shared_ptr<Processor> processor_;
   std::unique_ptr<Source> source_;

@@ -13,8 +13,7 @@ __device__ Word thread_number() { return (Word{blockIdx.x} * kScanThreads) + thr
 
 __global__ void __launch_bounds__(kScanThreads, kScanThreadsPerMultiprocessor / kScanThreads)
     scan_kernel(const ScanJob job) {
-  LaneScan::Slots slots;
-  if (thread_number() < job.workers) LaneScan(job, thread_number(), slots).run();
+  if (thread_number() < job.workers) LaneScan(job, thread_number()).run();
 }
 
 __global__ void hand_in_kernel(const ScanJob job) {

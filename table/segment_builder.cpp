@@ -1,8 +1,10 @@
 #include "table/segment_builder.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
+#include "base/mapping.hpp"
 #include "base/parallel.hpp"
 #include "table/block_encoder.hpp"
 
@@ -10,6 +12,30 @@ namespace pmgpu::detail::tables {
 namespace {
 
 using Strings = std::span<const std::string_view>;
+
+/// Rows that come from a dictionary point at the same few strings, which need no hashing then.
+class NumbersByAddress {
+ public:
+  explicit NumbersByAddress(DictionaryBuilder& strings) : strings_(strings) {}
+
+  std::uint32_t number_of(std::string_view text) {
+    Recent& recent = recent_[reinterpret_cast<std::uintptr_t>(text.data()) % recent_.size()];
+    if (recent.start != text.data() || recent.size != text.size()) {
+      recent = {text.data(), text.size(), strings_.number_of(text)};
+    }
+    return recent.number;
+  }
+
+ private:
+  struct Recent {
+    const char* start = nullptr;
+    std::size_t size = std::string_view::npos;
+    std::uint32_t number = 0;
+  };
+
+  DictionaryBuilder& strings_;
+  std::array<Recent, 128> recent_{};
+};
 
 void summarise(std::span<const BlockEntry> blocks, std::uint64_t rows, ColumnEntry& entry) {
   for (const BlockEntry& block : blocks) {
@@ -41,8 +67,9 @@ void SegmentBuilder::Pending::add(const ColumnValues& column, std::uint64_t firs
   if (!column.nulls.empty()) std::copy_n(&column.nulls[first], count, &nulls[start]);
   const std::span added(&values[start], count);
   if (const auto* texts = std::get_if<Strings>(&column.values)) {
+    NumbersByAddress known(strings);
     for (std::uint64_t i = 0; i < count; ++i) {
-      if (nulls[start + i] == 0) added[i] = strings.number_of((*texts)[first + i]);
+      if (nulls[start + i] == 0) added[i] = known.number_of((*texts)[first + i]);
     }
     return;
   }
@@ -126,12 +153,15 @@ std::vector<ColumnEntry> SegmentBuilder::write(NewGroup& group, std::size_t numb
     entries[i].offset = bytes;
     bytes = entries[i].extent(rows_of(pending_[0].nulls, i).size()).end();
   }
-  std::vector<std::uint32_t> packed(bytes / sizeof(std::uint32_t));
+  const auto zeros = Mapping::anonymous(std::max<std::uint64_t>(bytes, 1));
+  static_cast<void>(zeros->populate());
+  const std::span packed(reinterpret_cast<std::uint32_t*>(zeros->bytes().data()),
+                         bytes / sizeof(std::uint32_t));
   parallel_for(entries.size(), 4, [&](std::uint64_t begin, std::uint64_t end) {
     for (std::uint64_t i = begin; i < end; ++i) {
       const Pending& pending = pending_[i / blocks];
       pack_block(entries[i], rows_of(pending.values, i), rows_of(pending.nulls, i),
-                 std::span(packed).subspan(entries[i].offset / sizeof(std::uint32_t)));
+                 packed.subspan(entries[i].offset / sizeof(std::uint32_t)));
     }
   });
 
@@ -149,7 +179,7 @@ std::vector<ColumnEntry> SegmentBuilder::write(NewGroup& group, std::size_t numb
   }
 
   const NewArray data = group.create<std::uint8_t>(data_member(number), {bytes});
-  data.write(0, std::as_bytes(std::span(packed)));
+  data.write(0, std::as_bytes(packed));
   for (std::size_t column = 0; column < columns.size(); ++column) {
     dictionaries[column].write(data, columns[column].dictionary_offset);
   }

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <numeric>
+#include <ranges>
 
 #include <pmgpu/bfs.hpp>
 #include <pmgpu/components.hpp>
@@ -106,11 +106,9 @@ class GraphJob {
 /// Equal scores come smallest id first.
 void report_top(const Graph& graph, const std::vector<double>& scores, std::uint64_t count,
                 Report& report) {
-  std::vector<std::uint32_t> ranks(scores.size());
-  std::iota(ranks.begin(), ranks.end(), 0);
-  const auto top = std::span(ranks).first(std::min<std::uint64_t>(count, ranks.size()));
-  std::partial_sort(
-      ranks.begin(), ranks.begin() + std::ssize(top), ranks.end(),
+  std::vector<std::uint32_t> top(std::min<std::uint64_t>(count, scores.size()));
+  std::ranges::partial_sort_copy(
+      std::views::iota(0U, static_cast<std::uint32_t>(scores.size())), top,
       [&](auto a, auto b) { return scores[a] != scores[b] ? scores[a] > scores[b] : a < b; });
   const std::vector<VertexId> ids = graph.ids();
   report.json["top"] = Json::array();

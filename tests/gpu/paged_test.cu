@@ -88,9 +88,12 @@ class GpuPagedTest : public MediumTest {
                                         Launch launch) {
     const DeviceBytes out(Bytes(count * sizeof(std::uint32_t)));
     a.launch(nullptr, [&](auto of_a) {
+      using RefOfA = decltype(of_a);  // in the inner lambda, GCC 12 adds a const
       b.launch(nullptr, [&](auto of_b) {
-        if constexpr (std::is_same_v<decltype(of_a), decltype(of_b)>) {
+        if constexpr (std::is_same_v<RefOfA, decltype(of_b)>) {
           launch(of_a, of_b, reinterpret_cast<std::uint32_t*>(out.data()));
+        } else {
+          ADD_FAILURE() << "the arrays took different paths";
         }
       });
     });

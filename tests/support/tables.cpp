@@ -14,10 +14,8 @@ class HostLanes final : public tables::Scanner {
     return tables::LaneScan::shape(program, 96);
   }
   void scan(const tables::ScanJob& job) override {
-    parallel_for(job.workers, 1, [&](std::uint64_t worker, std::uint64_t) {
-      tables::LaneScan::Slots slots{};
-      tables::LaneScan(job, worker, slots).run();
-    });
+    parallel_for(job.workers, 1,
+                 [&](std::uint64_t worker, std::uint64_t) { tables::LaneScan(job, worker).run(); });
   }
   void hand_in(const tables::ScanJob& job) override {
     parallel_for(job.workers, 1, [&](std::uint64_t worker, std::uint64_t) {
