@@ -1,8 +1,11 @@
 #include "bench/program.hpp"
 
+#include <filesystem>
+#include <optional>
 #include <ostream>
 
 #include "base/file.hpp"
+#include "base/held_signals.hpp"
 #include "bench/io/command.hpp"
 #include "bench/rows.hpp"
 #include "tools/options.hpp"
@@ -29,7 +32,13 @@ int run_rows(const std::vector<std::string>& words, std::ostream& out, std::ostr
 
   const std::string help = parse_flags(app, words);
   out << help;
-  return help.empty() ? run_suite(all_rows(), settings, out, err) : kExitDone;
+  if (!help.empty()) return kExitDone;
+  // What a row adds to a namespace goes only if the process lives to remove it.
+  std::optional<HeldSignals> held;
+  if (!std::filesystem::is_directory(settings.pmem) ||
+      !std::filesystem::is_directory(settings.disk))
+    held.emplace();
+  return run_suite(all_rows(), settings, out, err);
 }
 
 }  // namespace

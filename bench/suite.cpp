@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/held_signals.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "bench/machine.hpp"
@@ -112,6 +113,7 @@ int run_suite(std::vector<Row> rows, Settings settings, std::ostream& out, std::
 
   int status = kExitDone;
   for (Row& row : rows) {
+    if (HeldSignals::is_one_waiting()) return kExitFailed;
     const auto run = std::exchange(row.run, nullptr);
     std::string name = row.name;
     if (settings.on == On::cpu) {

@@ -43,13 +43,7 @@ DeviceChange::DeviceChange() : bus_folder_(File::open("/sys/bus", O_RDONLY | O_D
   if (flock(bus_folder_.descriptor(), LOCK_EX | LOCK_NB) != 0) {
     fail(Errc::busy, "another pmgpu is making or destroying a device; try again when it is done");
   }
-  sigset_t held{};
-  sigemptyset(&held);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) sigaddset(&held, signal);
-  pthread_sigmask(SIG_BLOCK, &held, &signals_before_);
 }
-
-DeviceChange::~DeviceChange() { pthread_sigmask(SIG_SETMASK, &signals_before_, nullptr); }
 
 DeviceClaim::DeviceClaim(const DeviceInfo& device)
     : node_(open_node(device)), locks_(node_, Mode::write) {

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <csignal>
-
 #include "base/file.hpp"
+#include "base/held_signals.hpp"
 #include "base/range_locks.hpp"
 #include "base/signatures.hpp"
 #include "pmem/devices.hpp"
@@ -14,13 +13,10 @@ namespace pmgpu::detail {
 class DeviceChange {
  public:
   DeviceChange();
-  DeviceChange(const DeviceChange&) = delete;
-  DeviceChange& operator=(const DeviceChange&) = delete;
-  ~DeviceChange();
 
  private:
   File bus_folder_;
-  sigset_t signals_before_{};
+  HeldSignals held_;
 };
 
 /// The sole use of a device. The kernel would tear a DAX device from under its users, so this

@@ -73,4 +73,14 @@ else
     pmgpu-bench map --json --pmem "$memory" --disk "$disk"
   CUDA_VISIBLE_DEVICES='' expect '*"name":"bfs.kron.cpu"*"name":"query.q6.cpu"*' \
     pmgpu-bench bfs.kron query.q6 --quick --json --pmem "$memory" --disk "$disk"
+
+  # Neither a closed pipe nor a signal leaves a row's data in the user's namespace.
+  before=$(pmgpu ls "$ns")
+  bench=(pmgpu-bench query --quick --on cpu --pmem "$ns" --disk "$disk")
+  "${bench[@]}" | sed -n '/skipped/q' && exit 1
+  mkfifo "$disk/lines"
+  "${bench[@]}" >"$disk/lines" &
+  { sed -n '/^query.q6.cpu/q' && kill $! && cat >/dev/null; } <"$disk/lines"
+  wait $! && exit 1
+  [ "$(pmgpu ls "$ns")" = "$before" ]
 fi
