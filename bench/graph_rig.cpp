@@ -17,31 +17,25 @@ namespace pmgpu::bench {
 using namespace detail;
 
 GraphRig::GraphRig(const Settings& settings, GraphModel model, Lists lists)
-    : settings_(settings),
-      lists_(lists),
+    : lists_(lists),
       options_{.model = model,
                .scale = settings.sizes.graph_scale - (model == GraphModel::grid ? 2 : 0),
                .weighted = lists == Lists::weighted,
                .run = {.on = settings.on,
                        .access = {.gpu_memory = std::uint64_t{32} << settings.sizes.graph_scale}},
-               .temp_dir = settings.disk},
+               .temp_dir = std::filesystem::is_directory(settings.disk) ? settings.disk : ""},
       pmem_(settings.pmem),
+      disk_(settings.disk),
       build_seconds_(build()),
       graph_(pmem_.ns(), pmem_.object()) {}
 
 double GraphRig::build() {
+  pmem_.agree_with(disk_);
   const Stopwatch watch;
   Transaction transaction = pmem_.ns().begin();
   generate_graph(transaction, pmem_.object(), options_);
   transaction.commit();
   return watch.seconds();
-}
-
-const Workspace& GraphRig::cold_file() {
-  if (!disk_) disk_.emplace(settings_.disk);
-  if (!disk_->ns().contains(disk_->object())) disk_->copy(graph_.group());
-  disk_->drop_page_cache();
-  return *disk_;
 }
 
 RunOptions GraphRig::run_options() const {
@@ -99,7 +93,9 @@ void GraphRig::describe(Result& result, const std::vector<std::string>& command)
   result.details["stored_bytes_per_edge"] = per_edge(stored);
   result.details["list_bytes_per_edge"] = per_edge(group.array(member::lists(lists_)).bytes());
   result.details["first_result_seconds_pmem"] = time_new_process(pmem_, command);
-  result.details["first_result_seconds_cold_file"] = time_new_process(cold_file(), command);
+  disk_.copy_from(pmem_);
+  disk_.drop_page_cache();
+  result.details["first_result_seconds_cold_file"] = time_new_process(disk_, command);
 }
 
 }  // namespace pmgpu::bench

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,19 +32,16 @@ class GraphRig {
  private:
   /// Returns the seconds that it took.
   double build();
-  /// A copy that is not in the page cache.
-  const Workspace& cold_file();
   /// From the start of the process to its exit.
   [[nodiscard]] double time_new_process(const Workspace& space,
                                         const std::vector<std::string>& command) const;
 
-  const Settings& settings_;
   Lists lists_;
   GenerateOptions options_;
   Workspace pmem_;
+  Workspace disk_;
   double build_seconds_;
   Graph graph_;
-  std::optional<Workspace> disk_;
 };
 
 }  // namespace pmgpu::bench

@@ -3,12 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <iostream>
 
 #include "base/error.hpp"
-#include "base/mapping.hpp"
 #include "base/text.hpp"
+#include "store/object_copy.hpp"
 
 namespace pmgpu::bench {
 
@@ -49,22 +48,16 @@ std::optional<std::uint64_t> Workspace::free_space() const {
   return more ? std::optional(*more + unused) : std::nullopt;
 }
 
-void Workspace::copy(const Group& group) {
-  constexpr std::uint64_t kStep = 64_MiB;
-  const auto buffer = detail::Mapping::anonymous(kStep);
-  Transaction transaction = ns_.begin();
-  NewGroup twin =
-      transaction.create_group(object_, group.kind(), group.layout_version(), group.attributes());
-  for (const std::string& member : group.members()) {
-    const Array from = group.array(member);
-    const NewArray to = twin.create(member, from.dtype(), from.shape(), from.attributes());
-    for (std::uint64_t at = 0; at < from.bytes(); at += kStep) {
-      const auto part = buffer->bytes().first(std::min(kStep, from.bytes() - at));
-      from.read<std::byte>(at, part);
-      to.write<std::byte>(at, part);
-    }
-  }
-  transaction.commit();
+void Workspace::agree_with(Workspace& other) {
+  while (ns_.contains(object_) || other.ns_.contains(object_)) object_ += '+';
+  other.object_ = object_;
+}
+
+void Workspace::copy_from(const Workspace& other) {
+  if (ns_.contains(object_)) return;
+  const CopyReport report = detail::copy_between(
+      detail::store_of(other.ns_), [&] { return detail::store_of(ns_); }, {.names = {object_}});
+  if (!report.skipped.empty()) throw Error(report.skipped[0].code, report.skipped[0].reason);
 }
 
 void Workspace::require_on_disk() const {

@@ -29,8 +29,10 @@ class Workspace {
   [[nodiscard]] const std::string& object() const { return object_; }
   /// Empty where the file system states no limit.
   [[nodiscard]] std::optional<std::uint64_t> free_space() const;
-  /// Stores it as object().
-  void copy(const Group& group);
+  /// Gives both the same object(), which neither holds yet.
+  void agree_with(Workspace& other);
+  /// Copies it from one that agrees, unless it is here already.
+  void copy_from(const Workspace& other);
   void drop_name() { name_.reset(); }
   /// Throws Errc::path_unavailable, which skips the row.
   void require_on_disk() const;

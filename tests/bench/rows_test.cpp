@@ -55,6 +55,28 @@ TEST_P(RowsTest, EveryRowVerifiesItsAnswers) {
   }
 }
 
+TEST_P(RowsTest, AGraphRowLeavesTheUsersNamespacesAsTheyWere) {
+  const TempFolder memory("/dev/shm");
+  settings_.pmem = memory / "one.pm";
+  settings_.disk = disk_ / "other.pm";
+  const Bytes own = random_bytes(100, 1);
+  const std::array places{std::pair(settings_.pmem, "pmgpu-bench"),
+                          std::pair(settings_.disk, "pmgpu-bench+")};
+  for (const auto& [path, name] : places) {
+    Namespace ns = Namespace::create(path);
+    put(ns, name, own);
+  }
+  {
+    bench::GraphRig rig(settings_, GraphModel::urand, Lists::out);
+    EXPECT_TRUE(bench::run_components(rig, target_).verified);
+  }
+  for (const auto& [path, name] : places) {
+    const Namespace ns = Namespace::open(path, Mode::read);
+    EXPECT_EQ(ns.list().size(), 1U);
+    EXPECT_EQ(ns.array(name).to_vector<std::uint8_t>(), own);
+  }
+}
+
 TEST_P(RowsTest, TheQueryRowsVerifyTheirAnswers) {
   bench::TableRig rig(settings_);
   for (const auto& [run, columns] : {std::pair(&bench::run_q6, 4), {&bench::run_q1, 7}}) {
