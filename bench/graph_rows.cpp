@@ -1,7 +1,6 @@
 #include "bench/graph_rows.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include <pmgpu/bfs.hpp>
 #include <pmgpu/components.hpp>
@@ -46,10 +45,8 @@ GraphBaseline cpu_twin_at_its_best(const Graph& graph, const std::vector<VertexI
   };
   search(most, 1);
   std::pair best{search(most, 3), most};
-  for (unsigned threads = std::bit_ceil(most) / 2; threads > 0; threads /= 2) {
-    const double seconds = search(threads, 3);
-    if (seconds > 1.25 * best.first) break;  // fewer would only be slower still
-    best = std::min(best, {seconds, threads});
+  for (unsigned threads = 1; threads < most; threads *= 2) {
+    best = std::min(best, {search(threads, 3), threads});
   }
   return {fmt::format("the CPU twin on {} of {} threads", best.second, most),
           [=] { search(best.second, sources.size()); }, sources.size(), true};

@@ -50,8 +50,10 @@ TEST_P(RowsTest, EveryRowVerifiesItsAnswers) {
   bench::GraphRig weighted(settings_, GraphModel::kron, Lists::weighted);
   expect_sound(bench::run_sssp(weighted, target_), 8);
   bench::GraphRig urand(settings_, GraphModel::urand, Lists::out);
+  expect_sound(bench::run_bfs(urand, target_), 4);
+  bench::GraphRig kron(settings_, GraphModel::kron, Lists::out);
   for (const auto run : {bench::run_bfs, bench::run_pagerank, bench::run_components}) {
-    expect_sound(run(urand, target_), 4);
+    expect_sound(run(kron, target_), 4);
   }
 }
 
