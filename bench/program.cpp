@@ -53,7 +53,7 @@ int run_program(const std::vector<std::string>& words, std::ostream& out, std::o
     const auto* const error = dynamic_cast<const Error*>(&failure);
     if (error == nullptr) return kExitFailed;
     if (std::ranges::count(words, "--json") > 0) {
-      out << to_text({{"error", {{"code", to_string(error->code())}, {"message", error->what()}}}});
+      out << to_text(failure_json(error->code(), error->what()));
     }
     if (error->code() == Errc::damaged) return kExitDamaged;
     return error->code() == Errc::invalid_argument ? kExitUsage : kExitFailed;

@@ -58,13 +58,17 @@ Report run_command(const Arguments& args, std::ostream& err, const ColumnarForma
 
 Report report_failure(Errc code, const std::string& message, int status, std::ostream& err) {
   err << "pmgpu: " << message << '\n';
-  return {.json = {{"error", {{"code", to_string(code)}, {"message", message}}}}, .status = status};
+  return {.json = failure_json(code, message), .status = status};
 }
 
 }  // namespace
 
 std::string to_text(const Json& json) {
   return json.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
+}
+
+Json failure_json(Errc code, const std::string& message) {
+  return {{"error", {{"code", to_string(code)}, {"message", message}}}};
 }
 
 int run_cli(const std::vector<std::string>& words, std::ostream& out, std::ostream& err,

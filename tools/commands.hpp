@@ -89,5 +89,7 @@ std::string describe_cost(double seconds, double setup_seconds, std::uint64_t by
 
 /// Safe on a terminal too: all but plain ASCII is escaped, and what is not UTF-8 is replaced.
 std::string to_text(const Json& json);
+/// What --json prints for a failure.
+Json failure_json(Errc code, const std::string& message);
 
 }  // namespace pmgpu::detail
