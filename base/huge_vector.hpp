@@ -32,9 +32,9 @@ std::vector<T> zeros_in_huge_pages(std::size_t count) {
   values.reserve(count);
   // From this size on, malloc gives a mapping of its own, which takes the advice away with it.
   if (const std::uint64_t bytes = count * sizeof(T); bytes >= 32_MiB) {
-    auto* const start = reinterpret_cast<std::byte*>(values.data());
-    const std::uint64_t into_page = reinterpret_cast<std::uintptr_t>(start) % page_size();
-    madvise(start - into_page, into_page + bytes, MADV_HUGEPAGE);
+    const std::span pages = pages_around({reinterpret_cast<std::byte*>(values.data()), bytes});
+    madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
+    populate_pages(pages, Mode::write);
   }
   values.resize(count);
   return values;

@@ -60,18 +60,22 @@ std::shared_ptr<Mapping> Mapping::of_file(const File& file, Extent extent, Mode 
                                    [=] { munmap(base, wide.bytes); });
 }
 
-std::span<std::byte> Mapping::pages() const {
-  const std::uint64_t lead = reinterpret_cast<std::uintptr_t>(bytes_.data()) % page_size();
-  return {bytes_.data() - lead, round_up(lead + bytes_.size(), page_size())};
+std::span<std::byte> Mapping::pages() const { return pages_around(bytes_); }
+
+bool Mapping::populate() const { return populate_pages(pages(), mode_); }
+
+std::span<std::byte> pages_around(std::span<std::byte> bytes) {
+  const std::uint64_t lead = reinterpret_cast<std::uintptr_t>(bytes.data()) % page_size();
+  return {bytes.data() - lead, round_up(lead + bytes.size(), page_size())};
 }
 
-bool Mapping::populate() const {
-  const std::span<std::byte> all = pages();
-  const int advice = mode_ == Mode::write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+bool populate_pages(std::span<std::byte> pages, Mode mode) {
+  const int advice = mode == Mode::write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
   std::atomic<bool> readable{true};
-  parallel_for(all.size(), 16_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+  parallel_for(pages.size(), 16_MiB, [&](std::uint64_t begin, std::uint64_t end) {
     // Other failures, such as a kernel before 5.14, leave the pages to be faulted in on use.
-    if (madvise(&all[begin], end - begin, advice) != 0 && (errno == EFAULT || errno == EHWPOISON)) {
+    if (madvise(&pages[begin], end - begin, advice) != 0 &&
+        (errno == EFAULT || errno == EHWPOISON)) {
       readable = false;
     }
   });

@@ -52,5 +52,9 @@ class Mapping {
 std::uint64_t page_size();
 /// Zeroed, and huge where the system allows. The caller unmaps them.
 std::span<std::byte> map_anonymous_pages(std::uint64_t bytes);
+/// The whole pages that hold `bytes`.
+std::span<std::byte> pages_around(std::span<std::byte> bytes);
+/// As Mapping::populate, for any pages.
+bool populate_pages(std::span<std::byte> pages, Mode mode);
 
 }  // namespace pmgpu::detail

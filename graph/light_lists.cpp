@@ -25,14 +25,17 @@ void LightListWriter::append(std::span<const Arc> arcs, std::span<const double> 
     }
     chosen[begin / kArcsPerShare] = std::move(own);
   });
-  std::vector<Arc> light_arcs;
-  std::vector<double> light_weights;
-  for (const auto& share : chosen) {
-    for (const std::uint64_t i : share) {
-      light_arcs.push_back(arcs[i]);
-      light_weights.push_back(weights[i]);
+  std::vector<std::uint64_t> starts(chosen.size() + 1);
+  for (std::size_t i = 0; i < chosen.size(); ++i) starts[i + 1] = starts[i] + chosen[i].size();
+  std::vector<Arc> light_arcs(starts.back());
+  std::vector<double> light_weights(starts.back());
+  parallel_for(chosen.size(), 1, [&](std::uint64_t share, std::uint64_t) {
+    std::uint64_t at = starts[share];
+    for (const std::uint64_t i : chosen[share]) {
+      light_arcs[at] = arcs[i];
+      light_weights[at++] = weights[i];
     }
-  }
+  });
   lists_.append(light_arcs, light_weights);
 }
 

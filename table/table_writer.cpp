@@ -49,25 +49,34 @@ std::uint64_t length_of(const ColumnValues& column) {
   return std::visit([](auto values) { return values.size(); }, column.values);
 }
 
-void require_valid_values(const Column& column, const ColumnValues& given, std::uint64_t rows) {
-  const auto refuse = [&](std::string_view cause) {
-    fail(Errc::invalid_argument, "the values of column {} {}", quote(column.name), cause);
-  };
+[[noreturn]] void refuse_values(const Column& column, std::string_view cause) {
+  fail(Errc::invalid_argument, "the values of column {} {}", quote(column.name), cause);
+}
+
+void require_valid_form(const Column& column, const ColumnValues& given, std::uint64_t rows) {
   if (given.values.index() != alternative_for(column.type)) {
-    refuse(fmt::format("are not of the C++ type that {} takes", to_string(column.type)));
+    refuse_values(column,
+                  fmt::format("are not of the C++ type that {} takes", to_string(column.type)));
   }
   if (length_of(given) != rows || (!given.nulls.empty() && given.nulls.size() != rows)) {
-    refuse(fmt::format("or its nulls are not {}, as those of the first column are", rows));
+    refuse_values(column,
+                  fmt::format("or its nulls are not {}, as those of the first column are", rows));
   }
+}
+
+void require_valid_values(const Column& column, const ColumnValues& given, std::uint64_t begin,
+                          std::uint64_t end) {
   if (column.type != ColumnType::boolean && column.type != ColumnType::string) return;
-  for (std::uint64_t row = 0; row < rows; ++row) {
+  for (std::uint64_t row = begin; row < end; ++row) {
     if (!given.nulls.empty() && given.nulls[row] != 0) continue;
     if (column.type == ColumnType::boolean) {
-      if (static_cast<Word>(std::get<0>(given.values)[row]) > 1) refuse("are not all 0 or 1");
+      if (static_cast<Word>(std::get<0>(given.values)[row]) > 1) {
+        refuse_values(column, "are not all 0 or 1");
+      }
     } else if (const auto text = std::get<3>(given.values)[row];
                text.size() > kLongestString || !is_utf8(text)) {
-      refuse(fmt::format("hold {}, which is not UTF-8 of up to {}", quote(text),
-                         format_size(kLongestString)));
+      refuse_values(column, fmt::format("hold {}, which is not UTF-8 of up to {}", quote(text),
+                                        format_size(kLongestString)));
     }
   }
 }
@@ -102,11 +111,16 @@ class TableWriter::State {
     }
     std::vector<ColumnValues> ordered(given.size());
     const std::uint64_t rows = length_of(given[0]);
-    parallel_for(given.size(), ceil_div(kVectorRows, rows + 1),
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      require_valid_form(columns_[i], given[i], rows);
+      ordered[places_[i]] = given[i];
+    }
+    // By rows, since few columns may need it.
+    constexpr std::uint64_t kValuesAtOnce = 8192;
+    parallel_for(rows, ceil_div(kValuesAtOnce, given.size()),
                  [&](std::uint64_t begin, std::uint64_t end) {
-                   for (std::uint64_t i = begin; i < end; ++i) {
-                     require_valid_values(columns_[i], given[i], rows);
-                     ordered[places_[i]] = given[i];
+                   for (std::size_t i = 0; i < given.size(); ++i) {
+                     require_valid_values(columns_[i], given[i], begin, end);
                    }
                  });
     return ordered;

@@ -198,6 +198,9 @@ TEST_F(TableTest, BadColumnsAndValuesAreRefusedByName) {
     PlainTable().add(text, std::move(a)).add({"b", type}, std::move(b)).write(writer);
   };
   EXPECT_FAILS(invalid_argument, "not UTF-8", add({"\xe9"}, {true}));
+  Values long_column(20'000, "x");
+  long_column.back() = "\xe9";
+  EXPECT_FAILS(invalid_argument, "not UTF-8", add(long_column, Values(20'000, true)));
   EXPECT_FAILS(invalid_argument, "0 or 1", add({"x"}, {integer(2)}));
   EXPECT_FAILS(invalid_argument, "are not 1", add({"x"}, {true, true}));
   EXPECT_FAILS(invalid_argument, "C++ type", add({"x"}, {1.0}, ColumnType::float64));
