@@ -1,6 +1,8 @@
 #include "bench/io/files.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -27,7 +29,8 @@ void require_usable(const std::filesystem::path& path, Mode direction, bool forc
   }
   if (direction == Mode::read || force || holds_pattern(path)) return;
   if (is_regular_file(path) && is_empty(path)) return;
-  fail(Errc::already_exists, "pmgpu-bench io did not make {}; --force writes over it", name);
+  fail(Errc::already_exists,
+       "pmgpu-bench io did not make {} with a numbered -x; --force writes over it", name);
 }
 
 File open_direct(const std::filesystem::path& path, Mode direction) {
@@ -82,6 +85,18 @@ std::vector<File> open_files(const Plan& plan, Mode direction) {
          format_size(size), format_size(plan.extent().end()));
   }
   return files;
+}
+
+NewFiles::NewFiles(const Plan& plan) {
+  if (plan.options.direction == Mode::read) return;
+  for (const auto& path : plan.files) {
+    // It fails where there is one already. Any other cause shows when the file is opened.
+    if (mknod(path.c_str(), S_IFREG | DEFFILEMODE, 0) == 0) paths_.push_back(path);
+  }
+}
+
+NewFiles::~NewFiles() {
+  for (const auto& path : paths_) unlink(path.c_str());
 }
 
 }  // namespace pmgpu::bench::io

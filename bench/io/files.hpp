@@ -14,4 +14,18 @@ bool holds_pattern(const std::filesystem::path& path);
 /// written over.
 std::vector<detail::File> open_files(const Plan& plan, Mode direction);
 
+/// Makes the missing files of a plan that writes, and removes them again unless they are kept.
+class NewFiles {
+ public:
+  explicit NewFiles(const Plan& plan);
+  NewFiles(const NewFiles&) = delete;
+  NewFiles& operator=(const NewFiles&) = delete;
+  ~NewFiles();
+
+  void keep() { paths_.clear(); }
+
+ private:
+  std::vector<std::filesystem::path> paths_;
+};
+
 }  // namespace pmgpu::bench::io

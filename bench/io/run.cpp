@@ -11,6 +11,7 @@
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "bench/drive_baselines.hpp"
+#include "bench/io/files.hpp"
 #include "bench/io/pattern.hpp"
 
 namespace pmgpu::bench::io {
@@ -156,8 +157,10 @@ void run_plan(const Plan& plan, const OpenProcessor& open,
   const std::vector<Worker> workers = hire_workers(plan, open);
   std::vector<std::uint64_t> quotas(workers.size());
   for (std::size_t i = 0; i < quotas.size(); ++i) quotas[i] = plan.requests_in(plan.shares[i]);
+  NewFiles made(plan);
   const Outcome outcome =
       Phase({plan, workers, plan.options.direction}, quotas, plan.options.seconds).run();
+  made.keep();
   report(outcome);
   if (plan.options.direction == Mode::read || !plan.options.verify) return;
 

@@ -175,6 +175,19 @@ TEST_F(IoTest, OnlyItsOwnFilesAreWrittenOver) {
   EXPECT_EQ(get(Namespace::open(file_), "mine"), Bytes{1});
 }
 
+TEST_F(IoTest, AFailedWriteRemovesOnlyTheFilesThatItMade) {
+  const auto fail_in_each_way = [&] {
+    EXPECT_FAILS(no_space, "", run("-f FILE -s 900T -x staged -I 1"));
+    EXPECT_FAILS(path_unavailable, "p2p", run("-f FILE -s 1M -x p2p -I 1"));
+  };
+  EXPECT_FAILS(no_space, "needs", run("-f FILE -s 900T -x 1 -I 1"));
+  fail_in_each_way();
+  EXPECT_FALSE(fs::exists(file_));
+  run("-f FILE -s 1M -x staged -I 1 -V");
+  fail_in_each_way();
+  EXPECT_EQ(results("-f FILE -s 1M -x staged -I 0 -V").at(0).at("bytes"), 1_MiB);
+}
+
 TEST_F(IoTest, WrongUsageIsRefusedByName) {
   for (const auto& [flags, cause] : {std::pair("-n 0", "the flag '-n' is not supported"),
                                      {"-U", "'-U'"},
