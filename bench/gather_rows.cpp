@@ -1,11 +1,14 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
+#include <optional>
 #include <random>
 
 #include <pmgpu/rows.cuh>
 
+#include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "base/stopwatch.hpp"
 #include "bench/drive_baselines.hpp"
@@ -20,9 +23,10 @@
 #include "store/stored_array.hpp"
 
 namespace pmgpu::bench {
-namespace {
 
 using namespace detail;
+
+namespace {
 
 constexpr std::uint64_t kTableSeed = 1;
 constexpr std::uint64_t kWordsInPage = kBlockBytes / sizeof(Word);
@@ -43,13 +47,20 @@ Array store_table(Workspace& space, std::uint64_t bytes, std::uint64_t columns) 
 bool holds_rows(const GpuBuffer<Word>& target, const std::vector<std::uint64_t>& rows) {
   const std::vector<Word> words = target.to_host();
   const std::uint64_t columns = words.size() / rows.size();
-  for (std::uint64_t i = 0; i < words.size(); ++i) {
-    if (words[i] != random_at(kTableSeed, (rows[i / columns] * columns) + (i % columns))) {
-      return false;
+  std::atomic<bool> right{true};
+  parallel_for(rows.size(), 4096, [&](std::uint64_t begin, std::uint64_t end) {
+    for (std::uint64_t row = begin; row < end; ++row) {
+      for (std::uint64_t i = 0; i < columns; ++i) {
+        if (words[(row * columns) + i] != random_at(kTableSeed, (rows[row] * columns) + i)) {
+          right = false;
+        }
+      }
     }
-  }
-  return true;
+  });
+  return right;
 }
+
+}  // namespace
 
 /// A file ten times the host budget. No page of it is asked for twice, in any round, so each row
 /// or page costs one read.
@@ -60,7 +71,11 @@ class RandomReads {
   explicit RandomReads(const Settings& settings)
       : space_(settings.disk), order_(settings.sizes.random_read_bytes / kBlockBytes) {
     space_.require_on_disk();
-    store_table(space_, settings.sizes.random_read_bytes, kColumns);
+    const Array stored = store_table(space_, settings.sizes.random_read_bytes, kColumns);
+    const Extent extent{Handles::state(stored)->record().data_offset, stored.bytes()};
+    best_ = fastest_of(random_read_contenders(
+                           file_.emplace(File::open(space_.path(), O_RDONLY | O_DIRECT)), extent),
+                       count() * kBlockBytes);
     std::iota(order_.begin(), order_.end(), 0);
     std::shuffle(order_.begin(), order_.end(), std::mt19937_64(order_.size()));
   }
@@ -78,35 +93,37 @@ class RandomReads {
 
   Result time(const Gpu& gpu, const PathChoice& path, const std::function<void()>& work,
               Rounds rounds) {
-    const File file = File::open(space_.path(), O_RDONLY | O_DIRECT);
-    const ArrayRecord record = Handles::state(array())->record();
-    const std::uint64_t bytes = count() * kBlockBytes;
-    const Contender best =
-        fastest_of(random_read_contenders(file, {record.data_offset, record.bytes}), bytes);
+    space_.drop_page_cache();
     rounds.count = 5;
-    const Medians seconds = time_alternating(work, [&] { best.run(bytes); }, rounds);
+    rounds.warm_up = false;
+    const Medians seconds =
+        time_alternating(work, [&] { best_.run(count() * kBlockBytes); }, rounds);
     const auto reads = static_cast<double>(count());
     return {.value = reads / seconds.work,
             .unit = "reads/s",
             .baseline = "best random 4 KiB io_uring reads into host memory",
             .baseline_value = reads / seconds.baseline,
             .ratio = seconds.baseline / seconds.work,
-            .details = {{"bytes", record.bytes},
+            .details = {{"bytes", array().bytes()},
                         {"reads_each_round", count()},
                         {"path", to_string(path.path)},
                         {"means", path.means},
                         {"requests", gpu.counters().requests},
                         {"cache_hits", gpu.counters().cache_hits},
-                        {"best_baseline", best.name}}};
+                        {"best_baseline", best_.name}}};
   }
 
  private:
   Workspace space_;
+  std::optional<File> file_;  // the baseline borrows it
+  Contender best_;
   std::vector<std::uint64_t> order_;
   std::uint64_t rounds_ = 0;
 };
 
-}  // namespace
+std::shared_ptr<RandomReads> make_random_reads(const Settings& settings) {
+  return std::make_shared<RandomReads>(settings);
+}
 
 Result run_gather_rows(const Settings& settings) {
   constexpr std::uint64_t kColumns = 128 / sizeof(Word);
@@ -143,8 +160,7 @@ Result run_gather_rows(const Settings& settings) {
   return result;
 }
 
-Result run_gather_disk(const Settings& settings) {
-  RandomReads reads(settings);
+Result run_gather_disk(RandomReads& reads) {
   const Gpu gpu(0, reads.options());
   Rows<Word> rows(gpu, reads.array());
   const GpuBuffer<std::uint64_t> indices(reads.count());
@@ -164,8 +180,7 @@ Result run_gather_disk(const Settings& settings) {
   return result;
 }
 
-Result run_gather_paged(const Settings& settings) {
-  RandomReads reads(settings);
+Result run_gather_paged(RandomReads& reads) {
   const Gpu gpu(0, reads.options());
   const Paged<Word> words(gpu, reads.array());
   const GpuBuffer<std::uint64_t> pages(reads.count());

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "base/huge_vector.hpp"
 #include "gpu/cuda_calls.hpp"
 #include "gpu/gpu_processor.hpp"
 
@@ -30,7 +31,7 @@ class GpuBuffer {
                        "copy");
   }
   [[nodiscard]] std::vector<T> to_host() const {
-    std::vector<T> values(count_);
+    std::vector<T> values = detail::zeros_in_huge_pages<T>(count_);
     detail::check_cuda(cudaMemcpy(values.data(), data(), count_ * sizeof(T), cudaMemcpyDefault),
                        "copy");
     return values;

@@ -2,6 +2,8 @@
 
 // The rows that only a build with CUDA has.
 
+#include <memory>
+
 #include "bench/suite.hpp"
 
 namespace pmgpu::bench {
@@ -10,15 +12,21 @@ Result run_map_read(const Settings& settings);
 Result run_map_write(const Settings& settings);
 Result run_stream_read(const Settings& settings);
 Result run_gather_rows(const Settings& settings);
-Result run_gather_disk(const Settings& settings);
-Result run_gather_paged(const Settings& settings);
 Result run_persist_latency(const Settings& settings);
 Result run_persist_stream(const Settings& settings);
 Result run_persist_small(const Settings& settings);
 Result run_persist_disk(const Settings& settings);
 Result run_persist_table(const Settings& settings);
 Result run_batch_sparse(const Settings& settings);
-Result run_checkpoint_full(const Settings& settings);
-Result run_checkpoint_delta(const Settings& settings);
+
+class RandomReads;
+std::shared_ptr<RandomReads> make_random_reads(const Settings& settings);
+Result run_gather_disk(RandomReads& reads);
+Result run_gather_paged(RandomReads& reads);
+
+class CheckpointRig;
+std::shared_ptr<CheckpointRig> make_checkpoint_rig(const Settings& settings);
+Result run_checkpoint_full(CheckpointRig& rig);
+Result run_checkpoint_delta(CheckpointRig& rig);
 
 }  // namespace pmgpu::bench

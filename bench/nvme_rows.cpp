@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 
+#include <exception>
+#include <map>
+
 #include "access/transfer.hpp"
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
@@ -13,41 +16,132 @@
 #include "store/stored_array.hpp"
 
 namespace pmgpu::bench {
-namespace {
 
 using namespace detail;
 
-constexpr int kDiskRounds = 5;
-
-/// A buffer in the processor's memory, and room for it on the disk.
-class DiskBench {
+class DiskRig {
  public:
-  DiskBench(const Settings& settings, const Target& target)
-      : processor_(choose_processor({.on = target.on}).processor),
+  enum class Reader : bool { direct_io, cufile };
+
+  DiskRig(const Settings& settings, Target target)
+      : settings_(settings),
+        target_(std::move(target)),
+        processor_(choose_processor({.on = target_.on}).processor),
         bytes_(settings.sizes.disk_bytes),
         buffer_(processor_->allocate(bytes_, "the row's buffer")),
-        space_(settings.disk,
-               target.on == On::gpu ? Workspace::Name::kept : Workspace::Name::none) {
+        space_(settings.disk, wants_cufile() ? Workspace::Name::kept : Workspace::Name::none) {
     space_.require_on_disk();
+    target_.fill_random(words(), seed_);
+    const Stopwatch watch;
+    store();
+    seconds_into_a_new_file_ = watch.seconds();
   }
 
-  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+  /// Both rows time the same work, so their baselines share its rounds.
+  Result read_against(Reader reader) {
+    if (reads_.empty()) time_reads();
+    if (reader == Reader::cufile && cufile_failure_) std::rethrow_exception(cufile_failure_);
+    return reads_.at(reader);
+  }
+
+  /// Both sides overwrite blocks that they have written before.
+  Result write() {
+    if (!std::filesystem::is_directory(settings_.disk)) {
+      fail(Errc::path_unavailable, "its baseline needs a file, so --disk must be a folder");
+    }
+    const File file = File::open_temporary(settings_.disk).reopen(O_RDWR | O_DIRECT);
+    file.allocate({0, bytes_});
+    const std::vector<Contender> contenders = direct_io_contenders(file, 0, Mode::write);
+    contenders.front().run(bytes_ / 4);
+    const Contender best = fastest_of(contenders, bytes_);
+
+    const Medians seconds =
+        time_alternating([&] { store(); }, [&] { best.run(bytes_); },
+                         {.count = kRounds, .warm_up = false, .before_work = [&] {
+                            remove();
+                            target_.fill_random(words(), ++seed_);
+                          }});
+    Result result = report(seconds, "best O_DIRECT write plus fdatasync", best);
+    result.details["seconds_into_a_new_file"] = seconds_into_a_new_file_;
+    result.verified = holds_random_words(array(), seed_);
+    return result;
+  }
+
+ private:
+  static constexpr int kRounds = 5;
+
+  [[nodiscard]] bool wants_cufile() const {
+    return target_.on == On::gpu && settings_.selects("nvme.cufile");
+  }
   [[nodiscard]] std::span<Word> words() const { return words_at(buffer_.get(), bytes_); }
   [[nodiscard]] Array array() { return space_.ns().array(space_.object()); }
-  [[nodiscard]] Workspace& space() { return space_; }
+
+  /// The baselines read the same bytes of the same file.
+  std::map<Reader, Contender> find_best_readers(const File& file) {
+    const std::uint64_t offset = Handles::state(array())->record().data_offset;
+    std::map<Reader, Contender> best;
+    try {
+      if (wants_cufile()) {
+        auto all = cufile_contenders(file, offset, std::as_writable_bytes(words()), cufile_mode_);
+        space_.drop_name();
+        best.emplace(Reader::cufile, fastest_of(std::move(all), bytes_));
+      }
+    } catch (const Error&) {
+      space_.drop_name();
+      cufile_failure_ = std::current_exception();
+    }
+    if (settings_.selects("nvme.read")) {
+      best.emplace(Reader::direct_io,
+                   fastest_of(direct_io_contenders(file, offset, Mode::read), bytes_));
+    }
+    return best;
+  }
+
+  void time_reads() {
+    const File file = File::open(space_.path(), O_RDONLY | O_DIRECT);
+    const std::map<Reader, Contender> best = find_best_readers(file);
+    if (best.empty()) return;
+    std::vector<std::function<void()>> baselines;
+    baselines.reserve(best.size());
+    for (const auto& each : best) baselines.emplace_back([&] { each.second.run(bytes_); });
+
+    const Word sum = sum_on_host(words().size(), seed_);
+    bool right = true;
+    const auto start_cold = [&] {
+      target_.fill_random(words(), seed_ + 1);
+      space_.drop_page_cache();
+    };
+    const std::vector<Medians> seconds = time_against_each(
+        [&] { load(); }, baselines,
+        {.count = kRounds, .warm_up = false, .before_work = start_cold, .after_work = [&] {
+           right = right && target_.sum_words(words()) == sum;
+         }});
+    for (auto next = seconds.begin(); const auto& [reader, contender] : best) {
+      const bool is_cufile = reader == Reader::cufile;
+      Result& result = reads_[reader] =
+          report(*next++, is_cufile ? "best cuFileRead" : "best O_DIRECT read into host memory",
+                 contender);
+      result.verified = right;
+      if (is_cufile) result.details["cufile_mode"] = cufile_mode_;
+    }
+  }
 
   void store() {
     Transaction transaction = space_.ns().begin();
     const NewArray stored = transaction.create<Word>(space_.object(), {words().size()});
-    finish(start_writing(processor_, ElementType::of<Word>(), stored, 0, std::as_bytes(words()),
-                         processor_->fence()));
+    finish([&] {
+      return start_writing(processor_, ElementType::of<Word>(), stored, 0, std::as_bytes(words()),
+                           processor_->fence());
+    });
     transaction.commit();
   }
 
   void load() {
-    finish(start_reading(processor_, ElementType::of<Word>(), array(),
-                         std::array{Range{0, words().size()}}, std::as_writable_bytes(words()),
-                         processor_->fence()));
+    finish([&] {
+      return start_reading(processor_, ElementType::of<Word>(), array(),
+                           std::array{Range{0, words().size()}}, std::as_writable_bytes(words()),
+                           processor_->fence());
+    });
   }
 
   void remove() {
@@ -56,110 +150,45 @@ class DiskBench {
     transaction.commit();
   }
 
-  [[nodiscard]] Result report(Medians seconds, std::string baseline, const Contender& best) const {
-    Result result = bandwidth(bytes_, seconds, std::move(baseline));
-    result.details["path"] = to_string(path_.path);
-    result.details["means"] = path_.means;
-    result.details["requests"] = processor_->counters().of(Path::automatic).requests;
-    result.details["cache_hits"] = processor_->counters().of(Path::automatic).cache_hits;
-    result.details["best_baseline"] = best.name;
-    return result;
-  }
-
- private:
-  void finish(Transfer transfer) {
+  void finish(const std::function<Transfer()>& start) {
+    before_last_ = processor_->counters().of(Path::automatic);
+    Transfer transfer = start();
     transfer.wait();
     path_ = transfer.path();
   }
 
+  [[nodiscard]] Result report(Medians seconds, std::string baseline, const Contender& best) const {
+    const PathCounters now = processor_->counters().of(Path::automatic);
+    Result result = bandwidth(bytes_, seconds, std::move(baseline));
+    result.details["path"] = to_string(path_.path);
+    result.details["means"] = path_.means;
+    result.details["requests"] = now.requests - before_last_.requests;
+    result.details["cache_hits"] = now.cache_hits - before_last_.cache_hits;
+    result.details["best_baseline"] = best.name;
+    return result;
+  }
+
+  Settings settings_;
+  Target target_;
   std::shared_ptr<Processor> processor_;
   std::uint64_t bytes_;
   Address buffer_;
   Workspace space_;
+  std::uint64_t seed_ = 1;  // of what is stored
+  double seconds_into_a_new_file_ = 0;
   PathChoice path_;
+  PathCounters before_last_;
+  std::map<Reader, Result> reads_;
+  std::string cufile_mode_;
+  std::exception_ptr cufile_failure_;
 };
 
-using MakeContenders = std::function<std::vector<Contender>(const File&, std::uint64_t offset,
-                                                            std::span<std::byte> on_gpu)>;
-
-/// The baseline reads the same bytes of the same file.
-Result run_read(const Settings& settings, const Target& target, std::string baseline,
-                const MakeContenders& contenders) {
-  constexpr std::uint64_t kSeed = 1;
-  DiskBench bench(settings, target);
-  target.fill_random(bench.words(), kSeed);
-  bench.store();
-  const File file = File::open(bench.space().path(), O_RDONLY | O_DIRECT);
-  const std::uint64_t offset = Handles::state(bench.array())->record().data_offset;
-  const auto all = contenders(file, offset, std::as_writable_bytes(bench.words()));
-  bench.space().drop_name();
-  const Contender best = fastest_of(all, bench.bytes());
-
-  std::vector<Word> sums;
-  const Medians seconds =
-      time_alternating([&] { bench.load(); }, [&] { best.run(bench.bytes()); },
-                       {.count = kDiskRounds,
-                        .warm_up = false,
-                        .before_work =
-                            [&] {
-                              target.fill_random(bench.words(), kSeed + 1);
-                              bench.space().drop_page_cache();
-                            },
-                        .after_work = [&] { sums.push_back(target.sum_words(bench.words())); }});
-  Result result = bench.report(seconds, std::move(baseline), best);
-  result.verified = sums == std::vector(sums.size(), sum_on_host(bench.words().size(), kSeed));
-  return result;
+std::shared_ptr<DiskRig> make_disk_rig(const Settings& settings, const Target& target) {
+  return std::make_shared<DiskRig>(settings, target);
 }
 
-}  // namespace
-
-Result run_nvme_read(const Settings& settings, const Target& target) {
-  return run_read(settings, target, "best O_DIRECT read into host memory",
-                  [](const File& file, std::uint64_t offset, std::span<std::byte>) {
-                    return direct_io_contenders(file, offset, Mode::read);
-                  });
-}
-
-Result run_nvme_cufile(const Settings& settings, const Target& target) {
-  std::string mode;
-  Result result =
-      run_read(settings, target, "best cuFileRead",
-               [&](const File& file, std::uint64_t offset, std::span<std::byte> on_gpu) {
-                 return cufile_contenders(file, offset, on_gpu, mode);
-               });
-  result.details["cufile_mode"] = mode;
-  return result;
-}
-
-Result run_nvme_write(const Settings& settings, const Target& target) {
-  DiskBench bench(settings, target);
-  if (!std::filesystem::is_directory(settings.disk)) {
-    fail(Errc::path_unavailable, "its baseline needs a file, so --disk must be a folder");
-  }
-  std::uint64_t seed = 1;
-  target.fill_random(bench.words(), seed);
-  const Stopwatch first;
-  bench.store();
-  const double first_seconds = first.seconds();
-  bench.space().drop_name();
-
-  // From here on both overwrite blocks that they have written before.
-  const File file = File::open_temporary(settings.disk).reopen(O_RDWR | O_DIRECT);
-  file.allocate({0, bench.bytes()});
-  const std::vector<Contender> contenders = direct_io_contenders(file, 0, Mode::write);
-  contenders.front().run(bench.bytes() / 4);
-  const Contender best = fastest_of(contenders, bench.bytes());
-
-  const Medians seconds =
-      time_alternating([&] { bench.store(); }, [&] { best.run(bench.bytes()); },
-                       {.count = kDiskRounds, .warm_up = false, .before_work = [&] {
-                          bench.remove();
-                          target.fill_random(bench.words(), ++seed);
-                        }});
-  Result result = bench.report(seconds, "best O_DIRECT write plus fdatasync", best);
-  result.details["seconds_into_a_new_file"] = first_seconds;
-  result.verified = holds_random_words(bench.array(), seed);
-  return result;
-}
+Result run_nvme_read(DiskRig& rig) { return rig.read_against(DiskRig::Reader::direct_io); }
+Result run_nvme_cufile(DiskRig& rig) { return rig.read_against(DiskRig::Reader::cufile); }
+Result run_nvme_write(DiskRig& rig) { return rig.write(); }
 
 }  // namespace pmgpu::bench

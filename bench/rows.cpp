@@ -1,7 +1,7 @@
 #include "bench/rows.hpp"
 
 #include <memory>
-#include <optional>
+#include <type_traits>
 
 #include "bench/gpu_rows.hpp"
 #include "bench/graph_rows.hpp"
@@ -26,15 +26,24 @@ auto on_target(Result (*run)(const Settings&, const Target&, Choices...), Choice
 }
 
 /// Data that takes long to make. The first of its rows makes it, and it goes with the last.
-template <class Rig, class... Choices>
-auto shared_rig(Choices... choices) {
-  const auto rig = std::make_shared<std::optional<Rig>>();
+template <class Make>
+auto shared_rig(Make make) {
+  const auto rig = std::make_shared<std::invoke_result_t<Make, const Settings&>>();
   return [=](auto measure) {
     return [=](const Settings& settings) {
-      if (!*rig) rig->emplace(settings, choices...);
-      return measure(**rig, target_for(settings.on));
+      if (!*rig) *rig = make(settings);
+      if constexpr (std::is_invocable_v<decltype(measure), decltype(**rig)>) {
+        return measure(**rig);
+      } else {
+        return measure(**rig, target_for(settings.on));
+      }
     };
   };
+}
+
+auto shared_graph(GraphModel model, Lists lists) {
+  return shared_rig(
+      [=](const Settings& settings) { return std::make_shared<GraphRig>(settings, model, lists); });
 }
 
 }  // namespace
@@ -47,39 +56,45 @@ auto shared_rig(Choices... choices) {
 #endif
 
 std::vector<Row> all_rows() {
-  const auto kron = shared_rig<GraphRig>(GraphModel::kron, Lists::out);
-  const auto lineitem = shared_rig<TableRig>();
-  return {
-      {"transfer.pageable", on_target(run_transfer, Route::pageable)},
-      {"transfer.pinned", on_target(run_transfer, Route::pinned)},
-      {"transfer.mapped", on_target(run_transfer, Route::mapped)},
-      {"transfer.duplex", on_target(run_transfer, Route::duplex)},
-      {"transfer.pinning", on_target(run_pinning)},
-      {"map.read", PMGPU_WITH_CUDA(run_map_read)},
-      {"map.write", PMGPU_WITH_CUDA(run_map_write)},
-      {"stream.read", PMGPU_WITH_CUDA(run_stream_read)},
-      {"gather.rows", PMGPU_WITH_CUDA(run_gather_rows)},
-      {"gather.disk", PMGPU_WITH_CUDA(run_gather_disk)},
-      {"gather.paged", PMGPU_WITH_CUDA(run_gather_paged)},
-      {"persist.latency", PMGPU_WITH_CUDA(run_persist_latency)},
-      {"persist.stream", PMGPU_WITH_CUDA(run_persist_stream)},
-      {"persist.small", PMGPU_WITH_CUDA(run_persist_small)},
-      {"persist.disk", PMGPU_WITH_CUDA(run_persist_disk)},
-      {"persist.table", PMGPU_WITH_CUDA(run_persist_table)},
-      {"batch.sparse", PMGPU_WITH_CUDA(run_batch_sparse)},
-      {"checkpoint.full", PMGPU_WITH_CUDA(run_checkpoint_full)},
-      {"checkpoint.delta", PMGPU_WITH_CUDA(run_checkpoint_delta)},
-      {"nvme.read", on_target(run_nvme_read), Twin::yes},
-      {"nvme.cufile", on_target(run_nvme_cufile)},
-      {"nvme.write", on_target(run_nvme_write), Twin::yes},
-      {"bfs.urand", shared_rig<GraphRig>(GraphModel::urand, Lists::out)(run_bfs), Twin::yes},
-      {"bfs.grid", shared_rig<GraphRig>(GraphModel::grid, Lists::out)(run_bfs), Twin::yes},
-      {"bfs.kron", kron(run_bfs), Twin::yes},
-      {"components.kron", kron(run_components), Twin::yes},
-      {"pagerank.kron", kron(run_pagerank), Twin::yes},
-      {"sssp.kron", shared_rig<GraphRig>(GraphModel::kron, Lists::weighted)(run_sssp), Twin::yes},
-      {"query.q6", lineitem(run_q6), Twin::yes},
-      {"query.q1", lineitem(run_q1), Twin::yes}};
+  const auto kron = shared_graph(GraphModel::kron, Lists::out);
+  const auto lineitem =
+      shared_rig([](const Settings& settings) { return std::make_shared<TableRig>(settings); });
+  const auto disk = shared_rig(
+      [](const Settings& settings) { return make_disk_rig(settings, target_for(settings.on)); });
+#ifdef PMGPU_HAS_CUDA
+  const auto cold_file = shared_rig(make_random_reads);
+  const auto checkpoint = shared_rig(make_checkpoint_rig);
+#endif
+  return {{"transfer.pageable", on_target(run_transfer, Route::pageable)},
+          {"transfer.pinned", on_target(run_transfer, Route::pinned)},
+          {"transfer.mapped", on_target(run_transfer, Route::mapped)},
+          {"transfer.duplex", on_target(run_transfer, Route::duplex)},
+          {"transfer.pinning", on_target(run_pinning)},
+          {"map.read", PMGPU_WITH_CUDA(run_map_read)},
+          {"map.write", PMGPU_WITH_CUDA(run_map_write)},
+          {"stream.read", PMGPU_WITH_CUDA(run_stream_read)},
+          {"gather.rows", PMGPU_WITH_CUDA(run_gather_rows)},
+          {"gather.disk", PMGPU_WITH_CUDA(cold_file(run_gather_disk))},
+          {"gather.paged", PMGPU_WITH_CUDA(cold_file(run_gather_paged))},
+          {"persist.latency", PMGPU_WITH_CUDA(run_persist_latency)},
+          {"persist.stream", PMGPU_WITH_CUDA(run_persist_stream)},
+          {"persist.small", PMGPU_WITH_CUDA(run_persist_small)},
+          {"persist.disk", PMGPU_WITH_CUDA(run_persist_disk)},
+          {"persist.table", PMGPU_WITH_CUDA(run_persist_table)},
+          {"batch.sparse", PMGPU_WITH_CUDA(run_batch_sparse)},
+          {"checkpoint.full", PMGPU_WITH_CUDA(checkpoint(run_checkpoint_full))},
+          {"checkpoint.delta", PMGPU_WITH_CUDA(checkpoint(run_checkpoint_delta))},
+          {"nvme.read", disk(run_nvme_read), Twin::yes},
+          {"nvme.cufile", disk(run_nvme_cufile)},
+          {"nvme.write", disk(run_nvme_write), Twin::yes},
+          {"bfs.urand", shared_graph(GraphModel::urand, Lists::out)(run_bfs), Twin::yes},
+          {"bfs.grid", shared_graph(GraphModel::grid, Lists::out)(run_bfs), Twin::yes},
+          {"bfs.kron", kron(run_bfs), Twin::yes},
+          {"components.kron", kron(run_components), Twin::yes},
+          {"pagerank.kron", kron(run_pagerank), Twin::yes},
+          {"sssp.kron", shared_graph(GraphModel::kron, Lists::weighted)(run_sssp), Twin::yes},
+          {"query.q6", lineitem(run_q6), Twin::yes},
+          {"query.q1", lineitem(run_q1), Twin::yes}};
 }
 
 }  // namespace pmgpu::bench

@@ -16,19 +16,17 @@ using namespace detail;
 
 namespace {
 
-void select(std::vector<Row>& rows, const std::vector<std::string>& prefixes) {
+void select(std::vector<Row>& rows, const Settings& settings) {
   std::string names;
   for (const Row& row : rows) names += (names.empty() ? "" : ", ") + row.name;
-  for (const std::string& prefix : prefixes) {
+  for (const std::string& prefix : settings.prefixes) {
     const auto matches = [&](const Row& row) { return row.name.starts_with(prefix); };
     if (std::none_of(rows.begin(), rows.end(), matches)) {
-      fail(Errc::invalid_argument, "no row starts with {}; there are {}", quote(prefix), names);
+      fail(Errc::invalid_argument, "no row starts with {}; {}", quote(prefix),
+           prefix.ends_with(".cpu") ? "leave out .cpu, and add --on cpu" : "there are " + names);
     }
   }
-  std::erase_if(rows, [&](const Row& row) {
-    const auto matches = [&](const std::string& prefix) { return row.name.starts_with(prefix); };
-    return !prefixes.empty() && std::none_of(prefixes.begin(), prefixes.end(), matches);
-  });
+  std::erase_if(rows, [&](const Row& row) { return !settings.selects(row.name); });
 }
 
 bool is_beyond_this_machine(Errc code) {
@@ -106,8 +104,13 @@ class Report {
 
 }  // namespace
 
+bool Settings::selects(std::string_view row) const {
+  const auto matches = [&](const std::string& prefix) { return row.starts_with(prefix); };
+  return prefixes.empty() || std::any_of(prefixes.begin(), prefixes.end(), matches);
+}
+
 int run_suite(std::vector<Row> rows, Settings settings, std::ostream& out, std::ostream& err) {
-  select(rows, settings.prefixes);
+  select(rows, settings);
   const Machine machine = prepare_machine(settings);
   Report report(machine.description, settings.json, out);
 

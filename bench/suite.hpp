@@ -3,6 +3,7 @@
 #include <functional>
 #include <iosfwd>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "bench/sizes.hpp"
@@ -21,6 +22,8 @@ struct Settings {
   /// A row gets these two settled.
   On on = On::automatic;
   Sizes sizes;
+
+  [[nodiscard]] bool selects(std::string_view row) const;
 };
 
 struct Result {

@@ -31,17 +31,28 @@ struct Timings {
 
 Medians time_alternating(const std::function<void()>& work, const std::function<void()>& baseline,
                          const Rounds& rounds) {
+  return time_against_each(work, {baseline}, rounds).front();
+}
+
+std::vector<Medians> time_against_each(const std::function<void()>& work,
+                                       const std::vector<std::function<void()>>& baselines,
+                                       const Rounds& rounds) {
   Timings own;
-  Timings other;
+  std::vector<Timings> others(baselines.size());
   for (int round = rounds.warm_up ? -1 : 0; round < rounds.count; ++round) {
-    if (round == 0) own = other = {};
+    if (round == 0) std::ranges::fill(others, own = {});
     if (rounds.before_work) rounds.before_work();
     own.add(work);
     if (rounds.after_work) rounds.after_work();
-    other.add(baseline);
+    for (std::size_t i = 0; i < others.size(); ++i) others[i].add(baselines[i]);
   }
-  return {median_of(own.seconds), median_of(other.seconds), median_of(own.cpu_seconds),
-          median_of(other.cpu_seconds)};
+  std::vector<Medians> medians;
+  medians.reserve(others.size());
+  for (const Timings& other : others) {
+    medians.push_back({median_of(own.seconds), median_of(other.seconds), median_of(own.cpu_seconds),
+                       median_of(other.cpu_seconds)});
+  }
+  return medians;
 }
 
 Result bandwidth(std::uint64_t bytes, Medians seconds, std::string baseline) {

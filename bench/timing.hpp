@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "bench/suite.hpp"
 
@@ -30,6 +31,10 @@ struct Rounds {
 /// The two take turns, so that both see the same machine.
 Medians time_alternating(const std::function<void()>& work, const std::function<void()>& baseline,
                          const Rounds& rounds = {});
+/// The same with several baselines, which all follow the work in each round.
+std::vector<Medians> time_against_each(const std::function<void()>& work,
+                                       const std::vector<std::function<void()>>& baselines,
+                                       const Rounds& rounds);
 
 Result bandwidth(std::uint64_t bytes, Medians seconds, std::string baseline);
 /// `per_second` turns the medians into the unit.

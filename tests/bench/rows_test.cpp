@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 
 #include <pmgpu/pagerank.hpp>
 
@@ -90,12 +91,31 @@ TEST_P(RowsTest, TheQueryRowsVerifyTheirAnswers) {
 }
 
 TEST_P(RowsTest, TheDriveRowsVerifyTheirBytesAndLeaveNothing) {
-  EXPECT_TRUE(bench::run_nvme_read(settings_, target_).verified);
-  const bench::Result written = bench::run_nvme_write(settings_, target_);
+  settings_.prefixes = {"nvme.read", "nvme.write"};
+  const auto rig = bench::make_disk_rig(settings_, target_);
+  EXPECT_TRUE(bench::run_nvme_read(*rig).verified);
+  const bench::Result written = bench::run_nvme_write(*rig);
   EXPECT_TRUE(written.verified);
   EXPECT_EQ(written.details.at("bytes"), 16_MiB);
   EXPECT_GT(written.details.at("cpu_seconds_per_gb"), 0);
   EXPECT_TRUE(fs::is_empty(disk_.path()));
+}
+
+TEST_P(RowsTest, TheReadRowsShareTheirRoundsAndOnlyOneNeedsCuFile) {
+  if (GetParam() == On::cpu) GTEST_SKIP() << "nvme.cufile has no CPU twin";
+  const auto rig = bench::make_disk_rig(settings_, target_);
+  const bench::Result read = bench::run_nvme_read(*rig);
+  EXPECT_TRUE(read.verified);
+  EXPECT_TRUE(fs::is_empty(disk_.path()));
+  try {
+    const bench::Result other = bench::run_nvme_cufile(*rig);
+    EXPECT_TRUE(other.verified);
+    EXPECT_EQ(other.value, read.value);
+    EXPECT_EQ(other.baseline, "best cuFileRead");
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), Errc::path_unavailable) << error.what();
+    EXPECT_EQ(std::getenv("PMGPU_REQUIRE_CUFILE"), nullptr) << error.what();
+  }
 }
 
 TEST_P(RowsTest, TheSweepsCoverEachSizeAndNoticeWrongBytes) {

@@ -1,7 +1,9 @@
 #include "bench/suite.hpp"
 
 #include <sstream>
+#include <thread>
 
+#include "bench/timing.hpp"
 #include "bench/workspace.hpp"
 #include "support/support.hpp"
 
@@ -42,7 +44,23 @@ TEST(BenchSuite, ReportsSkipsAndFailsOnAWrongResult) {
   EXPECT_EQ(run("b"), 1);
   EXPECT_EQ(run("c"), 1);
   EXPECT_FAILS(invalid_argument, "no row starts with 'z'", run("z"));
+  EXPECT_FAILS(invalid_argument, "add --on cpu", run("a.right.cpu"));
   EXPECT_TRUE(fs::is_empty(folder.path()));
+}
+
+TEST(BenchTiming, EachBaselineFollowsTheWorkInEveryRound) {
+  std::string calls;
+  const auto slow = [&] {
+    calls += 'b';
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  };
+  const std::vector<Medians> medians = time_against_each(
+      [&] { calls += 'w'; }, {[&] { calls += 'a'; }, slow},
+      {.count = 2, .before_work = [&] { calls += '('; }, .after_work = [&] { calls += ')'; }});
+  EXPECT_EQ(calls, "(w)ab(w)ab(w)ab");
+  ASSERT_EQ(medians.size(), 2U);
+  EXPECT_EQ(medians[0].work, medians[1].work);
+  EXPECT_GE(medians[1].baseline, 0.005);
 }
 
 TEST(BenchSuite, LetsGoOfSharedDataAfterItsLastRow) {
