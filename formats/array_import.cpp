@@ -46,7 +46,7 @@ const ArrayFile::State& ArrayFile::state() const {
   return *state_;
 }
 
-const std::vector<std::string>& ArrayFile::warnings() const { return state().warnings; }
+const std::vector<std::string>& ArrayFile::warnings() const& { return state().warnings; }
 
 std::vector<std::string> ArrayFile::names(std::string_view name) const {
   std::vector<std::string> all;

@@ -159,9 +159,9 @@ const CsvFile::State& CsvFile::state() const {
   return *state_;
 }
 
-const std::vector<Column>& CsvFile::columns() const { return state().survey.columns; }
+const std::vector<Column>& CsvFile::columns() const& { return state().survey.columns; }
 std::uint64_t CsvFile::rows() const { return state().survey.rows; }
-const std::vector<std::string>& CsvFile::warnings() const { return state().survey.warnings; }
+const std::vector<std::string>& CsvFile::warnings() const& { return state().survey.warnings; }
 
 void CsvFile::write(Transaction& transaction, std::string_view name,
                     const TableWriterOptions& options) const {

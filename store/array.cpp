@@ -10,10 +10,10 @@ namespace pmgpu {
 
 using namespace detail;
 
-const std::string& Array::name() const { return state_->name(); }
+const std::string& Array::name() const& { return state_->name(); }
 Dtype Array::dtype() const { return state_->record().dtype; }
-const Shape& Array::shape() const { return state_->record().shape; }
-const Attributes& Array::attributes() const { return state_->record().attributes; }
+const Shape& Array::shape() const& { return state_->record().shape; }
+const Attributes& Array::attributes() const& { return state_->record().attributes; }
 std::uint64_t Array::bytes() const { return state_->record().bytes; }
 
 bool Array::sealed() const {
@@ -35,10 +35,10 @@ void NewArray::write_as(const ElementType& type, std::uint64_t first,
   state_->write(range.offset, values);
 }
 
-const std::string& Group::name() const { return state_->name; }
-const std::string& Group::kind() const { return state_->record->kind; }
+const std::string& Group::name() const& { return state_->name; }
+const std::string& Group::kind() const& { return state_->record->kind; }
 std::uint32_t Group::layout_version() const { return state_->record->layout_version; }
-const Attributes& Group::attributes() const { return state_->record->attributes; }
+const Attributes& Group::attributes() const& { return state_->record->attributes; }
 
 bool Group::contains(std::string_view member) const {
   return state_->record->arrays.contains(member);

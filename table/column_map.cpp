@@ -72,7 +72,7 @@ const ColumnMap::State& ColumnMap::state() const {
 }
 
 ColumnRef ColumnMap::ref() const { return state().ref; }
-const std::vector<std::string>& ColumnMap::strings() const { return state().source->strings(); }
+const std::vector<std::string>& ColumnMap::strings() const& { return state().source->strings(); }
 const Placement& ColumnMap::placement() const { return state().chosen.placement; }
 const PathChoice& ColumnMap::path() const { return state().reader->path(); }
 

@@ -12,9 +12,9 @@ using namespace detail::tables;
 Table::Table(const Namespace& ns, std::string_view name)
     : state_(std::make_shared<Layout>(ns.group(name))) {}
 
-const std::string& Table::name() const { return state_->name; }
+const std::string& Table::name() const& { return state_->name; }
 std::uint64_t Table::rows() const { return state_->rows; }
-const std::vector<Column>& Table::columns() const { return state_->columns; }
+const std::vector<Column>& Table::columns() const& { return state_->columns; }
 
 std::vector<Value> Table::read(std::string_view column, std::uint64_t first,
                                std::uint64_t count) const {

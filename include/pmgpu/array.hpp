@@ -39,10 +39,14 @@ enum class Verify : bool { no, yes };
 /// trivially copyable struct views a uint8 array. Positions count in units of T.
 class Array {
  public:
-  [[nodiscard]] const std::string& name() const;
+  // A temporary handle gives copies, so that `for (auto n : ns.array("x").shape())` is safe.
+  [[nodiscard]] const std::string& name() const&;
+  [[nodiscard]] std::string name() const&& { return name(); }
   [[nodiscard]] Dtype dtype() const;
-  [[nodiscard]] const Shape& shape() const;
-  [[nodiscard]] const Attributes& attributes() const;
+  [[nodiscard]] const Shape& shape() const&;
+  [[nodiscard]] Shape shape() const&& { return shape(); }
+  [[nodiscard]] const Attributes& attributes() const&;
+  [[nodiscard]] Attributes attributes() const&& { return attributes(); }
   [[nodiscard]] std::uint64_t bytes() const;
   /// The number of elements.
   [[nodiscard]] std::uint64_t size() const { return bytes() / size_of(dtype()); }
@@ -94,10 +98,13 @@ class NewArray {
 /// Arrays that were committed together under one name, such as a graph. It lives as an Array does.
 class Group {
  public:
-  [[nodiscard]] const std::string& name() const;
-  [[nodiscard]] const std::string& kind() const;
+  [[nodiscard]] const std::string& name() const&;
+  [[nodiscard]] std::string name() const&& { return name(); }
+  [[nodiscard]] const std::string& kind() const&;
+  [[nodiscard]] std::string kind() const&& { return kind(); }
   [[nodiscard]] std::uint32_t layout_version() const;
-  [[nodiscard]] const Attributes& attributes() const;
+  [[nodiscard]] const Attributes& attributes() const&;
+  [[nodiscard]] Attributes attributes() const&& { return attributes(); }
   [[nodiscard]] std::vector<std::string> members() const;
   [[nodiscard]] bool contains(std::string_view member) const;
   [[nodiscard]] Array array(std::string_view member) const;

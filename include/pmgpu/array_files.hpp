@@ -31,7 +31,8 @@ class ArrayFile {
   /// What write() creates: `name` itself, or `name/<tensor or field>` for each of those.
   [[nodiscard]] std::vector<std::string> names(std::string_view name) const;
   /// What cannot be kept, in words.
-  [[nodiscard]] const std::vector<std::string>& warnings() const;
+  [[nodiscard]] const std::vector<std::string>& warnings() const&;
+  [[nodiscard]] std::vector<std::string> warnings() const&& { return warnings(); }
   /// Little-endian and row-major, bit for bit, in fixed memory. If it throws, it has added nothing.
   void write(Transaction& transaction, std::string_view name) const;
 

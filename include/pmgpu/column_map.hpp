@@ -81,7 +81,8 @@ class ColumnMap {
 
   [[nodiscard]] ColumnRef ref() const;
   /// The distinct values of a string column, in order.
-  [[nodiscard]] const std::vector<std::string>& strings() const;
+  [[nodiscard]] const std::vector<std::string>& strings() const&;
+  [[nodiscard]] std::vector<std::string> strings() const&& { return strings(); }
   [[nodiscard]] const Placement& placement() const;
   [[nodiscard]] const PathChoice& path() const;
 

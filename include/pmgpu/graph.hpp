@@ -29,7 +29,8 @@ class Graph {
   /// Throws Errc::wrong_type if `name` is something else.
   Graph(const Namespace& ns, std::string_view name);
 
-  [[nodiscard]] const std::string& name() const { return group_.name(); }
+  [[nodiscard]] const std::string& name() const& { return group_.name(); }
+  [[nodiscard]] std::string name() const&& { return name(); }
   [[nodiscard]] std::uint64_t vertices() const { return vertices_; }
   /// Distinct arcs: an undirected edge counts twice, unless it is a loop.
   [[nodiscard]] std::uint64_t edges() const { return edges_; }
@@ -46,7 +47,8 @@ class Graph {
   [[nodiscard]] VertexId find(std::string_view name) const;
   /// The name of one vertex, or its id in decimal. Throws Errc::not_found.
   [[nodiscard]] std::string name_of(VertexId id) const;
-  [[nodiscard]] const Group& group() const { return group_; }
+  [[nodiscard]] const Group& group() const& { return group_; }
+  [[nodiscard]] Group group() const&& { return group(); }
 
  private:
   Group group_;

@@ -24,9 +24,11 @@ class Table {
   /// Throws Errc::wrong_type if `name` is something else.
   Table(const Namespace& ns, std::string_view name);
 
-  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] const std::string& name() const&;
+  [[nodiscard]] std::string name() const&& { return name(); }
   [[nodiscard]] std::uint64_t rows() const;
-  [[nodiscard]] const std::vector<Column>& columns() const;
+  [[nodiscard]] const std::vector<Column>& columns() const&;
+  [[nodiscard]] std::vector<Column> columns() const&& { return columns(); }
   /// Cells of one column, verified, in the order in which the rows were added.
   [[nodiscard]] std::vector<Value> read(std::string_view column, std::uint64_t first,
                                         std::uint64_t count) const;

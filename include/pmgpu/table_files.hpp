@@ -56,10 +56,12 @@ class CsvFile {
   CsvFile& operator=(CsvFile&&) noexcept;
   ~CsvFile();
 
-  [[nodiscard]] const std::vector<Column>& columns() const;
+  [[nodiscard]] const std::vector<Column>& columns() const&;
+  [[nodiscard]] std::vector<Column> columns() const&& { return columns(); }
   [[nodiscard]] std::uint64_t rows() const;
   /// What was skipped, assumed or looks wrong, in words.
-  [[nodiscard]] const std::vector<std::string>& warnings() const;
+  [[nodiscard]] const std::vector<std::string>& warnings() const&;
+  [[nodiscard]] std::vector<std::string> warnings() const&& { return warnings(); }
   /// Reads it again, in fixed memory, through a TableWriter.
   void write(Transaction& transaction, std::string_view name,
              const TableWriterOptions& options = {}) const;

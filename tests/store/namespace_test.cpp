@@ -25,6 +25,20 @@ TEST_P(NamespaceTest, ReportsItsMedium) {
   EXPECT_EQ(medium_.open().info().uuid, info.uuid);
 }
 
+TEST_P(NamespaceTest, WhatATemporaryHandleGivesOutlivesIt) {
+  static_assert(!std::is_reference_v<decltype(std::declval<Group>().attributes())>);
+  const Attributes attributes{{"unit", "metres above the mean level of the sea"}};
+  Namespace ns = medium_.create();
+  Transaction transaction = ns.begin();
+  transaction.create<float>("x", {2, 3}, attributes);
+  transaction.commit();
+  Attributes seen;
+  for (const auto& [key, value] : ns.array("x").attributes()) seen[key] = value;
+  EXPECT_EQ(seen, attributes);
+  const auto& shape = ns.array("x").shape();
+  EXPECT_EQ(shape, (Shape{2, 3}));
+}
+
 TEST_P(NamespaceTest, KeepsTypeShapeAttributesAndData) {
   std::vector<float> values(6000);
   std::iota(values.begin(), values.end(), 0.5F);
