@@ -16,7 +16,8 @@ CLI::App& add_algorithm(CLI::App& app, Arguments& args, const std::string& name,
                   fmt::format("Write an `id {}` line for each vertex", value))
       ->type_name("FILE");
   add_name(command, "--save", args.save, "Keep the result as an array, and the ids as NAME/ids");
-  command.add_flag("--replace", args.replace, "Let --save replace objects of those names");
+  command.add_flag("--replace", args.replace, "Let --save replace objects of those names")
+      ->needs("--save");
   add_run_flags(command, args.run);
   return command;
 }

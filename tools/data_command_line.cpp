@@ -182,6 +182,12 @@ void check_data_flags(const CLI::App& command, Arguments& args) {
     if ((kind == ObjectKind::table) == is_table) continue;
     fail(Errc::invalid_argument, "{} is {}for lineitem", flag, is_table ? "not " : "only ");
   }
+  if (args.graph_model == GraphModel::grid && command.count("--edge-factor") > 0) {
+    fail(Errc::invalid_argument, "--edge-factor is not for a grid, which has two edges a vertex");
+  }
+  if (is_table && (args.run.on == On::gpu || args.run.gpu)) {
+    fail(Errc::invalid_argument, "lineitem is generated on the CPU alone");
+  }
   if (is_table ? !args.rows : args.generate.scale == 0) {
     fail(Errc::invalid_argument, "{} is required; see `pmgpu generate --help`",
          is_table ? "--rows" : "--scale");

@@ -10,6 +10,7 @@
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "formats/records.hpp"
+#include "gpu/processor_choice.hpp"
 #include "graph/vertex_lookup.hpp"
 #include "store/changes.hpp"
 #include "store/media.hpp"
@@ -259,8 +260,6 @@ Report run_import(const Arguments& args, const Console& console) {
 Report run_generate(const Arguments& args, const Console& console) {
   Destination destination(args, console);
   if (!args.graph_model) {
-    if (args.run.on == On::gpu || args.run.gpu)
-      fail(Errc::invalid_argument, "lineitem is generated on the CPU alone");
     const LineitemOptions options{args.rows.value_or(0), args.generate.seed,
                                   args.run.access.host_memory, console.progress};
     generate_lineitem(destination.transaction(), args.name, options);
@@ -271,6 +270,8 @@ Report run_generate(const Arguments& args, const Console& console) {
   options.run = args.run;
   options.temp_dir = destination.temp_dir();
   options.progress = console.progress;
+  // A GPU that is asked for and missing shows before a namespace is made.
+  if (args.run.on == On::gpu || args.run.gpu) static_cast<void>(choose_processor(args.run));
   const Placement placement = generate_graph(destination.transaction(), args.name, options);
   Report report = commit_graph(destination, args.name);
   report.text += describe_placement(placement, report.json);

@@ -54,6 +54,7 @@ TEST_F(AlgorithmCommands, ASavedResultLiesBesideItsIds) {
             (std::vector<std::int64_t>{10, 20, 30, 40}));
   expect_error({"components", ns_, "g", "--save", "r"}, 1, "--replace");
   expect_error({"components", ns_, "g", "--save", "g", "--replace"}, 1, "graph itself");
+  expect_error({"components", ns_, "g", "--replace"}, 2, "--save");
   expect_error({"pagerank", ns_, "g", "--save", "c", "--checkpoint", "c"}, 1, "is the checkpoint");
 
   json({"sssp", ns_, "roads", "--source", "X", "--save", "r", "--replace"});

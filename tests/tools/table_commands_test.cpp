@@ -103,6 +103,12 @@ TEST_F(TableCli, LineitemHasTheRangesOfTpch) {
   expect_error({"generate", ns_, "m", "lineitem", "--rows", "1", "--scale", "3"}, 2,
                "not for lineitem");
   expect_error({"generate", ns_, "m", "kron"}, 2, "--scale is required");
+  expect_error({"generate", ns_, "m", "lineitem", "--rows", "1", "--on", "gpu"}, 2, "CPU alone");
+  expect_error({"generate", ns_, "m", "grid", "--scale", "4", "--edge-factor", "3"}, 2,
+               "not for a grid");
+  const std::string missing = ns_ + ".new";
+  expect_error({"generate", missing, "m", "kron", "--scale", "4", "--gpu", "1023"}, 1, "GPU");
+  EXPECT_FALSE(fs::exists(missing));
 }
 
 }  // namespace
