@@ -14,12 +14,12 @@
 
 namespace pmgpu::detail {
 
-/// Attributes of an array that came from a file of several.
+/// Attributes of an array that came from a file of several; docs/format.md has their values.
 namespace part_attribute {
-inline constexpr std::string_view kPartOf = "part_of";  ///< the name that the file was stored under
-inline constexpr std::string_view kNumber = "part";
-inline constexpr std::string_view kRecordDimensions = "record_dimensions";
-inline constexpr std::string_view kMetadata = "metadata";
+inline constexpr std::string_view kPartOf = "pmgpu.part_of";
+inline constexpr std::string_view kNumber = "pmgpu.part";
+inline constexpr std::string_view kRecordDimensions = "pmgpu.record_dimensions";
+inline constexpr std::string_view kMetadata = "pmgpu.metadata";
 }  // namespace part_attribute
 
 /// The same bytes of every record, which make one array.

@@ -6,11 +6,12 @@
 
 namespace pmgpu::python {
 
-/// Where work ran: "gpu" or "cpu", the processor's name, and the path.
-using Where = std::tuple<std::string, std::string, PathChoice>;
+/// Where work ran: "gpu" or "cpu", the processor's name, the path, and why not a GPU.
+using Where = std::tuple<std::string, std::string, PathChoice, std::string>;
 
 inline Where where_of(const Placement& placement, const PathChoice& path) {
-  return {placement.on == On::gpu ? "gpu" : "cpu", placement.processor, path};
+  return {placement.on == On::gpu ? "gpu" : "cpu", placement.processor, path,
+          placement.why_not_gpu};
 }
 
 // In an order in which each finds the types that it names.

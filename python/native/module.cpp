@@ -21,7 +21,7 @@ void bind_options(nb::module_& module) {
   module.def("escape", &escape);
   nb::class_<RunOptions>(module, "RunOptions").def_static("of", &run_options_of);
   nb::class_<PathChoice>(module, "PathChoice")
-      .def_prop_ro("name", [](const PathChoice& choice) { return to_string(choice.path); })
+      .def_prop_ro("path", [](const PathChoice& choice) { return to_string(choice.path); })
       .def_ro("means", &PathChoice::means)
       .def_prop_ro("passed_over", [](const PathChoice& choice) {
         std::vector<std::pair<std::string_view, std::string>> reasons;

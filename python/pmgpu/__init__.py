@@ -7,7 +7,7 @@ from pmgpu._checkpoint import Checkpoint
 from pmgpu._edit import Edit
 from pmgpu._exports import CudaArray
 from pmgpu._graph import BfsResult, ComponentsResult, Graph, PageRankResult, SsspResult
-from pmgpu._namespace import CheckReport, Namespace, NamespaceInfo, open
+from pmgpu._namespace import CheckReport, Group, Namespace, NamespaceInfo, open
 from pmgpu._options import PathChoice, Placement
 from pmgpu._query import QueryResult
 from pmgpu._table import Column, Table
@@ -31,6 +31,7 @@ __all__ = [
     "Edit",
     "Error",
     "Graph",
+    "Group",
     "Namespace",
     "NamespaceInfo",
     "NewArray",

@@ -9,7 +9,14 @@ from contextlib import suppress
 
 from pmgpu import _native
 from pmgpu._locks import OneAtATime, Result
-from pmgpu.errors import BusyError, Error, InvalidArgumentError, NotFoundError, WrongTypeError
+from pmgpu.errors import (
+    AlreadyExistsError,
+    BusyError,
+    Error,
+    InvalidArgumentError,
+    NotFoundError,
+    WrongTypeError,
+)
 
 
 def checked_name(name: object) -> str:
@@ -68,6 +75,12 @@ class Changes:
 
     def names(self) -> list[str]:
         return [name for name in {*self.namespace.names(), *self.kinds} if self.kind(name)]
+
+    def require_free(self, *names: str) -> None:
+        if taken := [name for name in names if self.kind(name)]:
+            raise AlreadyExistsError(
+                errno.EEXIST, f"{taken[0]!r} already exists; pass replace=True to replace it"
+            )
 
     def attributes_of(self, name: str) -> dict[str, str]:
         if name in self.attributes:

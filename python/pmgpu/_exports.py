@@ -88,7 +88,7 @@ class CudaArray:
     @property
     def path(self) -> PathChoice | None:
         """How a view reaches the medium; None for plain GPU memory."""
-        return None if self._memory.path.name == "auto" else path_choice_of(self._memory.path)
+        return None if self._memory.path.path == "auto" else path_choice_of(self._memory.path)
 
     def torch(self) -> Any:
         """A tensor on the same memory."""

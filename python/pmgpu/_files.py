@@ -17,6 +17,8 @@ from pmgpu.errors import InvalidArgumentError, WrongTypeError
 
 FilePath = str | os.PathLike[str]
 
+_PART_OF = "pmgpu.part_of"
+
 
 def temp_folder(handle: Handle, named: FilePath | None) -> str:
     """Beside a file; empty, for the system's, beside a device."""
@@ -32,6 +34,7 @@ class Import:
     file: FilePath
     format: str
     temp_dir: FilePath | None
+    replace: bool
     options: dict[str, Any]
 
     def run(self, changes: Changes, kind: str | None, append: bool) -> None:
@@ -44,6 +47,8 @@ class Import:
             )
         found = _native.kind_of_file(self.file, self.format)
         kind = kind or ("table" if found == "columnar" else found)
+        if not (append or self.replace):
+            changes.require_free(self.name)
         if kind == "table":
             read = self._columnar if found == "columnar" else self._csv
             changes.write_table(self.name, append, lambda extends: read(changes, extends))
@@ -104,14 +109,16 @@ class Import:
             for other in changes.names()
             if other.startswith(f"{self.name}/")
             and changes.kind(other) == "array"
-            and changes.attributes_of(other).get("part_of") == self.name
+            and changes.attributes_of(other).get(_PART_OF) == self.name
         ]
         names = file.names(self.name)
+        if not self.replace:
+            changes.require_free(*names, *earlier)
         changes.replace(
             "array", names, lambda: file.write(changes.native, self.name), [self.name, *earlier]
         )
         changes.attributes.update(
-            {part: {"part_of": self.name} for part in names if part != self.name}
+            {part: {_PART_OF: self.name} for part in names if part != self.name}
         )
 
     def _take_only(self, kind: str, *known: str) -> None:

@@ -40,6 +40,18 @@ class NamespaceInfo:
     size: int
     used: int
     warnings: list[str]
+    bad_bytes: int
+    """In blocks that the hardware reports as lost."""
+    unsafe_shutdown: bool
+    """The modules lost power unsafely while it had a writer."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """An object of a kind that Python does not read, such as PageRank's checkpoint."""
+
+    name: str
+    kind: str
 
 
 @dataclass(frozen=True)
@@ -107,9 +119,10 @@ class Namespace(Writer, MutableMapping[str, Any]):
             return False
 
     def __getitem__(self, name: str) -> Any:
-        """An Array, a Graph, a Table or a Checkpoint. The methods of those names are typed."""
-        kinds = {"graph": Graph, "table": Table, "checkpoint": Checkpoint}
-        return kinds.get(self._handle.native.kind(checked_name(name)), Array)(self._handle, name)
+        """An Array, Graph, Table or Checkpoint, or else a Group. `array` and its like are typed."""
+        readers = {"array": Array, "graph": Graph, "table": Table, "checkpoint": Checkpoint}
+        kind = self._handle.native.kind(checked_name(name)) or "array"
+        return readers[kind](self._handle, name) if kind in readers else Group(name, kind)
 
     def kind(self, name: str) -> str:
         if kind := self._handle.native.kind(checked_name(name)):

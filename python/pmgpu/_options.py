@@ -34,7 +34,7 @@ class RunOptions(AccessOptions, total=False):
 class PathChoice:
     """How memory was reached, with the reason against each better path."""
 
-    name: str
+    path: str
     means: str
     passed_over: dict[str, str]
 
@@ -46,14 +46,16 @@ class Placement:
     on: str
     processor: str
     path: PathChoice
+    why_not_gpu: str
+    """Empty unless "auto" fell back to the CPU."""
 
 
 def path_choice_of(native: _native.PathChoice) -> PathChoice:
-    return PathChoice(native.name, native.means, dict(native.passed_over))
+    return PathChoice(native.path, native.means, dict(native.passed_over))
 
 
-def placement_of(where: tuple[str, str, _native.PathChoice]) -> Placement:
-    return Placement(where[0], where[1], path_choice_of(where[2]))
+def placement_of(where: tuple[str, str, _native.PathChoice, str]) -> Placement:
+    return Placement(where[0], where[1], path_choice_of(where[2]), where[3])
 
 
 def whole_number(value: int, what: str, bits: int = 63) -> int:

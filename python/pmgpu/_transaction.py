@@ -23,7 +23,10 @@ from pmgpu.errors import InvalidArgumentError, WrongTypeError
 
 
 class Writer:
-    """The changes that a namespace and a transaction both take. Each replaces what has its name."""
+    """The changes that a namespace and a transaction both take.
+
+    An assignment replaces what has the name. The methods refuse that, without `replace=True`.
+    """
 
     _handle: Handle
 
@@ -33,7 +36,7 @@ class Writer:
     def __setitem__(self, name: str, value: Any) -> None:
         """Stores a DataFrame or Arrow data as a table, and any other array, on a GPU too."""
         if not _is_table(value):
-            self.create_array(name, value)
+            self.create_array(name, value, replace=True)
             return
         self._write_rows(name, value, append=False)
 
@@ -52,6 +55,7 @@ class Writer:
         shape: int | Sequence[int] | None = None,
         dtype: Any = None,
         attrs: Mapping[str, Any] | None = None,
+        replace: bool = False,
     ) -> None:
         """Stores `data`, or else zeros of a `shape`, by default float32.
 
@@ -69,7 +73,7 @@ class Writer:
             if data is not None:
                 write_values(self._handle, native, 0, data, kind)
 
-        self._replace("array", name, write)
+        self._create("array", name, write, replace=replace)
 
     def append(self, name: str, rows: Any) -> None:
         """Adds rows to a table, all or none, and creates one that is missing."""
@@ -84,6 +88,7 @@ class Writer:
         vertices: Any = None,
         directed: bool = True,
         temp_dir: _files.FilePath | None = None,
+        replace: bool = False,
     ) -> None:
         """`edges` is a tuple (sources, targets), an array of shape (n, 2), or a SciPy matrix.
 
@@ -98,7 +103,7 @@ class Writer:
             add_graph(self._handle, writer, edges, weights, vertices)
             writer.write(changes.native, name)
 
-        self._replace("graph", name, write)
+        self._create("graph", name, write, replace=replace)
 
     def import_file(
         self,
@@ -108,15 +113,27 @@ class Writer:
         kind: Literal["graph", "table", "array"] | None = None,
         format: str = "",
         append: bool = False,
+        replace: bool = False,
         temp_dir: _files.FilePath | None = None,
         **options: Any,
     ) -> None:
-        """As `pmgpu import` does, with its flags as options; what it assumes is a warning."""
-        job = _files.Import(self._handle, checked_name(name), file, format, temp_dir, options)
+        """As `pmgpu import` does; what it assumes is a warning. python.md lists the options."""
+        if append and replace:
+            raise InvalidArgumentError("append and replace contradict each other")
+        job = _files.Import(
+            self._handle, checked_name(name), file, format, temp_dir, replace, options
+        )
         self._change(lambda changes: job.run(changes, kind, append))
 
-    def _replace(self, kind: str, name: str, write: Callable[[Changes], Result]) -> Result:
-        return self._change(lambda changes: changes.replace(kind, [name], lambda: write(changes)))
+    def _create(
+        self, kind: str, name: str, write: Callable[[Changes], Result], *, replace: bool
+    ) -> Result:
+        def create(changes: Changes) -> Result:
+            if not replace:
+                changes.require_free(name)
+            return changes.replace(kind, [name], lambda: write(changes))
+
+        return self._change(create)
 
     def _write_rows(self, name: str, rows: Any, append: bool) -> None:
         self._change(lambda changes: write_rows(self._handle, changes, name, rows, append))
@@ -212,13 +229,15 @@ class Transaction(Writer):
         dtype: Any = "float32",
         *,
         attrs: Mapping[str, Any] | None = None,
+        replace: bool = False,
     ) -> NewArray:
         """An array to fill piece by piece, which may be larger than memory."""
         kind = dtype_name(dtype)
-        made = self._replace(
+        made = self._create(
             "array",
             name,
             lambda changes: create_in(self._handle, changes, name, shape, kind, attrs),
+            replace=replace,
         )
         return NewArray(self._handle, name, *made, kind)
 

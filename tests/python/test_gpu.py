@@ -28,7 +28,7 @@ def test_pytorch_edits_in_place(ns, take):
         tensor = take(view)
         assert tensor.is_cuda
         assert tensor.data_ptr() == view.address
-        assert view.path.name == ("mapped" if ns.info().medium == "memory" else "staged")
+        assert view.path.path == ("mapped" if ns.info().medium == "memory" else "staged")
         with torch.cuda.stream(torch.cuda.Stream()):
             torch.cuda._sleep(BUSY_CYCLES)
             tensor += 1

@@ -25,7 +25,9 @@ def test_a_scipy_matrix_gives_scipys_answers(ns, directed):
 def test_a_matrix_means_what_it_does_to_scipy(disk):
     disk.create_graph("g", scipy.sparse.coo_array(([1.0, 2, 0], ([0, 0, 1], [1, 1, 2])), (4, 4)))
     assert disk["g"].sssp(0).distances.tolist() == [0, 3, 3, np.inf]
-    disk.create_graph("g", scipy.sparse.coo_array(([True, False], ([0, 1], [1, 2])), (3, 3)))
+    disk.create_graph(
+        "g", scipy.sparse.coo_array(([True, False], ([0, 1], [1, 2])), (3, 3)), replace=True
+    )
     assert (disk["g"].edges, disk["g"].weighted) == (1, False)
 
 
@@ -33,7 +35,7 @@ def test_edge_arrays(disk):
     disk.create_graph("g", np.array([[-5, 2**40], [2**40, 7]]), weights=[2, 3], vertices=[9])
     assert disk["g"].ids().tolist() == [-5, 7, 9, 2**40]
     assert disk["g"].sssp(-5, on="cpu", host_memory="64M").distances.tolist() == [0, 5, np.inf, 2]
-    disk.create_graph("g", (["b", "ä"], ["a", "b"]))
+    disk.create_graph("g", (["b", "ä"], ["a", "b"]), replace=True)
     assert disk["g"].names() == ["a", "b", "ä"]
     assert disk["g"].bfs("ä").depths.tolist() == [2, 1, 0]
     with pytest.raises(KeyError, match="'c'"):
@@ -58,7 +60,7 @@ def test_edge_arrays(disk):
 def test_wrong_edges_leave_the_old_graph(disk, edges, weights, cause):
     disk.create_graph("g", [[1, 2]])
     with pytest.raises(pmgpu.Error, match=cause):
-        disk.create_graph("g", edges, weights=weights)
+        disk.create_graph("g", edges, weights=weights, replace=True)
     assert disk["g"].ids().tolist() == [1, 2]
 
 
@@ -73,9 +75,9 @@ def test_files_with_options(disk, tmp_path):
     with pytest.raises(
         TypeError, match="'undirected' is no option for a graph; there are directed"
     ):
-        disk.import_file("g", tmp_path / "roads.csv", kind="graph", undirected=True)
+        disk.import_file("g", tmp_path / "roads.csv", kind="graph", undirected=True, replace=True)
     with pytest.raises(FileNotFoundError):
-        disk.import_file("g", tmp_path / "missing.txt")
+        disk.import_file("g", tmp_path / "missing.txt", replace=True)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -83,6 +85,6 @@ def test_public_graphs(disk, data, expected):
     entries = [entry for entry in expected["graphs"] if entry["format"] == "mtx"]
     assert entries
     for entry in entries:
-        disk.import_file("g", data / entry["file"])
+        disk.import_file("g", data / entry["file"], replace=True)
         assert disk["g"].bfs(entry["source"]).reached == entry["bfs_reached"]
         assert disk["g"].components().largest == entry["wcc_largest"]

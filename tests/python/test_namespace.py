@@ -1,6 +1,7 @@
 import errno
 import pickle
 import threading
+from functools import partial
 
 import dask.array
 import ml_dtypes
@@ -63,7 +64,7 @@ def test_arrays_as_other_libraries_hold_them(ns):
     assert_same(ns["x"][...], np.full(2, 1.5, ml_dtypes.bfloat16))
     ns["x"] = pd.Series([1, 2], index=[5, 3])
     assert ns["x"][...].tolist() == [1, 2]
-    ns.create_array("x", values, dtype=torch.float16)
+    ns.create_array("x", values, dtype=torch.float16, replace=True)
     assert_same(ns["x"][...], values.astype(np.float16))
 
 
@@ -210,6 +211,53 @@ def test_a_transaction_is_all_or_nothing(ns):
     assert ns["c"].attrs == {"unit": "m"}
     with ns.transaction(), pytest.raises(pmgpu.BusyError), ns.transaction():
         pass
+
+
+def test_only_an_assignment_replaces_unasked(disk, tmp_path):
+    (tmp_path / "edges.txt").write_text("1 2\n")
+    (tmp_path / "rows.csv").write_text("a\n1\n")
+    np.save(tmp_path / "plain.npy", [1])
+    np.save(tmp_path / "fields.npy", np.zeros(2, [("a", "i4")]))
+
+    def create_in_a_transaction(name, **options):
+        with disk.transaction() as tx:
+            tx.create(name, 3, **options)
+
+    creators = [
+        create_in_a_transaction,
+        partial(disk.create_array, shape=3),
+        partial(disk.create_graph, edges=[[0, 1]]),
+        *(
+            partial(disk.import_file, file=tmp_path / file)
+            for file in ("edges.txt", "rows.csv", "plain.npy", "fields.npy")
+        ),
+    ]
+    for create in creators:
+        disk["x"] = [7]
+        with pytest.raises(FileExistsError, match="'x' already exists; pass replace=True"):
+            create("x")
+        assert disk["x"][...].tolist() == [7]
+        before = disk.info().generation
+        create("x", replace=True)
+        assert disk.info().generation == before + 1
+    with pytest.raises(FileExistsError, match="'x/a'"):
+        disk.import_file("x", tmp_path / "plain.npy")
+    with pytest.raises(ValueError, match="contradict"):
+        disk.import_file("x", tmp_path / "rows.csv", append=True, replace=True)
+
+    disk.create_array("x/mine", [1], attrs={"part_of": "x"})
+    disk.import_file("x", tmp_path / "plain.npy", replace=True)
+    assert list(disk) == ["x", "x/mine"]
+
+
+def test_a_kind_that_python_does_not_read_is_still_an_item(path):
+    run_cli("generate", path, "g", "grid", "--scale", 4, "--on", "cpu")
+    run_cli("pagerank", path, "g", "--checkpoint", "ranking", "--on", "cpu")
+    with pmgpu.open(path, "r+") as ns:
+        assert dict(ns)["ranking"] == ns.pop("ranking") == pmgpu.Group("ranking", "pagerank")
+        assert list(ns) == ["g"]
+        assert (ns.info().bad_bytes, ns.info().unsafe_shutdown) == (0, False)
+        assert bool(ns["g"].bfs(0).placement.why_not_gpu) == (pmgpu.gpu_count() == 0)
 
 
 def test_attributes(path):

@@ -127,8 +127,12 @@ def slow(tmp_path_factory):
             {
                 "pagerank": lambda: ns["g"].pagerank(iterations=10**7, on="cpu"),
                 "query": lambda: ns["x"].query(endless, on="cpu"),
-                "store": lambda: ns.create_array("x", np.broadcast_to(np.int8(1), 2**31)),
-                "graph": lambda: ns.create_graph("g", (np.arange(2**25), np.arange(2**25))),
+                "store": lambda: ns.create_array(
+                    "x", np.broadcast_to(np.int8(1), 2**31), replace=True
+                ),
+                "graph": lambda: ns.create_graph(
+                    "g", (np.arange(2**25), np.arange(2**25)), replace=True
+                ),
             },
         )
 

@@ -182,10 +182,10 @@ def test_files_round_trip_through_both_interfaces(tmp_path, extension):
     with pmgpu.open(path, "a") as ns:
         ns.import_file("v", file)
         assert ns["v"].to_arrow().equals(pa.concat_tables([EVERY_TYPE] * 2))
-        ns.import_file("v", file, columns=["text", "int"])
+        ns.import_file("v", file, columns=["text", "int"], replace=True)
         assert ns["v"].schema.names == ["text", "int"]
         with pytest.raises(KeyError, match="no column 'nope'"):
-            ns.import_file("v", file, columns=["nope"])
+            ns.import_file("v", file, columns=["nope"], replace=True)
 
 
 def test_old_timestamps_of_impala_and_spark_do_not_wrap(disk, tmp_path):
@@ -195,7 +195,7 @@ def test_old_timestamps_of_impala_and_spark_do_not_wrap(disk, tmp_path):
     ):
         rows = pa.table({"t": times})
         pyarrow.parquet.write_table(rows, tmp_path / "a", use_deprecated_int96_timestamps=True)
-        disk.import_file("t", tmp_path / "a")
+        disk.import_file("t", tmp_path / "a", replace=True)
         assert disk["t"].to_arrow().equals(rows)
 
 
@@ -208,7 +208,7 @@ def test_a_spoilt_file_is_an_error_that_names_it(disk, tmp_path, write):
     for spoilt in (b"", whole[:100], whole[:-9], b"a,b\n1,2\n"):
         file.write_bytes(spoilt)
         with pytest.raises(ValueError, match=r"rows\.parquet"):
-            disk.import_file("t", file)
+            disk.import_file("t", file, replace=True)
     assert disk["t"].rows == 1
     done = run_cli("import", tmp_path / "other", "t", file, "--json", status=1)
     assert json.loads(done.stdout)["error"]["code"] == "bad_input"
@@ -220,13 +220,13 @@ def test_csv_and_array_files(disk, tmp_path):
         disk.import_file("t", tmp_path / "a.csv", append=True, types={"zip": "string"})
     assert disk["t"].query("sum(price)", group_by="zip").rows == [("1234", Decimal(3))]
     with pytest.raises(TypeError, match="option separator cannot be 5"):
-        disk.import_file("t", tmp_path / "a.csv", separator=5)
+        disk.import_file("t", tmp_path / "a.csv", separator=5, replace=True)
     with pytest.raises(FileExistsError, match="is a namespace"):
         disk.export_file("t", disk.path, format="parquet")
 
     for fields in (["a", "b"], ["c"]):
         np.save(tmp_path / "r.npy", np.ones(2, [(name, "i2") for name in fields]))
-        disk.import_file("r", tmp_path / "r.npy")
+        disk.import_file("r", tmp_path / "r.npy", replace=True)
     assert list(disk) == ["r/c", "t"]
     disk.export_file("r/c", tmp_path / "c.npy")
     assert np.load(tmp_path / "c.npy").tolist() == [1, 1]

@@ -37,7 +37,7 @@ def write_block(shard: Shard, part: str, block: Any, dtype: str, row_shape: tupl
                     raise WrongTypeError(
                         f"a block of {given.dtype} does not fit the array's {dtype}"
                     )
-        ns.create_array(part, block)
+        ns.create_array(part, block, replace=True)
     return int(block.shape[0])
 
 
@@ -55,7 +55,7 @@ def write_partition(shard: Shard, part: str, frame: Any, schema: Any) -> dict[st
         def write(changes: Changes) -> list[str]:
             return write_table(source_of(rows), table_writer_for(ns._handle, changes, part, False))
 
-        warnings = ns._replace("table", part, write)
+        warnings = ns._create("table", part, write, replace=True)
         columns = [list(column) for column in ns[part].columns]
     nullable = _frames.columns_with_nulls(rows)
     return {"rows": rows.num_rows, "columns": columns, "nullable": nullable, "warnings": warnings}
