@@ -20,8 +20,8 @@ int Processor::numa_node() const {
 PinnedMemory Processor::allocate_pinned(std::uint64_t bytes, std::string_view purpose) {
   auto charge = host_budget_.charge(bytes, purpose);
   const auto mapping = Mapping::for_device(bytes, numa_node());
-  // The driver would fault the pages in on one thread.
-  if (is_gpu()) populate_pages(mapping->pages(), Mode::write);
+  // The driver would fault the pages in on one thread. A ring, made under a lock, is smaller.
+  if (is_gpu() && bytes >= 256_MiB) populate_pages(mapping->pages(), Mode::write);
   auto address = attach(mapping);
   return {mapping->bytes().data(), {address.get(), [charge, address](std::byte*) {}}};
 }
