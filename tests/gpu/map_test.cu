@@ -174,8 +174,7 @@ TEST_F(GpuTest, AKernelThatTrapsCommitsNothing) {
     return fails(Errc::cuda, "array 'y'", [&] { y.close(nullptr); }) &&
            fails(Errc::invalid_argument, "successful close", [&] { tx.commit(); });
   };
-  testing::GTEST_FLAG(death_test_style) = "threadsafe";
-  EXPECT_EXIT(_exit(trap_and_commit() ? 0 : 1), testing::ExitedWithCode(0), "");
+  expect_in_a_new_process(trap_and_commit);
 }
 
 }  // namespace

@@ -141,12 +141,6 @@ class GpuRingTest : public testing::TestWithParam<Hardware> {
     return persists(By::warp, 1) && persists(By::thread, 2);
   }
 
-  /// For what spoils a CUDA context, or must come before one.
-  static void expect_in_a_new_process(const std::function<bool()>& body) {
-    testing::GTEST_FLAG(death_test_style) = "threadsafe";
-    EXPECT_EXIT(_exit(body() ? 0 : 1), testing::ExitedWithCode(0), "");
-  }
-
   CrashLab lab_{GetParam()};
   Namespace ns_ = lab_.open_writer();
 };

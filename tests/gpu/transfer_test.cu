@@ -175,8 +175,7 @@ TEST_F(GpuStreamTest, AKernelThatTrapsInMidStreamCommitsNothingAndDoesNotHang) {
                  }) &&
            fails(Errc::invalid_argument, "cannot be committed", [&] { tx.commit(); });
   };
-  testing::GTEST_FLAG(death_test_style) = "threadsafe";
-  EXPECT_EXIT(_exit(trap_and_commit() ? 0 : 1), testing::ExitedWithCode(0), "");
+  expect_in_a_new_process(trap_and_commit);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
+#include <mutex>
 #include <sstream>
 
 #include "base/error.hpp"
@@ -15,10 +16,31 @@
 
 namespace pmgpu::test {
 
+namespace {
+
+/// All that this process has made, for an exit that runs no destructor.
+std::vector<fs::path> folders_made;
+std::mutex folders_mutex;
+
+[[noreturn]] void remove_folders_and_exit(bool passed) {
+  std::error_code ignored;
+  for (const fs::path& folder : folders_made) fs::remove_all(folder, ignored);
+  _exit(passed ? 0 : 1);
+}
+
+}  // namespace
+
+void expect_in_a_new_process(const std::function<bool()>& body) {
+  testing::GTEST_FLAG(death_test_style) = "threadsafe";
+  EXPECT_EXIT(remove_folders_and_exit(body()), testing::ExitedWithCode(0), "");
+}
+
 TempFolder::TempFolder(const fs::path& parent) {
   std::string pattern = (parent.empty() ? system_temp_folder() : parent) / "pmgpu-test-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) fail_system(errno, "create", pattern);
   path_ = pattern;
+  const std::scoped_lock guard(folders_mutex);
+  folders_made.push_back(path_);
 }
 
 TempFolder::~TempFolder() {

@@ -37,6 +37,9 @@ class TempFolder {
   fs::path path_;
 };
 
+/// For what spoils a CUDA context, or must come before one.
+void expect_in_a_new_process(const std::function<bool()>& body);
+
 std::string read_file(const fs::path& path);
 void drop_page_cache(const fs::path& path);
 Bytes random_bytes(std::size_t count, std::uint64_t seed);
