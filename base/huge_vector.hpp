@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "base/mapping.hpp"
@@ -14,14 +15,21 @@ template <class T>
 struct HugePageAllocator {
   using value_type = T;  // NOLINT(readability-identifier-naming)
 
+  static constexpr std::size_t kLeastMapped = 64_KiB / sizeof(T);
+
   T* allocate(std::size_t count) {
+    if (count < kLeastMapped) return std::allocator<T>().allocate(count);
     return reinterpret_cast<T*>(map_anonymous_pages(count * sizeof(T)).data());
   }
-  void deallocate(T* elements, std::size_t count) { munmap(elements, count * sizeof(T)); }
+  void deallocate(T* elements, std::size_t count) {
+    if (count < kLeastMapped) return std::allocator<T>().deallocate(elements, count);
+    munmap(elements, count * sizeof(T));
+  }
   bool operator==(const HugePageAllocator&) const = default;
 };
 
-/// For a large table that is reached at random, where small pages would each miss the TLB.
+/// For a large table that is reached at random, where small pages would each miss the TLB. Also
+/// for one that any thread may grow: malloc would keep what was freed, once for each thread.
 template <class T>
 using HugeVector = std::vector<T, HugePageAllocator<T>>;
 

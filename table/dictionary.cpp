@@ -30,7 +30,7 @@ Dictionary Dictionary::read(const Layout& layout, const Segment& segment, std::s
 }
 
 void Dictionary::push_back(std::string_view text) {
-  text_ += text;
+  text_.insert(text_.end(), text.begin(), text.end());
   ends_.push_back(static_cast<std::uint32_t>(text_.size()));
 }
 
@@ -59,8 +59,8 @@ std::uint32_t DictionaryBuilder::number_of(std::string_view text) {
   return strings_.size() - 1;
 }
 
-Dictionary DictionaryBuilder::sorted(std::vector<std::uint32_t>& places) const {
-  std::vector<std::uint32_t> order(strings_.size());
+Dictionary DictionaryBuilder::sorted(HugeVector<std::uint32_t>& places) const {
+  HugeVector<std::uint32_t> order(strings_.size());
   std::iota(order.begin(), order.end(), 0);
   std::sort(order.begin(), order.end(), [&](auto a, auto b) { return strings_[a] < strings_[b]; });
   Dictionary ordered;

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
-#include <vector>
 
+#include "base/huge_vector.hpp"
 #include "table/layout.hpp"
 
 namespace pmgpu::detail::tables {
@@ -29,8 +28,8 @@ class Dictionary {
   void write(const NewArray& data, std::uint64_t offset) const;
 
  private:
-  std::vector<std::uint32_t> ends_;
-  std::string text_;
+  HugeVector<std::uint32_t> ends_;
+  HugeVector<char> text_;
 };
 
 /// Numbers strings in the order in which they first come.
@@ -42,13 +41,13 @@ class DictionaryBuilder {
   }
 
   /// `places` gets the place of each number in the result.
-  [[nodiscard]] Dictionary sorted(std::vector<std::uint32_t>& places) const;
+  [[nodiscard]] Dictionary sorted(HugeVector<std::uint32_t>& places) const;
 
  private:
   std::uint32_t& slot_for(std::string_view text);
 
   Dictionary strings_;
-  std::vector<std::uint32_t> slots_ = std::vector<std::uint32_t>(64);  // a number plus 1, or 0
+  HugeVector<std::uint32_t> slots_ = HugeVector<std::uint32_t>(64);  // a number plus 1, or 0
 };
 
 }  // namespace pmgpu::detail::tables

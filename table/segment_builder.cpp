@@ -82,7 +82,7 @@ void SegmentBuilder::Pending::add(const ColumnValues& column, std::uint64_t firs
 }
 
 Dictionary SegmentBuilder::Pending::sort_strings() {
-  std::vector<std::uint32_t> places;
+  HugeVector<std::uint32_t> places;
   Dictionary sorted = std::exchange(strings, {}).sorted(places);
   if (!places.empty()) {
     for (Word& value : values) value = places[value];

@@ -235,11 +235,16 @@ TEST_P(PersistRing, ARangeOutsideTheMapFailsIt) {
 }
 
 TEST_P(PersistRing, AnIdleServiceUsesNoCpu) {
-  open(100);
-  for (int round = 0; round < 2; ++round) {
-    run_threads(*map_, 1, [](HostRef ref) { EXPECT_TRUE(ref.persist(0, 1)); });
-    EXPECT_TRUE(falls_idle(milliseconds(1)));
-  }
+  // CUDA's threads, which an earlier test may have started, are never idle.
+  expect_in_a_new_process([&] {
+    open(100);
+    for (int round = 0; round < 2; ++round) {
+      bool persisted = false;
+      run_threads(*map_, 1, [&](HostRef ref) { persisted = ref.persist(0, 1); });
+      if (!persisted || !falls_idle(milliseconds(1))) return false;
+    }
+    return true;
+  });
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <pmgpu/table_files.hpp>
 
+#include "base/parallel.hpp"
 #include "support/system.hpp"
 #include "support/tables.hpp"
 #include "table/values.hpp"
@@ -254,8 +255,12 @@ TEST_F(CsvTest, ALargeFileTakesLittleMemory) {
   for (int row = 0; row < 800'000; ++row)
     text += fmt::format("{0},a note that differs in every row of the file: {0:050}\n", row);
   const std::string path = folder_.write("large.csv", std::exchange(text, {}));
-  EXPECT_LT(peak_memory_of([&] { EXPECT_EQ(import(path).rows(), 800'000U); }),
-            32_MiB + kSanitizerMemory);
+  for (const unsigned threads : {16U, thread_count()}) {
+    set_thread_count(threads);
+    EXPECT_LT(peak_memory_of([&] { EXPECT_EQ(import(path).rows(), 800'000U); }),
+              32_MiB + kSanitizerMemory)
+        << threads;
+  }
 }
 
 }  // namespace
