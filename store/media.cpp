@@ -66,13 +66,18 @@ std::unique_ptr<Medium> open_medium(const fs::path& path, Mode mode) {
   return make_medium(open_target(path, mode), mode);
 }
 
-std::shared_ptr<Store> create_store(const fs::path& path, const CreateOptions& options) {
+void refuse_missing_device(const fs::path& path) {
   std::error_code ignored;
-  const bool exists = fs::exists(fs::symlink_status(path, ignored));
-  // /dev is a tmpfs, so a mistyped device would otherwise become a file that a reboot erases.
-  if (!exists && fs::equivalent(folder_of(path), "/dev", ignored)) {
+  if (fs::exists(fs::symlink_status(path, ignored))) return;
+  if (fs::equivalent(folder_of(path), "/dev", ignored)) {
     fail(Errc::not_found, "there is no device {}", quote(path.string()));
   }
+}
+
+std::shared_ptr<Store> create_store(const fs::path& path, const CreateOptions& options) {
+  refuse_missing_device(path);
+  std::error_code ignored;
+  const bool exists = fs::exists(fs::symlink_status(path, ignored));
   auto store = exists ? Store::format(open_medium(path, Mode::write), options)
                       : format_new_file(path, options);
   if (store->medium().resizable() && fs::hard_link_count(path, ignored) > 0) sync_folder_of(path);

@@ -25,6 +25,9 @@ void destroy_store(const std::filesystem::path& path);
 /// Whether both name one file or one device.
 bool is_same_place(const std::filesystem::path& left, const std::filesystem::path& right);
 
+/// /dev is a tmpfs, so a mistyped device would otherwise become a file that a reboot erases.
+void refuse_missing_device(const std::filesystem::path& path);
+
 /// False for a missing or empty file.
 bool is_occupied(const std::filesystem::path& path);
 

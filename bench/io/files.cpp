@@ -10,6 +10,7 @@
 #include "base/mapping.hpp"
 #include "base/text.hpp"
 #include "bench/io/pattern.hpp"
+#include "store/media.hpp"
 
 namespace pmgpu::bench::io {
 namespace {
@@ -89,6 +90,7 @@ std::vector<File> open_files(const Plan& plan, Mode direction) {
 
 NewFiles::NewFiles(const Plan& plan) {
   if (plan.options.direction == Mode::read) return;
+  for (const auto& path : plan.files) refuse_missing_device(path);
   for (const auto& path : plan.files) {
     // It fails where there is one already. Any other cause shows when the file is opened.
     if (mknod(path.c_str(), S_IFREG | DEFFILEMODE, 0) == 0) paths_.push_back(path);

@@ -188,6 +188,12 @@ TEST_F(IoTest, AFailedWriteRemovesOnlyTheFilesThatItMade) {
   EXPECT_EQ(results("-f FILE -s 1M -x staged -I 0 -V").at(0).at("bytes"), 1_MiB);
 }
 
+TEST_F(IoTest, AMistypedDeviceDoesNotBecomeAFile) {
+  for (const std::string way : {"1", "staged"}) {
+    EXPECT_FAILS(not_found, "no device", run("-f /dev/nvme999n9 -s 1M -I 1 -x " + way));
+  }
+}
+
 TEST_F(IoTest, WrongUsageIsRefusedByName) {
   for (const auto& [flags, cause] : {std::pair("-n 0", "the flag '-n' is not supported"),
                                      {"-U", "'-U'"},
