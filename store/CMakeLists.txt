@@ -4,6 +4,7 @@ pmgpu_add_layer(store
           draft_claim.cpp edit.cpp
           edit_memory.cpp formatting.cpp free_space.cpp locking.cpp maintenance.cpp media.cpp
           namespace.cpp object_copy.cpp packer.cpp patches.cpp redo_log.cpp resizing.cpp revisions.cpp
+          older_save.cpp save_check.cpp
           sealing.cpp shutdown_record.cpp slide.cpp snapshot.cpp store.cpp stored_array.cpp
           superblock.cpp transaction.cpp view_locks.cpp
   USES base

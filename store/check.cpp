@@ -9,6 +9,7 @@
 #include "store/array_edit.hpp"
 #include "store/checksum_table.hpp"
 #include "store/redo_log.hpp"
+#include "store/save_check.hpp"
 #include "store/slide.hpp"
 #include "store/stored_array.hpp"
 
@@ -42,12 +43,13 @@ class Checker {
       for (const auto& [member, array] : object->arrays) total_bytes_ += array.bytes;
     }
     for (const auto& [name, object] : catalog->objects) {
+      const std::size_t first_problem = report_.problems.size();
       bool whole = true;
       for (const auto& [member, record] : object->arrays) {
         whole = check_array(StoredArray(store_, member_label(name, member), record)) && whole;
       }
       if (!whole) report_.damaged.push_back(name);
-      check_aside(name, *object);
+      check_aside(store_, name, *object, options_.repair, first_problem, report_);
     }
     if (options_.repair) finish_repair();
     return std::move(report_);
@@ -129,21 +131,6 @@ class Checker {
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): check_commit_record has told of it
     }
     return fault;
-  }
-
-  // What is kept aside only saves work, so the repair is to let it go.
-  void check_aside(const std::string& name, const ObjectRecord& object) {
-    for (const auto& [member, record] : object.aside) {
-      if (record.slide || !fault_in_unlocked(member_label(name, member), record)) continue;
-      (options_.repair ? report_.repaired : report_.problems)
-          .push_back(fmt::format("what {} keeps aside for its next save is damaged", quote(name)));
-      if (!options_.repair) return;
-      Catalog next = *store_->catalog();
-      next.objects.at(name) = std::make_shared<ObjectRecord>(object);
-      next.objects.at(name)->aside.clear();
-      generation_ = store_->next_generation();
-      return store_->commit(std::move(next));
-    }
   }
 
   bool check_array(const StoredArray& array) {

@@ -20,6 +20,7 @@
 #include "store/revisions.hpp"
 #include "store/shutdown_record.hpp"
 #include "store/snapshot.hpp"
+#include "store/trust.hpp"
 #include "store/view_locks.hpp"
 
 namespace pmgpu::detail {
@@ -77,6 +78,7 @@ class Store : public std::enable_shared_from_this<Store> {
   [[nodiscard]] ArrayUses& uses() { return uses_; }
   [[nodiscard]] Revisions& revisions() { return revisions_; }
   [[nodiscard]] ShutdownRecord& shutdowns() { return shutdowns_; }
+  [[nodiscard]] Trust& trust() { return trust_; }
 
   /// From now on the handle writes no more: what is durable is unknown. The first cause is kept.
   void fail_for_good(const Error& cause) noexcept;
@@ -142,6 +144,7 @@ class Store : public std::enable_shared_from_this<Store> {
   ArrayUses uses_;
   Revisions revisions_;
   ShutdownRecord shutdowns_;
+  Trust trust_;
   std::atomic<bool> turn_taken_{false};
 
   std::recursive_mutex writing_;  // guards these three

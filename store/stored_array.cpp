@@ -10,6 +10,7 @@
 #include "store/array_edit.hpp"
 #include "store/checksum_cache.hpp"
 #include "store/handles.hpp"
+#include "store/older_save.hpp"
 
 namespace pmgpu::detail {
 
@@ -123,8 +124,11 @@ void StoredArray::reading(std::span<const Extent> parts, Verify verify,
   if (const auto edit = store_->uses().edit_of(record_.id)) edit->show_to_reads(parts);
   try {
     read_and_verify();
-  } catch (const Error&) {
+  } catch (const Error& error) {
     require_unchanged();
+    if (error.code() != Errc::damaged && error.code() != Errc::io) throw;
+    store_->trust().revoke_all();
+    offer_older_save(*store_->catalog(), record_.id, error);
     throw;
   }
   require_unchanged();
