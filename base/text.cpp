@@ -94,4 +94,13 @@ std::string to_lower(std::string_view text) {
   return lower;
 }
 
+void LineCounter::add(std::string_view text) {
+  if (text.empty()) return;
+  ends_ += std::count(text.begin(), text.end(), '\n');
+  if (after_return_ && text.front() == '\n') --ends_;
+  for (std::size_t at = text.find('\r'); at != text.npos; at = text.find('\r', at + 1))
+    ends_ += text.substr(at).starts_with("\r\n") ? 0 : 1;
+  after_return_ = text.back() == '\r';
+}
+
 }  // namespace pmgpu::detail

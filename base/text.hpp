@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -18,5 +19,16 @@ std::string quote(std::string_view text);
 std::size_t characters_in(std::string_view text);
 
 std::string to_lower(std::string_view text);
+
+/// Counts LF, CRLF and CR in text that comes in pieces.
+class LineCounter {
+ public:
+  void add(std::string_view text);
+  [[nodiscard]] std::uint64_t ends() const { return ends_; }
+
+ private:
+  std::uint64_t ends_ = 0;
+  bool after_return_ = false;
+};
 
 }  // namespace pmgpu::detail

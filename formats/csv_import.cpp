@@ -139,15 +139,7 @@ CsvFile::CsvFile(const std::filesystem::path& file, const CsvOptions& options) {
   require_valid(options);
   state_ = std::make_unique<State>(
       State{InputFile::open(file, options.temp_dir, InputFile::Packed::as_it_is), options});
-  try {
-    state_->survey = survey_csv(state_->input, options);
-  } catch (const CsvReader::NotUtf8&) {
-    state_->options.encoding = "WINDOWS-1252";
-    state_->survey = survey_csv(state_->input, state_->options);
-    state_->survey.warnings.push_back(fmt::format(
-        "{} is not UTF-8, and was read as Windows-1252 (Latin-1); --encoding names another",
-        quote(state_->input.name)));
-  }
+  state_->survey = survey_csv(state_->input, options);
 }
 
 CsvFile::CsvFile(CsvFile&&) noexcept = default;
@@ -176,32 +168,27 @@ void CsvFile::write(Transaction& transaction, std::string_view name,
   std::vector<ColumnValues> batch(parsed.size());
   std::vector<std::size_t> good_rows(parsed.size());
   std::uint64_t rows = 0;
-  constexpr std::string_view kChanged = "it changed while it was being read";
-  try {
-    while (reader.next_batch()) {
-      parallel_for(parsed.size(), ceil_div(256, reader.rows() + 1),
-                   [&](std::uint64_t begin, std::uint64_t end) {
-                     for (std::uint64_t i = begin; i < end; ++i) {
-                       good_rows[i] = parsed[i].read(reader);
-                       batch[i] = parsed[i].values();
-                     }
-                   });
-      const std::size_t worst =
-          std::min_element(good_rows.begin(), good_rows.end()) - good_rows.begin();
-      if (const std::size_t row = good_rows[worst]; row < reader.rows()) {
-        const Column& column = survey.columns[worst];
-        refuse_csv_line(input.name, reader.line(row),
-                        fmt::format("{} is no {}, as column {} needs; see --type and --null",
-                                    quote(reader.cell(row, worst).text),
-                                    tables::type_of(column).name(), quote(column.name)));
-      }
-      writer.add(batch);
-      rows += reader.rows();
+  while (reader.next_batch()) {
+    parallel_for(parsed.size(), ceil_div(256, reader.rows() + 1),
+                 [&](std::uint64_t begin, std::uint64_t end) {
+                   for (std::uint64_t i = begin; i < end; ++i) {
+                     good_rows[i] = parsed[i].read(reader);
+                     batch[i] = parsed[i].values();
+                   }
+                 });
+    const std::size_t worst =
+        std::min_element(good_rows.begin(), good_rows.end()) - good_rows.begin();
+    if (const std::size_t row = good_rows[worst]; row < reader.rows()) {
+      const Column& column = survey.columns[worst];
+      refuse_csv_line(input.name, reader.line(row),
+                      fmt::format("{} is no {}, as column {} needs; see --type and --null",
+                                  quote(reader.cell(row, worst).text),
+                                  tables::type_of(column).name(), quote(column.name)));
     }
-  } catch (const CsvReader::NotUtf8&) {
-    input.refuse(kChanged);
+    writer.add(batch);
+    rows += reader.rows();
   }
-  if (rows != survey.rows) input.refuse(kChanged);
+  if (rows != survey.rows) input.refuse("it changed while it was being read");
   writer.finish();
 }
 

@@ -8,35 +8,16 @@
 #include "base/text.hpp"
 #include "formats/cells.hpp"
 #include "formats/decoders.hpp"
-#include "formats/file_type.hpp"
 #include "table/layout.hpp"
 
 namespace pmgpu::detail {
-namespace {
-
-std::shared_ptr<ByteStream> open_csv_text(const std::shared_ptr<FileStream>& file,
-                                          const std::string& encoding) {
-  std::shared_ptr<ByteStream> bytes = decompressed(file);
-  const std::string_view start = bytes->peek(64).substr(0, 64);
-  refuse_columnar_file(start, file->name());
-  // Without a byte-order mark, UTF-16 shows in the zero halves of its ASCII.
-  const auto zeros_from = [&](std::size_t at) {
-    return start.size() >= 4 && start[at] == 0 && start[at + 2] == 0 && start[1 - at] != 0 &&
-           start[3 - at] != 0;
-  };
-  if (encoding.empty() && (zeros_from(0) || zeros_from(1)))
-    return transcoded(bytes, zeros_from(0) ? "UTF-16BE" : "UTF-16LE");
-  return as_utf8(encoding.empty() ? bytes : transcoded(bytes, encoding));
-}
-
-}  // namespace
 
 CsvReader::CsvReader(const InputFile& input, const CsvOptions& options, std::string_view stage)
     : input_(input),
       options_(options),
       stage_(stage),
       file_(std::make_shared<FileStream>(input.file.reopen(O_RDONLY), input.name)),
-      text_(open_csv_text(file_, options.encoding)),
+      text_(as_utf8(decompressed(file_), options.encoding)),
       dialect_(read_dialect()),
       splitter_(dialect_.separator, dialect_.skipped_lines + 1) {}
 
@@ -60,11 +41,8 @@ std::pair<std::string_view, bool> CsvReader::look_ahead(std::size_t bytes) {
 CsvDialect CsvReader::read_dialect() {
   const std::string_view start = look_ahead(4_KiB).first;
   if (start.empty()) input_.refuse("it is empty");
-  // A title or a first column may start as some other format does.
-  const auto type = other_type_by_content(start);
-  if (type && (start.find('\0') != start.npos || start.starts_with("<?xml"))) {
-    fail(Errc::unsupported_format, "{} is {}; tables are read from CSV", quote(input_.name), *type);
-  }
+  if (start.starts_with("<?xml"))
+    fail(Errc::unsupported_format, "{} is XML; tables are read from CSV", quote(input_.name));
   skip_lines(options_.skip_rows.value_or(0));
   std::size_t bytes = 256_KiB;
   const auto lines_in = [](std::string_view text) {
@@ -75,34 +53,6 @@ CsvDialect CsvReader::read_dialect() {
   CsvDialect dialect = find_csv_dialect(text, is_all, options_, input_.name);
   skip_lines(dialect.skipped_lines - options_.skip_rows.value_or(0));
   return dialect;
-}
-
-void CsvReader::require_text(std::string_view text) {
-  const auto is_beyond_ascii = [](std::string_view some) {
-    char all = 0;
-    for (const char c : some) all = static_cast<char>(all | c);
-    return (all & 0x80) != 0;
-  };
-  if (text.find('\0') == text.npos && is_utf8(text)) {
-    has_utf8_ = has_utf8_ || is_beyond_ascii(text);
-    return;
-  }
-  std::uint64_t bad_line = 0;
-  for (const CsvRecord& record : splitter_.records()) {
-    for (const CsvCell each : splitter_.cells(record)) {
-      if (each.text.find('\0') != text.npos)
-        refuse_csv_line(input_.name, record.line, "it holds a NUL, as no text does");
-      if (is_utf8(each.text)) {
-        has_utf8_ = has_utf8_ || is_beyond_ascii(each.text);
-      } else if (bad_line == 0) {
-        bad_line = record.line;
-      }
-    }
-  }
-  if (bad_line == 0) input_.refuse("it holds a NUL, as no text does");
-  if (!has_utf8_ && options_.encoding.empty()) throw NotUtf8();
-  refuse_csv_line(input_.name, bad_line,
-                  "it is not UTF-8, as other lines are; mend it, or name the file's --encoding");
 }
 
 bool CsvReader::is_skipped(const CsvRecord& record) {
@@ -149,7 +99,6 @@ bool CsvReader::next_batch() {
     if (text.empty()) return false;
     batch_bytes_ = splitter_.split(text, is_all);
     if (batch_bytes_ > 0) {
-      require_text(text.substr(0, batch_bytes_));
       std::erase_if(splitter_.records(),
                     [&](const CsvRecord& record) { return is_skipped(record); });
       return true;

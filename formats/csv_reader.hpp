@@ -15,9 +15,6 @@ namespace pmgpu::detail {
 /// options.
 class CsvReader {
  public:
-  /// Thrown where no encoding was named, and nothing so far speaks against Windows-1252.
-  struct NotUtf8 : std::exception {};
-
   CsvReader(const InputFile& input, const CsvOptions& options, std::string_view stage);
 
   [[nodiscard]] const CsvDialect& dialect() const { return dialect_; }
@@ -38,7 +35,6 @@ class CsvReader {
   /// Up to so many of the next bytes, and whether they are the last.
   std::pair<std::string_view, bool> look_ahead(std::size_t bytes);
   CsvDialect read_dialect();
-  void require_text(std::string_view text);
   bool is_skipped(const CsvRecord& record);
 
   const InputFile& input_;
@@ -49,7 +45,6 @@ class CsvReader {
   CsvDialect dialect_;
   CsvSplitter splitter_;
   std::size_t batch_bytes_ = 0;
-  bool has_utf8_ = false;  // beyond ASCII
   std::uint64_t repeated_headers_ = 0;
   std::uint64_t comments_ = 0;
   std::uint64_t empty_rows_ = 0;

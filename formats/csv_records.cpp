@@ -2,22 +2,10 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "formats/fields.hpp"
 
 namespace pmgpu::detail {
-namespace {
-
-std::uint64_t line_ends_in(std::string_view text) {
-  std::uint64_t ends = 0;
-  char before = 0;
-  for (const char c : text) {
-    ends += c == '\r' || (c == '\n' && before != '\r') ? 1 : 0;
-    before = c;
-  }
-  return ends;
-}
-
-}  // namespace
 
 CsvSplitter::CsvSplitter(char separator, std::uint64_t first_line)
     : separator_(separator), line_(first_line) {
@@ -46,17 +34,18 @@ CsvSplitter::Outcome CsvSplitter::take_quoted() {
     return Outcome::stopped;
   }
   std::string_view inside = rest.substr(1, length - 2);
-  const std::uint64_t lines = line_ends_in(inside);
+  LineCounter lines;
+  lines.add(inside);
   at_ += length;
   if (separator_ != kBlanks) skip_padding();
   if (at_ != end_ && !ends_cell_[*at_ & 0xFF]) {
     // As in "Big" Joe, quotes that do not span the cell are characters of it.
     at_ = start;
-    if (lines == 0) return Outcome::is_plain;
+    if (lines.ends() == 0) return Outcome::is_plain;
     fault_ = "a quote opens in this row and does not close at the end of a cell";
     return Outcome::stopped;
   }
-  inner_lines_ += lines;
+  inner_lines_ += lines.ends();
   if (inside.find('"') != inside.npos) {
     const std::size_t first = unescaped_.size();
     for (std::size_t i = 0; i < inside.size(); i += inside[i] == '"' ? 2 : 1)

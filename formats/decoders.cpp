@@ -4,8 +4,12 @@
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
 
+#include <array>
+#include <utility>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "formats/file_type.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -17,6 +21,7 @@ class Decoder : public ByteStream {
 
  protected:
   [[nodiscard]] ByteStream& source() const { return *source_; }
+  [[nodiscard]] const std::string& encoding() const { return encoding_; }
   [[noreturn]] void refuse(std::string_view cause) const {
     fail(Errc::bad_input, "cannot read {} as {}: {}", quote(name()), escape(encoding_), cause);
   }
@@ -88,31 +93,54 @@ class ZstdDecoder final : public Decoder {
   bool in_frame_ = false;
 };
 
-class Transcoder final : public Decoder {
+class TextDecoder final : public Decoder {
  public:
-  Transcoder(std::shared_ptr<ByteStream> stream, const std::string& encoding)
-      : Decoder(std::move(stream), encoding), converter_(iconv_open("UTF-8", encoding.c_str())) {
-    if (reinterpret_cast<std::intptr_t>(converter_) == -1) refuse("this system has no converter");
+  TextDecoder(std::shared_ptr<ByteStream> stream, const std::string& encoding)
+      : Decoder(std::move(stream), encoding),
+        start_(source().peek(16).substr(0, 16)),
+        converter_(iconv_open("UTF-8", encoding.c_str())) {
+    if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
+      fail(Errc::invalid_argument, "--encoding {} is unknown here; iconv --list gives the names",
+           quote(encoding));
+    }
   }
-  ~Transcoder() override { iconv_close(converter_); }
+  ~TextDecoder() override { iconv_close(converter_); }
 
  private:
   std::size_t produce(std::span<char> out) override {
     char* to = out.data();
-    std::size_t out_left = out.size();
-    // A byte-order mark gives nothing, which is not yet the end.
-    for (std::string_view in = source().peek(8); !in.empty(); in = source().peek(8)) {
+    std::size_t room = out.size();
+    // Bytes that only shift the state give nothing, which is not yet the end.
+    for (bool is_more = true; is_more && to == out.data();) {
+      const std::string_view in = source().peek(8);
       char* from = const_cast<char*>(in.data());
-      std::size_t in_left = in.size();
-      iconv(converter_, &from, &in_left, &to, &out_left);
-      if (in_left == in.size()) refuse("it holds an invalid or incomplete character");
-      source().consume(in.size() - in_left);
-      if (out_left < out.size()) break;
+      std::size_t left = in.size();
+      is_more = left > 0;
+      iconv(converter_, is_more ? &from : nullptr, &left, &to, &room);
+      if (is_more && left == in.size() && to == out.data())
+        refuse_text(Errc::bad_input, fmt::format("it is not {}", escape(encoding())));
+      source().consume(in.size() - left);
     }
-    return out.size() - out_left;
+    const std::string_view text(out.data(), to);
+    const std::size_t nul = text.find('\0');
+    lines_.add(text.substr(0, nul));
+    if (nul != text.npos)
+      refuse_text(Errc::unsupported_format, "it holds a NUL, as binary files and UTF-16 do");
+    return text.size();
   }
 
+  [[noreturn]] void refuse_text(Errc code, std::string_view cause) const {
+    const auto type = other_type_by_content(start_.substr(0, start_.find('\0')));
+    // Text may start as some other format does, but goes on for longer.
+    if (type && lines_.ends() <= 1)
+      fail(Errc::unsupported_format, "{} is {}", quote(name()), *type);
+    fail(code, "{}, line {}: {}; mend it, or name the file's --encoding", quote(name()),
+         lines_.ends() + 1, cause);
+  }
+
+  std::string start_;
   iconv_t converter_;
+  LineCounter lines_;
 };
 
 }  // namespace
@@ -127,22 +155,20 @@ std::shared_ptr<ByteStream> decompressed(std::shared_ptr<ByteStream> stream) {
   return stream;
 }
 
-std::shared_ptr<ByteStream> transcoded(std::shared_ptr<ByteStream> stream,
-                                       const std::string& encoding) {
-  return std::make_shared<Transcoder>(std::move(stream), encoding);
-}
-
-std::shared_ptr<ByteStream> as_utf8(std::shared_ptr<ByteStream> stream) {
+std::shared_ptr<ByteStream> as_utf8(std::shared_ptr<ByteStream> stream,
+                                    const std::string& encoding) {
   using std::operator""sv;
-  const std::string_view start = stream->peek(4);
-  if (start.starts_with("\xff\xfe\0\0"sv) || start.starts_with("\0\0\xfe\xff"sv)) {
-    return transcoded(std::move(stream), "UTF-32");
+  constexpr std::array kMarks{
+      std::pair{"\xef\xbb\xbf"sv, "UTF-8"}, std::pair{"\xff\xfe\0\0"sv, "UTF-32LE"},
+      std::pair{"\0\0\xfe\xff"sv, "UTF-32BE"}, std::pair{"\xff\xfe"sv, "UTF-16LE"},
+      std::pair{"\xfe\xff"sv, "UTF-16BE"}};
+  refuse_columnar_file(stream->peek(8), stream->name());
+  for (const auto& [mark, marked] : kMarks) {
+    if (!stream->peek(4).starts_with(mark)) continue;
+    stream->consume(mark.size());
+    return std::make_shared<TextDecoder>(std::move(stream), marked);
   }
-  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
-    return transcoded(std::move(stream), "UTF-16");
-  }
-  if (start.starts_with("\xef\xbb\xbf")) stream->consume(3);
-  return stream;
+  return std::make_shared<TextDecoder>(std::move(stream), encoding.empty() ? "UTF-8" : encoding);
 }
 
 }  // namespace pmgpu::detail

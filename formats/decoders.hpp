@@ -9,11 +9,10 @@ namespace pmgpu::detail {
 /// Undoes gzip or zstd, if the stream starts as one of them.
 std::shared_ptr<ByteStream> decompressed(std::shared_ptr<ByteStream> stream);
 
-/// Into UTF-8, from an encoding that iconv knows.
-std::shared_ptr<ByteStream> transcoded(std::shared_ptr<ByteStream> stream,
-                                       const std::string& encoding);
-
-/// Turns UTF-16 or UTF-32 that has a byte-order mark into UTF-8, and drops a UTF-8 mark.
-std::shared_ptr<ByteStream> as_utf8(std::shared_ptr<ByteStream> stream);
+/// Text in the encoding of its byte-order mark, or else in `encoding`, a name that iconv knows, or
+/// else in UTF-8. Reading throws, with the line, at bytes that are no character (Errc::bad_input)
+/// and at a NUL (Errc::unsupported_format).
+std::shared_ptr<ByteStream> as_utf8(std::shared_ptr<ByteStream> stream,
+                                    const std::string& encoding = {});
 
 }  // namespace pmgpu::detail

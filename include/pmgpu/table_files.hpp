@@ -22,7 +22,7 @@ struct CsvOptions {
   std::optional<bool> header;
   /// Lines above the header, or above the first row.
   std::optional<std::uint64_t> skip_rows;
-  /// A name that iconv knows.
+  /// A name that iconv knows, for a file without a byte-order mark. Empty is UTF-8.
   std::string encoding;
   /// The mark: a point or a comma.
   std::optional<char> decimal;

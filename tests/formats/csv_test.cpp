@@ -62,20 +62,10 @@ TEST_F(CsvTest, FilesAsPeopleSaveThemReadLikeTheCleanOne) {
     big += {'\0', c};
   }
   for (const std::string& text :
-       {clean,
-        latin1,
-        little,
-        big,
-        "\xff\xfe" + little,
-        "\xfe\xff" + big,
-        "\xef\xbb\xbf" + clean,
-        clean + "\x1a",
-        "Sales of 2024\n\n" + clean,
-        "Sales,,\n,,\n" + clean,
-        "# one, two, three\n# four\n" + clean,
+       {clean, "\xff\xfe" + little, "\xfe\xff" + big, "\xef\xbb\xbf" + clean, clean + "\x1a",
+        "Sales of 2024\n\n" + clean, "Sales,,\n,,\n" + clean, "# one, two, three\n# four\n" + clean,
         "name,price,n\r\nZo\u00eb,1.5,3\r\n\r\n,,\r\nAl,NA,4"s,
-        "name,price,n\rZo\u00eb,1.5,3\rAl,NULL,4\r"s,
-        "name;price;n\nZo\u00eb;1,5;3\nAl;;4\n"s,
+        "name,price,n\rZo\u00eb,1.5,3\rAl,NULL,4\r"s, "name;price;n\nZo\u00eb;1,5;3\nAl;;4\n"s,
         "sep=;\nname;price;n\nZo\u00eb;1.5;3\nAl;#N/A;4\n"s,
         "name\tprice\tn\nZo\u00eb\t1.5\t3\nAl\t\t4\n"s,
         "name | price | n\nZo\u00eb | 1.5 | 3\nAl | | 4\n"s,
@@ -86,11 +76,28 @@ TEST_F(CsvTest, FilesAsPeopleSaveThemReadLikeTheCleanOne) {
         "name,price,n\nZo\u00eb,1.5,3\nname,price,n\n# remark\nAl,,4\n"s}) {
     EXPECT_EQ(read(text), expected) << text;
   }
-  read(latin1);
-  EXPECT_TRUE(warned("Windows-1252"));
+  EXPECT_EQ(read(latin1, {.encoding = "windows-1252"}), expected);
+  EXPECT_EQ(read(big, {.encoding = "UTF-16BE"}), expected);
+  EXPECT_EQ(read("\xff\xfe" + little, {.encoding = "windows-1252"}), expected);
+  EXPECT_FAILS(unsupported_format, "line 1: it holds a NUL", read(little));
   read("Sales\n" + clean);
   EXPECT_TRUE(warned("above line 2 was skipped"));
-  EXPECT_EQ(read("a\n\xb1\n", {.encoding = "ISO-8859-2"}).at(1), "\u0105");
+}
+
+TEST_F(CsvTest, AnEncodingIsNeverGuessed) {
+  const std::string moscow = "id,town\r\n1,\xcc\xee\xf1\xea\xe2\xe0";
+  EXPECT_FAILS(bad_input, "line 2: it is not UTF-8; mend it, or name the file's --encoding",
+               read(moscow));
+  EXPECT_EQ(read(moscow, {.encoding = "windows-1251"}).at(1), "1|Москва");
+  EXPECT_FAILS(invalid_argument, "--encoding 'klingon'", read(moscow, {.encoding = "klingon"}));
+  EXPECT_FAILS(bad_input, "line 3: it is not windows-1252",
+               read("a\rb\r\x81\r", {.encoding = "windows-1252"}));
+  // This converter holds a letter back, in case an accent follows.
+  EXPECT_EQ(read("a\nxe", {.encoding = "windows-1258"}).at(1), "xe");
+  std::string text = "a\r\n";
+  for (int row = 0; row < 100'000; ++row) text += "\u20ac\u20ac\u20ac\r\n";
+  EXPECT_EQ(read(text).back(), "\u20ac\u20ac\u20ac");
+  EXPECT_FAILS(bad_input, "line 100002: it is not UTF-8", read(text + "\xe2\x82"));
 }
 
 TEST_F(CsvTest, QuotesHoldAnythingEvenAcrossBatches) {
