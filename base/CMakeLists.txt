@@ -3,6 +3,7 @@ pmgpu_add_layer(base
           file_backed_medium.cpp interruption.cpp mapping.cpp medium.cpp numa.cpp other_users.cpp
           parallel.cpp range_locks.cpp signatures.cpp sizes.cpp spool.cpp sysfs.cpp text.cpp trace.cpp
           workers.cpp
+          file_extents.cpp lock_reach.cpp mounts.cpp reserving.cpp
   LIBRARIES OpenMP::OpenMP_CXX PkgConfig::blkid PkgConfig::isal Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(pmgpu_base PUBLIC fmt::fmt)
 

@@ -103,7 +103,9 @@ std::optional<std::uint64_t> File::free_space() const {
   struct statfs space{};
   if (fstatfs(descriptor_, &space) != 0) return std::nullopt;
   std::optional<std::uint64_t> room;
-  if (space.f_blocks > 0) room = (geteuid() == 0 ? space.f_bfree : space.f_bavail) * space.f_frsize;
+  // On btrfs the difference is not root's, but space that no file can have.
+  const bool has_reserve = geteuid() == 0 && space.f_type != BTRFS_SUPER_MAGIC;
+  if (space.f_blocks > 0) room = (has_reserve ? space.f_bfree : space.f_bavail) * space.f_frsize;
   // A tmpfs may be mounted with no limit, or with one that the machine cannot meet.
   if (struct sysinfo system{}; space.f_type == TMPFS_MAGIC && sysinfo(&system) == 0) {
     const std::uint64_t memory =

@@ -30,10 +30,11 @@ void FileBackedMedium::resize(std::uint64_t size) {
   }
 }
 
-void FileBackedMedium::reserve(Extent extent) {
-  // On a full disk some file systems refuse even a range that they already back.
-  const struct stat status = file_.status();
-  if (S_ISREG(status.st_mode) && status.st_blocks * 512 < status.st_size) file_.allocate(extent);
+void FileBackedMedium::start_with(std::uint64_t offset, std::span<const std::byte> page) {
+  // hugetlbfs takes no write().
+  if (size_unit() > FileBackedMedium::size_unit()) return Medium::start_with(offset, page);
+  file_.write(offset, page);
+  file_.allocate({0, offset});
 }
 
 void FileBackedMedium::cut_off(const Mapping& mapping, Extent extent, OnStore on_store) {

@@ -3,13 +3,15 @@
 #include "base/file.hpp"
 #include "base/medium.hpp"
 #include "base/other_users.hpp"
+#include "base/reserving.hpp"
 
 namespace pmgpu::detail {
 
 /// What all media on one descriptor have in common: locks, size and plain reads.
 class FileBackedMedium : public Medium {
  public:
-  FileBackedMedium(File file, Mode mode) : file_(std::move(file)), locks_(file_, mode) {}
+  FileBackedMedium(File file, Mode mode)
+      : file_(std::move(file)), locks_(file_, mode), reflinks_(reflinks_of(file_)) {}
 
   [[nodiscard]] const std::string& name() const override { return file_.name(); }
   [[nodiscard]] const RangeLocks& locks() const override { return locks_; }
@@ -21,7 +23,8 @@ class FileBackedMedium : public Medium {
   /// The largest page size in use, so that a copy can be mapped on any machine.
   [[nodiscard]] std::uint64_t size_unit() const override { return 64_KiB; }
   void resize(std::uint64_t size) override;
-  void reserve(Extent extent) override;
+  void start_with(std::uint64_t offset, std::span<const std::byte> page) override;
+  void reserve(Extent extent) override { reserve_space(file_, reflinks_, extent); }
   void read(std::uint64_t offset, std::span<std::byte> out) override { file_.read(offset, out); }
   void cut_off(const Mapping& mapping, Extent extent, OnStore on_store) override;
 
@@ -33,6 +36,7 @@ class FileBackedMedium : public Medium {
  private:
   File file_;
   RangeLocks locks_;
+  Reflinks reflinks_;
 };
 
 }  // namespace pmgpu::detail

@@ -14,6 +14,11 @@ void require_no_bad_block(const Medium& medium, const BadBlocks& bad, Extent ext
   throw IoError(Error(Errc::damaged, message), run->overlap(extent).offset);
 }
 
+void Medium::start_with(std::uint64_t offset, std::span<const std::byte> page) {
+  resize(round_up(offset + page.size(), size_unit()));
+  write(offset, page);
+}
+
 void Medium::flush_mapped(const Mapping& /*mapping*/, std::uint64_t offset,
                           std::span<const Extent> parts) {
   for (const Extent part : parts) flush({offset + part.offset, part.bytes});

@@ -55,7 +55,11 @@ class Medium {
   }
   /// New bytes are zero and backed by real space. Mappings of the bytes that stay remain valid.
   virtual void resize(std::uint64_t size) = 0;
-  /// Backs any holes in `extent`, as a sparse copy of a file has, so that no store can fail.
+  /// Makes an empty file end with `page`. Where it can, it grows and writes in one step, so that no
+  /// kill leaves only zeros.
+  virtual void start_with(std::uint64_t offset, std::span<const std::byte> page);
+  /// Gives `extent` blocks of its own, which a sparse copy of a file or one made by reflink lacks,
+  /// so that no store can fail.
   virtual void reserve(Extent extent) = 0;
 
   virtual void read(std::uint64_t offset, std::span<std::byte> out) = 0;

@@ -1,5 +1,5 @@
 pmgpu_add_layer(nvme
-  SOURCES disk.cpp disk_medium.cpp page_cache.cpp uring.cpp
+  SOURCES disk.cpp disk_medium.cpp page_cache.cpp uring.cpp volatility.cpp
   USES base
   LIBRARIES PkgConfig::uring)
 

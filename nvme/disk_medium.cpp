@@ -1,14 +1,24 @@
 #include "nvme/disk_medium.hpp"
 
+#include <mutex>
 #include <optional>
 
 #include "base/error.hpp"
 #include "base/file_backed_medium.hpp"
+#include "base/sysfs.hpp"
 #include "base/text.hpp"
 #include "nvme/disk.hpp"
+#include "nvme/volatility.hpp"
 
 namespace pmgpu::detail {
 namespace {
+
+bool is_volatile(const File& file) {
+  const struct stat status = file.status();
+  return is_volatile_disk(
+      mount_of(file),
+      device_folder(S_ISBLK(status.st_mode) ? status.st_rdev : status.st_dev, true));
+}
 
 class DiskMedium final : public FileBackedMedium {
  public:
@@ -18,7 +28,10 @@ class DiskMedium final : public FileBackedMedium {
   [[nodiscard]] MediumKind kind() const override {
     return device_size_ ? MediumKind::block : MediumKind::file;
   }
-  Durability durability() override { return Durability::sync; }
+  Durability durability() override {
+    std::call_once(judging_, [&] { is_volatile_ = is_volatile(file()); });
+    return is_volatile_ ? Durability::none : Durability::sync;
+  }
   [[nodiscard]] std::uint64_t size() const override {
     return device_size_ ? *device_size_ : file().size();
   }
@@ -48,6 +61,8 @@ class DiskMedium final : public FileBackedMedium {
  private:
   std::optional<std::uint64_t> device_size_;
   Disk disk_;
+  std::once_flag judging_;
+  bool is_volatile_ = false;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "store/formatting.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <random>
 #include <vector>
 
@@ -13,6 +14,26 @@
 namespace pmgpu::detail {
 namespace {
 
+/// What an empty file gets first, in the place of the superblock that is written last.
+Page formatting_mark() {
+  constexpr std::string_view kWords = "pmgpu is formatting this file, which was empty\n";
+  Page page{};
+  std::memcpy(page.data(), kWords.data(), kWords.size());
+  return page;
+}
+
+/// A failure leaves it empty.
+void grow_empty_file(Medium& file, std::uint64_t size) {
+  try {
+    file.start_with(kSuperblockOffsets[1], formatting_mark());
+    file.sync();
+    file.resize(size);
+  } catch (const Error&) {
+    file.resize(0);
+    throw;
+  }
+}
+
 EdgeMarks marks_on(Medium& medium) {
   bool all_read = true;
   EdgeMarks marks =
@@ -20,7 +41,8 @@ EdgeMarks marks_on(Medium& medium) {
         all_read = try_read(medium, offset, out) && all_read;
       });
   // A device always has bytes, but a file's zeros are somebody's.
-  marks.blank = medium.resizable() ? medium.size() == 0 : marks.blank && all_read;
+  marks.blank = medium.resizable() ? medium.size() == 0 || is_half_formatted(medium)
+                                   : marks.blank && all_read;
   return marks;
 }
 
@@ -59,6 +81,17 @@ std::uint64_t choose_size(const Medium& medium, std::uint64_t asked) {
   return asked == 0 ? round_down(medium.size(), medium.size_unit()) : size;
 }
 
+bool is_half_formatted(Medium& file) {
+  Page page{};
+  if (!try_read(file, kSuperblockOffsets[1], page) || page != formatting_mark()) return false;
+  // Another program may have taken the file since, and left that page as it was.
+  std::vector<std::byte> between(kSuperblockOffsets[1] - kBlockBytes);
+  return try_read(file, kBlockBytes, between) &&
+         between == std::vector<std::byte>(between.size()) &&
+         try_read(file, kSuperblockOffsets[0], page) &&
+         (page == Page{} || (decode_superblock(page) && !checksum_holds(page)));
+}
+
 Superblock prepare_for_format(Medium& medium, const CreateOptions& options) {
   const EdgeMarks marks = marks_on(medium);
   if (!options.force && !marks.blank) {
@@ -67,6 +100,11 @@ Superblock prepare_for_format(Medium& medium, const CreateOptions& options) {
   }
   if (medium.size() > 0) medium.require_no_other_user();
   const std::uint64_t size = choose_size(medium, options.size);
+  if (medium.resizable() && marks.blank) {
+    medium.resize(0);
+    grow_empty_file(medium, size);
+    return {.uuid = random_uuid(), .size = size};
+  }
   // Growing comes first and shrinking last, so that a full disk leaves the old contents whole.
   if (medium.size() < size) medium.resize(size);
   medium.reserve({0, size});

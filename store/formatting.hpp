@@ -10,6 +10,10 @@ namespace pmgpu::detail {
 /// The size that a namespace gets where `asked` is wanted; 0 asks for little, or a whole device.
 std::uint64_t choose_size(const Medium& medium, std::uint64_t asked);
 
+/// Whether it was an empty file, and formatting it stopped before the first commit. It then still
+/// counts as empty.
+bool is_half_formatted(Medium& file);
+
 /// Checks that `medium` may be overwritten, sizes it and durably wipes its header. Returns the
 /// superblock of generation 0, from which the first commit follows.
 Superblock prepare_for_format(Medium& medium, const CreateOptions& options);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/lock_reach.hpp"
 #include "base/text.hpp"
 #include "nvme/disk_medium.hpp"
 #include "pmem/mapped_medium.hpp"
@@ -31,12 +32,14 @@ std::unique_ptr<Medium> make_medium(File file, Mode mode) {
 
 std::shared_ptr<Store> format_new_file(const fs::path& path, const CreateOptions& options) {
   if (const auto unnamed = File::open_unnamed(folder_of(path), path)) {
+    require_shared_locks(*unnamed, path);
     auto store = Store::format(make_medium(unnamed->reopen(O_RDWR), Mode::write), options);
     unnamed->link_as(path);
     // The link count is metadata that fdatasync may skip.
     if (fsync(unnamed->descriptor()) != 0) fail_system(errno, "sync", path.string());
     return store;
   }
+  require_shared_locks(File::open(folder_of(path), O_PATH), path);
   File named = File::open(path, O_RDWR | O_CREAT | O_EXCL);
   try {
     return Store::format(make_medium(std::move(named), Mode::write), options);
@@ -57,7 +60,10 @@ File open_target(const fs::path& path, Mode mode) {
     fail(Errc::not_a_namespace, "{} is not a namespace: it is {}", quote(path.string()),
          fs::is_directory(status) ? "a folder" : "a pipe or socket");
   }
-  return File::open(path, (mode == Mode::write ? O_RDWR : O_RDONLY) | O_NOCTTY);
+  File file = File::open(path, (mode == Mode::write ? O_RDWR : O_RDONLY) | O_NOCTTY);
+  const bool is_other_device = S_ISCHR(file.status().st_mode) && !probe_mapped_target(file);
+  if (mode == Mode::write && !is_other_device) require_shared_locks(file, path);
+  return file;
 }
 
 }  // namespace
@@ -130,7 +136,13 @@ bool is_occupied(const fs::path& path) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (status.type() == fs::file_type::not_found) return false;
-  return !fs::is_regular_file(status) || fs::file_size(path, error) > 0;
+  if (!fs::is_regular_file(status)) return true;
+  if (fs::file_size(path, error) == 0) return false;
+  try {
+    return !is_half_formatted(*open_medium(path, Mode::read));
+  } catch (const Error&) {
+    return true;  // whoever opens it next says why
+  }
 }
 
 }  // namespace pmgpu::detail

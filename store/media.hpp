@@ -28,7 +28,7 @@ bool is_same_place(const std::filesystem::path& left, const std::filesystem::pat
 /// /dev is a tmpfs, so a mistyped device would otherwise become a file that a reboot erases.
 void refuse_missing_device(const std::filesystem::path& path);
 
-/// False for a missing or empty file.
+/// False for a missing or empty file, also where formatting it was cut short.
 bool is_occupied(const std::filesystem::path& path);
 
 }  // namespace pmgpu::detail

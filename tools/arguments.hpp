@@ -49,6 +49,7 @@ struct Arguments {
   bool append = false;
   bool repair = false;
   bool force = false;
+  bool single_host = false;
   std::uint64_t size = 0;
   std::uint64_t top = 10;
   DeviceRequest device;

@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <iostream>
 #include <map>
 
+#include "base/lock_reach.hpp"
 #include "base/text.hpp"
 #include "tools/commands.hpp"
 #include "tools/progress_bar.hpp"
@@ -42,6 +44,7 @@ Report run_command(const Arguments& args, std::ostream& err, const ColumnarForma
       {"manual", run_manual},
   };
 
+  if (args.single_host) setenv(kSingleHostVariable, "1", 1);
   ProgressBar bar(err);
   Console console{.warn = [&](const std::string& message) {
     bar.clear();

@@ -126,6 +126,13 @@ std::shared_ptr<CLI::App> define_commands(Arguments& args) {
                          add_data_commands, add_computing_commands, add_help_commands}) {
     add(*app, args);
   }
+  for (const char* const writer :
+       {"create", "rm", "mv", "check", "copy", "resize", "compact", "destroy", "import", "generate",
+        "bfs", "sssp", "pagerank", "components"}) {
+    app->get_subcommand(writer)->add_flag(
+        "--single-host", args.single_host,
+        "Write even where locks do not reach other hosts, since no other uses the namespace");
+  }
   app->set_version_flag("--version", "pmgpu " PMGPU_VERSION);
   app->add_flag("--json", args.json, "Print one JSON object");
   app->footer(

@@ -39,6 +39,10 @@ constexpr std::string_view kManualClosing = R"(.SH EXIT STATUS
 .B PMGPU_CUFILE
 The libcufile to load.
 .TP
+.B PMGPU_SINGLE_HOST
+With the value 1, the same as
+.BR \-\-single\-host .
+.TP
 .B OMP_NUM_THREADS
 How many threads work on the CPU.
 .TP

@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include <pmgpu/maintenance.hpp>
 
 #include "nvme/disk_medium.hpp"
 #include "store/formatting.hpp"
 #include "support/crash_lab.hpp"
+#include "support/system.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -82,6 +84,58 @@ TEST(Overwriting, WhatATargetHoldsIsNamed) {
   EXPECT_FAILS(not_a_namespace, "over the remains of one", destroy_namespace(folder / "reused"));
   EXPECT_FAILS(not_a_namespace, "partition table", Namespace::open(folder / "reused", Mode::write));
   EXPECT_TRUE(read_file(folder / "reused") == image);
+}
+
+/// Returns its path. The signal for a file that grows too large ends the process.
+std::string kill_while_formatting(const TempFolder& folder) {
+  std::string path = folder.write("empty", "");
+  const pid_t child = start_child([&] {
+    const rlimit no_core{};
+    setrlimit(RLIMIT_CORE, &no_core);
+    const FileSizeLimit limit(128_KiB);
+    static_cast<void>(std::signal(SIGXFSZ, SIG_DFL));
+    return Namespace::create(path).list().empty();
+  });
+  EXPECT_EQ(wait_for(child), -SIGXFSZ);
+  EXPECT_GT(fs::file_size(path), 0U);
+  return path;
+}
+
+TEST(Overwriting, AnEmptyFileWhoseFormattingWasKilledNeedsNoForce) {
+  for (const TempFolder& folder : {TempFolder(), TempFolder("/dev/shm")}) {
+    EXPECT_TRUE(Namespace::create(kill_while_formatting(folder)).check().ok());
+    for (int round = 0; round < 40; ++round) {
+      const std::string path = folder.write("empty", "");
+      const pid_t child =
+          start_child([&] { return Namespace::create(path, {8_MiB}).list().empty(); });
+      for (int looks = 0; fs::is_empty(path) && looks < 1'000'000; ++looks)
+        std::this_thread::yield();
+      std::this_thread::sleep_for(std::chrono::microseconds(round * round));
+      kill(child, SIGKILL);
+      wait_for(child);
+      Namespace ns = Namespace::open_or_create(path);
+      put(ns, "x", {1});
+      EXPECT_TRUE(ns.check().ok());
+    }
+  }
+}
+
+TEST(Overwriting, WhatWasPutInSuchAFileSinceIsKept) {
+  const TempFolder folder;
+  for (const std::uint64_t offset : {0_KiB, 8_KiB}) {
+    const std::string path = kill_while_formatting(folder);
+    File::open(path, O_RDWR).write(offset, std::as_bytes(std::span("theirs")));
+    EXPECT_FAILS(already_exists, "other data", Namespace::create(path));
+    EXPECT_FAILS(not_a_namespace, "", Namespace::open_or_create(path));
+  }
+}
+
+TEST(Overwriting, AnEmptyFileThatCannotGrowStaysEmpty) {
+  const TempFolder folder;
+  const std::string path = folder.write("empty", "");
+  const FileSizeLimit limit(128_KiB);
+  EXPECT_FAILS(no_space, "", Namespace::create(path));
+  EXPECT_TRUE(fs::is_empty(path));
 }
 
 TEST(Destroying, RemovesAFileHoweverDamagedButNotItsOtherNames) {
