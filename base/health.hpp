@@ -17,6 +17,8 @@ struct BadBlocks {
   std::vector<Extent> runs;
   /// The hardware has some, and it cannot be told whether they lie in the medium.
   bool some_are_hidden = false;
+  /// The kernel keeps no list for this hardware, so there may be any number.
+  bool unlisted = false;
 
   /// The first run that overlaps `extent`.
   [[nodiscard]] std::optional<Extent> first_in(Extent extent) const {

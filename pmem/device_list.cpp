@@ -103,6 +103,9 @@ RegionInfo describe(ndctl_region* region) {
                                                    ndctl_region_get_next_badblock),
                   .locality = {.numa_node = ndctl_region_get_numa_node(region),
                                .persistence_domain = domain_of(region)}};
+  if (!lists_bad_blocks(text_of(ndctl_bus_get_provider(ndctl_region_get_bus(region))))) {
+    info.badblock_count.reset();
+  }
   for (ndctl_dimm* const dimm : dimms_of(region))
     info.dimms.emplace_back(ndctl_dimm_get_devname(dimm));
   return info;
@@ -147,10 +150,11 @@ DeviceInfo describe(ndctl_namespace* device, const RegionInfo& region) {
     info.mode = ndctl_namespace_get_mode(device) == NDCTL_NS_MODE_FSDAX ? "fsdax" : "raw";
     if (info.enabled) info.blockdev = text_of(ndctl_namespace_get_block_device(device));
   }
+  if (!region.badblock_count) return info;
   if (!info.blockdev.empty()) {
     info.badblock_count = bad_sectors_of(device, ndctl_namespace_get_first_badblock,
                                          ndctl_namespace_get_next_badblock);
-  } else if (region.badblock_count == 0) {
+  } else if (region.badblock_count == 0U) {
     info.badblock_count = 0;
   } else if (!info.chardev.empty()) {
     const auto lost = bad_sectors_of_dax(resolve("/sys/bus/dax/devices/" + info.chardev));
@@ -166,6 +170,7 @@ void add_volatile(daxctl_region* region, Inventory& inventory) {
                   .available_size = available,
                   .max_available_extent = available,
                   .align = or_zero(daxctl_region_get_align(region)),
+                  .badblock_count = std::nullopt,
                   .locality = {.persistent = false}};
   for (daxctl_dev* const device : devices_of(region)) {
     info.locality.numa_node = daxctl_dev_get_target_node(device);

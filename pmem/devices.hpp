@@ -41,7 +41,8 @@ struct RegionInfo {
   bool read_only = false;
   /// Without them it is one device, and cannot be split.
   bool has_labels = true;
-  std::uint64_t badblock_count = 0;
+  /// In sectors; empty where the kernel keeps no list, as for CXL.
+  std::optional<std::uint64_t> badblock_count = 0;
   Locality locality;
   std::vector<std::string> dimms;
 };
@@ -58,7 +59,7 @@ struct DeviceInfo {
   std::string chardev;
   std::string region;
   bool enabled = true;
-  /// In sectors; empty where only root can tell.
+  /// In sectors; empty where only root can tell, or its region's is.
   std::optional<std::uint64_t> badblock_count;
   Locality locality;
 

@@ -130,7 +130,8 @@ class MappedMedium final : public FileBackedMedium {
   BadBlocks recent_bad_blocks() { return bad_blocks_within(1); }
 
   BadBlocks bad_blocks_within(double seconds) {
-    if (!target_.health) return {};
+    if (!target_.health)
+      return {.unlisted = kind() == MediumKind::devdax && !target_.suits_libpmem2};
     const std::scoped_lock guard(health_mutex_);
     if (!since_lookup_ || since_lookup_->seconds() >= seconds) {
       bad_blocks_ = target_.health->bad_blocks(file());

@@ -5,15 +5,13 @@
 
 #include <fcntl.h>
 #include <libpmem2.h>
-#include <linux/fiemap.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <fstream>
 #include <functional>
 
 #include "base/error.hpp"
+#include "base/file_extents.hpp"
 #include "base/sysfs.hpp"
 #include "base/text.hpp"
 #include "pmem/pmem2_owned.hpp"
@@ -22,12 +20,6 @@ namespace pmgpu::detail {
 namespace {
 
 constexpr std::uint64_t kSectorBytes = 512;
-
-/// Bytes of the medium, and where they start in the disk or region.
-struct Placed {
-  Extent in_medium;
-  std::uint64_t physical = 0;
-};
 
 std::vector<Extent> read_bad_sectors(const std::filesystem::path& lister) {
   std::vector<Extent> bad;
@@ -38,26 +30,16 @@ std::vector<Extent> read_bad_sectors(const std::filesystem::path& lister) {
   return bad;
 }
 
-std::optional<std::vector<Placed>> place_file(const File& file, std::uint64_t partition_start) {
-  constexpr unsigned kExtentsPerCall = 512;
-  std::vector<std::uint64_t> room((sizeof(fiemap) + (kExtentsPerCall * sizeof(fiemap_extent))) / 8);
-  auto* const request = reinterpret_cast<fiemap*>(room.data());
-  std::vector<Placed> parts;
-  do {
-    request->fm_start = parts.empty() ? 0 : parts.back().in_medium.end();
-    request->fm_length = FIEMAP_MAX_OFFSET - request->fm_start;
-    request->fm_extent_count = kExtentsPerCall;
-    if (ioctl(file.descriptor(), FS_IOC_FIEMAP, request) != 0) return std::nullopt;
-    for (const fiemap_extent& part : std::span(+request->fm_extents, request->fm_mapped_extents)) {
-      parts.push_back({{part.fe_logical, part.fe_length}, partition_start + part.fe_physical});
-    }
-  } while (request->fm_mapped_extents == kExtentsPerCall);
+std::optional<std::vector<FileExtent>> place_file(const File& file, std::uint64_t partition_start) {
+  auto parts = extents_of(file, {0, file.size()});
+  if (!parts) return std::nullopt;
+  for (FileExtent& part : *parts) part.physical += partition_start;
   return parts;
 }
 
 /// Only root may read the two addresses, unless a udev rule says otherwise.
-std::optional<std::vector<Placed>> place_device(const std::filesystem::path& device,
-                                                const std::filesystem::path& region) {
+std::optional<std::vector<FileExtent>> place_device(const std::filesystem::path& device,
+                                                    const std::filesystem::path& region) {
   const auto start = read_integer(device / "resource");
   const auto region_start = read_integer(region / "resource");
   if (!start || !region_start) return std::nullopt;
@@ -74,12 +56,12 @@ std::filesystem::path region_above(std::filesystem::path folder) {
 /// `place` is called only if the list is not empty.
 std::optional<std::vector<Extent>> sectors_hit(
     const std::filesystem::path& lister,
-    const std::function<std::optional<std::vector<Placed>>()>& place) {
+    const std::function<std::optional<std::vector<FileExtent>>()>& place) {
   const std::vector<Extent> listed = read_bad_sectors(lister);
-  const auto parts = listed.empty() ? std::vector<Placed>() : place();
+  const auto parts = listed.empty() ? std::vector<FileExtent>() : place();
   if (!parts) return std::nullopt;
   std::vector<Extent> lost;
-  for (const auto& [in_medium, physical] : *parts) {
+  for (const auto& [in_medium, physical, shared] : *parts) {
     for (const Extent sectors : listed) {
       const Extent hit = sectors.overlap({physical, in_medium.bytes});
       if (hit.bytes > 0) lost.push_back({in_medium.offset + hit.offset - physical, hit.bytes});
@@ -109,7 +91,12 @@ std::optional<std::vector<Extent>> bad_sectors_of_dax(const std::filesystem::pat
 }
 
 NvdimmHealth::NvdimmHealth(MediumKind kind, std::filesystem::path sysfs_folder)
-    : kind_(kind), folder_(std::move(sysfs_folder)), disks_(disks_under(folder_)) {}
+    : kind_(kind),
+      folder_(std::move(sysfs_folder)),
+      disks_(disks_under(folder_)),
+      unlisted_(std::any_of(disks_.begin(), disks_.end(), [](const auto& disk) {
+        return !lists_bad_blocks(read_text(region_above(disk).parent_path() / "provider"));
+      })) {}
 
 BadBlocks NvdimmHealth::bad_blocks(const File& file) const {
   std::optional<std::vector<Extent>> lost{std::in_place};
@@ -124,7 +111,7 @@ BadBlocks NvdimmHealth::bad_blocks(const File& file) const {
     lost.reset();  // the device mapper does not show where its members' sectors lie
   }
   if (!lost) return {.some_are_hidden = true};
-  BadBlocks bad;
+  BadBlocks bad{.unlisted = unlisted_};
   for (const Extent sectors : *lost) add_run(bad.runs, sectors.widened(kBlockBytes));
   return bad;
 }

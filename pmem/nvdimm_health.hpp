@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string_view>
 
 #include <pmgpu/medium.hpp>
 
@@ -28,7 +29,11 @@ class NvdimmHealth {
   MediumKind kind_;
   std::filesystem::path folder_;
   std::vector<std::filesystem::path> disks_;
+  bool unlisted_;
 };
+
+/// Of an NVDIMM bus, by its provider. Linux's CXL driver leaves the list empty, whatever is lost.
+inline bool lists_bad_blocks(std::string_view provider) { return provider != "CXL"; }
 
 /// In bytes of the DAX device with this folder in sysfs; empty where this user may not locate them.
 std::optional<std::vector<Extent>> bad_sectors_of_dax(const std::filesystem::path& device);

@@ -49,7 +49,12 @@ const std::shared_ptr<Store>& detail::store_of(const Namespace& ns) {
 
 Store& Namespace::store() const { return *store_of(*this); }
 
-NamespaceInfo Namespace::info() const { return store().info(); }
+NamespaceInfo Namespace::info() const {
+  NamespaceInfo info = store().info();
+  const BadBlocks bad = store().medium().bad_blocks();
+  info.bad_bytes_unknown = bad.unlisted || bad.some_are_hidden;
+  return info;
+}
 
 std::vector<ObjectInfo> Namespace::list() const {
   const auto catalog = store().catalog();

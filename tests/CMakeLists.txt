@@ -15,6 +15,7 @@ add_executable(pmgpu-tests ${thread_tests}
   access/host_memory_test.cpp access/large_file_test.cpp access/map_test.cpp
   access/streaming_test.cpp access/transfer_test.cpp access/views_test.cpp access/windows_test.cpp
   base/base_test.cpp
+  base/mounts_test.cpp base/reserving_test.cpp
   bench/io_test.cpp bench/rows_test.cpp bench/suite_test.cpp
   formats/declared_graph_test.cpp formats/edge_list_test.cpp formats/graph_export_test.cpp
   formats/array_files_test.cpp formats/csv_test.cpp formats/named_edges_test.cpp

@@ -41,8 +41,8 @@ Json to_json(const RegionInfo& region) {
             {"state", region.enabled ? "enabled" : "disabled"},
             {"read_only", region.read_only},
             {"labels", region.has_labels && region.locality.persistent},
-            {"badblock_count", region.badblock_count},
             {"dimms", region.dimms}};
+  if (region.badblock_count) json["badblock_count"] = *region.badblock_count;
   add_locality(region.locality, json);
   return json;
 }
@@ -64,15 +64,16 @@ std::string in_words(const Locality& locality) {
              : fmt::format("{}, NUMA node {}", words, locality.numa_node);
 }
 
-std::string bad_sectors(std::uint64_t count) {
-  return count == 0 ? "" : fmt::format(", {} bad sectors", count);
+std::string bad_sectors(std::optional<std::uint64_t> count) {
+  if (!count) return ", bad sectors unknown";
+  return *count == 0 ? "" : fmt::format(", {} bad sectors", *count);
 }
 
 std::string in_words(const DeviceInfo& device) {
   return fmt::format("{}: {}, {}, {}{}{}", device.dev, device.enabled ? device.node() : "disabled",
                      device.mode, format_size(device.size),
                      device.locality.persistent ? "" : ", volatile",
-                     bad_sectors(device.badblock_count.value_or(0)));
+                     bad_sectors(device.badblock_count));
 }
 
 std::string in_words(const RegionInfo& region) {

@@ -23,34 +23,37 @@ std::string_view explain(Durability durability) {
   }
 }
 
+std::string bad_blocks_line(const NamespaceInfo& info) {
+  if (info.bad_bytes_unknown) return "bad blocks  unknown\n";
+  if (info.bad_bytes == 0) return "";
+  return fmt::format("bad blocks  {} (`pmgpu check` names their arrays)\n",
+                     format_size(info.bad_bytes));
+}
+
 Report describe(const std::string& path, const Namespace& ns) {
   const NamespaceInfo info = ns.info();
   const std::size_t objects = ns.list().size();
-  const std::string bad_blocks =
-      info.bad_bytes == 0 ? ""
-                          : fmt::format("bad blocks  {} (`pmgpu check` names their arrays)\n",
-                                        format_size(info.bad_bytes));
-  return {
-      .json = {{"medium", to_string(info.medium)},
-               {"durability", to_string(info.durability)},
-               {"format_version", info.format_version},
-               {"size", info.size},
-               {"used", info.used},
-               {"objects", objects},
-               {"uuid", info.uuid},
-               {"generation", info.generation},
-               {"bad_bytes", info.bad_bytes},
-               {"unsafe_shutdown", info.unsafe_shutdown}},
-      .text = fmt::format("namespace   {}\n"
-                          "medium      {}\n"
-                          "durability  {} ({})\n"
-                          "format      version {}, generation {}, UUID {}\n"
-                          "size        {}\n"
-                          "used        {}\n"
-                          "objects     {}\n{}",
-                          escape(path), to_string(info.medium), to_string(info.durability),
-                          explain(info.durability), info.format_version, info.generation, info.uuid,
-                          format_size(info.size), format_size(info.used), objects, bad_blocks)};
+  return {.json = {{"medium", to_string(info.medium)},
+                   {"durability", to_string(info.durability)},
+                   {"format_version", info.format_version},
+                   {"size", info.size},
+                   {"used", info.used},
+                   {"objects", objects},
+                   {"uuid", info.uuid},
+                   {"generation", info.generation},
+                   {"bad_bytes", info.bad_bytes_unknown ? Json() : Json(info.bad_bytes)},
+                   {"unsafe_shutdown", info.unsafe_shutdown}},
+          .text = fmt::format("namespace   {}\n"
+                              "medium      {}\n"
+                              "durability  {} ({})\n"
+                              "format      version {}, generation {}, UUID {}\n"
+                              "size        {}\n"
+                              "used        {}\n"
+                              "objects     {}\n{}",
+                              escape(path), to_string(info.medium), to_string(info.durability),
+                              explain(info.durability), info.format_version, info.generation,
+                              info.uuid, format_size(info.size), format_size(info.used), objects,
+                              bad_blocks_line(info))};
 }
 
 /// Adds the keys of the object's kind to `json`, and returns them in words.

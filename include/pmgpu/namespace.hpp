@@ -42,6 +42,8 @@ struct NamespaceInfo {
   std::uint64_t bad_bytes = 0;
   /// The modules lost power unsafely while it had a writer. A repairing check that passes ends it.
   bool unsafe_shutdown = false;
+  /// There may be more than `bad_bytes`: Linux lists none for CXL, and some cannot be located.
+  bool bad_bytes_unknown = false;
 };
 
 struct ObjectInfo {

@@ -76,7 +76,8 @@ void bind_transaction(nb::module_& module) {
 auto facts_of(const OwnedNamespace& self) {
   const NamespaceInfo info = self->info();
   return std::tuple(to_string(info.medium), to_string(info.durability), info.format_version,
-                    info.uuid, info.generation, info.size, info.used, info.warnings, info.bad_bytes,
+                    info.uuid, info.generation, info.size, info.used, info.warnings,
+                    info.bad_bytes_unknown ? std::nullopt : std::optional(info.bad_bytes),
                     info.unsafe_shutdown);
 }
 

@@ -40,8 +40,8 @@ class NamespaceInfo:
     size: int
     used: int
     warnings: list[str]
-    bad_bytes: int
-    """In blocks that the hardware reports as lost."""
+    bad_bytes: int | None
+    """In blocks that the hardware reports as lost; None where that is unknown, as on CXL."""
     unsafe_shutdown: bool
     """The modules lost power unsafely while it had a writer."""
 

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 
 #include "pmem/device_plan.hpp"
+#include "pmem/mapped_medium.hpp"
 #include "pmem/nvdimm_health.hpp"
+#include "support/media.hpp"
 #include "support/recorded_tree.hpp"
 #include "tools/commands.hpp"
 
@@ -117,6 +119,36 @@ TEST(BadBlockLookup, TurnsARegionsSectorsIntoADevicesBlocks) {
   tree.add(region / "resource", "0x1840000000");
   tree.add(device / "resource", "0x1840200000");
   EXPECT_EQ(health.bad_blocks(unused).runs, (std::vector<Extent>{{0, 4096}, {8192, 12288}}));
+}
+
+TEST(BadBlockLookup, AnEmptyListOnCxlMeansUnknown) {
+  const RecordedTree tree;
+  const File unused = File::open(tree.path(), O_RDONLY);
+  tree.add("ndbus0/region1/badblocks", "");
+  const fs::path dax = tree.add("ndbus0/region1/dax1.1/dax1.0/size", "1048576");
+  const fs::path part = tree.add("ndbus0/region1/pfn1.0/block/pmem1/pmem1p2/partition", "2");
+  for (const std::string provider : {"ACPI.NFIT", "CXL"}) {
+    tree.add("ndbus0/provider", provider);
+    EXPECT_EQ(NvdimmHealth(MediumKind::devdax, dax).bad_blocks(unused).unlisted, provider == "CXL");
+    EXPECT_EQ(NvdimmHealth(MediumKind::fsdax, part).bad_blocks(unused).unlisted, provider == "CXL");
+  }
+
+  const TempFolder folder("/dev/shm");
+  Namespace::create(folder / "data.pm");
+  const MappedTarget on_cxl{.kind = MediumKind::fsdax,
+                            .alignment = 4_KiB,
+                            .health = std::make_shared<NvdimmHealth>(MediumKind::fsdax, part)};
+  auto medium = make_mapped_medium(File::open(folder / "data.pm", O_RDONLY), Mode::read, on_cxl);
+  EXPECT_TRUE(wrap(Store::open(std::move(medium), Mode::read)).info().bad_bytes_unknown);
+  EXPECT_FALSE(Namespace::open(folder / "data.pm").info().bad_bytes_unknown);
+
+  Inventory inventory = two_sockets();
+  inventory.regions[0].badblock_count.reset();
+  const Report report = describe_inventory(inventory);
+  EXPECT_FALSE(report.json["regions"][0].contains("badblock_count"));
+  EXPECT_EQ(report.json["regions"][1]["badblock_count"], 0);
+  EXPECT_NE(report.text.find("NUMA node 0, bad sectors unknown\n"), std::string::npos);
+  EXPECT_NE(report.text.find("NUMA node 1\n"), std::string::npos);
 }
 
 TEST(ShutdownCounting, AddsUpTheModulesUnderAPartition) {

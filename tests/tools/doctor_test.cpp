@@ -65,7 +65,7 @@ class Doctor : public testing::Test {
                  .cuda_of_build = 13000,
                  .built_with_cufile = true,
                  .usable_dax_nodes = {"/dev/dax0.0"},
-                 .place = {.path = "data.pm", .named = true, .file_system = "xfs"}};
+                 .place = {.path = "data.pm", .named = true, .mount = {.type = "xfs"}}};
 };
 
 TEST_F(Doctor, FindsNothingOnAGoodMachine) {
@@ -79,7 +79,7 @@ TEST_F(Doctor, FindsNothingOnAGoodMachine) {
 TEST_F(Doctor, ATrialHasTheLastWord) {
   survey_.trials[Path::p2p] = {false, "cuFile runs in compatibility mode"};
   EXPECT_EQ(verdict(Path::p2p), "unusable: cuFile runs in compatibility mode");
-  survey_.place.file_system = "btrfs";
+  survey_.place.mount.type = "btrfs";
   survey_.trials[Path::p2p] = {true, "cuFile, P2PDMA"};
   EXPECT_EQ(verdict(Path::p2p), "usable: cuFile, P2PDMA");
 }
@@ -137,7 +137,7 @@ TEST_F(Doctor, NamesAllThatBarsP2p) {
   EXPECT_TRUE(says("direct_io", Level::bars_p2p, "use_pci_p2pdma"));
   tree_.add("boot/config-6.8.0", "# CONFIG_PCI_P2PDMA is not set");
   fs::remove_all(tree_ / "run");
-  survey_.place.file_system = "overlay";
+  survey_.place.mount.type = "overlay";
   survey_.cufile_refusal = "it is too old";
   for (const char* words :
        {"unusable", "lacks CONFIG_PCI_P2PDMA", "udev", "overlayfs", "it is too old"}) {
@@ -147,6 +147,46 @@ TEST_F(Doctor, NamesAllThatBarsP2p) {
   EXPECT_EQ(verdict(Path::p2p).find("P2PDMA"), std::string::npos);
   tree_.add(gpu_ / "iommu_group/type", "DMA-FQ");
   EXPECT_TRUE(says("iommu", Level::note, "iommu=pt"));
+}
+
+TEST_F(Doctor, AsksForTheSecondKeyFromCuFile116On) {
+  survey_.cufile_version = 1150;
+  EXPECT_TRUE(says("direct_io", Level::ok, "set to use it"));
+  survey_.cufile_version = 1160;
+  EXPECT_TRUE(says("direct_io", Level::bars_p2p, "set block.nvme.use_pci_p2pdma to true"));
+  tree_.add("etc/cufile.json", R"({"block": {"nvme": {"use_pci_p2pdma": false}}})");
+  EXPECT_TRUE(says("direct_io", Level::bars_p2p, "properties.use_pci_p2pdma and block.nvme."));
+  tree_.add("etc/cufile.json", R"({"properties": {"use_pci_p2pdma": true},
+                                   "block": {"nvme": {"use_pci_p2pdma": true}}})");
+  EXPECT_TRUE(says("direct_io", Level::ok, "set to use it"));
+}
+
+TEST_F(Doctor, NvidiaFsNeedsAPatchedDriver) {
+  const std::string stock =
+      "0000000000000000 t nvme_probe\t[nvme]\n"
+      "0000000000000000 t lustre_v1_register_nvfs_dma_ops\t[lnet]\n";
+  tree_.add("proc/driver/nvidia-fs/version", "2");
+  tree_.add("proc/kallsyms", stock);
+  EXPECT_TRUE(says("direct_io", Level::ok, "P2PDMA"));
+  fs::remove_all(tree_ / (gpu_ / "p2pmem"));
+  EXPECT_TRUE(says("direct_io", Level::bars_p2p, "MLNX_OFED or DOCA"));
+  EXPECT_TRUE(verdict(Path::p2p).starts_with("unusable: the NVMe driver is not patched"));
+  tree_.add("proc/kallsyms", stock + "0000000000000000 t nvme_v2_register_nvfs_dma_ops\t[nvme]");
+  EXPECT_TRUE(says("direct_io", Level::ok, "is patched"));
+  fs::remove(tree_ / "proc/kallsyms");
+  EXPECT_TRUE(says("direct_io", Level::note, "does not show"));
+}
+
+TEST_F(Doctor, SeesLocksThatStayOnThisHost) {
+  survey_.place.mount = {"/data", "nfs", "rw,vers=3,nolock,local_lock=all"};
+  EXPECT_TRUE(says("locks", Level::warning, "nfs mounted with nolock"));
+  survey_.single_host = true;
+  EXPECT_TRUE(says("locks", Level::note, "PMGPU_SINGLE_HOST allows writing"));
+}
+
+TEST_F(Doctor, DoesNotTakeAnEmptyListOfBadBlocksOnCxlForNone) {
+  survey_.inventory.regions = {{.dev = "region0", .badblock_count = std::nullopt}};
+  EXPECT_TRUE(says("bad_blocks", Level::note, "unknown whether region0"));
 }
 
 TEST_F(Doctor, SeesAContainersLimits) {

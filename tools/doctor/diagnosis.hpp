@@ -45,7 +45,7 @@ Diagnosis diagnose(const Survey& survey);
 void check_bus(const Survey& survey, Findings& findings);
 /// The kernel, cuFile, udev, the file system and the drive.
 void check_p2p(const Survey& survey, Findings& findings);
-/// io_uring, the limits on memory, /dev/shm.
+/// io_uring, the limits on memory, /dev/shm, the reach of locks.
 void check_limits(const Survey& survey, Findings& findings);
 /// The modules, their regions and the DAX devices.
 void check_pmem(const Survey& survey, Findings& findings);

@@ -3,7 +3,9 @@
 #include <sstream>
 
 #include "access/host_memory.hpp"
+#include "base/lock_reach.hpp"
 #include "base/sysfs.hpp"
+#include "base/text.hpp"
 #include "tools/doctor/diagnosis.hpp"
 
 namespace pmgpu::detail {
@@ -58,10 +60,22 @@ Finding check_shm(const Survey& survey) {
           "`docker run --shm-size`, or `mount -o remount,size=... /dev/shm`"};
 }
 
+Finding check_locks(const Survey& survey) {
+  const PlaceFacts& place = survey.place;
+  const auto local = place.is_device() ? local_locks_of_device(place.mount, place.device_folder)
+                                       : local_locks_of_files(place.mount, survey.root);
+  if (!local) return {"locks", Level::ok, "nothing is seen that keeps locks to this host"};
+  const std::string state = quote(place.path) + ' ' + local->cause;
+  if (survey.single_host) {
+    return {"locks", Level::note, fmt::format("{}; {} allows writing", state, kSingleHostVariable)};
+  }
+  return {"locks", Level::warning, state + ", and writing is refused", local->remedy};
+}
+
 }  // namespace
 
 void check_limits(const Survey& survey, Findings& findings) {
-  for (const auto check : {check_uring, check_memlock, check_cgroup, check_shm})
+  for (const auto check : {check_uring, check_memlock, check_cgroup, check_shm, check_locks})
     findings.push_back(check(survey));
 }
 

@@ -1,11 +1,13 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <fstream>
 
 #include "base/sysfs.hpp"
 #include "base/text.hpp"
 #include "formats/decoders.hpp"
+#include "nvme/volatility.hpp"
 #include "tools/doctor/diagnosis.hpp"
 #include "tools/doctor/topology.hpp"
 
@@ -25,19 +27,31 @@ std::optional<bool> kernel_has_p2pdma(const Survey& survey) {
   return std::nullopt;
 }
 
-bool has_nvidia_fs(const Survey& survey) {
-  return is_present(survey.root / "proc/driver/nvidia-fs");
+enum class NvidiaFs { absent, lacks_driver, may_serve, serves };
+
+/// It reaches a drive only through an NVMe driver that was patched to export a hook.
+NvidiaFs state_of_nvidia_fs(const Survey& survey) {
+  if (!is_present(survey.root / "proc/driver/nvidia-fs")) return NvidiaFs::absent;
+  std::ifstream symbols(survey.root / "proc/kallsyms");
+  bool any = false;
+  for (std::string line; std::getline(symbols, line); any = true) {
+    // Like "0000000000000000 t nvme_v1_register_nvfs_dma_ops [nvme]".
+    const std::size_t name = line.find(" nvme_");
+    if (line.find("_register_nvfs_dma_ops", name) != std::string::npos) return NvidiaFs::serves;
+  }
+  return any ? NvidiaFs::lacks_driver : NvidiaFs::may_serve;
 }
 
-Finding check_kernel(const Survey& survey) {
+Finding check_kernel(const Survey& survey, NvidiaFs nvidia_fs) {
   const std::string kernel = "Linux " + escape(survey.kernel_release);
   const auto has = kernel_has_p2pdma(survey);
   if (!has)
     return {"kernel", Level::note, kernel + " does not show whether it has CONFIG_PCI_P2PDMA"};
   if (*has) return {"kernel", Level::ok, kernel + " has CONFIG_PCI_P2PDMA"};
-  return {"kernel", has_nvidia_fs(survey) ? Level::note : Level::bars_p2p,
-          kernel + " lacks CONFIG_PCI_P2PDMA",
-          has_nvidia_fs(survey) ? "" : "boot a kernel that has it, or install nvidia-fs"};
+  const std::string state = kernel + " lacks CONFIG_PCI_P2PDMA";
+  if (nvidia_fs >= NvidiaFs::may_serve) return {"kernel", Level::note, state};
+  return {"kernel", Level::bars_p2p, state,
+          "boot a kernel that has it, or use nvidia-fs with a patched NVMe driver"};
 }
 
 Finding check_library(const Survey& survey) {
@@ -50,27 +64,32 @@ Finding check_library(const Survey& survey) {
           "install libcufile 1.15 or later, or name it in PMGPU_CUFILE"};
 }
 
-bool settings_ask_for_p2pdma(const Survey& survey) {
+/// The keys of cufile.json that P2PDMA needs, and that are not true.
+std::vector<std::string> missing_settings(const Survey& survey) {
+  std::vector<std::string> keys{"properties.use_pci_p2pdma"};
+  if (survey.cufile_version >= 1160) keys.emplace_back("block.nvme.use_pci_p2pdma");
   const auto settings =
       nlohmann::json::parse(read_text(survey.root / survey.cufile_settings), nullptr, false, true);
-  const auto key = "/properties/use_pci_p2pdma"_json_pointer;
-  return settings.is_object() && settings.contains(key) && settings.at(key) == true;
+  std::erase_if(keys, [&](std::string key) {
+    std::replace(key.begin(), key.end(), '.', '/');
+    const nlohmann::json::json_pointer place('/' + key);
+    return settings.is_object() && settings.contains(place) && settings.at(place) == true;
+  });
+  return keys;
 }
 
-Finding check_direct_io(const Survey& survey) {
-  if (has_nvidia_fs(survey)) return {"direct_io", Level::ok, "nvidia-fs is loaded"};
+Finding check_p2pdma(const Survey& survey) {
   const GpuFacts* const gpu = survey.gpu();
   if (gpu == nullptr || gpu->pci_folder.empty() || !is_present(gpu->pci_folder / "p2pmem")) {
-    return {"direct_io", Level::bars_p2p,
-            "nvidia-fs is not loaded, and no GPU offers P2PDMA memory",
-            "load nvidia-fs, or NVIDIA's open driver with "
+    return {"direct_io", Level::bars_p2p, "no GPU offers P2PDMA memory",
+            "load NVIDIA's open driver with "
             "NVreg_RegistryDwords=\"RMForceStaticBar1=1;RmForceDisableIomapWC=1\""};
   }
-  if (!settings_ask_for_p2pdma(survey)) {
+  if (const auto keys = missing_settings(survey); !keys.empty()) {
     return {"direct_io", Level::bars_p2p,
             "the GPU offers P2PDMA memory, but cuFile is not set to use it",
-            "set properties.use_pci_p2pdma to true in " +
-                quote((survey.root / survey.cufile_settings).string())};
+            fmt::format("set {} to true in {}", fmt::join(keys, " and "),
+                        quote((survey.root / survey.cufile_settings).string()))};
   }
   if (read_text(survey.root / "sys/module/nvme_core/parameters/multipath") == "Y") {
     return {"direct_io", Level::bars_p2p,
@@ -80,25 +99,46 @@ Finding check_direct_io(const Survey& survey) {
   return {"direct_io", Level::ok, "the GPU offers P2PDMA memory, and cuFile is set to use it"};
 }
 
+Finding check_direct_io(const Survey& survey, NvidiaFs nvidia_fs) {
+  if (nvidia_fs == NvidiaFs::serves) {
+    return {"direct_io", Level::ok, "nvidia-fs is loaded, and the NVMe driver is patched for it"};
+  }
+  Finding p2pdma = check_p2pdma(survey);
+  if (p2pdma.level == Level::ok) return p2pdma;
+  const std::string driver = "the patched NVMe driver of MLNX_OFED or DOCA";
+  if (nvidia_fs == NvidiaFs::may_serve) {
+    return {"direct_io", Level::note,
+            "nvidia-fs is loaded; it needs " + driver +
+                ", and /proc/kallsyms does not show whether that is"};
+  }
+  const bool is_absent = nvidia_fs == NvidiaFs::absent;
+  return {
+      "direct_io", Level::bars_p2p,
+      fmt::format(
+          "{}, and {}",
+          is_absent ? "nvidia-fs is not loaded" : "the NVMe driver is not patched for nvidia-fs",
+          p2pdma.detail),
+      fmt::format("{}, or load {}{}", p2pdma.remedy, is_absent ? "nvidia-fs and " : "", driver)};
+}
+
 Finding check_file_system(const PlaceFacts& place) {
-  const std::string state =
-      fmt::format("{} is on {}", quote(place.path), escape(place.file_system));
-  if (place.medium == MediumKind::memory) {
+  const std::string state = fmt::format("{} is on {}", quote(place.path), escape(place.mount.type));
+  if (place.medium == MediumKind::memory || is_volatile_disk(place.mount, place.device_folder)) {
     return {"file_system", place.named ? Level::warning : Level::note,
-            state + ", which a reboot erases", "keep the only copy on a disk or on PMem"};
+            state + ", where nothing is sure to outlast a reboot",
+            "keep the only copy on a disk or on PMem"};
   }
   if (place.medium == MediumKind::fsdax) return {"file_system", Level::ok, state + ", with DAX"};
-  if (place.file_system == "overlay") {
+  if (place.mount.type == "overlay") {
     return {"file_system", Level::bars_p2p,
             state + "fs, which cuFile refuses, and whose files go with their container",
             "keep the namespace on a volume or a bind mount"};
   }
-  if (place.file_system == "ext4" &&
-      place.mount_options.find("data=ordered") == std::string::npos) {
+  if (place.mount.type == "ext4" && !place.mount.has("data=ordered")) {
     return {"file_system", Level::bars_p2p, state + ", whose options do not show data=ordered",
             "mount it with -o data=ordered"};
   }
-  if (place.file_system == "ext4" || place.file_system == "xfs")
+  if (place.mount.type == "ext4" || place.mount.type == "xfs")
     return {"file_system", Level::ok, state};
   return {"file_system", Level::bars_p2p,
           state + ", and on a local drive cuFile is direct only with ext4 and XFS",
@@ -120,9 +160,10 @@ Finding check_udev(const Survey& survey) {
 
 void check_p2p(const Survey& survey, Findings& findings) {
   const PlaceFacts& place = survey.place;
-  for (const auto check : {check_kernel, check_library, check_direct_io})
-    findings.push_back(check(survey));
-  if (!place.file_system.empty()) findings.push_back(check_file_system(place));
+  const NvidiaFs nvidia_fs = state_of_nvidia_fs(survey);
+  findings.insert(findings.end(), {check_kernel(survey, nvidia_fs), check_library(survey),
+                                   check_direct_io(survey, nvidia_fs)});
+  if (!place.is_device() && !place.mount.type.empty()) findings.push_back(check_file_system(place));
   if (place.named && place.medium != MediumKind::file) return;
   findings.push_back(check_udev(survey));
   const auto drives = drives_under(place.device_folder);

@@ -70,9 +70,9 @@ Finding check_region(const RegionInfo& region) {
             state + ", and is read-only, as when its modules cannot save their data",
             "copy its namespaces elsewhere"};
   }
-  if (region.badblock_count > 0) {
+  if (region.badblock_count > 0U) {
     return {"region", Level::warning,
-            fmt::format("{}, with {} bad sectors", state, region.badblock_count),
+            fmt::format("{}, with {} bad sectors", state, region.badblock_count.value_or(0)),
             "`pmgpu check` names the arrays that they hit"};
   }
   if (domain == "cpu_cache") return {"region", Level::ok, state + ", with eADR"};
@@ -112,8 +112,15 @@ Finding check_dax(const Survey& survey) {
 
 void check_pmem(const Survey& survey, Findings& findings) {
   check_modules(survey, findings);
-  for (const RegionInfo& region : survey.inventory.regions)
+  for (const RegionInfo& region : survey.inventory.regions) {
     findings.push_back(check_region(region));
+    if (region.badblock_count || !region.locality.persistent) continue;
+    findings.push_back({"bad_blocks", Level::note,
+                        "it is unknown whether " + region.dev +
+                            " has bad blocks: Linux lists none "
+                            "for CXL, and touching one raises SIGBUS",
+                        "`cxl list --media-errors` asks the modules"});
+  }
   findings.push_back(check_dax(survey));
   if (survey.granularity_is_forced) {
     findings.push_back({"granularity", Level::warning,

@@ -7,12 +7,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <fstream>
-#include <sstream>
-
 #include "access/array_map.hpp"
 #include "access/path_choice.hpp"
 #include "base/error.hpp"
+#include "base/lock_reach.hpp"
 #include "base/sysfs.hpp"
 #include "base/text.hpp"
 #include "graph/dispatch.hpp"
@@ -72,6 +70,8 @@ void survey_cufile([[maybe_unused]] Survey& survey) {
     survey.cufile_refusal = escape(dlerror());
   } else if (dlsym(library, "cuFileGetStatsL3") == nullptr) {
     survey.cufile_refusal = "it is older than 1.15, and cannot show that its I/O is direct";
+  } else if (void* const ask = dlsym(library, "cuFileGetVersion")) {
+    reinterpret_cast<decltype(&cuFileGetVersion)>(ask)(&survey.cufile_version);
   }
 #endif
 }
@@ -85,26 +85,13 @@ void survey_limits(Survey& survey) {
     survey.shm_size = shm.f_blocks * shm.f_frsize;
   }
   survey.granularity_is_forced = std::getenv("PMEM2_FORCE_GRANULARITY") != nullptr;
+  survey.single_host = is_single_host();
 }
 
-void find_mount(std::uint64_t mount_id, PlaceFacts& place) {
-  std::ifstream mounts("/proc/self/mountinfo");
-  for (std::string line; std::getline(mounts, line);) {
-    const std::size_t separator = line.find(" - ");
-    if (!line.starts_with(fmt::format("{} ", mount_id)) || separator == std::string::npos) continue;
-    std::string source;
-    std::istringstream(line.substr(separator + 3)) >> place.file_system >> source >>
-        place.mount_options;
-  }
-}
-
-MediumKind medium_of_mount(const PlaceFacts& place) {
-  const std::string& type = place.file_system;
+MediumKind medium_of_mount(const Mount& mount) {
+  const std::string& type = mount.type;
   if (type == "tmpfs" || type == "ramfs" || type == "hugetlbfs") return MediumKind::memory;
-  const std::string options = ',' + place.mount_options + ',';
-  const bool is_dax = options.find(",dax,") != std::string::npos ||
-                      options.find(",dax=always,") != std::string::npos;
-  return is_dax ? MediumKind::fsdax : MediumKind::file;
+  return mount.has("dax") || mount.has("dax=always") ? MediumKind::fsdax : MediumKind::file;
 }
 
 PlaceFacts survey_place(const std::string& path) {
@@ -112,6 +99,7 @@ PlaceFacts survey_place(const std::string& path) {
   // /dev holds no files that are yet to be made.
   const bool is_new = !is_present(place.path) && resolve(folder_of(place.path)) != "/dev";
   const File file = File::open(is_new ? folder_of(place.path).string() : place.path, O_PATH);
+  place.mount = mount_of(file);
   const struct stat status = file.status();
   const bool is_block = S_ISBLK(status.st_mode);
   if (is_block || (S_ISCHR(status.st_mode) && probe_mapped_target(file))) {
@@ -124,12 +112,7 @@ PlaceFacts survey_place(const std::string& path) {
   }
   if (is_new) place.untried = "it does not exist";
   place.device_folder = device_folder(status.st_dev, true);
-  std::ifstream details(fmt::format("/proc/self/fdinfo/{}", file.descriptor()));
-  std::uint64_t mount_id = 0;
-  for (std::string key; details >> key && key != "mnt_id:";) {
-  }
-  if (details >> mount_id) find_mount(mount_id, place);
-  place.medium = medium_of_mount(place);
+  place.medium = medium_of_mount(place.mount);
   return place;
 }
 

@@ -10,6 +10,7 @@
 #include <pmgpu/medium.hpp>
 #include <pmgpu/path.hpp>
 
+#include "base/mounts.hpp"
 #include "pmem/devices.hpp"
 
 namespace pmgpu::detail {
@@ -34,11 +35,14 @@ struct PlaceFacts {
   std::string refusal;
   /// Why no path is tried on it.
   std::string untried = "it is not a namespace";
-  /// Empty for a device.
-  std::string file_system;
-  std::string mount_options;
+  /// For a device, that of its node.
+  Mount mount;
   /// The DAX or block device that holds it, in sysfs.
   std::filesystem::path device_folder;
+
+  [[nodiscard]] bool is_device() const {
+    return medium == MediumKind::block || medium == MediumKind::devdax;
+  }
 };
 
 struct Trial {
@@ -64,12 +68,15 @@ struct Survey {
   bool built_with_cufile = false;
   std::string cufile_library;
   std::string cufile_refusal;
+  /// Like 1150 for 1.15; 0 if it does not tell.
+  int cufile_version = 0;
   std::filesystem::path cufile_settings = "etc/cufile.json";
 
   std::string uring_refusal;
   std::optional<std::uint64_t> memlock_limit;
   std::optional<std::uint64_t> shm_size;
   bool granularity_is_forced = false;
+  bool single_host = false;
 
   Inventory inventory;
   /// The DAX devices that this user may write, and the others.
