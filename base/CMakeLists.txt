@@ -2,6 +2,7 @@ pmgpu_add_layer(base
   SOURCES budget.cpp bulk_io.cpp checksum.cpp digest.cpp enum_names.cpp error.cpp file.cpp
           file_backed_medium.cpp interruption.cpp mapping.cpp medium.cpp numa.cpp other_users.cpp
           parallel.cpp range_locks.cpp signatures.cpp sizes.cpp spool.cpp sysfs.cpp text.cpp trace.cpp
+          temp_folder.cpp
           workers.cpp
           file_extents.cpp lock_reach.cpp mounts.cpp reserving.cpp
   LIBRARIES OpenMP::OpenMP_CXX PkgConfig::blkid PkgConfig::isal Threads::Threads ${CMAKE_DL_LIBS})

@@ -12,7 +12,10 @@ constexpr const char* kForTables = "For tables";
 void add_storing_flags(CLI::App& command, Arguments& args) {
   command.add_option("NAME", args.name, "The name to store it under")->required();
   command.add_flag("--replace", args.replace, "Replace an object of that name");
-  command.add_option("--temp-dir", args.temp_dir, "Where temporary data goes (default: beside NS)")
+  command
+      .add_option(
+          "--temp-dir", args.temp_dir,
+          "Where temporary data goes (default: beside NS if that is on a disk, or else TMPDIR)")
       ->check(CLI::ExistingDirectory.description(""))
       ->type_name("DIR");
 }

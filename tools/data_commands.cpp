@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/stopwatch.hpp"
+#include "base/temp_folder.hpp"
 #include "base/text.hpp"
 #include "formats/records.hpp"
 #include "gpu/processor_choice.hpp"
@@ -32,11 +33,7 @@ class Destination {
     if (is_occupied(args.ns) || !fs::is_directory(folder_of(args.ns), ignored)) transaction();
   }
 
-  [[nodiscard]] fs::path temp_dir() const {
-    std::error_code ignored;
-    if (!args_.temp_dir.empty()) return args_.temp_dir;
-    return fs::is_character_file(args_.ns, ignored) ? system_temp_folder() : folder_of(args_.ns);
-  }
+  [[nodiscard]] fs::path temp_dir() const { return temp_folder(args_.temp_dir, args_.ns); }
 
   Transaction& transaction() { return open().transaction; }
   /// The table that --append adds to, if there is one.

@@ -47,7 +47,7 @@ With the value 1, the same as
 How many threads work on the CPU.
 .TP
 .B TMPDIR
-Where sorting spills for a namespace on a DAX device; /var/tmp by default.
+Where an import spills for a namespace on a device or in memory; /var/tmp if it is unset or memory too.
 .TP
 .BR NDCTL_LOG ", " DAXCTL_LOG
 With the value debug, the device commands show what libndctl and libdaxctl do.

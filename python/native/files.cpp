@@ -3,6 +3,7 @@
 #include <pmgpu/graph_import.hpp>
 #include <pmgpu/table_files.hpp>
 
+#include "base/temp_folder.hpp"
 #include "formats/file_type.hpp"
 #include "formats/text_output.hpp"
 #include "native/bindings.hpp"
@@ -115,6 +116,7 @@ std::string_view kind_of_import(const FilePath& file, std::string_view format) {
 
 void bind_imports(nb::module_& module) {
   module.def("kind_of_file", &kind_of_import, WithoutGil());
+  module.def("temp_folder", &detail::temp_folder, WithoutGil());
   bind_owned<ImportTarget>(module, "ImportTarget")
       .def_static("of",
                   [](const Owned<Transaction>& transaction, std::string name,

@@ -20,11 +20,8 @@ FilePath = str | os.PathLike[str]
 _PART_OF = "pmgpu.part_of"
 
 
-def temp_folder(handle: Handle, named: FilePath | None) -> str:
-    """Beside a file; empty, for the system's, beside a device."""
-    if named is not None:
-        return os.fspath(named)
-    return os.path.dirname(handle.path) if os.path.isfile(handle.path) else ""
+def temp_folder(handle: Handle, named: FilePath | None) -> Path:
+    return _native.temp_folder("" if named is None else named, handle.path)
 
 
 @dataclass(frozen=True)
