@@ -45,11 +45,11 @@ class GraphExporter {
   std::uint64_t write_list(char separator) {
     if (separator == ',')
       output_.text() = graph_.weighted() ? "source,target,weight\n" : "source,target\n";
-    return write_arcs(separator, false,
+    return write_arcs(separator, Arcs::with_repeats,
                       [&](Vertex rank) { output_.add_name(labels_[rank], separator); });
   }
 
-  /// The lower triangle of an undirected graph.
+  /// The lower triangle of an undirected graph. Repeats would add up, and so are left out.
   std::uint64_t write_matrix() {
     std::uint64_t entries = graph_.edges();
     if (!graph_.directed()) {
@@ -62,7 +62,7 @@ class GraphExporter {
     output_.text() = fmt::format(
         "%%MatrixMarket matrix coordinate {} {}\n{} {} {}\n", bytes == 0 ? "pattern" : numbers,
         graph_.directed() ? "general" : "symmetric", graph_.vertices(), graph_.vertices(), entries);
-    return write_arcs(kBlanks, !graph_.directed(),
+    return write_arcs(kBlanks, graph_.directed() ? Arcs::distinct : Arcs::lower_triangle,
                       [&](Vertex rank) { output_.text() += std::to_string(rank + 1ULL); });
   }
 
@@ -84,14 +84,18 @@ class GraphExporter {
   }
 
  private:
+  enum class Arcs : std::uint8_t { with_repeats, distinct, lower_triangle };
+
   template <class WriteVertex>
-  std::uint64_t write_arcs(char separator, bool lower_only, const WriteVertex& write_vertex) {
+  std::uint64_t write_arcs(char separator, Arcs which, const WriteVertex& write_vertex) {
     const bool weighted = graph_.weighted();
+    const std::uint64_t arcs =
+        graph_.edges() + (which == Arcs::with_repeats ? graph_.repeats() : 0);
     std::uint64_t seen = 0;
     std::uint64_t written = 0;
-    scan_arcs(graph_, Lists::weighted, [&](Vertex source, Vertex target, double weight) {
-      if (++seen % (1U << 20U) == 0 && progress_) progress_("writing", seen, graph_.edges());
-      if (lower_only && rank_at_[source] < rank_at_[target]) return;
+    const auto write_arc = [&](Vertex source, Vertex target, double weight) {
+      if (++seen % (1U << 20U) == 0 && progress_) progress_("writing", seen, arcs);
+      if (which == Arcs::lower_triangle && rank_at_[source] < rank_at_[target]) return;
       write_vertex(rank_at_[source]);
       output_.text() += separator;
       write_vertex(rank_at_[target]);
@@ -101,8 +105,10 @@ class GraphExporter {
       }
       output_.end_line();
       ++written;
-    });
-    require_well_formed(seen == graph_.edges(), graph_.group(), attribute::kEdges);
+    };
+    which == Arcs::with_repeats ? scan_arcs_and_repeats(graph_, write_arc)
+                                : scan_arcs(graph_, Lists::weighted, write_arc);
+    require_well_formed(seen == arcs, graph_.group(), attribute::kEdges);
     output_.finish();
     return written;
   }
@@ -142,6 +148,12 @@ ExportedGraph export_graph(const Graph& graph, const std::filesystem::path& file
         "an edge list leaves out the vertices that have no edge, {} here; pass --vertices FILE to "
         "keep them",
         isolated));
+  }
+  if (is_matrix && graph.repeats() > 0) {
+    result.warnings.push_back(
+        fmt::format("a matrix has one entry for each arc, here its lightest; export as .el or .csv "
+                    "to get the {} repeats too",
+                    graph.repeats()));
   }
   return result;
 }

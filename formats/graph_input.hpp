@@ -35,8 +35,9 @@ class GraphInput {
   [[nodiscard]] const GraphImportOptions& options() const { return options_; }
   [[nodiscard]] bool wants_weights() const { return options_.weight_column != "none"; }
 
-  /// Before the first edge.
+  /// Both before the first edge.
   void make_undirected() { options_.writer.directed = false; }
+  void add_up_repeats() { options_.writer.repeats = Repeats::add_up; }
 
   /// Either every edge has a weight or none has.
   void add(VertexId source, VertexId target, std::optional<double> weight);

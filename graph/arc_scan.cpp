@@ -1,40 +1,11 @@
 #include "graph/arc_scan.hpp"
 
-#include <algorithm>
-#include <vector>
-
+#include "graph/forward_reader.hpp"
 #include "graph/layout.hpp"
 
 namespace pmgpu::detail {
-namespace {
 
-/// Reads an array of T from the front, through a buffer.
-template <class T>
-class ForwardReader {
- public:
-  explicit ForwardReader(Array array) : array_(std::move(array)) {}
-
-  /// `index` never falls. The rest of its tile is there too.
-  const T* at(std::uint64_t index) {
-    constexpr std::uint64_t kStep = 4_MiB / sizeof(T);
-    if (index >= first_ + buffer_.size()) {
-      first_ = round_down(index, kStep);
-      buffer_.resize(std::min(kStep, (array_.bytes() / sizeof(T)) - first_));
-      array_.read(first_ * sizeof(T), std::as_writable_bytes(std::span(buffer_)));
-    }
-    return &buffer_[index - first_];
-  }
-
- private:
-  Array array_;
-  std::uint64_t first_ = 0;
-  std::vector<T> buffer_;
-};
-
-}  // namespace
-
-void scan_arcs(const Graph& graph, Lists side,
-               const std::function<void(Vertex, Vertex, double)>& use) {
+void scan_arcs(const Graph& graph, Lists side, const ArcUser& use) {
   const Array lists = graph.group().array(member::lists(stored_side(graph, side)));
   const Array offsets = graph.group().array(member::offsets(stored_side(graph, side)));
   const Vertex connected = connected_vertices(graph);
@@ -51,15 +22,29 @@ void scan_arcs(const Graph& graph, Lists side,
     const std::uint64_t start = *ends.at(v);
     const std::uint64_t stop = *ends.at(v + 1ULL);
     require(start <= stop && stop <= lists.bytes());
-    for (std::uint64_t at = start; at < stop; at += kTileBytes - (at % kTileBytes)) {
-      const std::uint64_t tile = at / kTileBytes;
-      Piece::of(words.at(tile * kTileWords), tile, start, stop, connected)
-          .for_each_arc(bytes_per_weight, [&](Vertex target, double weight) {
-            use(v, target, weight);
-            return true;
-          });
-    }
+    decode_list(words, start, stop, connected, bytes_per_weight,
+                [&](Vertex target, double weight) { use(v, target, weight); });
   }
+}
+
+void scan_arcs_and_repeats(const Graph& graph, const ArcUser& use) {
+  const std::uint64_t repeats = graph.repeats();
+  if (repeats == 0) return scan_arcs(graph, Lists::weighted, use);
+  const Array stored_arcs = graph.group().array(member::kRepeatArcs);
+  const Array stored_weights = graph.group().array(member::kRepeatWeights);
+  require_well_formed(stored_arcs.bytes() == repeats * sizeof(Arc) &&
+                          stored_weights.bytes() == repeats * sizeof(double),
+                      graph.group(), "repeats");
+  ForwardReader<Arc> arcs(stored_arcs);
+  ForwardReader<double> weights(stored_weights);
+  std::uint64_t next = 0;
+  scan_arcs(graph, Lists::weighted, [&](Vertex source, Vertex target, double lightest) {
+    use(source, target, lightest);
+    for (; next < repeats && *arcs.at(next) == make_arc(source, target); ++next) {
+      use(source, target, *weights.at(next));
+    }
+  });
+  require_well_formed(next == repeats, graph.group(), "repeats");
 }
 
 }  // namespace pmgpu::detail

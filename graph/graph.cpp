@@ -16,10 +16,11 @@ Group open_graph_group(const Namespace& ns, std::string_view name) {
   if (group.kind() != Graph::kKind) {
     fail(Errc::wrong_type, "{} is a {}, not a graph", quote(name), escape(group.kind()));
   }
-  if (group.layout_version() != kGraphLayoutVersion) {
+  if (group.layout_version() < kGraphLayoutVersion ||
+      group.layout_version() > kRepeatsLayoutVersion) {
     fail(Errc::unsupported_format,
-         "graph {} has layout version {}, and this pmgpu reads {}; upgrade it", quote(name),
-         group.layout_version(), kGraphLayoutVersion);
+         "graph {} has layout version {}, and this pmgpu reads up to {}; upgrade it", quote(name),
+         group.layout_version(), kRepeatsLayoutVersion);
   }
   return group;
 }
@@ -36,6 +37,10 @@ Graph::Graph(const Namespace& ns, std::string_view name)
   require_well_formed(
       vertices_ <= kMostVertices && ids_fit && group_.array(member::kPositions).size() == vertices_,
       group_, attribute::kVertices);
+}
+
+std::uint64_t Graph::repeats() const {
+  return group_.contains(member::kRepeatArcs) ? group_.array(member::kRepeatArcs).size() : 0;
 }
 
 bool Graph::weighted() const { return group_.contains(member::lists(Lists::weighted)); }

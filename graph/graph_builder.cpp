@@ -9,6 +9,7 @@
 #include "access/host_memory.hpp"
 #include "base/parallel.hpp"
 #include "base/random.hpp"
+#include "base/temp_folder.hpp"
 #include "graph/light_lists.hpp"
 
 namespace pmgpu::detail {
@@ -55,14 +56,15 @@ std::string id_at(const GraphPlan& plan, Vertex position) {
   return std::to_string(plan.ids.empty() ? rank : plan.ids[rank]);
 }
 
-Attributes describe(const GraphPlan& plan, std::uint64_t arcs, const ArcSummary& summary) {
+Attributes describe(const GraphPlan& plan, std::uint64_t arcs, unsigned weight_bytes,
+                    const ArcSummary& summary) {
   Attributes attributes{{attribute::kVertices, std::to_string(plan.order.positions.size())},
                         {attribute::kConnected, std::to_string(plan.order.connected)},
                         {attribute::kEdges, std::to_string(arcs)},
                         {attribute::kDirected, plan.directed ? "1" : "0"},
                         {attribute::kDigest, std::to_string(summary.digest >> 1U)}};
-  if (plan.weight_bytes > 0) {
-    attributes[attribute::kWeightBytes] = std::to_string(plan.weight_bytes);
+  if (weight_bytes > 0) {
+    attributes[attribute::kWeightBytes] = std::to_string(weight_bytes);
     attributes[attribute::kWeightExponent] =
         std::to_string(summary.exponent_sum / std::max<std::int64_t>(summary.positive_weights, 1));
   }
@@ -81,6 +83,14 @@ std::optional<LightListWriter> light_lists_for(const GraphPlan& plan, const Scra
   const double limit = LightListWriter::limit_for(plan.weight_sample);
   if (limit <= 0) return std::nullopt;
   return LightListWriter(plan.order.hubs, plan.order.connected, limit, plan.weight_bytes, scratch);
+}
+
+void make_room_for_sums(std::span<const double> sums, ListWriter& weighted,
+                        std::optional<LightListWriter>& light, const Scratch& scratch) {
+  const unsigned bytes = weight_bytes_for(sums);
+  if (bytes <= weighted.weight_bytes()) return;
+  weighted.widen(bytes, scratch);
+  if (light) light->widen(bytes, scratch);
 }
 
 void store_and_drop(std::optional<ListWriter>& writer, NewGroup& group, Lists side) {
@@ -131,6 +141,7 @@ void build_graph(Transaction& transaction, std::string_view name, const GraphPla
     plain.emplace(connected, connected, 0, scratch);
     plan.sorted_runs(side, [&](std::span<const Arc> arcs, std::span<const double> weights) {
       plain->append(arcs, {});
+      if (weighted && plan.weights_are_sums) make_room_for_sums(weights, *weighted, light, scratch);
       if (weighted) weighted->append(arcs, weights);
       if (light) light->append(arcs, weights);
       if (side == Lists::out) summary.add(arcs, weights);
@@ -141,17 +152,20 @@ void build_graph(Transaction& transaction, std::string_view name, const GraphPla
 
   if (plan.weight_bytes > 0) weighted.emplace(connected, connected, plan.weight_bytes, scratch);
   const std::uint64_t arcs = encode(Lists::out);
-  Attributes attributes = describe(plan, arcs, summary);
+  Attributes attributes = describe(plan, arcs, weighted ? weighted->weight_bytes() : 0, summary);
   if (light && !light->is_worth_storing()) light.reset();
   if (light) {
     attributes[attribute::kLightLimit] =
         std::to_string(std::bit_cast<std::int64_t>(light->limit()));
   }
-  NewGroup group = transaction.create_group(name, Graph::kKind, kGraphLayoutVersion, attributes);
+  const bool has_repeats = plan.repeats != nullptr && plan.repeats->count() > 0;
+  NewGroup group = transaction.create_group(
+      name, Graph::kKind, has_repeats ? kRepeatsLayoutVersion : kGraphLayoutVersion, attributes);
   try {
     store_and_drop(plain, group, Lists::out);
     store_and_drop(weighted, group, Lists::weighted);
     if (light) light->store(group);
+    if (has_repeats) plan.repeats->store(group);
     if (plan.directed) encode(Lists::in);
     store_and_drop(plain, group, Lists::in);
     if (!plan.name_offsets.empty()) {
@@ -168,8 +182,7 @@ void build_graph(Transaction& transaction, std::string_view name, const GraphPla
 }
 
 Scratch make_scratch(std::uint64_t host_memory, const std::filesystem::path& temp_dir) {
-  return {Budget("host", make_host_budget(host_memory).limit() / 2),
-          temp_dir.empty() ? system_temp_folder() : temp_dir};
+  return {Budget("host", make_host_budget(host_memory).limit() / 2), temp_folder(temp_dir)};
 }
 
 }  // namespace pmgpu::detail

@@ -13,6 +13,7 @@
 #include "base/spool.hpp"
 #include "graph/layout.hpp"
 #include "graph/list_writer.hpp"
+#include "graph/repeat_writer.hpp"
 
 namespace pmgpu::detail {
 
@@ -38,12 +39,16 @@ struct GraphPlan {
   bool directed = false;
   /// As ListEncoder takes it.
   unsigned weight_bytes = 0;
+  /// Whether the weights are sums, which may turn out to need more.
+  bool weights_are_sums = false;
   /// A fair sample of the weights, if there are any.
   std::vector<double> weight_sample;
   /// For progress alone; duplicates may make it too high.
   std::uint64_t expected_arcs = 0;
   /// Hands all arcs of `out` or `in` to the sink, between positions. Only `out` has weights.
   std::function<void(Lists, const RunSink&)> sorted_runs;
+  /// If there can be any: what the sorting of `out` has filled.
+  const RepeatWriter* repeats = nullptr;
 };
 
 /// The one builder behind every way to make a graph. On failure the transaction is as it was.

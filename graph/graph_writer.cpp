@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include <pmgpu/graph_writer.hpp>
 
@@ -25,7 +24,8 @@ class GraphWriter::State {
       : options_(options),
         scratch_(make_scratch(options.host_memory, options.temp_dir)),
         edges_(scratch_),
-        weights_(scratch_) {}
+        weights_(scratch_),
+        repeats_(scratch_) {}
 
   static void require_valid(std::span<const VertexId> /*ids*/) {}
   static void require_valid(std::span<const std::string_view> names) {
@@ -71,10 +71,7 @@ class GraphWriter::State {
       for (std::size_t i = 0; i < arcs.size(); ++i) arcs[i] = make_arc(from[i], to[i]);
       edges_.append(std::as_bytes(std::span(arcs)));
     }
-    for (const double weight : weights) {
-      all_natural_ = all_natural_ && weight >= 0 && weight == std::floor(weight);
-      heaviest_ = std::max(heaviest_, weight);
-    }
+    if (!weights.empty()) weight_bytes_ = std::max(weight_bytes_, weight_bytes_for(weights));
     weights_.append(std::as_bytes(weights));
   }
 
@@ -86,16 +83,19 @@ class GraphWriter::State {
                          .name_text = vertices.names.text,
                          .name_offsets = vertices.names.offsets,
                          .directed = options_.directed,
-                         .weight_bytes = weight_bytes(),
+                         .weight_bytes = weight_bytes_,
+                         .weights_are_sums = options_.repeats == Repeats::add_up,
                          .weight_sample = sample_weights(),
-                         .expected_arcs = arc_count(),
-                         .sorted_runs = [&](Lists side, const RunSink& sink) {
-                           if (weighted() && side == Lists::out) {
-                             sort<WeightedArc>(side, sink);
-                           } else {
-                             sort<Arc>(side, sink);
-                           }
-                         }};
+                         .expected_arcs = edge_count() * (options_.directed ? 1 : 2),
+                         .sorted_runs =
+                             [&](Lists side, const RunSink& sink) {
+                               if (weighted() && side == Lists::out) {
+                                 sort<WeightedArc>(side, sink);
+                               } else {
+                                 sort<Arc>(side, sink);
+                               }
+                             },
+                         .repeats = &repeats_};
     build_graph(transaction, name, plan, scratch_, options_.progress);
   }
 
@@ -103,17 +103,7 @@ class GraphWriter::State {
   static constexpr std::uint64_t kEdgesPerStep = 1U << 16U;
 
   [[nodiscard]] std::uint64_t edge_count() const { return edges_.size() / sizeof(Arc); }
-  [[nodiscard]] std::uint64_t arcs_per_edge() const { return options_.directed ? 1 : 2; }
-  [[nodiscard]] std::uint64_t arc_count() const { return edge_count() * arcs_per_edge(); }
   [[nodiscard]] bool weighted() const { return weights_.size() > 0; }
-
-  /// Of the narrowest type that holds every weight exactly.
-  [[nodiscard]] unsigned weight_bytes() const {
-    if (!weighted()) return 0;
-    if (!all_natural_ || heaviest_ > std::numeric_limits<std::uint32_t>::max()) return 8;
-    if (heaviest_ > std::numeric_limits<std::uint16_t>::max()) return 4;
-    return heaviest_ > std::numeric_limits<std::uint8_t>::max() ? 2 : 1;
-  }
 
   [[nodiscard]] std::vector<double> sample_weights() const {
     std::vector<double> sample(weighted() ? LightListWriter::kSampleSize : 0);
@@ -124,12 +114,12 @@ class GraphWriter::State {
     return sample;
   }
 
-  /// Of the edges from `first` on: one record each, or two if they are undirected.
+  /// Of the edges from `first` on.
   template <class Record>
   void make_records(Lists side, std::uint64_t first, std::span<Record> records) const {
     constexpr bool kWeighted = std::is_same_v<Record, WeightedArc>;
     constexpr std::size_t kLead = 16;
-    std::vector<Arc> edges(records.size() / arcs_per_edge());
+    std::vector<Arc> edges(records.size());
     std::vector<double> weights(kWeighted ? edges.size() : 0);
     edges_.read(first * sizeof(Arc), std::as_writable_bytes(std::span(edges)));
     weights_.read(first * sizeof(double), std::as_writable_bytes(std::span(weights)));
@@ -137,31 +127,26 @@ class GraphWriter::State {
       const Arc soon = edges[std::min(i + kLead, edges.size() - 1)];
       __builtin_prefetch(&position_by_number_[source_of(soon)]);
       __builtin_prefetch(&position_by_number_[target_of(soon)]);
-      const auto record = [&](Vertex from, Vertex to) -> Record {
-        if constexpr (kWeighted) {
-          return {weights[i], make_arc(from, to)};
-        } else {
-          return make_arc(from, to);
-        }
-      };
-      const Vertex source = position_by_number_[source_of(edges[i])];
-      const Vertex target = position_by_number_[target_of(edges[i])];
-      records[i] = side == Lists::out ? record(source, target) : record(target, source);
-      if (!options_.directed) records[edges.size() + i] = record(target, source);
+      Arc arc = make_arc(position_by_number_[source_of(edges[i])],
+                         position_by_number_[target_of(edges[i])]);
+      if (side == Lists::in) reverse(arc);
+      if constexpr (kWeighted) {
+        records[i] = WeightedArc::of(arc, weights[i]);
+      } else {
+        records[i] = arc;
+      }
     }
   }
 
   template <class Record>
-  void sort(Lists side, const RunSink& sink) const {
-    ArcSorter<Record> sorter(scratch_, arc_count());
+  void sort(Lists side, const RunSink& sink) {
+    ArcSorter<Record> sorter(scratch_, edge_count(), {!options_.directed, options_.repeats});
     std::vector<Record> records;
     for (std::uint64_t at = 0; at < edge_count(); at += kEdgesPerStep) {
       const std::uint64_t edges = std::min(kEdgesPerStep, edge_count() - at);
-      records.resize(edges * arcs_per_edge());
+      records.resize(edges);
       parallel_for(edges, 1U << 12U, [&](std::uint64_t begin, std::uint64_t end) {
-        make_records(
-            side, at + begin,
-            std::span(records).subspan(begin * arcs_per_edge(), (end - begin) * arcs_per_edge()));
+        make_records(side, at + begin, std::span(records).subspan(begin, end - begin));
       });
       const Extent read{at * sizeof(Arc), edges * sizeof(Arc)};
       static_assert(sizeof(double) == sizeof(Arc));
@@ -170,7 +155,7 @@ class GraphWriter::State {
       sorter.add(records);
       if (options_.progress) options_.progress("sorting", at + edges, edge_count());
     }
-    sorter.drain(sink);
+    sorter.drain(sink, [&](auto arcs, auto weights) { repeats_.append(arcs, weights); });
   }
 
   GraphWriterOptions options_;
@@ -179,8 +164,8 @@ class GraphWriter::State {
   HugeVector<Vertex> position_by_number_;
   Spool edges_;
   Spool weights_;
-  bool all_natural_ = true;
-  double heaviest_ = 0;
+  RepeatWriter repeats_;
+  unsigned weight_bytes_ = 0;
 };
 
 GraphWriter::GraphWriter(const GraphWriterOptions& options)

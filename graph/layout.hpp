@@ -13,6 +13,8 @@
 namespace pmgpu::detail {
 
 inline constexpr std::uint32_t kGraphLayoutVersion = 1;
+/// Of a graph with repeats, which a reader of version 1 would leave out of an export.
+inline constexpr std::uint32_t kRepeatsLayoutVersion = 2;
 /// One less than the range of Vertex, and a multiple of a bitmap's word.
 inline constexpr std::uint64_t kMostVertices = 0xFFFFFFE0U;
 
@@ -24,6 +26,8 @@ inline constexpr std::string_view kIds = "ids";
 inline constexpr std::string_view kNameText = "names.text";
 inline constexpr std::string_view kNameOffsets = "names.offsets";
 inline constexpr std::string_view kPositions = "positions";
+inline constexpr std::string_view kRepeatArcs = "repeats.arcs";
+inline constexpr std::string_view kRepeatWeights = "repeats.weights";
 std::string lists(Lists side);
 std::string offsets(Lists side);
 std::string degrees(Lists side);

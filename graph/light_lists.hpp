@@ -23,6 +23,7 @@ class LightListWriter {
 
   /// As a RunSink, for all arcs of the graph.
   void append(std::span<const Arc> arcs, std::span<const double> weights);
+  void widen(unsigned weight_bytes, const Scratch& scratch) { lists_.widen(weight_bytes, scratch); }
 
   [[nodiscard]] double limit() const { return limit_; }
   /// Of repeated edges the lightest stays, so far more can be light than the sample promised.

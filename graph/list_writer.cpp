@@ -2,15 +2,26 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
+#include <limits>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "graph/forward_reader.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
 /// One thread's share. It starts on a tile of its own, which wastes a twentieth of a percent.
 constexpr std::uint64_t kArcsPerChunk = 1U << 16U;
+
+/// Of weights that may be absent.
+std::span<const double> part_of(std::span<const double> weights, std::size_t at,
+                                std::size_t count) {
+  return weights.empty() ? weights : weights.subspan(at, count);
+}
+
+}  // namespace
 
 void copy_spool(const Spool& spool, const NewArray& array) {
   constexpr std::uint64_t kStepBytes = 16_MiB;
@@ -26,17 +37,21 @@ void copy_spool(const Spool& spool, const NewArray& array) {
   }
 }
 
-/// Of weights that may be absent.
-std::span<const double> part_of(std::span<const double> weights, std::size_t at,
-                                std::size_t count) {
-  return weights.empty() ? weights : weights.subspan(at, count);
+unsigned weight_bytes_for(std::span<const double> weights) {
+  double heaviest = 0;
+  for (const double weight : weights) {
+    if (weight < 0 || weight != std::floor(weight)) return sizeof(double);
+    heaviest = std::max(heaviest, weight);
+  }
+  if (heaviest > std::numeric_limits<std::uint32_t>::max()) return sizeof(double);
+  if (heaviest > std::numeric_limits<std::uint16_t>::max()) return 4;
+  return heaviest > std::numeric_limits<std::uint8_t>::max() ? 2 : 1;
 }
-
-}  // namespace
 
 ListWriter::ListWriter(Vertex owners, Vertex vertices, unsigned weight_bytes,
                        const Scratch& scratch)
     : vertices_(vertices),
+      weight_bytes_(weight_bytes),
       offsets_(std::uint64_t{owners} + 1),
       degrees_(owners),
       encoders_(std::size_t{4} * thread_count(), ListEncoder(weight_bytes)),
@@ -95,11 +110,39 @@ void ListWriter::append(std::span<const Arc> arcs, std::span<const double> weigh
   arcs_ += arcs.size();
 }
 
-void ListWriter::store(NewGroup& group, Lists side) {
+void ListWriter::finish_offsets() {
   offsets_.back() = lists_.size();
   for (std::size_t v = degrees_.size(); v-- > 0;) {
     if (degrees_[v] == 0) offsets_[v] = offsets_[v + 1];
   }
+}
+
+void ListWriter::widen(unsigned weight_bytes, const Scratch& scratch) {
+  finish_offsets();
+  ListWriter wider(static_cast<Vertex>(degrees_.size()), vertices_, weight_bytes, scratch);
+  ForwardReader<std::uint32_t> words(
+      lists_.size(), [&](std::uint64_t at, std::span<std::byte> out) { lists_.read(at, out); });
+  std::vector<Arc> arcs;
+  std::vector<double> weights;
+  const auto flush = [&] {
+    wider.append(arcs, weights);
+    arcs.clear();
+    weights.clear();
+  };
+  for (Vertex v = 0; v < degrees_.size(); ++v) {
+    decode_list(words, offsets_[v], offsets_[v + 1], vertices_, weight_bytes_,
+                [&](Vertex target, double weight) {
+                  arcs.push_back(make_arc(v, target));
+                  weights.push_back(weight);
+                  if (arcs.size() == encoders_.size() * kArcsPerChunk) flush();
+                });
+  }
+  flush();
+  *this = std::move(wider);
+}
+
+void ListWriter::store(NewGroup& group, Lists side) {
+  finish_offsets();
   store_member<std::uint64_t>(group, member::offsets(side), offsets_);
   if (side == Lists::out || side == Lists::in) {
     store_member<std::uint32_t>(group, member::degrees(side), degrees_);

@@ -16,12 +16,14 @@ add_executable(pmgpu-tests ${thread_tests}
   access/streaming_test.cpp access/transfer_test.cpp access/views_test.cpp access/windows_test.cpp
   base/base_test.cpp
   base/mounts_test.cpp base/reserving_test.cpp
+  base/temp_folder_test.cpp
   bench/io_test.cpp bench/rows_test.cpp bench/suite_test.cpp
   formats/declared_graph_test.cpp formats/edge_list_test.cpp formats/graph_export_test.cpp
   formats/array_files_test.cpp formats/csv_test.cpp formats/named_edges_test.cpp
   formats/public_tables_test.cpp
   graph/bfs_test.cpp graph/builder_test.cpp graph/components_test.cpp graph/graph_map_test.cpp
   graph/pagerank_test.cpp graph/public_data_test.cpp graph/sssp_test.cpp
+  graph/repeats_test.cpp
   nvme/disk_test.cpp
   pmem/devices_test.cpp pmem/probe_test.cpp
   store/copy_test.cpp store/health_test.cpp store/overwriting_test.cpp store/packing_test.cpp

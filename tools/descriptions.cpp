@@ -48,12 +48,14 @@ std::string vertex_text(const Graph& graph, VertexId id) {
 std::string describe_graph(const Graph& graph, Json& json) {
   json["vertices"] = graph.vertices();
   json["edges"] = graph.edges();
+  json["repeats"] = graph.repeats();
   json["directed"] = graph.directed();
   json["weighted"] = graph.weighted();
   json["named"] = graph.named();
-  return fmt::format("{} vertices, {} arcs, {}{}", graph.vertices(), graph.edges(),
+  return fmt::format("{} vertices, {} arcs, {}{}{}", graph.vertices(), graph.edges(),
                      graph.directed() ? "directed" : "undirected",
-                     graph.weighted() ? ", weighted" : "");
+                     graph.weighted() ? ", weighted" : "",
+                     graph.repeats() > 0 ? fmt::format(", {} repeated", graph.repeats()) : "");
 }
 
 std::string describe_table(const Table& table, Json& json) {

@@ -34,6 +34,8 @@ class Graph {
   [[nodiscard]] std::uint64_t vertices() const { return vertices_; }
   /// Distinct arcs: an undirected edge counts twice, unless it is a loop.
   [[nodiscard]] std::uint64_t edges() const { return edges_; }
+  /// Weighted arcs that the input had besides those, counted alike. Only an export reads them.
+  [[nodiscard]] std::uint64_t repeats() const;
   [[nodiscard]] bool directed() const { return directed_; }
   [[nodiscard]] bool weighted() const;
   /// Whether the vertices have names in place of numbers.

@@ -12,17 +12,25 @@
 
 namespace pmgpu {
 
+/// What becomes of a weighted edge that is given more than once.
+enum class Repeats : std::uint8_t {
+  keep,    ///< algorithms see the lightest, and export_graph writes them all
+  add_up,  ///< as the entries of a sparse matrix do, in each direction by itself
+};
+
 struct GraphWriterOptions {
   bool directed = true;
   /// For edges being sorted; more of them spill to `temp_dir`. 0 is half of what is available.
   std::uint64_t host_memory = 0;
-  /// Empty is the system's temporary folder.
+  /// Empty is the system's temporary folder, or /var/tmp if that is memory.
   std::filesystem::path temp_dir;
   Progress progress;
+  Repeats repeats = Repeats::keep;
 };
 
-/// Collects edges, in any order and any number, and stores them as a graph. Duplicates merge and
-/// keep their smallest weight; loops stay. One thread at a time may use it.
+/// Collects edges, in any order and any number, and stores them as a graph. Loops stay, and
+/// duplicates without weights merge. An undirected edge that is given once from each end, with one
+/// weight, is one edge. One thread at a time may use it.
 class GraphWriter {
  public:
   explicit GraphWriter(const GraphWriterOptions& options = {});

@@ -23,6 +23,7 @@ void bind_stored_graph(nb::module_& module) {
           WithoutGil())
       .def_prop_ro("vertices", [](const Self& self) { return self->vertices(); })
       .def_prop_ro("edges", [](const Self& self) { return self->edges(); })
+      .def_prop_ro("repeats", [](const Self& self) { return self->repeats(); })
       .def_prop_ro("directed", [](const Self& self) { return self->directed(); })
       .def_prop_ro("weighted", [](const Self& self) { return self->weighted(); })
       .def_prop_ro("named", [](const Self& self) { return self->named(); })

@@ -69,6 +69,8 @@ class Graph(Stored[_native.Graph]):
         self.vertices = self._stored.vertices
         self.edges = self._stored.edges
         """Distinct arcs: an undirected edge counts twice, unless it is a loop."""
+        self.repeats = self._stored.repeats
+        """Weighted arcs that the input had besides those. Only an export reads them."""
         self.directed = self._stored.directed
         self.weighted = self._stored.weighted
         self.named = self._stored.named

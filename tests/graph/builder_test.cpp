@@ -213,10 +213,10 @@ TEST_F(BuilderTest, RefusesEdgesThatDoNotAddUp) {
   writer.write(tx, "g");
   EXPECT_FAILS(invalid_argument, "has written", writer.write(tx, "h"));
   tx.create_group("table", "table", 1);
-  tx.create_group("future", "graph", 2);
+  tx.create_group("future", "graph", 3);
   tx.commit();
   EXPECT_FAILS(wrong_type, "not a graph", Graph(ns_, "table"));
-  EXPECT_FAILS(unsupported_format, "layout version 2", Graph(ns_, "future"));
+  EXPECT_FAILS(unsupported_format, "layout version 3", Graph(ns_, "future"));
 }
 
 TEST(Import, AKillOrCancelAtAnyStageLeavesTheNamespaceAsItWas) {
