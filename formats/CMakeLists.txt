@@ -7,5 +7,6 @@ pmgpu_add_layer(formats
           line_reader.cpp matrix_market.cpp metis.cpp npy.cpp numbered_edges.cpp python_literal.cpp
           records.cpp safetensors.cpp tabular_edges.cpp text_output.cpp vertex_list.cpp
           vertex_values.cpp
+          comment_header.cpp comment_marks.cpp edge_sample.cpp
   USES graph table
   LIBRARIES nlohmann_json::nlohmann_json PkgConfig::isal PkgConfig::zstd)

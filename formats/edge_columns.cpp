@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <initializer_list>
+#include <regex>
 #include <string>
 #include <vector>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "formats/edge_attributes.hpp"
 #include "formats/fields.hpp"
 
 namespace pmgpu::detail {
@@ -64,6 +66,14 @@ std::string_view field_at(std::span<const std::string_view> fields, std::size_t 
   return column < fields.size() ? fields[column] : std::string_view();
 }
 
+/// A number with a currency, a unit or marks for its thousands: meant as a weight, and not read.
+bool is_dressed_number(std::string_view field) {
+  static const std::regex kDressed(
+      R"(\(?[-+]?(−|\$|€|£|¥) ?-?[\d.,' ]*\d\)?|-?[\d.,' ]*\d( | )?(%|\$|€|£|¥|[kc]?m|mi|k?g|m?s|min|h))"
+      R"(|-?\d{1,3}((,|'|’| | | )\d{3})+([.,]\d+)?|-?\d{1,3}(\.\d{3})+,\d+)");
+  return field.size() <= 40 && std::regex_match(field.begin(), field.end(), kDressed);
+}
+
 }  // namespace
 
 std::pair<std::string_view, std::string_view> EdgeColumns::ends_in(
@@ -78,14 +88,16 @@ std::pair<std::string_view, std::string_view> EdgeColumns::ends_in(
 std::optional<double> EdgeColumns::weight_in(std::span<const std::string_view> fields,
                                              char separator, const LineReader& lines) const {
   if (!weight) {
-    if (!unused_weight || !parse_number(field_at(fields, *unused_weight), separator)) return {};
+    if (!unused_weight ||
+        !parse_number(without_number_type(field_at(fields, *unused_weight)), separator))
+      return {};
     lines.refuse(
         fmt::format("column {} holds a weight here, but not on the first edge's line; "
                     "add it there, or pass --weight-column none",
                     *unused_weight + 1));
   }
   const std::string_view text = field_at(fields, *weight);
-  const auto number = parse_number(text, separator);
+  const auto number = parse_number(without_number_type(text), separator);
   if (number && std::isfinite(*number)) return number;
   lines.refuse(fmt::format(
       "the weight in column {} is {}; write it like 1234.5, or pass --weight-column none",
@@ -126,6 +138,12 @@ std::optional<EdgeColumns> find_paired_ends(Header header) {
   return std::nullopt;
 }
 
+std::optional<std::size_t> find_named_weight(Header header) {
+  const auto named =
+      columns_like(header, {"weight", "weights", "weightfloat", "weightint", "weightdouble"});
+  return named.empty() ? std::nullopt : std::optional(named[0]);
+}
+
 EdgeColumns choose_ends(Header header, const GraphImportOptions& options) {
   if (!options.source_column.empty() || !options.target_column.empty()) {
     const EdgeColumns named{
@@ -149,10 +167,8 @@ EdgeColumns choose_columns(Header header, std::span<const std::string_view> firs
   if (options.weight_column == "none") return columns;
   if (!options.weight_column.empty()) {
     columns.weight = find_column(header, options.weight_column, "weight");
-  } else if (const auto named = columns_like(
-                 header, {"weight", "weights", "weightfloat", "weightint", "weightdouble"});
-             !named.empty()) {
-    columns.weight = named[0];
+  } else {
+    columns.weight = find_named_weight(header);
   }
   if (columns.weight == columns.source || columns.weight == columns.target) {
     fail(Errc::bad_input, "the weight column cannot be column {}, which holds vertex ids",
@@ -161,7 +177,8 @@ EdgeColumns choose_columns(Header header, std::span<const std::string_view> firs
   if (columns.weight) return columns;
   const std::size_t next = std::max(columns.source, columns.target) + 1;
   // ';' makes any decimal comma count as a number here; reading it may still find it ambiguous.
-  const bool numeric = next < first_edge.size() && parse_number(first_edge[next], ';');
+  const std::string_view field = without_number_type(field_at(first_edge, next));
+  const bool numeric = parse_number(field, ';') || is_dressed_number(field);
   (numeric ? columns.weight : columns.unused_weight) = next;
   columns.weight_is_guessed = numeric;
   return columns;

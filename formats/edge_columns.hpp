@@ -40,6 +40,7 @@ bool heads_row_numbers(std::string_view name);
 std::optional<EdgeColumns> find_named_ends(std::span<const std::string_view> header);
 /// Like "protein1" and "protein2", or "u" and "v", which could also be vertices.
 std::optional<EdgeColumns> find_paired_ends(std::span<const std::string_view> header);
+std::optional<std::size_t> find_named_weight(std::span<const std::string_view> header);
 
 /// The header may have no fields.
 EdgeColumns choose_ends(std::span<const std::string_view> header,

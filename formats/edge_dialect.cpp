@@ -1,96 +1,20 @@
 #include "formats/edge_dialect.hpp"
 
 #include <algorithm>
-#include <map>
 #include <span>
 
 #include "base/text.hpp"
-#include "formats/cells.hpp"
-#include "formats/edge_attributes.hpp"
+#include "formats/comment_header.hpp"
 #include "formats/edge_columns.hpp"
+#include "formats/edge_sample.hpp"
 #include "formats/fields.hpp"
 #include "formats/graph_input.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
-struct Row {
-  std::uint64_t line = 0;
-  std::vector<std::string> cells;  ///< but for empty ones at the end
-  bool starts_quoted = false;
-
-  [[nodiscard]] std::string_view at(std::size_t column) const {
-    return column < cells.size() ? cells[column] : std::string_view();
-  }
-  [[nodiscard]] std::vector<std::string_view> views() const { return {cells.begin(), cells.end()}; }
-};
+using Row = SampleRow;
 using Rows = std::span<const Row>;
-
-std::vector<Row> rows_of(const std::vector<std::string_view>& lines, char separator) {
-  std::vector<Row> rows;
-  Cells cells;
-  EdgeAttributes attributes;
-  for (std::size_t at = 0; at < lines.size(); ++at) {
-    if (comment_among_names(lines[at], separator)) continue;
-    cells.split(attributes.simplify(lines[at]), separator);
-    const auto filled = std::span(cells.fields()).first(filled_count(cells.fields()));
-    if (!filled.empty())
-      rows.push_back({at + 1, {filled.begin(), filled.end()}, lines[at].starts_with('"')});
-  }
-  return rows;
-}
-
-/// The commonest number of cells; of equals, the one that comes last.
-std::size_t usual_width(Rows rows) {
-  std::map<std::size_t, std::size_t> counts;
-  std::size_t usual = 0;
-  for (const Row& row : rows) {
-    const std::size_t count = ++counts[row.cells.size()];
-    if (count >= counts[usual]) usual = row.cells.size();
-  }
-  return usual;
-}
-
-/// What stands between quotes separates nothing, whichever the separator is.
-std::string without_quoted_marks(std::string_view line) {
-  const auto is_mark = [](char c) {
-    return std::string_view(" \t,;|").find(c) != std::string::npos;
-  };
-  std::string masked(line);
-  bool is_quoted = false;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    if (line[at] == '"') {
-      is_quoted = !is_quoted && (at == 0 || is_mark(line[at - 1]) || line[at - 1] == '"');
-    } else if (is_quoted && is_mark(line[at])) {
-      masked[at] = '_';
-    }
-  }
-  return masked;
-}
-
-char find_separator(const std::vector<std::string_view>& sample) {
-  std::vector<std::string> masked(sample.size());
-  std::ranges::transform(sample, masked.begin(), without_quoted_marks);
-  const std::vector<std::string_view> lines(masked.begin(), masked.end());
-  const auto splits = [](const Row& row) { return row.cells.size() >= 2; };
-  const std::vector<Row> words = rows_of(lines, kBlanks);
-  const auto is_two_names = [&, width = usual_width(words)](const Row& row) {
-    return row.cells.size() == width && width >= 2 && !row.cells[0].ends_with('|') &&
-           !row.cells[1].starts_with('|');
-  };
-  for (const char separator : {'\t', ';', ',', '|'}) {
-    const std::vector<Row> rows = rows_of(lines, separator);
-    // Names such as gi|4504 have bars of their own, and typed files mix tabs with spaces.
-    const bool may_be_blanks =
-        separator == '|' || (separator == '\t' && std::ranges::any_of(rows, [](const Row& row) {
-                               return row.at(1).empty();
-                             }));
-    if (may_be_blanks && std::ranges::all_of(words, is_two_names)) continue;
-    const auto split_rows = static_cast<std::size_t>(std::ranges::count_if(rows, splits));
-    if (split_rows > 0 && 2 * split_rows >= rows.size()) return separator;
-  }
-  return kBlanks;
-}
 
 bool is_numeric(std::string_view cell) {
   // A bad cell such as #N/A among numbers is an error, and no sign of names.
@@ -133,7 +57,8 @@ bool is_header(const Row& row, Rows below, char separator) {
   if (lacks_name_of_row_numbers(row, below, separator)) return true;
   // Only a title has "from" and "to" among other words.
   const bool fits = below.empty() || separator != kBlanks || row.cells.size() == usual_width(below);
-  if (const auto ends = find_named_ends(row.views())) return fits;
+  if (find_named_ends(row.views()))
+    return fits && (separator != kBlanks || !is_title_in_prose(row.views()));
   if (below.empty() || row.cells.size() != below[0].cells.size()) return false;
   if (row.cells[0].empty() && row.cells.size() > 2) return true;
   if (recurs(row, below)) return false;
@@ -192,45 +117,91 @@ bool has_names(Rows rows, const EdgeColumns& ends) {
   return names > numbers || (names > kMostTitles && 10 * names >= numbers);
 }
 
-/// The comment just above the first edge, if it is as wide as that.
-std::vector<std::string> header_in_comment(const std::vector<std::string_view>& lines,
-                                           const Row& first_edge, char separator) {
-  if (first_edge.line < 2 || first_edge.cells.size() < 3) return {};
-  const auto comment = comment_among_names(lines[first_edge.line - 2], separator);
-  const std::vector<Row> rows = rows_of({comment.value_or("")}, separator);
-  const bool fits =
-      !rows.empty() && rows[0].cells.size() == first_edge.cells.size() && separator != kBlanks;
-  return fits ? rows[0].cells : std::vector<std::string>();
+/// The first lines, as they read with one choice of comments.
+struct Layout {
+  Layout(const LineReader& lines, const GraphImportOptions& options, const CommentMarks& comments) {
+    const std::vector<std::string_view> sample = lines.first_lines();
+    const char separator =
+        options.separator ? *options.separator : find_edge_separator(sample, comments);
+    dialect.separator = separator;
+    edges = sample_rows(sample, separator, comments);
+    const auto [headings, has_header] = find_headings(edges, separator, options.header);
+    if (headings > 0) dialect.first_edge_line = edges[headings - 1].line + 1;
+    if (has_header && headings > 0) {
+      dialect.header = edges[headings - 1].cells;
+      if (lacks_name_of_row_numbers(edges[headings - 1], Rows(edges).subspan(headings), separator))
+        dialect.header.insert(dialect.header.begin(), "");
+    }
+    edges.erase(edges.begin(), edges.begin() + static_cast<std::ptrdiff_t>(headings));
+    if (!edges.empty()) dialect.first_edge = edges[0].cells;
+    if (!has_header && !edges.empty() && edges[0].line > 1) {
+      const std::uint64_t above = edges[0].line - 1;
+      const std::string text(comments.comment_in(sample[above - 1], separator).value_or(""));
+      dialect.header =
+          header_in_comment({above, text}, separator, edges[0].cells.size(), options, lines);
+    }
+  }
+
+  [[nodiscard]] EdgeColumns ends(const GraphImportOptions& options) const {
+    return choose_ends(std::vector<std::string_view>(dialect.header.begin(), dialect.header.end()),
+                       options);
+  }
+
+  EdgeDialect dialect;
+  std::vector<Row> edges;
+};
+
+/// Allows the marks that vertices have in other places than a line's start, where no comment is.
+/// `all` takes no line for a comment that could hold names, and `plain` takes every such line.
+void find_marks_of_names(const Layout& all, const Layout& plain, const GraphImportOptions& options,
+                         CommentMarks& comments) {
+  const EdgeColumns ends = all.ends(options);
+  const std::size_t later = std::max(ends.source, ends.target);
+  const std::size_t width = usual_width(all.edges);
+  for (const char mark : {'#', '%', '/'}) {
+    std::size_t signs = plain.edges.empty() ? 1 : 0;
+    for (const Row& row : all.edges) {
+      if (row.cells.size() != width || CommentMarks::mark_of_name(row.at(later)) != mark) continue;
+      // One line like "#nodes #edges" proves nothing.
+      signs += CommentMarks::mark_of_name(row.at(0)) == 0 ? 2 : 1;
+    }
+    if (signs >= 2) comments.allow_in_names(mark);
+  }
+}
+
+Layout find_layout(const LineReader& lines, const GraphImportOptions& options,
+                   CommentMarks& comments) {
+  Layout plain(lines, options, comments);
+  const bool has_numbers =
+      options.ids == IdKind::integer || (options.ids == IdKind::automatic && !plain.edges.empty() &&
+                                         !has_names(plain.edges, plain.ends(options)));
+  if (comments.are_given() || has_numbers) return plain;
+  CommentMarks fewest = comments;
+  for (const char mark : {'#', '%', '/'}) fewest.allow_in_names(mark);
+  Layout all(lines, options, fewest);
+  find_marks_of_names(all, plain, options, comments);
+  Layout settled(lines, options, comments);
+  // With no other edges to go by, the reader needs those in doubt to say so.
+  if (settled.edges.empty() && !all.edges.empty()) return all;
+  return settled;
 }
 
 }  // namespace
 
 std::optional<EdgeDialect> find_edge_dialect(const LineReader& lines,
-                                             const GraphImportOptions& options) {
-  const std::vector<std::string_view> sample = lines.first_lines();
-  EdgeDialect dialect{.separator = options.separator ? *options.separator : find_separator(sample)};
-  const std::vector<Row> rows = rows_of(sample, dialect.separator);
-  const auto [headings, has_header] = find_headings(rows, dialect.separator, options.header);
-  if (headings > 0) dialect.first_edge_line = rows[headings - 1].line + 1;
-  const Rows edges = Rows(rows).subspan(headings);
-  if (has_header && headings > 0) {
-    dialect.header = rows[headings - 1].cells;
-    if (lacks_name_of_row_numbers(rows[headings - 1], edges, dialect.separator)) {
-      dialect.header.insert(dialect.header.begin(), "");
-    }
-  } else if (!edges.empty()) {
-    dialect.header = header_in_comment(sample, edges[0], dialect.separator);
-  }
-
-  const std::vector<std::string_view> header(dialect.header.begin(), dialect.header.end());
-  const EdgeColumns ends = choose_ends(header, options);
+                                             const GraphImportOptions& options,
+                                             CommentMarks& comments) {
+  const Layout layout = find_layout(lines, options, comments);
+  EdgeDialect dialect = layout.dialect;
+  const Rows edges = layout.edges;
+  const EdgeColumns ends = layout.ends(options);
   if (options.ids == IdKind::integer ||
       (options.ids == IdKind::automatic && !has_names(edges, ends))) {
     dialect.ids = IdKind::integer;
     return std::max(ends.source, ends.target) > 1 ? std::optional(dialect) : std::nullopt;
   }
-  dialect.first_edge_is_odd =
-      header.empty() && !options.header && edges.size() > 2 && !recurs(edges[0], edges.subspan(1));
+  dialect.first_edge_is_odd = dialect.header.empty() && !options.header && edges.size() > 2 &&
+                              !recurs(edges[0], edges.subspan(1));
   return dialect;
 }
 

@@ -7,6 +7,7 @@
 
 #include <pmgpu/graph_import.hpp>
 
+#include "formats/comment_marks.hpp"
 #include "formats/line_reader.hpp"
 
 namespace pmgpu::detail {
@@ -19,12 +20,15 @@ struct EdgeDialect {
   /// The lines above it that are no comments are titles, or the header.
   std::uint64_t first_edge_line = 1;
   std::vector<std::string> header;
+  std::vector<std::string> first_edge;
   /// The first edge is like no other, and may be a header after all.
   bool first_edge_is_odd = false;
 };
 
 /// From the first lines, none of which it consumes. Empty if the lines start with two integer ids.
+/// `comments` learns which of its marks start names.
 std::optional<EdgeDialect> find_edge_dialect(const LineReader& lines,
-                                             const GraphImportOptions& options);
+                                             const GraphImportOptions& options,
+                                             CommentMarks& comments);
 
 }  // namespace pmgpu::detail

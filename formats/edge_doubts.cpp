@@ -79,7 +79,18 @@ void EdgeDoubts::look_at_weight(std::string_view weight) {
   }
 }
 
+void EdgeDoubts::require_one_spelling(std::string_view digits) {
+  const std::string id = decimal_id(digits).value_or(std::string(digits));
+  const std::string& first = spellings_.try_emplace(id, digits).first->second;
+  if (first == digits) return;
+  input_.lines().refuse(fmt::format(
+      "{} and {} are one number; pass --ids integer if they are one vertex too, or else "
+      "--ids text",
+      quote(first), quote(digits)));
+}
+
 void EdgeDoubts::look_at_vertex(std::string_view vertex, IdKind ids) {
+  if (ids == IdKind::integer && is_all_digits(vertex)) require_one_spelling(vertex);
   if (ids == IdKind::text) {
     if (vertex == "NA" || vertex == "NaN" || vertex == "NULL") {
       doubt(missing,

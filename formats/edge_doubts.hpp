@@ -2,7 +2,9 @@
 
 #include <bitset>
 #include <cstdint>
+#include <map>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "formats/edge_columns.hpp"
@@ -10,7 +12,8 @@
 
 namespace pmgpu::detail {
 
-/// Warns, once for each kind, where the first edges of a list could be meant another way.
+/// Warns, once for each kind, where the first edges of a list could be meant another way. It
+/// refuses them where two vertices would become one.
 class EdgeDoubts {
  public:
   using Fields = std::span<const std::string_view>;
@@ -28,11 +31,13 @@ class EdgeDoubts {
   void doubt(Kind kind, std::string_view message);
   void look_at_width(std::size_t fields);
   void look_at_weight(std::string_view weight);
+  void require_one_spelling(std::string_view digits);
   void look_at_vertex(std::string_view vertex, IdKind ids);
 
   GraphInput& input_;
   std::size_t header_width_ = 0;
   std::size_t first_width_ = 0;
+  std::map<std::string, std::string> spellings_;  ///< of the ids so far
   std::bitset<kinds> doubted_;
 };
 

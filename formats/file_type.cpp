@@ -79,7 +79,6 @@ std::optional<std::string_view> other_type_by_content(std::string_view start) {
   for (const auto& [prefix, type] : kStarts) {
     if (start.starts_with(prefix)) return type;
   }
-  if (start.find('\0') != start.npos) return "binary, or UTF-16 without a byte-order mark";
   return std::nullopt;
 }
 

@@ -17,7 +17,8 @@ using namespace detail;
 namespace {
 
 void read_edge_list(GraphInput& input) {
-  const auto dialect = find_edge_dialect(input.lines(), input.options());
+  if (read_if_matrix_market(input)) return;
+  const auto dialect = find_edge_dialect(input.lines(), input.options(), input.comments());
   dialect ? read_tabular_edges(input, *dialect) : read_numbered_edges(input);
 }
 

@@ -100,8 +100,13 @@ void GraphInput::skip_title(std::string_view text, std::string_view wanted) {
   warn(lines_.number(), fmt::format("skipped {} as a title or header", quote(text)));
 }
 
-std::string_view GraphInput::without_attributes(std::string_view line) {
-  line = attributes_.simplify(line);
+std::string_view GraphInput::without_attributes(std::string_view line, char separator) {
+  line = attributes_.simplify(line, separator);
+  if (const auto& weight = attributes_.bad_weight(); weight && wants_weights()) {
+    lines_.refuse(fmt::format(
+        "the weight is {}, not a plain number; write it like 1234.5, or pass --weight-column none",
+        quote(*weight)));
+  }
   if (attributes_.had_too_many_words()) {
     lines_.refuse(
         "blanks stand both between its names and in them; write the file with another delimiter");

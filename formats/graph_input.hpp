@@ -10,6 +10,7 @@
 
 #include <pmgpu/graph_import.hpp>
 
+#include "formats/comment_marks.hpp"
 #include "formats/edge_attributes.hpp"
 #include "formats/line_reader.hpp"
 #include "graph/name_map.hpp"
@@ -29,10 +30,14 @@ std::string id_in(const LineReader& lines, std::string_view field);
 class GraphInput {
  public:
   GraphInput(const std::filesystem::path& file, GraphImportOptions options)
-      : lines_(file), options_(std::move(options)) {}
+      : lines_(file, options.encoding),
+        options_(std::move(options)),
+        comments_(options_.comments) {}
 
   [[nodiscard]] LineReader& lines() { return lines_; }
   [[nodiscard]] const GraphImportOptions& options() const { return options_; }
+  /// Those of the edges, and so of a vertex file.
+  [[nodiscard]] CommentMarks& comments() { return comments_; }
   [[nodiscard]] bool wants_weights() const { return options_.weight_column != "none"; }
 
   /// Both before the first edge.
@@ -58,8 +63,8 @@ class GraphInput {
   /// Warns of the current line, and refuses it if there have been too many. `wanted` says what
   /// was looked for.
   void skip_title(std::string_view text, std::string_view wanted);
-  /// An edge list's line, without NetworkX's dictionary.
-  std::string_view without_attributes(std::string_view line);
+  /// An edge list's line, as EdgeAttributes simplifies it.
+  std::string_view without_attributes(std::string_view line, char separator = 0);
   /// Notes a comment or a cell that calls the graph undirected.
   void read_comment(std::string_view comment);
 
@@ -73,6 +78,7 @@ class GraphInput {
 
   LineReader lines_;
   GraphImportOptions options_;
+  CommentMarks comments_;
   EdgeAttributes attributes_;
   std::optional<GraphWriter> writer_;
   std::vector<std::string> warnings_;

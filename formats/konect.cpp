@@ -24,6 +24,7 @@ void read_konect(GraphInput& input) {
            "and pass --format edgelist",
            quote(lines.name()));
     }
+    if (comments == 1 && !fields.empty() && fields[0] == "sym") input.make_undirected();
     if (comments < 2) continue;
     if (filled_count(fields) == 3 && parse_integer(fields[2])) declared = parse_integer(fields[0]);
     break;

@@ -24,8 +24,8 @@ std::size_t end_of_line(std::string_view text, std::size_t at) {
 
 }  // namespace
 
-LineReader::LineReader(const std::filesystem::path& path)
-    : file_(std::make_shared<FileStream>(path)), text_(as_utf8(decompressed(file_))) {}
+LineReader::LineReader(const std::filesystem::path& path, const std::string& encoding)
+    : file_(std::make_shared<FileStream>(path)), text_(as_utf8(decompressed(file_), encoding)) {}
 
 std::vector<std::string_view> LineReader::first_lines() const {
   std::string_view rest = start();

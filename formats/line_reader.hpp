@@ -15,7 +15,8 @@ namespace pmgpu::detail {
 /// The lines of a text file, however it is compressed, encoded or ended.
 class LineReader {
  public:
-  explicit LineReader(const std::filesystem::path& path);
+  /// `encoding` is as as_utf8() takes it.
+  LineReader(const std::filesystem::path& path, const std::string& encoding);
 
   [[nodiscard]] const std::string& name() const { return text_->name(); }
   [[nodiscard]] const FileStream& file() const { return *file_; }

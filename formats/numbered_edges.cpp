@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/cells.hpp"
+#include "formats/comment_header.hpp"
 #include "formats/edge_columns.hpp"
 #include "formats/edge_doubts.hpp"
 #include "formats/fields.hpp"
@@ -40,9 +41,10 @@ class NumberedEdgeReader {
   }
 
   void take_line(std::string_view line) {
-    if (const auto comment = comment_in(line)) {
+    if (const auto comment = comment_in(line);
+        comment && input_.comments().starts_a_comment(line)) {
       input_.read_comment(*comment);
-      last_comment_ = *comment;
+      if (!found_edge_) last_comment_ = {lines_.number(), std::string(*comment)};
       return;
     }
     line = input_.without_attributes(line);
@@ -108,14 +110,24 @@ class NumberedEdgeReader {
     }
   }
 
-  void settle_columns() {
-    refuse_headings_like_edges();
+  [[nodiscard]] std::vector<std::string> header_in_heading() const {
     std::vector<std::string_view> header;
-    split(headings_.empty() ? last_comment_ : headings_.back().text, separator_, header);
+    split(headings_.back().text, separator_, header);
     // A title or a sentence is no header.
     const bool fits =
         header.size() == fields_.size() || filled_count(header) == filled_count(fields_);
-    if (!fits && (separator_ == kBlanks || !find_named_ends(header))) header.clear();
+    const bool is_header = separator_ == kBlanks ? fits && !is_title_in_prose(header)
+                                                 : fits || find_named_ends(header);
+    return {header.begin(), is_header ? header.end() : header.begin()};
+  }
+
+  void settle_columns() {
+    refuse_headings_like_edges();
+    const std::vector<std::string> names =
+        headings_.empty() ? header_in_comment(last_comment_, separator_, filled_count(fields_),
+                                              input_.options(), lines_)
+                          : header_in_heading();
+    const std::vector<std::string_view> header(names.begin(), names.end());
     columns_ = choose_columns(header, fields_, input_.options());
     doubts_.look_at_columns(columns_, header, fields_);
     is_plain_ = columns_.source == 0 && columns_.target == 1 && columns_.weight.value_or(2) == 2;
@@ -132,7 +144,7 @@ class NumberedEdgeReader {
   LineReader& lines_;
   EdgeDoubts doubts_{input_};
   std::vector<Heading> headings_;
-  std::string last_comment_;
+  Comment last_comment_;
   bool found_edge_ = false;
   EdgeColumns columns_;
   bool is_plain_ = false;  ///< whether parse_plain_edge() has the same columns

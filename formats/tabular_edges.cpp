@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/cells.hpp"
+#include "formats/edge_attributes.hpp"
 #include "formats/edge_columns.hpp"
 #include "formats/edge_dialect.hpp"
 #include "formats/edge_doubts.hpp"
@@ -23,11 +24,13 @@ class TabularEdgeReader {
   void read() {
     while (const auto line = lines_.next()) {
       if (is_plain_ && !doubts_.is_looking() && take_plain_edge(*line)) continue;
-      if (const auto comment = comment_among_names(*line, dialect_.separator)) {
+      if (const auto comment = input_.comments().comment_in(*line, dialect_.separator)) {
         take_comment(*line, *comment);
       } else if (lines_.number() >= dialect_.first_edge_line) {
-        cells_.split_whole(input_.without_attributes(*line), dialect_.separator, lines_);
-        take_cells();
+        const bool has_quotes = line->find('"') != line->npos;
+        cells_.split_whole(input_.without_attributes(*line, dialect_.separator), dialect_.separator,
+                           lines_);
+        take_cells(has_quotes);
       } else if (!cells_.split(*line, dialect_.separator) || filled_count(cells_.fields()) > 0) {
         input_.skip_title(*line, "no edge so far; an edge starts with two names");
       }
@@ -59,19 +62,50 @@ class TabularEdgeReader {
   // A hashtag looks just like a comment.
   void take_comment(std::string_view line, std::string_view comment) {
     input_.read_comment(comment);
-    if (warned_of_comment_ || dialect_.ids == IdKind::integer || !columns_ ||
-        !cells_.split(line, dialect_.separator)) {
-      return;
+    if (lines_.number() >= dialect_.first_edge_line &&
+        input_.comments().is_in_doubt(line, dialect_.separator) && is_like_the_edges(line)) {
+      CommentMarks::refuse_doubt(lines_, line, "an edge");
     }
-    if (width() != first_width_ || cells_.fields()[0].size() < 2 || trim(line)[1] == ' ') return;
-    warned_of_comment_ = true;
-    input_.warn(lines_.number(),
-                fmt::format("skipped {} and lines like it as comments; quote a name "
-                            "that starts so",
-                            quote(line)));
   }
 
-  void take_cells() {
+  bool is_like_the_edges(std::string_view line) {
+    const std::vector<std::string_view> first(dialect_.first_edge.begin(),
+                                              dialect_.first_edge.end());
+    EdgeAttributes attributes;
+    cells_.split(attributes.simplify(line, dialect_.separator), dialect_.separator);
+    const auto& fields = cells_.fields();
+    const bool may_end_early = dialect_.separator != kBlanks && width() <= header_.size();
+    if (!may_end_early && width() != (columns_ ? first_width_ : first.size())) return false;
+    const EdgeColumns columns =
+        columns_ ? *columns_ : choose_columns(header_, first, input_.options());
+    const auto is_vertex = [&](std::size_t column) {
+      return column < width() && (dialect_.ids != IdKind::integer || decimal_id(fields[column]));
+    };
+    return is_vertex(columns.source) && is_vertex(columns.target) &&
+           (!columns.weight ||
+            (*columns.weight < width() && parse_number(fields[*columns.weight], ';')));
+  }
+
+  /// As in `f(0, 1) f(1, 1)`, whose first two fields are halves of one name.
+  void refuse_split_brackets(const EdgeColumns& columns) const {
+    const auto& fields = cells_.fields();
+    const auto surplus = [](std::string_view field) {
+      const auto count = [&](char c) { return std::ranges::count(field, c); };
+      return count('(') + count('[') + count('{') - count(')') - count(']') - count('}');
+    };
+    for (std::size_t at = 0; at <= std::max(columns.source, columns.target); ++at) {
+      if (surplus(fields[at]) <= 0 || fields[at].ends_with('(')) continue;
+      const auto rest = std::span(fields).subspan(at + 1);
+      const auto end = std::ranges::find_if(rest, [&](auto field) { return surplus(field) < 0; });
+      if (end == rest.end()) continue;
+      lines_.refuse(fmt::format(
+          "a bracket opens in {} and closes in {}; quote a name that holds the separator, or "
+          "write the file with another one",
+          quote(fields[at]), quote(*end)));
+    }
+  }
+
+  void take_cells(bool has_quotes) {
     const auto& fields = cells_.fields();
     const auto filled = std::span(fields).first(filled_count(fields));
     // Files that were joined end to end repeat their header.
@@ -85,6 +119,7 @@ class TabularEdgeReader {
           "it has {} fields, and the first line has {}; quote a name that holds the separator",
           width(), dialect_.separator == kBlanks ? first_width_ : widest_));
     }
+    if (!has_quotes) refuse_split_brackets(columns);
     const std::optional<double> weight = columns.weight_in(fields, dialect_.separator, lines_);
     doubts_.look_at_edge(columns, fields, dialect_.separator, dialect_.ids);
     if (dialect_.ids == IdKind::integer) return input_.add_numbered(source, target, weight);
@@ -115,7 +150,6 @@ class TabularEdgeReader {
   std::size_t first_width_ = 0;
   std::size_t widest_ = 0;
   bool is_plain_ = false;  ///< whether parse_plain_named_edge() has the same columns
-  bool warned_of_comment_ = false;
 };
 
 }  // namespace

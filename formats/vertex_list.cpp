@@ -30,18 +30,18 @@ class VertexListReader {
  public:
   VertexListReader(const std::filesystem::path& file, GraphInput& input)
       : input_(input),
-        lines_(file),
+        lines_(file, input.options().encoding),
         has_names_(input.has_names() || input.options().ids == IdKind::text) {}
 
   void read() {
     const char separator = has_names_ ? separator_of_names(lines_) : kBlanks;
     for (bool is_first = true; const auto line = lines_.next();) {
       if (has_names_) {
-        if (!trim(*line).starts_with('"') && comment_in(*line)) continue;
+        if (is_comment_among_names(*line)) continue;
         cells_.split_whole(*line, separator, lines_);
         fields_ = cells_.fields();
       } else {
-        if (comment_in(*line)) continue;
+        if (comment_in(*line) && input_.comments().starts_a_comment(*line)) continue;
         split_any(*line, fields_);
       }
       if (filled_count(fields_) == 0) continue;
@@ -50,6 +50,12 @@ class VertexListReader {
   }
 
  private:
+  [[nodiscard]] bool is_comment_among_names(std::string_view line) const {
+    if (!input_.comments().comment_in(line, std::nullopt)) return false;
+    if (!input_.comments().is_in_doubt(line, std::nullopt)) return true;
+    CommentMarks::refuse_doubt(lines_, line, "a vertex");
+  }
+
   bool take_header(std::string_view line) {
     if (heads_row_numbers(fields_[0]) && fields_.size() > 1) {
       column_ = 1;

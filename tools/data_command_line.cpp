@@ -40,6 +40,10 @@ void add_graph_file_flags(CLI::App& command, GraphImportOptions& import) {
       .add_option("--weight-column", import.weight_column,
                   "Counted from 1 (default: the third, if numeric)")
       ->type_name("N|NAME|none");
+  command
+      .add_option("--comments", import.comments,
+                  "What starts a comment: some of #, % and // (default: told from the names)")
+      ->type_name("MARKS|none");
 }
 
 void take_column_type(const std::string& text, CsvOptions& csv) {
@@ -79,10 +83,6 @@ void add_table_file_flags(CLI::App& command, Arguments& args) {
               {"mdy", DateOrder::mdy},
               {"ymd", DateOrder::ymd}},
              "How to read 01/02/03");
-  command
-      .add_option("--encoding", csv.encoding,
-                  "As iconv names it (default: UTF-8, UTF-16 or Windows-1252)")
-      ->type_name("ENCODING");
   add_number(command, "--skip-rows", csv.skip_rows, {0, std::numeric_limits<std::uint32_t>::max()},
              "Lines above the header (default: those that look like a title)");
   command.add_flag("--keep-empty-rows", csv.keep_empty_rows,
@@ -117,6 +117,10 @@ void add_import(CLI::App& app, Arguments& args) {
               {"bar", '|'},
               {"none", '\0'}},
              "What stands between cells; none is for a table of one column");
+  command
+      .add_option("--encoding", args.import.encoding,
+                  "Of text, as iconv names it (default: UTF-8, or what a byte-order mark says)")
+      ->type_name("ENCODING");
   add_size(command, "--host-memory", args.import.writer.host_memory,
            "Memory for sorting and encoding (default: half of what is available)");
   add_graph_file_flags(command, args.import);

@@ -165,6 +165,7 @@ Report import_table(const Arguments& args, const Console& console, Destination& 
   CsvOptions options = args.csv;
   options.header = args.import.header;
   options.separator = args.import.separator;
+  options.encoding = args.import.encoding;
   options.like = destination.table_to_extend();
   options.temp_dir = destination.temp_dir();
   options.progress = console.progress;
@@ -247,6 +248,10 @@ Report run_import(const Arguments& args, const Console& console) {
          "{0} is for {1}s, and {2} would be read as {3}s are; pass --as {1} if it holds one", flag,
          kKinds[static_cast<std::size_t>(served)], quote(args.file),
          kKinds[static_cast<std::size_t>(kind)]);
+  }
+  if (!args.import.encoding.empty() &&
+      (kind == ObjectKind::array || is_columnar_file(args.file, args.import.format))) {
+    fail(Errc::invalid_argument, "--encoding is for text, and {} is none", quote(args.file));
   }
   Destination destination(args, console);
   if (kind == ObjectKind::graph) return import_graph(args, console, destination);

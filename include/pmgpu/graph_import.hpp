@@ -36,6 +36,11 @@ struct GraphImportOptions {
   std::optional<char> separator;
   /// A format that says the graph is undirected overrides `directed`.
   GraphWriterOptions writer;
+  /// What starts a comment in an edge list or a vertex file: some of "#", "%" and "//", or "none".
+  /// Empty is all three, but for those that the first lines have at the start of names.
+  std::string comments;
+  /// Of both files, as iconv names it. Empty is UTF-8; a byte-order mark overrides either.
+  std::string encoding;
 };
 
 struct ImportedGraph {

@@ -66,6 +66,8 @@ Warnings import_graph_file(const Owned<ImportTarget>& target, const FilePath& fi
   keywords.take("source_column", options.source_column);
   keywords.take("target_column", options.target_column);
   keywords.take("weight_column", options.weight_column);
+  keywords.take("comments", options.comments);
+  keywords.take("encoding", options.encoding);
   keywords.take("header", options.header);
   keywords.take("separator", options.separator);
   keywords.take_choice(

@@ -44,6 +44,32 @@ TEST_F(DeclaredGraphTest, MatrixMarket) {
        {"2 2 1\n1 2 1\n", "no %%MatrixMarket banner"}});
 }
 
+TEST_F(DeclaredGraphTest, MatrixEntriesAddUp) {
+  EXPECT_EQ(read(matrix("real general", "4 4 3\n1 2 2\n2 4 7\n1 2 3\n")), one_way_);
+  EXPECT_EQ(read(matrix("real symmetric", "4 4 4\n2 1 2\n1 2 3\n4 2 9\n4 2 -2\n")), both_ways_);
+  EXPECT_EQ(read(matrix("integer symmetric", "1 1 2\n1 1 200\n1 1 100\n")).at(1).at(1), 300);
+  EXPECT_EQ(read(matrix("real skew-symmetric", "2 2 3\n2 1 4\n2 2 9\n2 1 1\n")),
+            (Adjacency{{1, {{2, -5}}}, {2, {{1, 5}, {2, 9}}}}));
+}
+
+TEST_F(DeclaredGraphTest, MatrixMarketAsOtherProgramsWriteIt) {
+  EXPECT_EQ(read(matrix("unsigned-integer general", "%\n4 4 2\n1 2 5\n2 4 7\n")), one_way_);
+  for (const char* format : {"", "edgelist"}) {
+    EXPECT_EQ(read(matrix("pattern symmetric", "%4 4 2\n2 1\n4 2\n"), {.format = format}),
+              unweighted_);
+    for (const char* size : {"% 4 4 2\n", "%%4 4 2\n% a\n", "%4 4 2\n4 4 2\n", "%9 9 9\n4 4 2\n"}) {
+      EXPECT_EQ(read(matrix("real general", size) + "1 2 5\n2 4 7\n", {.format = format}), one_way_)
+          << size;
+    }
+  }
+  EXPECT_EQ(read(matrix("integer general", "%2 2 2\n1 1 1\n1 2 7\n")),
+            (Adjacency{{1, {{1, 1}, {2, 7}}}, {2, {}}}));
+  const std::string no_size = matrix("pattern symmetric", "2 1\n");
+  EXPECT_FAILS(bad_input, "--format edgelist", read(no_size));
+  EXPECT_EQ(read(no_size, {.format = "edgelist"}), (Adjacency{{1, {{2, 0}}}, {2, {{1, 0}}}}));
+  EXPECT_FAILS(bad_input, "ends after 1", read(matrix("pattern general", "%4 4 2\n2 1\n")));
+}
+
 TEST_F(DeclaredGraphTest, Dimacs) {
   EXPECT_EQ(read("c roads\nc\np sp 4 3\na 1 2 9\nc x\n\na 2 4 7\na 1 2 5\n"), one_way_);
   EXPECT_EQ(read("p max 4 2\rn 1 s\rn 4 t\ra\t1\t2\t5\ra 2 4 7"), one_way_);
@@ -88,6 +114,7 @@ TEST_F(DeclaredGraphTest, Konect) {
   EXPECT_EQ(read("% asym posweighted\n% 2 4 4\n1 2  5 1100\n2 4  7 1200\n").at(2), one_way_.at(2));
   EXPECT_FAILS(bad_input, "line 2: the header declares 3 edges, but the file has 1",
                read("% asym unweighted\n% 3 2 2\n1 2\n"));
+  EXPECT_EQ(read("% sym posweighted\n% 2 3 3\n1 2 5\n2 4 7\n").at(2), both_ways_.at(2));
   EXPECT_FAILS(unsupported_format, "bipartite", read("% bip unweighted\n1 1\n"));
 }
 

@@ -88,6 +88,70 @@ TEST_F(EdgeListTest, FindsTheWeights) {
   EXPECT_FAILS(bad_input, "holds vertex ids", read(text, {.weight_column = "2"}));
 }
 
+TEST_F(EdgeListTest, ProseNamesNoColumns) {
+  const Adjacency expected{{10, {{20, 5}}}, {20, {{30, 6}}}, {30, {}}};
+  for (const std::string above :
+       {"# columns: source target weight", "# columns source target weight", "# weight in km",
+        "# weight means distance", "# from node to node", "# from source to target",
+        "# source to target weight", "# source -> target weight", "# roads with their weight",
+        "# the source and target", "% source, target and weight", "% 2 3 3", "# my road graph",
+        "% asym posweighted\n% 2 3 3"}) {
+    for (const char* edges : {"\n10 20 5\n20 30 6\n", "\n10 20 5 1999\n20 30 6 2000\n"}) {
+      EXPECT_EQ(read(above + edges), expected) << above;
+      EXPECT_EQ(warnings_, std::vector<std::string>()) << above;
+    }
+  }
+  EXPECT_EQ(read("columns: source target weight\n10 20 5 1999\n20 30 6 2000\n"), expected);
+  EXPECT_EQ(read("weight in km\n10 20 5\n20 30 6\n"), expected);
+  EXPECT_EQ(read("# weight, in km, rounded\n10,20,5\n20,30,6\n"), expected);
+}
+
+TEST_F(EdgeListTest, ACommentOfNamesAloneIsAHeader) {
+  const Adjacency expected{{10, {{20, 5}}}, {20, {}}};
+  for (const char* text :
+       {"# target source weight\n20 10 5\n", "# source target stars weight\n10 20 4 5\n",
+        "# id from to weight\n0 10 20 5\n", "# i j time weight\n10 20 1999 5\n",
+        "#road no,to,from,weight\n7,20,10,5\n"}) {
+    EXPECT_EQ(read(text), expected) << text;
+  }
+  EXPECT_EQ(read("# a b year km\n10 20 1999 5\n", {.weight_column = "km"}), expected);
+
+  const std::string unclear = "# road source target weight\n10 20 5 1999\n";
+  EXPECT_FAILS(bad_input, "line 1: the comment 'road source target weight' may", read(unclear));
+  EXPECT_EQ(read(unclear, {.header = false}), expected);
+  EXPECT_EQ(read(unclear, {.source_column = "source", .target_column = "target"}).at(20).at(5),
+            1999);
+}
+
+TEST_F(EdgeListTest, AWeightIsReadOrRefused) {
+  const Adjacency expected{{0, {{1, 4.5}}}, {1, {}}};
+  for (const char* text :
+       {"0 1 {'weight': np.float64(4.5)}", "0\t1\t{'weight': np.float32(4.5)} # a",
+        "0 1 {'weight': Decimal('4.5')} ", "0 1 {u'Weight': '4.5'}", "0 1 {\"weight\": 4.5}",
+        "0,1,\"{'a': 1, 'weight': 4.5}\"", R"(0,1,"{""a"": 1, ""weight"": 4.5}")",
+        "0 1 {'old': {'weight': 9}, 'note': \"it's 'weight': 8\", 'weight': 4.5}",
+        "0 1 {'weight': array(4.5, dtype=float32)}", "0 1 np.float64(4.5)"}) {
+    EXPECT_EQ(read(text), expected) << text;
+  }
+  for (const std::string weight :
+       {"None", "'heavy'", "Fraction(9, 2)", "[4, 5]", "np.float64(nan)"}) {
+    const std::string text = "0 1 {'weight': " + weight + "}\n";
+    EXPECT_FAILS(bad_input, "line 1: the weight", read(text)) << weight;
+    EXPECT_EQ(read(text, {.weight_column = "none"}).at(0).at(1), 0);
+  }
+  for (const std::string weight : {"$5", "5 €", "12%", "4.5km", "1,234.5", "1.234,5", "−3"}) {
+    EXPECT_FAILS(bad_input, "line 1: the weight", read("0\t1\t" + weight)) << weight;
+  }
+  for (const std::string other : {"2024-01-02", "1.2.2024", "10.0.0.1", "A5", "12:30"}) {
+    EXPECT_EQ(read("0\t1\t" + other).at(0).at(1), 0) << other;
+  }
+}
+
+TEST_F(EdgeListTest, TwoSpellingsOfANumberDoNotMergeUnasked) {
+  EXPECT_FAILS(bad_input, "line 2: '007' and '7' are one number", read("007 1\n7 2\n"));
+  EXPECT_EQ(read("007 1\n7 2\n", {.ids = IdKind::integer}).at(7).size(), 2U);
+}
+
 TEST_F(EdgeListTest, ABadLineIsNamedWithItsNumber) {
   expect_refused(
       "edges.txt",

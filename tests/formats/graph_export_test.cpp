@@ -58,9 +58,9 @@ TEST_F(GraphExportTest, RandomGraphsReadBackTheSame) {
 
 TEST_F(GraphExportTest, AnyNameReadsBackTheSame) {
   const std::vector<std::string_view> names{
-      "a b",   " pad ", "c,d",  "e;f",  "g|h",  "i\tj", "\"",     "'",      "'k'",
-      "\"l\"", "#tag",  "% m",  "// n", "=1+1", "'=2",  "-o",     "@p",     "+",
-      "{}",    "é",     "\xff", "007",  "7",    "1.5",  "source", "target", "id"};
+      "a b",    " pad ", "c,d",  "e;f",  "g|h", "i\tj", "\"",     "'",      "'k'", "\"l\"",
+      "#tag",   "% m",   "// n", "=1+1", "'=2", "-o",   "@p",     "+",      "{}",  "é",
+      "(1, 2)", "f(x",   "y)",   "007",  "7",   "1.5",  "source", "target", "id"};
   std::mt19937_64 random(7);
   for (std::size_t round = 0; round < 40; ++round) {
     std::vector<std::string_view> some = names;
@@ -76,6 +76,24 @@ TEST_F(GraphExportTest, AnyNameReadsBackTheSame) {
 TEST_F(GraphExportTest, ASpreadsheetTakesNoNameForAFormula) {
   EXPECT_EQ(exported(ring_of({"=cmd()", "-5"}), "g.csv"),
             "source,target\n-5,\"'=cmd()\"\n\"'=cmd()\",-5\n");
+}
+
+TEST_F(GraphExportTest, EveryLineOfARepeatedEdgeComesBack) {
+  const fs::path file = folder_.write("paid.txt", "ann bo 100\nann bo 250\nann bo 5\nann bo 5\n");
+  const Graph graph = import(file);
+  EXPECT_EQ(graph.edges(), 1U);
+  EXPECT_EQ(by_name(graph).at("ann").at("bo"), 5);
+  EXPECT_EQ(exported(graph, "g.el"), "ann bo 5\nann bo 5\nann bo 100\nann bo 250\n");
+  EXPECT_EQ(exported(graph, "g.csv"),
+            "source,target,weight\nann,bo,5\nann,bo,5\nann,bo,100\nann,bo,250\n");
+  EXPECT_EQ(exported(graph, "g.mtx"),
+            "%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 2 5\n");
+  EXPECT_NE(warnings_.back().find("the 3 repeats"), std::string::npos);
+
+  const GraphImportOptions undirected{.writer = {.directed = false}};
+  const std::string both_ways = exported(import(file, undirected), "g.el");
+  EXPECT_EQ(std::ranges::count(both_ways, '\n'), 8);
+  EXPECT_EQ(exported(import(folder_ / "g.el", undirected), "again.el"), both_ways);
 }
 
 TEST_F(GraphExportTest, WarnsOfWhatAFormatCannotHold) {

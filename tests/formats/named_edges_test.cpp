@@ -45,6 +45,60 @@ TEST_F(NamedEdgesTest, NamesKeepTheirBlanksQuotesAndZeros) {
             (NamedAdjacency{{"007", {{"7", 0}}}, {"7", {}}}));
 }
 
+TEST_F(NamedEdgesTest, ATupleIsOneName) {
+  for (const char* text : {"(0, 0) (0, 1)\n", "(0, 0),(0, 1)\n", "(0, 0)\t(0, 1)\n",
+                           "(0, 0), (0, 1)\n", "(0, 0) (0, 1) {'at': (1, 2)}\n"}) {
+    EXPECT_EQ(read_names(text), (NamedAdjacency{{"(0, 0)", {{"(0, 1)", 0}}}, {"(0, 1)", {}}}))
+        << text;
+  }
+  EXPECT_EQ(read_names("a ('b', (1, 2)) {'weight': 3}\n").at("a").at("('b', (1, 2))"), 3);
+  EXPECT_EQ(read_names("[0,1] [2,3] 4.5\n").at("[0,1]").at("[2,3]"), 4.5);
+  EXPECT_EQ(read_names(":( :)\n").at(":(").count(":)"), 1U);
+  EXPECT_EQ(read_names("Paris (TX, US)\tRome\n").at("Paris (TX, US)").count("Rome"), 1U);
+}
+
+TEST_F(NamedEdgesTest, AHashtagIsANameWhereTheFileHasOthers) {
+  const NamedAdjacency expected{
+      {"#rain", {{"#snow", 3}}}, {"#snow", {{"sun", 2}}}, {"sun", {{"#rain", 1}}}};
+  for (const char* text : {"source,target,weight\n#rain,#snow,3\n#snow,sun,2\nsun,#rain,1\n",
+                           "# tags\n#rain #snow 3\n#snow sun 2\n# more\nsun #rain 1\n",
+                           "#from\tto\tweight\n#rain\t#snow\t3\n#snow\tsun\t2\nsun\t#rain\t1\n"}) {
+    EXPECT_EQ(read_names(text), expected) << text;
+  }
+  EXPECT_EQ(read_names("#a,#b\n#b,#c\n").size(), 3U);
+  EXPECT_EQ(read_names("from,to\n#a,#b\n").size(), 2U);
+  EXPECT_EQ(read_names("# titles\n%C3%85 b\nb %C3%85\n").at("%C3%85").size(), 1U);
+  EXPECT_EQ(read_names("a #b\n", {.vertices = folder_.write("v", "# lone\n#c\n")}).count("#c"), 1U);
+  EXPECT_EQ(read("#nodes #edges\n#1 2\n3 4\n").size(), 2U);
+  EXPECT_EQ(read_names("#a note\nb c 1\n#d e\n").size(), 2U);
+}
+
+TEST_F(NamedEdgesTest, ALineThatCouldBeAnEdgeOrACommentNeedsTheFlag) {
+  for (const char* text : {"from,to,weight\nb,c,1\n#a,b,2\n", "#a b\nb c\n", "%a b\nb c\n"}) {
+    EXPECT_FAILS(bad_input, "a comment or an edge; pass --comments", read_names(text)) << text;
+    EXPECT_EQ(read_names(text, {.comments = "#%"}).size(), 2U);
+    EXPECT_EQ(read_names(text, {.comments = "none"}).size(), 3U);
+  }
+  expect_refused("edges.txt", {{"#a,b\n#c,d\n", "line 1: '#a,b' could be"},
+                               {"ticket,from,to\n#7,1,2\n", "line 2: '#7,1,2' could be"}});
+  const fs::path lone = folder_.write("v", "#name\n#c\n");
+  EXPECT_FAILS(bad_input, "line 2: '#c' could be a comment or a vertex",
+               read_names("a b\n", {.vertices = lone}));
+  EXPECT_FAILS(invalid_argument, "and not 'c'", read_names("a b\n", {.comments = "c"}));
+}
+
+TEST_F(NamedEdgesTest, TextIsUtf8UnlessItsEncodingIsNamed) {
+  const std::string moscow = "\xcc\xee\xf1\xea\xe2\xe0";
+  const std::string text = "a b\nb " + moscow + "\n";
+  EXPECT_FAILS(bad_input, "line 2", read_names(text));
+  EXPECT_FAILS(bad_input, "--encoding", read_names(text));
+  EXPECT_EQ(read_names(text, {.encoding = "windows-1251"}).count("Москва"), 1U);
+  GraphImportOptions options{.vertices = folder_.write("v", moscow)};
+  EXPECT_FAILS(bad_input, "--encoding", read_names("a b\n", options));
+  options.encoding = "windows-1251";
+  EXPECT_EQ(read_names("a b\n", options).count("Москва"), 1U);
+}
+
 TEST_F(NamedEdgesTest, NamesThatLookLikeAHeaderStayEdges) {
   EXPECT_EQ(read_names("EGFR\tGRB2\nBRCA1\tBRCA2\nTP53\tMDM2\n").size(), 6U);
   EXPECT_EQ(read_names("node1 node2\nnode3 node4\n").size(), 4U);
@@ -103,7 +157,9 @@ TEST_F(NamedEdgesTest, ABadLineIsNamedWithItsNumber) {
                                {"a,b\nb,c\n,c\n", "line 3: an edge needs two vertex ids"},
                                {"from,to,km\na,,1\nb,,2\n", "line 2: an edge needs two vertex ids"},
                                {"a -> b\n", "line 1: the vertex name '->'"},
-                               {"(0, 0) (1, 0) {}\n", "line 1: blanks stand both"},
+                               {"New York Rome {}\n", "line 1: blanks stand both"},
+                               {"f(0, 0) f(0, 1)\n", "line 1: a bracket opens in 'f(0,'"},
+                               {"(0, 1)\n(1, 2)\n", "unlike '(1, 2)'"},
                                {"a b\nb c\nc New York\n", "line 3: it has 3 fields"},
                                {"from,to\na,b\nParis, TX,a\n", "line 3: it has 3 fields"},
                                {"a,b\nb,#N/A\n", "line 2: the vertex name '#N/A'"},

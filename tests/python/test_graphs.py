@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.io
 import scipy.sparse
 from scipy.sparse import csgraph
 
@@ -78,6 +79,33 @@ def test_files_with_options(disk, tmp_path):
         disk.import_file("g", tmp_path / "roads.csv", kind="graph", undirected=True, replace=True)
     with pytest.raises(FileNotFoundError):
         disk.import_file("g", tmp_path / "missing.txt", replace=True)
+
+
+def test_repeated_edges_are_kept(disk, tmp_path):
+    disk.create_graph("g", (["ann"] * 3, ["bo"] * 3), weights=[100, 250, 5])
+    assert (disk["g"].edges, disk["g"].repeats) == (1, 2)
+    assert disk["g"].sssp("ann").distances.tolist() == [0, 5]
+    disk.export_file("g", tmp_path / "g.el")
+    assert (tmp_path / "g.el").read_text() == "ann bo 5\nann bo 100\nann bo 250\n"
+
+
+@pytest.mark.parametrize("symmetry", ["general", "symmetric"])
+def test_a_matrix_file_means_what_it_does_to_scipy(disk, tmp_path, symmetry):
+    entries = np.random.default_rng(1).integers(1, [31, 31, 250], (400, 3))
+    header = f"%%MatrixMarket matrix coordinate integer {symmetry}\n30 30 400"
+    np.savetxt(tmp_path / "g.mtx", entries, "%d", header=header, comments="")
+    disk.import_file("g", tmp_path / "g.mtx")
+    disk.export_file("g", tmp_path / "again.mtx")
+    given, found = (scipy.io.mmread(tmp_path / name).toarray() for name in ("g.mtx", "again.mtx"))
+    assert np.array_equal(found, given)
+
+
+def test_encoding_and_comments(disk, tmp_path):
+    (tmp_path / "g.txt").write_bytes("#дождь Москва\n".encode("cp1251"))
+    with pytest.raises(pmgpu.Error, match=r"line 1.*encoding"):
+        disk.import_file("g", tmp_path / "g.txt")
+    disk.import_file("g", tmp_path / "g.txt", encoding="windows-1251", comments="none")
+    assert disk["g"].names() == ["#дождь", "Москва"]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
