@@ -95,10 +95,12 @@ std::vector<std::string> header_in_comment(const Comment& comment, char separato
   const auto named = find_named_ends(names);
   if (names.size() != width && (separator == kBlanks || !named || names.size() > width)) return {};
   std::vector<std::string> header(names.begin(), names.end());
+  const auto ends = named ? named : find_paired_ends(names);
+  if (options.header == true && !ends && !comment.touches_mark) return {};
   if (names_a_column(options)) return header;
   if (options.header == false || (separator == kBlanks && is_prose(names))) return {};
+  if (options.header == true) return header;
 
-  const auto ends = named ? named : find_paired_ends(names);
   const std::size_t weight = find_named_weight(names).value_or(0);
   if (!ends && weight <= 2) return {};
   const std::size_t last = ends ? std::max({ends->source, ends->target, weight}) : weight;
@@ -106,9 +108,10 @@ std::vector<std::string> header_in_comment(const Comment& comment, char separato
   if (!(options.source_column + options.target_column + options.weight_column).empty()) return {};
   lines.refuse_line(
       comment.line,
-      fmt::format("the comment {} may name the columns, or only speak of them; pass --header no, "
-                  "or choose them with --source-column, --target-column and --weight-column",
-                  quote(comment.text)));
+      fmt::format(
+          "the comment {} may name the columns, or only speak of them; pass --header yes or no, "
+          "or choose them with --source-column, --target-column and --weight-column",
+          quote(comment.text)));
 }
 
 }  // namespace pmgpu::detail

@@ -20,6 +20,7 @@ bool is_title_in_prose(std::span<const std::string_view> words);
 struct Comment {
   std::uint64_t line = 0;
   std::string text;  ///< without its mark
+  bool touches_mark = false;
 };
 
 /// The names, if the comment is a header for edges of `width` fields. Refuses one that could be a

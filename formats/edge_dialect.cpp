@@ -125,7 +125,14 @@ struct Layout {
         options.separator ? *options.separator : find_edge_separator(sample, comments);
     dialect.separator = separator;
     edges = sample_rows(sample, separator, comments);
-    const auto [headings, has_header] = find_headings(edges, separator, options.header);
+    auto [headings, has_header] = find_headings(edges, separator, options.header);
+    // The header that the user speaks of may be the comment, and the line below it an edge.
+    if (options.header == true && headings == 1 &&
+        !is_header(edges[0], Rows(edges).subspan(1), separator)) {
+      take_comment_above(edges[0], lines, sample, options, comments);
+      dialect.header_is_comment = !dialect.header.empty();
+      if (dialect.header_is_comment) headings = 0;
+    }
     if (headings > 0) dialect.first_edge_line = edges[headings - 1].line + 1;
     if (has_header && headings > 0) {
       dialect.header = edges[headings - 1].cells;
@@ -133,13 +140,22 @@ struct Layout {
         dialect.header.insert(dialect.header.begin(), "");
     }
     edges.erase(edges.begin(), edges.begin() + static_cast<std::ptrdiff_t>(headings));
-    if (!edges.empty()) dialect.first_edge = edges[0].cells;
-    if (!has_header && !edges.empty() && edges[0].line > 1) {
-      const std::uint64_t above = edges[0].line - 1;
-      const std::string text(comments.comment_in(sample[above - 1], separator).value_or(""));
-      dialect.header =
-          header_in_comment({above, text}, separator, edges[0].cells.size(), options, lines);
-    }
+    if (edges.empty()) return;
+    dialect.first_edge = edges[0].cells;
+    if (!has_header) take_comment_above(edges[0], lines, sample, options, comments);
+  }
+
+  void take_comment_above(const Row& edge, const LineReader& lines,
+                          std::span<const std::string_view> sample,
+                          const GraphImportOptions& options, const CommentMarks& comments) {
+    if (edge.line == 1) return;
+    const std::string_view line = sample[edge.line - 2];
+    const Comment comment{edge.line - 1,
+                          std::string(comments.comment_in(line, dialect.separator).value_or("")),
+                          CommentMarks::mark_of_name(line) != 0};
+    dialect.header =
+        header_in_comment(comment, dialect.separator, edge.cells.size(), options, lines);
+    if (!dialect.header.empty()) dialect.first_edge_line = edge.line;
   }
 
   [[nodiscard]] EdgeColumns ends(const GraphImportOptions& options) const {
@@ -155,7 +171,7 @@ struct Layout {
 /// `all` takes no line for a comment that could hold names, and `plain` takes every such line.
 void find_marks_of_names(const Layout& all, const Layout& plain, const GraphImportOptions& options,
                          CommentMarks& comments) {
-  const EdgeColumns ends = all.ends(options);
+  const EdgeColumns ends = plain.ends(options);
   const std::size_t later = std::max(ends.source, ends.target);
   const std::size_t width = usual_width(all.edges);
   for (const char mark : {'#', '%', '/'}) {
@@ -172,15 +188,20 @@ void find_marks_of_names(const Layout& all, const Layout& plain, const GraphImpo
 Layout find_layout(const LineReader& lines, const GraphImportOptions& options,
                    CommentMarks& comments) {
   Layout plain(lines, options, comments);
-  const bool has_numbers =
-      options.ids == IdKind::integer || (options.ids == IdKind::automatic && !plain.edges.empty() &&
-                                         !has_names(plain.edges, plain.ends(options)));
-  if (comments.are_given() || has_numbers) return plain;
+  const bool has_marks = lines.start().find_first_of("#%/") != std::string_view::npos;
+  if (!has_marks || comments.are_given() || options.ids == IdKind::integer) return plain;
   CommentMarks fewest = comments;
   for (const char mark : {'#', '%', '/'}) fewest.allow_in_names(mark);
   Layout all(lines, options, fewest);
-  find_marks_of_names(all, plain, options, comments);
-  Layout settled(lines, options, comments);
+  CommentMarks found = comments;
+  find_marks_of_names(all, plain, options, found);
+  Layout settled(lines, options, found);
+  // Among numbers, "#a #b" is no more than a remark.
+  if (options.ids == IdKind::automatic && !plain.edges.empty() &&
+      !has_names(settled.edges, plain.ends(options))) {
+    return plain;
+  }
+  comments = found;
   // With no other edges to go by, the reader needs those in doubt to say so.
   if (settled.edges.empty() && !all.edges.empty()) return all;
   return settled;
@@ -198,7 +219,9 @@ std::optional<EdgeDialect> find_edge_dialect(const LineReader& lines,
   if (options.ids == IdKind::integer ||
       (options.ids == IdKind::automatic && !has_names(edges, ends))) {
     dialect.ids = IdKind::integer;
-    return std::max(ends.source, ends.target) > 1 ? std::optional(dialect) : std::nullopt;
+    return std::max(ends.source, ends.target) > 1 || dialect.header_is_comment
+               ? std::optional(dialect)
+               : std::nullopt;
   }
   dialect.first_edge_is_odd = dialect.header.empty() && !options.header && edges.size() > 2 &&
                               !recurs(edges[0], edges.subspan(1));

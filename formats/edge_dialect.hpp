@@ -20,6 +20,8 @@ struct EdgeDialect {
   /// The lines above it that are no comments are titles, or the header.
   std::uint64_t first_edge_line = 1;
   std::vector<std::string> header;
+  /// It was asked for, and so the line below it could pass for one.
+  bool header_is_comment = false;
   std::vector<std::string> first_edge;
   /// The first edge is like no other, and may be a header after all.
   bool first_edge_is_odd = false;

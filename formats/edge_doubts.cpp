@@ -48,11 +48,10 @@ void EdgeDoubts::look_at_columns(const EdgeColumns& columns, Fields header, Fiel
 }
 
 void EdgeDoubts::look_at_edge(const EdgeColumns& columns, Fields edge, char separator, IdKind ids) {
-  if (!is_looking()) return;
+  if (columns.weight && *columns.weight < edge.size())
+    look_at_weight(edge[*columns.weight], separator);
+  if (input_.edges() >= kFirstEdges) return;
   look_at_width(width_of(edge));
-  // Semicolons come from the countries that write a thousand as 1.000.
-  if (separator == ';' && columns.weight && *columns.weight < edge.size())
-    look_at_weight(edge[*columns.weight]);
   if (input_.options().ids != IdKind::automatic) return;
   for (const std::size_t end : {columns.source, columns.target}) look_at_vertex(edge[end], ids);
 }
@@ -69,13 +68,27 @@ void EdgeDoubts::look_at_width(std::size_t fields) {
   }
 }
 
-void EdgeDoubts::look_at_weight(std::string_view weight) {
-  const std::size_t point = weight.find('.');
-  if (point <= 3 && weight.size() == point + 4 && weight[0] != '0' &&
-      is_all_digits(weight.substr(0, point)) && is_all_digits(weight.substr(point + 1))) {
+void EdgeDoubts::look_at_weight(std::string_view weight, char separator) {
+  if (with_comma_.empty() && weight.find(',') != weight.npos && parse_number(weight, separator))
+    with_comma_ = weight;
+  const std::string_view digits = weight.substr(weight.starts_with('-') ? 1 : 0);
+  const std::size_t point = digits.find('.');
+  if (like_thousands_.empty() && point <= 3 && digits.size() == point + 4 && digits[0] != '0' &&
+      is_all_digits(digits.substr(0, point)) && is_all_digits(digits.substr(point + 1))) {
+    like_thousands_ = weight;
+  }
+  if (like_thousands_.empty()) return;
+  if (!with_comma_.empty()) {
+    input_.lines().refuse(
+        fmt::format("the weights have {} and {}, whose point may mark thousands; save the file "
+                    "without such marks, and with one kind of decimal mark",
+                    quote(with_comma_), quote(like_thousands_)));
+  }
+  // Semicolons come from the countries that write a thousand as 1.000.
+  if (separator == ';' && !doubted_[thousands]) {
     doubt(thousands, fmt::format("the point in {} is read as a decimal one; if it marks thousands, "
                                  "save the file without such marks",
-                                 quote(weight)));
+                                 quote(like_thousands_)));
   }
 }
 

@@ -13,24 +13,28 @@
 namespace pmgpu::detail {
 
 /// Warns, once for each kind, where the first edges of a list could be meant another way. It
-/// refuses them where two vertices would become one.
+/// refuses them where they speak against the way they are read.
 class EdgeDoubts {
  public:
   using Fields = std::span<const std::string_view>;
 
   explicit EdgeDoubts(GraphInput& input) : input_(input) {}
 
-  [[nodiscard]] bool is_looking() const { return input_.edges() < 1000; }
+  /// Whether it must see even the plainest lines.
+  [[nodiscard]] bool is_looking() const {
+    return input_.edges() < kFirstEdges || !with_comma_.empty();
+  }
   void look_at_columns(const EdgeColumns& columns, Fields header, Fields first_edge);
   /// After look_at_columns(). `ids` says how the vertices are read.
   void look_at_edge(const EdgeColumns& columns, Fields edge, char separator, IdKind ids);
 
  private:
+  static constexpr std::uint64_t kFirstEdges = 1000;
   enum Kind : std::uint8_t { columns_used, width, thousands, zeros, rounding, missing, kinds };
 
   void doubt(Kind kind, std::string_view message);
   void look_at_width(std::size_t fields);
-  void look_at_weight(std::string_view weight);
+  void look_at_weight(std::string_view weight, char separator);
   void require_one_spelling(std::string_view digits);
   void look_at_vertex(std::string_view vertex, IdKind ids);
 
@@ -38,6 +42,9 @@ class EdgeDoubts {
   std::size_t header_width_ = 0;
   std::size_t first_width_ = 0;
   std::map<std::string, std::string> spellings_;  ///< of the ids so far
+  /// The first weights like 4,5 and like 1.200.
+  std::string with_comma_;
+  std::string like_thousands_;
   std::bitset<kinds> doubted_;
 };
 

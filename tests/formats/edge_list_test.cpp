@@ -119,6 +119,9 @@ TEST_F(EdgeListTest, ACommentOfNamesAloneIsAHeader) {
   const std::string unclear = "# road source target weight\n10 20 5 1999\n";
   EXPECT_FAILS(bad_input, "line 1: the comment 'road source target weight' may", read(unclear));
   EXPECT_EQ(read(unclear, {.header = false}), expected);
+  EXPECT_EQ(read(unclear, {.header = true}).at(20).at(5), 1999);
+  EXPECT_EQ(read("#gene,disease,score\n10,20,5\n", {.header = true}), expected);
+  EXPECT_EQ(read("# my road graph\n0 1 2\n10 20 5\n", {.header = true}), expected);
   EXPECT_EQ(read(unclear, {.source_column = "source", .target_column = "target"}).at(20).at(5),
             1999);
 }
@@ -145,6 +148,16 @@ TEST_F(EdgeListTest, AWeightIsReadOrRefused) {
   for (const std::string other : {"2024-01-02", "1.2.2024", "10.0.0.1", "A5", "12:30"}) {
     EXPECT_EQ(read("0\t1\t" + other).at(0).at(1), 0) << other;
   }
+}
+
+TEST_F(EdgeListTest, APointAmongDecimalCommasIsNotTakenForOne) {
+  std::string many;
+  for (int line = 0; line < 1500; ++line) many += "1;2;7\n";
+  expect_refused("edges.txt",
+                 {{"1;2;4,5\n2;3;1.200\n", "line 2: the weights have '4,5' and '1.200'"},
+                  {"a\tb\t1.200\nb\tc\t4,5\n", "line 2: the weights have"},
+                  {many + "1;2;4,5\n2;3;1.200\n", "line 1502: the weights have"},
+                  {"1;2;4,5\n" + many + "2;3;1.200\n", "line 1502: the weights have"}});
 }
 
 TEST_F(EdgeListTest, TwoSpellingsOfANumberDoNotMergeUnasked) {

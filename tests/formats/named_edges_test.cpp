@@ -66,6 +66,7 @@ TEST_F(NamedEdgesTest, AHashtagIsANameWhereTheFileHasOthers) {
     EXPECT_EQ(read_names(text), expected) << text;
   }
   EXPECT_EQ(read_names("#a,#b\n#b,#c\n").size(), 3U);
+  EXPECT_EQ(read_names("#a,#b\n#b,#c\n2024,2025\n").size(), 5U);
   EXPECT_EQ(read_names("from,to\n#a,#b\n").size(), 2U);
   EXPECT_EQ(read_names("# titles\n%C3%85 b\nb %C3%85\n").at("%C3%85").size(), 1U);
   EXPECT_EQ(read_names("a #b\n", {.vertices = folder_.write("v", "# lone\n#c\n")}).count("#c"), 1U);
