@@ -11,14 +11,14 @@
 namespace pmgpu::detail {
 namespace {
 
-constexpr std::string_view kCheckpointKind = "checkpoint";
-constexpr std::uint32_t kCheckpointLayout = 1;
-constexpr std::string_view kDigests = "digests";
-constexpr std::string_view kSpareDigests = "spare.digests";
-constexpr std::string_view kSparePrefix = "spare/";
-
 bool suits(const ArrayRecord& array, const CheckpointBuffer& buffer) {
   return array.dtype == buffer.dtype && array.shape == buffer.shape;
+}
+
+bool suits(const SaveRecords& save, const CheckpointBuffers& buffers) {
+  return std::ranges::equal(save.arrays, buffers, [](const auto& array, const auto& buffer) {
+    return array.first == buffer.first && suits(array.second, buffer.second);
+  });
 }
 
 bool is_read(const Store& store, const ArrayRecord& array) {
@@ -34,23 +34,17 @@ bool is_writable(const Store& store, const ArrayRecord& array) {
   return !array.slide && !store.medium().bad_blocks().first_in(array.on_medium(array.all_blocks()));
 }
 
-std::optional<SlotRecords> commit_without_spare(Store& store, const std::string& name) {
-  const auto last = find_checkpoint(store, name);
-  if (!last || !last->aside.contains(kSpareDigests)) return std::nullopt;
-  SlotRecords spare;
-  auto object = std::make_shared<ObjectRecord>(*last);
-  for (auto& [key, array] : std::exchange(object->aside, {})) {
-    if (key == kSpareDigests) {
-      spare.digests = std::move(array);
-    } else if (key.starts_with(kSparePrefix)) {
-      spare.arrays.emplace(key.substr(kSparePrefix.size()), std::move(array));
-    } else {
-      object->aside.emplace(key, std::move(array));
-    }
-  }
+void commit_checkpoint(Store& store, const std::string& name, SaveRecords current,
+                       std::optional<SaveRecords> older) {
   Catalog next = *store.catalog();
-  next.objects[name] = std::move(object);
+  next.objects[name] = make_checkpoint(std::move(current), std::move(older));
   store.commit(std::move(next));
+}
+
+std::optional<SaveRecords> commit_without_spare(Store& store, const std::string& name) {
+  const auto last = find_checkpoint(store, name);
+  auto spare = last ? older_save_of(*last) : std::nullopt;
+  if (spare) commit_checkpoint(store, name, current_save_of(*last), std::nullopt);
   return spare;
 }
 
@@ -71,14 +65,17 @@ std::shared_ptr<const ObjectRecord> find_checkpoint(const Store& store, const st
   return found->second;
 }
 
-std::uint64_t step_of(const ObjectRecord& checkpoint, const std::string& name) {
+std::uint64_t step_of(const Attributes& attributes, const std::string& name) {
   std::uint64_t step = 0;
-  if (const auto found = checkpoint.attributes.find("step"); found != checkpoint.attributes.end()) {
+  if (const auto found = attributes.find("step"); found != attributes.end()) {
     const char* const end = found->second.data() + found->second.size();
     const auto [stop, error] = std::from_chars(found->second.data(), end, step);
     if (error == std::errc() && stop == end) return step;
   }
-  fail(Errc::damaged, "checkpoint {} has no step number", quote(name));
+  fail(Errc::damaged,
+       "checkpoint {} has no step number, as after going back to a save that recorded none; read "
+       "its arrays, by `load` in Python or as a group's in C++, and save them with their step",
+       quote(name));
 }
 
 void require_buffers(const ArrayRecords& arrays, const CheckpointBuffers& buffers,
@@ -95,41 +92,54 @@ void require_buffers(const ArrayRecords& arrays, const CheckpointBuffers& buffer
   }
 }
 
-std::optional<SlotRecords> take_spare(Store& store, const std::string& name,
+std::optional<SaveRecords> find_spare(const Store& store, const std::string& name,
+                                      const CheckpointBuffers& buffers) {
+  const auto last = find_checkpoint(store, name);
+  auto spare = last ? older_save_of(*last) : std::nullopt;
+  if (spare && !suits(*spare, buffers)) spare.reset();
+  return spare;
+}
+
+bool trusts_last_save(Store& store, const std::string& name) {
+  const auto last = find_checkpoint(store, name);
+  const auto digests = last ? current_save_of(*last).digests : std::nullopt;
+  return !digests || store.trust().since(digests->id).has_value();
+}
+
+LastSave verify_last_save(const std::shared_ptr<Store>& store, const std::string& name,
+                          const RunSteps& run) {
+  const Trust::Time start = store->trust().now();
+  const auto checkpoint = find_checkpoint(*store, name);
+  if (!checkpoint) return LastSave::whole;
+  const SaveRecords last = current_save_of(*checkpoint);
+  if (are_whole(store, name, last.arrays, run)) {
+    if (last.digests) store->trust().grant(last.digests->id, start);
+    return LastSave::whole;
+  }
+  const auto older = older_save_of(*checkpoint);
+  return older && are_whole(store, name, older->arrays, run) ? LastSave::damaged_after_a_whole_one
+                                                             : LastSave::damaged;
+}
+
+std::optional<SaveRecords> take_spare(Store& store, const std::string& name,
                                       const CheckpointBuffers& buffers) {
   const auto writer = store.lock_writer();
   auto spare = commit_without_spare(store, name);
-  if (!spare || spare->arrays.size() != buffers.size()) return std::nullopt;
+  if (!spare || !suits(*spare, buffers)) return std::nullopt;
   // A reader that has it locked it before the commit that made it the spare.
   for (const auto& [member, array] : spare->arrays) {
-    const auto buffer = buffers.find(member);
-    if (buffer == buffers.end() || !suits(array, buffer->second) || is_read(store, array) ||
-        !is_writable(store, array)) {
-      return std::nullopt;
-    }
+    if (is_read(store, array) || !is_writable(store, array)) return std::nullopt;
   }
   return spare;
 }
 
-void commit_slot(Store& store, const std::string& name, std::uint64_t step, SlotRecords slot,
-                 Predecessor predecessor) {
+void commit_save(Store& store, const std::string& name, SaveRecords save, Kept kept) {
   const auto writer = store.lock_writer();
-  auto object =
-      std::make_shared<ObjectRecord>(ObjectRecord{.kind = std::string(kCheckpointKind),
-                                                  .layout_version = kCheckpointLayout,
-                                                  .attributes = {{"step", std::to_string(step)}},
-                                                  .arrays = std::move(slot.arrays)});
-  object->aside.emplace(kDigests, std::move(slot.digests));
   const auto last = find_checkpoint(store, name);
-  if (predecessor == Predecessor::kept_as_spare && last && last->aside.contains(kDigests)) {
-    object->aside.emplace(kSpareDigests, last->aside.find(kDigests)->second);
-    for (const auto& [member, array] : last->arrays) {
-      object->aside.emplace(std::string(kSparePrefix) + member, array);
-    }
-  }
-  Catalog next = *store.catalog();
-  next.objects[name] = std::move(object);
-  store.commit(std::move(next));
+  std::optional<SaveRecords> older;
+  if (last && kept == Kept::last) older = current_save_of(*last);
+  if (last && kept == Kept::older) older = older_save_of(*last);
+  commit_checkpoint(store, name, std::move(save), std::move(older));
 }
 
 }  // namespace pmgpu::detail

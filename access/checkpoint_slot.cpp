@@ -7,8 +7,15 @@
 #include "base/trace.hpp"
 #include "store/checksum_table.hpp"
 #include "store/draft_array.hpp"
+#include "store/stored_array.hpp"
 
 namespace pmgpu::detail {
+namespace {
+
+/// What a thread reads at once to verify it.
+constexpr std::uint64_t kVerifiedBytes = 4_MiB;
+
+}  // namespace
 
 CheckpointSlot::CheckpointSlot(Processor& processor, std::shared_ptr<Store> store,
                                const std::string& name, const CheckpointBuffers& buffers)
@@ -30,20 +37,34 @@ CheckpointSlot::CheckpointSlot(Processor& processor, std::shared_ptr<Store> stor
       processor.allocate((chunks + 1) * sizeof(Digest), "the digests of a checkpoint");
 }
 
-void CheckpointSlot::begin(std::optional<SlotRecords> spare) {
-  if (spare && !wrote(*spare)) known_ = load(*spare);
+void CheckpointSlot::expect(const std::optional<SaveRecords>& spare) {
+  if (!spare || (!knows(*spare) && !load(*spare))) digests_id_ = 0;
+  start_ = store_->trust().now();
+  trusted_since_ = store_->trust().since(digests_id_);
+  verifies_while_keeping_ = false;
+  skipped_ = false;
+}
+
+void CheckpointSlot::begin(std::optional<SaveRecords> spare) {
+  if (!spare || !knows(*spare)) digests_id_ = 0;
   for (Buffer& buffer : buffers_) {
+    const std::uint64_t old_place = buffer.array.data_offset;
     if (spare) buffer.array = std::move(spare->arrays.at(buffer.member));
     store_->place(buffer.array);
+    if (!spare || buffer.array.data_offset != old_place) {
+      buffer.address.reset();
+      buffer.mapping.reset();
+    }
     for (const Extent extent : buffer.array.extents()) store_->medium().reserve(extent);
   }
 }
 
-bool CheckpointSlot::load(const SlotRecords& spare) {
-  if (spare.digests.bytes != (digests_.size() + 1) * sizeof(Digest)) return false;
+bool CheckpointSlot::load(const SaveRecords& spare) {
+  if (!spare.digests || spare.digests->bytes != (digests_.size() + 1) * sizeof(Digest))
+    return false;
   std::vector<Digest> stored(digests_.size() + 1);
   try {
-    StoredArray(store_, "digests", spare.digests)
+    StoredArray(store_, "digests", *spare.digests)
         .read(0, std::as_writable_bytes(std::span(stored)), Verify::yes);
   } catch (const Error&) {
     return false;
@@ -55,7 +76,56 @@ bool CheckpointSlot::load(const SlotRecords& spare) {
   seed_ = stored.front().low;
   digests_.assign(stored.begin() + 1, stored.end());
   processor_.upload(digests_on_processor_.get(), std::as_bytes(std::span(digests_)));
+  digests_id_ = spare.digests->id;
   return true;
+}
+
+std::vector<Extent> CheckpointSlot::find_damaged(const Buffer& buffer,
+                                                 const std::vector<Extent>& runs) const {
+  if (runs.empty()) return {};
+  const ArrayRecord& array = buffer.array;
+  const auto scratch = Mapping::scratch(total_bytes(runs));
+  std::vector<Extent> on_medium;
+  on_medium.reserve(runs.size());
+  for (const Extent run : runs) on_medium.push_back(array.on_medium(run));
+  try {
+    store_->medium().read_bulk(back_to_back(on_medium, scratch->bytes().data()));
+  } catch (const Error&) {
+    return runs;
+  }
+  std::vector<Extent> damaged;
+  const std::byte* found = scratch->bytes().data();
+  for (const Extent run : runs) {
+    for (std::uint64_t at = run.offset; at < run.end(); at += kChunkBytes) {
+      const Extent chunk = run.overlap({at, kChunkBytes});
+      std::array<std::uint32_t, kBlocksPerChunk> sums{};
+      checksum_blocks({found, std::min(chunk.bytes, array.bytes - at)}, sums);
+      if (!std::equal(sums.begin(), sums.begin() + (chunk.bytes / kBlockBytes),
+                      &buffer.sums[at / kBlockBytes])) {
+        add_run(damaged, chunk);
+      }
+      found += chunk.bytes;
+    }
+  }
+  return damaged;
+}
+
+void CheckpointSlot::verify_now(const RunSteps& run) {
+  std::vector<Piece> pieces;
+  for (std::size_t index = 0; index < buffers_.size(); ++index) {
+    const Extent all = buffers_[index].array.all_blocks();
+    for (std::uint64_t at = 0; at < all.bytes; at += kVerifiedBytes)
+      pieces.push_back({index, all.overlap({at, kVerifiedBytes})});
+  }
+  run(pieces.size(), [&](std::uint64_t index) {
+    const Buffer& buffer = buffers_[pieces[index].buffer];
+    for (const Extent damaged : find_damaged(buffer, {pieces[index].part})) {
+      for (std::uint64_t at = damaged.offset; at < damaged.end(); at += kChunkBytes)
+        ++digests_[buffer.first_chunk + (at / kChunkBytes)].low;
+    }
+  });
+  processor_.upload(digests_on_processor_.get(), std::as_bytes(std::span(digests_)));
+  trusted_since_ = start_;
 }
 
 void CheckpointSlot::attach() {
@@ -79,7 +149,7 @@ Capture CheckpointSlot::capture(Piece piece, std::byte* staging, ChunkReport* al
           .known = reinterpret_cast<Digest*>(digests_on_processor_.get()) + chunk,
           .reports = all_reports + chunk,
           .round = round,
-          .everything = !known_,
+          .everything = verifies_while_keeping_ || digests_id_ == 0,
           .key = lanes::make_key(seed_)};
 }
 
@@ -93,19 +163,34 @@ std::uint64_t CheckpointSlot::keep(Piece piece, std::byte* staging, const ChunkR
                               : &buffer.mapping->bytes()[offset];
   };
   std::vector<Extent> changed;
+  std::vector<Extent> unchanged;
+  std::vector<Extent> mended;
+  const auto verify_unchanged = [&] {
+    for (const Extent damaged : find_damaged(buffer, unchanged)) mended.push_back(damaged);
+    unchanged.clear();
+  };
+  bool skipped = false;
   for (std::uint64_t at = piece.part.offset; at < piece.part.end(); at += kChunkBytes) {
     const std::uint64_t chunk = buffer.first_chunk + (at / kChunkBytes);
+    if (at % kVerifiedBytes == 0) verify_unchanged();
     const ChunkReport& report = all_reports[chunk];
-    if (report.round != round) continue;
+    if (report.round != round) {
+      skipped = true;
+      continue;
+    }
     const Extent blocks = array.all_blocks().overlap({at, kChunkBytes});
+    const bool is_there = digests_id_ != 0 && digests_[chunk] == report.digest;
+    add_run(is_there ? unchanged : changed, blocks);
     digests_[chunk] = report.digest;
     std::copy_n(report.sums.begin(), blocks.bytes / kBlockBytes, &buffer.sums[at / kBlockBytes]);
     // The checksum of an array's last block leaves its padding out.
     if (blocks.end() > array.bytes) {
       buffer.sums.back() = crc32c({copy_at(blocks.end() - kBlockBytes), array.bytes % kBlockBytes});
     }
-    add_run(changed, blocks);
   }
+  verify_unchanged();
+  changed.insert(changed.end(), mended.begin(), mended.end());
+  if (skipped) skipped_ = true;
   if (changed.empty()) return 0;
   naming_place(buffer.label, array, changed.front().offset, [&] {
     Medium& medium = store_->medium();
@@ -130,7 +215,7 @@ ArrayRecord CheckpointSlot::write_digests() const {
 }
 
 // The arrays have new ids, which seed their tables, so every page is written.
-SlotRecords CheckpointSlot::finish(Workers& workers) {
+SaveRecords CheckpointSlot::finish(Workers& workers) {
   constexpr std::uint64_t kPagesPerStep = 128;
   std::vector<std::pair<const Buffer*, std::uint64_t>> steps;
   for (const Buffer& buffer : buffers_) {
@@ -144,15 +229,20 @@ SlotRecords CheckpointSlot::finish(Workers& workers) {
     ChecksumTable(store_->medium(), store_->uuid(), buffer->array)
         .write(rest.first(std::min(rest.size(), kPagesPerStep * kSumsPerPage)), page);
   });
-  SlotRecords records{.digests = write_digests()};
+  ArrayRecord digests = write_digests();
+  digests_id_ = digests.id;
+  SaveRecords records{.digests = std::move(digests)};
   tables->wait();
   for (Buffer& buffer : buffers_) {
     records.arrays.emplace(buffer.member, buffer.array);
     buffer.array.leases.clear();
   }
-  digests_id_ = records.digests.id;
-  known_ = true;
   return records;
+}
+
+void CheckpointSlot::grant_trust() const {
+  if (const auto since = skipped_ ? trusted_since_ : start_)
+    store_->trust().grant(digests_id_, *since);
 }
 
 }  // namespace pmgpu::detail

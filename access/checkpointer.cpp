@@ -61,7 +61,12 @@ std::optional<std::uint64_t> Checkpointer::restore(const Fence& buffers_free) {
   const auto object = find_checkpoint(*store_, name_);
   if (!object) return std::nullopt;
   require_buffers(object->arrays, buffers_, name_);
-  const std::uint64_t step = step_of(*object, name_);
+  const std::uint64_t step = step_of(object->attributes, name_);
+  if (processor_->options().verify == Verify::yes) {
+    ArrayRecords wanted = object->arrays;
+    std::erase_if(wanted, [&](const auto& array) { return !buffers_.contains(array.first); });
+    verify_members(store_, name_, wanted, on_workers());
+  }
   std::vector<Transfer> transfers;
   transfers.reserve(buffers_.size());
   for (const auto& [member, buffer] : buffers_) {
@@ -71,28 +76,47 @@ std::optional<std::uint64_t> Checkpointer::restore(const Fence& buffers_free) {
     transfers.push_back(start_reading(processor_, ElementType::of<std::byte>(), array, {&all, 1},
                                       buffer.memory, buffers_free));
   }
-  try {
-    for (Transfer& transfer : transfers) transfer.wait();
-  } catch (const Error& error) {
-    found_damage_ = found_damage_ || error.code() == Errc::damaged || error.code() == Errc::io;
-    throw;
-  }
+  for (Transfer& transfer : transfers) transfer.wait();
   return step;
 }
 
-void Checkpointer::take_slot(bool afresh) {
-  std::optional<SlotRecords> spare = take_spare(*store_, name_, buffers_);
+RunSteps Checkpointer::on_workers() const {
+  return [this](std::uint64_t count, const std::function<void(std::uint64_t)>& step) {
+    processor_->workers().start_each(nullptr, count, step)->wait();
+  };
+}
+
+void Checkpointer::choose_slot(bool afresh) {
+  const std::optional<SaveRecords> spare = find_spare(*store_, name_, buffers_);
   for (std::unique_ptr<CheckpointSlot>& slot : written_) {
-    if (spare && slot->wrote(*spare)) slot_ = std::move(slot);
+    if (spare && slot->knows(*spare)) slot_ = std::move(slot);
   }
   std::erase(written_, nullptr);
   while (written_.size() > 1) written_.pop_front();
   if (!slot_) slot_ = std::make_unique<CheckpointSlot>(*processor_, store_, name_, buffers_);
-  slot_->begin(std::move(spare));
-  if (afresh) slot_->forget_contents();
+  slot_->expect(afresh ? std::nullopt : spare);
+  kept_ = afresh ? Kept::none : Kept::last;
 }
 
-void Checkpointer::choose_way() {
+// The older save is given up only while the last one is whole, or neither is.
+void Checkpointer::claim_place(bool verifies_last) {
+  const LastSave last =
+      verifies_last ? verify_last_save(store_, name_, on_workers()) : LastSave::whole;
+  if (last != LastSave::whole) kept_ = Kept::older;
+  if (last != LastSave::damaged_after_a_whole_one)
+    return slot_->begin(take_spare(*store_, name_, buffers_));
+  try {
+    slot_->begin(std::nullopt);
+  } catch (const Error& error) {
+    if (error.code() != Errc::no_space) throw;
+    fail(Errc::no_space,
+         "{}; the last save of checkpoint {} is damaged, so the whole one before it is not "
+         "overwritten, and `pmgpu check --repair` frees the damaged one's space",
+         error.what(), quote(name_));
+  }
+}
+
+void Checkpointer::choose_way(const std::function<void()>& before_mapping) {
   if (reports_.host == nullptr) {
     reports_ = processor_->allocate_pinned((slot_->chunks() + 1) * sizeof(ChunkReport),
                                            "checkpoint " + quote(name_));
@@ -101,7 +125,10 @@ void Checkpointer::choose_way() {
   path_ =
       choose_path(*processor_, {name_, store_->medium(), Mode::write, Use::map}, [&](Path path) {
         slice_bytes_ = kLargestSlice;
-        if (path == Path::mapped) return slot_->attach();
+        if (path == Path::mapped) {
+          before_mapping();
+          return slot_->attach();
+        }
         const std::uint64_t share =
             std::min(processor_->host_budget().left() / 2, most_staged_bytes_);
         const std::uint64_t all = std::max<std::uint64_t>(slot_->chunks(), 1) * kChunkBytes;
@@ -112,6 +139,24 @@ void Checkpointer::choose_way() {
         staging_ =
             processor_->allocate_pinned(std::min(all, staged_slices_ * slice_bytes_), "staging it");
       });
+}
+
+// A capture into the medium must wait for all verifying. One into staging memory need not.
+void Checkpointer::prepare_place(bool verifies_last) {
+  bool claimed = false;
+  choose_way([&] {
+    claim_place(verifies_last);
+    claimed = true;
+  });
+  if (path_.path == Path::mapped) {
+    if (slot_->is_in_doubt()) slot_->verify_now(on_workers());
+    return;
+  }
+  const bool verifies = verifies_last || slot_->is_in_doubt();
+  if (verifies) slot_->verify_while_keeping();
+  if (claimed) return;
+  if (!verifies) return claim_place(false);
+  claiming_ = committer_.start_one(nullptr, [this, verifies_last] { claim_place(verifies_last); });
 }
 
 std::vector<Checkpointer::Slice> Checkpointer::cut_slices() const {
@@ -149,8 +194,16 @@ void Checkpointer::start_slice(const Slice& slice, Capturer& stream) {
     place += round_up(part.bytes, kChunkBytes);
   }
   const std::size_t count = steps.size();
+  Fence ready = stream.fence();
+  if (claiming_) {
+    ready = [this, captured = std::move(ready)] {
+      if ((captured && !captured()) || !claiming_->done()) return false;
+      claiming_->wait();
+      return true;
+    };
+  }
   slices_.push_back(processor_->workers().start_each(
-      stream.fence(), count, [this, steps = std::move(steps)](std::uint64_t index) {
+      std::move(ready), count, [this, steps = std::move(steps)](std::uint64_t index) {
         const std::uint64_t bytes =
             slot_->keep(steps[index].first, steps[index].second,
                         reinterpret_cast<const ChunkReport*>(reports_.host), round_);
@@ -162,16 +215,18 @@ void Checkpointer::save(std::uint64_t step, Capturer& stream, bool afresh) {
   const TraceRange trace("capture a checkpoint");
   // Until the last save is committed, the spare is the only whole checkpoint.
   wait();
-  afresh = afresh || found_damage_;
+  static_cast<void>(store_->lock_writer());  // a reader is refused at once
   ++round_;
   try {
-    take_slot(afresh);
-    choose_way();
+    choose_slot(afresh);
+    prepare_place(afresh || !trusts_last_save(*store_, name_));
     for (const Slice& slice : cut_slices()) start_slice(slice, stream);
-    ending_ = committer_.start_one(nullptr, [this, step, afresh] {
+    ending_ = committer_.start_one(nullptr, [this, step] {
       for (const auto& job : slices_) job->wait();
-      commit_slot(*store_, name_, step, slot_->finish(processor_->workers()),
-                  afresh ? Predecessor::dropped : Predecessor::kept_as_spare);
+      SaveRecords save = slot_->finish(processor_->workers());
+      save.step = std::to_string(step);
+      commit_save(*store_, name_, std::move(save), kept_);
+      slot_->grant_trust();
     });
   } catch (...) {
     drop_failed_save();
@@ -189,14 +244,15 @@ void Checkpointer::wait() {
   }
   ending_.reset();
   slices_.clear();
+  claiming_.reset();
   written_.push_back(std::move(slot_));
-  found_damage_ = false;
 }
 
 // Its space is in no catalog, and its digests go with it.
 void Checkpointer::drop_failed_save() noexcept {
   ending_.reset();
   slices_.clear();
+  claiming_.reset();
   slot_.reset();
 }
 

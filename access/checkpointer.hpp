@@ -27,7 +27,7 @@ class Checkpointer {
   /// With no shape, it has one dimension.
   void add(std::string_view member, const ElementType& type, std::span<std::byte> memory,
            std::optional<Shape> shape);
-  /// The step, or nothing if there is no checkpoint yet.
+  /// The step, or nothing if there is no checkpoint yet. It verifies before it fills any buffer.
   std::optional<std::uint64_t> restore(const Fence& buffers_free);
 
   /// With `afresh`, this save and the next copy everything.
@@ -40,8 +40,11 @@ class Checkpointer {
   /// What is captured between two fences.
   using Slice = std::vector<CheckpointSlot::Piece>;
 
-  void take_slot(bool afresh);
-  void choose_way();
+  [[nodiscard]] RunSteps on_workers() const;
+  void choose_slot(bool afresh);
+  void claim_place(bool verifies_last);
+  void choose_way(const std::function<void()>& before_mapping);
+  void prepare_place(bool verifies_last);
   [[nodiscard]] std::vector<Slice> cut_slices() const;
   void start_slice(const Slice& slice, Capturer& stream);
   void drop_failed_save() noexcept;
@@ -51,7 +54,6 @@ class Checkpointer {
   const std::string name_;
   const std::uint64_t most_staged_bytes_;
   CheckpointBuffers buffers_;
-  bool found_damage_ = false;
 
   PathChoice path_;
   std::uint64_t slice_bytes_ = 0;
@@ -63,8 +65,10 @@ class Checkpointer {
 
   std::deque<std::unique_ptr<CheckpointSlot>> written_;  // by the last two saves
   std::unique_ptr<CheckpointSlot> slot_;                 // of the save in flight
-  std::vector<std::unique_ptr<Workers::Job>> slices_;
+  Kept kept_ = Kept::last;
   Workers committer_{1, [] {}};
+  std::unique_ptr<Workers::Job> claiming_;  // null unless claim_place() runs beside the captures
+  std::vector<std::unique_ptr<Workers::Job>> slices_;
   std::unique_ptr<Workers::Job> ending_;
 };
 

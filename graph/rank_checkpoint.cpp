@@ -53,17 +53,20 @@ RankCheckpoint::RankCheckpoint(const AlgorithmState& state, double damping, Name
   }
 }
 
-std::optional<RankProgress> RankCheckpoint::restore() const {
+std::optional<RankProgress> RankCheckpoint::restore() const try {
   if (!ns_.contains(name_)) return std::nullopt;
   const Group group = ns_.group(name_);
   const Array scores = group.array(kScores);
   const auto words = group.array(kProgress).to_vector<std::uint64_t>();
   if (scores.size() != state_.connected || words.size() != 3 ||
       words[0] > std::numeric_limits<std::uint32_t>::max()) {
-    fail(Errc::damaged, "checkpoint {} is malformed; remove it", quote(name_));
+    fail(Errc::damaged, "checkpoint {} is malformed", quote(name_));
   }
   place_all(state_.backend.processor(), state_.engine_as<RankEngine>().scores(), scores);
   return RankProgress{static_cast<std::uint32_t>(words[0]), words[1], words[2]};
+} catch (const Error& error) {
+  if (error.code() != Errc::damaged) throw;
+  fail(Errc::damaged, "{}; remove {}, and PageRank starts over", error.what(), quote(name_));
 }
 
 void RankCheckpoint::save(const RankProgress& progress) {

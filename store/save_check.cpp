@@ -75,8 +75,8 @@ bool go_back(const std::shared_ptr<Store>& store, const std::string& name,
 
 }  // namespace
 
-bool are_whole(const std::shared_ptr<Store>& store, const std::string& name,
-               const ArrayRecords& arrays, const RunSteps& run) {
+void verify_members(const std::shared_ptr<Store>& store, const std::string& name,
+                    const ArrayRecords& arrays, const RunSteps& run) {
   constexpr std::uint64_t kStepBytes = 4_MiB;
   std::vector<StoredArray> members;
   std::vector<std::pair<std::size_t, Extent>> steps;
@@ -92,12 +92,14 @@ bool are_whole(const std::shared_ptr<Store>& store, const std::string& name,
                  [&](const StoredArray::Share& share) { array.verify(share.own, share.sums); });
     });
   };
+  if (run) return run(steps.size(), verify);
+  parallel_for(steps.size(), 1, [&](std::uint64_t step, std::uint64_t) { verify(step); });
+}
+
+bool are_whole(const std::shared_ptr<Store>& store, const std::string& name,
+               const ArrayRecords& arrays, const RunSteps& run) {
   try {
-    if (run) {
-      run(steps.size(), verify);
-    } else {
-      parallel_for(steps.size(), 1, [&](std::uint64_t step, std::uint64_t) { verify(step); });
-    }
+    verify_members(store, name, arrays, run);
   } catch (const Error& error) {
     if (error.code() != Errc::damaged && error.code() != Errc::io) throw;
     return false;

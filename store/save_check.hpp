@@ -14,8 +14,11 @@ namespace pmgpu::detail {
 using RunSteps =
     std::function<void(std::uint64_t count, const std::function<void(std::uint64_t)>& step)>;
 
-/// Reads these members of object `name` past the page cache. False if one is damaged or
-/// unreadable; any other failure is thrown. By default it runs on this thread's team.
+/// Reads these members of object `name`, by default on this thread's team, and throws as a read
+/// does.
+void verify_members(const std::shared_ptr<Store>& store, const std::string& name,
+                    const ArrayRecords& arrays, const RunSteps& run = {});
+/// The same, but false if one is damaged or the medium fails to read it.
 bool are_whole(const std::shared_ptr<Store>& store, const std::string& name,
                const ArrayRecords& arrays, const RunSteps& run = {});
 

@@ -5,6 +5,7 @@ include(GoogleTest)
 # Those in which threads meet, and what they need.
 set(thread_tests main.cpp
   access/batch_test.cpp access/checkpoint_test.cpp access/gather_test.cpp
+  access/checkpoint_damage_test.cpp
   access/paging_test.cpp access/persist_test.cpp
   access/power_loss_test.cpp base/workers_test.cpp graph/engines_test.cpp table/groups_test.cpp
   support/crash_lab.cpp support/cufile.cpp support/graphs.cpp support/host_kernels.cpp

@@ -19,8 +19,7 @@ class Checkpointer;
 
 enum class Saving : bool {
   changes,
-  /// Copies everything, and so does the next save; for when `check` has found the checkpoint
-  /// damaged.
+  /// Copies everything, and so does the next save.
   afresh,
 };
 
@@ -29,8 +28,9 @@ enum class Saving : bool {
 /// whose members are ordinary arrays and whose attribute "step" is the number.
 ///
 /// Saves alternate between two places, and move only the 64 KiB chunks that differ from the save
-/// before the last. One thread at a time may use it. Destroying it waits for a save in flight, but
-/// only wait() tells of a failure.
+/// before the last. What the namespace has not written or verified within a minute is verified
+/// before a save relies on it, and written again if it is damaged. One thread at a time may use it.
+/// Destroying it waits for a save in flight, but only wait() tells of a failure.
 class Checkpoint {
  public:
   /// It keeps both alive. To restore, the namespace need not be open for writing.
@@ -47,12 +47,13 @@ class Checkpoint {
   }
 
   /// Fills the buffers once the work now on `stream` is done, and returns the step. Empty, with the
-  /// buffers untouched, if nothing has been saved.
+  /// buffers untouched, if nothing has been saved. Damage is found before any is changed.
   std::optional<std::uint64_t> restore(cudaStream_t stream);
 
   /// Waits for the save before, as wait() does, and puts the capture of the buffers on `stream`.
   /// Later work there may change them, and does not wait for the medium. Where the host budget has
-  /// no room for a copy that the medium needs, this call writes all but the end of it itself.
+  /// no room for a copy that the medium needs, this call writes all but the end of it itself. On
+  /// the path `mapped` it also waits for what has to be verified.
   void save(std::uint64_t step, cudaStream_t stream, Saving saving = Saving::changes);
   /// Whether wait() would return at once.
   [[nodiscard]] bool done() const;

@@ -125,7 +125,8 @@ TEST_P(CheckpointTest, DamageIsNotCarriedOn) {
   save_twice(checkpoint);
   damage();
   EXPECT_FAILS(damaged, "'c/large'", checkpoint.restore());
-  save_twice(checkpoint);
+  EXPECT_EQ(checkpoint.save(1), kAll);
+  EXPECT_EQ(checkpoint.save(2), 0U);
   expect_saved(2);
 
   damage();

@@ -45,6 +45,28 @@ TEST_P(GpuCheckpointTest, SavesMoveChangesAndLeaveTheStreamFree) {
   EXPECT_TRUE(ns_.check().ok());
 }
 
+TEST_P(GpuCheckpointTest, ASkippedChunkThatWasDamagedIsWrittenAgain) {
+  const Gpu gpu;
+  const DeviceBytes buffer(model_);
+  Checkpoint checkpoint(gpu, ns_, "c");
+  checkpoint.add("x", buffer.span());
+  const auto save = [&](std::uint64_t step) {
+    const std::uint64_t before = gpu.counters().bytes_written;
+    checkpoint.save(step, nullptr);
+    checkpoint.wait();
+    return gpu.counters().bytes_written - before;
+  };
+  save(1);
+  const std::uint64_t first_place = record_of(ns_.group("c").array("x")).data_offset;
+  save(2);
+  medium_.flip(first_place + 1_MiB);
+  store_of(ns_)->trust().revoke_all();
+  EXPECT_EQ(save(3), kChunkBytes);
+  EXPECT_EQ(save(4), 0U);
+  EXPECT_TRUE(ns_.group("c").array("x").to_vector<std::uint8_t>() == model_);
+  EXPECT_TRUE(ns_.check().ok());
+}
+
 TEST_P(GpuCheckpointTest, ItIsRestoredAndItsDigestsAreThoseOfTheHost) {
   {
     HostCheckpoint on_host(pretend_gpu(), ns_, "c");

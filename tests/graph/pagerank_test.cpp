@@ -128,6 +128,12 @@ TEST_F(PageRankCheckpoint, AKilledRunResumesToTheSameBits) {
   EXPECT_TRUE(medium_.open().check().ok());
 }
 
+TEST_F(PageRankCheckpoint, ADamagedOneIsNotResumedFrom) {
+  run({.iterations = 5});
+  medium_.flip(record_of(medium_.open().group("c").array("scores")).data_offset);
+  EXPECT_FAILS(damaged, "remove 'c', and PageRank starts over", run({.iterations = 9}));
+}
+
 TEST_F(PageRankCheckpoint, OneThatDoesNotFitTheRunIsRefusedAndKept) {
   run({.iterations = 5});
   const std::string before = read_file(medium_.path());
