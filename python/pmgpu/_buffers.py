@@ -15,6 +15,7 @@ from pmgpu import _native
 from pmgpu._dtypes import TYPES, dtype_name, numpy_dtype
 from pmgpu._exports import CudaArray, host_array
 from pmgpu._handle import Handle
+from pmgpu._host_values import as_host_array
 from pmgpu.errors import InvalidArgumentError, WrongTypeError
 
 ANY_STREAM = _native.any_stream
@@ -64,14 +65,6 @@ def borrow(value: Any, *, to_fill: bool = False) -> Buffer:
     return Buffer(plain.ctypes.data, plain.shape, name, plain)
 
 
-def as_host_array(value: Any, dtype: np.dtype[Any] | None = None) -> NDArray[Any]:
-    if isinstance(value, np.ma.MaskedArray):
-        raise WrongTypeError("an array has no mask; store `.filled()`, or a DataFrame with nulls")
-    if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
-        value = np.from_dlpack(value)
-    return np.asarray(value, dtype)
-
-
 def to_host(handle: Handle, value: Any, dtype: np.dtype[Any] | None = None) -> NDArray[Any]:
     """Any array, wherever it lies, for NumPy."""
     if not is_tensor(value) and not is_on_gpu(value):
@@ -84,7 +77,7 @@ def to_host(handle: Handle, value: Any, dtype: np.dtype[Any] | None = None) -> N
         processor = handle.processor(buffer.gpu)
         processor.wait_for_stream(buffer.stream)
         processor.download(array.ctypes.data, buffer.address, buffer.nbytes)
-    return np.asarray(array, dtype)
+    return as_host_array(array, dtype)
 
 
 def allocate(handle: Handle, gpu: int, shape: tuple[int, ...], dtype: str, what: str) -> CudaArray:

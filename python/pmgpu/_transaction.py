@@ -10,11 +10,12 @@ import numpy as np
 
 from pmgpu import _files, _native
 from pmgpu._attributes import encode
-from pmgpu._buffers import as_host_array, is_on_gpu, is_tensor, to_host
+from pmgpu._buffers import is_on_gpu, is_tensor, to_host
 from pmgpu._changes import Changes, checked_name
 from pmgpu._dtypes import TYPES, dtype_name, numpy_dtype
 from pmgpu._graph_input import add_graph
 from pmgpu._handle import Handle
+from pmgpu._host_values import as_host_array, is_read_by_rows
 from pmgpu._locks import Result
 from pmgpu._options import bytes_in, whole_number
 from pmgpu._table import write_rows
@@ -278,6 +279,4 @@ def _as_array(value: Any) -> Any:
         raise WrongTypeError("a sparse matrix is stored with `create_graph`, or as `.toarray()`")
     if is_tensor(value) or is_on_gpu(value):
         return value
-    is_lazy = all(hasattr(value, each) for each in ("shape", "dtype", "__getitem__"))
-    is_in_memory = isinstance(value, np.ndarray | np.generic) or hasattr(value, "iloc")
-    return value if is_lazy and not is_in_memory else as_host_array(value)
+    return value if is_read_by_rows(value) else as_host_array(value)

@@ -313,3 +313,17 @@ def test_paths(client, tmp_path):
     pmgpu.dask.open(client, {1: tmp_path / "c.pm"})
     with pytest.raises(ValueError, match="different sharded namespaces"):
         pmgpu.dask.open(client, {2: tmp_path / "a.pm", 0: tmp_path / "b.pm", 1: tmp_path / "c.pm"})
+
+
+def test_a_mask_is_refused_and_unknown_chunk_sizes_are_stored(shards):
+    values = np.arange(24).reshape(6, 4)
+    for chunks in ((2, 4), (2, 2)):
+        numbers = da.from_array(values, chunks=chunks)
+        shards.from_dask("x", numbers[numbers[:, 0] > 5])
+        with pytest.raises(TypeError, match="no mask"):
+            shards.from_dask("x", da.ma.masked_equal(numbers, 23))
+        assert shards.to_dask("x").compute().tolist() == values[2:].tolist()
+
+    wide = pd.Series([2**53 + 1, 1, None], dtype="Int64")
+    with pytest.raises(TypeError, match=r"no nulls|cannot hold"):
+        shards.from_dask("x", dd.from_pandas(wide, npartitions=2).to_dask_array())
