@@ -11,6 +11,7 @@
 #include "native/gpu_calls.hpp"
 #include "store/draft_array.hpp"
 #include "store/handles.hpp"
+#include "store/stored_array.hpp"
 
 namespace pmgpu::python {
 namespace {
@@ -249,7 +250,14 @@ void bind_checkpoint(nb::module_& module) {
                                 afresh);
              });
            })
+      .def("done", [](const Self& self) { return self->saver.done(); })
       .def("wait", [](const Self& self) { self->saver.wait(); }, WithoutGil());
+  module.def("checkpoint_step",
+             [](const Owned<Group>& group) { return step_of(group->attributes(), group->name()); });
+  module.def("verify_checkpoint", [](const Owned<Group>& group) {
+    const StoredObject& object = *Handles::state(*group);
+    interruptibly([&] { verify_members(object.store, object.name, object.record->arrays); });
+  });
 }
 
 }  // namespace

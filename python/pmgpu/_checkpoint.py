@@ -2,17 +2,17 @@ from __future__ import annotations
 
 import importlib
 import json
-from collections.abc import Iterator
 from typing import Any
 
-from pmgpu import _native
+from pmgpu import _native, _savers
 from pmgpu._buffers import Buffer, borrow, empty, empty_tensor, is_tensor, require_match
 from pmgpu._changes import checked_name
 from pmgpu._handle import Handle
 from pmgpu._options import whole_number
-from pmgpu._saver import STRUCTURE, STRUCTURE_VERSION, Saver, as_storable
+from pmgpu._restoring import values_to_set
+from pmgpu._saver import STRUCTURE, STRUCTURE_VERSION, as_storable
 from pmgpu._state_tree import Place, decode, encode, spelled, torch_dtype
-from pmgpu._transfers import Pending, finish, start_reading
+from pmgpu._transfers import finish, start_reading
 from pmgpu.errors import BadInputError, InvalidArgumentError, NotFoundError, WrongTypeError
 
 
@@ -37,21 +37,22 @@ class Checkpoint:
         """Of the last durable save; None before the first."""
         if not self._handle.native.kind(self.name):
             return None
-        return int(self._handle.native.group(self.name).attributes["step"])
+        return int(_native.checkpoint_step(self._group()))
 
     def save(self, state: Any, step: int = 0, *, wait: bool = True, afresh: bool = False) -> None:
         """Saves tensors and arrays, and the numbers, text, dicts, lists and tuples around them.
 
         With `wait=False` it returns once the capture is on the current stream, after which training
         may go on. That takes a copy in host memory, and a failure shows in the next `wait`, `save`
-        or `close`. `afresh` writes everything, for when `check` has found the checkpoint damaged.
+        or `close`. `afresh` writes everything, and so does the next save.
         """
         self._handle.require_writable()
-        self._saver.save(self._handle, state, whole_number(step, "step", 64), wait, afresh)
+        _savers.save(self._handle, self.name, state, whole_number(step, "step", 64), wait, afresh)
 
     def wait(self) -> None:
         """Returns once the last save is durable."""
-        self._saver.wait()
+        if (saver := self._handle.savers.get(self.name)) is not None:
+            saver.wait()
 
     def load(self, device: Any = None) -> Any:
         """The state, with its tensors on `device`, or else where they were saved from."""
@@ -67,15 +68,19 @@ class Checkpoint:
             return made[member]
 
         state = decode(tree, make_array)
-        self._fill(group, targets)
+        self._fill(self._pairs(group, targets))
         return state
 
     def restore(self, state: Any) -> int:
-        """Fills the arrays of `state`, such as a model's `state_dict()`, and returns the step.
+        """Makes `state`, such as a model's `state_dict()`, the saved one, and returns the step.
 
-        It takes no memory, and checks all names, shapes and types before it changes anything.
+        Its arrays are filled, which takes no memory, and its other entries are assigned. A value in
+        an inner dict, such as an optimizer's learning rate, must be the saved one already, since
+        that dict may be a copy; `load` serves otherwise. Whatever is refused, damage included, is
+        refused before anything changes.
         """
         group, tree = self._open()
+        step = int(_native.checkpoint_step(group))
         saved: dict[Place, dict[str, Any]] = {}
         given: dict[Place, Any] = {}
         decode(tree, saved.setdefault)
@@ -86,38 +91,50 @@ class Checkpoint:
         if unused := saved.keys() - given.keys():
             first = min(map(spelled, unused))
             raise InvalidArgumentError(f"the state lacks {first!r} of checkpoint {self.name!r}")
+        values = values_to_set(tree, state, self.name)
 
         targets = []
         strided = []
+        filled_from: dict[tuple[Any, ...], Place] = {}
         for place, array in given.items():
+            first_place = filled_from.setdefault(_memory_of(array, place), place)
+            if saved[first_place]["member"] != saved[place]["member"]:
+                raise InvalidArgumentError(
+                    f"{spelled(first_place)!r} and {spelled(place)!r} are tied, but saved apart"
+                )
             if is_tensor(array):
                 _require_same_tensor(array, saved[place].get("tensor"), spelled(place))
                 if not array.is_contiguous() or array.is_conj() or array.is_neg():
                     strided.append((array, array.new_empty(array.shape)))
                     array = strided[-1][1]
             targets.append((saved[place]["member"], _target(array)))
-        self._fill(group, targets)
-        for tensor, values in strided:
-            tensor.detach().copy_(values)
-        return int(group.attributes["step"])
+        pairs = self._pairs(group, targets)
+        if self._handle.verify:
+            _native.verify_checkpoint(group)
 
-    @property
-    def _saver(self) -> Saver:
-        saver: Saver = self._handle.savers.setdefault(self.name, Saver(self.name))
-        return saver
+        self._fill(pairs)
+        for tensor, copy in strided:
+            with importlib.import_module("torch").inference_mode():
+                tensor.detach().copy_(copy)
+        for key, value in values.items():
+            state[key] = value
+        return step
+
+    def _group(self) -> _native.Group:
+        return self._handle.keep(self._handle.native.group(self.name))
 
     def _member(self, group: _native.Group, name: str) -> _native.Array:
         return self._handle.keep(group.array(name))
 
     def _open(self) -> tuple[_native.Group, Any]:
         self.wait()
-        group = self._handle.keep(self._handle.native.group(self.name))
+        group = self._group()
         if STRUCTURE not in group.members():  # it was saved from C++
             return group, {
                 "dict": [[name, {"array": {"member": name}}] for name in group.members()]
             }
         text = self._empty_like(self._member(group, STRUCTURE), {}, None)
-        self._fill(group, [(STRUCTURE, borrow(text))])
+        self._fill(self._pairs(group, [(STRUCTURE, borrow(text))]))
         structure = json.loads(text.tobytes())
         if structure["version"] != STRUCTURE_VERSION:
             raise BadInputError(f"checkpoint {self.name!r} has a newer structure; upgrade pmgpu")
@@ -138,20 +155,37 @@ class Checkpoint:
             )
         return empty_tensor(tensor["shape"], torch_dtype(tensor["dtype"]), place)
 
-    def _fill(self, group: _native.Group, targets: list[tuple[str, Buffer]]) -> None:
-        arrays = [(self._member(group, member), member, target) for member, target in targets]
-        for array, member, target in arrays:
+    def _pairs(
+        self, group: _native.Group, targets: list[tuple[str, Buffer]]
+    ) -> list[tuple[_native.Array, Buffer]]:
+        """Each member with the buffer that it is to fill, which must match it."""
+        pairs = []
+        for member, target in targets:
+            array = self._member(group, member)
             require_match(target, tuple(array.shape), array.dtype, f"{self.name}/{member}")
+            pairs.append((array, target))
+        return pairs
 
-        def starts() -> Iterator[Pending]:
-            for array, _, target in arrays:
-                yield from start_reading(self._handle, array, 0, target)
+    def _fill(self, pairs: list[tuple[_native.Array, Buffer]]) -> None:
+        finish(
+            pending
+            for array, target in pairs
+            for pending in start_reading(self._handle, array, 0, target)
+        )
 
-        try:
-            finish(starts())
-        except OSError:
-            self._saver.found_damage = True
-            raise
+
+def _memory_of(array: Any, place: Place) -> tuple[Any, ...]:
+    """The same for arrays that are tied."""
+    if 0 in array.shape:
+        return (place,)
+    if is_tensor(array) and not array.is_contiguous():
+        if any(n > 1 and step == 0 for n, step in zip(array.shape, array.stride(), strict=True)):
+            raise InvalidArgumentError(f"{spelled(place)!r} is expanded, so it cannot be filled")
+        return array.device, array.data_ptr(), array.shape, array.stride(), array.dtype
+    if is_tensor(array) and (array.is_conj() or array.is_neg()):
+        return (place,)
+    buffer = _target(array)
+    return buffer.gpu, buffer.address, tuple(array.shape), str(array.dtype)
 
 
 def _target(array: Any) -> Buffer:

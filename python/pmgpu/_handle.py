@@ -131,6 +131,8 @@ class Handle:
 
     def commit(self, changes: Changes) -> None:
         self.require_writable()
+        for saver in [*filter(None, map(self.savers.get, changes.kinds))]:
+            saver.retire(self)
         changes.run(Changes.commit)
         for key in list(self.rows):
             if key[0] in changes.kinds:

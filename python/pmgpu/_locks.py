@@ -35,3 +35,8 @@ class OneAtATime:
                 return work(*args, **kwargs)
             finally:
                 self._in_use = False
+
+    def run_if_free(self, work: Callable[[], object]) -> None:
+        """Does nothing while another call, of any thread, has it."""
+        if not self._in_use:
+            self.run(work)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import json
 import sys
+import time
 from collections import Counter
 from typing import Any
 
@@ -68,32 +69,55 @@ class Saver:
     """It keeps its staging memory and digests while a state's arrays stay where they are."""
 
     def __init__(self, name: str) -> None:
-        self._name = name
+        self.name = name
+        self.last_used = time.monotonic()
+        self.is_repeated = False
+        """Its last save had one before it."""
         self._lock = OneAtATime(f"checkpoint {name!r}")
         self._native: _native.Checkpoint | None = None
         self._layout: object = None
         self._pinned: _native.Memory | None = None
         self._host_addresses: dict[str, int] = {}
         self._in_flight: dict[str, Buffer] = {}
-        self._is_afresh = False
-        self.found_damage = False
-        """A save of changes alone would keep it."""
 
-    def save(self, handle: Handle, state: Any, step: int, wait: bool, afresh: bool) -> None:
-        self._lock.run(self._save, handle, members_of(state), step, wait, afresh)
+    def save(
+        self, handle: Handle, members: dict[str, Buffer], step: int, wait: bool, afresh: bool
+    ) -> bool:
+        """False, with nothing saved, once it has retired."""
+        return self._lock.run(self._save, handle, members, step, wait, afresh)
 
     def wait(self) -> None:
         self._lock.run(self._wait)
 
+    def retire(self, handle: Handle) -> None:
+        """Waits for its save, raises that one's failure, and gives its memory back."""
+        self._lock.run(self._retire, handle, True)
+
+    def retire_if_unused(self, handle: Handle, *, wait: bool) -> None:
+        """It stays while a call uses it, and unless it may `wait`, while a save is in flight."""
+        self._lock.run_if_free(lambda: self._retire(handle, wait))
+
+    def _retire(self, handle: Handle, wait: bool) -> None:
+        if not wait and self._native is not None and not self._native.done():
+            return
+        self._wait()
+        self._drop()
+        if handle.savers.get(self.name) is self:
+            del handle.savers[self.name]
+
     def _save(
         self, handle: Handle, members: dict[str, Buffer], step: int, wait: bool, afresh: bool
-    ) -> None:
+    ) -> bool:
+        if handle.savers.get(self.name) is not self:
+            return False
         sizes: Counter[int] = Counter()
         for buffer in members.values():
             if buffer.gpu is not None:
                 sizes[buffer.gpu] += buffer.nbytes
         gpu = sizes.most_common(1)[0][0] if sizes else None
         self._wait()
+        self.last_used = time.monotonic()
+        self.is_repeated = bool(handle.native.kind(self.name))
         native = self._prepare(handle, members, gpu, wait)
         for name, address in self._host_addresses.items():
             source = moved_to(handle, None, members[name])
@@ -101,24 +125,22 @@ class Saver:
         streams = {buffer.stream for buffer in members.values() if buffer.gpu == gpu}
         stream = streams.pop() if len(streams) == 1 else ANY_STREAM
         self._in_flight = members
-        is_afresh = afresh or self.found_damage
-        native.save(step, stream, is_afresh)
-        self._is_afresh = is_afresh
+        native.save(step, stream, afresh)
         if stream == ANY_STREAM:
             # No stream of the caller's is behind the capture.
             handle.processor(gpu).wait_for_stream(ANY_STREAM)
         if wait:
             self._wait()
+        return True
 
     def _wait(self) -> None:
         try:
             if self._native is not None:
                 self._native.wait()
         except Error:
-            self._in_flight, self._is_afresh = {}, False
+            self._in_flight = {}
             raise
-        self.found_damage = self.found_damage and not self._is_afresh
-        self._in_flight, self._is_afresh = {}, False
+        self._in_flight = {}
 
     def _prepare(
         self, handle: Handle, members: dict[str, Buffer], gpu: int | None, wait: bool
@@ -139,11 +161,11 @@ class Saver:
         offsets = np.cumsum(
             [0, *(-(-members[name].nbytes // 256) * 256 for name in copied)]
         ).tolist()
-        self._pinned, host = processor.allocate_pinned(offsets[-1], f"checkpoint {self._name!r}")
+        self._pinned, host = processor.allocate_pinned(offsets[-1], f"checkpoint {self.name!r}")
         places = dict(zip(copied, offsets, strict=False))
         self._host_addresses = {name: host + at for name, at in places.items()}
         native = self._native = _native.Checkpoint.open(
-            processor, handle.native, self._name, _STAGED_BYTES_WHEN_WAITING if wait else None
+            processor, handle.native, self.name, _STAGED_BYTES_WHEN_WAITING if wait else None
         )
         for name, each in members.items():
             address = self._pinned.address + places[name] if name in places else each.address
