@@ -30,7 +30,8 @@ bool is_usual_column(std::string_view name) {
 bool is_word_of_prose(std::string_view word) {
   const bool has_letter =
       std::ranges::any_of(word, [](unsigned char c) { return std::isalpha(c) != 0 || c >= 0x80; });
-  return !has_letter || std::string_view(":,.;").find(word.back()) != word.npos ||
+  return !has_letter || word.front() == '(' ||
+         std::string_view(":,.;").find(word.back()) != word.npos ||
          is_among(
              " an and are as at between by column columns each edges fields for format has have "
              "header in is its line lines list of on optional or per the their then this with ",
@@ -68,7 +69,9 @@ bool names_a_column(const GraphImportOptions& options) {
 bool is_surely_a_header(Words names, const std::optional<EdgeColumns>& ends, std::size_t last,
                         char separator) {
   if (separator != kBlanks) return std::ranges::none_of(names.first(last), has_word_of_prose);
-  if (ends && std::max(ends->source, ends->target) == 1) return true;
+  // "edge weight" may be one name, and so the words one too many.
+  if (ends && std::max(ends->source, ends->target) == 1)
+    return !is_among(" edge link arc ", names[last - 1]);
   for (std::size_t column = 0; column < last; ++column) {
     const bool is_end = ends && (column == ends->source || column == ends->target);
     if (!is_end && !is_usual_column(names[column])) return false;

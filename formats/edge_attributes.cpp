@@ -12,21 +12,27 @@ namespace {
 
 constexpr std::string_view kSeparators = " \t,;|";
 
-/// Just past the string, the brackets or the one character at the front of Python's text.
+/// Just past the string or the one character at the front of Python's text.
 std::size_t end_of_token(std::string_view text) {
-  if (text[0] == '\'' || text[0] == '"') {
-    for (std::size_t at = 1; at < text.size(); at += text[at] == '\\' ? 2 : 1) {
-      if (text[at] == text[0]) return at + 1;
-    }
-    return text.size();
+  if (text[0] != '\'' && text[0] != '"') return 1;
+  for (std::size_t at = 1; at < text.size(); at += text[at] == '\\' ? 2 : 1) {
+    if (text[at] == text[0]) return at + 1;
   }
-  return std::min(closing_bracket(text), text.size());
+  return text.size();
+}
+
+int change_of_depth(char c) {
+  if (c == '(' || c == '[' || c == '{') return 1;
+  return c == ')' || c == ']' || c == '}' ? -1 : 0;
 }
 
 /// Takes the text up to the next `mark` that is in no string or brackets off the front.
 std::string_view take_until(std::string_view& text, char mark) {
   std::size_t end = 0;
-  while (end < text.size() && text[end] != mark) end += end_of_token(text.substr(end));
+  for (int depth = 0; end < text.size() && (depth > 0 || text[end] != mark);
+       end += end_of_token(text.substr(end))) {
+    depth += change_of_depth(text[end]);
+  }
   const std::string_view taken = trim(text.substr(0, end));
   text.remove_prefix(std::min(end + 1, text.size()));
   return taken;
@@ -49,7 +55,7 @@ std::optional<std::string_view> weight_among(std::string_view items) {
 
 std::size_t find_dictionary(std::string_view line) {
   for (std::size_t at = line.find('{'); at != line.npos; at = line.find('{', at + 1)) {
-    if (line.find_first_of("'\"}u", at) == at + 1) return at;
+    if (line.find_first_of("'\"}u0123456789", at) == at + 1) return at;
   }
   return line.npos;
 }
@@ -62,11 +68,10 @@ std::size_t count_cells(std::string_view text, char separator) {
 }  // namespace
 
 std::size_t closing_bracket(std::string_view text) {
-  std::size_t depth = 0;
+  int depth = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '(' || text[at] == '[' || text[at] == '{') ++depth;
-    if (depth > 0 && (text[at] == ')' || text[at] == ']' || text[at] == '}')) --depth;
-    if (depth == 0) return at + 1;
+    depth += change_of_depth(text[at]);
+    if (depth <= 0) return at + 1;
   }
   return text.npos;
 }
@@ -122,7 +127,8 @@ std::string_view EdgeAttributes::replace_dictionary(std::string_view line) {
     return line;
   std::size_t cells = count_cells(ends, separator);
   if (cells == 1 && separator == '\t') cells = count_cells(ends, kBlanks);
-  had_too_many_words_ = cells > 2 && separator == kBlanks && line[open + 1] != '"';
+  had_too_many_words_ =
+      cells > 2 && separator == kBlanks && (line[open + 1] == '\'' || line[open + 1] == '}');
   if (cells != 2) return line;
 
   std::string items(line.substr(open + 1, close - open - 1));

@@ -70,7 +70,7 @@ std::string_view field_at(std::span<const std::string_view> fields, std::size_t 
 bool is_dressed_number(std::string_view field) {
   static const std::regex kDressed(
       R"(\(?[-+]?(−|\$|€|£|¥) ?-?[\d.,' ]*\d\)?|-?[\d.,' ]*\d( | )?(%|\$|€|£|¥|[kc]?m|mi|k?g|m?s|min|h))"
-      R"(|-?\d{1,3}((,|'|’| | | )\d{3})+([.,]\d+)?|-?\d{1,3}(\.\d{3})+,\d+)");
+      R"(|-?\d{1,3}((,|'|’| | | )\d{3})+([.,]\d+)?|-?\d{1,3}(\.\d{3})+,\d+|\[-?[\d.]+\])");
   return field.size() <= 40 && std::regex_match(field.begin(), field.end(), kDressed);
 }
 

@@ -52,8 +52,31 @@ void EdgeDoubts::look_at_edge(const EdgeColumns& columns, Fields edge, char sepa
     look_at_weight(edge[*columns.weight], separator);
   if (input_.edges() >= kFirstEdges) return;
   look_at_width(width_of(edge));
-  if (input_.options().ids != IdKind::automatic) return;
+  const GraphImportOptions& options = input_.options();
+  if (separator == kBlanks && ids == IdKind::text && header_width_ == 0 && edge.size() > 2 &&
+      !columns.weight && (options.source_column + options.target_column).empty()) {
+    look_at_words(edge);
+  }
+  if (options.ids != IdKind::automatic) return;
   for (const std::size_t end : {columns.source, columns.target}) look_at_vertex(edge[end], ids);
+}
+
+void EdgeDoubts::look_at_words(Fields edge) {
+  if (parse_number(edge[2], kBlanks)) return;
+  constexpr std::string_view kRemedy =
+      "quote the names that hold blanks, or choose the vertices with --source-column and "
+      "--target-column";
+  further_words_.emplace(edge[2]);
+  vertices_.emplace(edge[0]);
+  vertices_.emplace(edge[1]);
+  for (const std::string_view field : edge.first(3)) {
+    const std::string word(field);
+    if (!vertices_.contains(word) || !further_words_.contains(word)) continue;
+    input_.lines().refuse(
+        fmt::format("{} stands both among the vertices and after them; {}", quote(word), kRemedy));
+  }
+  doubt(words, fmt::format("the edge is read from {} to {}, without {}; if that is wrong, {}",
+                           quote(edge[0]), quote(edge[1]), quote(edge[2]), kRemedy));
 }
 
 void EdgeDoubts::look_at_width(std::size_t fields) {

@@ -3,6 +3,7 @@
 #include <bitset>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,9 +31,19 @@ class EdgeDoubts {
 
  private:
   static constexpr std::uint64_t kFirstEdges = 1000;
-  enum Kind : std::uint8_t { columns_used, width, thousands, zeros, rounding, missing, kinds };
+  enum Kind : std::uint8_t {
+    columns_used,
+    width,
+    thousands,
+    zeros,
+    rounding,
+    missing,
+    words,
+    kinds
+  };
 
   void doubt(Kind kind, std::string_view message);
+  void look_at_words(Fields edge);
   void look_at_width(std::size_t fields);
   void look_at_weight(std::string_view weight, char separator);
   void require_one_spelling(std::string_view digits);
@@ -42,6 +53,9 @@ class EdgeDoubts {
   std::size_t header_width_ = 0;
   std::size_t first_width_ = 0;
   std::map<std::string, std::string> spellings_;  ///< of the ids so far
+  /// Between blanks: the vertices so far, and the words that follow them.
+  std::set<std::string> vertices_;
+  std::set<std::string> further_words_;
   /// The first weights like 4,5 and like 1.200.
   std::string with_comma_;
   std::string like_thousands_;

@@ -111,6 +111,11 @@ std::string_view GraphInput::without_attributes(std::string_view line, char sepa
     lines_.refuse(
         "blanks stand both between its names and in them; write the file with another delimiter");
   }
+  if (options_.weight_column.empty() && line.find("{'weight':") != line.npos) {
+    lines_.refuse(
+        "its dictionary has a weight, but is cut short or does not follow two vertices; mend it, "
+        "or pass --weight-column");
+  }
   return line;
 }
 

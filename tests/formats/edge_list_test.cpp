@@ -95,7 +95,7 @@ TEST_F(EdgeListTest, ProseNamesNoColumns) {
         "# weight means distance", "# from node to node", "# from source to target",
         "# source to target weight", "# source -> target weight", "# roads with their weight",
         "# the source and target", "% source, target and weight", "% 2 3 3", "# my road graph",
-        "% asym posweighted\n% 2 3 3"}) {
+        "# source target (and weight)", "% asym posweighted\n% 2 3 3"}) {
     for (const char* edges : {"\n10 20 5\n20 30 6\n", "\n10 20 5 1999\n20 30 6 2000\n"}) {
       EXPECT_EQ(read(above + edges), expected) << above;
       EXPECT_EQ(warnings_, std::vector<std::string>()) << above;
@@ -133,7 +133,8 @@ TEST_F(EdgeListTest, AWeightIsReadOrRefused) {
         "0 1 {'weight': Decimal('4.5')} ", "0 1 {u'Weight': '4.5'}", "0 1 {\"weight\": 4.5}",
         "0,1,\"{'a': 1, 'weight': 4.5}\"", R"(0,1,"{""a"": 1, ""weight"": 4.5}")",
         "0 1 {'old': {'weight': 9}, 'note': \"it's 'weight': 8\", 'weight': 4.5}",
-        "0 1 {'weight': array(4.5, dtype=float32)}", "0 1 np.float64(4.5)"}) {
+        "0 1 {'weight': array(4.5, dtype=float32)}", "0 1 {1: ['('], 'weight': 4.5}",
+        "0 1 np.float64(4.5)"}) {
     EXPECT_EQ(read(text), expected) << text;
   }
   for (const std::string weight :
@@ -142,9 +143,11 @@ TEST_F(EdgeListTest, AWeightIsReadOrRefused) {
     EXPECT_FAILS(bad_input, "line 1: the weight", read(text)) << weight;
     EXPECT_EQ(read(text, {.weight_column = "none"}).at(0).at(1), 0);
   }
-  for (const std::string weight : {"$5", "5 €", "12%", "4.5km", "1,234.5", "1.234,5", "−3"}) {
+  for (const std::string weight :
+       {"$5", "5 €", "12%", "4.5km", "1,234.5", "1.234,5", "−3", "[4.5]"}) {
     EXPECT_FAILS(bad_input, "line 1: the weight", read("0\t1\t" + weight)) << weight;
   }
+  EXPECT_FAILS(bad_input, "cut short", read("0 1 {'weight': 4.5"));
   for (const std::string other : {"2024-01-02", "1.2.2024", "10.0.0.1", "A5", "12:30"}) {
     EXPECT_EQ(read("0\t1\t" + other).at(0).at(1), 0) << other;
   }

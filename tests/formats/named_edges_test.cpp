@@ -135,6 +135,7 @@ TEST_F(NamedEdgesTest, WarnsOfWhatCouldBeMeantAnotherWay) {
   for (const auto& [text, words] :
        {std::pair{"km,to,from\n5,a,b\n",
                   "line 2: edges are read from 'from' to 'to', with no column"},
+        {"New York Rome\n", "from 'New' to 'York', without 'Rome'"},
         {"n,a,b\n0,5,6\n", "from 'n' to 'a', with 'b' as"},
         {"u,v,key,length\n5,6,0,12.5\n", "with 'key' as their weight"},
         {"source,target,weight\n1,2,0,5\n", "4 fields under 3 names"},
@@ -158,6 +159,7 @@ TEST_F(NamedEdgesTest, ABadLineIsNamedWithItsNumber) {
                                {"a,b\nb,c\n,c\n", "line 3: an edge needs two vertex ids"},
                                {"from,to,km\na,,1\nb,,2\n", "line 2: an edge needs two vertex ids"},
                                {"a -> b\n", "line 1: the vertex name '->'"},
+                               {"New York Rome\nRome Los Angeles\n", "line 2: 'Rome' stands both"},
                                {"New York Rome {}\n", "line 1: blanks stand both"},
                                {"f(0, 0) f(0, 1)\n", "line 1: a bracket opens in 'f(0,'"},
                                {"(0, 1)\n(1, 2)\n", "unlike '(1, 2)'"},
