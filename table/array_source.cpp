@@ -8,6 +8,7 @@ namespace {
 ColumnType column_type_of(Dtype dtype) {
   if (dtype == Dtype::boolean) return ColumnType::boolean;
   if (dtype == Dtype::uint64) return ColumnType::uint64;
+  if (dtype == Dtype::float32) return ColumnType::float32;
   return dtype <= Dtype::int64 ? ColumnType::int64 : ColumnType::float64;
 }
 
@@ -33,7 +34,7 @@ class ArraySource final : public Source {
         std::min<std::uint64_t>(kBlockRows, rows() - (block * kBlockRows)));
   }
 
-  [[nodiscard]] bool holds_float32() const override { return array_.dtype() == Dtype::float32; }
+  [[nodiscard]] std::optional<Dtype> dtype() const override { return array_.dtype(); }
 
   void prepare(const ColumnNeeds&, Processor&) override {}
   [[nodiscard]] Extremes extremes(std::size_t) const override {

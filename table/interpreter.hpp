@@ -71,6 +71,8 @@ PMGPU_HOST_DEVICE void execute(const Instruction& step, const ScanJob& job, Rows
     case Op::unsigned_to_real:
       return rows.apply(step,
                         [](Word a, Word) { return word_of(static_cast<double>(a ^ kSignBit)); });
+    case Op::round_to_float32:
+      return rows.apply(step, [](Word a, Word) { return word_of(static_cast<float>(real_of(a))); });
     case Op::order_key:
       return rows.apply(step, [](Word a, Word) { return static_cast<Word>(order_key(a)); });
 

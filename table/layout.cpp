@@ -17,12 +17,15 @@ struct Widening {
   Wide shift = 0;
   bool to_real = false;
   unsigned decimals = 0;
+  std::int64_t most_exact = 0;  ///< of the units that become a float
 
   Widening(Type from, Type to) {
-    if (from == to) return;
+    if (from == to || from.is_real()) return;
     if (to.is_real()) {
       to_real = true;
       decimals = from.scale;
+      // A double tells all decimals of 15 digits apart.
+      most_exact = decimals == 0 ? std::int64_t{1} << 53U : 999'999'999'999'999;
     } else if (to.kind == ColumnType::uint64) {
       shift = kLeast;
     } else {
@@ -33,9 +36,7 @@ struct Widening {
 
   [[nodiscard]] std::optional<std::int64_t> bound(std::int64_t value) const {
     if (to_real) {
-      // A double tells all decimals of 15 digits apart.
-      const std::int64_t most = decimals == 0 ? std::int64_t{1} << 53U : 999'999'999'999'999;
-      if (value < -most || value > most) return std::nullopt;
+      if (value < -most_exact || value > most_exact) return std::nullopt;
       return order_key(word_of(to_double(Decimal{value, decimals})));
     }
     const Wide wider = (value * factor) + shift;
@@ -43,10 +44,23 @@ struct Widening {
   }
 };
 
-std::optional<Type> common_type(Type a, Type b) {
+bool fits_float32(const ColumnSummary& column) {
+  constexpr std::int64_t kMostExact = 1 << 24U;
+  return column.type.is_float32() ||
+         (column.type.kind == ColumnType::int64 && column.bounds.least >= -kMostExact &&
+          column.bounds.most <= kMostExact);
+}
+
+std::optional<Type> common_type(const ColumnSummary& first, const ColumnSummary& second) {
   using enum ColumnType;
+  Type a = first.type;
+  Type b = second.type;
+  if (!fits_float32(first) || !fits_float32(second)) {
+    for (Type* each : {&a, &b}) each->kind = each->is_real() ? float64 : each->kind;
+  }
   if (b.kind < a.kind) std::swap(a, b);
   const unsigned scale = std::max(a.scale, b.scale);
+  if (b.is_float32()) return b;
   if (a.kind == float64 && b.kind == decimal) return a;
   const bool widens = a.kind == b.kind || (a.kind == int64 && b.kind <= decimal) ||
                       (a.kind == date && b.kind == timestamp);
@@ -92,14 +106,14 @@ ColumnBlock BlockEntry::at(const std::byte* data) const {
 bool is_valid(Type type) {
   if (type.kind == ColumnType::decimal) return type.scale <= kMostDecimalScale;
   if (type.kind == ColumnType::timestamp) return type.scale <= kMostTimestampScale;
-  return type.kind >= ColumnType::boolean && type.kind <= ColumnType::string && type.scale == 0;
+  return type.kind >= ColumnType::boolean && type.kind <= ColumnType::float32 && type.scale == 0;
 }
 
 std::optional<ColumnSummary> ColumnSummary::joined(const ColumnSummary& other) const {
   // Nulls fit any type.
   if (other.values == 0) return *this;
   if (values == 0) return other;
-  const auto wider = common_type(type, other.type);
+  const auto wider = common_type(*this, other);
   if (!wider) return std::nullopt;
   ColumnSummary both{*wider, values + other.values, {kMost, kLeast}};
   for (const ColumnSummary* part : {this, &other}) {
@@ -116,10 +130,11 @@ Layout::Layout(const Group& group) : name(group.name()) {
   if (group.kind() != Table::kKind) {
     fail(Errc::wrong_type, "{} is a {}, not a table", quote(name), escape(group.kind()));
   }
-  if (group.layout_version() != kTableLayoutVersion) {
+  if (group.layout_version() < kTableLayoutVersion ||
+      group.layout_version() > kFloat32LayoutVersion) {
     fail(Errc::unsupported_format,
-         "table {} has layout version {}, and this pmgpu reads {}; upgrade it", quote(name),
-         group.layout_version(), kTableLayoutVersion);
+         "table {} has layout version {}, and this pmgpu reads up to {}; upgrade it", quote(name),
+         group.layout_version(), kFloat32LayoutVersion);
   }
   const Attributes& attributes = group.attributes();
   for (auto found = attributes.find(column_attribute(0)); found != attributes.end();
@@ -160,6 +175,14 @@ Layout::Layout(const Group& group) : name(group.name()) {
     }
     rows += segment.rows;
     segments.push_back(std::move(segment));
+  }
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    const auto declares = [column](const Segment& segment) {
+      const ColumnEntry& entry = segment.columns[column];
+      return entry.type == ColumnType::decimal && entry.is_inferred == 0;
+    };
+    columns[column].is_inferred = columns[column].type == ColumnType::decimal &&
+                                  std::none_of(segments.begin(), segments.end(), declares);
   }
 }
 

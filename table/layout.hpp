@@ -15,6 +15,8 @@
 namespace pmgpu::detail::tables {
 
 inline constexpr std::uint32_t kTableLayoutVersion = 1;
+/// Of a table that has float32 values.
+inline constexpr std::uint32_t kFloat32LayoutVersion = 2;
 inline constexpr std::size_t kMostColumns = 4096;
 inline constexpr std::uint64_t kLongestString = 16_MiB;
 inline constexpr std::uint64_t kVectorWordBytes = kLanes * sizeof(std::uint32_t);
@@ -33,7 +35,8 @@ struct ColumnEntry {
   std::uint32_t strings = 0;
   ColumnType type{};
   std::uint8_t scale = 0;
-  std::uint16_t reserved = 0;
+  std::uint8_t is_inferred = 0;
+  std::uint8_t reserved = 0;
 };
 
 struct BlockEntry {

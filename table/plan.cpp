@@ -315,6 +315,23 @@ class Planner {
     return spelling;
   }
 
+  void show(Expression expression, std::size_t outcome) {
+    const auto is_declared_decimal = [&](const Syntax& node) {
+      if (node.form != Form::column) return false;
+      const Column& column =
+          source_.columns()[column_of(*expression.clause, node, source_.columns())];
+      return column.type == ColumnType::decimal && !column.is_inferred;
+    };
+    using enum Outcome::Kind;
+    const Outcome& own = plan_.outcomes[outcome];
+    const auto nodes = expression.nodes();
+    plan_.shown.push_back(outcome);
+    plan_.names.push_back(name_of(expression));
+    plan_.traits.push_back(
+        {own.type.is_float32() && (own.kind == key || own.kind == min || own.kind == max),
+         std::any_of(nodes.begin(), nodes.end(), is_declared_decimal)});
+  }
+
   void add_key(Expression expression) {
     Term term = row_term(expression);
     pointing_at(expression.root(), *expression.clause, [&] { term = terms_.as_nodes(term); });
@@ -323,8 +340,7 @@ class Planner {
     outcome.b = add_field(terms_.order_of(term), term.null);
     keys_.emplace_back(term, add_outcome(outcome, sample_of(term.type)));
     unselected_keys_.push_back(spelling_of(expression));
-    plan_.shown.push_back(keys_.back().second);
-    plan_.names.push_back(name_of(expression));
+    show(expression, keys_.back().second);
   }
 
   void add_selected(Expression expression) {
@@ -339,8 +355,7 @@ class Planner {
       selected_.back() = plan_.shown[key - unselected_keys_.begin()];
       return;
     }
-    plan_.shown.push_back(outcome);
-    plan_.names.push_back(name_of(expression));
+    show(expression, outcome);
   }
 
   std::size_t sorted_outcome(Expression expression) {

@@ -75,6 +75,7 @@ struct Plan {
 
   std::vector<Outcome> outcomes;
   std::vector<std::string> names;
+  std::vector<ResultTraits> traits;
   std::vector<std::size_t> shown;  ///< an outcome for each name
   std::vector<SortKey> order;
 };

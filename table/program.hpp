@@ -28,6 +28,7 @@ enum class Op : std::uint8_t {
   divide_real,
   to_real,  ///< divided by the double x
   unsigned_to_real,
+  round_to_float32,
   order_key,
 
   within,  ///< x to y

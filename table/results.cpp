@@ -102,7 +102,8 @@ QueryResult make_result(const Plan& plan, const FoundGroups& groups, const Budge
 
   QueryResult result{.columns = plan.names,
                      .rows = std::vector<std::vector<Value>>(shown),
-                     .groups = groups.count};
+                     .groups = groups.count,
+                     .traits = plan.traits};
   parallel_for(shown, kGrain, [&](std::uint64_t begin, std::uint64_t end) {
     GroupReader reader(plan, groups);
     for (std::uint64_t place = begin; place < end; ++place) {

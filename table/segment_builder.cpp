@@ -50,12 +50,12 @@ void summarise(std::span<const BlockEntry> blocks, std::uint64_t rows, ColumnEnt
 
 }  // namespace
 
-SegmentBuilder::SegmentBuilder(std::vector<Type> types, std::uint64_t most_bytes)
-    : types_(std::move(types)),
+SegmentBuilder::SegmentBuilder(std::vector<Column> columns, std::uint64_t most_bytes)
+    : columns_(std::move(columns)),
       most_bytes_(most_bytes),
-      most_rows_(
-          std::max<std::uint64_t>(most_bytes / (types_.size() * (sizeof(Word) + 1)), kVectorRows)),
-      pending_(types_.size()) {
+      most_rows_(std::max<std::uint64_t>(most_bytes / (columns_.size() * (sizeof(Word) + 1)),
+                                         kVectorRows)),
+      pending_(columns_.size()) {
   most_rows_ = round_down(most_rows_, most_rows_ >= kBlockRows ? kBlockRows : kVectorRows);
 }
 
@@ -71,6 +71,10 @@ void SegmentBuilder::Pending::add(const ColumnValues& column, std::uint64_t firs
     for (std::uint64_t i = 0; i < count; ++i) {
       if (nulls[start + i] == 0) added[i] = known.number_of((*texts)[first + i]);
     }
+    return;
+  }
+  if (const auto* floats = std::get_if<std::span<const float>>(&column.values)) {
+    for (std::uint64_t i = 0; i < count; ++i) added[i] = word_of((*floats)[first + i]);
     return;
   }
   const void* const from =
@@ -144,7 +148,7 @@ std::vector<ColumnEntry> SegmentBuilder::write(NewGroup& group, std::size_t numb
     for (std::uint64_t i = begin; i < end; ++i) {
       Pending& pending = pending_[i / blocks];
       entries[i] = encode_block(rows_of(pending.values, i), rows_of(pending.nulls, i),
-                                types_[i / blocks].is_real());
+                                type_of(columns_[i / blocks]).is_real());
     }
   });
 
@@ -170,8 +174,9 @@ std::vector<ColumnEntry> SegmentBuilder::write(NewGroup& group, std::size_t numb
     columns.push_back({.dictionary_offset = bytes,
                        .dictionary_bytes = dictionaries[column].stored_bytes(),
                        .strings = dictionaries[column].size(),
-                       .type = types_[column].kind,
-                       .scale = static_cast<std::uint8_t>(types_[column].scale)});
+                       .type = columns_[column].type,
+                       .scale = static_cast<std::uint8_t>(columns_[column].scale),
+                       .is_inferred = static_cast<std::uint8_t>(columns_[column].is_inferred)});
     summarise(std::span(entries).subspan(column * blocks, blocks), rows_, columns.back());
     bytes += columns.back().dictionary_bytes;
     pending_[column].values.clear();

@@ -13,7 +13,7 @@ namespace pmgpu::detail::tables {
 /// Collects the rows of one segment after another.
 class SegmentBuilder {
  public:
-  SegmentBuilder(std::vector<Type> types, std::uint64_t most_bytes);
+  SegmentBuilder(std::vector<Column> columns, std::uint64_t most_bytes);
 
   [[nodiscard]] std::uint64_t rows() const { return rows_; }
   /// Takes rows from `first` on, one at least, and returns how many. The columns are in the
@@ -38,7 +38,7 @@ class SegmentBuilder {
   [[nodiscard]] std::uint64_t rows_whose_text_fits(std::span<const ColumnValues> columns,
                                                    std::uint64_t first, std::uint64_t count) const;
 
-  std::vector<Type> types_;
+  std::vector<Column> columns_;
   std::uint64_t most_bytes_;
   std::uint64_t most_rows_;
   std::vector<Pending> pending_;

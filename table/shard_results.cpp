@@ -11,7 +11,7 @@
 namespace pmgpu::detail::tables {
 namespace {
 
-constexpr std::uint32_t kPackVersion = 1;
+constexpr std::uint32_t kPackVersion = 2;
 
 class PackWriter {
  public:
@@ -75,9 +75,9 @@ class AnyRows final : public Source {
   explicit AnyRows(PackReader& pack) {
     if (pack.get<std::uint32_t>() != kPackVersion)
       fail(Errc::unsupported_format, "a shard runs another version of pmgpu; upgrade all alike");
-    holds_float32_ = pack.get<bool>();
     for (auto left = pack.get<std::size_t>(); left > 0; --left)
-      columns_.push_back({pack.get<std::string>(), pack.get<ColumnType>(), pack.get<unsigned>()});
+      columns_.push_back({pack.get<std::string>(), pack.get<ColumnType>(), pack.get<unsigned>(),
+                          pack.get<bool>()});
   }
 
   [[nodiscard]] const std::vector<Column>& columns() const override { return columns_; }
@@ -85,7 +85,6 @@ class AnyRows final : public Source {
   [[nodiscard]] std::vector<Array> arrays() const override { return {}; }
   [[nodiscard]] std::uint64_t blocks() const override { return 0; }
   [[nodiscard]] unsigned rows_in(std::uint64_t) const override { return 0; }
-  [[nodiscard]] bool holds_float32() const override { return holds_float32_; }
   void prepare(const ColumnNeeds& needs, Processor&) override {
     strings_.assign(needs.literals.begin(), needs.literals.end());
   }
@@ -102,7 +101,6 @@ class AnyRows final : public Source {
 
  private:
   std::vector<Column> columns_;
-  bool holds_float32_ = false;
 };
 
 std::vector<const Outcome*> scanned_outcomes(const Plan& plan) {
@@ -130,8 +128,9 @@ struct KeyOrder {
 
 std::string pack_groups(const Plan& plan, const Source& source, const FoundGroups& groups) {
   PackWriter pack;
-  pack.put(kPackVersion, source.holds_float32(), source.columns().size());
-  for (const Column& column : source.columns()) pack.put(column.name, column.type, column.scale);
+  pack.put(kPackVersion, source.columns().size());
+  for (const Column& column : source.columns())
+    pack.put(column.name, column.type, column.scale, column.is_inferred);
   const auto scanned = scanned_outcomes(plan);
   pack.put(scanned.size(), groups.count);
   for (std::uint64_t group = 0; group < groups.count; ++group) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -42,7 +43,8 @@ class Source {
   [[nodiscard]] virtual std::uint64_t blocks() const = 0;
   [[nodiscard]] virtual unsigned rows_in(std::uint64_t block) const = 0;
 
-  [[nodiscard]] virtual bool holds_float32() const { return false; }
+  /// Of an array's elements, which may be narrower than its column.
+  [[nodiscard]] virtual std::optional<Dtype> dtype() const { return std::nullopt; }
 
   /// Comes once, before the calls below, which may ask only for these columns.
   virtual void prepare(const ColumnNeeds& needs, Processor& processor) = 0;

@@ -42,6 +42,7 @@ void require_valid_columns(std::string_view table, const std::vector<Column>& co
 std::size_t alternative_for(ColumnType type) {
   if (type == ColumnType::uint64) return 1;
   if (type == ColumnType::float64) return 2;
+  if (type == ColumnType::float32) return 4;
   return type == ColumnType::string ? 3 : 0;
 }
 
@@ -91,16 +92,18 @@ class TableWriter::State {
     require_valid_columns(name, columns_);
     std::iota(places_.begin(), places_.end(), 0);
     if (options.append) follow(Layout(changes.committed_group(name)));
-    std::vector<Type> types(columns_.size());
-    for (std::size_t i = 0; i < columns_.size(); ++i) types[places_[i]] = type_of(columns_[i]);
+    std::vector<Column> stored = stored_columns();
+    const bool has_float32 = std::any_of(stored.begin(), stored.end(), [](const Column& each) {
+      return each.type == ColumnType::float32;
+    });
     constexpr std::uint64_t kLargestSegment = 256_MiB;
     builder_ = std::make_unique<SegmentBuilder>(
-        std::move(types),
+        std::move(stored),
         std::clamp(make_host_budget(options.host_memory).limit() / 4, 1_MiB, kLargestSegment));
     draft_ = options.append ? changes.extend(name)
                             : changes.create(name, {.kind = std::string(Table::kKind),
-                                                    .layout_version = kTableLayoutVersion,
                                                     .attributes = attributes_for(columns_)});
+    draft_->header.layout_version = has_float32 ? kFloat32LayoutVersion : kTableLayoutVersion;
     draft_->unfinished = true;
   }
 
@@ -151,6 +154,19 @@ class TableWriter::State {
     }
     summaries_ = stored.summaries;
     segments_ = stored.segments.size();
+  }
+
+  /// In the table's order. float32 values that join float64 ones are stored as those.
+  [[nodiscard]] std::vector<Column> stored_columns() const {
+    std::vector<Column> stored(columns_.size());
+    for (std::size_t i = 0; i < columns_.size(); ++i) stored[places_[i]] = columns_[i];
+    for (std::size_t i = 0; i < summaries_.size(); ++i) {
+      const bool has_doubles =
+          summaries_[i].type.kind == ColumnType::float64 && summaries_[i].values > 0;
+      if (has_doubles && stored[i].type == ColumnType::float32)
+        stored[i].type = ColumnType::float64;
+    }
+    return stored;
   }
 
   void write_segment() {

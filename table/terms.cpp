@@ -33,6 +33,25 @@ bool is_long_fraction(const Term& term) {
   return term.constant && term.type.is_number() && term.type.scale > kMostExactDecimals;
 }
 
+/// The nearest value of a float type, so that a float32 of 0.1 equals 0.1, as in NumPy and SQL. A
+/// number past the type's range stays finite.
+double rounded_to(Dtype dtype, double real) {
+  if (!std::isfinite(real) || real == 0) return real;
+  const auto with = [real](int fraction_bits, int least_exponent) {
+    const int last_bit = std::max(std::ilogb(real), least_exponent) - fraction_bits;
+    const double rounded = std::ldexp(std::nearbyint(std::ldexp(real, -last_bit)), last_bit);
+    return std::isfinite(rounded) ? rounded : real;
+  };
+  if (dtype == Dtype::float16) return with(10, -14);
+  if (dtype == Dtype::bfloat16) return with(7, -126);
+  return dtype == Dtype::float32 ? with(23, -126) : real;
+}
+
+/// An exact constant takes the type of a float32 beside it.
+bool suits_float32(const Term& term) {
+  return term.type.is_float32() || (term.constant && !term.type.is_real());
+}
+
 bool holds(std::string_view sign, int order) {
   if (order == 0) return sign.ends_with('=');
   return sign.find(order < 0 ? '<' : '>') != sign.npos;
@@ -180,14 +199,20 @@ Term Terms::real_arithmetic(char operation, const Term& left, const Term& right)
   const auto null_of = [&](const Term& term) {
     return term.constant ? flow_.constant(0) : term.null;
   };
+  const bool is_float32 = suits_float32(left) && suits_float32(right);
+  const auto value_of = [&](const Term& term) {
+    if (!is_float32 || !term.constant) return real_value(term);
+    return flow_.constant(word_of(rounded_to(Dtype::float32, to_double(*term.constant))));
+  };
   NodeId null = flow_.make(Op::either, null_of(left), null_of(right));
-  const NodeId divisor = real_value(right);
+  const NodeId divisor = value_of(right);
   if (operation == '/')
     null = flow_.make(Op::either, null, flow_.within(flow_.make(Op::order_key, divisor), 0, 0));
-  return {{ColumnType::float64},
-          std::nullopt,
-          flow_.make(kOps.at(std::string_view("+-*/").find(operation)), real_value(left), divisor),
-          null};
+  const NodeId value =
+      flow_.make(kOps.at(std::string_view("+-*/").find(operation)), value_of(left), divisor);
+  if (!is_float32) return {{ColumnType::float64}, std::nullopt, value, null};
+  // A double has over twice the bits, so rounding twice gives what float32 arithmetic does.
+  return {{ColumnType::float32}, std::nullopt, flow_.make(Op::round_to_float32, value), null};
 }
 
 Term Terms::arithmetic(char operation, const Term& left, const Term& right) {
@@ -221,11 +246,9 @@ std::pair<Wide, Wide> Terms::neighbours(const Term& term, const Value& constant)
     return {rank, rank};
   }
   if (term.type.is_real()) {
-    const double real = to_double(constant);
-    // So that a float32 of 0.1 equals 0.1, as in NumPy.
-    const bool narrows = source_.holds_float32() && flow_[term.value].op == Op::load_real &&
-                         std::abs(real) <= std::numeric_limits<float>::max();
-    const Wide key = order_key(word_of(narrows ? static_cast<float>(real) : real));
+    Dtype dtype = term.type.is_float32() ? Dtype::float32 : Dtype::float64;
+    if (flow_[term.value].op == Op::load_real) dtype = source_.dtype().value_or(dtype);
+    const Wide key = order_key(word_of(rounded_to(dtype, to_double(constant))));
     return {key, key};
   }
   const bool against_seconds =
@@ -265,10 +288,14 @@ Term Terms::comparison(std::string_view sign, Term left, Term right) {
   require_comparable(left.type, right.type);
   if (left.constant && right.constant)
     return Term::of(holds(sign, compare(*left.constant, *right.constant)));
-  if (right.type.is_real()) left = {right.type, std::nullopt, real_value(left), left.null};
+  const auto as_real = [&](const Term& term) -> Term {
+    if (term.type.is_real()) return term;
+    return {{ColumnType::float64}, std::nullopt, real_value(term), term.null};
+  };
+  if (right.type.is_real()) left = as_real(left);
   if (right.constant) return bounded(sign, left, *right.constant);
 
-  if (left.type.is_real()) right = {left.type, std::nullopt, real_value(right), right.null};
+  if (left.type.is_real()) right = as_real(right);
   const NodeId null = flow_.make(Op::either, left.null, right.null);
   if (sign == ">" || sign == "<=") std::swap(left, right);
   const NodeId value =
@@ -277,7 +304,8 @@ Term Terms::comparison(std::string_view sign, Term left, Term right) {
 }
 
 NodeId Terms::compare_nodes(Op op, const Term& left, const Term& right) {
-  if (left.type == right.type) return flow_.make(op, order_of(left), order_of(right));
+  if (left.type == right.type || left.type.is_real())
+    return flow_.make(op, order_of(left), order_of(right));
   const unsigned scale = std::max(left.type.scale, right.type.scale);
   // Each is brought to that scale. Where it would pass 64 bits, it is past the other too.
   struct Side {

@@ -73,7 +73,8 @@ std::string format_decimal(Decimal number) {
   return text.insert(text.size() - number.scale, 1, '.');
 }
 
-std::string format_real(double real) {
+template <class Real>
+std::string format_real(Real real) {
   if (std::isnan(real)) return "NaN";
   if (std::isinf(real)) return real < 0 ? "-Infinity" : "Infinity";
   const std::string text = fmt::format("{}", real);
@@ -104,6 +105,7 @@ Value value_of(Word word, Type type) {
       return word != 0;
     case ColumnType::uint64:
       return exact_value(word ^ kSignBit, 0);
+    case ColumnType::float32:
     case ColumnType::float64:
       return real_of(word);
     case ColumnType::date:
@@ -133,6 +135,11 @@ Decimal exact_of(const Value& value, bool in_seconds) {
     return {Wide{date->days} * (in_seconds ? kDaySeconds : 1)};
   if (const auto* truth = std::get_if<bool>(&value)) return {*truth ? 1 : 0};
   return {std::get<std::int64_t>(value)};
+}
+
+std::string format_cell(const Value& value, bool is_float32) {
+  const auto* const real = is_float32 ? std::get_if<double>(&value) : nullptr;
+  return real != nullptr ? format_real(static_cast<float>(*real)) : format_value(value);
 }
 
 Value calculate(char operation, const Value& left, const Value& right) {
@@ -183,8 +190,9 @@ using namespace detail;
 using namespace detail::tables;
 
 std::string_view to_string(ColumnType type) noexcept {
-  constexpr std::array<std::string_view, 9> kNames{
-      "unknown", "boolean", "int64", "uint64", "float64", "decimal", "date", "timestamp", "string"};
+  constexpr std::array<std::string_view, 10> kNames{"unknown", "boolean", "int64", "uint64",
+                                                    "float64", "decimal", "date",  "timestamp",
+                                                    "string",  "float32"};
   const auto index = static_cast<std::size_t>(type);
   return kNames[index < kNames.size() ? index : 0];
 }

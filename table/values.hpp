@@ -15,7 +15,9 @@ struct Type {
   ColumnType kind = ColumnType::int64;
   unsigned scale = 0;
 
-  [[nodiscard]] bool is_real() const { return kind == ColumnType::float64; }
+  [[nodiscard]] bool is_real() const { return kind == ColumnType::float64 || is_float32(); }
+  /// Its Word is that of the double that equals it.
+  [[nodiscard]] bool is_float32() const { return kind == ColumnType::float32; }
   [[nodiscard]] bool is_string() const { return kind == ColumnType::string; }
   [[nodiscard]] bool is_time() const {
     return kind == ColumnType::date || kind == ColumnType::timestamp;
@@ -39,6 +41,9 @@ Value sample_of(Type type);
 Value exact_value(Wide units, unsigned scale);
 /// Of all but a null, a double and a string. A date counts in days, unless `in_seconds`.
 Decimal exact_of(const Value& value, bool in_seconds = false);
+
+/// As format_value, but a float32 gets only the digits that it needs.
+std::string format_cell(const Value& value, bool is_float32);
 
 /// `operation` is one of + - * / %. Throws Errc::wrong_type or Errc::overflow.
 Value calculate(char operation, const Value& left, const Value& right);

@@ -17,26 +17,27 @@ std::string json_of(const Json& json) {
 }
 
 /// JSON has no NaN and no infinity, so those are strings.
-std::string cell_json(const Value& value) {
+std::string cell_json(const Value& value, ResultTraits traits) {
   if (tables::is_null(value)) return "null";
   const auto* const real = std::get_if<double>(&value);
   const bool is_bare =
       tables::type_of(value).is_number() && (real == nullptr || std::isfinite(*real));
-  return is_bare ? format_value(value) : json_of(format_value(value));
+  return is_bare ? tables::format_cell(value, traits.is_float32) : json_of(format_value(value));
 }
 
 std::string result_json(const QueryResult& result, const Json& rest) {
   std::string text = fmt::format(R"({{"columns":{},"rows":[)", json_of(result.columns));
   for (const std::vector<Value>& row : result.rows) {
     text += text.back() == '[' ? "[" : ",[";
-    for (const Value& cell : row) text.append(cell_json(cell)).push_back(',');
+    for (std::size_t i = 0; i < row.size(); ++i)
+      text.append(cell_json(row[i], result.traits[i])).push_back(',');
     text.back() = ']';
   }
   return text.append("],").append(to_text(rest).substr(1));
 }
 
-std::string cell_text(const Value& value) {
-  return tables::is_null(value) ? "NULL" : escape(format_value(value));
+std::string cell_text(const Value& value, ResultTraits traits) {
+  return tables::is_null(value) ? "NULL" : escape(tables::format_cell(value, traits.is_float32));
 }
 
 std::string result_text(const QueryResult& result) {
@@ -46,15 +47,16 @@ std::string result_text(const QueryResult& result) {
   for (std::size_t i = 0; i < result.columns.size(); ++i) {
     widths.push_back(characters_in(escape(result.columns[i])));
     for (const std::vector<Value>& row : result.rows) {
-      widths[i] = std::max(widths[i], std::min(characters_in(cell_text(row[i])), kWidest));
+      widths[i] = std::max(widths[i],
+                           std::min(characters_in(cell_text(row[i], result.traits[i])), kWidest));
       if (!tables::is_null(row[i])) are_numbers[i] = tables::type_of(row[i]).is_number();
     }
   }
   std::string text;
-  const auto add_line = [&](const auto& cells, const auto& show) {
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      const std::string cell = show(cells[i]);
-      const bool is_last = i + 1 == cells.size();
+  const auto add_line = [&](const auto& show) {
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      const std::string cell = show(i);
+      const bool is_last = i + 1 == widths.size();
       const std::size_t gap = widths[i] - std::min(widths[i], characters_in(cell));
       text.append(are_numbers[i] ? gap : 0, ' ')
           .append(cell)
@@ -62,8 +64,9 @@ std::string result_text(const QueryResult& result) {
       text += is_last ? "\n" : "  ";
     }
   };
-  add_line(result.columns, escape);
-  for (const std::vector<Value>& row : result.rows) add_line(row, cell_text);
+  add_line([&](std::size_t i) { return escape(result.columns[i]); });
+  for (const std::vector<Value>& row : result.rows)
+    add_line([&](std::size_t i) { return cell_text(row[i], result.traits[i]); });
   return text + '\n';
 }
 

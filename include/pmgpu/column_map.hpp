@@ -23,7 +23,7 @@ class ColumnRef {
     return blocks_[block].is_null(static_cast<unsigned>(row - first_rows_[block]));
   }
 
-  /// For all but float64: the value in the units of its ColumnType, the bits of a uint64, or the
+  /// For all but floats: the value in the units of its ColumnType, the bits of a uint64, or the
   /// place of a string in ColumnMap::strings(). That of a null means nothing.
   [[nodiscard]] PMGPU_HOST_DEVICE std::int64_t integer(std::uint64_t row) const {
     const std::uint64_t block = block_of(row);
@@ -36,7 +36,8 @@ class ColumnRef {
   /// For any number, with a decimal's scale applied. A timestamp gives seconds.
   [[nodiscard]] PMGPU_HOST_DEVICE double real(std::uint64_t row) const {
     const auto word = static_cast<std::uint64_t>(integer(row));
-    if (type_ == ColumnType::float64) return detail::tables::real_of(word);
+    if (type_ == ColumnType::float64 || type_ == ColumnType::float32)
+      return detail::tables::real_of(word);
     if (type_ == ColumnType::uint64) return static_cast<double>(word);
     return static_cast<double>(static_cast<std::int64_t>(word)) / divisor_;
   }

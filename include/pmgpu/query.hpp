@@ -20,6 +20,14 @@ struct QueryText {
   std::optional<std::uint64_t> limit;
 };
 
+/// What the values of a result's column do not show.
+struct ResultTraits {
+  /// Its doubles are float32 values.
+  bool is_float32 = false;
+  /// It is computed from a decimal column whose type was not inferred.
+  bool reads_declared_decimal = false;
+};
+
 struct QueryResult {
   /// The group keys, and then what else was selected.
   std::vector<std::string> columns;
@@ -29,6 +37,8 @@ struct QueryResult {
   std::uint64_t groups = 0;
   /// Of the columns, from the medium.
   std::uint64_t bytes_read = 0;
+  /// One for each column.
+  std::vector<ResultTraits> traits;
 };
 
 /// Filters, groups and aggregates in one pass. The constructor does what all runs share: it

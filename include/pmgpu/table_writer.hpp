@@ -16,7 +16,7 @@ namespace pmgpu {
 /// their ColumnType.
 struct ColumnValues {
   std::variant<std::span<const std::int64_t>, std::span<const std::uint64_t>,
-               std::span<const double>, std::span<const std::string_view>>
+               std::span<const double>, std::span<const std::string_view>, std::span<const float>>
       values;
   /// Empty, or for each row a byte that is nonzero where it is null.
   std::span<const std::uint8_t> nulls = {};  // NOLINT(readability-redundant-member-init): optional
@@ -24,8 +24,8 @@ struct ColumnValues {
 
 struct TableWriterOptions {
   /// Add to the committed table of that name, whose stored rows stay as they are. It has the same
-  /// column names, in any order. A type may widen: int64 to uint64, decimal or float64; decimal to
-  /// float64; date to timestamp; any scale to a larger one. A column that has only nulls
+  /// column names, in any order. A type may widen: int64 to uint64, decimal or a float; decimal and
+  /// float32 to float64; date to timestamp; any scale to a larger one. A column that has only nulls
   /// takes any type. To withdraw an append, drop the transaction: its remove() removes the table.
   bool append = false;
   /// 0 is half of what is available. It takes no more than about 1 GiB.

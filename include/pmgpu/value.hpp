@@ -17,6 +17,7 @@ enum class ColumnType : std::uint8_t {
   date = 6,       ///< days since 1970-01-01
   timestamp = 7,  ///< a 64-bit count of 10^-scale seconds since then; the scale is 9 at most
   string = 8,     ///< UTF-8, ordered by its bytes
+  float32 = 9,    ///< as a Value, the double that equals it
 };
 
 /// The enumerator's own name.
@@ -26,7 +27,13 @@ struct Column {
   std::string name;
   ColumnType type{};
   unsigned scale = 0;
-  bool operator==(const Column&) const = default;
+  /// Of a decimal: nobody named the type, which only suited the numbers of a CSV file. Such a
+  /// column reaches pandas as float64. Equality ignores it.
+  bool is_inferred = false;
+
+  bool operator==(const Column& other) const {
+    return name == other.name && type == other.type && scale == other.scale;
+  }
 };
 
 /// Exactly units / 10^scale.

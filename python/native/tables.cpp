@@ -10,7 +10,7 @@ namespace pmgpu::python {
 namespace {
 
 /// Rows of a column: a word each, or for strings their offsets in the text, with one for the end.
-/// Nulls have a byte each, or there are none.
+/// Nulls have a byte each, or there are none. The word of a float32 is that of a double.
 template <template <class> class Vector>
 using ColumnArrays = std::tuple<Vector<std::int64_t>, Vector<std::uint8_t>, Vector<std::uint8_t>>;
 template <class T>
@@ -20,6 +20,7 @@ void add_rows(const Owned<TableWriter>& self, const std::vector<std::string>& ty
               const std::vector<ColumnArrays<VectorIn>>& given) {
   interruptibly([&] {
     std::vector<std::vector<std::string_view>> strings(given.size());
+    std::vector<std::vector<float>> floats(given.size());
     std::vector<ColumnValues> columns(given.size());
     for (std::size_t i = 0; i < given.size(); ++i) {
       const auto& [words, nulls, text] = given[i];
@@ -30,6 +31,10 @@ void add_rows(const Owned<TableWriter>& self, const std::vector<std::string>& ty
             std::span(reinterpret_cast<const std::uint64_t*>(words.data()), words.size());
       } else if (type == ColumnType::float64) {
         columns[i].values = std::span(reinterpret_cast<const double*>(words.data()), words.size());
+      } else if (type == ColumnType::float32) {
+        for (const std::int64_t word : span_of(words))
+          floats[i].push_back(static_cast<float>(std::bit_cast<double>(word)));
+        columns[i].values = floats[i];
       } else if (type == ColumnType::string) {
         const std::string_view all(reinterpret_cast<const char*>(text.data()), text.size());
         for (std::size_t row = 1; row < words.size(); ++row)
@@ -101,7 +106,11 @@ auto tuple_of(const QueryResult& result) {
     rows.append(nb::tuple(cells));
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   }
-  return std::tuple(result.columns, rows, result.groups);
+  std::vector<std::tuple<bool, bool>> traits;
+  traits.reserve(result.traits.size());
+  for (const ResultTraits each : result.traits)
+    traits.emplace_back(each.is_float32, each.reads_declared_decimal);
+  return std::tuple(result.columns, rows, result.groups, traits);
 }
 
 void bind_stored_table(nb::module_& module) {
@@ -116,7 +125,8 @@ void bind_stored_table(nb::module_& module) {
         std::vector<ColumnTuple> tuples;
         tuples.reserve(self->columns().size());
         for (const Column& column : self->columns())
-          tuples.emplace_back(column.name, to_string(column.type), column.scale);
+          tuples.emplace_back(column.name, to_string(column.type), column.scale,
+                              column.is_inferred);
         return tuples;
       });
 
@@ -182,14 +192,14 @@ void bind_query(nb::module_& module) {
 }  // namespace
 
 ColumnType column_type_named(std::string_view name) {
-  return enum_named(name, ColumnType::boolean, ColumnType::string, "column type");
+  return enum_named(name, ColumnType::boolean, ColumnType::float32, "column type");
 }
 
 std::vector<Column> columns_of(const std::vector<ColumnTuple>& tuples) {
   std::vector<Column> columns;
   columns.reserve(tuples.size());
-  for (const auto& [name, type, scale] : tuples)
-    columns.push_back({name, column_type_named(type), scale});
+  for (const auto& [name, type, scale, is_inferred] : tuples)
+    columns.push_back({name, column_type_named(type), scale, is_inferred});
   return columns;
 }
 

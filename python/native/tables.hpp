@@ -6,8 +6,8 @@
 
 namespace pmgpu::python {
 
-/// A name, a type's name and a scale.
-using ColumnTuple = std::tuple<std::string, std::string, unsigned>;
+/// A name, a type's name, a scale, and whether the type was inferred.
+using ColumnTuple = std::tuple<std::string, std::string, unsigned, bool>;
 
 std::vector<Column> columns_of(const std::vector<ColumnTuple>& tuples);
 ColumnType column_type_named(std::string_view name);

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from pmgpu import _frames, _native
 from pmgpu.errors import BadInputError, WrongTypeError
 
-ColumnTuple = tuple[str, str, int]
+ColumnTuple = tuple[str, str, int, bool]
+"""A name, a type, a scale, and whether the type was inferred."""
 OpenWriter = Callable[[list[ColumnTuple]], _native.TableWriter]
 
 BATCH_ROWS = 1 << 16
@@ -55,7 +56,8 @@ def write_table(source: Source, open_writer: OpenWriter) -> list[str]:
     schema, batches, _ = _with_named_index(source, warnings)
     columns = []
     for field in flat(pa.Table.from_batches([], schema)).schema:
-        columns.append(_column_for(field.name, field.type, warnings))
+        kind, scale = _type_for(field.name, field.type, warnings)
+        columns.append((field.name, kind, scale, _frames.is_inferred(field)))
         if extension := (field.metadata or {}).get(b"ARROW:extension:name"):
             warnings.append(
                 f"column {field.name!r} is stored as the plain {field.type} inside its type "
@@ -65,7 +67,7 @@ def write_table(source: Source, open_writer: OpenWriter) -> list[str]:
     try:
         for batch in _small_batches(batches):
             arrays = [_arrays_of(*pair) for pair in zip(columns, batch.columns, strict=True)]
-            writer.add([kind for _, kind, _ in columns], arrays)
+            writer.add([column[1] for column in columns], arrays)
         writer.finish()
     finally:
         writer.drop()
@@ -119,31 +121,31 @@ def is_text(kind: Any) -> bool:
     return str(kind) in names or pa.types.is_fixed_size_binary(kind)
 
 
-def _column_for(name: str, kind: Any, warnings: list[str]) -> ColumnTuple:
+def _type_for(name: str, kind: Any, warnings: list[str]) -> tuple[str, int]:
     types = pa.types
     if types.is_dictionary(kind) or types.is_run_end_encoded(kind):
-        return _column_for(name, kind.value_type, warnings)
+        return _type_for(name, kind.value_type, warnings)
     if types.is_boolean(kind):
-        return name, "boolean", 0
+        return "boolean", 0
     if types.is_integer(kind) or types.is_null(kind):
-        return name, "uint64" if types.is_uint64(kind) else "int64", 0
+        return "uint64" if types.is_uint64(kind) else "int64", 0
     if types.is_floating(kind):
-        return name, "float64", 0
+        return "float64" if types.is_float64(kind) else "float32", 0
     if types.is_decimal(kind):
-        return name, "decimal", min(max(kind.scale, 0), _MOST_DECIMALS)
+        return "decimal", min(max(kind.scale, 0), _MOST_DECIMALS)
     if types.is_date(kind):
-        return name, "date", 0
+        return "date", 0
     if types.is_timestamp(kind):
         if kind.tz not in (None, "UTC"):
             warnings.append(f"column {name!r} is stored in UTC, without its zone {kind.tz!r}")
-        return name, "timestamp", UNIT_SCALES[kind.unit]
+        return "timestamp", UNIT_SCALES[kind.unit]
     if types.is_time(kind) or types.is_duration(kind):
         warnings.append(f"column {name!r} of {kind} is stored as a number of seconds")
-        return name, "decimal", UNIT_SCALES[kind.unit]
+        return "decimal", UNIT_SCALES[kind.unit]
     if is_text(kind):
-        return name, "string", 0
+        return "string", 0
     if getattr(kind, "extension_name", "") == "arrow.json":
-        return name, "string", 0
+        return "string", 0
     raise WrongTypeError(
         f"column {name!r} is of {_native.escape(str(kind))}, which a table cannot hold; cast it or "
         "leave it out, as `import_file(..., columns=[...])` does in Python"
@@ -152,10 +154,15 @@ def _column_for(name: str, kind: Any, warnings: list[str]) -> ColumnTuple:
 
 def plain(array: Any) -> Any:
     if pa.types.is_run_end_encoded(array.type):
-        array = pc.run_end_decode(array)
+        runs = pa.RunEndEncodedArray.from_arrays(array.run_ends, plain(array.values))
+        return pc.run_end_decode(runs.slice(array.offset, len(array)))
     if pa.types.is_dictionary(array.type):
-        array = array.dictionary_decode()
-    return array.storage if isinstance(array, pa.ExtensionArray) else array
+        return plain(array.dictionary).take(array.indices)
+    if isinstance(array, pa.ExtensionArray):
+        return plain(array.storage)
+    # pyarrow cannot pick rows from views of text, which is how Polars keeps its categories.
+    viewed = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
+    return array.cast(viewed[str(array.type)]) if str(array.type) in viewed else array
 
 
 def _values_in(array: Any, dtype: type[np.generic], each: int = 1, extra: int = 0) -> NDArray[Any]:
@@ -178,12 +185,14 @@ def _words(array: Any, kind: str, scale: int, nulls: NDArray[Any]) -> NDArray[An
         return _decimal_units(array, scale, nulls)
     if pa.types.is_date(array.type) or pa.types.is_time32(array.type):
         array = (array.cast(pa.date32()) if kind == "date" else array).cast(pa.int32())
-    wide = {"uint64": pa.uint64(), "float64": pa.float64()}.get(kind, pa.int64())
+    wide = {"uint64": pa.uint64(), "float32": pa.float64(), "float64": pa.float64()}.get(
+        kind, pa.int64()
+    )
     return _values_in(array.cast(wide), np.int64)
 
 
 def _arrays_of(column: ColumnTuple, array: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    name, kind, scale = column
+    name, kind, scale, _ = column
     try:
         # A file's buffers are used as they come, so their offsets must be sound.
         array.validate(full=not pa.types.is_decimal(array.type))

@@ -9,13 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pmgpu import _native
+from pmgpu import _frames, _native
 from pmgpu._arrow_in import UNIT_SCALES, ColumnTuple, rows_per_batch
 from pmgpu.errors import InvalidArgumentError
 
 
-def schema_of(columns: Sequence[ColumnTuple]) -> Any:
-    return pa.schema([(name, _arrow_type(kind, scale)) for name, kind, scale in columns])
+def schema_of(columns: Sequence[Sequence[Any]]) -> Any:
+    """Each is a ColumnTuple, which may lack its last item."""
+    return pa.schema(
+        pa.field(name, _arrow_type(kind, scale), metadata=_frames.INFERRED if any(rest) else None)
+        for name, kind, scale, *rest in columns
+    )
 
 
 def read_batches(
@@ -36,7 +40,7 @@ def read_batches(
     schema = schema_of(columns)
     total = table.rows
     # How wide text is shows only once some has been read.
-    has_text = any(kind == "string" for _, kind, _ in columns)
+    has_text = any(column[1] == "string" for column in columns)
     first_rows = 256 if has_text else rows_per_batch(1, 16 * len(columns))
 
     def batches() -> Iterator[Any]:
@@ -61,7 +65,7 @@ def _arrow_type(kind: str, scale: int) -> Any:
 
 
 def _array(column: ColumnTuple, words: Any, nulls: Any, text: Any) -> Any:
-    _, kind, scale = column
+    _, kind, scale, _ = column
     wanted = _arrow_type(kind, scale)
     valid = pa.py_buffer(np.packbits(nulls == 0, bitorder="little")) if nulls.any() else None
 
@@ -77,4 +81,6 @@ def _array(column: ColumnTuple, words: Any, nulls: Any, text: Any) -> Any:
         return pc.multiply_checked(over(pa.int64(), words), factor).cast(wanted)
     if kind == "date":
         return over(pa.int64(), words).cast(pa.int32()).cast(wanted)
+    if kind == "float32":
+        return over(pa.float64(), words).cast(wanted)
     return over(pa.int64(), words).cast(wanted) if kind == "boolean" else over(wanted, words)

@@ -12,6 +12,13 @@ import pyarrow as pa
 from pmgpu import _native
 from pmgpu.errors import WrongTypeError
 
+INFERRED = {b"pmgpu:inferred": b"true"}
+"""The metadata of a decimal field whose type only suited the numbers of a CSV file."""
+
+
+def is_inferred(field: Any) -> bool:
+    return pa.types.is_decimal(field.type) and INFERRED.items() <= (field.metadata or {}).items()
+
 
 def batches_of(frame: Any, rows: int) -> tuple[Any, Iterator[Any]]:
     columns = _columns_of(frame)
@@ -55,6 +62,9 @@ def to_frame(rows: Any, nullable: Collection[str], *, arrow_for_objects: bool = 
 
     def series(name: str) -> Any:
         kind = rows[name].type
+        if is_inferred(rows.schema.field(name)):
+            # Arrow's direct cast may miss the nearest float.
+            return rows[name].cast(pa.large_string()).cast(pa.float64()).to_pandas()
         if arrow_for_objects and (pa.types.is_decimal(kind) or pa.types.is_date(kind)):
             return rows[name].to_pandas(types_mapper=pandas.ArrowDtype)
         return rows[name].to_pandas(types_mapper=with_nulls.get if name in nullable else None)

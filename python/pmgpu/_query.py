@@ -3,7 +3,8 @@ from __future__ import annotations
 import importlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from pmgpu import _native
@@ -25,6 +26,8 @@ class QueryResult:
     """Exact: a decimal is a Decimal, and a sum an int of any size. A null is None."""
     groups: int
     """Before the limit."""
+    _traits: list[tuple[bool, bool]] = field(repr=False, compare=False)
+    """For each column: whether it is float32, and whether it reads a declared decimal."""
     bytes_read: int
     placements: list[Placement]
     """One, or one for each shard."""
@@ -36,11 +39,16 @@ class QueryResult:
         return len(self.rows)
 
     def to_pandas(self) -> Any:
+        """Decimals become float64, unless they come from a column that was declared so."""
         pandas = importlib.import_module("pandas")
         frame = pandas.DataFrame(self.rows, columns=self.columns)
         for place, cells in enumerate(zip(*self.rows, strict=True)):
-            # As floats they would be rounded.
-            if None in cells and any(isinstance(cell, int) for cell in cells):
+            is_float32, is_declared = self._traits[place]
+            kinds = set(map(type, cells))
+            if is_float32 or (Decimal in kinds and not is_declared):
+                dtype = "float32" if is_float32 else "float64"
+                frame.isetitem(place, pandas.Series(cells, dtype=object).astype(dtype))
+            elif None in cells and kinds & {int, bool}:  # as floats they would be rounded
                 frame.isetitem(place, pandas.Series(cells, dtype=object))
         return frame
 

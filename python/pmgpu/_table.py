@@ -36,7 +36,8 @@ class Table(Stored[_native.Table], Queryable):
 
     def _describe(self) -> None:
         self.rows = self._stored.rows
-        self.columns = [Column(*column) for column in self._stored.columns]
+        self._described = self._stored.columns
+        self.columns = [Column(*column[:3]) for column in self._described]
 
     def __len__(self) -> int:
         return self.rows
@@ -50,7 +51,7 @@ class Table(Stored[_native.Table], Queryable):
     @property
     def schema(self) -> Any:
         """In pyarrow's terms."""
-        return importlib.import_module("pmgpu._arrow_out").schema_of(self.columns)
+        return importlib.import_module("pmgpu._arrow_out").schema_of(self._described)
 
     def batches(self, columns: Sequence[str] | None = None, rows: int | None = None) -> Any:
         """A pyarrow RecordBatchReader, in fixed memory: by default 65,536 rows, or 32 MiB."""
@@ -62,7 +63,10 @@ class Table(Stored[_native.Table], Queryable):
         return self.batches(columns).read_all()
 
     def to_pandas(self, columns: Sequence[str] | None = None) -> Any:
-        """Integers and booleans with nulls get pandas' nullable types, so that none is rounded."""
+        """Integers and booleans with nulls get pandas' nullable types, so that none is rounded.
+
+        A decimal whose type was inferred from a CSV file becomes float64.
+        """
         rows = self.to_arrow(columns)
         frames = importlib.import_module("pmgpu._frames")
         return frames.to_frame(rows, frames.columns_with_nulls(rows))

@@ -22,6 +22,7 @@ EVERY_TYPE = pa.table(
         "int": pa.array([-(2**63), None, 2**63 - 1]),
         "uint": pa.array([0, None, 2**64 - 1], pa.uint64()),
         "float": [-0.0, None, float("inf")],
+        "single": pa.array([0.7, None, -3e38], pa.float32()),
         "decimal": pa.array([Decimal("-1.05"), None, Decimal("9" * 16)], pa.decimal128(19, 2)),
         "date": [dt.date(1, 1, 1), None, dt.date(2024, 2, 29)],
         "time": pa.array([-1, None, 1_700_000_000_123_456_789], pa.timestamp("ns")),
@@ -40,6 +41,47 @@ def test_every_type_comes_back(ns):
     assert [batch.num_rows for batch in ns["t"].batches(["text"], 3)] == [3, 3, 2]
     ns["none"] = rows.slice(0, 0)
     assert ns["none"].to_arrow().equals(rows.slice(0, 0))
+
+
+def test_float32_is_compared_and_shown_as_float32(disk, tmp_path):
+    scores = pd.DataFrame({"score": np.float32([0.1, 0.7, 0.7, 0.9])})
+    scores.to_parquet(tmp_path / "a.parquet")
+    disk.import_file("t", tmp_path / "a.parquet")
+    assert disk["t"].query(where="score >= 0.7").rows == [(3,)]
+    pd.testing.assert_frame_equal(disk["t"].to_pandas(), scores)
+    grouped = disk["t"].query("sum(score)", group_by="score").to_pandas()
+    assert grouped.dtypes.tolist() == [np.float32, np.float64]
+    done = run_cli("query", disk.path, "t", "--select", "min(score)", "--json")
+    assert json.loads(done.stdout)["rows"] == [[0.1]]
+
+
+def test_only_a_declared_decimal_reaches_pandas_as_one(disk, tmp_path):
+    (tmp_path / "a.csv").write_text("price,tax\n1.10,0.5\n19.99,0.25\n,0\n")
+    for _ in range(2):
+        disk.import_file("t", tmp_path / "a.csv", append=True, types={"tax": "decimal"})
+    disk["copy"] = disk["t"]
+    for table in (disk["t"], disk["copy"]):
+        frame = table.to_pandas()
+        np.testing.assert_array_equal(frame.price, [1.1, 19.99, np.nan] * 2, strict=True)
+        assert repr(frame.tax[0]) == "Decimal('0.50')"
+        result = table.query("sum(price), sum(price * tax)", group_by="price")
+        assert result.rows[0] == (Decimal("1.10"), Decimal("2.20"), Decimal("1.1"))
+        assert result.to_pandas().dtypes.tolist() == [np.float64, np.float64, object]
+    disk["t"].append(pa.table({"price": [Decimal("0.1")], "tax": [0]}))
+    assert disk["t"].to_pandas().price.dtype == object
+
+
+def test_views_of_text_may_be_coded(disk):
+    towns = pa.array(["Oslo", "Rome", None], pa.string_view())
+    columns = {
+        "category": pa.DictionaryArray.from_arrays(pa.array([0, 1, 0, 2], pa.uint32()), towns),
+        "runs": pa.RunEndEncodedArray.from_arrays([1, 3, 4], towns),
+    }
+    disk["t"] = pa.table(columns).slice(1)
+    assert disk["t"].to_arrow().to_pydict() == {
+        "category": ["Rome", "Oslo", None],
+        "runs": ["Rome", "Rome", None],
+    }
 
 
 def test_query_values_are_exact(disk):

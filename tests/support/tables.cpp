@@ -38,6 +38,7 @@ struct TypedColumn {
   std::vector<std::int64_t> integers;
   std::vector<std::uint64_t> naturals;
   std::vector<double> reals;
+  std::vector<float> floats;
   std::vector<std::string_view> texts;
   std::vector<std::uint8_t> nulls;
 
@@ -50,10 +51,12 @@ struct TypedColumn {
       integers.push_back(static_cast<std::int64_t>(is_exact ? tables::exact_of(cell).units : -7));
       naturals.push_back(integers.back());
       reals.push_back(real != nullptr ? *real : -7);
+      floats.push_back(static_cast<float>(reals.back()));
       texts.push_back(text != nullptr ? std::string_view(*text) : "\xff");
     }
     if (type == ColumnType::string) return {texts, nulls};
     if (type == ColumnType::float64) return {reals, nulls};
+    if (type == ColumnType::float32) return {floats, nulls};
     return type == ColumnType::uint64 ? ColumnValues{naturals, nulls}
                                       : ColumnValues{integers, nulls};
   }

@@ -1,9 +1,10 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <map>
 
 #include "support/scans.hpp"
-#include "table/numbers.hpp"
+#include "table/values.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -201,7 +202,41 @@ TEST_P(QueryTest, AnArrayOfAnyTypeIsATable) {
       ask_array(Dtype::float32, std::vector{0.5F, -2.0F, 3.0F}, {"sum(values)", "values > 0"}),
       "3.5");
   EXPECT_EQ(ask_array(Dtype::float32, std::vector{0.1F, 0.2F}, {.where = "values <= 0.1"}), "1");
+  EXPECT_EQ(
+      ask_array(Dtype::float16, std::vector<std::uint16_t>{0x2E66}, {.where = "values = 0.1"}),
+      "1");
+  EXPECT_EQ(
+      ask_array(Dtype::bfloat16, std::vector<std::uint16_t>{0x3DCD}, {.where = "values = 0.1"}),
+      "1");
   EXPECT_EQ(ask_array(Dtype::float64, std::vector{0.5, 3.0, 0.5}, {.group_by = "values"}), "0.5|2");
+}
+
+TEST_P(QueryTest, AFloat32MeetsConstantsAsAFloat32) {
+  PlainTable()
+      .add({"s", ColumnType::float32}, {0.1, 0.7, 0.7, 0.9, {}})
+      .add({"d", ColumnType::float64}, {0.1, 0.7, double{0.7F}, 0.9, 1.0})
+      .store(ns_);
+  for (const auto& [where, count] :
+       std::map<std::string, std::string>{{"s >= 0.7", "3"},
+                                          {"0.7 <= s", "3"},
+                                          {"s = 7e-1", "2"},
+                                          {"s < 0.7", "1"},
+                                          {"s in (0.1, 0.9)", "2"},
+                                          {"s between 0.1 and 0.7", "3"},
+                                          {"-s = -0.7", "2"},
+                                          {"s * 100 >= 70", "3"},
+                                          {"s + 0.1 = 0.8", "2"},
+                                          {"s / 2 = 0.35", "2"},
+                                          {"s - 0.7 = 0", "2"},
+                                          {"s < 1e300", "4"},
+                                          {"s = d", "1"},
+                                          {"s * 1e0 >= 0.7", "1"}}) {
+    EXPECT_EQ(answer("count(*)", where), count) << where;
+  }
+  const QueryResult result =
+      Query(Table(ns_, "t"), {"min(s), sum(s), min(d)"}, {.on = On::cpu}).run();
+  EXPECT_EQ(tables::format_cell(result.rows[0][0], result.traits[0].is_float32), "0.1");
+  EXPECT_FALSE(result.traits[1].is_float32 || result.traits[2].is_float32);
 }
 
 TEST_P(QueryTest, LongAndWideQueriesFitTheSlots) {

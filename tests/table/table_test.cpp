@@ -1,6 +1,8 @@
 #include <bit>
 #include <cmath>
 
+#include <pmgpu/column_map.hpp>
+
 #include "support/crash_lab.hpp"
 #include "support/system.hpp"
 #include "support/tables.hpp"
@@ -114,6 +116,33 @@ TEST_F(TableTest, AnAppendLeavesWhatIsStoredWhereItIs) {
   EXPECT_EQ(before.rows(), 3U);
   EXPECT_EQ(Table(reader, "t").rows(), 3U);
   EXPECT_TRUE(ns_.check().ok());
+}
+
+TEST_F(TableTest, AFloat32StaysOneForAsLongAsItHoldsEveryValue) {
+  const auto type_after = [&](ColumnType first, const Value& old, ColumnType type,
+                              const Value& added) {
+    one(first, {old}).store(ns_);
+    const Table table = append(one(type, {added}));
+    EXPECT_EQ(to_double(table.read("a", 0, 1)[0]), to_double(old));
+    EXPECT_EQ(to_double(table.read("a", 1, 1)[0]), to_double(added));
+    const ColumnMap map(table, "a", {.on = On::cpu});
+    EXPECT_EQ(map.ref().real(0), to_double(old));
+    return table.columns()[0].type;
+  };
+  using enum ColumnType;
+  const Value score = double{0.7F};
+  EXPECT_EQ(type_after(float32, score, float32, -1.5), float32);
+  EXPECT_EQ(ns_.group("t").layout_version(), 2U);
+  EXPECT_EQ(type_after(float32, score, int64, integer(1 << 24)), float32);
+  EXPECT_EQ(type_after(int64, integer(-3), float32, score), float32);
+  EXPECT_EQ(type_after(float32, score, int64, integer((1 << 24) + 1)), float64);
+  EXPECT_EQ(type_after(float32, score, float64, 0.7), float64);
+  EXPECT_EQ(type_after(float64, 0.7, float32, score), float64);
+  EXPECT_EQ(ns_.group("t").layout_version(), 1U);
+  one(float32, {score}).store(ns_);
+  EXPECT_FAILS(wrong_type, "is float32", append(one(boolean, {true})));
+  EXPECT_EQ(lines_of(append(one(decimal, {Decimal{7, 1}}, 1))),
+            (Lines{"0.699999988079071", "0.7"}));
 }
 
 TEST_F(TableTest, AnAppendWidensTheTypeOrIsRefused) {

@@ -56,7 +56,8 @@ def write_partition(shard: Shard, part: str, frame: Any, schema: Any) -> dict[st
             return write_table(source_of(rows), table_writer_for(ns._handle, changes, part, False))
 
         warnings = ns._create("table", part, write, replace=True)
-        columns = [list(column) for column in ns[part].columns]
+        # A record says only of an inferred type that it is one.
+        columns = [list(each if each[3] else each[:3]) for each in ns[part]._described]
     nullable = _frames.columns_with_nulls(rows)
     return {"rows": rows.num_rows, "columns": columns, "nullable": nullable, "warnings": warnings}
 
