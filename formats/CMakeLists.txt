@@ -8,5 +8,7 @@ pmgpu_add_layer(formats
           records.cpp safetensors.cpp tabular_edges.cpp text_output.cpp vertex_list.cpp
           vertex_values.cpp
           comment_header.cpp comment_marks.cpp edge_sample.cpp
+          csv_quoting.cpp
+          output_file.cpp
   USES graph table
   LIBRARIES nlohmann_json::nlohmann_json PkgConfig::isal PkgConfig::zstd)

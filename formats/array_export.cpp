@@ -96,6 +96,7 @@ class ArrayOutput {
            quote(array.name()), tables::kMostColumns);
     }
     const auto source = tables::source_of(array);
+    const tables::Type type = tables::type_of(source->columns()[0]);
     for (std::uint64_t column = 1; column <= columns; ++column) {
       output_.text() +=
           shape.size() == 2 ? fmt::format("{}column{}", column > 1 ? "," : "", column) : "values";
@@ -109,7 +110,7 @@ class ArrayOutput {
       const tables::ColumnBlock decoder = source->block_at(0, block, bytes.data());
       for (unsigned row = 0; row < source->rows_in(block); ++row) {
         output_.text() +=
-            format_value(tables::value_of(decoder.at(row), tables::type_of(source->columns()[0])));
+            tables::format_cell(tables::value_of(decoder.at(row), type), type.is_float32());
         ++written % columns == 0 ? output_.end_line() : output_.text().push_back(',');
       }
       report(bytes.size());

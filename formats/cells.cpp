@@ -25,7 +25,15 @@ bool is_like_a_formula(std::string_view name) {
          !parse_number(name, kBlanks);
 }
 
+bool has_special_characters(std::string_view name) {
+  return name.find_first_of("\t\r\n,;|\"'#%{\x1a") != name.npos || name.starts_with("//");
+}
+
 }  // namespace
+
+bool needs_quotes_even_between_commas(std::string_view name) {
+  return has_special_characters(name) || is_like_a_formula(name);
+}
 
 std::string_view without_formula_guard(std::string_view inside) {
   return inside.substr(inside.starts_with('\'') && is_like_a_formula(inside) ? 1 : 0);
@@ -95,8 +103,7 @@ std::optional<std::string_view> comment_among_names(std::string_view line, char 
 
 void append_cell(std::string& line, std::string_view name, char separator) {
   const bool as_text = (separator == ',' || name.starts_with('\'')) && is_like_a_formula(name);
-  const bool is_plain =
-      name.find_first_of(" \t\r\n,;|\"'#%{\x1a") == name.npos && !name.starts_with("//");
+  const bool is_plain = name.find(' ') == name.npos && !has_special_characters(name);
   if (is_plain && !as_text) {
     line += name;
     return;

@@ -36,6 +36,8 @@ std::optional<std::string_view> comment_among_names(std::string_view line, char 
 /// Appends a name so that Cells reads it back, with a comma or blanks for a separator. In CSV, one
 /// that a spreadsheet would run as a formula gets an apostrophe first.
 void append_cell(std::string& line, std::string_view name, char separator);
+/// Whether append_cell quotes it in CSV for more than a blank.
+bool needs_quotes_even_between_commas(std::string_view name);
 /// Takes that apostrophe from the inside of a quoted cell.
 std::string_view without_formula_guard(std::string_view inside);
 

@@ -161,6 +161,13 @@ bool CellNumber::fits_a_double() const {
   return fmt::format("{:.{}f}", real, scale) == format_value(Decimal{units, scale});
 }
 
+bool CellNumber::fits_a_float() const {
+  const auto nearest = static_cast<float>(real);
+  if (nearest == real) return true;
+  const auto shortest = read_number(fmt::format("{}", nearest), '.');
+  return shortest && shortest->real == real;
+}
+
 std::optional<CellNumber> read_number(std::string_view text, char decimal_mark) {
   if (const auto plain = read_plain_number(text, decimal_mark)) return plain;
   return NumberReader(text, decimal_mark).read();

@@ -25,6 +25,8 @@ struct CellNumber {
 
   /// Whether `real` gives all its digits back.
   [[nodiscard]] bool fits_a_double() const;
+  /// Whether it is a float32, or the shortest text of one.
+  [[nodiscard]] bool fits_a_float() const;
 };
 
 /// The other one of point and comma, a blank or an apostrophe may mark thousands.
@@ -33,7 +35,10 @@ std::optional<CellNumber> read_number(std::string_view text, char decimal_mark);
 /// true or false in any case. If `leniently`, also yes, no, t, f, y, n, 1 and 0.
 std::optional<bool> read_boolean(std::string_view text, bool leniently);
 
-/// Empty, NA, or one of `more`.
+/// In quotes among bare floats it is a value, as export_csv writes it; otherwise a null.
+inline constexpr std::string_view kNan = "NaN";
+
+/// Empty, NA, or one of `more`. In a column of text, NA needs evidence.
 inline bool is_null_anywhere(std::string_view text, const std::vector<std::string>& more) {
   using std::operator""sv;
   return text.empty() || text == "NA"sv ||

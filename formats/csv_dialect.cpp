@@ -48,7 +48,19 @@ class CsvSample {
   [[nodiscard]] const CsvSplitter& splitter() const { return splitter_; }
   [[nodiscard]] CsvCells cells(const CsvRecord& row) const { return splitter_.cells(row); }
   [[nodiscard]] bool is_comment(const CsvRecord& row) const {
-    return cells(row)[0].text.starts_with('#');
+    return !cells(row)[0].is_quoted && cells(row)[0].text.starts_with('#');
+  }
+
+  /// Whether it has quotes, and all of them enclose cells.
+  bool has_sound_quotes() {
+    bool has_quoted = false;
+    for (const CsvRecord& row : rows()) {
+      for (const CsvCell cell : cells(row)) {
+        if (!cell.is_quoted && cell.text.find('"') != cell.text.npos) return false;
+        has_quoted = has_quoted || cell.is_quoted;
+      }
+    }
+    return has_quoted;
   }
 
   [[nodiscard]] bool is_title(const CsvRecord& row) const {
@@ -74,13 +86,14 @@ bool has_value(CsvCells cells) {
 
 char find_separator(std::string_view text, bool is_all) {
   char best = ',';
-  std::size_t most_agreeing = 0;
+  std::pair<bool, std::size_t> best_fit{false, 0};
   for (const char separator : {'\t', ';', '|', ','}) {
-    const CsvSample sample(text, is_all, separator, 1);
-    if (sample.usual_cells < 2 || sample.agreeing <= most_agreeing) continue;
-    std::tie(best, most_agreeing) = std::pair(separator, sample.agreeing);
+    CsvSample sample(text, is_all, separator, 1);
+    const std::pair fit(sample.has_sound_quotes(), sample.agreeing);
+    if (sample.usual_cells < 2 || fit <= best_fit) continue;
+    std::tie(best, best_fit) = std::pair(separator, fit);
   }
-  if (most_agreeing > 0) return best;
+  if (best_fit.second > 0) return best;
   CsvSample blanks(text, is_all, kBlanks, 1);
   CsvSample whole(text, is_all, kNoSeparator, 1);
   const bool are_columns = blanks.usual_cells > 1 && blanks.agreeing == blanks.rows().size() &&
@@ -96,6 +109,17 @@ enum class FirstRow : std::uint8_t {
   unclear,
 };
 
+/// As a name such as "2024" is.
+bool is_quoted_above_bare(CsvSample& sample, std::size_t first, std::size_t column) {
+  const CsvCell top = sample.cells(sample.rows()[first])[column];
+  if (!top.is_quoted || top.text.find_first_of(", ") != top.text.npos) return false;
+  const auto below = std::span(sample.rows()).subspan(first + 1);
+  return std::any_of(below.begin(), below.end(), [&](const CsvRecord& row) {
+    const CsvCell cell = column < row.cells ? sample.cells(row)[column] : CsvCell{};
+    return !cell.is_quoted && !cell.text.empty() && !is_null_among_values(cell.text);
+  });
+}
+
 FirstRow judge_first_row(CsvSample& sample, std::size_t first) {
   const CsvCells cells = sample.cells(sample.rows()[first]);
   std::size_t values = 0;
@@ -106,6 +130,7 @@ FirstRow judge_first_row(CsvSample& sample, std::size_t first) {
     counts_up = counts_up && text == std::to_string(column);
     if (is_null_anywhere(text, {}) || is_null_among_values(text)) continue;
     if (looks_like_a_value(text)) {
+      if (is_quoted_above_bare(sample, first, column)) return FirstRow::header;
       ++values;
       continue;
     }
@@ -163,7 +188,9 @@ class DialectFinder {
     if (!has_header) return std::move(dialect_);
     for (const CsvCell cell : sample.cells(row).first(dialect_.columns)) {
       dialect_.header.emplace_back(cell.is_quoted ? without_formula_guard(cell.text) : cell.text);
+      dialect_.are_names_quoted.push_back(cell.is_quoted);
     }
+    dialect_.quoting = quoting_of(sample.cells(row));
     // As NumPy's savetxt writes it.
     if (dialect_.header[0].starts_with("# ") && !sample.cells(row)[0].is_quoted &&
         !dialect_.header[0].starts_with("# of ")) {
@@ -184,18 +211,51 @@ class DialectFinder {
     return line.back();
   }
 
-  static std::size_t count_titles(CsvSample& sample) {
+  std::size_t count_titles(CsvSample& sample) const {
     const auto& rows = sample.rows();
     std::size_t first = 0;
-    for (; first + 1 < rows.size(); ++first) {
-      const CsvRecord& next = rows[first + 1];
-      // A comment that has the cells of a header is one, if values come next.
-      const bool is_remark = sample.is_comment(rows[first]) &&
-                             sample.cells(rows[first])[0].text.size() > 1 &&
-                             (sample.is_comment(next) || rows[first].cells != sample.usual_cells);
-      if (!is_remark && !sample.is_title(rows[first])) break;
-    }
+    while (first + 1 < rows.size() && is_above_the_table(sample, first)) ++first;
     return first;
+  }
+
+  bool is_above_the_table(CsvSample& sample, std::size_t number) const {
+    const CsvRecord& row = sample.rows()[number];
+    const CsvCells cells = sample.cells(row);
+    const bool is_full_width = row.cells == std::max<std::size_t>(sample.usual_cells, 1);
+    const bool is_comment = sample.is_comment(row) && cells[0].text.size() > 1;
+    if (options_.header == false && (is_full_width || options_.pad_rows)) {
+      if (is_comment && starts_prose(cells[0])) {
+        // Words above values are no row of them.
+        if (has_value(cells)) return false;
+        if (has_value(sample.cells(sample.rows().back()))) return true;
+      } else if (!sample.is_title(row) || has_value(cells)) {
+        return false;
+      }
+      refuse_csv_line(file_, row.line,
+                      "it could be a row, or a title or comment; pass --skip-rows with the number "
+                      "of lines above the first row, which may be 0");
+    }
+    if (!is_comment) return sample.is_title(row);
+    return !is_full_width || sample.is_title(row) || is_remark(sample, number);
+  }
+
+  /// Of a line that starts with # and has the cells of a row. It may be the header, or a row.
+  static bool is_remark(CsvSample& sample, std::size_t number) {
+    const auto below = std::span(sample.rows()).subspan(number + 1);
+    const CsvRecord& row = sample.rows()[number];
+    const auto plain = std::find_if(below.begin(), below.end(), [&](const CsvRecord& each) {
+      return !sample.is_comment(each);
+    });
+    if (plain == below.end()) return false;
+    const bool is_prose = starts_prose(sample.cells(row)[0]) && !has_value(sample.cells(row));
+    if (plain == below.begin()) {
+      // One that stands above the header is none itself.
+      return (is_prose && row.cells == 1 && !has_value(sample.cells(*plain))) ||
+             (below.size() > 1 && !has_value(sample.cells(*plain)) &&
+              judge_first_row(sample, number + 1) == FirstRow::header);
+    }
+    return is_prose || std::any_of(below.begin(), plain,
+                                   [&](const CsvRecord& each) { return each.cells != row.cells; });
   }
 
   /// What was taken for a title might be the header, of rows that have more cells than it.
@@ -239,6 +299,10 @@ class DialectFinder {
 CsvDialect find_csv_dialect(std::string_view start, bool is_all, const CsvOptions& options,
                             const std::string& file) {
   return DialectFinder(options, file).find(start, is_all);
+}
+
+bool starts_prose(CsvCell first) {
+  return !first.is_quoted && (first.text.starts_with("# ") || first.text.starts_with("##"));
 }
 
 std::vector<std::string> column_names(const CsvDialect& dialect,

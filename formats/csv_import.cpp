@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <pmgpu/table_files.hpp>
 
 #include "base/error.hpp"
@@ -53,6 +55,7 @@ class alignas(64) CsvColumn {
     integers_.clear();
     naturals_.clear();
     reals_.clear();
+    floats_.clear();
     texts_.clear();
     for (std::size_t row = 0; row < rows; ++row) {
       const CsvCell cell = reader.cell(row, index_);
@@ -62,6 +65,10 @@ class alignas(64) CsvColumn {
         continue;
       }
       const std::string_view text = cell.is_quoted ? trim(cell.text) : cell.text;
+      if (is_nan(cell)) {
+        add_real(std::nan(""));
+        continue;
+      }
       nulls_[row] = is_null_anywhere(text, options_.nulls) || is_null_among_values(text) ? 1 : 0;
       if (!add_value(text, nulls_[row] != 0)) return row;
     }
@@ -71,6 +78,7 @@ class alignas(64) CsvColumn {
   [[nodiscard]] ColumnValues values() const {
     if (column_.type == ColumnType::string) return {texts_, nulls_};
     if (column_.type == ColumnType::uint64) return {naturals_, nulls_};
+    if (column_.type == ColumnType::float32) return {floats_, nulls_};
     return column_.type == ColumnType::float64 ? ColumnValues{reals_, nulls_}
                                                : ColumnValues{integers_, nulls_};
   }
@@ -79,8 +87,27 @@ class alignas(64) CsvColumn {
   [[nodiscard]] bool is_null_text(CsvCell cell) const {
     const bool is_shielded = cell.is_quoted && (!survey_.quotes_everything || options_.quoted_text);
     if (cell.text.empty()) return !is_shielded;
-    if (cell.text == "NA") return !is_shielded && !options_.keep_na;
-    return is_null_anywhere(cell.text, options_.nulls);
+    return is_named_null(cell) || (cell.text == "NA" && !is_shielded && spelling_.is_na_null);
+  }
+
+  [[nodiscard]] bool is_named_null(CsvCell cell) const {
+    return std::find(options_.nulls.begin(), options_.nulls.end(), cell.text) !=
+           options_.nulls.end();
+  }
+
+  [[nodiscard]] bool is_nan(CsvCell cell) const {
+    return cell.is_quoted && spelling_.has_quoted_nans && cell.text == kNan &&
+           tables::type_of(column_).is_real() && !is_named_null(cell);
+  }
+
+  /// False if it is past the range of the column's type.
+  bool add_real(double real) {
+    if (column_.type == ColumnType::float64) {
+      reals_.push_back(real);
+      return true;
+    }
+    floats_.push_back(static_cast<float>(real));
+    return std::isinf(floats_.back()) == std::isinf(real);
   }
 
   [[nodiscard]] std::optional<tables::Wide> units_of(std::string_view text) const {
@@ -90,10 +117,9 @@ class alignas(64) CsvColumn {
   }
 
   bool add_value(std::string_view text, bool is_null) {
-    if (column_.type == ColumnType::float64) {
+    if (tables::type_of(column_).is_real()) {
       const auto number = is_null ? CellNumber{} : read_number(text, spelling_.decimal_mark);
-      if (number) reals_.push_back(number->real);
-      return number.has_value();
+      return number && add_real(number->real);
     }
     const std::optional<tables::Wide> units = is_null ? 0 : units_of(text);
     if (!units) return false;
@@ -114,6 +140,7 @@ class alignas(64) CsvColumn {
   std::vector<std::int64_t> integers_;
   std::vector<std::uint64_t> naturals_;
   std::vector<double> reals_;
+  std::vector<float> floats_;
   std::vector<std::string_view> texts_;
 };
 

@@ -55,11 +55,23 @@ CsvDialect CsvReader::read_dialect() {
   return dialect;
 }
 
+bool CsvReader::repeats_header(std::span<const CsvCell> cells) const {
+  // With one column, a value may well equal its name.
+  if (cells.size() < 2 || cells.size() != dialect_.header.size()) return false;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (cells[i].text != dialect_.header[i] || cells[i].is_quoted != dialect_.are_names_quoted[i])
+      return false;
+  }
+  return true;
+}
+
 bool CsvReader::is_skipped(const CsvRecord& record) {
   const auto cells = splitter_.cells(record);
-  const bool is_empty_text = dialect_.columns == 1 && cells[0].is_quoted;
+  const bool shields = dialect_.columns == 1 || dialect_.quoting == HeaderQuoting::as_needed ||
+                       dialect_.quoting == HeaderQuoting::marks_text;
+  const auto is_quoted = [](CsvCell cell) { return cell.is_quoted; };
   if (record.line < dialect_.first_data_line) return true;
-  if (record.filled == 0 && !is_empty_text) {
+  if (record.filled == 0 && !(shields && std::any_of(cells.begin(), cells.end(), is_quoted))) {
     // A blank line among several columns is no row at all.
     const bool is_row = record.cells >= dialect_.needed_columns;
     if (is_row && options_.keep_empty_rows) return false;
@@ -67,17 +79,16 @@ bool CsvReader::is_skipped(const CsvRecord& record) {
     return true;
   }
   empty_rows_ += std::exchange(trailing_empty_rows_, 0);
-  const auto is_name = [](const std::string& name, CsvCell cell) { return name == cell.text; };
-  // With one column, a value may well equal its name.
-  if (dialect_.header.size() > 1 && std::equal(dialect_.header.begin(), dialect_.header.end(),
-                                               cells.begin(), cells.end(), is_name)) {
+  if (repeats_header(cells)) {
     ++repeated_headers_;
     return true;
   }
   if (record.filled <= dialect_.columns &&
       (record.cells >= dialect_.needed_columns || options_.pad_rows))
     return false;
-  if (record.cells < dialect_.needed_columns && cells[0].text.starts_with('#')) {
+  const bool is_comment = starts_prose(cells[0]) || (record.cells == 1 && !cells[0].is_quoted &&
+                                                     cells[0].text.starts_with('#'));
+  if (record.cells < dialect_.needed_columns && is_comment) {
     ++comments_;
     return true;
   }

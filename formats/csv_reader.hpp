@@ -35,6 +35,7 @@ class CsvReader {
   /// Up to so many of the next bytes, and whether they are the last.
   std::pair<std::string_view, bool> look_ahead(std::size_t bytes);
   CsvDialect read_dialect();
+  [[nodiscard]] bool repeats_header(std::span<const CsvCell> cells) const;
   bool is_skipped(const CsvRecord& record);
 
   const InputFile& input_;

@@ -1,6 +1,7 @@
 #include "formats/csv_survey.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
@@ -29,6 +30,7 @@ class Surveyor {
     for (std::size_t i = 0; i < tallies_.size(); ++i) {
       named_types_.push_back(named_type(survey_.columns[i].name));
       tallies_[i].has_named_type = named_types_[i].has_value();
+      tallies_[i].are_float32 = stored_type(survey_.columns[i].name) == ColumnType::float32;
       tallies_[i].separator = reader_.dialect().separator;
     }
   }
@@ -48,26 +50,24 @@ class Surveyor {
     while (tallies_.size() > reader_.dialect().needed_columns && !tallies_.back().has_text)
       tallies_.pop_back();
     survey_.columns.resize(tallies_.size());
-    for (const ColumnTally& tally : tallies_) {
-      survey_.quotes_everything = survey_.quotes_everything && !tally.has_unquoted;
-      has_bare_numbers_ = has_bare_numbers_ || (tally.has_bare_value && tally.are_numbers());
-    }
+    weigh_quotes();
     for (std::size_t column = 0; column < tallies_.size(); ++column) {
       if (named_types_[column] != ColumnType::string && !is_quoted_text(tallies_[column]))
         weigh(tallies_[column]);
     }
     for (std::size_t column = 0; column < tallies_.size(); ++column) decide(column);
+    decide_nulls();
     return std::move(survey_);
   }
 
  private:
-  /// That of the table to be joined, where it has a value.
+  /// That of the table to be joined, where it has a value or was asked for.
   [[nodiscard]] std::optional<ColumnType> stored_type(const std::string& name) const {
     if (!options_.like) return std::nullopt;
     const tables::Layout& stored = *Handles::state(*options_.like);
     for (std::size_t i = 0; i < stored.columns.size(); ++i) {
-      if (stored.columns[i].name == name && stored.summaries[i].values > 0)
-        return stored.columns[i].type;
+      const bool counts = stored.summaries[i].values > 0 || stored.summaries[i].type.is_float32();
+      if (stored.columns[i].name == name && counts) return stored.columns[i].type;
     }
     return std::nullopt;
   }
@@ -96,11 +96,66 @@ class Surveyor {
     }
   }
 
+  [[nodiscard]] bool any_column(bool ColumnTally::* flag) const {
+    return std::any_of(tallies_.begin(), tallies_.end(), std::mem_fn(flag));
+  }
+
+  void weigh_quotes() {
+    const HeaderQuoting header = reader_.dialect().quoting;
+    has_bare_cells_ = any_column(&ColumnTally::has_bare_cell);
+    quotes_words_ = any_column(&ColumnTally::has_quoted_word);
+    all_quotes_mean_text_ =
+        header == HeaderQuoting::marks_text ||
+        (header == HeaderQuoting::as_needed && !has_bare_cells_ && !quotes_words_);
+    survey_.quotes_everything = !all_quotes_mean_text_ && !any_column(&ColumnTally::has_unquoted);
+  }
+
   /// R, pyarrow and export_csv quote text and leave numbers bare.
   [[nodiscard]] bool is_quoted_text(const ColumnTally& tally) const {
     if (options_.quoted_text) return tally.has_quoted;
-    return has_bare_numbers_ && tally.values > 0 && !tally.has_bare_value && !tally.needs_quotes &&
-           !tally.are_times();
+    if (tally.values == 0 || tally.has_bare_cell) return false;
+    return all_quotes_mean_text_ || (has_bare_cells_ && !tally.needs_quotes && !tally.are_times());
+  }
+
+  /// NA is also Namibia, North America and sodium.
+  void decide_nulls() {
+    const HeaderQuoting header = reader_.dialect().quoting;
+    bool is_among_values = false;
+    for (std::size_t i = 0; i < tallies_.size(); ++i) {
+      is_among_values =
+          is_among_values || (tallies_[i].has_na && survey_.columns[i].type != ColumnType::string);
+    }
+    for (std::size_t i = 0; i < tallies_.size(); ++i) {
+      const ColumnTally& tally = tallies_[i];
+      const bool is_rest_quoted =
+          !tally.has_bare_cell && !survey_.quotes_everything &&
+          (tally.has_quoted || quotes_words_ || header == HeaderQuoting::all);
+      CsvSpelling& spelling = survey_.spellings[i];
+      spelling.is_na_null = !options_.keep_na && (is_among_values || is_rest_quoted);
+      spelling.has_quoted_nans = tally.has_bare_cell && header != HeaderQuoting::all;
+      if (spelling.is_na_null && tally.has_na && tally.has_bare_cell &&
+          survey_.columns[i].type == ColumnType::string) {
+        warn(survey_.columns[i],
+             "has nulls for a bare NA, as other columns do; --keep-na keeps it as text");
+      }
+    }
+  }
+
+  /// Where semicolons part the cells, the comma is the usual mark, and it takes more to doubt it.
+  [[nodiscard]] static bool looks_like_lists(const ColumnTally& tally) {
+    if (tally.separator == ';') return has_decimal_commas(tally) && tally.list_signs.has_twins();
+    return tally.has_long_list ||
+           (has_decimal_commas(tally) && tally.list_signs.is_padded_unevenly());
+  }
+
+  [[nodiscard]] static bool has_decimal_commas(const ColumnTally& tally) {
+    return tally.marked.line != 0 && tally.by_comma.fits && !tally.by_point.fits;
+  }
+
+  /// Beside decimal points or other lists, "1,2" is a list too.
+  [[nodiscard]] bool are_lists(const ColumnTally& tally) const {
+    if (options_.decimal || !has_decimal_commas(tally) || tally.by_comma.are_whole) return false;
+    return looks_like_lists(tally) || shows_point_ || (shows_lists_ && tally.separator != ';');
   }
 
   /// Where commas part the cells, nobody writes a bare 1.234 for a thousand.
@@ -112,8 +167,8 @@ class Surveyor {
   /// A column that can be read in just one way speaks for the others.
   void weigh(const ColumnTally& tally) {
     shows_point_ = shows_point_ || has_decimal_points(tally);
-    shows_comma_ =
-        shows_comma_ || (tally.marked.line != 0 && tally.by_comma.fits && !tally.by_point.fits);
+    shows_lists_ = shows_lists_ || looks_like_lists(tally);
+    shows_comma_ = shows_comma_ || (has_decimal_commas(tally) && !looks_like_lists(tally));
     shows_day_first_ = shows_day_first_ || (tally.day_first && !tally.month_first);
     shows_month_first_ = shows_month_first_ || (tally.month_first && !tally.day_first);
   }
@@ -139,6 +194,12 @@ class Surveyor {
 
   [[nodiscard]] DateOrder date_order_of(const ColumnTally& tally, const std::string& name) const {
     if (options_.date_order != DateOrder::automatic) return options_.date_order;
+    if (tally.may_be_short_iso && tally.short_year.line != 0) {
+      refuse_csv_line(input_.name, tally.short_year.line,
+                      fmt::format("in {}, in column {}, the year could come first or last; pass "
+                                  "--date-order ymd, dmy or mdy",
+                                  quote(tally.short_year.text), quote(name)));
+    }
     if (!tally.day_first || !tally.month_first || tally.turnable.line == 0) {
       return tally.month_first ? DateOrder::mdy : DateOrder::dmy;
     }
@@ -156,9 +217,8 @@ class Surveyor {
     if (is_quoted_text(tally) && !stored_type(name)) return ColumnType::string;
     if (tally.are_booleans) return ColumnType::boolean;
     if (tally.are_times()) return tally.has_time ? ColumnType::timestamp : ColumnType::date;
-    // Beside decimal points and between commas, "1,2" is a list.
-    const bool is_list = !tally.by_point.fits && shows_point_ && reader_.dialect().separator == ',';
-    if (!tally.are_numbers() || is_list) return ColumnType::string;
+    if (!tally.are_numbers() || (are_lists(tally) && !stored_type(name))) return ColumnType::string;
+    if (tally.are_float32) return ColumnType::float32;
     return (decimal_mark_of(tally, name) == '.' ? tally.by_point : tally.by_comma).type().kind;
   }
 
@@ -167,6 +227,7 @@ class Surveyor {
     Column& column = survey_.columns[index];
     const std::optional<ColumnType> named = named_types_[index];
     column.type = named ? *named : guess(tally, column.name);
+    column.is_inferred = !named && column.type == ColumnType::decimal;
     const tables::Type type = tables::type_of(column);
     CsvSpelling spelling;
     if (type.is_time()) spelling.date_order = date_order_of(tally, column.name);
@@ -197,7 +258,7 @@ class Surveyor {
   /// Of a guess that may surprise.
   void warn_of(const ColumnTally& tally, const Column& column, const NumberTally& numbers) {
     const tables::Type type = tables::type_of(column);
-    if (type.is_real()) {
+    if (column.type == ColumnType::float64) {
       warn(column, "is float64, which drops digits of", numbers.too_fine,
            "--type can make it decimal or string");
     }
@@ -207,14 +268,18 @@ class Surveyor {
       warn(column, "was read with the year last in", tally.short_year,
            "--date-order ymd puts it first");
     }
+    if (type.is_number() && !type.is_float32() && stored_type(column.name) == ColumnType::float32)
+      warn(column, "becomes float64 to keep the new digits; --type can round them to float32");
     if (!type.is_string()) return;
     if (tally.has_strays()) {
       warn(column, "is text because of cells like", tally.stray, "--null makes such a cell a null");
     } else if (tally.strays == 0 && is_quoted_text(tally)) {
       if (!options_.quoted_text) {
-        warn(column,
-             "is text because it is quoted, unlike the file's other numbers; --type changes that");
+        warn(column, "is text because its values are quoted; --type changes that");
       }
+    } else if (are_lists(tally)) {
+      warn(column, "is text because the comma may part a list in", tally.marked,
+           "--decimal comma reads numbers");
     } else if (tally.strays == 0 &&
                (tally.marked.line != 0 || tally.has_time || tally.turnable.line != 0)) {
       warn(column,
@@ -229,7 +294,10 @@ class Surveyor {
   std::vector<ColumnTally> tallies_;
   std::vector<std::optional<ColumnType>> named_types_;
   CsvSurvey survey_;
-  bool has_bare_numbers_ = false;
+  bool has_bare_cells_ = false;
+  bool quotes_words_ = false;
+  bool all_quotes_mean_text_ = false;
+  bool shows_lists_ = false;
   bool shows_point_ = false;
   bool shows_comma_ = false;
   bool shows_day_first_ = false;

@@ -14,13 +14,17 @@ namespace pmgpu::detail {
 struct CsvSpelling {
   char decimal_mark = '.';
   DateOrder date_order = DateOrder::dmy;
+  /// In text, where it is not in quotes that mean something.
+  bool is_na_null = false;
+  /// See kNan.
+  bool has_quoted_nans = false;
 };
 
 struct CsvSurvey {
   std::vector<Column> columns;
   std::vector<CsvSpelling> spellings;
   std::uint64_t rows = 0;
-  /// Quotes then say nothing, so that "NA" is a null too.
+  /// Quotes then say nothing, so that "" is a null too.
   bool quotes_everything = true;
   std::vector<std::string> warnings;
 };

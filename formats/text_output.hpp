@@ -4,16 +4,11 @@
 #include <string>
 #include <string_view>
 
-#include "base/file.hpp"
+#include "formats/output_file.hpp"
 
 namespace pmgpu::detail {
 
-/// Throws if `path` is a namespace, which a slip of the hand must not overwrite, or cannot be a
-/// file.
-void require_safe_output(const std::filesystem::path& path);
-
-/// A text file that takes its name only once it is whole, where the file system allows that. "-" is
-/// standard output.
+/// Lines and cells, buffered for an OutputFile.
 class TextOutput {
  public:
   explicit TextOutput(const std::filesystem::path& path);
@@ -30,11 +25,9 @@ class TextOutput {
   void finish();
 
  private:
-  File open(const std::filesystem::path& path);
   void flush();
 
-  std::filesystem::path final_path_;  // empty if the file has its name already
-  File file_;
+  OutputFile output_;
   bool is_terminal_;
   std::string text_;
 };

@@ -22,6 +22,7 @@ add_executable(pmgpu-tests ${thread_tests}
   formats/declared_graph_test.cpp formats/edge_list_test.cpp formats/graph_export_test.cpp
   formats/array_files_test.cpp formats/csv_test.cpp formats/named_edges_test.cpp
   formats/public_tables_test.cpp
+  formats/output_file_test.cpp
   graph/bfs_test.cpp graph/builder_test.cpp graph/components_test.cpp graph/graph_map_test.cpp
   graph/pagerank_test.cpp graph/public_data_test.cpp graph/sssp_test.cpp
   graph/repeats_test.cpp

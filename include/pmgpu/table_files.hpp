@@ -35,7 +35,7 @@ struct CsvOptions {
   bool pad_rows = false;
   /// A row whose cells are all empty is one of nulls, and is not skipped.
   bool keep_empty_rows = false;
-  /// In a column of text, NA is two letters.
+  /// In a column of text, NA is two letters even where the file uses it for null.
   bool keep_na = false;
   /// A column that has a quoted cell is text, whatever that looks like.
   bool quoted_text = false;
@@ -74,7 +74,8 @@ class CsvFile {
 };
 
 /// Writes CSV that CsvFile reads back, and that a spreadsheet does not run; "-" is standard output.
-/// A file that is there is replaced once the new one is whole, unless it is a namespace.
+/// A file that is there is replaced once the new one is whole, unless it is a namespace. Links lead
+/// to the new one, except hard links, which keep the old.
 void export_csv(const Table& table, const std::filesystem::path& file,
                 const Progress& progress = {});
 

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include <pmgpu/table_files.hpp>
 
 #include "base/parallel.hpp"
@@ -36,8 +38,8 @@ class CsvTest : public testing::Test {
   }
   /// The type and the values that a column of these cells gets.
   std::string column(const Lines& cells, const CsvOptions& options = {}, char separator = ',') {
-    std::string text = fmt::format("a{}id\n", separator);
-    for (const std::string& cell : cells) text += fmt::format("\"{}\"{}x\n", cell, separator);
+    std::string text = fmt::format("\"a\"{}\"id\"\n", separator);
+    for (const std::string& cell : cells) text += fmt::format("\"{}\"{}\"x\"\n", cell, separator);
     const Table table = import(folder_.write("t.csv", text), options);
     return tables::type_of(table.columns()[0]).name() + ' ' +
            lines_of({table.read("a", 0, table.rows())})[0];
@@ -180,11 +182,13 @@ TEST_F(CsvTest, AGuessThatMayLoseSomethingIsReportedOrRefused) {
   EXPECT_EQ(column({"192.168.100.200"}), "string 192.168.100.200");
   EXPECT_EQ(column({"612 345 678"}), "int64 612345678");
   EXPECT_TRUE(warned("as thousands"));
-  EXPECT_EQ(column({"20000000000.000001"}), "float64 20000000000.0");
+  EXPECT_EQ(column({"20000000000.000001"}), "decimal(6) 20000000000.000001");
+  EXPECT_EQ(column({"20000000000.00000000001"}), "float64 20000000000.0");
   EXPECT_TRUE(warned("drops digits"));
   EXPECT_EQ(column({"0.10000000000000001"}), "float64 0.1");
   EXPECT_EQ(warnings_, "");
-  EXPECT_EQ(column({"24-01-15"}), "date 2015-01-24");
+  EXPECT_FAILS(bad_input, "the year could come first or last", column({"24-01-15"}));
+  EXPECT_EQ(column({"24/01/15"}), "date 2015-01-24");
   EXPECT_TRUE(warned("--date-order ymd"));
   EXPECT_EQ(column({"10.15.10"}), "string 10.15.10");
   EXPECT_EQ(read("country,n\nNA,NA\nUS,2\n", {.keep_na = true}).at(1), "NA|null");
@@ -195,6 +199,107 @@ TEST_F(CsvTest, AGuessThatMayLoseSomethingIsReportedOrRefused) {
     EXPECT_FAILS(bad_input, "a title or the header", read(text, {.header = true})) << text;
   }
   EXPECT_EQ(read("Friends\nname,city,pet\nAl,Rome,cat\n").at(1), "Al|Rome|cat");
+}
+
+TEST_F(CsvTest, ARowMayStartWithAHash) {
+  const CsvOptions bare{.header = false};
+  const std::string colours = "#AA0000,brick,1\n#00AA00,leaf,2\n#0000AA,navy,3\n";
+  const Lines rows = read(colours, bare);
+  EXPECT_EQ(Lines(rows.begin() + 1, rows.end()),
+            (Lines{"#AA0000|brick|1", "#00AA00|leaf|2", "#0000AA|navy|3"}));
+  EXPECT_EQ(read("# Colours\n# hex, name, number\n" + colours, bare), rows);
+  EXPECT_FAILS(bad_input, "line 1: it could be a header or a row", read(colours));
+  EXPECT_EQ(read("#hex,name,n\n" + colours).size(), 4U);
+  EXPECT_EQ(read("#a\n#b\nc\n", bare), (Lines{"column1:string", "#a", "#b", "c"}));
+  EXPECT_EQ(read("# 1,5\n# 2,6\n", bare).size(), 3U);
+  EXPECT_EQ(read("1,,\n2,3,4\n", bare).at(1), "1|null|null");
+  EXPECT_FAILS(bad_input, "--skip-rows", read("x,,\ny,3,4\n", bare));
+  EXPECT_FAILS(bad_input, "--skip-rows", read("# a,b\nc,d\n", bare));
+  EXPECT_FAILS(bad_input, "line 4: it has 2 cells", read(colours + "#FFFFFF,snow\n", bare));
+  EXPECT_EQ(read("#made today, by me\nname,n\nAl,1\n"), (Lines{"name:string|n:int64", "Al|1"}));
+}
+
+TEST_F(CsvTest, InTextNaIsNullOnlyOnEvidence) {
+  EXPECT_EQ(read("country,code\nNamibia,NA\nNorway,NO\n").at(1), "Namibia|NA");
+  EXPECT_EQ(read("code,n\nNA,\nNA,2\n").at(1), "NA|null");
+  EXPECT_EQ(read("country,code\n\"Korea, South\",KR\nNamibia,NA\n").at(2), "Namibia|NA");
+  EXPECT_EQ(read("\"code\"\n\"NA\"\n\"NO\"\n").at(1), "NA");
+  EXPECT_EQ(read("code,n\nNA,1\nNO,NA\n").at(1), "null|1");
+  EXPECT_TRUE(warned("--keep-na"));
+  EXPECT_EQ(read("\"code\"\nNA\n\"NA\"\n\"NO\"\n"), (Lines{"code:string", "null", "NA", "NO"}));
+  EXPECT_EQ(read("code\nNA\nNO\n", {.nulls = {"NA"}}).at(1), "null");
+}
+
+TEST_F(CsvTest, ACommaIsADecimalMarkOnlyIfNothingSpeaksAgainstIt) {
+  const std::string lists = "p,answers\np1,4\np2,\"1,10\"\np3,\"1,1\"\np4,\"2,3\"\n";
+  EXPECT_EQ(read(lists), (Lines{"p:string|answers:string", "p1|4", "p2|1,10", "p3|1,1", "p4|2,3"}));
+  EXPECT_TRUE(warned("--decimal comma"));
+  EXPECT_EQ(read(lists, {.decimal = ','}).at(3), "p3|1.10");
+  EXPECT_EQ(read("p;a\nx;1,10\ny;1,1\n").at(1), "x|1,10");
+  EXPECT_EQ(read("a\tb\n1,2\t1,2,3\n").at(1), "1,2|1,2,3");
+  EXPECT_EQ(read("a;b\n1,2;0.5\n").at(1), "1,2|0.5");
+  EXPECT_EQ(read("p;a\nx;1,10\ny;2,5\n").at(2), "y|2.50");
+  EXPECT_EQ(read("p,a\nx,\"1,0\"\ny,\"2,25\"\nz,3\n").at(1), "x|1.00");
+}
+
+TEST_F(CsvTest, NumbersThatJoinFloat32AreReadAsThat) {
+  const Table table =
+      import(folder_.write("a.csv", "s\n0.7\n"), {.types = {{"s", ColumnType::float32}}});
+  EXPECT_EQ(table.read("s", 0, 1), Values{double{0.7F}});
+  export_csv(table, folder_ / "out.csv");
+  EXPECT_EQ(read_file(folder_ / "out.csv"), "s\n0.7\n");
+  EXPECT_EQ(CsvFile(folder_ / "out.csv", {.like = table}).columns(), table.columns());
+  const CsvFile finer(folder_.write("b.csv", "s\n0.123456789012\n"), {.like = table});
+  EXPECT_EQ(finer.columns()[0].type, ColumnType::float64);
+  EXPECT_FAILS(bad_input, "'1e39' is no float32",
+               column({"1e39"}, {.types = {{"a", ColumnType::float32}}}));
+}
+
+TEST_F(CsvTest, AnExportReadsBackWithItsValuesAndTypes) {
+  const std::vector<std::pair<Column, Values>> kinds{
+      {{"", ColumnType::string}, {"1.10", "1.1"}},
+      {{"", ColumnType::string}, {"1,5", "1,234.50"}},
+      {{"", ColumnType::string}, {"2,5", "1 000"}},
+      {{"", ColumnType::string}, {"2024-01-31", "2024-01-31 08:00"}},
+      {{"", ColumnType::string}, {"true", "FALSE"}},
+      {{"", ColumnType::string}, {"inf", "7"}},
+      {{"", ColumnType::string}, {"NA", "", "null"}},
+      {{"", ColumnType::string},
+       {"id", "n", "NA", "my name", "#x", "# y", "a;b;c", "a\nb|c", " 1", "=1"}},
+      {{"", ColumnType::int64}, {integer(2024), integer(-1)}},
+      {{"", ColumnType::boolean}, {true, false}},
+      {{"", ColumnType::float64}, {1.5, -0.0, 1e15}},
+      {{"", ColumnType::float64}, {0.1 + 0.2, -HUGE_VAL, 2.0}},
+      {{"", ColumnType::decimal, 2}, {Decimal{110, 2}, Decimal{-100, 2}}},
+      {{"", ColumnType::date}, {Date{0}, Date{19'000}}},
+      {{"", ColumnType::timestamp, 3}, {Timestamp{0, 3}, Timestamp{1500, 3}}}};
+  Lines names{"id", "n", "my name", "your name", "x"};
+  std::mt19937_64 random(3);
+  for (int round = 0; round < 400; ++round) {
+    std::shuffle(names.begin(), names.end(), random);
+    const std::size_t rows = 1 + (random() % 4);
+    PlainTable plain;
+    for (std::size_t left = 1 + (random() % 3); left > 0; --left) {
+      const auto& kind = kinds[random() % kinds.size()];
+      const auto filled = static_cast<std::int64_t>(random() % rows);
+      plain.add({names[left], kind.first.type, kind.first.scale}, rows, [&](auto row) {
+        return row != filled && random() % 3 == 0 ? Value()
+                                                  : kind.second[random() % kind.second.size()];
+      });
+    }
+    const Table table = plain.store(ns_, {}, "source");
+    export_csv(table, folder_ / "out.csv");
+    SCOPED_TRACE(read_file(folder_ / "out.csv"));
+    const Table back = import(folder_ / "out.csv");
+    ASSERT_EQ(back.columns(), table.columns());
+    for (const Column& each : table.columns())
+      ASSERT_EQ(back.read(each.name, 0, back.rows()), table.read(each.name, 0, rows));
+  }
+  const Table odd = PlainTable()
+                        .add({"2024", ColumnType::float64}, {std::nan(""), 1.0, {}})
+                        .store(ns_, {}, "source");
+  export_csv(odd, folder_ / "out.csv");
+  EXPECT_EQ(read(read_file(folder_ / "out.csv")), (Lines{"2024:float64", "NaN", "1.0", "null"}));
 }
 
 TEST_F(CsvTest, HeadersMayBeOddOrMissing) {
