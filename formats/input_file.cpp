@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/error.hpp"
+#include "base/temp_folder.hpp"
 #include "base/text.hpp"
 #include "formats/decoders.hpp"
 
@@ -16,7 +17,7 @@ InputFile InputFile::open(const std::filesystem::path& path, const std::filesyst
   if (stream == raw && path != "-" && S_ISREG(raw->file().status().st_mode)) {
     return {File::duplicate(raw->file().descriptor(), raw->name()), raw->name()};
   }
-  File copy = File::open_temporary(temp_dir.empty() ? system_temp_folder() : temp_dir);
+  File copy = File::open_temporary(temp_folder(temp_dir));
   for (std::string_view bytes = stream->peek(); !bytes.empty(); bytes = stream->peek()) {
     copy.append(std::as_bytes(std::span(bytes)));
     stream->consume(bytes.size());

@@ -14,7 +14,8 @@ namespace pmgpu {
 struct ArrayImportOptions {
   /// "npy" or "safetensors". Empty tells it from the content.
   std::string format;
-  /// Where a pipe or a compressed file is unpacked first. Empty is the system's temporary folder.
+  /// Where a pipe or a compressed file is unpacked first. Empty is the system's temporary folder,
+  /// or /var/tmp if that is memory.
   std::filesystem::path temp_dir;
   Progress progress;
 };

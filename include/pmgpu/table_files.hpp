@@ -42,7 +42,8 @@ struct CsvOptions {
   /// The table that the rows are meant to join. Its text columns stay text, and a file without a
   /// header takes its names.
   std::optional<Table> like;
-  /// Where a pipe is kept between the two passes. Empty is the system's temporary folder.
+  /// Where a pipe is kept between the two passes. Empty is the system's temporary folder, or
+  /// /var/tmp if that is memory.
   std::filesystem::path temp_dir;
   Progress progress;
 };
