@@ -51,14 +51,4 @@ void require_no_capture(cudaStream_t stream, std::string_view action) {
   fail(Errc::invalid_argument, "cannot {} while its stream is captured into a graph", action);
 }
 
-// A failure here shows in the first checked call that follows.
-DeviceScope::DeviceScope(int device) noexcept : device_(device), previous_(device) {
-  cudaGetDevice(&previous_);
-  if (previous_ != device_) cudaSetDevice(device_);
-}
-
-DeviceScope::~DeviceScope() {
-  if (previous_ != device_) cudaSetDevice(previous_);
-}
-
 }  // namespace pmgpu::detail

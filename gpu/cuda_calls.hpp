@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "gpu/device_scope.hpp"
+
 namespace pmgpu::detail {
 
 inline constexpr unsigned kWarpSize = 32;
@@ -32,18 +34,5 @@ void require_on_gpu(int device, std::span<const std::byte> buffer, const std::st
 
 /// The host's share of the work would not be in the graph.
 void require_no_capture(cudaStream_t stream, std::string_view action);
-
-/// Makes a device current, and puts the caller's back afterwards.
-class DeviceScope {
- public:
-  explicit DeviceScope(int device) noexcept;
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope();
-
- private:
-  int device_;
-  int previous_;
-};
 
 }  // namespace pmgpu::detail

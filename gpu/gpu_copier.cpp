@@ -13,11 +13,11 @@ namespace {
 
 using Event = std::shared_ptr<CUevent_st>;
 
-Event make_sleeping_event() {
+Event make_sleeping_event(int device) {
   cudaEvent_t event = nullptr;
   check_cuda(cudaEventCreateWithFlags(&event, cudaEventBlockingSync | cudaEventDisableTiming),
              "create an event");
-  return {event, cudaEventDestroy};
+  return {event, destroy_on(device, cudaEventDestroy)};
 }
 
 class GpuCopier final : public Copier {
@@ -34,8 +34,8 @@ class GpuCopier final : public Copier {
     // Its kernels are short, and a drive waits for them.
     check_cuda(cudaStreamCreateWithPriority(&created, cudaStreamNonBlocking, greatest),
                "create a stream");
-    stream_ = {created, cudaStreamDestroy};
-    done_ = make_sleeping_event();
+    stream_ = {created, destroy_on(device_, cudaStreamDestroy)};
+    done_ = make_sleeping_event(device);
   }
 
   void copy(std::span<const Copy> copies) override {
@@ -120,9 +120,10 @@ std::unique_ptr<Copier> make_gpu_copier(int device, int numa_node) {
 
 Fence fence_on(int device, cudaStream_t stream, std::string action) {
   const DeviceScope scope(device);
-  const Event event = make_sleeping_event();
+  const Event event = make_sleeping_event(device);
   check_cuda(cudaEventRecord(event.get(), stream), action);
-  return [event, action = std::move(action)] {
+  return [device, event, action = std::move(action)] {
+    const DeviceScope asking(device);
     const cudaError_t status = cudaEventQuery(event.get());
     if (status == cudaErrorNotReady) return false;
     check_cuda(status, action);

@@ -53,6 +53,7 @@ class GpuEditMap final : public EditMapState {
   }
 
   Transfer persist_async(Range elements, cudaStream_t stream) override {
+    const DeviceScope scope(device_);
     require_no_capture(stream, action_);
     require_no_earlier_failure(action_);
     return inner_.start_persisting(elements, fence(stream));

@@ -67,7 +67,7 @@ GpuProcessor::GpuProcessor(int device, const AccessOptions& options)
   const DeviceScope scope(device_);
   cudaStream_t created = nullptr;
   check_cuda(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "create a stream");
-  stream_ = {created, cudaStreamDestroy};
+  stream_ = {created, destroy_on(device_, cudaStreamDestroy)};
 }
 
 bool GpuProcessor::has_watchdog() const {
@@ -96,9 +96,11 @@ void GpuProcessor::checksum(const Mapping& mapping, const std::byte* address,
   checksum_blocks(mapping.bytes().subspan(whole_blocks * kBlockBytes), sums.subspan(whole_blocks));
 }
 
-void GpuProcessor::wait() { check_cuda(cudaStreamSynchronize(stream()), "finish work on the GPU"); }
+void GpuProcessor::wait() {
+  const DeviceScope scope(device_);
+  check_cuda(cudaStreamSynchronize(stream()), "finish work on the GPU");
+}
 
-// A new thread starts on GPU 0, and going back there after each call would make a context on it.
 std::function<void()> GpuProcessor::thread_set_up() const {
   return [device = device_, confine = Processor::thread_set_up()] {
     confine();

@@ -32,12 +32,7 @@ cudaStream_t stream_of(StreamHandle handle) {
 int gpu_count() { return Gpu::count(); }
 
 int gpu_of_address(std::uintptr_t address) {
-  cudaPointerAttributes place{};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  if (cudaPointerGetAttributes(&place, reinterpret_cast<void*>(address)) == cudaSuccess)
-    return place.type == cudaMemoryTypeUnregistered ? -1 : place.device;
-  cudaGetLastError();
-  return -1;
+  return device_of(reinterpret_cast<void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
 std::shared_ptr<void> enter(Processor& processor) {
