@@ -14,13 +14,39 @@ namespace {
 constexpr std::string_view kCopyOfIt =
     "a copy of it, unless streamed, paged or mapped a part at a time,";
 
-}  // namespace
-
-Address attach_array(Processor& processor, const std::shared_ptr<Mapping>& mapping,
-                     const std::string& array_name) {
+Address populate_and_attach(Processor& processor, const std::shared_ptr<Mapping>& mapping,
+                            const std::string& array_name) {
   if (mapping->populate()) return processor.attach(mapping);
   fail(Errc::io, "array {} cannot be mapped: the medium fails to supply some of its pages",
        quote(array_name));
+}
+
+std::shared_ptr<Mapping> twin_for(Holder holder, Mapping& mapping, const Error& refusal) {
+  if (holder == Holder::borrower) {
+    fail(Errc::path_unavailable, "{}, and a view must not be able to change the array",
+         refusal.what());
+  }
+  try {
+    if (auto twin = mapping.writable_twin()) return twin;
+  } catch (const Error& error) {
+    fail(Errc::path_unavailable, "{}, and pinning it otherwise takes the right to write: {}",
+         refusal.what(), error.what());
+  }
+  throw Error(refusal);
+}
+
+}  // namespace
+
+Address attach_array(Processor& processor, const std::shared_ptr<Mapping>& mapping,
+                     const std::string& array_name, Holder holder) {
+  try {
+    return populate_and_attach(processor, mapping, array_name);
+  } catch (const NoReadOnlyPinning& refusal) {
+    const Address address =
+        populate_and_attach(processor, twin_for(holder, *mapping, refusal), array_name);
+    // Other maps of these blocks find the twin through `mapping`, and so share its registration.
+    return {address.get(), [mapping, address](std::byte*) {}};
+  }
 }
 
 AttachedEdit attach_edit(Processor& processor, ArrayEdit& edit, Path path) {
@@ -43,7 +69,7 @@ AttachedEdit attach_edit(Processor& processor, ArrayEdit& edit, Path path) {
 }
 
 ReadMap::ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array, Extent part,
-                 Path path)
+                 Path path, Holder holder)
     : array_(std::move(array)) {
   if (part.bytes == 0) return;
   const TraceRange trace("map an array");
@@ -64,7 +90,8 @@ ReadMap::ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array,
     address_ = processor.allocate(blocks.widened(kBlockBytes).bytes, kCopyOfIt);
     reader.start({{blocks, address_.get()}}, nullptr)->wait();
   } else {
-    array_->reading({}, processor.options().verify, [&] { attach(processor, blocks, path); });
+    array_->reading({}, processor.options().verify,
+                    [&] { attach(processor, blocks, path, holder); });
   }
   data_ = address_.get() + (part.offset - blocks.offset);
 }
@@ -79,7 +106,7 @@ void ReadMap::join(Processor& processor, ArrayEdit& edit, Extent part, Path path
   data_ = attached.at(part.offset);
 }
 
-void ReadMap::attach(Processor& processor, Extent blocks, Path path) {
+void ReadMap::attach(Processor& processor, Extent blocks, Path path, Holder holder) {
   if (path == Path::page_cache)
     charge_ = processor.host_budget().charge(blocks.bytes, "holding it");
   Disk* const disk = array_->medium().disk();
@@ -87,7 +114,7 @@ void ReadMap::attach(Processor& processor, Extent blocks, Path path) {
       disk != nullptr &&
       disk->cache().holds({array_->record().data_offset + blocks.offset, blocks.bytes});
   const auto mapping = array_->map(blocks);
-  address_ = attach_array(processor, mapping, array_->name());
+  address_ = attach_array(processor, mapping, array_->name(), holder);
   processor.counters().add(path, Mode::read, blocks.bytes, {1, was_cached ? 1U : 0U});
   if (processor.options().verify == Verify::no) return;
   std::vector<std::uint32_t> sums(ceil_div(blocks.bytes, kBlockBytes));

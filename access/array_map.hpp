@@ -12,9 +12,23 @@
 
 namespace pmgpu::detail {
 
+/// What Processor::attach throws for a read-only mapping, on a GPU that pins only for writing.
+class NoReadOnlyPinning : public Error {
+ public:
+  NoReadOnlyPinning() : Error(Errc::path_unavailable, "this GPU cannot pin memory read-only") {}
+};
+
+/// Who gets the address of a read-only mapping.
+enum class Holder : bool {
+  /// Code that only reads, so the pages may be pinned for writing where there is no other way.
+  reader,
+  /// A library that ignores read-only flags.
+  borrower,
+};
+
 /// Faults a mapping in, and makes it addressable.
 Address attach_array(Processor& processor, const std::shared_ptr<Mapping>& mapping,
-                     const std::string& array_name);
+                     const std::string& array_name, Holder holder = Holder::reader);
 
 struct AttachedEdit {
   std::shared_ptr<EditMemory> memory;
@@ -32,7 +46,8 @@ AttachedEdit attach_edit(Processor& processor, ArrayEdit& edit, Path path);
 class ReadMap {
  public:
   /// By exactly this path; see choose_path() for what it throws.
-  ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array, Extent part, Path path);
+  ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array, Extent part, Path path,
+          Holder holder = Holder::reader);
 
   /// Null for an empty part.
   [[nodiscard]] const std::byte* data() const { return data_; }
@@ -42,7 +57,7 @@ class ReadMap {
   }
 
  private:
-  void attach(Processor& processor, Extent blocks, Path path);
+  void attach(Processor& processor, Extent blocks, Path path, Holder holder);
   void join(Processor& processor, ArrayEdit& edit, Extent part, Path path);
 
   std::shared_ptr<const StoredArray> array_;  // keeps the space from being reused

@@ -45,8 +45,9 @@ View view_on_host(const StoredArray& array, Extent part, Verify verify) {
 View view_on_gpu(Processor& gpu, const std::shared_ptr<const StoredArray>& array, Extent part) {
   View view;
   view.path =
-      choose_path(gpu, {array->name(), array->medium(), Mode::read, Use::map},
-                  [&](Path path) { view.address = ReadMap(gpu, array, part, path).memory(); });
+      choose_path(gpu, {array->name(), array->medium(), Mode::read, Use::map}, [&](Path path) {
+        view.address = ReadMap(gpu, array, part, path, Holder::borrower).memory();
+      });
   return view;
 }
 
@@ -81,6 +82,7 @@ struct LentEdit::Loan {
   Medium* medium = nullptr;
   Extent place;
   std::shared_ptr<Mapping> mapping;
+  Budget::Charge charge;
   Address address;
 
   void cut_off() {
@@ -91,11 +93,21 @@ struct LentEdit::Loan {
   }
 
   /// A GPU that sees host memory at the host's addresses keeps its pointer. Any other faults on it.
-  void attach_read_only() noexcept {
+  void attach_again(Medium& source) noexcept {
+    try {
+      attach_harmlessly(source);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the medium is safe
+    }
+  }
+
+  void attach_harmlessly(Medium& source) {
     try {
       address = processor->attach(
           std::make_shared<Mapping>(mapping->bytes(), Mode::read, [pages = mapping] {}));
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the medium is safe
+    } catch (const NoReadOnlyPinning&) {
+      charge = processor->host_budget().charge(place.bytes, "a view that outlasts its edit");
+      source.cut_off(*mapping, place, OnStore::whole_copy);
+      address = processor->attach(mapping);
     }
   }
 };
@@ -174,8 +186,9 @@ void LentEdit::end_loans() {
     // Pinned pages stay writable whatever is mapped in their place.
     const bool pins_medium = loan.medium != nullptr && loan.processor->is_gpu();
     if (pins_medium) loan.address.reset();
+    Medium* const medium = loan.medium;
     loan.cut_off();
-    if (pins_medium && loans_.back().use_count() > 1) loan.attach_read_only();
+    if (pins_medium && loans_.back().use_count() > 1) loan.attach_again(*medium);
   }
 }
 

@@ -5,6 +5,8 @@
 #include <memory>
 #include <vector>
 
+#include <pmgpu/transfer.hpp>
+
 #include "access/array_map.hpp"
 
 namespace pmgpu::detail {

@@ -3,8 +3,11 @@
 #include <sys/mman.h>
 
 #include <cerrno>
+#include <cstring>
 
 #include "base/error.hpp"
+#include "base/interruption.hpp"
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 
 namespace pmgpu::detail {
@@ -40,6 +43,18 @@ void FileBackedMedium::start_with(std::uint64_t offset, std::span<const std::byt
 void FileBackedMedium::cut_off(const Mapping& mapping, Extent extent, OnStore on_store) {
   const Extent wide = extent.widened(map_alignment());
   std::byte* const base = mapping.bytes().data() - (extent.offset - wide.offset);
+  if (on_store == OnStore::whole_copy) {
+    const Interruptible paused(nullptr);
+    const std::span<std::byte> copy = map_anonymous_pages(wide.bytes);
+    const std::span<const std::byte> bytes = mapping.bytes();
+    parallel_for(bytes.size(), 16_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+      std::memcpy(&copy[extent.offset - wide.offset + begin], &bytes[begin], end - begin);
+    });
+    if (mremap(copy.data(), copy.size(), copy.size(), MREMAP_MAYMOVE | MREMAP_FIXED, base) !=
+        MAP_FAILED)
+      return;
+    munmap(copy.data(), copy.size());
+  }
   const auto replace = [&](int protection, int flags) {
     return mmap(base, wide.bytes, protection, flags | MAP_FIXED, file_.descriptor(),
                 static_cast<off_t>(wide.offset)) != MAP_FAILED;

@@ -64,6 +64,13 @@ std::span<std::byte> Mapping::pages() const { return pages_around(bytes_); }
 
 bool Mapping::populate() const { return populate_pages(pages(), mode_); }
 
+std::shared_ptr<Mapping> Mapping::writable_twin() {
+  const std::scoped_lock guard(mutex_);
+  auto twin = twin_.lock();
+  if (!twin && make_twin_) twin_ = twin = make_twin_();
+  return twin;
+}
+
 std::span<std::byte> pages_around(std::span<std::byte> bytes) {
   const std::uint64_t lead = reinterpret_cast<std::uintptr_t>(bytes.data()) % page_size();
   return {bytes.data() - lead, round_up(lead + bytes.size(), page_size())};

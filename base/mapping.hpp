@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <span>
 
 #include <pmgpu/medium.hpp>
@@ -43,10 +44,20 @@ class Mapping {
   /// Faults every page in, on all threads. False where touching one would raise SIGBUS.
   [[nodiscard]] bool populate() const;
 
+  using MakeTwin = std::function<std::shared_ptr<Mapping>()>;
+  /// Before it is shared.
+  void allow_writable_twin(MakeTwin make) { make_twin_ = std::move(make); }
+  /// The same bytes at another address, for a device that can only pin for writing. Null where the
+  /// medium has no such mappings; throws where this user may not write to it.
+  [[nodiscard]] std::shared_ptr<Mapping> writable_twin();
+
  private:
   std::span<std::byte> bytes_;
   Mode mode_;
   std::function<void()> unmap_;
+  MakeTwin make_twin_;
+  std::mutex mutex_;  // guards the twin
+  std::weak_ptr<Mapping> twin_;
 };
 
 std::uint64_t page_size();

@@ -21,10 +21,12 @@ namespace pmgpu::detail {
 class Disk;
 
 /// What a store does to a mapping that no longer writes to the medium.
-enum class OnStore : bool {
+enum class OnStore : std::uint8_t {
   fault,
   /// It lands in a copy of its page, where the medium and the system allow one.
   copy,
+  /// It lands in a copy of the whole mapping, which is made at once.
+  whole_copy,
 };
 
 /// The bytes under a namespace. Any thread may call it.

@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <vector>
 
+#include "access/array_map.hpp"
 #include "base/error.hpp"
 #include "gpu/cuda_calls.hpp"
 
@@ -85,6 +87,13 @@ void release(const Mapping& mapping, int device) {
   if (--table().entries[&mapping].users == 0) table().entries.erase(&mapping);
 }
 
+bool pins_read_only(int device) {
+  int supported = 0;
+  check_cuda(cudaDeviceGetAttribute(&supported, cudaDevAttrHostRegisterReadOnlySupported, device),
+             "query the GPU");
+  return supported != 0 && std::getenv(kNoReadOnlyPinningVariable) == nullptr;
+}
+
 }  // namespace
 
 std::uint64_t default_chunk_bytes() {
@@ -94,6 +103,7 @@ std::uint64_t default_chunk_bytes() {
 
 Address register_mapping(const std::shared_ptr<Mapping>& mapping, int device,
                          std::uint64_t chunk_bytes) {
+  if (mapping->mode() == Mode::read && !pins_read_only(device)) throw NoReadOnlyPinning();
   const DeviceScope scope(device);
   std::byte* address = nullptr;
   {

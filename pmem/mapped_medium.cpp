@@ -1,5 +1,7 @@
 #include "pmem/mapped_medium.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
@@ -105,7 +107,14 @@ class MappedMedium final : public FileBackedMedium {
 
   std::shared_ptr<Mapping> map(Extent extent, Mode mode) override {
     require_no_bad_block(*this, bad_blocks(), extent);
-    return map_extent(extent, mode).memory;
+    auto mapping = map_extent(extent, mode).memory;
+    if (mode == Mode::read) {
+      // A mapping can outlive its medium, but is attached only while that is open.
+      mapping->allow_writable_twin([this, extent] {
+        return Mapping::of_file(file().reopen(O_RDWR), extent, Mode::write, target_.alignment);
+      });
+    }
+    return mapping;
   }
 
   std::shared_ptr<Mapping> view(Extent extent) override {

@@ -5,6 +5,9 @@
 
 #include <pmgpu/gpu.cuh>
 
+#include "access/views.hpp"
+#include "gpu/device_scope.hpp"
+#include "gpu/gpu_processor.hpp"
 #include "gpu/registration.hpp"
 #include "support/media.hpp"
 
@@ -150,6 +153,49 @@ TEST_P(GpuMapTest, RefusalsNameTheirCause) {
   EXPECT_FAILS(no_gpu, "there is no GPU", Gpu(Gpu::count()));
 }
 
+/// As on a GPU whose cudaDevAttrHostRegisterReadOnlySupported is 0.
+class GpuWritablePinningTest : public GpuMapTest {
+ protected:
+  GpuWritablePinningTest() { setenv(kNoReadOnlyPinningVariable, "1", 1); }
+  ~GpuWritablePinningTest() override { unsetenv(kNoReadOnlyPinningVariable); }
+
+  /// A kernel reads the array through `view`, and then writes to it in vain.
+  void expect_harmless(const View& view) const {
+    auto* const bytes = reinterpret_cast<std::uint8_t*>(view.address.get());
+    EXPECT_EQ(read_on_gpu(bytes, x_.size()), x_);
+    add_kernel<<<64, 256>>>(bytes, {bytes, x_.size()});
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+    EXPECT_NE(read_on_gpu(bytes, x_.size()), x_);
+    EXPECT_EQ(get(ns_, "x"), x_);
+  }
+};
+ON_ALL_MEDIA(GpuWritablePinningTest);
+
+TEST_P(GpuWritablePinningTest, AReaderKeepsMapped) {
+  const Namespace reader = medium_.open();
+  const auto first = map(Gpu(), reader.array("x"));
+  const auto second = map(Gpu(), reader.array("x"));
+  EXPECT_EQ(first.path().path, best() == Path::mapped ? Path::mapped : Path::staged);
+  EXPECT_EQ(first.data() == second.data(), best() == Path::mapped);
+  EXPECT_EQ(read_on_gpu(first), x_);
+}
+
+TEST_P(GpuWritablePinningTest, AViewChangesNothing) {
+  GpuProcessor gpu(0, {});
+  expect_harmless(view_array(gpu, ns_.array("x"), {0, x_.size()}));
+}
+
+TEST_P(GpuWritablePinningTest, NorDoesAnEditsViewOnceItHasEnded) {
+  LentEdit edit(ns_.edit("x"));
+  const View view = edit.lend(std::make_shared<GpuProcessor>(0, AccessOptions{}));
+  auto* const bytes = reinterpret_cast<std::uint8_t*>(view.address.get());
+  add_kernel<<<64, 256>>>(bytes, {bytes, x_.size()});
+  ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+  edit.close();
+  for (std::uint8_t& byte : x_) byte += byte;
+  expect_harmless(view);
+}
+
 class GpuTest : public testing::Test {
   void SetUp() override { require_gpu(); }
 };
@@ -161,6 +207,31 @@ TEST_F(GpuTest, ChunksOfARegistrationFormOnePointer) {
   for (int round = 0; round < 2; ++round) {
     EXPECT_EQ(read_on_gpu(register_mapping(memory, 0, 2_MiB).get(), bytes.size()), bytes);
   }
+}
+
+// With one GPU, this shows only that asking makes no context.
+TEST_F(GpuTest, OnlyTheChosenGpuGetsAContext) {
+  const auto use_the_last = [] {
+    const int chosen = Gpu::count() - 1;
+    const Bytes bytes = random_bytes(3_MiB, 1);
+    bool sound = device_of(bytes.data()) == -1 && !has_context(0);
+    const TestMedium medium(MediumKind::file);
+    Namespace ns = medium.create();
+    put(ns, "x", bytes);
+    auto gpu = std::make_shared<GpuProcessor>(chosen, AccessOptions{.path = Path::staged});
+    View view = view_array(*gpu, ns.array("x"), {0, bytes.size()});
+    Address memory = gpu->allocate(1_MiB, "a test");
+    std::jthread([&] { sound = sound && device_of(memory.get()) == chosen; }).join();
+    std::jthread([&] { gpu->wait(); }).join();
+    std::jthread([fence = gpu->fence()] { fence(); }).join();
+    std::jthread([&] {
+      view = {};
+      memory.reset();
+      gpu.reset();
+    }).join();
+    return sound && has_context(chosen) && (chosen == 0 || !has_context(0));
+  };
+  expect_in_a_new_process(use_the_last);
 }
 
 // In a process of its own, since a trap ruins the CUDA context.
