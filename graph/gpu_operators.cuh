@@ -177,12 +177,10 @@ class GpuOperators {
     check_cuda(
         cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, gpu_->device()),
         "count the multiprocessors");
-    launch("launch rounds of a thin frontier", rounds_kernel<Step>,
-           {.grid = static_cast<unsigned>(multiprocessors),
-            .threads = kOperatorThreads,
-            .stream = gpu_->stream(),
-            .cooperative = true},
-           rounds);
+    // Before 12.3, nvcc garbles designated initializers in the arguments of a dependent call.
+    LaunchShape shape{static_cast<unsigned>(multiprocessors), kOperatorThreads, gpu_->stream()};
+    shape.cooperative = true;
+    launch("launch rounds of a thin frontier", rounds_kernel<Step>, shape, rounds);
   }
 
  private:
