@@ -71,6 +71,7 @@ void stage(Processor& processor, const StoredArray& array, const ReadBatch& batc
 ArrayReader::ArrayReader(Processor& processor, const std::shared_ptr<const StoredArray>& array,
                          Path path)
     : processor_(processor), array_(array), path_(path) {
+  if (path != Path::staged) array->require_in_place();
   if (path == Path::p2p) prove_p2p(processor, array->medium());
   if (path == Path::p2p || path == Path::staged) ring_ = &processor.ring(path, Mode::read);
 }

@@ -25,8 +25,12 @@ unsigned paging_queues(const Budget& host, std::uint64_t sets) {
 
 PagedArray::PagedArray(std::shared_ptr<Processor> processor, const ElementType& type,
                        const Array& array, std::uint64_t cache_bytes)
-    : processor_(std::move(processor)), array_(current_version(array)) {
+    : processor_(std::move(processor)) {
   const TraceRange trace("page an array");
+  const ReadHold hold = hold_for_reading(array);
+  array_ = current_version(array);
+  // Nothing would tell a kernel that the move has gone on.
+  if (array_->record().slide) array_->require_changeable(Verify::no);
   source_.size = element_range(name(), array_->record(), type, 0, std::nullopt).bytes / type.bytes;
   if (cache_bytes != 0 && (cache_bytes < kSetBytes || cache_bytes > kLargestCache)) {
     fail(Errc::invalid_argument, "the page cache of array {} takes {} to {}, not {}", quote(name()),

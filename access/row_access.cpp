@@ -8,12 +8,13 @@
 #include "base/trace.hpp"
 #include "store/batch.hpp"
 #include "store/checksum_table.hpp"
+#include "store/handles.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
 std::uint64_t checked_row_bytes(const Array& array, const ElementType& type) {
-  const auto stored = current_version(array);
+  const auto& stored = Handles::state(array);
   element_range(stored->name(), stored->record(), type, 0, 0);
   return row_bytes(stored->name(), stored->record(), type);
 }
@@ -59,14 +60,22 @@ RowAccess::RowAccess(std::shared_ptr<Processor> processor, std::unique_ptr<RowKe
       kernels_(std::move(kernels)),
       handle_(array),
       row_bytes_(checked_row_bytes(array, type)) {
+  const ReadHold hold = hold_for_reading(array);
   const auto stored = current_version(array);
   stored->require_whole(processor_->options().verify);
   if (options.cache_bytes > 0) open_cache(options.cache_bytes);
+  open_source(stored);
+}
+
+void RowAccess::open_source(const std::shared_ptr<const StoredArray>& stored) {
+  space_.reset();
+  source_.reset();
   path_ =
       choose_path(*processor_, {name(), stored->medium(), Mode::read, Use::gather}, [&](Path path) {
         source_ = open_row_source(*processor_, *kernels_, stored, row_bytes_, path);
       });
   space_ = std::make_unique<RowSpace>(*processor_, *kernels_, *source_);
+  source_is_in_place_ = stored->is_in_place();
 }
 
 void RowAccess::open_cache(std::uint64_t bytes) {
@@ -94,6 +103,7 @@ void RowAccess::catch_up() {
   const auto now = current_version(handle_);
   if (array_ && array_->record().in_place == now->record().in_place) return;
   array_.reset();
+  if (!space_ || source_is_in_place_ != now->is_in_place()) open_source(now);
   source_->forget();
   if (cache_.slots > 0) {
     processor_->fill(cache_.tags, 0, cache_.slots * sizeof *cache_.tags);
@@ -103,7 +113,7 @@ void RowAccess::catch_up() {
 }
 
 void RowAccess::require_rows(const IndexList& indices, std::uint64_t buffer_bytes) const {
-  static_cast<void>(current_version(handle_)->medium());  // it throws in a forked child
+  static_cast<void>(Handles::state(handle_)->medium());  // it throws in a forked child
   if (indices.count <= buffer_bytes / row_bytes_) return;
   fail(Errc::invalid_argument, "{} rows of array {}, of {} bytes each, do not fit a buffer of {}",
        indices.count, quote(name()), row_bytes_, buffer_bytes);
@@ -130,6 +140,7 @@ void RowAccess::gather(const IndexList& indices, std::span<std::byte> target) {
   const TraceRange trace("gather rows");
   require_rows(indices, target.size());
   if (indices.count == 0) return;
+  const ReadHold hold = hold_for_reading(handle_);
   catch_up();
   const std::uint64_t step =
       space_->reserve(indices.count, std::min<std::uint64_t>(indices.count, 256),
@@ -178,6 +189,7 @@ void RowAccess::scatter(const IndexList& indices, std::span<const std::byte> val
   const auto stored = current_version(handle_);
   static_cast<void>(stored->store()->lock_writer());
   if (indices.count == 0) return;
+  if (!space_) open_source(stored);
   if (indices.count > RowSpace::kMostEntries) {
     fail(Errc::invalid_argument, "one scatter to array {} takes up to {} rows, not {}",
          quote(name()), RowSpace::kMostEntries, indices.count);
@@ -225,20 +237,21 @@ void RowAccess::reserve_outbox(std::uint64_t bytes, std::string_view purpose) {
   outbox_bytes_ = bytes;
 }
 
-// The lock keeps another thread's change from passing for part of this one. No CUDA call is made
+// The gate keeps another thread's change from passing for part of this one. No CUDA call is made
 // under it.
 std::shared_ptr<const StoredArray> RowAccess::commit(const Patches& patches) {
-  const std::shared_ptr<Store> store = current_version(handle_)->store();
-  const auto writer = store->lock_writer();
+  const std::shared_ptr<Store>& store = Handles::state(handle_)->store();
+  const std::uint64_t id = Handles::state(handle_)->record().id;
+  const std::array batch{ArrayPatches{name(), id, patches}};
+  const ChangeGate gate = pass_gate(*store, batch);
   const auto before = current_version(handle_);
-  const std::uint64_t id = before->record().id;
   if (!holds_plain_array(*store->catalog(), id)) {
     fail(Errc::not_found,
          "cannot scatter to array {}: it is part of a group, or has been removed or replaced",
          quote(name()));
   }
   const bool was_current = array_ && array_->record().in_place == before->record().in_place;
-  commit_batch(store, std::array{ArrayPatches{name(), id, patches}});
+  commit_batch(store, batch, gate);
   return was_current ? current_version(handle_) : nullptr;
 }
 

@@ -29,6 +29,7 @@ class RowAccess {
   void scatter(const IndexList& indices, std::span<const std::byte> values);
 
  private:
+  void open_source(const std::shared_ptr<const StoredArray>& stored);
   void open_cache(std::uint64_t bytes);
   void catch_up();
   void adopt(const StoredArray& version);
@@ -46,7 +47,8 @@ class RowAccess {
   const std::uint64_t row_bytes_;
   PathChoice path_;
   std::unique_ptr<RowSource> source_;
-  std::unique_ptr<RowSpace> space_;
+  std::unique_ptr<RowSpace> space_;  // null if no source could be opened
+  bool source_is_in_place_ = true;
   Arena cache_memory_;
   HotRows cache_;
   PinnedMemory outbox_;

@@ -109,6 +109,7 @@ void stream_through_buffers(ArrayWriter& writer, WindowCutter& windows, WindowUs
 PathChoice stream_from(const std::shared_ptr<Processor>& processor, const ElementType& type,
                        const Array& array, const StreamOptions& options, WindowUser& user) {
   const TraceRange trace("stream from an array");
+  const ReadHold hold = hold_for_reading(array);
   const auto stored = current_version(array);
   WindowCutter windows(stored->name(), stored->record(), type, options);
   std::unique_ptr<ReadMap> map;

@@ -62,6 +62,7 @@ View view_array(Processor& processor, const Array& array, Extent part) {
     ViewLocks::Token space, contents;
     Address address;  // goes first, which waits for the kernels that use it
   };
+  const ReadHold hold = hold_for_reading(array);
   const auto locks = handle.store()->view_locks();
   const auto held = std::make_shared<Held>();
   held->space = locks->keep_space(handle.name(), handle.record());
@@ -115,7 +116,9 @@ struct LentEdit::Loan {
 LentEdit::~LentEdit() {
   try {
     end_loans();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the array stays unsealed
+  } catch (const std::exception& error) {
+    // A view may still write to the medium, so nothing may be sealed.
+    Handles::state(edit_)->edit()->store().fail_for_good(Error(Errc::io, error.what()));
   }
 }
 

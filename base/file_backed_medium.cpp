@@ -40,11 +40,24 @@ void FileBackedMedium::start_with(std::uint64_t offset, std::span<const std::byt
   file_.allocate({0, offset});
 }
 
-void FileBackedMedium::cut_off(const Mapping& mapping, Extent extent, OnStore on_store) {
+bool FileBackedMedium::remap(const Mapping& mapping, Extent extent, int protection,
+                             int flags) const {
   const Extent wide = extent.widened(map_alignment());
   std::byte* const base = mapping.bytes().data() - (extent.offset - wide.offset);
+  return mmap(base, wide.bytes, protection, flags | MAP_FIXED, file_.descriptor(),
+              static_cast<off_t>(wide.offset)) != MAP_FAILED;
+}
+
+bool FileBackedMedium::make_private(const Mapping& mapping, Extent extent) {
+  return kind() != MediumKind::devdax &&
+         remap(mapping, extent, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE);
+}
+
+void FileBackedMedium::cut_off(const Mapping& mapping, Extent extent, OnStore on_store) {
   if (on_store == OnStore::whole_copy) {
     const Interruptible paused(nullptr);
+    const Extent wide = extent.widened(map_alignment());
+    std::byte* const base = mapping.bytes().data() - (extent.offset - wide.offset);
     const std::span<std::byte> copy = map_anonymous_pages(wide.bytes);
     const std::span<const std::byte> bytes = mapping.bytes();
     parallel_for(bytes.size(), 16_MiB, [&](std::uint64_t begin, std::uint64_t end) {
@@ -55,13 +68,8 @@ void FileBackedMedium::cut_off(const Mapping& mapping, Extent extent, OnStore on
       return;
     munmap(copy.data(), copy.size());
   }
-  const auto replace = [&](int protection, int flags) {
-    return mmap(base, wide.bytes, protection, flags | MAP_FIXED, file_.descriptor(),
-                static_cast<off_t>(wide.offset)) != MAP_FAILED;
-  };
-  const bool may_copy = on_store == OnStore::copy && kind() != MediumKind::devdax;
-  if (may_copy && replace(PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE)) return;
-  if (!replace(PROT_READ, MAP_SHARED)) fail_system(errno, "map", name());
+  if (on_store == OnStore::copy && make_private(mapping, extent)) return;
+  if (!remap(mapping, extent, PROT_READ, MAP_SHARED)) fail_system(errno, "map", name());
 }
 
 }  // namespace pmgpu::detail

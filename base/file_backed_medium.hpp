@@ -27,6 +27,7 @@ class FileBackedMedium : public Medium {
   void reserve(Extent extent) override { reserve_space(file_, reflinks_, extent); }
   void read(std::uint64_t offset, std::span<std::byte> out) override { file_.read(offset, out); }
   void cut_off(const Mapping& mapping, Extent extent, OnStore on_store) override;
+  [[nodiscard]] bool make_private(const Mapping& mapping, Extent extent) override;
 
  protected:
   /// Of both ends of a mapping.
@@ -34,6 +35,8 @@ class FileBackedMedium : public Medium {
   [[nodiscard]] const File& file() const { return file_; }
 
  private:
+  [[nodiscard]] bool remap(const Mapping& mapping, Extent extent, int protection, int flags) const;
+
   File file_;
   RangeLocks locks_;
   Reflinks reflinks_;

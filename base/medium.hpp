@@ -55,6 +55,9 @@ class Medium {
   [[nodiscard]] bool resizable() const {
     return kind() != MediumKind::devdax && kind() != MediumKind::block;
   }
+  [[nodiscard]] bool is_on_disk() const {
+    return kind() == MediumKind::file || kind() == MediumKind::block;
+  }
   /// New bytes are zero and backed by real space. Mappings of the bytes that stay remain valid.
   virtual void resize(std::uint64_t size) = 0;
   /// Makes an empty file end with `page`. Where it can, it grows and writes in one step, so that no
@@ -97,6 +100,10 @@ class Medium {
   /// From now on no store through `mapping`, which map() gave for `extent`, reaches the medium. It
   /// keeps its address.
   virtual void cut_off(const Mapping& mapping, Extent extent, OnStore on_store) = 0;
+  /// As cut_off() with OnStore::copy, but false where a store would fault.
+  [[nodiscard]] virtual bool make_private(const Mapping& /*mapping*/, Extent /*extent*/) {
+    return false;
+  }
 
   /// Looked up anew. Reading or mapping one throws IoError, and writing all of one replaces it.
   [[nodiscard]] virtual BadBlocks bad_blocks() { return {}; }

@@ -90,8 +90,8 @@ void RangeLocks::unlock(Extent range) const noexcept {
   fcntl(descriptor_, F_OFD_SETLK, &lock);
 }
 
-std::optional<Extent> RangeLocks::held_by_others(Extent range) const {
-  struct flock lock = describe(range, F_WRLCK);
+std::optional<Extent> RangeLocks::held_by_others(Extent range, Mode mode) const {
+  struct flock lock = describe(range, mode == Mode::write ? F_WRLCK : F_RDLCK);
   if (fcntl(descriptor_, F_OFD_GETLK, &lock) != 0) fail_system(errno, "test the locks of", name_);
   if (lock.l_type == F_UNLCK) return std::nullopt;
   const auto start = static_cast<std::uint64_t>(lock.l_start);

@@ -25,8 +25,8 @@ class RangeLocks {
   [[nodiscard]] bool try_lock(Extent range, Mode mode) const;
   /// A lock that cannot be released just lasts as long as this object.
   void unlock(Extent range) const noexcept;
-  /// One range that someone else has locked and that overlaps `range`.
-  [[nodiscard]] std::optional<Extent> held_by_others(Extent range) const;
+  /// One range that someone else has locked, and that would refuse this lock on `range`.
+  [[nodiscard]] std::optional<Extent> held_by_others(Extent range, Mode mode = Mode::write) const;
   /// True in a forked child.
   [[nodiscard]] bool lost() const { return descriptor_ < 0; }
 

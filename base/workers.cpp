@@ -55,6 +55,11 @@ void Workers::Job::wait() const {
   if (failure_) std::rethrow_exception(failure_);
 }
 
+void Workers::Job::keep_until_over(std::shared_ptr<const void> token) {
+  const std::scoped_lock guard(workers_.shared_->mutex);
+  if (!is_over()) token_ = std::move(token);
+}
+
 Workers::Workers(unsigned count, const std::function<void()>& set_up) : process_(getpid()) {
   try {
     for (unsigned worker = 0; worker <= count; ++worker) {
@@ -147,7 +152,9 @@ void Workers::serve(unsigned worker) {
     Job& job = *shared_->queue.front();
     run_step(job, worker, lock);
     // The owner may destroy the job as soon as the lock is let go.
-    if (job.is_over()) shared_->job_ended.notify_all();
+    if (!job.is_over()) continue;
+    job.token_.reset();
+    shared_->job_ended.notify_all();
   }
 }
 

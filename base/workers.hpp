@@ -36,6 +36,8 @@ class Workers {
     [[nodiscard]] bool done() const;
     /// Throws what the fence threw, or else the earliest step that failed.
     void wait() const;
+    /// Lets go of `token` as soon as the job is over, whether or not anyone waits for it.
+    void keep_until_over(std::shared_ptr<const void> token);
 
    private:
     friend class Workers;
@@ -51,6 +53,7 @@ class Workers {
     std::uint64_t steps_begun_ = 0;
     std::uint64_t failed_step_ = 0;
     std::exception_ptr failure_;
+    std::shared_ptr<const void> token_;
   };
 
   /// Each thread calls `set_up` first.

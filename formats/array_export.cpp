@@ -8,6 +8,7 @@
 #include "formats/array_formats.hpp"
 #include "formats/fields.hpp"
 #include "formats/text_output.hpp"
+#include "store/array_versions.hpp"
 #include "table/source.hpp"
 
 namespace pmgpu {
@@ -31,6 +32,10 @@ std::vector<NamedArray> arrays_named(const Namespace& ns, std::string_view name)
     }
   }
   if (arrays.empty()) arrays.push_back({"", ns.array(name)});
+  std::vector<Array*> handles;
+  handles.reserve(arrays.size());
+  for (NamedArray& named : arrays) handles.push_back(&named.array);
+  hold_together(handles);
   std::stable_sort(arrays.begin(), arrays.end(), [](const NamedArray& a, const NamedArray& b) {
     return number_kept(a.array, part_attribute::kNumber) <
            number_kept(b.array, part_attribute::kNumber);

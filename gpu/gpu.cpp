@@ -65,6 +65,7 @@ PathCounters Gpu::counters(Path path) const { return processor()->counters().of(
 std::unique_ptr<MapState> Gpu::map_as(const ElementType& type, const Array& array,
                                       std::uint64_t first,
                                       std::optional<std::uint64_t> count) const {
+  const ReadHold hold = hold_for_reading(array);
   const auto stored = current_version(array);
   const Extent part = element_range(stored->name(), stored->record(), type, first, count);
   return std::make_unique<GpuMap<ReadMap>>(

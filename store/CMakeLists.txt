@@ -7,5 +7,7 @@ pmgpu_add_layer(store
           older_save.cpp save_check.cpp
           sealing.cpp shutdown_record.cpp slide.cpp snapshot.cpp store.cpp stored_array.cpp
           superblock.cpp transaction.cpp view_locks.cpp
+          array_versions.cpp array_writes.cpp changes_in_place.cpp committed_view.cpp draft_log.cpp
+          log_index.cpp log_region.cpp read_gate.cpp
   USES base
   LIBRARIES pmgpu_nvme pmgpu_pmem)

@@ -17,14 +17,15 @@ const Attributes& Array::attributes() const& { return state_->record().attribute
 std::uint64_t Array::bytes() const { return state_->record().bytes; }
 
 bool Array::sealed() const {
-  const InPlace state = current_version(*this)->record().in_place;
-  return state.unsealed.bytes == 0 && state.log == LogState::none;
+  static_cast<void>(state_->medium());  // it throws in a forked child
+  return state_->store()->revisions().news_of(state_->record()).state.is_sealed();
 }
 
 void Array::read_as(const ElementType& type, std::uint64_t first, std::span<std::byte> out,
                     Verify verify) const {
   const Extent range =
       element_range(name(), state_->record(), type, first, out.size() / type.bytes);
+  const ReadHold hold = hold_for_reading(*this);
   current_version(*this)->read(range.offset, out, verify);
 }
 

@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <mutex>
 #include <optional>
-#include <utility>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
 #include "store/checksum_table.hpp"
 
 namespace pmgpu::detail {
@@ -17,46 +14,16 @@ constexpr std::uint64_t kCopyStepBytes = 64 * kSumsPerPage * kBlockBytes;
 
 using UseShare = std::function<void(const StoredArray::Share&)>;
 
-void scan_in_place(const StoredArray& source, Extent blocks, const UseShare& use) {
-  source.reading({}, Verify::yes, [&] {
-    source.expect_to_verify(blocks);
-    source.scan(blocks, [&](const StoredArray::Share& share) {
-      source.verify(share.own, share.sums);
-      use(share);
-    });
-  });
-}
-
-/// An array whose slide is stuck is whole, in two places, and so is one of its two tables.
-void scan_half_moved(const StoredArray& source, Extent blocks, const UseShare& use) {
-  const auto require_no_commit = [&] {
-    const Snapshot now = read_snapshot(source.medium(), Pin::no, IfCutShort::read_what_is_left);
-    if (now.superblock.generation == source.store()->info().generation) return;
-    fail(Errc::busy, "array {} is being moved; try again once that is over", quote(source.name()));
-  };
-  ArrayRecord rest = source.record();
-  const auto [distance, moved] = std::exchange(rest.slide, {});
-  const std::uint64_t table_bytes = checksum_table_bytes(rest.blocks());
-  const Extent moved_blocks{0, moved - std::min(moved, table_bytes)};
-  rest.table_offsets[0] -= distance;
-  ArrayRecord start = rest;
-  start.data_offset -= distance;
-  try {
-    scan_in_place({source.store(), source.name(), start}, blocks.overlap(moved_blocks), use);
-    for (const Extent part : blocks.without(moved_blocks)) {
-      scan_in_place({source.store(), source.name(), rest}, part, use);
-    }
-  } catch (const Error&) {
-    require_no_commit();
-    throw;
-  }
-  require_no_commit();
-}
-
 /// `use` must throw no Error, which would pass for the source's.
 void scan_verified(const StoredArray& source, Extent blocks, const UseShare& use) {
   try {
-    (source.record().slide ? scan_half_moved : scan_in_place)(source, blocks, use);
+    source.reading({}, Verify::yes, [&] {
+      source.expect_to_verify(blocks);
+      source.scan(blocks, [&](const StoredArray::Share& share) {
+        source.verify(share.own, share.sums);
+        use(share);
+      });
+    });
   } catch (const Error& error) {
     throw UnreadableArray(error);
   }

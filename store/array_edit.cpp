@@ -90,27 +90,44 @@ void ArrayEdit::apply(const Patches& patches, const std::function<void(Extent)>&
   elsewhere(memory_ ? blocks_ : Extent{});
 }
 
-void ArrayEdit::end(Stage stage) {
-  {
-    const std::scoped_lock guard(mutex_);
-    stage_ = stage;
-    memory_.reset();
-  }
+void ArrayEdit::stop(Stage stage) {
+  const std::scoped_lock guard(mutex_);
+  stage_ = stage;
+  memory_.reset();
+  room_to_seal_.reset();
+}
+
+void ArrayEdit::end() {
   store_->uses().set_edit(array_.record().id, nullptr);
   change_.reset();
-  room_to_seal_.reset();
+}
+
+void ArrayEdit::abandon(bool may_commit) noexcept {
+  stop(Stage::abandoned);
+  try {
+    const Interruptible paused(nullptr);
+    if (may_commit && blocks_.bytes > 0) {
+      seal_abandoned(store_, array_.record().id,
+                     unverified_ ? EditMark::in_doubt : EditMark::interrupted);
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next writer seals it
+  }
+  end();
 }
 
 EditHold::EditHold(const std::shared_ptr<Store>& store, std::string_view name,
                    const EditOptions& options) {
-  const auto writer = store->lock_writer();
+  const ChangeGate gate(*store, [&] {
+    const std::uint64_t id = find_plain_array(store->name(), *store->catalog(), name).id;
+    return store->uses().edit_of(id) ? std::vector<std::uint64_t>() : std::vector{id};
+  });
   StoredArray array(store, std::string(name),
                     find_plain_array(store->name(), *store->catalog(), name));
   const ArrayRecord& record = array.record();
   range_ = element_range(array.name(), record, {record.dtype, size_of(record.dtype)}, options.first,
                          options.count);
   // An array that may hold half of a batch can be taken as it is, but not in part.
-  array.require_whole(range_.bytes == record.bytes ? options.verify : Verify::yes);
+  array.require_changeable(range_.bytes == record.bytes ? options.verify : Verify::yes);
   const std::uint64_t id = record.id;
   if (join(store->uses().edit_of(id))) return;
 
@@ -118,6 +135,8 @@ EditHold::EditHold(const std::shared_ptr<Store>& store, std::string_view name,
   edit_ = std::make_shared<ArrayEdit>(store, std::move(array), blocks,
                                       store->uses().begin_change(std::string(name), id));
   edit_->holds_ = 1;
+  const InPlace& before = edit_->array().record().in_place;
+  edit_->unverified_ = options.verify == Verify::no || !before.is_sealed();
   edit_->room_to_seal_ = room_to_seal(*store, edit_->array().record(), blocks);
   unseal(store, edit_->array(), blocks, options.verify);
   store->uses().set_edit(id, edit_);
@@ -138,12 +157,20 @@ bool EditHold::join(const std::shared_ptr<ArrayEdit>& open) {
 
 EditHold::~EditHold() {
   if (!held_ || edit_->store().is_inherited()) return;
+  std::unique_lock<std::recursive_mutex> writer;
+  try {
+    writer = edit_->store().lock_writer();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it has failed for good
+  }
   const std::scoped_lock guard(edit_->holds_mutex_);
   edit_->spoiled_ = true;
-  if (--edit_->holds_ == 0) edit_->end(ArrayEdit::Stage::abandoned);
+  if (--edit_->holds_ == 0) edit_->abandon(writer.owns_lock());
 }
 
-bool EditHold::interrupted() const { return edit_->array().record().in_place.unsealed.bytes > 0; }
+bool EditHold::interrupted() const {
+  const InPlace& before = edit_->array().record().in_place;
+  return before.unsealed.bytes > 0 || before.mark != EditMark::none;
+}
 
 Extent EditHold::part(const ElementType& type, std::uint64_t first,
                       std::optional<std::uint64_t> count) const {
@@ -169,12 +196,13 @@ void EditHold::release(const std::function<void()>& finish) {
   if (edit_->holds_ == 1) {
     if (edit_->spoiled_) {
       fail(Errc::invalid_argument,
-           "array {} stays unsealed, since another handle of its edit was destroyed without being "
-           "closed; edit it again",
+           "the edit of array {} is interrupted, since another handle of it was destroyed without "
+           "being closed; edit it again",
            quote(edit_->array().name()));
     }
     finish();
-    edit_->end(ArrayEdit::Stage::sealed);
+    edit_->stop(ArrayEdit::Stage::sealed);
+    edit_->end();
   }
   --edit_->holds_;
   held_ = false;
@@ -207,7 +235,7 @@ void EditHold::cancel() noexcept {
       next.change(before.id).unsealed = before.in_place.unsealed;
       edit_->store().commit(std::move(next));
     });
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the array stays unsealed
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the destructor abandons it
   }
 }
 

@@ -51,12 +51,17 @@ class ArrayEdit {
   enum class Stage : std::uint8_t { open, sealed, abandoned };
 
   void require_not_abandoned() const;
-  void end(Stage stage);
+  /// No store gets through it from now on.
+  void stop(Stage stage);
+  void end();
+  /// Seals what the medium has, if the caller holds the writer's lock.
+  void abandon(bool may_commit) noexcept;
 
   const std::shared_ptr<Store> store_;
   const StoredArray array_;
   const Extent blocks_;
   std::atomic<bool> touched_{false};
+  bool unverified_ = false;  // its blocks may have held damage when it opened
 
   std::mutex holds_mutex_;  // guards these four
   unsigned holds_ = 0;
@@ -70,7 +75,8 @@ class ArrayEdit {
   std::shared_ptr<EditMemory> memory_;
 };
 
-/// One handle's share in an edit. The last to close seals the array.
+/// One handle's share in an edit. The last to end seals the array, and marks it unless all were
+/// closed.
 class EditHold {
  public:
   /// Opens the array's edit, or joins it.

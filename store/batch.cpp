@@ -69,9 +69,16 @@ TablePatches verify_and_sum(const Store& store, const StoredArray& array, const 
 
 }  // namespace
 
-void commit_batch(const std::shared_ptr<Store>& store, std::span<const ArrayPatches> batch) {
+ChangeGate pass_gate(Store& store, std::span<const ArrayPatches> batch) {
+  std::vector<std::uint64_t> ids;
+  ids.reserve(batch.size());
+  for (const ArrayPatches& array : batch) ids.push_back(array.array_id);
+  return {store, [&] { return ids; }};
+}
+
+void commit_batch(const std::shared_ptr<Store>& store, std::span<const ArrayPatches> batch,
+                  const ChangeGate& /*passed*/) {
   const TraceRange trace("commit a batch");
-  const auto writer = store->lock_writer();
   const auto catalog = store->catalog();
   const BadBlocks bad = store->medium().bad_blocks();
   std::vector<ArrayUses::Token> changes;
@@ -84,12 +91,9 @@ void commit_batch(const std::shared_ptr<Store>& store, std::span<const ArrayPatc
       fail(Errc::not_found, "array {} was removed or replaced after it was added to this batch",
            quote(name));
     }
-    if (!patches.fit(record->bytes)) {
-      fail(Errc::invalid_argument, "the updates to array {} are out of range or of order",
-           quote(name));
-    }
+    patches.require_fit(name, record->bytes);
     const StoredArray array(store, name, *record);
-    array.require_whole(Verify::yes);
+    array.require_changeable(Verify::yes);
     // Applying maps all of it, and must not fail once the log is committed.
     naming_place(name, *record, 0, [&] {
       require_no_bad_block(array.medium(), bad, record->on_medium(record->all_blocks()));

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "store/patches.hpp"
-#include "store/store.hpp"
+#include "store/read_gate.hpp"
 
 namespace pmgpu::detail {
 
@@ -15,8 +15,12 @@ struct ArrayPatches {
   Patches patches;
 };
 
+/// Waits for the reads of the batch's arrays, and keeps other threads from committing.
+[[nodiscard]] ChangeGate pass_gate(Store& store, std::span<const ArrayPatches> batch);
+
 /// Applies all of them durably, or none. Each array comes once. Sealed blocks that are touched are
 /// verified first, and stay sealed.
-void commit_batch(const std::shared_ptr<Store>& store, std::span<const ArrayPatches> batch);
+void commit_batch(const std::shared_ptr<Store>& store, std::span<const ArrayPatches> batch,
+                  const ChangeGate& passed);
 
 }  // namespace pmgpu::detail

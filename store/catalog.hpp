@@ -25,6 +25,13 @@ enum class LogState : std::uint8_t {
   lost,     ///< that log was found damaged, or a slide lost blocks that are unsealed
 };
 
+/// What is left of an edit that was never closed, once its range has checksums again.
+enum class EditMark : std::uint8_t {
+  none,
+  interrupted,  ///< the next edit is told
+  in_doubt,     ///< and what was summed may be damage, until an edit or a repair accepts it
+};
+
 /// What edits and batches change in an array's record.
 struct InPlace {
   /// The generation of the last commit that let its bytes change; 0 if none has.
@@ -32,7 +39,12 @@ struct InPlace {
   /// Whole blocks of the array whose checksums do not count.
   Extent unsealed;
   LogState log = LogState::none;
+  EditMark mark = EditMark::none;
 
+  /// Whether checksums vouch for all that it reads as.
+  [[nodiscard]] bool is_sealed() const {
+    return unsealed.bytes == 0 && log != LogState::lost && mark != EditMark::in_doubt;
+  }
   bool operator==(const InPlace&) const = default;
 };
 
@@ -91,6 +103,9 @@ struct ObjectRecord {
 
 /// An array that was changed in place and then removed, while a reader still has it.
 struct RemovedArray {
+  /// Stands for the revision of one whose checksums do not match its bytes.
+  static constexpr std::uint64_t kUnreadable = UINT64_MAX;
+
   std::uint64_t id = 0;
   std::uint64_t revision = 0;
   std::uint64_t data_offset = 0;

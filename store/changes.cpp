@@ -88,7 +88,8 @@ void DraftObject::discard() noexcept {
   store.reset();
 }
 
-Changes::Changes(std::shared_ptr<Store> store) : store_(std::move(store)), turn_(store_) {
+Changes::Changes(std::shared_ptr<Store> store)
+    : store_(std::move(store)), turn_(store_), writes_(store_) {
   const auto catalog = store_->catalog();
   for (const auto& [name, object] : catalog->objects) kept_.emplace_hint(kept_.end(), name, name);
 }
@@ -224,11 +225,13 @@ void Changes::require_settled() const {
       for (const auto& [member, draft] : object->arrays) draft->require_settled();
     }
   }
+  writes_.require_settled();
   static_cast<void>(without_the_new());
 }
 
 void Changes::commit() {
   const auto seal = [](const Drafts& drafts) {
+    const Interruptible paused(nullptr);
     decltype(Catalog::objects) sealed;
     for (const auto& [name, object] : drafts) {
       auto record = std::make_shared<ObjectRecord>(object->header);
@@ -240,7 +243,7 @@ void Changes::commit() {
   };
   auto created = seal(created_);
   const auto additions = seal(extended_);
-  const auto writer = store_->lock_writer();
+  const ChangeGate gate(*store_, [&] { return writes_.array_ids(); });
   Catalog next = without_the_new();
   next.objects.merge(created);
   for (const auto& [name, more] : additions) {
@@ -251,7 +254,7 @@ void Changes::commit() {
   }
   for (const auto& [name, attributes] : new_attributes_)
     next.change(ArrayKey{.object = name}).attributes = attributes;
-  store_->commit(std::move(next));
+  writes_.commit(std::move(next));
 }
 
 }  // namespace pmgpu::detail

@@ -9,6 +9,7 @@
 
 #include <pmgpu/transaction.hpp>
 
+#include "store/array_writes.hpp"
 #include "store/catalog.hpp"
 #include "store/draft_array.hpp"
 #include "store/store.hpp"
@@ -47,11 +48,26 @@ class Changes {
   void rename(std::string_view old_name, std::string_view new_name);
   void set_attributes(std::string_view name, Attributes attributes);
   void require_unused(std::string_view name) const;
+
+  // These are of the plain array that now has this name in the transaction, new or committed.
+  [[nodiscard]] ArrayRecord array(std::string_view name) const;
+  /// As ArrayWrites::reserve.
+  void reserve(std::string_view name, std::uint64_t unit, std::uint64_t count, std::uint64_t span);
+  void write(std::string_view name, std::uint64_t offset, std::span<const std::byte> bytes);
+  void scatter(std::string_view name, const Patches& patches);
+  /// As the commit would leave them.
+  void read(std::string_view name, std::uint64_t offset, std::span<std::byte> out, Verify verify);
+  /// The same for a committed array, under whatever name it has by now.
+  void read(const Array& array, std::uint64_t offset, std::span<std::byte> out,
+            Verify verify) const;
+
   void require_settled() const;
   void commit();
 
  private:
   [[nodiscard]] Catalog without_the_new() const;
+  /// Null if the name is not that of a new array.
+  [[nodiscard]] DraftArray* draft(std::string_view name) const;
   [[noreturn]] void fail_missing(std::string_view name) const;
   [[noreturn]] void fail_taken(std::string_view name) const;
 
@@ -65,6 +81,7 @@ class Changes {
   Drafts created_;
   Drafts extended_;  // under names that are kept
   std::map<std::string, Attributes, std::less<>> new_attributes_;
+  ArrayWrites writes_;
 };
 
 /// Throws if the transaction has ended.

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
-#include "store/array_edit.hpp"
 #include "store/checksum_table.hpp"
+#include "store/handles.hpp"
 #include "store/redo_log.hpp"
 #include "store/save_check.hpp"
+#include "store/sealing.hpp"
 #include "store/slide.hpp"
 #include "store/stored_array.hpp"
 
@@ -33,6 +35,7 @@ class Checker {
       if (auto fault = replay_redo_log(store_, IfStuck::give_up))
         report_.problems.push_back(*fault);
       if (auto fault = finish_slides(*store_, IfStuck::give_up)) report_.problems.push_back(*fault);
+      for (std::string& fault : seal_after_crash(store_)) report_.problems.push_back(fault);
     }
     generation_ = store_->info().generation;
     const auto catalog = store_->catalog();
@@ -46,7 +49,12 @@ class Checker {
       const std::size_t first_problem = report_.problems.size();
       bool whole = true;
       for (const auto& [member, record] : object->arrays) {
-        whole = check_array(StoredArray(store_, member_label(name, member), record)) && whole;
+        const std::string label = member_label(name, member);
+        const Array array =
+            object->kind == kArrayKind
+                ? handle_of(store_, label, record)
+                : Handles::wrap<Array>(std::make_shared<const StoredArray>(store_, label, record));
+        whole = check_array(array) && whole;
       }
       if (!whole) report_.damaged.push_back(name);
       check_aside(store_, name, *object, options_.repair, first_problem, report_);
@@ -79,10 +87,10 @@ class Checker {
     store_->sync();
     const bool in_doubt = store_->shutdowns().data_is_in_doubt();
     std::erase_if(report_.unsealed, [&](const std::string& name) {
-      if (!seal_as_it_is(name)) return false;
+      if (!accept_as_it_is(name)) return false;
+      std::erase(report_.unverified, name);
       report_.repaired.push_back(fmt::format(
-          "array {} was left unsealed by an edit, and is now sealed as it is, so no program will "
-          "find it interrupted{}",
+          "array {} was changed by an edit that never closed, and is now sealed as it is{}",
           quote(name),
           in_doubt ? "; what the unsafe shutdown did to the edited range cannot be told" : ""));
       return true;
@@ -93,24 +101,16 @@ class Checker {
     }
   }
 
-  /// False while it is edited, mapped or otherwise unsettled.
-  bool seal_as_it_is(const std::string& name) {
+  /// False while it is edited, or could not be given checksums. Its next edit is still told.
+  bool accept_as_it_is(const std::string& name) {
     const auto catalog = store_->catalog();
     const auto found = catalog->objects.find(name);
     if (found == catalog->objects.end() || found->second->kind != kArrayKind) return false;
     const ArrayRecord& array = found->second->arrays.at("");
-    if (array.in_place.unsealed.bytes == 0 || store_->uses().edit_of(array.id)) return false;
-    try {
-      EditHold(store_, name, {.count = 0}).close();
-      return true;
-    } catch (const Error& error) {
-      store_->require_sound();
-      if (error.code() != Errc::busy) {
-        report_.problems.push_back(
-            fmt::format("array {} cannot be sealed: {}", quote(name), error.what()));
-      }
+    if (array.in_place.mark != EditMark::in_doubt || array.in_place.unsealed.bytes > 0)
       return false;
-    }
+    set_mark(*store_, array.id, EditMark::interrupted);
+    return true;
   }
 
   /// For what no reader locks, so that a later commit may have used its space again.
@@ -119,7 +119,7 @@ class Checker {
     const StoredArray array(store_, label, record);
     std::string fault;
     try {
-      read_all(array, [](std::uint64_t) {});
+      read_part(array, {0, record.bytes});
       if (ChecksumTable(store_->medium(), store_->uuid(), record).find_bad_pages().empty())
         return {};
       fault = fmt::format("a checksum table of array {} has a damaged page", quote(label));
@@ -133,29 +133,53 @@ class Checker {
     return fault;
   }
 
-  bool check_array(const StoredArray& array) {
-    bool sealed = array.record().in_place.unsealed.bytes == 0;
+  // Each step holds the array anew, so that a writer waits for no more than one.
+  bool check_array(const Array& array) {
+    constexpr std::uint64_t kStepBytes = 256_MiB;
+    bool sealed = true;
+    bool verified = true;
+    Extent judged;
+    const auto step = [&](const std::function<void(const StoredArray&)>& check) {
+      // A repair has the writer's lock, so nothing changes.
+      const ReadHold hold = options_.repair ? nullptr : hold_for_reading(array);
+      const auto version = current_version(array);
+      check(*version);
+      const InPlace& state = version->record().in_place;
+      if (state.is_sealed()) return;
+      sealed = false;
+      if (verified && std::exchange(judged, state.unsealed) != state.unsealed)
+        verified = mark_if_sealed_now(*version) != EditMark::in_doubt;
+      verified = verified && state.mark != EditMark::in_doubt;
+    };
     try {
-      check_tables(array);
-      read_all(array, [&](std::uint64_t bytes) {
-        done_bytes_ += bytes;
+      step([&](const StoredArray& version) { check_tables(version); });
+      for (std::uint64_t start = 0; start < array.bytes(); start += kStepBytes) {
+        const Extent part{start, std::min(kStepBytes, array.bytes() - start)};
+        step([&](const StoredArray& version) { read_part(version, part); });
+        done_bytes_ += part.bytes;
         if (options_.progress) options_.progress("checking", done_bytes_, total_bytes_);
-      });
+      }
     } catch (const Error& error) {
       if (error.code() != Errc::changed && error.code() != Errc::busy) {
         report_.problems.emplace_back(error.what());
         return false;
       }
-      sealed = false;
+      sealed = verified = false;
     }
     if (!sealed) report_.unsealed.push_back(array.name());
+    if (!verified) report_.unverified.push_back(array.name());
     return true;
   }
 
   void check_tables(const StoredArray& array) {
-    const ChecksumTable table(store_->medium(), store_->uuid(), array.record());
+    const ChecksumTable table(array.medium(), store_->uuid(), array.record());
     std::vector<ChecksumTable::BadPage> bad_pages;
     array.reading({}, Verify::yes, [&] { bad_pages = table.find_bad_pages(); });
+    // An edit that closes rewrites pages without waiting for readers.
+    if (!bad_pages.empty() && array.record().in_place.unsealed.bytes > 0 &&
+        store_->revisions().news_of(array.record()).state != array.record().in_place) {
+      return;
+    }
     std::size_t repaired = 0;
     for (const auto& page : bad_pages) repaired += options_.repair && table.repair(page) ? 1 : 0;
     const auto describe = [&](std::size_t pages) {
@@ -168,17 +192,11 @@ class Checker {
     }
   }
 
-  static void read_all(const StoredArray& array, const std::function<void(std::uint64_t)>& count) {
-    constexpr std::uint64_t kStepBytes = 256_MiB;
-    const std::uint64_t bytes = array.record().bytes;
-    for (std::uint64_t start = 0; start < bytes; start += kStepBytes) {
-      const std::uint64_t step = std::min(kStepBytes, bytes - start);
-      parallel_for(step, 1_MiB, [&](std::uint64_t begin, std::uint64_t end) {
-        std::vector<std::byte> piece(end - begin);
-        array.read(start + begin, piece, Verify::yes);
-      });
-      count(step);
-    }
+  static void read_part(const StoredArray& array, Extent part) {
+    parallel_for(part.bytes, 1_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+      std::vector<std::byte> piece(end - begin);
+      array.read(part.offset + begin, piece, Verify::yes);
+    });
   }
 
   std::shared_ptr<Store> store_;

@@ -40,6 +40,12 @@ void ChecksumTable::write(std::span<const std::uint32_t> sums, std::uint64_t fir
   }
 }
 
+void ChecksumTable::write_page(std::uint64_t index, const TablePage& page) const {
+  for (const std::uint64_t offset : array_.table_offsets) {
+    medium_.write(offset + (index * kBlockBytes), std::as_bytes(std::span(&page, 1)));
+  }
+}
+
 void ChecksumTable::expect_read(std::uint64_t first_block, std::uint64_t blocks) const {
   const std::uint64_t start = first_block / kSumsPerPage * kBlockBytes;
   medium_.expect_read(

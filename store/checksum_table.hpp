@@ -35,9 +35,11 @@ class ChecksumTable {
 
   /// Whole pages from `first_page` on, but for the table's last.
   void write(std::span<const std::uint32_t> sums, std::uint64_t first_page = 0) const;
-  /// False if it is damaged in both copies.
+  void write_page(std::uint64_t index, const TablePage& page) const;
+  /// False if it is damaged in both copies. An edit that closes rewrites one and then the other,
+  /// and may be caught at each.
   [[nodiscard]] bool read_page(std::uint64_t index, TablePage& page) const {
-    return load(0, index, page) || load(1, index, page);
+    return load(0, index, page) || load(1, index, page) || load(0, index, page);
   }
   [[nodiscard]] std::uint32_t checksum_of(const TablePage& page, std::uint64_t index) const;
   /// The array's blocks, counted from its start, whose sums the page holds.

@@ -66,16 +66,52 @@ void DraftArray::write_blocks(std::uint64_t offset, std::span<const std::byte> b
   }
 }
 
-/// Fills the written blocks of `out`, which is zeroed and starts on a block.
+/// Fills the written blocks of `out`, which is zeroed. It is whole blocks, or ends with the array.
 void DraftArray::read_written(std::uint64_t offset, std::span<std::byte> out) const {
   Medium& medium = store_->medium();
   parallel_for(out.size(), kPieceBytes, [&](std::uint64_t begin, std::uint64_t end) {
+    std::vector<Extent> runs;
     for (std::uint64_t at = begin; at < end; at += kBlockBytes) {
-      if (written_[(offset + at) / kBlockBytes] == 0) continue;
-      medium.read(record_.data_offset + offset + at,
-                  out.subspan(at, std::min(kBlockBytes, end - at)));
+      if (written_[(offset + at) / kBlockBytes] != 0)
+        add_run(runs, {at, std::min(kBlockBytes, end - at)});
+    }
+    for (const Extent run : runs) {
+      const auto bytes = out.subspan(run.offset, run.bytes);
+      medium.read(record_.data_offset + offset + run.offset, bytes);
+      std::vector<std::uint32_t> sums(ceil_div(run.bytes, kBlockBytes));
+      checksum_blocks(bytes, sums);
+      if (std::equal(sums.begin(), sums.end(), &sums_[(offset + run.offset) / kBlockBytes]))
+        continue;
+      fail(Errc::damaged, "{} does not hold what was just written to array {}, from byte {}",
+           quote(store_->name()), quote(name_), offset + run.offset);
     }
   });
+}
+
+void DraftArray::read(std::uint64_t offset, std::span<std::byte> out) {
+  const std::shared_lock guard(mutex_);
+  require_open();
+  require_no_map();
+  const Extent wanted{offset, out.size()};
+  require_unclaimed(wanted);
+  std::vector<std::byte> piece;
+  for (auto at = round_down(offset, kBlockBytes); at < wanted.end(); at += kPieceBytes) {
+    const Extent blocks =
+        wanted.widened(kBlockBytes).overlap({at, std::min(kPieceBytes, record_.bytes - at)});
+    piece.assign(blocks.bytes, std::byte{});
+    read_written(at, piece);
+    const Extent part = blocks.overlap(wanted);
+    std::copy_n(piece.data() + (part.offset - at), part.bytes, out.data() + (part.offset - offset));
+  }
+}
+
+// The tables stay where they are, and only get shorter.
+void DraftArray::shorten(std::uint64_t bytes) {
+  const std::scoped_lock guard(mutex_);
+  record_.shape = {bytes};
+  record_.bytes = bytes;
+  sums_.resize(record_.blocks());
+  written_.resize(record_.blocks());
 }
 
 void DraftArray::patch_block(std::uint64_t offset, std::span<const std::byte> bytes) {

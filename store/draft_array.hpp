@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <shared_mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,6 +30,10 @@ class DraftArray {
   [[nodiscard]] Medium& medium() const { return store_->medium(); }
 
   void write(std::uint64_t offset, std::span<const std::byte> bytes);
+  /// What has been written, verified, and zeros elsewhere.
+  void read(std::uint64_t offset, std::span<std::byte> out);
+  /// For a uint8 array of one dimension, of which nothing past `bytes` has been written.
+  void shorten(std::uint64_t bytes);
 
   /// Opens a writable map of a non-empty array, unless `attach` throws. All open maps share one
   /// mapping. Each ends in exactly one successful close_map() or one abandon_map().
@@ -90,7 +95,7 @@ class DraftArray {
   ArrayRecord record_;
   std::uint64_t zero_from_ = 0;
 
-  std::mutex mutex_;  // guards the rest
+  std::shared_mutex mutex_;  // guards the rest
   Lease lease_;
   std::vector<std::uint32_t> sums_;
   std::vector<std::uint8_t> written_;  // a byte per block, so that threads do not share a word

@@ -34,6 +34,20 @@ constexpr Extent use_lock(std::uint64_t array_id) {
   return {(4 * kLargestSize) + (array_id % kLargestSize), 1};
 }
 
+// Flags are locks that are only ever shared, and that others look for. See store/read_gate.hpp.
+/// Raised by readers, for whom a change in place waits.
+constexpr Extent reading_flag(std::uint64_t array_id) {
+  return {use_lock(array_id).offset + kLargestSize, 1};
+}
+/// Raised by the writer during such a change.
+constexpr Extent changing_flag(std::uint64_t array_id) {
+  return {use_lock(array_id).offset + (2 * kLargestSize), 1};
+}
+/// Raised by the writer to ask new readers to let it go first.
+constexpr Extent waiting_flag(std::uint64_t array_id) {
+  return {use_lock(array_id).offset + (3 * kLargestSize), 1};
+}
+
 inline constexpr std::size_t kLongestName = 1024;
 inline constexpr std::size_t kMostDimensions = 32;
 inline constexpr std::uint64_t kMostAttributeBytes = 1_MiB;

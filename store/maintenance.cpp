@@ -34,8 +34,8 @@ CopyReport copy_objects(const std::filesystem::path& source, const std::filesyst
     fail(Errc::invalid_argument, "{} and {} are the same namespace", quote(source.string()),
          quote(target.string()));
   }
-  return copy_between(
-      open_remains(source), [&] { return open_copy_target(source, target); }, options);
+  return copy_between([&] { return open_remains(source); },
+                      [&] { return open_copy_target(source, target); }, options);
 }
 
 SpaceReport compact_namespace(const std::filesystem::path& path, const Progress& progress) {

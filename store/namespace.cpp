@@ -72,8 +72,8 @@ bool Namespace::contains(std::string_view name) const {
 }
 
 Array Namespace::array(std::string_view name) const {
-  return Handles::wrap<Array>(std::make_shared<const StoredArray>(
-      state_, std::string(name), find_plain_array(store().name(), *store().catalog(), name)));
+  return handle_of(state_, std::string(name),
+                   find_plain_array(store().name(), *store().catalog(), name));
 }
 
 Group Namespace::group(std::string_view name) const {

@@ -3,7 +3,9 @@
 #include <atomic>
 #include <cstring>
 
+#include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 
 namespace pmgpu::detail {
 
@@ -15,6 +17,12 @@ bool Patches::fit(std::uint64_t bytes) const {
     if (!std::is_sorted(&indices[begin], &indices[end] + 1)) ascending = false;
   });
   return ascending;
+}
+
+void Patches::require_fit(std::string_view array_name, std::uint64_t bytes) const {
+  if (fit(bytes)) return;
+  fail(Errc::invalid_argument, "the updates to array {} are out of range or of order",
+       quote(array_name));
 }
 
 std::vector<Extent> Patches::shares_of(Extent blocks) const {

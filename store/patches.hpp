@@ -21,6 +21,7 @@ struct Patches {
 
   /// Whether they ascend and lie within the first `bytes` bytes.
   [[nodiscard]] bool fit(std::uint64_t bytes) const;
+  void require_fit(std::string_view array_name, std::uint64_t bytes) const;
 
   /// Calls `visit(offset, bytes)` for what falls in `within`, in address order.
   template <class Visit>

@@ -1,102 +1,21 @@
 #include "store/redo_log.hpp"
 
-#include <algorithm>
-#include <cstring>
-
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "store/array_edit.hpp"
-#include "store/draft_array.hpp"
+#include "store/log_region.hpp"
 #include "store/stored_array.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
-constexpr std::string_view kLogName = "redo log";
-
-/// As it is stored.
-struct SectionHeader {
-  std::uint64_t array_id;
-  LogTarget target;
-  std::uint64_t unit;
-  std::uint64_t count;
-};
-
-ArrayRecord write_log(const std::shared_ptr<Store>& store, std::span<const LogSection> sections) {
-  const TraceRange trace("write the redo log");
-  std::vector<SectionHeader> headers;
-  headers.reserve(sections.size());
-  std::vector<std::span<const std::byte>> parts;
-  for (const auto& [id, target, patches] : sections) {
-    headers.push_back({id, target, patches.unit, patches.indices.size()});
-    parts.push_back(std::as_bytes(std::span(&headers.back(), 1)));
-    parts.push_back(std::as_bytes(patches.indices));
-    parts.emplace_back(patches.values, patches.indices.size() * patches.unit);
-  }
-  std::uint64_t bytes = 0;
-  for (const auto part : parts) bytes += round_up(part.size(), sizeof(std::uint64_t));
-  DraftArray log(store, std::string(kLogName),
-                 {.dtype = Dtype::uint8, .shape = {bytes}, .bytes = bytes});
-  std::uint64_t at = 0;
-  for (const auto part : parts) {
-    log.write(at, part);
-    at += round_up(part.size(), sizeof(std::uint64_t));
-  }
-  return log.seal();
-}
-
-std::vector<std::uint64_t> pending_arrays(const Catalog& catalog) {
-  std::vector<std::uint64_t> ids;
-  for_each_stored_array(catalog, [&](std::string_view, const ArrayRecord& array) {
-    if (array.in_place.log == LogState::pending) ids.push_back(array.id);
-  });
-  return ids;
-}
-
-std::vector<LogSection> parse_log(const Catalog& catalog, std::span<const std::uint64_t> words) {
-  const auto require = [](bool condition) {
-    if (!condition) fail(Errc::damaged, "the redo log is malformed");
-  };
-  constexpr std::size_t kHeaderWords = sizeof(SectionHeader) / sizeof(std::uint64_t);
-  std::vector<LogSection> sections;
-  while (!words.empty()) {
-    require(words.size() >= kHeaderWords);
-    SectionHeader header{};
-    std::memcpy(&header, words.data(), sizeof header);
-    words = words.subspan(kHeaderWords);
-    require(header.count > 0 && header.count <= words.size());
-    const auto indices = words.first(header.count);
-    words = words.subspan(header.count);
-    require(header.unit <= words.size_bytes() / header.count);
-    const Patches patches{header.unit, indices, reinterpret_cast<const std::byte*>(words.data())};
-    words = words.subspan(ceil_div(header.count * header.unit, sizeof(std::uint64_t)));
-
-    const ArrayRecord* const array = catalog.find(header.array_id).second;
-    if (array == nullptr) continue;  // removed while the log was stuck
-    require(array->in_place.log == LogState::pending);
-    require(header.target == LogTarget::data
-                ? patches.fit(array->bytes)
-                : header.target == LogTarget::tables && header.unit == kBlockBytes &&
-                      patches.fit(checksum_table_bytes(array->blocks())));
-    sections.push_back({header.array_id, header.target, patches});
-  }
-  for (const std::uint64_t id : pending_arrays(catalog)) {
-    require(std::any_of(sections.begin(), sections.end(),
-                        [&](const LogSection& section) { return section.array_id == id; }));
-  }
-  return sections;
-}
-
-void apply_to_tables(Medium& medium, const ArrayRecord& array, const Patches& pages) {
+void apply_to_tables(const Store& store, const ArrayRecord& array, const Patches& pages) {
+  const ChecksumTable table(store.medium(), store.uuid(), array);
   parallel_for(pages.indices.size(), 64, [&](std::uint64_t begin, std::uint64_t end) {
-    for (std::uint64_t i = begin; i < end; ++i) {
-      for (const std::uint64_t table : array.table_offsets) {
-        medium.write(table + (pages.indices[i] * kBlockBytes),
-                     {pages.values + (i * kBlockBytes), kBlockBytes});
-      }
-    }
+    for (std::uint64_t i = begin; i < end; ++i)
+      table.write_page(pages.indices[i], reinterpret_cast<const TablePage*>(pages.values)[i]);
   });
 }
 
@@ -105,7 +24,7 @@ void apply_to_medium(const std::shared_ptr<Store>& store, const ArrayRecord& arr
   const std::vector<Extent> shares = patches.shares_of(blocks);
   if (shares.empty()) return;
   Medium& medium = store->medium();
-  if (medium.kind() != MediumKind::file && medium.kind() != MediumKind::block) {
+  if (!medium.is_on_disk()) {
     return EditMemory::on_medium(store, array, blocks, medium.view(array.on_medium(blocks)))
         ->apply(patches);
   }
@@ -127,13 +46,13 @@ void apply_to_data(const std::shared_ptr<Store>& store, const ArrayRecord& array
   edit ? edit->apply(patches, elsewhere) : elsewhere({});
 }
 
-void apply_log(const std::shared_ptr<Store>& store, std::span<const LogSection> sections) {
+void apply_sections(const std::shared_ptr<Store>& store, std::span<const LogSection> sections) {
   const TraceRange trace("apply the redo log");
   const auto catalog = store->catalog();
   for (const auto& [id, target, patches] : sections) {
     const ArrayRecord& array = *catalog->find(id).second;
     target == LogTarget::data ? apply_to_data(store, array, patches)
-                              : apply_to_tables(store->medium(), array, patches);
+                              : apply_to_tables(*store, array, patches);
   }
 }
 
@@ -146,35 +65,80 @@ void retire_log(Store& store, LogState outcome) {
 }
 
 /// A sparse copy of a file has holes, and a store into one must not find the disk full.
-void reserve_targets(const Store& store, const Catalog& catalog,
-                     std::span<const LogSection> sections) {
-  for (const LogSection& section : sections) {
-    for (const Extent extent : catalog.find(section.array_id).second->extents()) {
-      store.medium().reserve(extent);
-    }
+void reserve_targets(const Store& store, const Catalog& catalog) {
+  for_each_stored_array(catalog, [&](std::string_view, const ArrayRecord& array) {
+    if (array.in_place.log != LogState::pending) return;
+    for (const Extent extent : array.extents()) store.medium().reserve(extent);
+  });
+}
+
+void apply_by_regions(Store& store, const LogIndex& index, const ReadLog& read) {
+  const TraceRange trace("apply the redo log");
+  const auto catalog = store.catalog();
+  for_each_stored_array(*catalog, [&](std::string_view, const ArrayRecord& array) {
+    if (array.in_place.log != LogState::pending) return;
+    const ArrayLog& changes = index.at(array.id);
+    const std::vector<std::uint64_t> regions = changes.regions();
+    parallel_for(regions.size(), 1, [&](std::uint64_t i, std::uint64_t) {
+      apply_region(store, array, changes, regions[i], read);
+    });
+  });
+}
+
+// New sums alone are no news to a reader: they are of blocks that it takes for unsealed.
+void mark_pending(const Store& store, Catalog& next, std::uint64_t array_id, LogTarget target) {
+  if (next.redo_log) {
+    fail(Errc::busy,
+         "{} has an earlier batch that could not be applied; run `pmgpu check --repair`",
+         quote(store.name()));
   }
+  InPlace& state = next.change(array_id);
+  if (target == LogTarget::data) state.revision = store.next_generation();
+  state.log = LogState::pending;
+}
+
+void commit_and_apply(Store& store, Catalog next, DraftLog& log,
+                      const std::function<void(const ArrayRecord& log)>& apply) {
+  reserve_targets(store, next);
+  const ArrayRecord record = next.redo_log.emplace(log.seal());
+  store.commit(std::move(next));
+  store.or_fail_for_good([&] {
+    apply(record);
+    retire_log(store, LogState::none);
+  });
 }
 
 }  // namespace
 
+ReadLog reader_of_log(Store& store, const ArrayRecord& log) {
+  const std::shared_ptr<Store> borrowed(std::shared_ptr<void>(), &store);
+  return
+      [array = StoredArray(borrowed, std::string(kLogName), log)](
+          std::uint64_t offset, std::span<std::byte> out) { array.read(offset, out, Verify::yes); };
+}
+
 void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
                         std::span<const LogSection> sections) {
-  if (next.redo_log) {
-    fail(Errc::busy,
-         "{} has an earlier batch that could not be applied; run `pmgpu check --repair`",
-         quote(store->name()));
+  std::uint64_t bytes = 0;
+  for (const auto& [id, target, patches] : sections) {
+    mark_pending(*store, next, id, target);
+    bytes += DraftLog::bytes_of(patches);
   }
-  for (const LogSection& section : sections) {
-    InPlace& state = next.change(section.array_id);
-    state.revision = store->next_generation();
-    state.log = LogState::pending;
+  DraftLog log(store);
+  {
+    const TraceRange trace("write the redo log");
+    log.reserve(bytes);
+    for (const auto& [id, target, patches] : sections) log.append(id, target, patches);
   }
-  reserve_targets(*store, next, sections);
-  next.redo_log = write_log(store, sections);
-  store->commit(std::move(next));
-  store->or_fail_for_good([&] {
-    apply_log(store, sections);
-    retire_log(*store, LogState::none);
+  commit_and_apply(*store, std::move(next), log,
+                   [&](const ArrayRecord&) { apply_sections(store, sections); });
+}
+
+void commit_through_log(const std::shared_ptr<Store>& store, Catalog next, DraftLog& log,
+                        const LogIndex& index) {
+  for (const auto& [id, changes] : index) mark_pending(*store, next, id, LogTarget::data);
+  commit_and_apply(*store, std::move(next), log, [&](const ArrayRecord& record) {
+    apply_by_regions(*store, index, reader_of_log(*store, record));
   });
 }
 
@@ -184,12 +148,10 @@ std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store, 
   const std::optional<ArrayRecord>& log = catalog->redo_log;
   if (!log) return std::nullopt;
   try {
-    std::vector<std::uint64_t> words(log->bytes / sizeof(std::uint64_t));
-    StoredArray(store, std::string(kLogName), *log)
-        .read(0, std::as_writable_bytes(std::span(words)), Verify::yes);
-    const std::vector<LogSection> sections = parse_log(*catalog, words);
-    reserve_targets(*store, *catalog, sections);
-    apply_log(store, sections);
+    const ReadLog read = reader_of_log(*store, *log);
+    const LogIndex index = index_log(*catalog, log->bytes, read);
+    reserve_targets(*store, *catalog);
+    apply_by_regions(*store, index, read);
   } catch (const Error& error) {
     store->require_sound();
     // The log was durable before its commit, so no crash explains damage. Other failures may pass.

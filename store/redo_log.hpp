@@ -10,17 +10,11 @@
 #include <string>
 #include <vector>
 
-#include "store/checksum_table.hpp"
+#include "store/draft_log.hpp"
 #include "store/patches.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
-
-/// The values are stored.
-enum class LogTarget : std::uint64_t {
-  data = 1,
-  tables = 2,  ///< whole pages, for both copies
-};
 
 struct LogSection {
   std::uint64_t array_id = 0;
@@ -40,11 +34,17 @@ struct TablePatches {
   }
 };
 
-/// Commits `next` and the sections as one change. The caller holds the writer's lock and a change
-/// of each array. A failure before the first commit changes nothing; a later one is the store's for
-/// good, and the next writer finishes the work.
+/// Commits `next` and the sections as one change. The caller holds the writer's lock, and for each
+/// array whose data changes a change, behind its ChangeGate. A failure before the first commit
+/// changes nothing; a later one is the store's for good, and the next writer finishes the work.
 void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
                         std::span<const LogSection> sections);
+/// The same for a log that need not fit in memory.
+void commit_through_log(const std::shared_ptr<Store>& store, Catalog next, DraftLog& log,
+                        const LogIndex& index);
+
+/// It borrows `store`.
+ReadLog reader_of_log(Store& store, const ArrayRecord& log);
 
 /// Finishes what a writer left. Returns a warning if it cannot; a log that is damaged or given up
 /// is retired, and its arrays are marked.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/checksum.hpp"
+#include "base/text.hpp"
 #include "base/trace.hpp"
 #include "store/redo_log.hpp"
 
@@ -64,7 +65,71 @@ TablePatches write_sums(const Store& store, const StoredArray& array,
   return shared;
 }
 
+StoredArray array_with_id(const std::shared_ptr<Store>& store, std::uint64_t id) {
+  const auto catalog = store->catalog();
+  const auto [name, record] = catalog->find(id);
+  return {store, *name, *record};
+}
+
+/// Stores may be visible and not durable, and the page cache keeps those whose write failed.
+void settle_unsealed(const StoredArray& array) {
+  const Extent place = array.record().on_medium(array.record().in_place.unsealed);
+  if (place.bytes == 0) return;
+  array.medium().flush(place);
+  array.store()->sync();
+  array.medium().drop_cache(place);
+}
+
+void commit_sums(const StoredArray& array, std::span<const std::uint32_t> sums, EditMark mark) {
+  const std::shared_ptr<Store>& store = array.store();
+  const std::uint64_t id = array.record().id;
+  if (sums.empty() && array.record().in_place.mark == mark) return;
+  const TablePatches shared = sums.empty() ? TablePatches{} : write_sums(*store, array, sums);
+  Catalog next = *store->catalog();
+  InPlace& state = next.change(id);
+  state.unsealed = {};
+  state.mark = mark;
+  if (shared.indices.empty()) return store->commit(std::move(next));
+  commit_through_log(store, std::move(next), std::array{shared.section(id)});
+}
+
+EditMark mark_after_crash(const StoredArray& array, std::span<const std::uint32_t> sums) {
+  const ArrayRecord& record = array.record();
+  std::vector<std::uint32_t> old_sums(sums.size());
+  const bool is_unchanged = ChecksumTable(array.medium(), array.store()->uuid(), record)
+                                .read(record.in_place.unsealed.offset / kBlockBytes, old_sums) &&
+                            std::ranges::equal(old_sums, sums);
+  // An unsafe shutdown may have undone stores that were persisted.
+  if (!is_unchanged || array.store()->shutdowns().data_is_in_doubt()) return EditMark::in_doubt;
+  return std::max(record.in_place.mark, EditMark::interrupted);
+}
+
+void seal_after_crash(const StoredArray& array) {
+  Store& store = *array.store();
+  const ArrayRecord& record = array.record();
+  array.require_changeable(Verify::yes);
+  for (const Extent extent : record.extents()) array.medium().reserve(extent);
+  settle_unsealed(array);
+  const std::vector<std::uint32_t> sums = sum_unsealed(array, nullptr);
+  const EditMark mark = mark_after_crash(array, sums);
+  // The doubt must outlast the old sums, which are its only other evidence.
+  if (mark == EditMark::in_doubt && record.in_place.mark != mark) set_mark(store, record.id, mark);
+  commit_sums(array, sums, mark);
+}
+
 }  // namespace
+
+EditMark mark_if_sealed_now(const StoredArray& array) {
+  const InPlace& state = array.record().in_place;
+  return state.unsealed.bytes == 0 ? state.mark
+                                   : mark_after_crash(array, sum_unsealed(array, nullptr));
+}
+
+void set_mark(Store& store, std::uint64_t array_id, EditMark mark) {
+  Catalog next = *store.catalog();
+  next.change(array_id).mark = mark;
+  store.commit(std::move(next));
+}
 
 void unseal(const std::shared_ptr<Store>& store, const StoredArray& array, Extent blocks,
             Verify verify) {
@@ -89,7 +154,8 @@ void unseal(const std::shared_ptr<Store>& store, const StoredArray& array, Exten
   if (left_over.bytes > 0) medium.flush(record.on_medium(left_over));
 
   Catalog next = *store->catalog();
-  next.change(record.id) = {.revision = store->next_generation(), .unsealed = unsealed};
+  next.change(record.id) = {
+      .revision = store->next_generation(), .unsealed = unsealed, .mark = record.in_place.mark};
   store->commit(std::move(next));
   if (left_over.bytes > 0) medium.drop_cache(record.on_medium(left_over));
 }
@@ -104,14 +170,32 @@ Lease room_to_seal(Store& store, const ArrayRecord& array, Extent blocks) {
 
 void seal(const std::shared_ptr<Store>& store, std::uint64_t array_id, const EditMemory* memory) {
   const TraceRange trace("seal an array");
-  Catalog next = *store->catalog();
-  const auto [name, record] = next.find(array_id);
-  const StoredArray array(store, *name, *record);
-  if (record->in_place.unsealed.bytes == 0) return;
-  const TablePatches shared = write_sums(*store, array, sum_unsealed(array, memory));
-  next.change(array_id).unsealed = {};
-  if (shared.indices.empty()) return store->commit(std::move(next));
-  commit_through_log(store, std::move(next), std::array{shared.section(array_id)});
+  const StoredArray array = array_with_id(store, array_id);
+  commit_sums(array, sum_unsealed(array, memory), EditMark::none);
+}
+
+void seal_abandoned(const std::shared_ptr<Store>& store, std::uint64_t array_id, EditMark mark) {
+  const TraceRange trace("seal an array");
+  const StoredArray array = array_with_id(store, array_id);
+  // The commit's first sync makes the mapped stores durable.
+  array.medium().flush(array.record().on_medium(array.record().in_place.unsealed));
+  commit_sums(array, sum_unsealed(array, nullptr), mark);
+}
+
+std::vector<std::string> seal_after_crash(const std::shared_ptr<Store>& store) {
+  const auto writer = store->lock_writer();
+  std::vector<std::string> warnings;
+  const auto catalog = store->catalog();
+  for_each_stored_array(*catalog, [&](std::string_view name, const ArrayRecord& array) {
+    if (array.in_place.unsealed.bytes == 0 || store->uses().edit_of(array.id)) return;
+    try {
+      seal_after_crash(StoredArray(store, std::string(name), array));
+    } catch (const Error& error) {
+      store->require_sound();
+      warnings.push_back(fmt::format("array {} cannot be sealed: {}", quote(name), error.what()));
+    }
+  });
+  return warnings;
 }
 
 }  // namespace pmgpu::detail

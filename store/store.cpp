@@ -7,9 +7,11 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
+#include "store/committed_view.hpp"
 #include "store/formatting.hpp"
 #include "store/locking.hpp"
 #include "store/redo_log.hpp"
+#include "store/sealing.hpp"
 #include "store/slide.hpp"
 
 namespace pmgpu::detail {
@@ -42,6 +44,8 @@ std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode, If
       store->warnings_.push_back(std::move(*loss));
     if (auto stuck = finish_slides(*store, IfStuck::leave_pending))
       store->warnings_.push_back(std::move(*stuck));
+    for (std::string& refusal : seal_after_crash(store))
+      store->warnings_.push_back(std::move(refusal));
   }
   return store;
 }
@@ -168,9 +172,18 @@ std::shared_ptr<Mapping> Store::map(const ArrayRecord& array, Extent part) {
 std::shared_ptr<ViewLocks> Store::view_locks() {
   const Medium& source = medium();
   const std::scoped_lock guard(mutex_);
-  auto locks = view_locks_.lock();
-  if (!locks) view_locks_ = locks = std::make_shared<ViewLocks>(source);
-  return locks;
+  if (!view_locks_) view_locks_ = std::make_shared<ViewLocks>(source);
+  return view_locks_;
+}
+
+std::shared_ptr<const PendingLog> Store::pending_log(const Catalog& catalog) {
+  std::unique_lock lock(mutex_);
+  if (pending_log_ && catalog.redo_log && pending_log_->id == catalog.redo_log->id)
+    return pending_log_;
+  lock.unlock();
+  auto opened = open_pending_log(*this, catalog);
+  lock.lock();
+  return pending_log_ = std::move(opened);
 }
 
 std::unique_lock<std::recursive_mutex> Store::lock_writer() {
@@ -334,8 +347,9 @@ void Store::commit(Catalog next, std::optional<std::uint64_t> size) {
 
   // Only now may the old catalog's space, and that of removed arrays, become free.
   catalog_leases_.swap(leases);
-  revisions_.learn(*published);
+  revisions_.learn(published);
   const std::scoped_lock guard(mutex_);
+  if (!published->redo_log) pending_log_.reset();
   superblock_ = superblock;
   catalog_.swap(published);
 }

@@ -31,6 +31,8 @@ inline constexpr std::chrono::milliseconds kLookForFailure{100};
 /// What to do with work that a writer left unfinished, where the medium fails to read or write it.
 enum class IfStuck : bool { leave_pending, give_up };
 
+struct PendingLog;
+
 /// Something that fails where no host thread sees it, such as a kernel.
 class FailureSource {
  public:
@@ -59,6 +61,7 @@ class Store : public std::enable_shared_from_this<Store> {
 
   [[nodiscard]] const std::string& name() const { return medium_->name(); }
   [[nodiscard]] const Uuid& uuid() const { return uuid_; }
+  [[nodiscard]] Mode mode() const { return mode_; }
   /// Throws in a forked child, where no lock protects what would be read or written.
   [[nodiscard]] Medium& medium() const;
   [[nodiscard]] bool is_inherited() const { return medium_->locks().lost(); }
@@ -73,8 +76,10 @@ class Store : public std::enable_shared_from_this<Store> {
   /// Part of a committed array, read-only. Callers who ask for the same part share one mapping.
   [[nodiscard]] std::shared_ptr<Mapping> map(const ArrayRecord& array, Extent part);
 
-  /// All views share one, which ends with the last of them.
+  /// All views and reads share one.
   [[nodiscard]] std::shared_ptr<ViewLocks> view_locks();
+  /// As open_pending_log(), which it calls once for each log.
+  [[nodiscard]] std::shared_ptr<const PendingLog> pending_log(const Catalog& catalog);
   [[nodiscard]] ArrayUses& uses() { return uses_; }
   [[nodiscard]] Revisions& revisions() { return revisions_; }
   [[nodiscard]] ShutdownRecord& shutdowns() { return shutdowns_; }
@@ -164,7 +169,8 @@ class Store : public std::enable_shared_from_this<Store> {
   std::vector<std::weak_ptr<const FailureSource>> failure_sources_;
   std::shared_ptr<const Catalog> catalog_;
   std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>, std::weak_ptr<Mapping>> maps_;
-  std::weak_ptr<ViewLocks> view_locks_;
+  std::shared_ptr<ViewLocks> view_locks_;
+  std::shared_ptr<const PendingLog> pending_log_;
 };
 
 /// Throws for a handle that has been moved from.

@@ -9,10 +9,22 @@
 #include "base/text.hpp"
 #include "store/array_edit.hpp"
 #include "store/checksum_cache.hpp"
-#include "store/handles.hpp"
+#include "store/committed_view.hpp"
 #include "store/older_save.hpp"
 
 namespace pmgpu::detail {
+
+StoredArray::StoredArray(std::shared_ptr<Store> store, std::string name, ArrayRecord record,
+                         std::shared_ptr<const PendingLog> log)
+    : store_(std::move(store)), name_(std::move(name)), record_(std::move(record)) {
+  if (log) view_ = with_log_applied(store_->medium(), record_, std::move(log));
+  if (record_.slide) view_ = with_slide_undone(store_->medium(), record_);
+}
+
+Medium& StoredArray::medium() const {
+  Medium& stored = store_->medium();
+  return view_ ? *view_ : stored;
+}
 
 Extent StoredArray::blocks_around(Extent part) const {
   const Extent wide = part.widened(kBlockBytes);
@@ -41,7 +53,7 @@ void StoredArray::fail_checksum(std::uint64_t offset) const {
 }
 
 void StoredArray::verify(Extent blocks, std::span<const std::uint32_t> found) const {
-  const ChecksumTable table(store_->medium(), store_->uuid(), record_);
+  const ChecksumTable table(medium(), store_->uuid(), record_);
   for (const Extent sealed : blocks.without(record_.in_place.unsealed)) {
     if (sealed.bytes == 0) continue;
     const auto own = found.subspan((sealed.offset - blocks.offset) / kBlockBytes,
@@ -59,7 +71,7 @@ void StoredArray::verify(Extent blocks, std::span<const std::uint32_t> found) co
 }
 
 void StoredArray::verify_from_cache(Extent sealed, std::span<const std::uint32_t> found) const {
-  const ChecksumTable table(store_->medium(), store_->uuid(), record_);
+  const ChecksumTable table(medium(), store_->uuid(), record_);
   for (std::size_t i = 0; i < found.size(); ++i) {
     const std::uint64_t offset = sealed.offset + (i * kBlockBytes);
     const auto stored = checksums_->sum_of(table, offset / kBlockBytes);
@@ -69,36 +81,30 @@ void StoredArray::verify_from_cache(Extent sealed, std::span<const std::uint32_t
 }
 
 std::shared_ptr<const StoredArray> StoredArray::caching_checksums(const Budget& budget) const {
-  auto caching = std::make_shared<StoredArray>(store_, name_, record_);
+  auto caching = std::make_shared<StoredArray>(*this);
   caching->checksums_ = std::make_shared<ChecksumCache>(record_.blocks(), budget);
   return caching;
 }
 
-std::shared_ptr<const StoredArray> StoredArray::newer() const {
-  const auto own = store_->revisions().as_written(record_.id);
-  if (!own || *own == record_.in_place) return nullptr;
-  ArrayRecord record = record_;
-  record.in_place = *own;
-  return std::make_shared<const StoredArray>(store_, name_, std::move(record));
+void StoredArray::require_changeable(Verify verify) const {
+  if (record_.slide) {
+    fail(Errc::busy, "array {} in {} is half moved; run `pmgpu check --repair`", quote(name_),
+         quote(store_->name()));
+  }
+  require_whole(verify);
 }
 
-std::shared_ptr<const StoredArray> current_version(const Array& array) {
-  const auto& held = Handles::state(array);
-  auto newer = held->newer();
-  return newer ? newer : held;
+void StoredArray::require_in_place() const {
+  if (is_in_place()) return;
+  fail(Errc::path_unavailable, "array {} is read through {} that a writer has yet to finish",
+       quote(name_), record_.slide ? "a move" : "the log of a commit");
 }
 
 void StoredArray::require_whole(Verify verify) const {
-  if (record_.slide) {
+  if (record_.in_place.log == LogState::pending && !view_) {
     fail(Errc::busy,
-         "array {} in {} is being moved; open the namespace again once that is over, and if its "
-         "writer is gone, open it for writing first (`pmgpu check --repair`)",
-         quote(name_), quote(store_->name()));
-  }
-  if (record_.in_place.log == LogState::pending) {
-    fail(Errc::busy,
-         "array {} in {} has a committed batch that is not applied in full; open the namespace "
-         "again, and if its writer is gone, open it for writing first (`pmgpu check --repair`)",
+         "array {} in {} has a committed batch that is not applied in full; run `pmgpu check "
+         "--repair`",
          quote(name_), quote(store_->name()));
   }
   if (record_.in_place.log == LogState::lost && verify == Verify::yes) {
@@ -110,10 +116,14 @@ void StoredArray::require_whole(Verify verify) const {
 }
 
 void StoredArray::require_unchanged() const {
-  if (store_->revisions().newest(record_.id) <= record_.in_place.revision) return;
+  if (record_.slide && store_->revisions().has_moved(record_)) {
+    fail(Errc::busy, "array {} in {} is being moved; open the namespace again once that is over",
+         quote(name_), quote(store_->name()));
+  }
+  if (!store_->revisions().has_changed(record_)) return;
   fail(Errc::changed,
-       "array {} in {} has been changed in place by an edit or a batch; read it again, from a "
-       "newly opened namespace unless this is the writer",
+       "array {} in {} was changed in place by the process that was reading it, or has been "
+       "removed since a change; open the namespace anew, and read it again",
        quote(name_), quote(store_->name()));
 }
 
@@ -161,6 +171,7 @@ void StoredArray::read(std::uint64_t offset, std::span<std::byte> out, Verify ve
 }
 
 std::shared_ptr<Mapping> StoredArray::map(Extent blocks) const {
+  require_in_place();
   std::shared_ptr<Mapping> mapping;
   naming_place(name_, record_, blocks.offset, [&] { mapping = store_->map(record_, blocks); });
   return mapping;

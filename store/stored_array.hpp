@@ -8,7 +8,9 @@
 
 #include "base/budget.hpp"
 #include "base/fence.hpp"
+#include "store/array_versions.hpp"
 #include "store/catalog.hpp"
+#include "store/read_gate.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
@@ -18,20 +20,27 @@ class ChecksumCache;
 /// Reads one committed version of an array. Offsets count from the array's start.
 class StoredArray {
  public:
-  StoredArray(std::shared_ptr<Store> store, std::string name, ArrayRecord record)
-      : store_(std::move(store)), name_(std::move(name)), record_(std::move(record)) {}
+  /// With a slide in `record` it reads from both places, and with a `log` through that.
+  StoredArray(std::shared_ptr<Store> store, std::string name, ArrayRecord record,
+              std::shared_ptr<const PendingLog> log = nullptr);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const ArrayRecord& record() const { return record_; }
   [[nodiscard]] const std::shared_ptr<Store>& store() const { return store_; }
-  [[nodiscard]] Medium& medium() const { return store_->medium(); }
+  /// What it is read from. It throws in a forked child.
+  [[nodiscard]] Medium& medium() const;
 
   /// `part` widened to whole blocks, but not past the array's end.
   [[nodiscard]] Extent blocks_around(Extent part) const;
 
-  /// The same array as the writer has it now. Null if that is this one, as it always is for a
-  /// reader.
-  [[nodiscard]] std::shared_ptr<const StoredArray> newer() const;
+  /// For handles of plain arrays, which change in place. Others stay in the state that they have.
+  void follow_changes() { follows_changes_ = true; }
+  [[nodiscard]] bool follows_changes() const { return follows_changes_; }
+  /// Keeps `hold`, under which this state stays the newest.
+  void stay_while(ReadHold hold) {
+    follows_changes_ = false;
+    hold_ = std::move(hold);
+  }
   /// This array for scattered reads: verify() keeps the checksums that it has read, within
   /// `budget`.
   [[nodiscard]] std::shared_ptr<const StoredArray> caching_checksums(const Budget& budget) const;
@@ -44,8 +53,14 @@ class StoredArray {
     static_cast<void>(medium());  // it throws in a forked child
     return store_->uses().begin_map(name_, record_.id);
   }
-  /// Throws if it is half moved, or the redo log has not been, or can never be, applied in full.
+  /// Throws if it may hold half of a batch, and no log is at hand to complete that.
   void require_whole(Verify verify) const;
+  /// The same, and also while it is half moved.
+  void require_changeable(Verify verify) const;
+  /// Whether the medium has its bytes as they are read, so that they can be mapped or sent by p2p.
+  [[nodiscard]] bool is_in_place() const { return view_ == nullptr; }
+  /// Throws Errc::path_unavailable if not.
+  void require_in_place() const;
 
   /// Any range, on all threads.
   void read(std::uint64_t offset, std::span<std::byte> out, Verify verify) const;
@@ -78,11 +93,11 @@ class StoredArray {
   std::shared_ptr<Store> store_;
   std::string name_;
   ArrayRecord record_;
+  std::shared_ptr<Medium> view_;
   std::shared_ptr<ChecksumCache> checksums_;
+  bool follows_changes_ = false;
+  ReadHold hold_;
 };
-
-/// What a read, map or transfer that starts now should see.
-std::shared_ptr<const StoredArray> current_version(const Array& array);
 
 struct StoredObject {
   std::shared_ptr<Store> store;

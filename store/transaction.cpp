@@ -59,6 +59,21 @@ void Transaction::set_attributes(std::string_view name, Attributes attributes) {
   changes().set_attributes(name, std::move(attributes));
 }
 
+void Transaction::write_as(const ElementType& type, std::string_view name, std::uint64_t first,
+                           std::span<const std::byte> values) {
+  const Extent range = element_range(std::string(name), changes().array(name), type, first,
+                                     values.size() / type.bytes);
+  changes().reserve(name, kBlockBytes, ceil_div(range.bytes, kBlockBytes), range.bytes);
+  changes().write(name, range.offset, values);
+}
+
+void Transaction::read_as(const ElementType& type, std::string_view name, std::uint64_t first,
+                          std::span<std::byte> out) const {
+  const Extent range =
+      element_range(std::string(name), changes().array(name), type, first, out.size() / type.bytes);
+  changes().read(name, range.offset, out, Verify::yes);
+}
+
 void Transaction::require_unused(std::string_view name) const { changes().require_unused(name); }
 
 void Transaction::commit() {

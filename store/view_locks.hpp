@@ -11,9 +11,9 @@
 
 namespace pmgpu::detail {
 
-/// A reader's locks on single arrays, for memory that outlives its namespace handle. Keeping the
-/// handle would keep a writer's lock too. Any thread may call it, for an array that it has a lease
-/// on.
+/// A reader's locks on single arrays. They have a descriptor of their own, so that they can outlive
+/// their namespace handle, and bind a writer's own handle too. Any thread may call it, for an array
+/// that it has a lease on.
 class ViewLocks : public std::enable_shared_from_this<ViewLocks> {
  public:
   using Token = std::shared_ptr<const void>;
@@ -24,6 +24,12 @@ class ViewLocks : public std::enable_shared_from_this<ViewLocks> {
   [[nodiscard]] Token keep_space(const std::string& name, const ArrayRecord& array);
   /// Holds off edits and batches. Throws Errc::busy while one is under way.
   [[nodiscard]] Token keep_contents(const std::string& name, const ArrayRecord& array);
+
+  [[nodiscard]] Token raise(Extent flag) { return lock("", flag); }
+  /// By the writer.
+  [[nodiscard]] bool is_raised(Extent flag) const {
+    return locks_->held_by_others(flag).has_value();
+  }
 
  private:
   [[nodiscard]] Token lock(const std::string& name, Extent range);

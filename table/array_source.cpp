@@ -1,5 +1,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "store/array_versions.hpp"
 #include "table/source.hpp"
 
 namespace pmgpu::detail::tables {
@@ -71,7 +72,7 @@ std::unique_ptr<Source> source_of(const Array& array) {
          "array {} holds the bytes of {} elements, which pmgpu cannot read as numbers",
          quote(array.name()), quote(other->second));
   }
-  return std::make_unique<ArraySource>(array);
+  return std::make_unique<ArraySource>(held(array));
 }
 
 }  // namespace pmgpu::detail::tables

@@ -6,7 +6,7 @@ include(GoogleTest)
 set(thread_tests main.cpp
   access/batch_test.cpp access/checkpoint_test.cpp access/gather_test.cpp
   access/checkpoint_damage_test.cpp
-  access/paging_test.cpp access/persist_test.cpp
+  access/live_reader_test.cpp access/paging_test.cpp access/persist_test.cpp
   access/power_loss_test.cpp base/workers_test.cpp graph/engines_test.cpp table/groups_test.cpp
   support/crash_lab.cpp support/cufile.cpp support/graphs.cpp support/host_kernels.cpp
   support/media.cpp support/references.cpp support/require_gpu.cpp support/row_rig.cpp
@@ -28,6 +28,7 @@ add_executable(pmgpu-tests ${thread_tests}
   graph/repeats_test.cpp
   nvme/disk_test.cpp
   pmem/devices_test.cpp pmem/probe_test.cpp
+  store/array_writes_test.cpp
   store/copy_test.cpp store/health_test.cpp store/overwriting_test.cpp store/packing_test.cpp
   store/damage_test.cpp store/edit_test.cpp store/namespace_test.cpp store/power_loss_test.cpp
   store/released_format_test.cpp store/sharing_test.cpp store/space_test.cpp

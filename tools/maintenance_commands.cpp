@@ -58,11 +58,18 @@ std::string check_in_words(const std::string& path, const CheckReport& found,
   for (const std::string& fault : found.repaired) text += "repaired: " + fault + '\n';
   for (const std::string& fault : found.problems) text += "damage: " + fault + '\n';
   for (const std::string& name : found.unsealed) {
+    text +=
+        fmt::format("{} is unsealed: a change to it is under way or was cut short\n", quote(name));
+  }
+  for (const std::string& name : found.unverified) {
     text += fmt::format(
-        "{} is unsealed and not verified in full: a change to it is under way or was cut short\n",
+        "{} is not verified in full; closing an edit of it, or `pmgpu check --repair`, accepts "
+        "what "
+        "it holds\n",
         quote(name));
   }
   if (found.ok()) return text + fmt::format("{} is ok\n", quote(path));
+  if (found.problems.empty()) return text + "no damage was found in the rest\n";
   if (found.damaged.empty() && !repair_may_help) return text;
   if (found.damaged.empty())
     return text + "every object is whole; `pmgpu check --repair` mends the metadata\n";
@@ -89,14 +96,17 @@ Report run_check(const Arguments& args, const Console& console) {
     };
     if (!is_in(found.problems) && !is_in(found.repaired)) console.warn(warning);
   }
+  int status = found.ok() ? kExitDone : kExitFailed;
+  if (!found.problems.empty()) status = kExitDamaged;
   return {.json = {{"ok", found.ok()},
                    {"damaged", found.damaged},
                    {"unsealed", found.unsealed},
+                   {"unverified", found.unverified},
                    {"problems", found.problems},
                    {"repaired", found.repaired},
                    {"unsafe_shutdown", info.unsafe_shutdown}},
           .text = check_in_words(args.ns, found, info.generation > 0 && !args.repair),
-          .status = found.ok() ? kExitDone : kExitDamaged};
+          .status = status};
 }
 
 Report run_copy(const Arguments& args, const Console& console) {

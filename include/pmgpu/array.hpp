@@ -32,8 +32,8 @@ enum class Verify : bool { no, yes };
 /// One committed version of an array. It stays readable, and keeps its namespace open, even after
 /// the array is replaced or removed. Copies are cheap, and any thread may use them.
 ///
-/// Edits and batches change a version in place. The writer's own handles see that; a reader's
-/// refuse with Errc::changed, and so does a read that such a change overtakes.
+/// Writes, batches and edits change a version in place, and every handle follows that. Each read
+/// sees one committed state: it waits for a change that is under way, and the next change for it.
 ///
 /// T must be the array's own element type, with two exceptions: std::byte views any array, and a
 /// trivially copyable struct views a uint8 array. Positions count in units of T.
@@ -51,8 +51,8 @@ class Array {
   /// The number of elements.
   [[nodiscard]] std::uint64_t size() const { return bytes() / size_of(dtype()); }
 
-  /// False while an edit is open, and after one that was never closed. Its range is then read
-  /// unverified, until another edit closes.
+  /// False while an edit is open, whose range is read unverified. After a crash in one that changed
+  /// anything it stays false, until another edit closes or a repair accepts it.
   [[nodiscard]] bool sealed() const;
 
   /// Fills `out` with the elements from `first` on. Throws Errc::damaged on a bad checksum.

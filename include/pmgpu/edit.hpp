@@ -28,7 +28,7 @@ struct EditOptions {
 /// Array. One thread at a time may use it.
 ///
 /// Edits of one array in a process share their bytes; a later one must lie within the first.
-/// Destroying one without close() leaves the array unsealed, as a crash does.
+/// Destroying one without close() seals what has reached the medium, and the next is interrupted().
 class Edit {
  public:
   Edit(Edit&&) noexcept;

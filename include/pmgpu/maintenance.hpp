@@ -31,15 +31,15 @@ struct CopyOptions {
 struct CopyReport {
   std::vector<std::string> copied;
   std::uint64_t bytes = 0;
-  /// Those of `copied` that were unsealed. So are their copies.
+  /// Those of `copied` that a crash in an edit has changed. Their copies are not sealed either.
   std::vector<std::string> unsealed;
   /// Those that cannot be read whole. Look here before you let go of the source.
   std::vector<Skipped> skipped;
   std::vector<std::string> warnings;
 };
 
-/// Copies objects, verified, in one transaction. `source` is only read, and may be damaged or cut
-/// short. A missing or empty `target` file is formatted first.
+/// Copies objects, verified, as one commit left them, in one transaction. `source` is only read,
+/// and may be damaged or cut short. A missing or empty `target` file is formatted first.
 [[nodiscard]] CopyReport copy_objects(const std::filesystem::path& source,
                                       const std::filesystem::path& target,
                                       const CopyOptions& options = {});

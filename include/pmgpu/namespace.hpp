@@ -53,7 +53,7 @@ struct ObjectInfo {
 };
 
 struct CheckOptions {
-  /// Rewrite damaged metadata from its second copy, seal arrays whose edit was never closed, and
+  /// Rewrite damaged metadata from its second copy, accept what a crash left of an edit, and
   /// give up a batch that cannot be applied. It removes no object. Needs Mode::write.
   bool repair = false;
   Progress progress;
@@ -61,17 +61,19 @@ struct CheckOptions {
 
 struct CheckReport {
   std::vector<std::string> damaged;  ///< objects that cannot be read whole
-  /// Arrays that could not be verified in full, which is no fault: an edit of them is open or was
-  /// never closed, a batch or a move awaits the next writer, or the writer changed them meanwhile.
+  /// Arrays with an edit that is open or was cut short by a crash, or that are being moved.
   std::vector<std::string> unsealed;
+  /// Those of them with blocks that no checksum vouches for, which need not be damaged.
+  std::vector<std::string> unverified;
   std::vector<std::string> problems;  ///< every fault that remains, in words
   std::vector<std::string> repaired;  ///< every fault that was mended, in words
-  [[nodiscard]] bool ok() const noexcept { return problems.empty(); }
+  /// Whether everything was verified, and is sound.
+  [[nodiscard]] bool ok() const noexcept { return problems.empty() && unverified.empty(); }
 };
 
 /// A crash-consistent container of named arrays. It has one writer and any number of readers,
 /// across processes. A reader sees the commit that was current when it opened, however long it
-/// lives; open again to see later ones.
+/// lives, apart from changes in place to its arrays; open again to see later ones.
 ///
 /// Any thread may call it. It stays open until the last array, map or transaction that came from it
 /// is gone. A forked child must open the namespace anew.
@@ -98,7 +100,8 @@ class Namespace {
   [[nodiscard]] Transaction begin();
 
   /// Opens a plain array, or a range of it, for changes in place: verifies it, and durably marks it
-  /// unsealed. Errc::busy while the array is mapped for reading, here or in another process.
+  /// unsealed. It waits for reads of the array. Errc::busy while the array is mapped for reading,
+  /// here or in another process.
   [[nodiscard]] Edit edit(std::string_view name, const EditOptions& options = {});
 
   /// Reads every stored byte and both copies of all metadata.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -58,6 +59,20 @@ class Transaction {
   /// Replaces all attributes of a plain array, whose bytes stay where they are.
   void set_attributes(std::string_view name, Attributes attributes);
 
+  /// Replaces elements from `first` on, in the plain array that has this name in the transaction.
+  /// For a committed one they wait in a log, which takes their size in the namespace; see `commit`.
+  /// The rules for T are those of Array.
+  template <class T>
+  void write(std::string_view name, std::uint64_t first, std::span<const T> values) {
+    write_as(detail::ElementType::of<T>(), name, first, std::as_bytes(values));
+  }
+
+  /// Fills `out` from `first` on with what the commit would leave in that array.
+  template <class T>
+  void read(std::string_view name, std::uint64_t first, std::span<T> out) const {
+    read_as(detail::ElementType::of<T>(), name, first, std::as_writable_bytes(out));
+  }
+
   /// Throws what `create` would throw for this name; for failing before long work.
   void require_unused(std::string_view name) const;
 
@@ -65,12 +80,18 @@ class Transaction {
   /// map is open (Errc::busy) or if one was destroyed unclosed, and may then be called again. Any
   /// other failure ends the transaction. After Errc::io the changes may still have taken effect:
   /// reopen the namespace and look before making them again.
+  ///
+  /// It waits for the reads of committed arrays that it writes to, and fails if one is mapped.
   void commit();
 
  private:
   friend struct detail::Handles;
   explicit Transaction(std::unique_ptr<detail::Changes> state);
   [[nodiscard]] detail::Changes& changes() const;
+  void write_as(const detail::ElementType& type, std::string_view name, std::uint64_t first,
+                std::span<const std::byte> values);
+  void read_as(const detail::ElementType& type, std::string_view name, std::uint64_t first,
+               std::span<std::byte> out) const;
 
   std::unique_ptr<detail::Changes> state_;
 };

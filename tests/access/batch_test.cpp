@@ -24,7 +24,9 @@ class BatchTest : public MediumTest {
     const Namespace reader = medium_.open();
     EXPECT_TRUE(get(reader, "x") == x_);
     EXPECT_TRUE(get(reader, "rows") == rows_);
-    EXPECT_TRUE(reader.check().ok());
+    const CheckReport report = reader.check();
+    EXPECT_TRUE(report.problems.empty());
+    EXPECT_EQ(report.ok(), ns_.array("x").sealed());
   }
 
   Namespace ns_ = medium_.create();
@@ -106,7 +108,7 @@ TEST_P(BatchTest, ReadersAreProtected) {
   }
   HostBatch::set(elements, 0, 1, x_);
   batch_.commit();
-  EXPECT_FAILS(changed, "'x'", get(reader, "x"));
+  EXPECT_TRUE(get(reader, "x") == x_);
   EXPECT_EQ(get(reader, "rows"), rows_);
 }
 
@@ -146,12 +148,8 @@ TEST(BatchThreads, ReadsBesideThemSeeAllOrNothing) {
   std::atomic<bool> done{false};
   const auto watch = [&](const std::function<Bytes()>& read) {
     while (!done) {
-      try {
-        const Bytes seen = read();
-        ASSERT_EQ(seen.front(), seen.back());
-      } catch (const Error& error) {
-        ASSERT_TRUE(error.code() == Errc::changed || error.code() == Errc::busy) << error.what();
-      }
+      const Bytes seen = read();
+      ASSERT_EQ(seen.front(), seen.back());
     }
   };
   const std::jthread own(watch, [&] { return get(ns, "x"); });
@@ -212,7 +210,7 @@ class PendingLog : public testing::Test {
       if (++syncs == 3) durable.fail_writes = Errc::io;
     };
     EXPECT_FAILS(io, "injected", batch.commit());
-    EXPECT_FAILS(busy, "not applied in full", get(ns, "x"));
+    EXPECT_EQ(get(ns, "x"), x_);
     EXPECT_FAILS(read_only, "injected", ns.begin());
     log_offset_ = store_of(ns)->catalog()->redo_log.value_or(ArrayRecord{}).data_offset;
   }
@@ -222,19 +220,21 @@ class PendingLog : public testing::Test {
   std::uint64_t log_offset_ = 0;
 };
 
-TEST_F(PendingLog, AReaderRefusesItsArraysAndAWriterFinishesIt) {
+TEST_F(PendingLog, AReaderSeesItAppliedAndAWriterFinishesIt) {
+  const std::string before = read_file(medium_.path());
   const Namespace reader = medium_.open();
-  EXPECT_FAILS(busy, "check --repair", get(reader, "x"));
+  EXPECT_EQ(get(reader, "x"), x_);
   EXPECT_EQ(get(reader, "other"), Bytes(10, 1));
-  EXPECT_TRUE(reader.check().ok());
-  EXPECT_EQ(reader.check().unsealed, std::vector<std::string>{"x"});
+  EXPECT_TRUE(reader.check().ok() && reader.check().unsealed.empty());
+  EXPECT_TRUE(read_file(medium_.path()) == before);
   EXPECT_EQ(get(medium_.open(Mode::write), "x"), x_);
   EXPECT_TRUE(medium_.open().array("x").sealed());
+  EXPECT_EQ(get(reader, "x"), x_);
 }
 
 TEST_F(PendingLog, DamageToItIsDamageToItsArraysAlone) {
   medium_.flip(log_offset_ + 40);
-  EXPECT_FALSE(medium_.open().check().ok());
+  EXPECT_EQ(medium_.open().check().damaged, std::vector<std::string>{"x"});
   Namespace ns = medium_.open(Mode::write);
   EXPECT_EQ(ns.info().warnings.size(), 1U);
   EXPECT_EQ(ns.check().damaged, std::vector<std::string>{"x"});
@@ -280,7 +280,7 @@ TEST_F(PendingLog, ASectorThatCannotBeReadDoesNotLockTheWriterOut) {
     fail_io_between(log_offset_, log_offset_ + kBlockBytes);
     Namespace ns = medium_.open(Mode::write);
     EXPECT_EQ(ns.info().warnings.size(), 1U);
-    EXPECT_FAILS(busy, "check --repair", get(ns, "x"));
+    EXPECT_FAILS(io, "check --repair", get(ns, "x"));
     put(ns, "y", Bytes(9000));
     HostBatch batch(pretend_gpu(), ns);
     HostBatch::set(batch.add("y", 1), 0, 1, x_);

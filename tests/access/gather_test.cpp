@@ -241,7 +241,7 @@ TEST_P(GatherTest, AScatterThatFailsChangesNothing) {
   EXPECT_EQ(get(ns_, "x"), Bytes(1000));
 }
 
-TEST_P(GatherTest, TheWriterSeesEditsAndAReaderIsToldOfThem) {
+TEST_P(GatherTest, TheWriterAndAReaderSeeEdits) {
   store(1000, 100);
   const auto rig = open({100'000});
   const auto reader =
@@ -253,12 +253,13 @@ TEST_P(GatherTest, TheWriterSeesEditsAndAReaderIsToldOfThem) {
     edit.write<std::uint8_t>(700, x_.scatter({7}, seed));
     expect_gather(*rig, {7, 900});
   }
-  EXPECT_FAILS(changed, "array 'x'", reader->gather({7}));
+  expect_gather(*reader, {7, 900});
   rig->scatter({7, 900}, x_.scatter({7, 900}, 3));
   expect_gather(*rig, {7, 900});
   edit.close();
   expect_gather(*rig, {7, 900});
   expect_gather(*rig, {7, 900, 8});
+  expect_gather(*reader, {7, 900, 8});
 }
 
 TEST_P(GatherTest, MoreIndicesThanTheBudgetsHoldGoInSteps) {

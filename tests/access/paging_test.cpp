@@ -173,7 +173,8 @@ TEST_P(PagingTest, ItAndChangesInPlaceKeepApart) {
   edit.write<std::uint8_t>(9, Bytes{42});
   edit.close();
   run_paged<std::uint8_t>(*open(kOneSet), 1, [](auto x, unsigned) { EXPECT_EQ(x.at(9), 42); });
-  EXPECT_FAILS(changed, "array 'x'", PagedArray(gpu_, kByteType, outdated, 0));
+  PagedArray of_a_reader(gpu_, kByteType, outdated, 0);
+  run_paged<std::uint8_t>(of_a_reader, 1, [](auto x, unsigned) { EXPECT_EQ(x.at(9), 42); });
 }
 
 TEST_P(PagingTest, AnEmptyArrayHasNoElement) {

@@ -80,7 +80,7 @@ TEST_P(EditedMapTest, AMapThatFailsLeavesTheArrayAsItWas) {
   EXPECT_TRUE(ns_.array("x").sealed() && ns_.check().ok());
   map_edit(gpu, ns_.edit("x", {.count = 10}));
   EXPECT_FAILS(over_budget, "a batch is used", map_edit(gpu, ns_.edit("x")));
-  EXPECT_FALSE(ns_.array("x").sealed());
+  EXPECT_TRUE(ns_.edit("x").interrupted());
 }
 
 TEST(PersistOnEadr, TheFenceIsAll) {

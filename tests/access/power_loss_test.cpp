@@ -3,6 +3,7 @@
 
 #include "access/array_map.hpp"
 #include "examples/hash_table.hpp"
+#include "store/changes.hpp"
 #include "store/handles.hpp"
 #include "store/object_copy.hpp"
 #include "store/resizing.hpp"
@@ -67,6 +68,43 @@ class Stories {
     }
   }
 
+  void abandoned_edits() {
+    lab.put(ns_, "x", fresh(20'000));
+    begin();
+    for (const Extent range : {Extent{5000, 6000}, Extent{0, 20'000}, Extent{9000, 11'000}}) {
+      auto map = map_edit(gpu_, open_edit({.first = range.offset, .count = range.bytes}));
+      std::memcpy(map->data() + 200, change(range.offset + 200, 5000).data(), 5000);
+      // Of a copy, only what is persisted is kept.
+      if (lab.durable.is_disk) lab.acknowledge_stores("x", [&] { map->persist({200, 5000}); });
+      lab.acknowledge_stores("x", [&] { map.reset(); });
+      EXPECT_TRUE(ns_.array("x").sealed());
+    }
+  }
+
+  void writes() {
+    lab.put(ns_, "x", fresh(20'000));
+    lab.put(ns_, "y", fresh(9000));
+    begin();
+    commit([&](Transaction& tx) { tx.write<std::uint8_t>("x", 100, change(100, 15'000)); });
+    commit([&](Transaction& tx) {
+      tx.write<std::uint8_t>("x", 19'990, change(19'990, 10));
+      tx.write<std::uint8_t>("x", 19'000, change(19'000, 995));
+      const Bytes values = fresh(6);
+      changes_of(tx).scatter("y", {3, std::array<std::uint64_t, 2>{7, 2999},
+                                   reinterpret_cast<const std::byte*>(values.data())});
+      std::copy_n(values.begin(), 3, &model("y")[21]);
+      std::copy_n(&values[3], 3, &model("y")[8997]);
+      tx.rename("y", "z");
+      model("z") = lab.in_flight.extract("y").mapped();
+      tx.create<std::uint8_t>("y", {100});
+      tx.write<std::uint8_t>("y", 0, model("y") = fresh(100));
+    });
+    const auto map = map_edit(gpu_, open_edit({.first = 4096, .count = 8192}));
+    commit([&](Transaction& tx) { tx.write<std::uint8_t>("x", 3000, change(3000, 10'000)); });
+    close(*map);
+    lab.put(ns_, "over the retired log", fresh(9000));
+  }
+
   void batches() {
     lab.put(ns_, "x", fresh(20'000));
     commit([&](Transaction& tx) {
@@ -127,17 +165,18 @@ class Stories {
       Namespace source = other.create();
       put(source, "a", fresh(9000));
       put(source, "x", fresh(20'000));
-      static_cast<void>(source.edit("x", {.first = 5000, .count = 6000}));
     }
+    crash_in_edit([&] { return other.open(Mode::write); }, "x", {.first = 5000, .count = 6000},
+                  fresh(100));
     const Namespace source = other.open();
     lab.put(ns_, "a", fresh(6000));
     begin();
     for (int copies = 0; copies < 2; ++copies) {
       lab.in_flight = contents_of(source);
       lab.acknowledge([&] {
-        copy_between(store_of(source), [&] { return store_of(ns_); }, {.replace = true});
+        copy_between([&] { return store_of(source); }, [&] { return store_of(ns_); },
+                     {.replace = true});
       });
-      lab.in_flight.erase("x#unsealed");
       lab.acknowledge([&] { EXPECT_TRUE(ns_.check({.repair = true}).ok()); });
     }
     lab.put(ns_, "over the retired log", fresh(9000));
@@ -244,6 +283,8 @@ struct Story {
 
 const std::vector<Story> kStoriesOfOneThread{{"transactions", &Stories::transactions},
                                              {"edits", &Stories::edits},
+                                             {"abandoned_edits", &Stories::abandoned_edits},
+                                             {"writes", &Stories::writes},
                                              {"batches", &Stories::batches},
                                              {"checkpoints", &Stories::checkpoints},
                                              {"copies_and_repairs", &Stories::copies_and_repairs},

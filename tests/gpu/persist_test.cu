@@ -109,13 +109,14 @@ TEST_P(GpuEditTest, TheHostPersistsInTheStreamsOrder) {
   cudaStreamDestroy(stream);
 }
 
-TEST_P(GpuEditTest, AMapThatIsDestroyedLeavesTheArrayUnsealed) {
+TEST_P(GpuEditTest, AMapThatIsDestroyedSealsWhatItLeavesAndInterruptsTheNext) {
   const DeviceBytes answers{Bytes(kBytes)};
   Gpu().map<std::uint8_t>(ns_.edit("x")).launch(nullptr, [&](ByteRef bytes) {
     persist_kernel<<<kBytes / 256, 256>>>(bytes, By::warp, 7, answers.data());
   });
   EXPECT_TRUE(answers.to_host() == Bytes(kBytes, 1));
   EXPECT_TRUE(get(ns_, "x") == Bytes(kBytes, 7));
+  EXPECT_TRUE(ns_.array("x").sealed() && ns_.check().ok());
   EXPECT_FAILS(wrong_type, "not float32", Gpu().map<float>(ns_.edit("x")));
   EXPECT_TRUE(Gpu().map<std::uint8_t>(ns_.edit("x")).interrupted());
 }

@@ -27,9 +27,10 @@ TEST_P(CopyBetweenTest, ARoundTripKeepsEverything) {
   const TestMedium first(MediumKind::memory);
   const TestMedium last(MediumKind::file);
   store_samples(first.create());
-  copy_between(store_of(first.open()), [&] { return store_of(medium_.create()); }, {});
-  const CopyReport report =
-      copy_between(store_of(medium_.open()), [&] { return store_of(last.create()); }, {});
+  copy_between([&] { return store_of(first.open()); }, [&] { return store_of(medium_.create()); },
+               {});
+  const CopyReport report = copy_between([&] { return store_of(medium_.open()); },
+                                         [&] { return store_of(last.create()); }, {});
   EXPECT_EQ(report.copied, (Names{"a", "empty", "g", "z"}));
   EXPECT_EQ(report.bytes, 6_MiB + 1 + 24 + 9000);
 
@@ -98,8 +99,9 @@ TEST_F(CopyObjectsTest, AFailingTargetIsNotTakenForADamagedSource) {
   CrashLab lab;
   const Namespace target = lab.open_writer();
   lab.durable.fail_writes = Errc::io;
-  EXPECT_FAILS(io, "injected",
-               copy_between(store_of(source_.open()), [&] { return store_of(target); }, {}));
+  EXPECT_FAILS(
+      io, "injected",
+      copy_between([&] { return store_of(source_.open()); }, [&] { return store_of(target); }, {}));
   EXPECT_TRUE(target.list().empty());
 }
 
@@ -133,12 +135,18 @@ TEST_F(CopyObjectsTest, AnOpenEditIsSkippedAndAnInterruptedOneStaysSo) {
     edit.write<std::uint8_t>(0, Bytes(10, 7));
     EXPECT_EQ(copy({.names = {"z"}}).skipped.at(0).code, Errc::busy);
   }
-  const auto try_edit = [&](std::string_view, std::uint64_t, std::uint64_t) {
-    EXPECT_FAILS(busy, "", writer.edit("z"));
-  };
-  EXPECT_EQ(copy({.progress = try_edit}).unsealed, Names{"z"});
+  EXPECT_EQ(copy().unsealed, Names{});
   Namespace target = Namespace::open(target_, Mode::write);
   EXPECT_EQ(get(target, "z"), get(writer, "z"));
+  EXPECT_TRUE(target.edit("z").interrupted());
+}
+
+TEST_F(CopyObjectsTest, WhatACrashLeftInDoubtIsInDoubtInTheCopy) {
+  crash_in_edit([&] { return source_.open(Mode::write); }, "z", {.count = 10}, Bytes(10, 7));
+  EXPECT_EQ(copy().unsealed, Names{"z"});
+  Namespace target = Namespace::open(target_, Mode::write);
+  EXPECT_EQ(get(target, "z"), get(source_.open(), "z"));
+  EXPECT_EQ(target.check().unverified, Names{"z"});
   EXPECT_TRUE(target.edit("z").interrupted());
 }
 

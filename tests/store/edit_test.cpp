@@ -66,8 +66,9 @@ TEST_P(EditTest, AKilledWriterLeavesWhatItPersistedAndTheMark) {
   EXPECT_TRUE(get(medium_.open(), "x") == x_);
   EXPECT_FALSE(medium_.open().array("x").sealed());
   const CheckReport report = medium_.open().check();
-  EXPECT_TRUE(report.ok());
+  EXPECT_TRUE(report.problems.empty() && !report.ok());
   EXPECT_EQ(report.unsealed, std::vector<std::string>{"x"});
+  EXPECT_EQ(report.unverified, std::vector<std::string>{"x"});
 
   Edit again = medium_.open(Mode::write).edit("x", {.first = 6_MiB, .count = 1});
   EXPECT_TRUE(again.interrupted());
@@ -76,12 +77,60 @@ TEST_P(EditTest, AKilledWriterLeavesWhatItPersistedAndTheMark) {
   EXPECT_TRUE(get(medium_.open(), "x") == x_);
 }
 
+TEST_P(EditTest, OneThatIsDroppedSealsWhatItLeaves) {
+  overwrite(ns_->edit("x"), 0, 5000);
+  EXPECT_TRUE(ns_->array("x").sealed() && medium_.open().check().ok());
+  EXPECT_TRUE(get(medium_.open(), "x") == x_);
+  damage(10);
+  EXPECT_FAILS(damaged, "byte 0", get(*ns_, "x"));
+  damage(10);
+
+  write_to(*ns_, "x", 0, {x_[0]});
+  EXPECT_TRUE(ns_->check({.repair = true}).ok());
+  Edit next = ns_->edit("x", {.count = 1});
+  EXPECT_TRUE(next.interrupted());
+  next.close();
+  EXPECT_FALSE(ns_->edit("x").interrupted());
+
+  static_cast<void>(ns_->edit("x", {.verify = Verify::no}));
+  EXPECT_EQ(ns_->check().unverified, std::vector<std::string>{"x"});
+}
+
+TEST_P(EditTest, AfterACrashOnlyAnEditOrARepairAcceptsWhatChanged) {
+  const auto crash = [&](const Bytes& bytes) {
+    ns_.reset();
+    crash_in_edit([&] { return medium_.open(Mode::write); }, "x", {}, bytes);
+    std::copy(bytes.begin(), bytes.end(), x_.begin());
+    ns_ = std::make_unique<Namespace>(medium_.open(Mode::write));
+    EXPECT_TRUE(get(*ns_, "x") == x_);
+  };
+  crash({});
+  EXPECT_TRUE(ns_->array("x").sealed() && ns_->check().ok());
+
+  crash(random_bytes(5000, 2));
+  for (const std::uint64_t offset : {0_KiB, 5_MiB}) {
+    damage(offset);
+    EXPECT_FAILS(damaged, "fails its checksum", get(medium_.open(), "x"));
+    EXPECT_FAILS(damaged, "fails its checksum", write_to(*ns_, "x", offset + 1, {1}));
+    damage(offset);
+  }
+  write_to(*ns_, "x", 0, {x_[0]});
+  EXPECT_FALSE(ns_->array("x").sealed() || ns_->check().ok());
+  const CheckReport report = ns_->check({.repair = true});
+  EXPECT_TRUE(report.ok() && report.repaired.size() == 1 && ns_->array("x").sealed());
+  EXPECT_TRUE(ns_->edit("x").interrupted());
+
+  crash(random_bytes(5000, 3));
+  ns_->edit("x", {.count = 0}).close();
+  EXPECT_TRUE(ns_->array("x").sealed() && ns_->check().ok());
+}
+
 TEST_P(EditTest, DamageNeverGetsAGoodChecksumUnasked) {
   static_cast<void>(ns_->edit("x", {.count = 10}));
   damage(8192);
   EXPECT_FAILS(damaged, "byte 8192", get(*ns_, "x"));
   EXPECT_FAILS(damaged, "byte 8192", ns_->edit("x"));
-  EXPECT_FAILS(damaged, "byte 8192", ns_->edit("x", {.first = 1_MiB, .verify = Verify::no}));
+  ns_->edit("x", {.first = 1_MiB, .verify = Verify::no}).close();
   ns_->edit("x", {.count = 5000}).close();
   EXPECT_FAILS(damaged, "byte 8192", get(*ns_, "x"));
 
@@ -91,21 +140,22 @@ TEST_P(EditTest, DamageNeverGetsAGoodChecksumUnasked) {
   EXPECT_TRUE(get(*ns_, "x") == x_);
 }
 
-TEST_P(EditTest, AReaderIsToldOfAChangeEvenAfterTheArrayIsGone) {
+TEST_P(EditTest, AReaderFollowsAChangeEvenAfterTheArrayIsGone) {
   put(*ns_, "other", Bytes(10, 1));
   const Namespace reader = medium_.open();
   const Namespace sleeper = medium_.open();
-  ns_->edit("x", {.count = 1}).close();
-  EXPECT_FAILS(changed, "'x'", get(reader, "x"));
-  EXPECT_FAILS(changed, "'x'", map_start(reader.array("x")));
-  EXPECT_FAILS(changed, "'x'", read_whole(pretend_gpu({.path = Path::staged}), reader.array("x")));
-  EXPECT_TRUE(reader.check().ok());
-  EXPECT_EQ(reader.check().unsealed, std::vector<std::string>{"x"});
+  Edit edit = ns_->edit("x", {.count = 1});
+  overwrite(edit, 0, 1);
+  edit.close();
+  EXPECT_TRUE(get(reader, "x") == x_);
+  EXPECT_EQ(std::to_integer<int>(*map_start(reader.array("x")).data()), x_[0]);
+  EXPECT_TRUE(read_whole(pretend_gpu({.path = Path::staged}), reader.array("x")) == x_);
+  EXPECT_TRUE(reader.check().ok() && reader.check().unsealed.empty());
 
   const Namespace later = medium_.open();
   erase(*ns_, "x");
   erase(*ns_, "other");
-  EXPECT_FAILS(changed, "'x'", get(sleeper, "x"));
+  EXPECT_TRUE(get(sleeper, "x") == x_);
   EXPECT_EQ(get(sleeper, "other"), Bytes(10, 1));
   EXPECT_TRUE(get(later, "x") == x_);
 }
@@ -159,7 +209,7 @@ TEST_P(EditTest, TheLastOfSeveralSealsUnlessOneWasDropped) {
 
   outer = ns_->edit("x");
   static_cast<void>(ns_->edit("x"));
-  EXPECT_FAILS(invalid_argument, "stays unsealed", outer.close());
+  EXPECT_FAILS(invalid_argument, "is interrupted", outer.close());
   EXPECT_TRUE(ns_->edit("x").interrupted());
   EXPECT_TRUE(get(*ns_, "x") == x_);
 }

@@ -135,7 +135,7 @@ TEST_F(HealthTest, ASlideThatMeetsABadBlockWaitsForARepair) {
   Namespace ns = open(Mode::write);
   EXPECT_NE(ns.info().warnings.at(0).find("'x' in '" + path_ + "' is half moved"),
             std::string::npos);
-  EXPECT_FAILS(busy, "is being moved", ns.edit("x"));
+  EXPECT_FAILS(busy, "is half moved", ns.edit("x"));
   EXPECT_FAILS(busy, "check --repair", compact_store(store_of(ns)));
   for (int repairs = 0; repairs < 2; ++repairs) {
     EXPECT_EQ(ns.check({.repair = true}).damaged, std::vector<std::string>{"x"});
@@ -161,13 +161,15 @@ TEST_F(HealthTest, AnUnsafeShutdownMattersOnlyUnderAWriterOnTheSameModules) {
 }
 
 TEST_F(HealthTest, AnUnsafeShutdownIsReportedUntilARepairPasses) {
-  stop_a_writer([](Namespace& ns) { static_cast<void>(ns.edit("y")); });
+  std::optional<Edit> left_open;
+  stop_a_writer([&](Namespace& ns) { left_open = ns.edit("y"); });
   ++modules_->shutdowns.count;
   device(Mode::write)->write(kShutdownRecordOffsets[0], Page{});
   for (const Mode mode : {Mode::read, Mode::write, Mode::read}) {
     EXPECT_NE(open(mode).info().warnings.at(0).find("unsafe shutdown"), std::string::npos);
   }
-  EXPECT_TRUE(open().check().ok());
+  EXPECT_TRUE(open().check().problems.empty());
+  EXPECT_EQ(open().check().unverified, std::vector<std::string>{"y"});
   EXPECT_TRUE(Namespace::open(path_).info().unsafe_shutdown) << "a copy of its bytes on any medium";
 
   lose(record_.data_offset);

@@ -141,12 +141,16 @@ TEST_P(PackingTest, AReaderThatOpensAtAnyMomentKeepsWhatItSaw) {
 
 TEST_P(PackingTest, TheNextWriterFinishesASlide) {
   EXPECT_FAILS(io, "stopped", slide([] { throw Error(Errc::io, "stopped"); }));
-  EXPECT_FAILS(busy, "is being moved", get(medium_.open(), "1"));
-  EXPECT_EQ(medium_.open().check().unsealed, std::vector<std::string>{"1"});
+  const Namespace reader = medium_.open();
+  EXPECT_TRUE(contents_of(reader) == contents_);
+  EXPECT_TRUE(read_whole(pretend_gpu(), reader.array("1")) == contents_.at("1"));
+  EXPECT_TRUE(reader.check().ok());
   const TestMedium rescued(MediumKind::memory);
-  copy_between(store_of(medium_.open()), [&] { return store_of(rescued.create()); }, {});
+  copy_between([&] { return store_of(medium_.open()); }, [&] { return store_of(rescued.create()); },
+               {});
   EXPECT_TRUE(contents_of(rescued.open()) == contents_);
   EXPECT_TRUE(medium_.open(Mode::write).info().warnings.empty());
+  EXPECT_FAILS(busy, "is being moved", get(reader, "1"));
   expect_whole();
   EXPECT_LT(record_of(medium_.open().array("1")).data_offset, 200_KiB);
 }

@@ -71,15 +71,18 @@ TEST(PowerLoss, AFailedWriteBarsTheCommit) {
 
 TEST(PowerLoss, WhatAnInterruptedEditShowsIsDurableOnceItIsOpenedAgain) {
   CrashLab lab;
-  Namespace ns = lab.open_writer();
-  lab.put(ns, "x", Bytes(9000));
-  static_cast<void>(ns.edit("x"));
-  lab.in_flight = {{"x", random_bytes(9000, 1)}, {"x#unsealed", {}}};
-  const auto stores =
-      store_of(ns)->medium().map({record_of(ns.array("x")).data_offset, 9000}, Mode::write);
-  std::memcpy(stores->bytes().data(), lab.in_flight["x"].data(), 9000);
+  lab.in_flight = lab.acknowledged = {{"x", Bytes(9000)}, {"x#unsealed", {}}};
+  {
+    Namespace ns = lab.open_writer();
+    put(ns, "x", Bytes(9000));
+    const Edit edit = ns.edit("x");
+    const auto stores =
+        store_of(ns)->medium().map({record_of(ns.array("x")).data_offset, 9000}, Mode::write);
+    std::memcpy(stores->bytes().data(), (lab.in_flight["x"] = random_bytes(9000, 1)).data(), 9000);
+    store_of(ns)->fail_for_good(Error(Errc::io, "crashed"));
+  }
   lab.watch();
-  lab.acknowledge_stores("x", [&] { EXPECT_TRUE(ns.edit("x", {.count = 1}).interrupted()); });
+  lab.acknowledge_stores("x", [&] { EXPECT_FALSE(lab.open_writer().array("x").sealed()); });
   EXPECT_EQ(lab.loss(), "");
 }
 

@@ -114,7 +114,9 @@ class ReleasedFormatTest : public testing::Test {
     expect_arrays(ns);
     expect_graphs(ns);
     expect_table(ns);
-    EXPECT_TRUE(ns.check().ok());
+    const CheckReport report = ns.check();
+    EXPECT_TRUE(report.problems.empty());
+    EXPECT_EQ(report.unverified, std::vector<std::string>{"unsealed"});
   }
 
   /// Both kinds of checkpoint go on from where they were.
@@ -152,15 +154,18 @@ TEST_F(ReleasedFormatTest, Format1OpensWholeAndTakesCommits) {
 
 TEST_F(ReleasedFormatTest, Format1RecoversItsPendingBatch) {
   const std::string path = unpack("format1-pending-batch");
-  const std::vector<std::string> awaiting = Namespace::open(path).check().unsealed;
-  EXPECT_EQ(awaiting, (std::vector<std::string>{"first", "second", "unsealed"}));
+  const auto expect_batch = [](const Namespace& ns) {
+    for (const auto& [name, index] : {std::pair("first", 5), {"second", 9000}}) {
+      Bytes expected = counted_bytes(10'000, 0);
+      expected[index] = 255;
+      EXPECT_TRUE(get(ns, name) == expected) << name;
+      EXPECT_TRUE(ns.array(name).sealed());
+    }
+  };
+  expect_batch(Namespace::open(path));
+  EXPECT_EQ(Namespace::open(path).check().unsealed, std::vector<std::string>{"unsealed"});
   Namespace ns = Namespace::open(path, Mode::write);
-  for (const auto& [name, index] : {std::pair("first", 5), {"second", 9000}}) {
-    Bytes expected = counted_bytes(10'000, 0);
-    expected[index] = 255;
-    EXPECT_TRUE(get(ns, name) == expected) << name;
-    EXPECT_TRUE(ns.array(name).sealed());
-  }
+  expect_batch(ns);
   expect_everything(ns);
   expect_resumes(ns);
 }

@@ -25,9 +25,15 @@ std::string_view as_text(const Image& image) {
   return {reinterpret_cast<const char*>(image.data()), image.size()};
 }
 
+bool has_unclosed_edit(const Array& array) {
+  const InPlace state = current_version(array)->record().in_place;
+  return !state.is_sealed() || state.mark != EditMark::none;
+}
+
 void seal_all(Namespace& ns) {
   for (const ObjectInfo& object : ns.list()) {
-    if (object.kind == "array" && !ns.array(object.name).sealed()) ns.edit(object.name).close();
+    if (object.kind == "array" && has_unclosed_edit(ns.array(object.name)))
+      ns.edit(object.name).close();
   }
 }
 
@@ -46,16 +52,6 @@ bool extents_overlap(const Namespace& ns) {
   std::sort(all.begin(), all.end(), [](Extent a, Extent b) { return a.offset < b.offset; });
   return std::adjacent_find(all.begin(), all.end(),
                             [](Extent a, Extent b) { return a.end() > b.offset; }) != all.end();
-}
-
-/// Empty while a log is pending, which a reader may refuse.
-std::optional<Contents> seen_by_reader(const Namespace& ns) {
-  try {
-    return contents_of(ns);
-  } catch (const Error& error) {
-    if (error.code() != Errc::busy) throw;
-    return std::nullopt;
-  }
 }
 
 void sleep_until(const std::function<bool()>& condition) {
@@ -108,7 +104,7 @@ Contents contents_of(const Namespace& ns) {
   for (const ObjectInfo& object : ns.list()) {
     if (object.kind == "array") {
       contents[object.name] = get(ns, object.name);
-      if (!ns.array(object.name).sealed()) contents[object.name + "#unsealed"];
+      if (has_unclosed_edit(ns.array(object.name))) contents[object.name + "#unsealed"];
       continue;
     }
     const Group group = ns.group(object.name);
@@ -187,19 +183,20 @@ void CrashLab::examine(const Image& image, bool superblock_may_be_torn) {
 
 std::string CrashLab::fault_of(const Image& image, bool superblock_may_be_torn) const {
   const std::string path = folder_.write("crashed.pm", as_text(image));
-  std::optional<Contents> read;
+  Contents read;
   {
     const Namespace reader = Namespace::open(path);
     for (const std::string& problem : reader.check().problems) {
       if (!superblock_may_be_torn || !problem.starts_with("superblock")) return problem;
     }
-    if (required_size_ && reader.info().size != required_size_) return "its size was undone";
+    if (required_generation_ && reader.info().generation != required_generation_)
+      return "a commit was undone";
     if (extents_overlap(reader)) return "extents overlap";
-    read = seen_by_reader(reader);
+    read = contents_of(reader);
   }
   Namespace writer = Namespace::open(path, Mode::write);
   const Contents found = contents_of(writer);
-  if (read && *read != found) return "a reader and the next writer disagree";
+  if (read != found) return "a reader and the next writer disagree";
   if (judge ? !judge(found) : found != acknowledged && found != in_flight) {
     return "it holds neither what was acknowledged nor what was in flight";
   }
@@ -208,6 +205,7 @@ std::string CrashLab::fault_of(const Image& image, bool superblock_may_be_torn) 
   seal_all(writer);
   if (contents_of(writer) != without_marks(found)) return "the next commits changed it";
   const CheckReport report = writer.check();
+  if (!report.unverified.empty()) return "an array stays unverified";
   return report.ok() ? "" : report.problems.front();
 }
 
@@ -216,7 +214,7 @@ void CrashLab::acknowledge(const std::function<void()>& change) {
   judge = nullptr;
   acknowledged = in_flight;
   if (!durable.at_sync) return;
-  required_size_ = read_snapshot(*medium_.raw(Mode::read), Pin::no).superblock.size;
+  required_generation_ = read_snapshot(*medium_.raw(Mode::read), Pin::no).superblock.generation;
   examine(durable.image, false);
   // One damaged superblock must not undo what was acknowledged.
   for (const std::uint64_t offset : kSuperblockOffsets) {
@@ -224,7 +222,7 @@ void CrashLab::acknowledge(const std::function<void()>& change) {
     damaged[offset + 50] ^= std::byte{1};
     examine(damaged);
   }
-  required_size_.reset();
+  required_generation_.reset();
 }
 
 void CrashLab::acknowledge_stores(const std::string& name, const std::function<void()>& change) {

@@ -11,7 +11,8 @@
 namespace pmgpu::test {
 
 /// The model of a namespace: each array's bytes, under "name" or "group/member". A group's step is
-/// under "group#step", and an unsealed array also has an empty "name#unsealed".
+/// under "group#step", and an array with an edit that is not closed also has an empty
+/// "name#unsealed".
 using Contents = std::map<std::string, Bytes>;
 
 Contents contents_of(const Namespace& ns);
@@ -62,7 +63,7 @@ class CrashLab {
   TempFolder folder_{"/dev/shm"};
   std::mt19937 random_{7};
   int crash_recovery_one_in_ = 0;
-  std::optional<std::uint64_t> required_size_;
+  std::optional<std::uint64_t> required_generation_;
   int images_ = 0;
   std::string loss_;
 };

@@ -88,6 +88,15 @@ std::string label_of(MediumKind medium, Path path) {
 
 const ArrayRecord& record_of(const Array& array) { return Handles::state(array)->record(); }
 
+void crash_in_edit(const std::function<Namespace()>& open_writer, const std::string& name,
+                   const EditOptions& options, const Bytes& bytes) {
+  Namespace ns = open_writer();
+  const Edit edit = ns.edit(name, options);
+  edit.write<std::uint8_t>(0, bytes);
+  edit.persist();
+  store_of(ns)->fail_for_good(Error(Errc::io, "crashed"));
+}
+
 Namespace wrap(std::shared_ptr<Store> store) { return Handles::wrap<Namespace>(std::move(store)); }
 
 }  // namespace pmgpu::test

@@ -60,6 +60,9 @@ class MediumTest : public testing::TestWithParam<MediumKind> {
 };
 
 const ArrayRecord& record_of(const Array& array);
+/// Leaves what a crash would: an edit that is open, with `bytes` stored at its start.
+void crash_in_edit(const std::function<Namespace()>& open_writer, const std::string& name,
+                   const EditOptions& options, const Bytes& bytes = {});
 Namespace wrap(std::shared_ptr<Store> store);
 
 }  // namespace pmgpu::test

@@ -83,6 +83,12 @@ Bytes get(const Namespace& ns, std::string_view name) {
   return ns.array(name).to_vector<std::uint8_t>();
 }
 
+void write_to(Namespace& ns, std::string_view name, std::uint64_t first, const Bytes& bytes) {
+  Transaction tx = ns.begin();
+  tx.write<std::uint8_t>(name, first, bytes);
+  tx.commit();
+}
+
 void erase(Namespace& ns, std::string_view name) {
   Transaction tx = ns.begin();
   tx.remove(name);

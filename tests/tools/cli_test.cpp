@@ -1,6 +1,7 @@
 #include "support/cli.hpp"
 
 #include "support/host_kernels.hpp"
+#include "support/media.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -113,12 +114,16 @@ TEST_F(Cli, AnUnsealedArrayIsNamedButIsNoDamage) {
   {
     Namespace ns = Namespace::open(ns_, Mode::write);
     put(ns, "x", Bytes(10));
-    static_cast<void>(ns.edit("x"));
   }
+  const auto open_writer = [&] { return Namespace::open(ns_, Mode::write); };
+  crash_in_edit(open_writer, "x", {});
   EXPECT_EQ(json({"check", ns_})["unsealed"], Json::array({"x"}));
   EXPECT_EQ(json({"ls", ns_})["objects"][1]["sealed"], false);
   EXPECT_EQ(run({"check", ns_}), 0);
   EXPECT_NE(out_.find("'x' is unsealed"), std::string::npos) << out_;
+  crash_in_edit(open_writer, "x", {}, {1});
+  EXPECT_EQ(run({"check", ns_}), 1);
+  EXPECT_NE(out_.find("'x' is not verified"), std::string::npos) << out_;
   EXPECT_EQ(json({"check", ns_, "--repair"})["repaired"].size(), 1U);
   EXPECT_EQ(json({"ls", ns_})["objects"][1]["sealed"], true);
 }

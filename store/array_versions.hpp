@@ -1,0 +1,32 @@
+#pragma once
+
+// Which state of an array a read sees. A handle follows changes in place, so a read first holds
+// them off, and then takes the newest state.
+
+#include <memory>
+#include <vector>
+
+#include <pmgpu/array.hpp>
+
+#include "store/read_gate.hpp"
+
+namespace pmgpu::detail {
+
+class StoredArray;
+
+/// Null for an array that cannot change: a member of a group, or what held() gave.
+[[nodiscard]] ReadHold hold_for_reading(const Array& array, Yield yield = Yield::to_this_thread);
+
+/// What a read, map or transfer that starts now should see.
+std::shared_ptr<const StoredArray> current_version(const Array& array);
+
+/// For reading in many calls: a handle of the newest state, which holds off changes while it lives.
+[[nodiscard]] Array held(const Array& array, Yield yield = Yield::to_this_thread);
+
+/// Replaces each by held(). Throws Errc::changed if no one commit had them all in those states.
+void hold_together(const std::vector<Array*>& arrays);
+
+/// A handle that follows the changes to this plain array.
+Array handle_of(std::shared_ptr<Store> store, std::string name, ArrayRecord record);
+
+}  // namespace pmgpu::detail
