@@ -136,27 +136,22 @@ void bind_engine(nb::module_& module) {
 
 void bind_edit(nb::module_& module) {
   using Self = Owned<LentEdit>;
-  // Opening and lending hold locks that a signal's handler could need, so they look for no signal.
+  // Lending holds locks that a signal's handler could need, so it looks for no signal.
   bind_owned<LentEdit>(module, "Edit")
       .def_static(
           "open",
           [](const Owned<Namespace>& ns, std::string_view name, std::uint64_t first,
              std::uint64_t count, bool verify) {
-            return Self::make(ns->edit(name, {first, count, verify ? Verify::yes : Verify::no}));
-          },
-          WithoutGil())
+            return interruptibly([&] {
+              return Self::make(ns->edit(name, {first, count, verify ? Verify::yes : Verify::no}));
+            });
+          })
       .def_prop_ro("interrupted", [](const Self& self) { return self->edit().interrupted(); })
       .def(
           "lend", [](const Self& self, const Engine& engine) { return own(self->lend(*engine)); },
           WithoutGil())
       .def(
           "end_loans", [](const Self& self) { self->end_loans(); }, WithoutGil())
-      .def(
-          "write",
-          [](const Self& self, std::uint64_t offset, std::uintptr_t source, std::uint64_t bytes) {
-            self->edit().write<std::byte>(offset, bytes_at(source, bytes));
-          },
-          WithoutGil())
       .def(
           "persist",
           [](const Self& self, std::uint64_t offset, std::uint64_t bytes) {
@@ -205,12 +200,9 @@ void bind_rows(nb::module_& module) {
            [](const Self& self, const IndexList& indices, std::uintptr_t target) {
              interruptibly([&] { self->move(Mode::read, indices, target); });
            })
-      .def(
-          "scatter",
-          [](const Self& self, const IndexList& indices, std::uintptr_t values) {
-            self->move(Mode::write, indices, values);
-          },
-          WithoutGil());
+      .def("scatter", [](const Self& self, const IndexList& indices, std::uintptr_t values) {
+        interruptibly([&] { self->move(Mode::write, indices, values); });
+      });
 }
 
 struct BoundCheckpoint {

@@ -1,6 +1,7 @@
 #include <pmgpu/namespace.hpp>
 
 #include "native/bindings.hpp"
+#include "store/changes.hpp"
 #include "store/handles.hpp"
 #include "store/stored_array.hpp"
 
@@ -14,14 +15,16 @@ void bind_arrays(nb::module_& module) {
       .def_prop_ro("dtype", [](const Owned<Array>& self) { return to_string(self->dtype()); })
       .def_prop_ro("shape", [](const Owned<Array>& self) { return self->shape(); })
       .def_prop_ro("attributes", [](const Owned<Array>& self) { return self->attributes(); })
-      .def_prop_ro("revision",
-                   [](const Owned<Array>& self) {
-                     return Handles::state(*self)->record().in_place.revision;
-                   })
       .def_prop_ro("version",
                    [](const Owned<Array>& self) { return Handles::state(*self)->record().id; })
       .def(
           "sealed", [](const Owned<Array>& self) { return self->sealed(); }, WithoutGil())
+      .def("held",
+           [](const Owned<Array>& self, bool on_any_thread) {
+             return own(interruptibly([&] {
+               return held(*self, on_any_thread ? Yield::to_this_process : Yield::to_this_thread);
+             }));
+           })
       .def("read", [](const Owned<Array>& self, std::uint64_t offset, std::uintptr_t target,
                       std::uint64_t bytes, bool verify) {
         interruptibly([&] {
@@ -44,9 +47,56 @@ void bind_arrays(nb::module_& module) {
       });
 }
 
+/// `Source` is the name of an array in the transaction, or a committed array.
+template <class Source>
+void read_uncommitted(const Owned<Transaction>& self, const Source& source, std::uint64_t offset,
+                      std::uintptr_t target, std::uint64_t bytes, bool verify) {
+  const auto read = [&](const auto& array) {
+    changes_of(*self).read(array, offset, bytes_at(target, bytes),
+                           verify ? Verify::yes : Verify::no);
+  };
+  if constexpr (std::is_same_v<Source, std::string>) {
+    read(source);
+  } else {
+    read(*source);
+  }
+}
+
+void bind_writes(nb::class_<Owner<Transaction>>& transaction) {
+  using Self = Owned<Transaction>;
+  transaction
+      .def("describe",
+           [](const Self& self, std::string_view name) {
+             const ArrayRecord array = changes_of(*self).array(name);
+             return std::tuple(to_string(array.dtype), array.shape, array.id);
+           })
+      .def(
+          "reserve",
+          [](const Self& self, std::string_view name, std::uint64_t unit, std::uint64_t count,
+             std::uint64_t span) { changes_of(*self).reserve(name, unit, count, span); },
+          WithoutGil())
+      .def(
+          "write",
+          [](const Self& self, std::string_view name, std::uint64_t offset, std::uintptr_t source,
+             std::uint64_t bytes) {
+            changes_of(*self).write(name, offset, bytes_at(source, bytes));
+          },
+          WithoutGil())
+      .def(
+          "scatter",
+          [](const Self& self, std::string_view name, const VectorIn<std::uint64_t>& indices,
+             std::uint64_t unit, std::uintptr_t values) {
+            changes_of(*self).scatter(name, {unit, span_of(indices), bytes_at(values, 0).data()});
+          },
+          WithoutGil())
+      .def("read", &read_uncommitted<std::string>, WithoutGil())
+      .def("read", &read_uncommitted<Owned<Array>>, WithoutGil());
+}
+
 void bind_transaction(nb::module_& module) {
   using Self = Owned<Transaction>;
-  bind_owned<Transaction>(module, "Transaction")
+  auto transaction = bind_owned<Transaction>(module, "Transaction");
+  transaction
       .def(
           "create",
           [](const Self& self, std::string_view name, std::string_view dtype, Shape shape) {
@@ -70,7 +120,8 @@ void bind_transaction(nb::module_& module) {
             self->set_attributes(name, std::move(attributes));
           },
           WithoutGil())
-      .def("commit", [](const Self& self) { self->commit(); }, WithoutGil());
+      .def("commit", [](const Self& self) { interruptibly([&] { self->commit(); }); });
+  bind_writes(transaction);
 }
 
 auto facts_of(const OwnedNamespace& self) {
@@ -90,7 +141,8 @@ auto report_of_check(const OwnedNamespace& self, bool repair) {
   } else {
     report = interruptibly(check);
   }
-  return std::tuple(report.damaged, report.unsealed, report.problems, report.repaired);
+  return std::tuple(report.damaged, report.unsealed, report.problems, report.repaired,
+                    report.unverified);
 }
 
 /// Empty if there is no such object.

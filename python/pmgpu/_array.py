@@ -4,24 +4,26 @@ import errno
 import importlib
 import math
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pmgpu import _native, _rows, _slices
+from pmgpu import _native, _rows
+from pmgpu._assigning import UncommittedArray
 from pmgpu._attributes import Attributes, Change, StoredAttributes
 from pmgpu._buffers import allocate, borrow, empty, empty_tensor, require_match
-from pmgpu._changes import Changes
+from pmgpu._changes import Changes, Source, Uncommitted, explaining_views
 from pmgpu._dtypes import TYPES, numpy_dtype
-from pmgpu._edit import Edit, explaining_views
+from pmgpu._edit import Edit
 from pmgpu._exports import DLPACK_CPU, CudaArray, dlpack_capsule, host_array
 from pmgpu._handle import Handle, Stored
 from pmgpu._indexing import row_range
-from pmgpu._options import Size, bytes_in
-from pmgpu._query import Queryable
+from pmgpu._options import RunOptions, Size, bytes_in
+from pmgpu._query import Queryable, QueryText
+from pmgpu._slices import Slicer
 from pmgpu._transfers import Pending, finish, rows_per_piece, run_ahead, start_ranges, start_reading
 from pmgpu.errors import BusyError, ChangedError, InvalidArgumentError, OutOfRangeError
 
@@ -30,7 +32,8 @@ class Array(Stored[_native.Array], Queryable):
     """One version of a stored array. It stays readable after the array is replaced or removed.
 
     Indexing is NumPy's, reads only the rows that it needs, and gives a copy. An assignment is
-    durable when it returns; one by an index array, a mask or a step is atomic too.
+    atomic, and durable when it returns, or else joins this thread's open transaction. Each read
+    sees one committed state, the newest, with that transaction's assignments.
     """
 
     def __init__(self, handle: Handle, name: str) -> None:
@@ -68,7 +71,7 @@ class Array(Stored[_native.Array], Queryable):
 
     @property
     def sealed(self) -> bool:
-        """False while an edit is open, and after one that was never closed."""
+        """False while an edit is open, and after a crash in one, until its changes are accepted."""
         return self._stored.sealed()
 
     @property
@@ -88,13 +91,22 @@ class Array(Stored[_native.Array], Queryable):
 
     def __iter__(self) -> Iterator[Any]:
         step = rows_per_piece(16 * self._row_bytes)
-        return (row for first in range(0, len(self), step) for row in self[first : first + step])
+        firsts = range(0, len(self), step)
+
+        def rows() -> Iterator[Any]:
+            with self._reading_in_turns() as source:
+                for first in firsts:
+                    slicer = Slicer(self._handle, source or self._source, self._shape, self.dtype)
+                    yield from slicer.read(slice(first, first + step))
+
+        return rows()
 
     def __getitem__(self, key: Any) -> Any:
-        return _slices.read(self, key)
+        with self._reading() as source:
+            return Slicer(self._handle, source, self._shape, self.dtype).read(key)
 
     def __setitem__(self, key: Any, values: Any) -> None:
-        _slices.assign(self, key, values)
+        self._handle.change(lambda changes: self._target_in(changes).assign(key, values))
 
     def numpy(self, start: int | None = None, stop: int | None = None) -> NDArray[Any]:
         """A read-only view of these rows, verified, with no copy.
@@ -123,7 +135,8 @@ class Array(Stored[_native.Array], Queryable):
             return CudaArray(*self._view(gpu, start, stop), self._dtype, gpu)
         first, shape = row_range(start, stop, self._shape)
         target = allocate(self._handle, gpu, shape, self._dtype, f"a copy of array {self._name!r}")
-        finish(start_reading(self._handle, self._stored, first * self.itemsize, borrow(target)))
+        with self._reading() as source:
+            finish(start_reading(self._handle, source, first * self.itemsize, borrow(target)))
         return target
 
     def torch(self, device: Any = "cpu") -> Any:
@@ -143,7 +156,8 @@ class Array(Stored[_native.Array], Queryable):
             )
         shape = (stop - start, *self._shape[1:]) if self._shape else ()
         require_match(target, shape, self._dtype, self._name)
-        finish(start_reading(self._handle, self._stored, start * self._row_bytes, target))
+        with self._reading() as source:
+            finish(start_reading(self._handle, source, start * self._row_bytes, target))
 
     def stream(
         self, rows: int | None = None, *, cuda: bool = False, gpu: int | None = None
@@ -159,16 +173,20 @@ class Array(Stored[_native.Array], Queryable):
         place = self._handle.gpu_number(gpu) if cuda or gpu is not None else None
         firsts = range(0, len(self), step)
 
-        def start(first: int) -> Pending:
+        def start(source: Source, first: int) -> Pending:
             offset, shape = row_range(first, first + step, self._shape)
             window = borrow(empty(self._handle, place, shape, self._dtype, "a window"))
             # New memory has no work to wait for.
             window = replace(window, stream=_native.no_stream)
             offsets = [offset * self.itemsize]
-            return start_ranges(self._handle, self._stored, offsets, window.nbytes, window)
+            return start_ranges(self._handle, source, offsets, window.nbytes, window)
 
-        windows = run_ahead(map(start, firsts), most=3)
-        return zip(firsts, (window.owner for window in windows), strict=True)
+        def windows() -> Iterator[Any]:
+            with self._reading_in_turns() as source:
+                starts = (start(source or self._source, first) for first in firsts)
+                yield from (window.owner for window in run_ahead(starts, most=3))
+
+        return zip(firsts, windows(), strict=True)
 
     def gather(self, indices: Any, out: Any = None, *, cache: Size = 0) -> Any:
         """The rows at `indices`, which count from 0, come in any order and may repeat.
@@ -183,7 +201,10 @@ class Array(Stored[_native.Array], Queryable):
 
         With the `cache` of the gathers, their cache is kept up to date, and not dropped.
         """
-        _rows.scatter(self, indices, values, bytes_in(cache))
+        if (changes := self._handle.own_changes) is not None:
+            self._target_in(changes).scatter(indices, values)
+        else:
+            _rows.scatter(self, indices, values, bytes_in(cache))
 
     def edit(
         self, start: int | None = None, stop: int | None = None, *, verify: bool = True
@@ -199,7 +220,12 @@ class Array(Stored[_native.Array], Queryable):
                 raise BusyError(
                     errno.EBUSY, f"array {self._name!r} has an open edit; close it first"
                 )
-            native = self._open_edit(first, math.prod(shape), verify)
+            self._require_no_assignments("an edit")
+            self._current()
+            with explaining_views():
+                native = _native.Edit.open(
+                    self._handle.native, self._name, first, math.prod(shape), verify
+                )
             return Edit(self._handle, self._name, self._version, native, shape, self._dtype)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -245,14 +271,57 @@ class Array(Stored[_native.Array], Queryable):
         self, gpu: int | None, start: int | None, stop: int | None
     ) -> tuple[_native.Memory, tuple[int, ...]]:
         first, shape = row_range(start, stop, self._shape)
+        self._require_no_assignments("a view")
         extent = first * self.itemsize, math.prod(shape) * self.itemsize
         return self._handle.processor(gpu).view(self._stored, *extent), shape
 
-    def _open_edit(self, first: int, count: int, verify: bool) -> _native.Edit:
-        """The caller holds the handle's `writing`, so the name stays this version's."""
+    def _target_in(self, changes: Changes) -> UncommittedArray:
+        """What an assignment goes to: this version, or what the transaction puts in its place."""
         self._current()
-        with explaining_views():
-            return _native.Edit.open(self._handle.native, self._name, first, count, verify)
+        if changes.kind(self._name) != "array":
+            raise ChangedError(f"the open transaction has removed or renamed array {self._name!r}")
+        return UncommittedArray(self._handle, changes, self._name)
+
+    @property
+    def _source(self) -> Source:
+        changes = self._handle.own_changes
+        if changes is not None and self._version in changes.written:
+            return Uncommitted(changes, self._stored)
+        return self._stored
+
+    @contextmanager
+    def _reading(self, *, on_any_thread: bool = False) -> Iterator[Source]:
+        """One state for many reads. Changes in place wait meanwhile."""
+        source = self._source
+        if isinstance(source, Uncommitted):
+            yield source
+            return
+        held = self._handle.keep(source.held(on_any_thread))
+        try:
+            yield held
+        finally:
+            held.drop()
+
+    @contextmanager
+    def _reading_in_turns(self) -> Iterator[Source | None]:
+        """The same around a caller's loop. None for the writer, whose loop may well assign."""
+        if self._handle.writable:
+            yield None
+            return
+        with self._reading(on_any_thread=True) as source:
+            yield source
+
+    def _require_no_assignments(self, what: str) -> None:
+        if isinstance(self._source, Uncommitted):
+            raise BusyError(
+                errno.EBUSY,
+                f"the open transaction assigns to array {self._name!r}, which {what} would miss; "
+                "commit it first, or read a slice",
+            )
+
+    def _open_query(self, text: QueryText, options: RunOptions) -> AbstractContextManager[Any]:
+        self._require_no_assignments("a query")
+        return super()._open_query(text, options)
 
     def _read_attributes(self) -> StoredAttributes:
         with suppress(ChangedError):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import errno
+import threading
 import uuid
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 from pmgpu import _native
 from pmgpu._locks import OneAtATime, Result
@@ -29,6 +31,17 @@ def checked_name(name: object) -> str:
     return name
 
 
+@contextmanager
+def explaining_views() -> Iterator[None]:
+    try:
+        yield
+    except BusyError as error:
+        if "is mapped" not in str(error):
+            raise
+        hint = "what numpy(), cuda(), np.asarray() and DLPack give is such a map; a slice is a copy"
+        raise BusyError(errno.EBUSY, f"{error} ({hint})") from None
+
+
 class Changes:
     """An exception may come between any two lines, from a signal's handler. So each change counts
     as unfinished until it is whole or undone, and an unfinished one bars the commit.
@@ -39,6 +52,9 @@ class Changes:
         self.kinds: dict[str, str] = {}
         """Of the names that it has touched; empty for one that is gone."""
         self.attributes: dict[str, dict[str, str]] = {}
+        self.written: set[int] = set()
+        """The versions of the arrays that it assigns to."""
+        self.thread = 0
         self._native: _native.Transaction | None = None
         self._unfinished = 0
         self._lock = OneAtATime("the transaction")
@@ -50,6 +66,7 @@ class Changes:
         return self._native
 
     def begin(self) -> _native.Transaction:
+        self.thread = threading.get_ident()
         self._native = self.namespace.begin()
         return self._native
 
@@ -57,13 +74,17 @@ class Changes:
         _ = self.native
         return self._lock.run(work, self)
 
+    def look(self, work: Callable[[_native.Transaction], Result]) -> Result:
+        return self._lock.look(work, self.native)
+
     def commit(self) -> None:
         if self._unfinished > 0:
             raise BusyError(
                 errno.EBUSY,
                 "a change in the transaction has not finished, so all of it is discarded",
             )
-        self.native.commit()
+        with explaining_views():
+            self.native.commit()
 
     def end(self) -> None:
         native, self._native = self._native, None
@@ -140,6 +161,16 @@ class Changes:
         write(True)
         self._unfinished -= 1
 
+    def assign(self, version: int, writes: Iterable[Callable[[], None]]) -> None:
+        """They are one change, which cannot be undone once the first has begun."""
+        begun = 0
+        for write in writes:
+            self._unfinished += 1 - begun
+            begun = 1
+            self.written.add(version)
+            write()
+        self._unfinished -= begun
+
     def _start(self, call: Callable[..., None], *arguments: object) -> None:
         self._unfinished += 1
         try:
@@ -147,3 +178,17 @@ class Changes:
         except Error:
             self._unfinished -= 1
             raise
+
+
+@dataclass(frozen=True)
+class Uncommitted:
+    """Reads an array as the open transaction would leave it: by its name there, or by version."""
+
+    changes: Changes
+    array: str | _native.Array
+
+    def read(self, offset: int, address: int, nbytes: int, verify: bool) -> None:
+        self.changes.look(lambda native: native.read(self.array, offset, address, nbytes, verify))
+
+
+Source = _native.Array | Uncommitted

@@ -1,11 +1,8 @@
 from __future__ import annotations
 
-import errno
 import math
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from numpy.typing import NDArray
@@ -16,18 +13,7 @@ from pmgpu._exports import CudaArray, host_array
 from pmgpu._handle import Handle
 from pmgpu._indexing import row_range
 from pmgpu._locks import OneAtATime
-from pmgpu.errors import BusyError, InvalidArgumentError
-
-
-@contextmanager
-def explaining_views() -> Iterator[None]:
-    try:
-        yield
-    except BusyError as error:
-        if "is mapped" not in str(error):
-            raise
-        hint = "what numpy(), cuda(), np.asarray() and DLPack give is such a map; a slice is a copy"
-        raise BusyError(errno.EBUSY, f"{error} ({hint})") from None
+from pmgpu.errors import InvalidArgumentError
 
 
 def _stream_handle(stream: Any) -> int:
@@ -95,7 +81,7 @@ class Edit:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        """An exception leaves the array unsealed, as a crash does."""
+        """An exception seals what has reached the medium, and the next edit is `interrupted`."""
         if kind is None:
             self.close()
         else:

@@ -114,6 +114,12 @@ class Handle:
         place: RunOptions = {"on": "cpu", "path": "auto"} if gpu is None else {"gpu": gpu}
         return self._processors.setdefault(gpu, open_processor(self.options, place))
 
+    @property
+    def own_changes(self) -> Changes | None:
+        """The transaction that this thread has open."""
+        changes = self.open_changes
+        return changes if changes and changes.thread == threading.get_ident() else None
+
     def change(self, work: Callable[[Changes], Result]) -> Result:
         """Joins this thread's open transaction, or has one of its own. Other threads wait."""
         self.require_writable()
@@ -231,13 +237,15 @@ def _enter_child() -> None:
         handle._enter_child()
 
 
-def _finish_saves() -> None:
+def _finish_work() -> None:
     """Python need not destroy what is left when it ends."""
     with ExitStack() as waits:
         for handle in list(_handles):
             for saver in list(handle.savers.values()):
                 waits.callback(saver.wait)
+            for edit in list(handle.edits.values()):
+                waits.callback(edit._release, failed=True)
 
 
-atexit.register(_finish_saves)
+atexit.register(_finish_work)
 os.register_at_fork(after_in_child=_enter_child)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,35 +28,75 @@ class Selection:
     dimensions: int
     inner: tuple[Any, ...]
     """Gives the result from a block of those rows."""
-    result_axis: int | None
-    """The axis of the result that has one entry for each row, in their order, if there is one."""
+    place: int
+    """Of the item in `inner` that picks the rows."""
     takes_whole_rows: bool
 
     def block_shape(self, rows: int) -> tuple[int, ...]:
         ones = (1,) * (self.dimensions - 1 - len(self.row_shape))
         return (*ones, rows, *self.row_shape) if self.dimensions else ()
 
-    def result_shape(self) -> tuple[int, ...]:
+    def result_shape(self, rows: int | None = None) -> tuple[int, ...]:
         """Raises what NumPy would for the rest of the index."""
-        return tuple(np.shape(np.broadcast_to(False, self.block_shape(len(self.rows)))[self.inner]))
+        block = self.block_shape(len(self.rows) if rows is None else rows)
+        return tuple(np.shape(np.broadcast_to(False, block)[self.inner]))
 
-    def pieces(self, most_rows: int) -> Iterator[tuple[Rows, tuple[Any, ...]]]:
+    def pieces(self, most_rows: int) -> Iterator[tuple[Selection, tuple[Any, ...]]]:
         """Some rows at a time, each with the index of its part of the result."""
-        if self.result_axis is None:
-            yield self.rows, (...,)
-            return
-        for first in range(0, len(self.rows), most_rows):
-            part = slice(first, first + most_rows)
-            yield self.rows[part], (*[slice(None)] * self.result_axis, part)
+        own = self.inner[self.place] if len(self.rows) > most_rows else None
+        if isinstance(own, slice):
+            return self._pieces_of_slice(most_rows, reverse=own.step == -1)
+        is_first = all(isinstance(item, int) for item in self.inner[: self.place])
+        has_flags = any(_is_array(i) and i.dtype == bool and i.ndim == 0 for i in self.inner)
+        if _is_array(own) and is_first and not has_flags:
+            return self._pieces_of_arrays(most_rows)
+        return iter([(self, (...,))])
+
+    def each_row(self) -> Iterator[tuple[Selection, tuple[Any, ...]]] | None:
+        """The same within one row at a time. None unless plain slices and integers pick them."""
+        if not self.row_shape or not isinstance(self.inner[self.place], slice):
+            return None
+        if any(_is_array(item) for item in self.inner):
+            return None
+        within = select(self.inner[self.place + 1 :], self.row_shape)
+        size = math.prod(self.row_shape)
+        before = (0,) * sum(item is None for item in self.inner[: self.place])
+        return (
+            (replace(within, offset=self.offset + row * size + within.offset), (*before, at, ...))
+            for at, row in enumerate(self.rows[self.inner[self.place]])
+        )
+
+    def _pieces_of_slice(
+        self, most_rows: int, *, reverse: bool
+    ) -> Iterator[tuple[Selection, tuple[Any, ...]]]:
+        # Index arrays may move the rows' axis, which shows as the one that grows with them.
+        axis = int(np.flatnonzero(np.subtract(self.result_shape(2), self.result_shape(1)))[0])
+        count = len(self.rows)
+        for first in range(0, count, most_rows):
+            stop = min(first + most_rows, count)
+            part = slice(count - stop, count - first) if reverse else slice(first, stop)
+            yield replace(self, rows=self.rows[first:stop]), (*[slice(None)] * axis, part)
+
+    def _pieces_of_arrays(self, most_rows: int) -> Iterator[tuple[Selection, tuple[Any, ...]]]:
+        items: list[Any] = []
+        for item in self.inner:
+            items += np.nonzero(item) if _is_array(item) and item.dtype == bool else [item]
+        shape = np.broadcast_shapes(*(item.shape for item in items if _is_array(item)))
+        step = max(1, most_rows // max(math.prod(shape[1:]), 1))
+        for first in range(0, shape[0], step):
+            part = slice(first, first + step)
+            inner = [np.broadcast_to(i, shape)[part] if _is_array(i) else i for i in items]
+            places, inner[self.place] = _rows_of(inner[self.place], len(self.rows), 0)
+            yield replace(self, rows=np.asarray(self.rows)[places], inner=tuple(inner)), (part,)
 
 
-def select(key: Any, shape: tuple[int, ...], *, narrow: bool = True) -> Selection:
+def select(key: Any, shape: tuple[int, ...]) -> Selection:
     items = [_plain(item) for item in (key if isinstance(key, tuple) else (key,))]
     named_axes = sum(_axes_taken(item) for item in items)
     if named_axes > len(shape):
         raise IndexError(f"too many indices: {named_axes} for an array of {len(shape)} dimensions")
     if not shape:
-        return Selection(0, range(1), (), 0, tuple(items), None, False)
+        return Selection(0, range(1), (), 0, tuple(items), 0, False)
 
     inner: list[Any] = []
     offset = axis = 0
@@ -64,7 +104,7 @@ def select(key: Any, shape: tuple[int, ...], *, narrow: bool = True) -> Selectio
         item = items[0]
         if _axes_taken(item) == 0 and (item is not ... or named_axes == len(shape)):
             inner.append(items.pop(0))
-        elif narrow and isinstance(item, int) and axis + 1 < len(shape):
+        elif isinstance(item, int) and axis + 1 < len(shape):
             offset += _row_number(items.pop(0), shape[axis], axis) * math.prod(shape[axis + 1 :])
             inner.append(0)
             axis += 1
@@ -78,16 +118,13 @@ def select(key: Any, shape: tuple[int, ...], *, narrow: bool = True) -> Selectio
         items[:1] = np.nonzero(items[0])
 
     rows, own = _rows_of(items[0], shape[axis], axis)
-    whole = (*inner, own, *items[1:])
-    is_basic = not any(isinstance(item, np.ndarray) for item in whole)
-    in_order = is_basic and _takes_all(own)
     return Selection(
         offset,
         rows,
         shape[axis + 1 :],
         len(shape),
-        whole,
-        sum(item is None for item in inner) if in_order else None,
+        (*inner, own, *items[1:]),
+        len(inner),
         all(_takes_all(item) for item in (*items[1:], *(i for i in inner if _is_array(i)))),
     )
 

@@ -22,6 +22,13 @@ class OneAtATime:
         self._lock = threading.RLock()
         self._in_use = False
 
+    def look(
+        self, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        """For work that changes nothing, which the holder may do as well."""
+        with self._lock:
+            return work(*args, **kwargs)
+
     def run(
         self, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pmgpu import _files, _native
 from pmgpu._array import Array
+from pmgpu._assigning import UncommittedArray
 from pmgpu._attributes import Attributes, Change, StoredAttributes
 from pmgpu._changes import Changes, checked_name
 from pmgpu._checkpoint import Checkpoint
@@ -60,17 +61,21 @@ class CheckReport:
     unsealed: list[str]
     problems: list[str]
     repaired: list[str]
+    unverified: list[str]
+    """Those of `unsealed` with blocks that no checksum vouches for."""
 
     @property
     def ok(self) -> bool:
-        return not self.problems
+        """Whether everything was verified, and is sound."""
+        return not self.problems and not self.unverified
 
 
 class Namespace(Writer, MutableMapping[str, Any]):
     """Arrays, graphs, tables and checkpoints by name; see `pmgpu.open`.
 
     Each change is durable when it returns, and any thread may make one. A reader sees the commit
-    that was current when it opened. After a fork or pickling, it and its objects are readers.
+    that was current when it opened, apart from changes in place. After a fork or pickling, it and
+    its objects are readers.
     """
 
     def __init__(self, handle: Handle) -> None:
@@ -121,7 +126,10 @@ class Namespace(Writer, MutableMapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         """An Array, Graph, Table or Checkpoint, or else a Group. `array` and its like are typed."""
         readers = {"array": Array, "graph": Graph, "table": Table, "checkpoint": Checkpoint}
-        kind = self._handle.native.kind(checked_name(name)) or "array"
+        kind = self._handle.native.kind(checked_name(name))
+        if not kind and (changes := self._handle.own_changes) and changes.kind(name) == "array":
+            return UncommittedArray(self._handle, changes, name)
+        kind = kind or "array"
         return readers[kind](self._handle, name) if kind in readers else Group(name, kind)
 
     def kind(self, name: str) -> str:
@@ -155,20 +163,25 @@ class Namespace(Writer, MutableMapping[str, Any]):
         """Commits at the end of its `with`, unless an exception discards it.
 
         This thread's changes to the namespace join it, and those of other threads wait for it.
-        Reads do not see it before then. Edits, scatters, assignments to slices and checkpoints are
-        no part of it.
+        This thread reads what it has assigned, and an array under a new name; what it replaces
+        stays as it is for reading. Edits and checkpoints are no part of it.
         """
         return Transaction(self._handle)
 
     def export_file(self, name: str, file: _files.FilePath, *, format: str = "") -> None:
         """As `pmgpu export` does. A file that is there is replaced once the new one is whole."""
+        for part in self if (changes := self._handle.own_changes) and changes.written else ():
+            if (part == name or part.startswith(f"{name}/")) and self.kind(part) == "array":
+                self.array(part)._require_no_assignments("an export")
         _files.export_file(self._handle, name, file, format)
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """As `pmgpu check` does."""
-        if repair:
-            self._handle.require_writable()
-        return CheckReport(*self._handle.native.check(repair))
+        if not repair:
+            return CheckReport(*self._handle.native.check(False))
+        self._handle.require_writable()
+        with self._handle.writing:
+            return CheckReport(*self._handle.native.check(True))
 
     def refresh(self) -> None:
         """Moves a reader on to the latest commit. Objects looked up before stay as they are."""

@@ -6,17 +6,20 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pmgpu import _native
 from pmgpu._buffers import Buffer, borrow, empty, is_on_gpu, moved_to, require_match, to_host
+from pmgpu._changes import Uncommitted, explaining_views
 from pmgpu._dtypes import TYPES
-from pmgpu._edit import explaining_views
 from pmgpu._handle import Handle
 from pmgpu._locks import OneAtATime
+from pmgpu._transfers import finish, start_ranges
 from pmgpu.errors import InvalidArgumentError, OutOfRangeError, WrongTypeError
 
 if TYPE_CHECKING:
     from pmgpu._array import Array
+    from pmgpu._assigning import UncommittedArray
 
 _INDEX_TYPES = ("int32", "uint32", "int64", "uint64")
 
@@ -28,8 +31,24 @@ def gather(array: Array, indices: Any, out: Any, cache_bytes: int) -> Any:
         out = empty(array._handle, numbers.gpu, shape, array._dtype, "the gathered rows")
     target = borrow(out, to_fill=True)
     require_match(target, shape, array._dtype, array.name)
-    _move(array, numbers, target, cache_bytes, to_array=False)
+    source = array._source
+    if not isinstance(source, Uncommitted):
+        _move(array, numbers, target, cache_bytes, to_array=False)
+    elif target.nbytes > 0:
+        offsets = host_indices(array, indices).ravel() * array._row_bytes
+        finish([start_ranges(array._handle, source, offsets, array._row_bytes, target)])
     return out
+
+
+def host_indices(array: Array | UncommittedArray, indices: Any) -> NDArray[np.int64]:
+    numbers = to_host(array._handle, _borrow_indices(array, indices).owner)
+    wrong = np.flatnonzero((numbers < 0) | (numbers >= array.shape[0]))
+    if wrong.size > 0:
+        raise OutOfRangeError(
+            f"array {array.name!r} has {array.shape[0]} rows, so index {numbers.flat[wrong[0]]}, "
+            f"at place {wrong[0]}, is out of range"
+        )
+    return numbers.astype(np.int64)
 
 
 def scatter(array: Array, indices: Any, values: Any, cache_bytes: int) -> None:
@@ -45,7 +64,7 @@ def scatter(array: Array, indices: Any, values: Any, cache_bytes: int) -> None:
         _move(array, numbers, source, cache_bytes, to_array=True)
 
 
-def _borrow_indices(array: Array, indices: Any) -> Buffer:
+def _borrow_indices(array: Array | UncommittedArray, indices: Any) -> Buffer:
     if not array.shape:
         raise WrongTypeError(f"array {array.name!r} has no dimensions, and so no rows")
     if not is_on_gpu(indices):
@@ -61,15 +80,7 @@ def _borrow_indices(array: Array, indices: Any) -> Buffer:
 def _open(array: Array, gpu: int | None, cache_bytes: int) -> tuple[_native.Rows, OneAtATime]:
     handle: Handle = array._handle
     stored = array._stored
-    # A reader's handles from before and after a refresh differ in what they may read.
-    key = (
-        array.name,
-        stored.revision if not handle.writable else 0,
-        array._uuid,
-        array._version,
-        gpu,
-        cache_bytes,
-    )
+    key = (array.name, array._uuid, array._version, gpu, cache_bytes)
     if (found := handle.rows.get(key)) is not None:
         return found
     native = handle.keep(_native.Rows.open(handle.processor(gpu), stored, cache_bytes))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from pmgpu import _native
 from pmgpu._buffers import Buffer, borrow, is_on_gpu, is_tensor, require_match, to_host
+from pmgpu._changes import Source, Uncommitted
 from pmgpu._dtypes import TYPES, numpy_dtype
 from pmgpu._handle import Handle
 
@@ -42,8 +43,8 @@ class Pending:
 
     def wait(self) -> None:
         with self._lock:
-            assert self._transfer is not None
-            self._transfer.wait()
+            if self._transfer is not None:
+                self._transfer.wait()
 
     def drop(self) -> None:
         """Returns once nothing touches the buffer any more."""
@@ -80,7 +81,7 @@ def finish(starts: Iterable[Pending]) -> None:
 
 def start_ranges(
     handle: Handle,
-    array: _native.Array,
+    array: Source,
     offsets: NDArray[Any] | list[int],
     each: int,
     target: Buffer,
@@ -88,15 +89,27 @@ def start_ranges(
 ) -> Pending:
     """Reads `each` bytes from each offset, back to back, into `target` from its byte `at` on."""
     listed = np.ascontiguousarray(offsets, np.uint64)
+    if isinstance(array, Uncommitted):
+        _read_uncommitted(handle, array, listed, each, target, at)
+        return Pending(handle, target, 0)
     processor = handle.processor(target.gpu)
     return Pending(handle, target, each * len(listed)).start(
         processor.start_read, array, listed, each, target.address + at, target.stream
     )
 
 
-def start_reading(
-    handle: Handle, array: _native.Array, offset: int, target: Buffer
-) -> Iterator[Pending]:
+def _read_uncommitted(
+    handle: Handle, array: Uncommitted, offsets: NDArray[Any], each: int, target: Buffer, at: int
+) -> None:
+    rows = np.empty((len(offsets), each), np.uint8)
+    for offset, row in zip(offsets.tolist(), rows, strict=True):
+        array.read(offset, row.ctypes.data, each, handle.verify)
+    processor = handle.processor(target.gpu)
+    processor.wait_for_stream(target.stream)
+    processor.upload(target.address + at, rows.ctypes.data, rows.nbytes)
+
+
+def start_reading(handle: Handle, array: Source, offset: int, target: Buffer) -> Iterator[Pending]:
     if target.gpu is None:
         array.read(offset, target.address, target.nbytes, handle.verify)
         return

@@ -7,7 +7,7 @@ import pytest
 from helpers import PretendCudaArray
 
 import pmgpu
-from pmgpu import _handle, _native, _transfers
+from pmgpu import _assigning, _handle, _native, _transfers
 
 
 @pytest.fixture(params=["file", "memory"])
@@ -36,6 +36,8 @@ def disk(tmp_path):
 @pytest.fixture
 def small_pieces(monkeypatch):
     monkeypatch.setattr(_transfers, "PIECE_BYTES", 96)
+    monkeypatch.setattr(_assigning, "_PIECE_BYTES", 96)
+    monkeypatch.setattr(_assigning, "_WIDE_BYTES", 64)
 
 
 @pytest.fixture

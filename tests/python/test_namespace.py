@@ -295,9 +295,6 @@ def test_an_old_handle_reads_its_version_and_changes_no_other(ns):
         reader.refresh()
         assert reader["x"][0] == 3
         ns["x"][0] = 5
-        with pytest.raises(pmgpu.ChangedError, match="changed in place"):
-            reader["x"].gather([0])
-        reader.refresh()
         assert reader["x"].gather([0]) == 5
     assert old[0] == 1
     for change in (old.edit, lambda: old.__setitem__(0, 9), lambda: old.scatter([0], [9])):

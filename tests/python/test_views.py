@@ -133,11 +133,12 @@ def test_how_an_edit_ends(path):
         ns["x"] = VALUES
         with pytest.raises(ZeroDivisionError), ns["x"].edit():
             _ = 1 / 0
-        assert not ns["x"].sealed
+        assert ns["x"].sealed
         with pytest.warns(RuntimeWarning, match="was not closed"):
             orphan = ns["x"].edit().numpy()
         orphan[:] = 5
         edit = ns["x"].edit()
+        assert edit.interrupted
         edit.numpy()[0] = 9
     with pmgpu.open(path) as ns:
         assert ns["x"].sealed
