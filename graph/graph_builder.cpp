@@ -87,7 +87,10 @@ std::optional<LightListWriter> light_lists_for(const GraphPlan& plan, const Scra
 
 void make_room_for_sums(std::span<const double> sums, ListWriter& weighted,
                         std::optional<LightListWriter>& light, const Scratch& scratch) {
-  const unsigned bytes = weight_bytes_for(sums);
+  if (weighted.weight_bytes() == sizeof(double)) return;
+  // Narrower weights are natural numbers, and so are their sums.
+  const double heaviest = std::ranges::max(sums);
+  const unsigned bytes = weight_bytes_for({&heaviest, 1});
   if (bytes <= weighted.weight_bytes()) return;
   weighted.widen(bytes, scratch);
   if (light) light->widen(bytes, scratch);

@@ -49,14 +49,15 @@ void add_graph_file_flags(CLI::App& command, GraphImportOptions& import) {
 void take_column_type(const std::string& text, CsvOptions& csv) {
   const std::size_t sign = text.rfind('=');
   for (auto code = static_cast<std::uint8_t>(ColumnType::boolean);
-       code <= static_cast<std::uint8_t>(ColumnType::string); ++code) {
+       code <= static_cast<std::uint8_t>(ColumnType::float32); ++code) {
     const ColumnType type{code};
     if (sign == text.npos || text.substr(sign + 1) != to_string(type)) continue;
     csv.types[text.substr(0, sign)] = type;
     return;
   }
   fail(Errc::invalid_argument,
-       "'{}' is not COLUMN=boolean, int64, uint64, float64, decimal, date, timestamp or string",
+       "'{}' is not COLUMN=boolean, int64, uint64, float32, float64, decimal, date, timestamp or "
+       "string",
        text);
 }
 
