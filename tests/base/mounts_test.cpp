@@ -95,6 +95,7 @@ class RecordedMounts : public Cli {
 
   void on(const std::string& file_system, const std::function<void()>& body) const {
     EXPECT_TRUE(in_child([&] {
+      unsetenv(kSingleHostVariable);
       ASSERT_TRUE(record(file_system));
       body();
     }));

@@ -116,7 +116,8 @@ TEST_P(GpuPagedTest, ALookUpThroughALookUpNeedsFewerFramesThanWarps) {
   const auto b = open("b", 32_KiB);
   EXPECT_EQ(a.path().path, maps() ? Path::mapped : Path::staged);
   // With 512, pairs of lanes hold all of b's frames while others of their warp wait for one.
-  for (const auto& [grid, stride] : {std::pair(128U, 1U), {8U, 512U}, {8U, 1021U}}) {
+  for (const auto& [grid, stride] :
+       {std::pair(128U, 1U), std::pair(8U, 512U), std::pair(8U, 1021U)}) {
     const auto found =
         run(a, b, std::uint64_t{grid} * kBlockThreads,
             [grid = grid, stride = stride](auto of_a, auto of_b, std::uint32_t* out) {

@@ -163,7 +163,7 @@ TEST_P(GpuRingTest, SoDoesOneWhenLaunchesBlock) {
 TEST_P(GpuRingTest, AKernelThatTrapsIsAnErrorOnTheHost) {
   expect_in_a_new_process([&] {
     auto map = open(1024);
-    const Stopwatch watch;
+    const Stopwatch watch{};
     return fails(Errc::cuda, "array 'x'",
                  [&] {
                    map.launch(nullptr, [](ByteRef bytes) {
@@ -189,7 +189,7 @@ TEST_P(GpuRingTest, AFailedSyncOrAFullDiskIsNeverAcknowledged) {
 TEST_P(GpuRingTest, AStalledServiceEndsInAnErrorWithinABound) {
   auto map = open(4_MiB, milliseconds(200));
   const StalledMedium stall(lab_, ns_);
-  const Stopwatch watch;
+  const Stopwatch watch{};
   EXPECT_TRUE(answers_of(map, By::thread, 1) == Bytes(4_MiB, 0));
   EXPECT_FAILS(timed_out, "array 'x'", map.close(nullptr));
   EXPECT_LT(watch.seconds(), 5);

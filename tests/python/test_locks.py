@@ -12,6 +12,7 @@ ON_NFS_WITHOUT_LOCKS = """
     NEWNS, BIND, PRIVATE_TREE = 0x20000, 0x1000, 0x44000
     if libc.unshare(NEWNS) or libc.mount(None, b"/", None, PRIVATE_TREE, None):
         sys.exit(77)
+    os.environ.pop("PMGPU_SINGLE_HOST", None)
     os.chdir(sys.argv[1])
     with open("/proc/self/mountinfo") as real, open("mountinfo", "w") as recorded:
         for line in real:
