@@ -55,6 +55,13 @@ struct Extent {
   bool operator==(const Extent&) const = default;
 };
 
+/// The smallest extent around both, leaving out one that is empty.
+constexpr Extent hull_of(Extent left, Extent right) {
+  if (left.bytes == 0 || right.bytes == 0) return left.bytes > 0 ? left : right;
+  const std::uint64_t start = std::min(left.offset, right.offset);
+  return {start, std::max(left.end(), right.end()) - start};
+}
+
 /// Adds `next`, which starts no earlier than the last of `runs`, and joins the two if they meet.
 inline void add_run(std::vector<Extent>& runs, Extent next) {
   if (runs.empty() || next.offset > runs.back().end()) return runs.push_back(next);

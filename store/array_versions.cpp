@@ -55,6 +55,12 @@ std::shared_ptr<const StoredArray> current_version(const Array& array) {
   }
 }
 
+bool may_change_soon(const Array& array) {
+  const StoredArray& handle = *Handles::state(array);
+  return handle.medium().locks().held_by_others(kWriterLock) &&
+         handle.store()->revisions().news_of(handle.record()).state.revision > 0;
+}
+
 Array held(const Array& array, Yield yield) {
   ReadHold hold = hold_for_reading(array, yield);
   if (!hold) return array;

@@ -26,6 +26,9 @@ std::shared_ptr<const StoredArray> current_version(const Array& array);
 /// Replaces each by held(). Throws Errc::changed if no one commit had them all in those states.
 void hold_together(const std::vector<Array*>& arrays);
 
+/// Whether it has been changed in place, and another handle has the namespace open for writing.
+[[nodiscard]] bool may_change_soon(const Array& array);
+
 /// A handle that follows the changes to this plain array.
 Array handle_of(std::shared_ptr<Store> store, std::string name, ArrayRecord record);
 

@@ -52,14 +52,13 @@ void ArrayLog::add_data(std::uint64_t unit, std::span<const std::uint64_t> indic
                         std::uint64_t indices_at, std::uint64_t values_at) {
   const std::uint64_t most = kLoadedBytes / (unit + kWordBytes);
   for (std::uint64_t done = 0; done < indices.size();) {
-    const std::uint64_t start = indices[done] * unit;
-    const std::uint64_t region = start / kRegionBytes;
+    const std::uint64_t region = indices[done] * unit / kRegionBytes;
     auto own = indices.subspan(done, std::min(most, indices.size() - done));
     own = {own.begin(),
            std::lower_bound(own.begin(), own.end(), (region + 1) * kRegionBytes / unit)};
     // An entry that is large, or lies in two regions, goes alone.
     if (own.empty()) own = indices.subspan(done, 1);
-    const Extent hull{start, ((own.back() + 1) * unit) - start};
+    const Extent hull = Patches{unit, own}.hull();
     const std::uint64_t values = values_at + (done * unit);
     if (hull.bytes == own.size() * unit &&
         std::adjacent_find(own.begin(), own.end()) == own.end()) {
@@ -77,6 +76,16 @@ std::vector<std::uint64_t> ArrayLog::regions() const {
   std::vector<std::uint64_t> all;
   all.reserve(regions_.size());
   for (const auto& [region, changes] : regions_) all.push_back(region);
+  return all;
+}
+
+std::vector<Extent> ArrayLog::spans() const {
+  std::vector<Extent> all;
+  for (const auto& [region, changes] : regions_) {
+    Extent span;
+    for (const Piece& piece : changes.pieces) span = hull_of(span, piece.hull);
+    if (span.bytes > 0) detail::add_run(all, span.widened(kBlockBytes));
+  }
   return all;
 }
 

@@ -44,7 +44,9 @@ class ArrayLog {
 
   /// Those in which anything changes, ascending.
   [[nodiscard]] std::vector<std::uint64_t> regions() const;
-  /// The bytes that change in one of them, ascending and apart.
+  /// Few runs of blocks that cover all data that changes.
+  [[nodiscard]] std::vector<Extent> spans() const;
+  /// The bytes that change in one region, ascending and apart.
   [[nodiscard]] std::vector<Extent> runs_in(std::uint64_t region, const ReadLog& read) const;
   /// Lays the new values over `bytes`, which the array has from `offset` on.
   void patch(std::uint64_t offset, std::span<std::byte> bytes, const ReadLog& read) const;

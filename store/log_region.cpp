@@ -16,8 +16,7 @@ class RegionImage {
   RegionImage(const ArrayRecord& array, std::vector<Extent> runs)
       : array_(array),
         runs_(std::move(runs)),
-        hull_(Extent{runs_.front().offset, runs_.back().end() - runs_.front().offset}.widened(
-            kBlockBytes)),
+        hull_(hull_of(runs_.front(), runs_.back()).widened(kBlockBytes)),
         memory_(Mapping::scratch(hull_.bytes)) {
     for (const Extent run : runs_) {
       add_run(touched_, run.widened(kBlockBytes));

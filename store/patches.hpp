@@ -22,6 +22,10 @@ struct Patches {
   /// Whether they ascend and lie within the first `bytes` bytes.
   [[nodiscard]] bool fit(std::uint64_t bytes) const;
   void require_fit(std::string_view array_name, std::uint64_t bytes) const;
+  /// From the first to the last, of at least one.
+  [[nodiscard]] Extent hull() const {
+    return {indices.front() * unit, (indices.back() + 1 - indices.front()) * unit};
+  }
 
   /// Calls `visit(offset, bytes)` for what falls in `within`, in address order.
   template <class Visit>

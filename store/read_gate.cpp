@@ -14,6 +14,7 @@ namespace pmgpu::detail {
 namespace {
 
 constexpr double kEditPatienceSeconds = 1;
+constexpr double kMapPatienceSeconds = 1;
 constexpr double kLongestTurnSeconds = 4;
 constexpr double kOtherThreadPatienceSeconds = 5;
 
@@ -119,6 +120,7 @@ ReadHold hold_off_changes(Store& store, std::uint64_t array_id, Yield yield) {
 ChangeGate::ChangeGate(Store& store, const std::function<std::vector<std::uint64_t>()>& find_ids) {
   const RangeLocks& locks = store.medium().locks();
   std::shared_ptr<const void> asking;
+  double last_read = 0;
   double turn_start = 0;
   double turn_seconds = 0.1;
   for (const Stopwatch waiting;; doze(waiting)) {
@@ -127,14 +129,23 @@ ChangeGate::ChangeGate(Store& store, const std::function<std::vector<std::uint64
     for (const std::uint64_t id : ids)
       YieldingHolds::instance().end_for_this_thread(store.uuid(), id, waiting.seconds());
     auto flags = raise_flags(locks, changing_flag, ids);
-    if (std::ranges::none_of(
-            ids, [&](auto id) { return locks.held_by_others(reading_flag(id)).has_value(); })) {
+    const double now = waiting.seconds();
+    const auto is_read = [&](std::uint64_t id) {
+      return locks.held_by_others(reading_flag(id)).has_value();
+    };
+    // A map may last for ever, but most are gone in a moment. One that stays refuses the change.
+    const auto is_mapped_elsewhere = [&](std::uint64_t id) {
+      return locks.held_by_others(use_lock(id)) && !store.view_locks()->holds(use_lock(id));
+    };
+    if (std::ranges::any_of(ids, is_read)) {
+      last_read = now;
+    } else if (now > last_read + kMapPatienceSeconds ||
+               std::ranges::none_of(ids, is_mapped_elsewhere)) {
       writer_ = std::move(writer);
       flags_ = std::move(flags);
       paused_.emplace(nullptr);
       return;
     }
-    const double now = waiting.seconds();
     if (!asking && now >= turn_start) {
       turn_start = now;
       asking = raise_flags(locks, waiting_flag, ids);

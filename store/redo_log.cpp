@@ -64,11 +64,17 @@ void retire_log(Store& store, LogState outcome) {
   store.commit(std::move(next));
 }
 
-/// A sparse copy of a file has holes, and a store into one must not find the disk full.
-void reserve_targets(const Store& store, const Catalog& catalog) {
+/// A copy of a file may have holes or shared blocks, and a store must not find the disk full.
+void reserve_targets(const Store& store, const ArrayRecord& array,
+                     const std::vector<Extent>& blocks) {
+  for (const Extent run : blocks) store.medium().reserve(array.on_medium(run));
+  for (const std::uint64_t table : array.table_offsets)
+    store.medium().reserve({table, checksum_table_bytes(array.blocks())});
+}
+
+void reserve_targets(const Store& store, const Catalog& catalog, const LogIndex& index) {
   for_each_stored_array(catalog, [&](std::string_view, const ArrayRecord& array) {
-    if (array.in_place.log != LogState::pending) return;
-    for (const Extent extent : array.extents()) store.medium().reserve(extent);
+    if (index.contains(array.id)) reserve_targets(store, array, index.at(array.id).spans());
   });
 }
 
@@ -99,7 +105,6 @@ void mark_pending(const Store& store, Catalog& next, std::uint64_t array_id, Log
 
 void commit_and_apply(Store& store, Catalog next, DraftLog& log,
                       const std::function<void(const ArrayRecord& log)>& apply) {
-  reserve_targets(store, next);
   const ArrayRecord record = next.redo_log.emplace(log.seal());
   store.commit(std::move(next));
   store.or_fail_for_good([&] {
@@ -123,6 +128,9 @@ void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
   for (const auto& [id, target, patches] : sections) {
     mark_pending(*store, next, id, target);
     bytes += DraftLog::bytes_of(patches);
+    reserve_targets(*store, *next.find(id).second,
+                    target == LogTarget::data ? std::vector{patches.hull().widened(kBlockBytes)}
+                                              : std::vector<Extent>());
   }
   DraftLog log(store);
   {
@@ -137,6 +145,7 @@ void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
 void commit_through_log(const std::shared_ptr<Store>& store, Catalog next, DraftLog& log,
                         const LogIndex& index) {
   for (const auto& [id, changes] : index) mark_pending(*store, next, id, LogTarget::data);
+  reserve_targets(*store, next, index);
   commit_and_apply(*store, std::move(next), log, [&](const ArrayRecord& record) {
     apply_by_regions(*store, index, reader_of_log(*store, record));
   });
@@ -150,7 +159,7 @@ std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store, 
   try {
     const ReadLog read = reader_of_log(*store, *log);
     const LogIndex index = index_log(*catalog, log->bytes, read);
-    reserve_targets(*store, *catalog);
+    reserve_targets(*store, *catalog, index);
     apply_by_regions(*store, index, read);
   } catch (const Error& error) {
     store->require_sound();

@@ -10,12 +10,6 @@
 namespace pmgpu::detail {
 namespace {
 
-Extent hull_of(Extent left, Extent right) {
-  if (left.bytes == 0 || right.bytes == 0) return left.bytes > 0 ? left : right;
-  const std::uint64_t start = std::min(left.offset, right.offset);
-  return {start, std::max(left.end(), right.end()) - start};
-}
-
 std::vector<std::uint32_t> sum_unsealed(const StoredArray& array, const EditMemory* memory) {
   const Extent unsealed = array.record().in_place.unsealed;
   std::vector<std::uint32_t> sums(unsealed.bytes / kBlockBytes);

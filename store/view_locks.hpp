@@ -26,6 +26,10 @@ class ViewLocks : public std::enable_shared_from_this<ViewLocks> {
   [[nodiscard]] Token keep_contents(const std::string& name, const ArrayRecord& array);
 
   [[nodiscard]] Token raise(Extent flag) { return lock("", flag); }
+  [[nodiscard]] bool holds(Extent range) {
+    const std::scoped_lock guard(mutex_);
+    return holders_.contains(range.offset);
+  }
   /// By the writer.
   [[nodiscard]] bool is_raised(Extent flag) const {
     return locks_->held_by_others(flag).has_value();

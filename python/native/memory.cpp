@@ -128,6 +128,7 @@ void bind_engine(nb::module_& module) {
               std::uint64_t bytes) {
              return own(interruptibly([&] { return view_array(**self, *array, {offset, bytes}); }));
            })
+      .def("host_memory_left", [](const Engine& self) { return (*self)->host_budget().left(); })
       .def("bytes_written",
            [](const Engine& self) { return (*self)->counters().of(Path::automatic).bytes_written; })
       .def("start_read", &start_read, WithoutGil())

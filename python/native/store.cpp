@@ -19,6 +19,9 @@ void bind_arrays(nb::module_& module) {
                    [](const Owned<Array>& self) { return Handles::state(*self)->record().id; })
       .def(
           "sealed", [](const Owned<Array>& self) { return self->sealed(); }, WithoutGil())
+      .def(
+          "may_change_soon", [](const Owned<Array>& self) { return may_change_soon(*self); },
+          WithoutGil())
       .def("held",
            [](const Owned<Array>& self, bool on_any_thread) {
              return own(interruptibly([&] {

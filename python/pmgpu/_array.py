@@ -236,7 +236,9 @@ class Array(Stored[_native.Array], Queryable):
         if copy is False:
             return self.numpy()
         with suppress(BusyError):
-            if copy is None:
+            # A view would refuse the writer's next change.
+            fits = self.nbytes <= self._handle.processor(None).host_memory_left()
+            if copy is None and not (fits and self._stored.may_change_soon()):
                 return self.numpy()
         return np.asarray(self[...])
 

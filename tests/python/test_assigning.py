@@ -65,6 +65,7 @@ def test_readers_and_backups_work_beside_a_busy_writer(path, tmp_path):
             copies = [backup["x"][...], np.load(tmp_path / "x.npy")]
         for _ in range(5):
             copies += [x[...], x[::19_999], x.gather([0, 19_999]), np.array(list(x))]
+            copies += [np.asarray(x), x.numpy().copy()]
             copies.append(np.concatenate([window for _, window in x.stream(1000)]))
             least, most = x.query("min(values), max(values)", where="values > 0").rows[0]
             assert least == most
