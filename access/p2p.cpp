@@ -33,9 +33,9 @@ void require_direct(const CuFileDriver& driver, const Evidence& evidence, std::s
          "cuFile runs in compatibility mode: its counters show that a trial {} went through host "
          "memory; {}",
          what,
-         driver.claims_nvme()
-             ? "it needs XFS, or ext4 with data=ordered, on an NVMe drive"
-             : "it needs nvidia-fs, or P2PDMA with use_pci_p2pdma set in cufile.json");
+         driver.claims_nvme() ? "it needs XFS, or ext4 with data=ordered, on an NVMe drive"
+                              : "it needs nvidia-fs with a patched NVMe driver, or P2PDMA; `pmgpu "
+                                "doctor` names the settings");
   }
   if (evidence.direct == 0) {
     fail(Errc::path_unavailable, "cuFile's counters do not show that a trial {} was direct", what);

@@ -61,6 +61,7 @@ void Checkpoint::add_as(const ElementType& type, std::string_view member,
 
 std::optional<std::uint64_t> Checkpoint::restore(cudaStream_t stream) {
   const std::string action = "restore checkpoint " + quote(state().name());
+  const DeviceScope scope(device_);
   require_no_capture(stream, action);
   return state().restore(fence_on(device_, stream, action));
 }

@@ -61,9 +61,8 @@ bool may_change_soon(const Array& array) {
          handle.store()->revisions().news_of(handle.record()).state.revision > 0;
 }
 
-Array held(const Array& array, Yield yield) {
-  ReadHold hold = hold_for_reading(array, yield);
-  if (!hold) return array;
+Array fixed_version(const Array& array, ReadHold hold) {
+  if (!Handles::state(array)->follows_changes()) return array;
   auto state = std::make_shared<StoredArray>(*current_version(array));
   state->stay_while(std::move(hold));
   return Handles::wrap<Array>(std::move(state));

@@ -14,14 +14,19 @@ namespace pmgpu::detail {
 
 class StoredArray;
 
-/// Null for an array that cannot change: a member of a group, or what held() gave.
+/// Null for an array that cannot change: a member of a group, or a fixed version.
 [[nodiscard]] ReadHold hold_for_reading(const Array& array, Yield yield = Yield::to_this_thread);
 
 /// What a read, map or transfer that starts now should see.
 std::shared_ptr<const StoredArray> current_version(const Array& array);
 
-/// For reading in many calls: a handle of the newest state, which holds off changes while it lives.
-[[nodiscard]] Array held(const Array& array, Yield yield = Yield::to_this_thread);
+/// For reading in many calls: a handle that stays in the newest state, and is `changed` once that
+/// is no more. It keeps `hold`.
+[[nodiscard]] Array fixed_version(const Array& array, ReadHold hold);
+/// The same, holding off changes while it lives.
+[[nodiscard]] inline Array held(const Array& array, Yield yield = Yield::to_this_thread) {
+  return fixed_version(array, hold_for_reading(array, yield));
+}
 
 /// Replaces each by held(). Throws Errc::changed if no one commit had them all in those states.
 void hold_together(const std::vector<Array*>& arrays);

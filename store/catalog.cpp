@@ -100,6 +100,7 @@ Encoder encode_array(const ArrayRecord& array) {
   out.number(array.in_place.log);
   out.number(array.slide);
   out.number(array.in_place.mark);
+  out.number(array.in_place.edited);
   return out;
 }
 
@@ -131,7 +132,10 @@ ArrayRecord decode_array(Decoder in) {
   array.bytes = bytes.value_or(0);
   if (in.has_more()) array.in_place = decode_in_place(in, array);
   if (in.has_more()) array.slide = in.number<Slide>();
-  if (in.has_more()) array.in_place.mark = in.number<EditMark>();
+  if (in.has_more()) {
+    array.in_place.mark = in.number<EditMark>();
+    array.in_place.edited = in.number<std::uint64_t>();
+  }
   in.require(array.in_place.mark <= EditMark::in_doubt, "an array is in an impossible state");
   in.require(
       !array.slide || (array.lies_end_to_end() && array.slide.distance <= array.table_offsets[0] &&

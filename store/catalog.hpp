@@ -40,6 +40,8 @@ struct InPlace {
   Extent unsealed;
   LogState log = LogState::none;
   EditMark mark = EditMark::none;
+  /// The generation that began its last edit, which tells one edit from the next.
+  std::uint64_t edited = 0;
 
   /// Whether checksums vouch for all that it reads as.
   [[nodiscard]] bool is_sealed() const {

@@ -41,16 +41,36 @@ void index_section(const ArrayRecord& array, const SectionHeader& header, std::u
 
 }  // namespace
 
+void ArrayLog::overwrite(Layer& layer, Extent run, std::uint64_t values_at) {
+  auto& runs = layer.runs;
+  for (auto older = runs.upper_bound(run.offset);
+       older != runs.end() && older->second.offset < run.end();) {
+    Run& rest = older->second;
+    if (rest.offset < run.offset) runs.emplace_hint(older, run.offset, rest);
+    if (older->first <= run.end()) {
+      older = runs.erase(older);
+    } else {
+      rest = {run.end(), rest.values_at + (run.end() - rest.offset)};
+    }
+  }
+  runs.emplace(run.end(), Run{run.offset, values_at});
+}
+
 void ArrayLog::add_run(Extent run, std::uint64_t values_at) {
-  for (auto region = run.offset / kRegionBytes; region * kRegionBytes < run.end(); ++region) {
-    const Extent part = run.overlap({region * kRegionBytes, kRegionBytes});
-    regions_[region].pieces.push_back({part, values_at + (part.offset - run.offset)});
+  for (auto number = run.offset / kRegionBytes; number * kRegionBytes < run.end(); ++number) {
+    const Extent part = run.overlap({number * kRegionBytes, kRegionBytes});
+    Region& region = regions_[number];
+    if (region.layers.empty()) region.layers.emplace_back();
+    overwrite(region.layers.back(), part, values_at + (part.offset - run.offset));
+    region.hull = hull_of(region.hull, part);
   }
 }
 
 void ArrayLog::add_data(std::uint64_t unit, std::span<const std::uint64_t> indices,
                         std::uint64_t indices_at, std::uint64_t values_at) {
   const std::uint64_t most = kLoadedBytes / (unit + kWordBytes);
+  // Every read of a region loads its pieces, so many small sections must not make as many.
+  const bool is_small = indices.size() <= std::min<std::uint64_t>(most, 4096);
   for (std::uint64_t done = 0; done < indices.size();) {
     const std::uint64_t region = indices[done] * unit / kRegionBytes;
     auto own = indices.subspan(done, std::min(most, indices.size() - done));
@@ -63,10 +83,14 @@ void ArrayLog::add_data(std::uint64_t unit, std::span<const std::uint64_t> indic
     if (hull.bytes == own.size() * unit &&
         std::adjacent_find(own.begin(), own.end()) == own.end()) {
       add_run(hull, values);
+    } else if (is_small) {
+      for (std::uint64_t i = 0; i < own.size(); ++i)
+        add_run({own[i] * unit, unit}, values + (i * unit));
     } else {
-      regions_[region].pieces.push_back({hull, values, indices_at + (done * kWordBytes),
-                                         static_cast<std::uint32_t>(unit),
-                                         static_cast<std::uint32_t>(own.size())});
+      Region& changed = regions_[region];
+      changed.layers.push_back(
+          {{hull, values, indices_at + (done * kWordBytes), unit, own.size()}});
+      changed.hull = hull_of(changed.hull, hull);
     }
     done += own.size();
   }
@@ -82,16 +106,14 @@ std::vector<std::uint64_t> ArrayLog::regions() const {
 std::vector<Extent> ArrayLog::spans() const {
   std::vector<Extent> all;
   for (const auto& [region, changes] : regions_) {
-    Extent span;
-    for (const Piece& piece : changes.pieces) span = hull_of(span, piece.hull);
-    if (span.bytes > 0) detail::add_run(all, span.widened(kBlockBytes));
+    if (changes.hull.bytes > 0) detail::add_run(all, changes.hull.widened(kBlockBytes));
   }
   return all;
 }
 
 std::vector<std::uint64_t> ArrayLog::indices_of(const Piece& piece, const ReadLog& read) {
   std::vector<std::uint64_t> indices(piece.count);
-  read(piece.indices_at, std::as_writable_bytes(std::span(indices)));
+  if (piece.count > 0) read(piece.indices_at, std::as_writable_bytes(std::span(indices)));
   return indices;
 }
 
@@ -105,13 +127,10 @@ std::vector<Extent> ArrayLog::runs_in(std::uint64_t region, const ReadLog& read)
     for (const Extent run : std::exchange(runs, {})) detail::add_run(runs, run);
     joined = runs.size();
   };
-  for (const Piece& piece : regions_.at(region).pieces) {
-    if (piece.count == 0) {
-      runs.push_back(piece.hull);
-    } else {
-      for (const std::uint64_t index : indices_of(piece, read))
-        runs.push_back({index * piece.unit, piece.unit});
-    }
+  for (const auto& [piece, later] : regions_.at(region).layers) {
+    for (const std::uint64_t index : indices_of(piece, read))
+      runs.push_back({index * piece.unit, piece.unit});
+    for (const auto& [end, run] : later) runs.push_back({run.offset, end - run.offset});
     // The same bytes may be written any number of times.
     if (runs.size() > (2 * joined) + kBlockBytes) join();
   }
@@ -119,26 +138,34 @@ std::vector<Extent> ArrayLog::runs_in(std::uint64_t region, const ReadLog& read)
   return runs;
 }
 
+void ArrayLog::patch(const Piece& piece, Extent wanted, std::span<std::byte> bytes,
+                     const ReadLog& read) {
+  if (piece.hull.overlap(wanted).bytes == 0) return;
+  const std::vector<std::uint64_t> all = indices_of(piece, read);
+  const auto first = std::lower_bound(all.begin(), all.end(), wanted.offset / piece.unit);
+  const std::span indices(first,
+                          std::lower_bound(first, all.end(), ceil_div(wanted.end(), piece.unit)));
+  std::vector<std::byte> values(indices.size() * piece.unit);
+  read(piece.values_at + ((first - all.begin()) * piece.unit), values);
+  Patches{piece.unit, indices, values.data()}.for_each_in(
+      wanted, [&](std::uint64_t at, std::span<const std::byte> value) {
+        std::memcpy(&bytes[at - wanted.offset], value.data(), value.size());
+      });
+}
+
 void ArrayLog::patch(std::uint64_t offset, std::span<std::byte> bytes, const ReadLog& read) const {
   const Extent wanted{offset, bytes.size()};
-  std::vector<std::byte> values;
   for (auto region = regions_.lower_bound(offset / kRegionBytes);
        region != regions_.end() && region->first * kRegionBytes < wanted.end(); ++region) {
-    for (const Piece& piece : region->second.pieces) {
-      const Extent part = piece.hull.overlap(wanted);
-      if (part.bytes == 0) continue;
-      if (piece.count == 0) {
-        read(piece.values_at + (part.offset - piece.hull.offset),
+    for (const auto& [piece, runs] : region->second.layers) {
+      patch(piece, wanted, bytes, read);
+      for (auto next = runs.upper_bound(offset);
+           next != runs.end() && next->second.offset < wanted.end(); ++next) {
+        const auto& [end, run] = *next;
+        const Extent part = wanted.overlap({run.offset, end - run.offset});
+        read(run.values_at + (part.offset - run.offset),
              bytes.subspan(part.offset - offset, part.bytes));
-        continue;
       }
-      const std::vector<std::uint64_t> indices = indices_of(piece, read);
-      values.resize(indices.size() * piece.unit);
-      read(piece.values_at, values);
-      Patches{piece.unit, indices, values.data()}.for_each_in(
-          part, [&](std::uint64_t at, std::span<const std::byte> value) {
-            std::memcpy(&bytes[at - offset], value.data(), value.size());
-          });
     }
   }
 }

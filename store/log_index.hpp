@@ -54,20 +54,33 @@ class ArrayLog {
   bool read_page(std::uint64_t region, TablePage& page, const ReadLog& read) const;
 
  private:
-  /// Neighbouring entries of one section.
+  /// Neighbouring entries of a large section, whose indices stay in the log.
   struct Piece {
     Extent hull;
     std::uint64_t values_at = 0;
     std::uint64_t indices_at = 0;
-    std::uint32_t unit = 0;
-    std::uint32_t count = 0;  ///< 0 if its values fill the hull
+    std::uint64_t unit = 0;
+    std::uint64_t count = 0;
+  };
+  struct Run {
+    std::uint64_t offset;
+    std::uint64_t values_at;
+  };
+  /// A piece, or none, and the runs that came between it and the next.
+  struct Layer {
+    Piece piece;
+    std::map<std::uint64_t, Run> runs;  ///< apart, by their ends
   };
   struct Region {
-    std::vector<Piece> pieces;
+    Extent hull;
+    std::vector<Layer> layers;
     std::optional<std::uint64_t> page_at;
   };
   void add_run(Extent run, std::uint64_t values_at);
+  static void overwrite(Layer& layer, Extent run, std::uint64_t values_at);
   static std::vector<std::uint64_t> indices_of(const Piece& piece, const ReadLog& read);
+  static void patch(const Piece& piece, Extent wanted, std::span<std::byte> bytes,
+                    const ReadLog& read);
 
   std::map<std::uint64_t, Region> regions_;
 };

@@ -16,7 +16,6 @@ namespace {
 constexpr double kEditPatienceSeconds = 1;
 constexpr double kMapPatienceSeconds = 1;
 constexpr double kLongestTurnSeconds = 4;
-constexpr double kOtherThreadPatienceSeconds = 5;
 
 /// The holds of this process that yield.
 class YieldingHolds {
@@ -24,7 +23,6 @@ class YieldingHolds {
   struct Entry {
     Uuid uuid;
     std::uint64_t array_id;
-    Yield yield;
     std::thread::id thread;
     ViewLocks::Token flag;
   };
@@ -45,14 +43,12 @@ class YieldingHolds {
             }};
   }
 
-  void end_for_this_thread(const Uuid& uuid, std::uint64_t array_id, double seconds_waited) {
+  void end_for_this_thread(const Uuid& uuid, std::uint64_t array_id) {
     std::vector<ViewLocks::Token> ending;
     const std::scoped_lock guard(mutex_);
     for (Entry& entry : entries_) {
-      const bool yields =
-          entry.thread == std::this_thread::get_id() ||
-          (entry.yield == Yield::to_this_process && seconds_waited > kOtherThreadPatienceSeconds);
-      if (yields && entry.uuid == uuid && entry.array_id == array_id)
+      if (entry.thread == std::this_thread::get_id() && entry.uuid == uuid &&
+          entry.array_id == array_id)
         ending.push_back(std::move(entry.flag));
     }
   }
@@ -103,7 +99,7 @@ ReadHold hold_off_changes(Store& store, std::uint64_t array_id, Yield yield) {
   ReadHold hold = locks->raise(reading_flag(array_id));
   if (yield != Yield::never) {
     hold = YieldingHolds::instance().add(
-        {store.uuid(), array_id, yield, std::this_thread::get_id(), std::move(hold)});
+        {store.uuid(), array_id, std::this_thread::get_id(), std::move(hold)});
   }
   wait_while([&] { return locks->is_raised(changing_flag(array_id)); });
 
@@ -127,7 +123,7 @@ ChangeGate::ChangeGate(Store& store, const std::function<std::vector<std::uint64
     auto writer = store.lock_writer();
     const std::vector<std::uint64_t> ids = find_ids();
     for (const std::uint64_t id : ids)
-      YieldingHolds::instance().end_for_this_thread(store.uuid(), id, waiting.seconds());
+      YieldingHolds::instance().end_for_this_thread(store.uuid(), id);
     auto flags = raise_flags(locks, changing_flag, ids);
     const double now = waiting.seconds();
     const auto is_read = [&](std::uint64_t id) {

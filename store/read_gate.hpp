@@ -16,11 +16,11 @@
 
 namespace pmgpu::detail {
 
-/// Which writer ends a hold, since it would otherwise wait for itself. The read is then `changed`.
-enum class Yield : std::uint8_t {
-  never,            ///< the hold ends without its caller's help
-  to_this_thread,   ///< the caller's code may run meanwhile
-  to_this_process,  ///< and on any thread, so it yields to those too, after five seconds
+/// Whether a writer on the holder's thread ends the hold, since it would otherwise wait for itself.
+/// The read is then `changed`.
+enum class Yield : bool {
+  never,           ///< the hold ends without its caller's help
+  to_this_thread,  ///< the caller's code may run meanwhile
 };
 
 /// While it lasts, changes in place to its array wait. It does not keep the namespace open.

@@ -24,9 +24,6 @@ void Revisions::learn(std::shared_ptr<const Catalog> catalog) {
   });
   for (const RemovedArray& array : catalog->removed)
     changed_[array.id] = {{.revision = array.revision}, array.data_offset};
-  std::erase_if(long_edits_, [&](const auto& edit) {
-    return edit.second != changed_.at(edit.first).state.unsealed;
-  });
   catalog_.swap(catalog);
 }
 
@@ -87,12 +84,13 @@ std::shared_ptr<const Catalog> Revisions::newest_catalog() {
 void Revisions::note_long_edit(std::uint64_t id) {
   const auto guard = look();
   if (const auto found = changed_.find(id); found != changed_.end())
-    long_edits_[id] = found->second.state.unsealed;
+    long_edits_[id] = found->second.state.edited;
 }
 
 bool Revisions::is_in_long_edit(std::uint64_t id) {
   const auto guard = look();
-  return long_edits_.contains(id);
+  const auto noted = long_edits_.find(id);
+  return noted != long_edits_.end() && noted->second == changed_.at(id).state.edited;
 }
 
 std::vector<RemovedArray> removed_but_still_read(const Catalog& last, const Catalog& next,

@@ -57,7 +57,7 @@ class Revisions {
   // By array id.
   std::map<std::uint64_t, Changed> changed_;
   std::map<std::uint64_t, std::uint64_t> slid_bytes_;
-  std::map<std::uint64_t, Extent> long_edits_;  // the range of each
+  std::map<std::uint64_t, std::uint64_t> long_edits_;  // the generation that began each
 };
 
 /// What `next` must remember, so that a reader learns of a change even after the array is removed.

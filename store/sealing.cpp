@@ -115,8 +115,11 @@ void seal_after_crash(const StoredArray& array) {
 
 EditMark mark_if_sealed_now(const StoredArray& array) {
   const InPlace& state = array.record().in_place;
-  return state.unsealed.bytes == 0 ? state.mark
-                                   : mark_after_crash(array, sum_unsealed(array, nullptr));
+  if (state.unsealed.bytes == 0) return state.mark;
+  const EditMark mark = mark_after_crash(array, sum_unsealed(array, nullptr));
+  // A writer that has come since may have rewritten the old sums.
+  const InPlace now = array.store()->revisions().news_of(array.record()).state;
+  return now == state ? mark : EditMark::in_doubt;
 }
 
 void set_mark(Store& store, std::uint64_t array_id, EditMark mark) {
@@ -148,8 +151,10 @@ void unseal(const std::shared_ptr<Store>& store, const StoredArray& array, Exten
   if (left_over.bytes > 0) medium.flush(record.on_medium(left_over));
 
   Catalog next = *store->catalog();
-  next.change(record.id) = {
-      .revision = store->next_generation(), .unsealed = unsealed, .mark = record.in_place.mark};
+  next.change(record.id) = {.revision = store->next_generation(),
+                            .unsealed = unsealed,
+                            .mark = record.in_place.mark,
+                            .edited = store->next_generation()};
   store->commit(std::move(next));
   if (left_over.bytes > 0) medium.drop_cache(record.on_medium(left_over));
 }

@@ -22,17 +22,21 @@ void bind_arrays(nb::module_& module) {
       .def(
           "may_change_soon", [](const Owned<Array>& self) { return may_change_soon(*self); },
           WithoutGil())
-      .def("held",
-           [](const Owned<Array>& self, bool on_any_thread) {
-             return own(interruptibly([&] {
-               return held(*self, on_any_thread ? Yield::to_this_process : Yield::to_this_thread);
-             }));
-           })
+      .def(
+          "fixed", [](const Owned<Array>& self) { return own(fixed_version(*self, nullptr)); },
+          WithoutGil())
       .def("read", [](const Owned<Array>& self, std::uint64_t offset, std::uintptr_t target,
                       std::uint64_t bytes, bool verify) {
         interruptibly([&] {
           self->read(offset, bytes_at(target, bytes), verify ? Verify::yes : Verify::no);
         });
+      });
+
+  // It starts empty, so that its owner can be sure to drop it, whenever Ctrl-C strikes.
+  bind_owned<ReadHold>(module, "Hold")
+      .def_static("empty", [] { return own(ReadHold()); })
+      .def("take", [](const Owned<ReadHold>& self, const Owned<Array>& array) {
+        *self = interruptibly([&] { return hold_for_reading(*array); });
       });
 
   bind_owned<NewArray>(module, "NewArray")

@@ -3,8 +3,8 @@ from __future__ import annotations
 import errno
 import importlib
 import math
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -20,11 +20,13 @@ from pmgpu._dtypes import TYPES, numpy_dtype
 from pmgpu._edit import Edit
 from pmgpu._exports import DLPACK_CPU, CudaArray, dlpack_capsule, host_array
 from pmgpu._handle import Handle, Stored
+from pmgpu._holds import LoopHold, holding
 from pmgpu._indexing import row_range
+from pmgpu._locks import Result
 from pmgpu._options import RunOptions, Size, bytes_in
 from pmgpu._query import Queryable, QueryText
 from pmgpu._slices import Slicer
-from pmgpu._transfers import Pending, finish, rows_per_piece, run_ahead, start_ranges, start_reading
+from pmgpu._transfers import Pending, rows_per_piece, run_ahead, start_ranges
 from pmgpu.errors import BusyError, ChangedError, InvalidArgumentError, OutOfRangeError
 
 
@@ -93,17 +95,14 @@ class Array(Stored[_native.Array], Queryable):
         step = rows_per_piece(16 * self._row_bytes)
         firsts = range(0, len(self), step)
 
-        def rows() -> Iterator[Any]:
-            with self._reading_in_turns() as source:
-                for first in firsts:
-                    slicer = Slicer(self._handle, source or self._source, self._shape, self.dtype)
-                    yield from slicer.read(slice(first, first + step))
+        def rows(source: Callable[[], Source]) -> Iterator[Any]:
+            for first in firsts:
+                yield from self._slicer(source())[first : first + step]
 
-        return rows()
+        return self._loop(len(firsts), rows)
 
     def __getitem__(self, key: Any) -> Any:
-        with self._reading() as source:
-            return Slicer(self._handle, source, self._shape, self.dtype).read(key)
+        return self._read(lambda slicer: slicer[key])
 
     def __setitem__(self, key: Any, values: Any) -> None:
         self._handle.change(lambda changes: self._target_in(changes).assign(key, values))
@@ -135,8 +134,7 @@ class Array(Stored[_native.Array], Queryable):
             return CudaArray(*self._view(gpu, start, stop), self._dtype, gpu)
         first, shape = row_range(start, stop, self._shape)
         target = allocate(self._handle, gpu, shape, self._dtype, f"a copy of array {self._name!r}")
-        with self._reading() as source:
-            finish(start_reading(self._handle, source, first * self.itemsize, borrow(target)))
+        self._read(lambda slicer: slicer.read_into(borrow(target), first * self.itemsize))
         return target
 
     def torch(self, device: Any = "cpu") -> Any:
@@ -156,8 +154,7 @@ class Array(Stored[_native.Array], Queryable):
             )
         shape = (stop - start, *self._shape[1:]) if self._shape else ()
         require_match(target, shape, self._dtype, self._name)
-        with self._reading() as source:
-            finish(start_reading(self._handle, source, start * self._row_bytes, target))
+        self._read(lambda slicer: slicer.read_into(target, start * self._row_bytes))
 
     def stream(
         self, rows: int | None = None, *, cuda: bool = False, gpu: int | None = None
@@ -181,12 +178,11 @@ class Array(Stored[_native.Array], Queryable):
             offsets = [offset * self.itemsize]
             return start_ranges(self._handle, source, offsets, window.nbytes, window)
 
-        def windows() -> Iterator[Any]:
-            with self._reading_in_turns() as source:
-                starts = (start(source or self._source, first) for first in firsts)
-                yield from (window.owner for window in run_ahead(starts, most=3))
+        def windows(source: Callable[[], Source]) -> Iterator[Any]:
+            starts = (start(source(), first) for first in firsts)
+            return (window.owner for window in run_ahead(starts, most=3))
 
-        return zip(firsts, windows(), strict=True)
+        return zip(firsts, self._loop(len(firsts), windows), strict=True)
 
     def gather(self, indices: Any, out: Any = None, *, cache: Size = 0) -> Any:
         """The rows at `indices`, which count from 0, come in any order and may repeat.
@@ -291,27 +287,23 @@ class Array(Stored[_native.Array], Queryable):
             return Uncommitted(changes, self._stored)
         return self._stored
 
-    @contextmanager
-    def _reading(self, *, on_any_thread: bool = False) -> Iterator[Source]:
-        """One state for many reads. Changes in place wait meanwhile."""
+    def _slicer(self, source: Source) -> Slicer:
+        return Slicer(self._handle, source, self._shape, self.dtype)
+
+    def _read(self, work: Callable[[Slicer], Result]) -> Result:
+        """All that `work` reads is of one state."""
         source = self._source
         if isinstance(source, Uncommitted):
-            yield source
-            return
-        held = self._handle.keep(source.held(on_any_thread))
-        try:
-            yield held
-        finally:
-            held.drop()
+            return work(self._slicer(source))
+        return holding(source, lambda state: work(self._slicer(state)))
 
-    @contextmanager
-    def _reading_in_turns(self) -> Iterator[Source | None]:
-        """The same around a caller's loop. None for the writer, whose loop may well assign."""
-        if self._handle.writable:
-            yield None
-            return
-        with self._reading(on_any_thread=True) as source:
-            yield source
+    def _loop(
+        self, reads: int, items: Callable[[Callable[[], Source]], Iterator[Any]]
+    ) -> Iterator[Any]:
+        """The same for a caller's loop, but not for the writer's, which may well assign."""
+        if self._handle.writable or reads <= 1:
+            return items(lambda: self._source)
+        return LoopHold(self._handle, self._stored).around(lambda state: items(lambda: state))
 
     def _require_no_assignments(self, what: str) -> None:
         if isinstance(self._source, Uncommitted):

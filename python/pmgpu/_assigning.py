@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -10,13 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmgpu import _rows
-from pmgpu._buffers import borrow, is_on_gpu, is_tensor, to_host
+from pmgpu._buffers import is_tensor, to_host
 from pmgpu._changes import Changes, Uncommitted
 from pmgpu._dtypes import numpy_dtype
 from pmgpu._handle import Handle
+from pmgpu._host_values import is_read_by_rows
 from pmgpu._indexing import Selection
 from pmgpu._options import Size
 from pmgpu._slices import Slicer, is_run, row_numbers
+from pmgpu._transfers import is_stored, rows_per_piece
 
 _BLOCK_BYTES = 4096
 _PIECE_BYTES = 8 << 20
@@ -42,7 +45,7 @@ class UncommittedArray:
         return f"<uncommitted pmgpu array {self.name!r}: {self._dtype} {self.shape}>"
 
     def __getitem__(self, key: Any) -> Any:
-        return self._now()._slicer.read(key)
+        return self._now()._slicer[key]
 
     def __setitem__(self, key: Any, values: Any) -> None:
         self._changes.run(lambda _: self._now().assign(key, values))
@@ -53,20 +56,26 @@ class UncommittedArray:
 
     def assign(self, key: Any, values: Any) -> None:
         """The caller runs in the transaction."""
+        if is_stored(values) and not self._would_overwrite(values):
+            values._read(lambda slicer: self.assign(key, slicer))
+            return
         selection = self._slicer.select(key)
         shape = selection.result_shape()
-        given = self._sliceable(values, shape)
+        given = self._sliceable(values[...] if is_stored(values) else values, shape)
         if 0 not in shape:
             self._changes.assign(self._version, self._writes(selection, given))
+
+    def _would_overwrite(self, values: Any) -> bool:
+        """Whether reading this stored array would see the assignment that is under way."""
+        return isinstance(values._source, Uncommitted) and values._version == self._version
 
     def _now(self) -> UncommittedArray:
         return UncommittedArray(self._handle, self._changes, self.name)
 
     def _sliceable(self, values: Any, shape: tuple[int, ...]) -> Any:
         """Large values are fetched and converted a piece at a time."""
-        is_plain = isinstance(values, np.ndarray) or is_tensor(values)
-        is_plain = is_plain or (is_on_gpu(values) and hasattr(values, "__getitem__"))
-        if is_plain and type(values) is not np.matrix and tuple(values.shape) == shape:
+        can_slice = isinstance(values, np.ndarray) or is_tensor(values) or is_read_by_rows(values)
+        if can_slice and type(values) is not np.matrix and tuple(values.shape) == shape:
             return values
         given = to_host(self._handle, values, self.dtype)
         while given.ndim > len(shape) and given.shape[0] == 1:
@@ -80,33 +89,60 @@ class UncommittedArray:
             for within, part in rows:
                 yield from self._writes(within, values[part])
             return
-        self._reserve(selection, row_bytes)
-        # A row's number takes memory too.
-        for piece, part in selection.pieces(max(1, _PIECE_BYTES // (row_bytes + 8))):
-            given = to_host(self._handle, values[part], self.dtype)
-            yield partial(self._write, piece, self._changed_block(piece, given))
+        by_elements = self._goes_by_elements(selection)
+        self._reserve(selection, by_elements=by_elements)
+        # Each entry has an index of 8 bytes.
+        entries = math.prod(selection.result_shape()) // len(selection.rows) if by_elements else 1
+        per_row = row_bytes + 8 * entries
+        # A lazy array may compute far more than it is asked for.
+        is_lazy = is_read_by_rows(values) and not isinstance(values, Slicer)
+        most_rows = rows_per_piece(per_row) if is_lazy else max(1, _PIECE_BYTES // per_row)
+        for piece, part in selection.pieces(most_rows):
+            given = to_host(self._handle, values if part == (...,) else values[part], self.dtype)
+            yield (self._write_of_elements if by_elements else self._write_of_rows)(piece, given)
 
-    def _reserve(self, selection: Selection, row_bytes: int) -> None:
-        rows = selection.rows
-        span = (int(rows[-1]) + 1 - int(rows[0])) * row_bytes
-        entries = (_BLOCK_BYTES, span // _BLOCK_BYTES) if is_run(rows) else (row_bytes, len(rows))
-        self._changes.native.reserve(self.name, *entries, span)
-
-    def _changed_block(self, selection: Selection, values: NDArray[Any]) -> NDArray[Any]:
+    def _goes_by_elements(self, selection: Selection) -> bool:
+        """Or else by whole rows, which would undo an open edit's stores to the rest of them."""
         if selection.takes_whole_rows:
-            block = np.empty(selection.block_shape(len(selection.rows)), self.dtype)
-        else:
-            block = self._slicer.read_block(selection, selection.rows)
-        block[selection.inner] = values
-        return block
+            return False
+        entries = math.prod(selection.result_shape()) * (self.dtype.itemsize + 8)
+        is_less = entries < len(selection.rows) * self._slicer.row_bytes(selection)
+        return is_less or self._version in self._handle.edits
 
-    def _write(self, selection: Selection, block: NDArray[Any]) -> None:
-        native, source = self._changes.native, borrow(block)
-        row_bytes = self._slicer.row_bytes(selection)
-        first = selection.offset * self.dtype.itemsize // row_bytes
-        if is_run(selection.rows):
-            offset = (first + int(selection.rows[0])) * row_bytes
-            native.write(self.name, offset, source.address, source.nbytes)
+    def _reserve(self, selection: Selection, *, by_elements: bool) -> None:
+        rows, row_bytes = selection.rows, self._slicer.row_bytes(selection)
+        span = (int(rows[-1]) + 1 - int(rows[0])) * row_bytes
+        unit, count = row_bytes, len(rows)
+        if by_elements:
+            unit, count = self.dtype.itemsize, math.prod(selection.result_shape())
+        elif is_run(rows):
+            unit, count = _BLOCK_BYTES, span // _BLOCK_BYTES
+        self._changes.native.reserve(self.name, unit, count, span)
+
+    def _write_of_rows(self, selection: Selection, values: NDArray[Any]) -> Write:
+        rows, size = selection.rows, math.prod(selection.row_shape)
+        if selection.takes_whole_rows:
+            block = np.empty(selection.block_shape(len(rows)), self.dtype)
         else:
-            numbers = (row_numbers(selection.rows) + first).view(np.uint64)
-            native.scatter(self.name, numbers, row_bytes, source.address)
+            block = self._slicer.read_block(selection, rows)
+        block[selection.inner] = values
+        if is_run(rows):
+            return partial(self._write, selection.offset + int(rows[0]) * size, block)
+        return partial(self._scatter, row_numbers(rows) + selection.offset // size, block)
+
+    def _write_of_elements(self, selection: Selection, values: NDArray[Any]) -> Write:
+        shape, size = selection.block_shape(len(selection.rows)), math.prod(selection.row_shape)
+        block, is_set = np.empty(shape, self.dtype), np.zeros(shape, bool)
+        block[selection.inner] = values
+        is_set[selection.inner] = True
+        places = np.flatnonzero(is_set)
+        numbers = row_numbers(selection.rows)[places // size] * size + places % size
+        return partial(self._scatter, numbers + selection.offset, block.reshape(-1)[places])
+
+    def _write(self, first: int, block: NDArray[Any]) -> None:
+        offset = first * self.dtype.itemsize
+        self._changes.native.write(self.name, offset, block.ctypes.data, block.nbytes)
+
+    def _scatter(self, numbers: NDArray[np.int64], block: NDArray[Any]) -> None:
+        unit = block.nbytes // len(numbers)
+        self._changes.native.scatter(self.name, numbers.view(np.uint64), unit, block.ctypes.data)

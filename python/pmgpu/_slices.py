@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pmgpu._buffers import borrow, is_on_gpu, to_host
+from pmgpu._buffers import Buffer, borrow, is_on_gpu, to_host
 from pmgpu._changes import Source
 from pmgpu._handle import Handle
 from pmgpu._indexing import Rows, Selection, select
@@ -32,7 +32,10 @@ class Slicer:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 
-    def read(self, key: Any) -> Any:
+    def read_into(self, target: Buffer, offset: int) -> None:
+        finish(start_reading(self.handle, self.source, offset, target))
+
+    def __getitem__(self, key: Any) -> Any:
         selection = self.select(key)
         shape = selection.result_shape()
         most_rows = rows_per_piece(self.row_bytes(selection))
@@ -42,6 +45,9 @@ class Slicer:
         for piece, part in selection.pieces(most_rows):
             result[part] = self.read_block(piece, piece.rows)[piece.inner]
         return result
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self[...], dtype)
 
     def select(self, key: Any) -> Selection:
         items = key if isinstance(key, tuple) else (key,)
@@ -58,8 +64,7 @@ class Slicer:
         if block.size == 0:
             pass
         elif is_run(rows):
-            offset = start + int(rows[0]) * row_bytes
-            finish(start_reading(self.handle, self.source, offset, borrow(block)))
+            self.read_into(borrow(block), start + int(rows[0]) * row_bytes)
         elif isinstance(rows, range) and rows.step * row_bytes <= _NEAR_BYTES:
             step = rows_per_piece(rows.step * row_bytes)
             for first in range(0, len(rows), step):

@@ -16,12 +16,14 @@ from pmgpu import _native
 from pmgpu._buffers import Buffer, borrow, is_on_gpu, is_tensor, require_match, to_host
 from pmgpu._changes import Source, Uncommitted
 from pmgpu._dtypes import TYPES, numpy_dtype
-from pmgpu._handle import Handle
+from pmgpu._handle import Handle, Stored
 
 PIECE_BYTES = 64 << 20
 _MOST_IN_FLIGHT = 32
 # Below this, the page cache takes a write sooner than a ring of direct ones is set up.
 _LEAST_DIRECT_BYTES = 16 << 20
+_NEIGHBOURHOOD = 1 << 20
+_CROWD = 64
 
 
 class Pending:
@@ -102,8 +104,17 @@ def _read_uncommitted(
     handle: Handle, array: Uncommitted, offsets: NDArray[Any], each: int, target: Buffer, at: int
 ) -> None:
     rows = np.empty((len(offsets), each), np.uint8)
-    for offset, row in zip(offsets.tolist(), rows, strict=True):
-        array.read(offset, row.ctypes.data, each, handle.verify)
+    order = np.argsort(offsets)
+    # A read goes through all of the log for its neighbourhood, so a crowd there is read as one.
+    for near in np.split(order, np.flatnonzero(np.diff(offsets[order] // _NEIGHBOURHOOD)) + 1):
+        if len(near) < _CROWD:
+            for at_row in near.tolist():
+                array.read(int(offsets[at_row]), rows[at_row].ctypes.data, each, handle.verify)
+            continue
+        starts = (offsets[near] - offsets[near[0]]).astype(np.int64)
+        hull = np.empty(starts[-1] + each, np.uint8)
+        array.read(int(offsets[near[0]]), hull.ctypes.data, hull.nbytes, handle.verify)
+        rows[near] = np.lib.stride_tricks.sliding_window_view(hull, each)[starts]
     processor = handle.processor(target.gpu)
     processor.wait_for_stream(target.stream)
     processor.upload(target.address + at, rows.ctypes.data, rows.nbytes)
@@ -136,10 +147,18 @@ def rows_per_piece(row_bytes: int) -> int:
     return max(1, PIECE_BYTES // max(row_bytes, 1))
 
 
+def is_stored(values: Any) -> bool:
+    """Whether it is a pmgpu.Array, whose `_read` keeps it in one state meanwhile."""
+    return isinstance(values, Stored) and hasattr(values, "_read")
+
+
 def write_values(
     handle: Handle, array: _native.NewArray, offset: int, values: Any, dtype: str
 ) -> None:
     """Host values that need converting or computing come some rows at a time."""
+    if is_stored(values):
+        values._read(lambda slicer: write_values(handle, array, offset, slicer, dtype))
+        return
     if is_on_gpu(values) or is_tensor(values):
         source = borrow(values)
         if source.dtype == dtype:

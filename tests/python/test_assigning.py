@@ -12,6 +12,7 @@ import pytest
 from helpers import assert_same, behind, damage, run_cli, run_python
 
 import pmgpu
+from pmgpu import _holds, _transfers
 
 STAMPING = """
 import itertools, sys, time, numpy as np, pmgpu
@@ -54,15 +55,18 @@ def test_a_killed_assignment_is_whole_or_absent(path, key):
                 assert ns.check().ok
 
 
-def test_readers_and_backups_work_beside_a_busy_writer(path, tmp_path):
+def test_readers_and_backups_work_beside_a_busy_writer(path, tmp_path, monkeypatch):
     with pmgpu.open(path, "a") as ns:
         ns["x"] = np.zeros((20_000, 64), np.int32)
+    monkeypatch.setattr(_transfers, "PIECE_BYTES", 1 << 20)
     with stamping(path, "[0, -1]", 0.005), pmgpu.open(path) as ns:
         x = ns["x"]
         run_cli("copy", path, tmp_path / "backup.pm")
         run_cli("export", path, "x", tmp_path / "x.npy")
-        with pmgpu.open(tmp_path / "backup.pm") as backup:
-            copies = [backup["x"][...], np.load(tmp_path / "x.npy")]
+        with pmgpu.open(tmp_path / "backup.pm", "r+") as backup:
+            backup["y"] = backup["z"] = x
+            backup["z"][::-1] = x
+            copies = [backup[name][...] for name in "xyz"] + [np.load(tmp_path / "x.npy")]
         for _ in range(5):
             copies += [x[...], x[::19_999], x.gather([0, 19_999]), np.array(list(x))]
             copies += [np.asarray(x), x.numpy().copy()]
@@ -171,10 +175,10 @@ def test_what_cannot_see_the_transaction_is_refused(disk, tmp_path):
 def test_one_that_fails_half_way_bars_the_commit(disk, small_pieces):
     disk["x"] = np.zeros(100)
     values = np.array([1] * 99 + ["a"], object)
-    with pytest.raises(ValueError, match="'a'"):
+    with pytest.raises(TypeError, match="'a'"):
         disk["x"][:] = values
     unfinished = pytest.raises(pmgpu.BusyError, match="has not finished")
-    with unfinished, disk.transaction(), pytest.raises(ValueError, match="'a'"):
+    with unfinished, disk.transaction(), pytest.raises(TypeError, match="'a'"):
         disk["x"][:] = values
     assert not disk["x"][...].any()
 
@@ -204,6 +208,48 @@ def test_a_loop_may_assign_to_the_array_that_it_streams(ns):
 
     with pytest.raises(pmgpu.ChangedError, match="by the process that was reading it"):
         through_another_handle()
+
+
+def test_a_loop_that_stands_still_lets_the_writer_go(ns, monkeypatch):
+    monkeypatch.setattr(_holds, "_IDLE_SECONDS", 0.05)
+    ns["x"] = np.zeros(100)
+    with pmgpu.open(ns.path) as reader:
+        windows = reader["x"].stream(1)
+        next(windows)
+        writer = threading.Thread(target=ns["x"].__setitem__, args=(..., 1))
+        writer.start()
+        writer.join()
+        with pytest.raises(pmgpu.ChangedError):
+            list(windows)
+
+
+def test_a_column_leaves_an_open_edits_stores_alone(ns):
+    ns["x"] = np.zeros((2, 3), np.int8)
+    with ns["x"].edit() as edit, ns.transaction():
+        ns["x"][:, :2] = 1
+        edit.numpy()[0, 2] = 7
+    assert ns["x"][...].tolist() == [[1, 1, 7], [1, 1, 0]]
+
+
+def test_stored_arrays_are_values_of_any_shape(disk):
+    disk["one"], disk["row"], disk["x"] = np.int8(3), [1, 2], np.zeros((2, 2))
+    disk["copy"] = disk["one"]
+    disk["x"][:] = disk["row"]
+    disk["x"][1, 1] = disk["copy"]
+    assert disk["x"][...].tolist() == [[1, 2], [1, 3]]
+
+
+def test_an_array_is_assigned_to_itself_and_gathered_as_it_goes(disk, small_pieces):
+    model = disk["x"] = np.arange(500)
+    x = disk["x"]
+    rows = np.random.default_rng(1).permutation(500)[:300]
+    with disk.transaction():
+        for _ in range(2):
+            x[::-1] = x
+            x.scatter(rows, x.gather(rows) + 1)
+            model = model[::-1].copy()
+            model[rows] += 1
+    assert_same(x[...], model)
 
 
 def test_ctrl_c_ends_the_wait_for_a_reader(path):

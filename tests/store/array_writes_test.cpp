@@ -27,7 +27,8 @@ class ArrayWritesTest : public MediumTest {
 
   void scatter_at_random(Transaction& tx) {
     const std::uint64_t unit = std::array{1, 7, 64, 5000}[random_() % 4];
-    std::vector<std::uint64_t> indices(1 + (random_() % 60));
+    std::vector<std::uint64_t> indices(1 + (random_() % 60) +
+                                       (random_() % 3 == 0 && unit < 5000 ? 4100 : 0));
     for (std::uint64_t& index : indices) index = near_a_boundary(unit) / unit;
     indices.push_back(indices.back());
     std::sort(indices.begin(), indices.end());

@@ -143,7 +143,11 @@ TEST_F(CopyObjectsTest, AnOpenEditIsSkippedAndAnInterruptedOneStaysSo) {
 
 TEST_F(CopyObjectsTest, WhatACrashLeftInDoubtIsInDoubtInTheCopy) {
   crash_in_edit([&] { return source_.open(Mode::write); }, "z", {.count = 10}, Bytes(10, 7));
-  EXPECT_EQ(copy().unsealed, Names{"z"});
+  // A writer that comes meanwhile gives the blocks new sums.
+  const auto open_writer = [&](std::string_view, std::uint64_t, std::uint64_t) {
+    static_cast<void>(source_.open(Mode::write));
+  };
+  EXPECT_EQ(copy({.progress = open_writer}).unsealed, Names{"z"});
   Namespace target = Namespace::open(target_, Mode::write);
   EXPECT_EQ(get(target, "z"), get(source_.open(), "z"));
   EXPECT_EQ(target.check().unverified, Names{"z"});
