@@ -57,6 +57,7 @@ class Surveyor {
     }
     for (std::size_t column = 0; column < tallies_.size(); ++column) decide(column);
     decide_nulls();
+    warn_of_totals();
     return std::move(survey_);
   }
 
@@ -82,6 +83,9 @@ class Surveyor {
   void tally_all() {
     while (reader_.next_batch()) {
       survey_.rows += reader_.rows();
+      if (const std::size_t rows = reader_.rows(); rows > 0)
+        last_label_ = {reader_.line(rows - 1),
+                       to_lower(reader_.cell(rows - 1, 0).text.substr(0, 20))};
       parallel_for(tallies_.size(), ceil_div(256, reader_.rows() + 1),
                    [&](std::uint64_t begin, std::uint64_t end) {
                      for (std::uint64_t column = begin; column < end; ++column) {
@@ -255,6 +259,16 @@ class Surveyor {
     }
   }
 
+  /// Such a row is kept, since it may be data: Total is also a company.
+  void warn_of_totals() {
+    constexpr std::array<std::string_view, 5> kLabels{"total", "total:", "totals", "grand total",
+                                                      "sum"};
+    if (std::find(kLabels.begin(), kLabels.end(), last_label_.text) == kLabels.end()) return;
+    survey_.warnings.push_back(fmt::format(
+        "line {} looks like a row of totals; it is stored as a row, so sums count it too",
+        last_label_.line));
+  }
+
   /// Of a guess that may surprise.
   void warn_of(const ColumnTally& tally, const Column& column, const NumberTally& numbers) {
     const tables::Type type = tables::type_of(column);
@@ -294,6 +308,7 @@ class Surveyor {
   std::vector<ColumnTally> tallies_;
   std::vector<std::optional<ColumnType>> named_types_;
   CsvSurvey survey_;
+  CsvExample last_label_;
   bool has_bare_cells_ = false;
   bool quotes_words_ = false;
   bool all_quotes_mean_text_ = false;

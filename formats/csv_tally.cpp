@@ -104,9 +104,11 @@ bool ColumnTally::add_time(std::string_view text, std::uint64_t line, DateOrder 
 void ColumnTally::add(CsvCell cell, std::uint64_t line, const CsvOptions& options) {
   has_unquoted = has_unquoted || (!cell.is_quoted && !cell.text.empty());
   has_quoted = has_quoted || cell.is_quoted;
+  has_na = has_na || cell.text == std::string_view("NA");
+  // It is text by now, and another such cell tells nothing.
+  if (strays > kMostStrays && (cell.is_quoted ? has_quoted_word : has_bare_cell)) return;
   const std::string_view text = cell.is_quoted ? trim(cell.text) : cell.text;
   has_text = has_text || !text.empty();
-  has_na = has_na || text == std::string_view("NA");
   if (is_null_anywhere(text, options.nulls) || is_null_among_values(text)) return;
   has_bare_cell = has_bare_cell || !cell.is_quoted;
   if (strays > kMostStrays) return add_stray(cell);

@@ -190,6 +190,8 @@ TEST_F(CsvTest, AGuessThatMayLoseSomethingIsReportedOrRefused) {
   EXPECT_FAILS(bad_input, "the year could come first or last", column({"24-01-15"}));
   EXPECT_EQ(column({"24/01/15"}), "date 2015-01-24");
   EXPECT_TRUE(warned("--date-order ymd"));
+  EXPECT_EQ(read("a,n\nx,1\ny,2\nTotal,3\n").size(), 4U);
+  EXPECT_TRUE(warned("line 4 looks like a row of totals"));
   EXPECT_EQ(column({"10.15.10"}), "string 10.15.10");
   EXPECT_EQ(read("country,n\nNA,NA\nUS,2\n", {.keep_na = true}).at(1), "NA|null");
   EXPECT_EQ(read("v,n\n\"1.10\",1\n").at(0), "v:string|n:int64");

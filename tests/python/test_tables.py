@@ -1,10 +1,13 @@
 import datetime as dt
 import json
+import resource
 import shutil
 import subprocess
 import sysconfig
 from decimal import Decimal
 
+import dask.dataframe as dd
+import distributed
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -15,6 +18,7 @@ import pytest
 from helpers import run_cli
 
 import pmgpu
+import pmgpu.dask
 
 EVERY_TYPE = pa.table(
     {
@@ -69,6 +73,43 @@ def test_only_a_declared_decimal_reaches_pandas_as_one(disk, tmp_path):
         assert result.to_pandas().dtypes.tolist() == [np.float64, np.float64, object]
     disk["t"].append(pa.table({"price": [Decimal("0.1")], "tax": [0]}))
     assert disk["t"].to_pandas().price.dtype == object
+
+
+def test_dask_parts_keep_float32_and_inferred_decimals(disk, tmp_path):
+    (tmp_path / "a.csv").write_text("score,price\n0.7,1.10\n0.1,2.25\n")
+    disk.import_file("t", tmp_path / "a.csv", types={"score": "float32"})
+    frame = disk["t"].to_pandas()
+    with distributed.Client(
+        processes=False, n_workers=1, protocol="inproc://", dashboard_address=None
+    ) as client:
+        shards = pmgpu.dask.open(client, tmp_path / "shard-{worker}.pm")
+        shards.from_dask("t", dd.from_pandas(frame, npartitions=2), schema=disk["t"].schema)
+        lazy = shards.to_dask("t")
+        assert lazy.dtypes.tolist() == [np.float32, np.float64]
+        pd.testing.assert_frame_equal(lazy.compute().reset_index(drop=True), frame)
+        result = shards.query("t", "max(score), sum(price)", where="score >= 0.7").to_pandas()
+        assert result.dtypes.tolist() == [np.float32, np.float64]
+        assert result.iloc[0].tolist() == [np.float32(0.7), 1.1]
+
+
+@pytest.mark.parametrize("extension", ["csv", "parquet", "arrow", "npy", "safetensors"])
+def test_a_failed_export_leaves_the_file_behind_a_link(disk, tmp_path, extension):
+    numbers = np.random.default_rng(1).random(20_000)
+    disk["x"] = numbers if extension in ("npy", "safetensors") else pa.table({"a": numbers})
+    good, link = tmp_path / "good", tmp_path / f"link.{extension}"
+    good.write_text("old")
+    link.symlink_to(good)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            disk.export_file("x", link)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert good.read_text() == "old"
+    disk.export_file("x", link)
+    assert link.is_symlink()
+    assert good.stat().st_size > 50_000
 
 
 def test_views_of_text_may_be_coded(disk):

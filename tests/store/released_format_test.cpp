@@ -170,5 +170,15 @@ TEST_F(ReleasedFormatTest, Format1RecoversItsPendingBatch) {
   expect_resumes(ns);
 }
 
+TEST_F(ReleasedFormatTest, Float32AndInferredColumnsOpen) {
+  const Namespace ns = Namespace::open(unpack("table-float32"));
+  const Table table(ns, "scores");
+  EXPECT_EQ(table.columns(), (std::vector<Column>{{"score", ColumnType::float32},
+                                                  {"price", ColumnType::decimal, 2}}));
+  EXPECT_TRUE(table.columns()[1].is_inferred);
+  EXPECT_EQ(table.read("score", 0, 3), (std::vector<Value>{double{0.7F}, {}, double{-0.1F}}));
+  EXPECT_EQ(table.read("price", 0, 1), (std::vector<Value>{Decimal{110, 2}}));
+}
+
 }  // namespace
 }  // namespace pmgpu::test
