@@ -110,7 +110,7 @@ class RecordedMounts : public Cli {
     }
     std::istringstream real(read_file("/proc/self/mountinfo"));
     for (std::string line; std::getline(real, line);) {
-      line = line.substr(0, line.find(" - ") + 3) + file_system + '\n';
+      line.erase(line.find(" - ") + 3).append(file_system).push_back('\n');
       table.append(std::as_bytes(std::span(line)));
     }
     return mount(table.name().c_str(), "/proc/self/mountinfo", nullptr, MS_BIND, nullptr) == 0;
