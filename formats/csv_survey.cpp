@@ -83,9 +83,10 @@ class Surveyor {
   void tally_all() {
     while (reader_.next_batch()) {
       survey_.rows += reader_.rows();
-      if (const std::size_t rows = reader_.rows(); rows > 0)
+      if (const std::size_t rows = reader_.rows(); rows > 0) {
         last_label_ = {reader_.line(rows - 1),
                        to_lower(reader_.cell(rows - 1, 0).text.substr(0, 20))};
+      }
       parallel_for(tallies_.size(), ceil_div(256, reader_.rows() + 1),
                    [&](std::uint64_t begin, std::uint64_t end) {
                      for (std::uint64_t column = begin; column < end; ++column) {

@@ -75,9 +75,10 @@ class AnyRows final : public Source {
   explicit AnyRows(PackReader& pack) {
     if (pack.get<std::uint32_t>() != kPackVersion)
       fail(Errc::unsupported_format, "a shard runs another version of pmgpu; upgrade all alike");
-    for (auto left = pack.get<std::size_t>(); left > 0; --left)
+    for (auto left = pack.get<std::size_t>(); left > 0; --left) {
       columns_.push_back({pack.get<std::string>(), pack.get<ColumnType>(), pack.get<unsigned>(),
                           pack.get<bool>()});
+    }
   }
 
   [[nodiscard]] const std::vector<Column>& columns() const override { return columns_; }
