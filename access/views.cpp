@@ -65,7 +65,8 @@ View view_array(Processor& processor, const Array& array, Extent part) {
   const ReadHold hold = hold_for_reading(array);
   const auto locks = handle.store()->view_locks();
   const auto held = std::make_shared<Held>();
-  held->space = locks->keep_space(handle.name(), handle.record());
+  held->space = processor.is_gpu() ? locks->keep_space(handle.name(), handle.record())
+                                   : locks->keep_space_for_children(handle.name(), handle.record());
   held->contents = locks->keep_contents(handle.name(), handle.record());
 
   const auto stored = current_version(array);

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <list>
+#include <map>
 #include <mutex>
 #include <set>
 #include <utility>
@@ -18,6 +20,9 @@ namespace {
 struct Registry {
   std::mutex mutex;
   std::set<RangeLocks*> owners;
+  /// What children get, each with the descriptor that has it here.
+  std::list<std::pair<int, std::vector<Extent>>> passed_on;
+  std::map<int, int> for_the_child;  // during a fork, by that descriptor
 };
 
 Registry& registry() {
@@ -33,6 +38,26 @@ struct flock describe(Extent range, short type) {
   lock.l_start = static_cast<off_t>(range.offset);
   lock.l_len = static_cast<off_t>(range.bytes);
   return lock;
+}
+
+// The child's locks are taken before the fork, so that there is no moment without them.
+void before_fork() {
+  Registry& all = registry();
+  all.mutex.lock();
+  for (const auto& [descriptor, ranges] : all.passed_on) {
+    const auto [own, is_new] = all.for_the_child.try_emplace(descriptor);
+    if (is_new)
+      own->second = open(fmt::format("/proc/self/fd/{}", descriptor).c_str(), O_RDONLY | O_CLOEXEC);
+    for (const Extent range : ranges) {
+      struct flock lock = describe(range, F_RDLCK);
+      fcntl(own->second, F_OFD_SETLK, &lock);
+    }
+  }
+}
+
+void after_fork_in_parent() {
+  for (const auto& [descriptor, own] : std::exchange(registry().for_the_child, {})) close(own);
+  registry().mutex.unlock();
 }
 
 File open_for_locks(const File& file, Mode mode) {
@@ -53,8 +78,7 @@ File open_for_locks(const File& file, Mode mode) {
 
 RangeLocks::RangeLocks(const File& file, Mode mode) : name_(file.name()) {
   [[maybe_unused]] static const int kHandlers =
-      pthread_atfork([] { registry().mutex.lock(); }, [] { registry().mutex.unlock(); },
-                     &RangeLocks::close_all_in_child);
+      pthread_atfork(before_fork, after_fork_in_parent, &RangeLocks::close_all_in_child);
   // Opened under the mutex, so that no fork falls between opening and registering.
   const std::scoped_lock guard(registry().mutex);
   File own = open_for_locks(file, mode);
@@ -75,7 +99,20 @@ void RangeLocks::close_all_in_child() {
   for (RangeLocks* owner : registry().owners) {
     if (!owner->lost()) close(std::exchange(owner->descriptor_, -1));
   }
+  registry().passed_on.clear();
+  registry().for_the_child.clear();
   registry().mutex.unlock();
+}
+
+std::shared_ptr<const void> RangeLocks::pass_to_children(std::vector<Extent> ranges) const {
+  auto& passed_on = registry().passed_on;
+  std::unique_lock lock(registry().mutex);
+  const auto place = passed_on.emplace(passed_on.end(), descriptor_, std::move(ranges));
+  lock.unlock();
+  return {this, [this, place](const void*) {
+            const std::scoped_lock guard(registry().mutex);
+            if (!lost()) registry().passed_on.erase(place);
+          }};
 }
 
 bool RangeLocks::try_lock(Extent range, Mode mode) const {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include <pmgpu/medium.hpp>
 
@@ -27,6 +29,9 @@ class RangeLocks {
   void unlock(Extent range) const noexcept;
   /// One range that someone else has locked, and that would refuse this lock on `range`.
   [[nodiscard]] std::optional<Extent> held_by_others(Extent range, Mode mode = Mode::write) const;
+  /// A child that is forked while the result lives gets shared locks of its own on `ranges`, until
+  /// it ends or runs another program. The result must not outlive this object.
+  [[nodiscard]] std::shared_ptr<const void> pass_to_children(std::vector<Extent> ranges) const;
   /// True in a forked child.
   [[nodiscard]] bool lost() const { return descriptor_ < 0; }
 

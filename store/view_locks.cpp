@@ -20,6 +20,13 @@ ViewLocks::Token ViewLocks::keep_space(const std::string& name, const ArrayRecor
   return tokens;
 }
 
+ViewLocks::Token ViewLocks::keep_space_for_children(const std::string& name,
+                                                    const ArrayRecord& array) {
+  // The second ends first, while the first still keeps the descriptor.
+  return std::make_shared<std::pair<Token, Token>>(keep_space(name, array),
+                                                   locks_->pass_to_children(array.extents()));
+}
+
 ViewLocks::Token ViewLocks::keep_contents(const std::string& name, const ArrayRecord& array) {
   return lock(name, use_lock(array.id));
 }

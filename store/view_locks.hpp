@@ -22,6 +22,8 @@ class ViewLocks : public std::enable_shared_from_this<ViewLocks> {
 
   /// Keeps the array's space from being reused or moved.
   [[nodiscard]] Token keep_space(const std::string& name, const ArrayRecord& array);
+  /// The same, also in each child that is forked meanwhile, for as long as that lives.
+  [[nodiscard]] Token keep_space_for_children(const std::string& name, const ArrayRecord& array);
   /// Holds off edits and batches. Throws Errc::busy while one is under way.
   [[nodiscard]] Token keep_contents(const std::string& name, const ArrayRecord& array);
 

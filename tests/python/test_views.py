@@ -163,3 +163,17 @@ def test_an_edit_that_was_ended_under_its_owner_says_so(ns):
     ns["x"] = VALUES
     with pytest.raises(ValueError, match="later stores are lost"), ns["x"].edit():
         ns.close()
+
+
+def test_a_childs_view_outlasts_the_parents(ns):
+    ns["x"] = VALUES
+    view = ns["x"].numpy()
+    wait, go = os.pipe()
+    if (child := os.fork()) == 0:
+        os.read(wait, 1)
+        os._exit(0 if np.array_equal(view, VALUES) else 1)
+    del view
+    for _ in range(3):
+        ns["x"] = -VALUES
+    os.write(go, b".")
+    assert os.waitpid(child, 0)[1] == 0
