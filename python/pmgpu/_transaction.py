@@ -93,8 +93,9 @@ class Writer:
     ) -> None:
         """`edges` is a tuple (sources, targets), an array of shape (n, 2), or a SciPy matrix.
 
-        Vertices are integers or names; `vertices` adds those that no edge has. Repeated edges keep
-        their smallest weight. A matrix has its entries as weights, unless it is boolean.
+        Vertices are integers or names; `vertices` adds those that no edge has. Algorithms see the
+        smallest weight of a repeated edge, and an export gives them all. A matrix has its entries
+        as weights, unless it is boolean.
         """
         host_memory = bytes_in(self._handle.options.get("host_memory", 0))
         folder = _files.temp_folder(self._handle, temp_dir)
