@@ -101,7 +101,8 @@ std::string_view EdgeAttributes::quote_tuples(std::string_view line, char separa
     const std::size_t close = rest[0] == '(' || rest[0] == '[' ? closing_bracket(rest) : rest.npos;
     const bool is_tuple = close != rest.npos && rest.substr(0, close).find(',') != rest.npos &&
                           (close == rest.size() || marks.find(rest[close]) != marks.npos);
-    const std::size_t inside = rest[0] == '"' ? closing_quote(rest) : (is_tuple ? close : 0);
+    std::size_t inside = is_tuple ? close : 0;
+    if (rest[0] == '"') inside = closing_quote(rest);
     const std::size_t end = std::min(rest.find_first_of(marks, inside), rest.size());
     const std::size_t next = std::min(rest.find_first_not_of(' ', end + 1), rest.size());
     is_tuple ? append_cell(quoted_, rest.substr(0, end), kBlanks)

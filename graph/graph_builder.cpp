@@ -85,14 +85,15 @@ std::optional<LightListWriter> light_lists_for(const GraphPlan& plan, const Scra
   return LightListWriter(plan.order.hubs, plan.order.connected, limit, plan.weight_bytes, scratch);
 }
 
-void make_room_for_sums(std::span<const double> sums, ListWriter& weighted,
-                        std::optional<LightListWriter>& light, const Scratch& scratch) {
-  if (weighted.weight_bytes() == sizeof(double)) return;
+void make_room_for_sums(const GraphPlan& plan, std::span<const double> sums,
+                        std::optional<ListWriter>& weighted, std::optional<LightListWriter>& light,
+                        const Scratch& scratch) {
+  if (!plan.weights_are_sums || !weighted || weighted->weight_bytes() == sizeof(double)) return;
   // Narrower weights are natural numbers, and so are their sums.
   const double heaviest = std::ranges::max(sums);
   const unsigned bytes = weight_bytes_for({&heaviest, 1});
-  if (bytes <= weighted.weight_bytes()) return;
-  weighted.widen(bytes, scratch);
+  if (bytes <= weighted->weight_bytes()) return;
+  weighted->widen(bytes, scratch);
   if (light) light->widen(bytes, scratch);
 }
 
@@ -144,7 +145,7 @@ void build_graph(Transaction& transaction, std::string_view name, const GraphPla
     plain.emplace(connected, connected, 0, scratch);
     plan.sorted_runs(side, [&](std::span<const Arc> arcs, std::span<const double> weights) {
       plain->append(arcs, {});
-      if (weighted && plan.weights_are_sums) make_room_for_sums(weights, *weighted, light, scratch);
+      make_room_for_sums(plan, weights, weighted, light, scratch);
       if (weighted) weighted->append(arcs, weights);
       if (light) light->append(arcs, weights);
       if (side == Lists::out) summary.add(arcs, weights);
