@@ -203,12 +203,17 @@ def test_an_old_or_missing_ledger_costs_the_other_shards_nothing(shards):
     newer = first.read_bytes()
     first.write_bytes(backup)
     shards.from_dask("y", da.ones(1))
+    with pytest.raises(pmgpu.ShardLostError, match="older backup"):
+        shards.vacuum()
     with pmgpu.open(first, "r+") as ns:
         del ns[".dask/ledger"]
     with pytest.raises(pmgpu.ShardLostError, match="has lost the list of objects"):
         shards.from_dask("y", da.ones(1))
     first.write_bytes(newer)
     assert shards.to_dask("x").compute().tolist() == [0, 1, 2]
+    first.write_bytes(backup)
+    shards.vacuum(force=True)
+    assert not any(parts_in(shard) for shard in shards.shards)
 
 
 def test_a_write_shows_only_once_every_shard_has_it(client, shards, tmp_path):

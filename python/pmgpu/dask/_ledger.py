@@ -67,6 +67,8 @@ def withdraw(first: Shard, version: str | None) -> None:
         versions = set(ledger["announced"] if version is None else [version]) - published(ledger)
         ledger["announced"] = sorted(set(ledger["announced"]) - versions)
         ledger["retired"] = sorted({*ledger["retired"], *versions})
+        # Their tasks may still store parts, long after the others have been removed.
+        ledger["withdrawn"] = sorted({*ledger.get("withdrawn", ()), *versions})
 
 
 def publish(first: Shard, name: str, manifest: Manifest) -> None:

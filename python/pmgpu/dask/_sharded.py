@@ -28,7 +28,7 @@ from pmgpu.dask._shards import (
     collect,
     run_at_home,
 )
-from pmgpu.errors import Error, NotFoundError, WrongTypeError
+from pmgpu.errors import Error, NotFoundError, ShardLostError, WrongTypeError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -138,10 +138,11 @@ class ShardedNamespace:
         merged = _native.merge_shards(native_text, [pack for own in packs for pack in own])
         return QueryResult(*merged, sum(bytes_read), list(placements))
 
-    def vacuum(self) -> None:
-        """Removes every part that the first shard does not list, as of a write whose client died.
+    def vacuum(self, *, force: bool = False) -> None:
+        """Removes the parts of unfinished writes, as of one whose client died.
 
-        A write that is still under way then fails.
+        A write that is still under way then fails. Parts that the first shard has never heard of
+        mean that it is older than the rest, so they are refused unless `force` is given.
         """
         self._on_first(_ledger.withdraw, None)
         # Listed first: a version that is stored by then was announced before the ledger is read.
@@ -150,7 +151,15 @@ class ShardedNamespace:
         )
         ledger = self._on_first(_ledger.read_durable)
         in_use = _ledger.published(ledger).union(ledger["announced"])
-        self._drop(self.shards, frozenset(ledger["retired"]).union(*stored) - in_use)
+        unused = frozenset(ledger["retired"]).union(*stored) - in_use
+        unknown = unused.difference(ledger["retired"], ledger.get("withdrawn", ()))
+        if unknown and not force:
+            raise ShardLostError(
+                f"{self.shards[0]} knows nothing of {len(unknown)} of the objects that the shards "
+                "have parts of, so it may be from an older backup; restore a newer one, or pass "
+                "force=True to remove those parts"
+            )
+        self._drop(self.shards, unused)
 
     def _on_first(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return call_each(self._client, [(self.shards[0], function, *arguments)])[0]
