@@ -43,6 +43,18 @@ std::vector<NamedArray> arrays_named(const Namespace& ns, std::string_view name)
   return arrays;
 }
 
+/// A long one is shared out among the first tensors of its file.
+std::string metadata_of(const std::vector<NamedArray>& arrays) {
+  std::string text;
+  for (const auto& [name, array] : arrays) {
+    const auto share = array.attributes().find(part_attribute::kMetadata);
+    if (share == array.attributes().end()) continue;
+    if (number_kept(array, part_attribute::kNumber).value_or(0) == 0) text.clear();
+    text += share->second;
+  }
+  return text;
+}
+
 /// How many leading dimensions count the records.
 std::size_t record_dimensions_of(const std::vector<NamedArray>& arrays) {
   const Shape& first = arrays[0].array.shape();
@@ -83,11 +95,12 @@ class ArrayOutput {
 
   void write_safetensors(std::vector<NamedArray> arrays) {
     if (arrays[0].name.empty()) arrays[0].name = arrays[0].array.name();
+    const std::string metadata = metadata_of(arrays);
     // So that each tensor is aligned.
     std::stable_sort(arrays.begin(), arrays.end(), [](const NamedArray& a, const NamedArray& b) {
       return size_of(a.array.dtype()) > size_of(b.array.dtype());
     });
-    output_.add_bytes(safetensors_header(arrays));
+    output_.add_bytes(safetensors_header(arrays, metadata));
     for (const NamedArray& named : arrays) write_whole(named.array);
   }
 

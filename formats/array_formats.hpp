@@ -25,6 +25,6 @@ struct NamedArray {
 /// agree.
 std::string npy_header(const std::vector<NamedArray>& arrays, std::size_t record_dimensions);
 /// Their bytes follow it in this order.
-std::string safetensors_header(const std::vector<NamedArray>& arrays);
+std::string safetensors_header(const std::vector<NamedArray>& arrays, std::string_view metadata);
 
 }  // namespace pmgpu::detail

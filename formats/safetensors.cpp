@@ -143,16 +143,23 @@ std::vector<Records> read_safetensors_header(const InputFile& input,
 
   if (!header.contains(kMetadataKey) || header[kMetadataKey].is_null()) return tensors;
   if (!is_text_map(header[kMetadataKey])) input.refuse("its __metadata__ is not a map of strings");
-  if (std::string text = header[kMetadataKey].dump(); text.size() <= kMostAttributeBytes - 4_KiB) {
-    tensors[0].fields[0].attributes.emplace(part_attribute::kMetadata, std::move(text));
-  } else {
+  constexpr std::size_t kShareBytes = kMostAttributeBytes - 4_KiB;
+  // As ASCII, it can be cut anywhere.
+  const std::string text = header[kMetadataKey].dump(-1, ' ', true);
+  if (ceil_div(text.size(), kShareBytes) > tensors.size()) {
     warnings.push_back(fmt::format(
-        "the __metadata__ of {} is not kept: it passes the limit of 1 MiB", quote(input.name)));
+        "the __metadata__ of {} is not kept: it passes the limit of 1 MiB for each tensor",
+        quote(input.name)));
+    return tensors;
+  }
+  for (std::size_t part = 0; part * kShareBytes < text.size(); ++part) {
+    tensors[part].fields[0].attributes.emplace(part_attribute::kMetadata,
+                                               text.substr(part * kShareBytes, kShareBytes));
   }
   return tensors;
 }
 
-std::string safetensors_header(const std::vector<NamedArray>& arrays) {
+std::string safetensors_header(const std::vector<NamedArray>& arrays, std::string_view metadata) {
   nlohmann::json header;
   std::uint64_t offset = 0;
   for (const NamedArray& named : arrays) {
@@ -179,13 +186,9 @@ std::string safetensors_header(const std::vector<NamedArray>& arrays) {
                           {"shape", shape},
                           {"data_offsets", {offset, offset + array.bytes()}}};
     offset += array.bytes();
-    if (const auto text = array.attributes().find(part_attribute::kMetadata);
-        text != array.attributes().end()) {
-      if (const auto metadata = nlohmann::json::parse(text->second, nullptr, false);
-          is_text_map(metadata))
-        header[kMetadataKey] = metadata;
-    }
   }
+  if (const auto map = nlohmann::json::parse(metadata, nullptr, false); is_text_map(map))
+    header[kMetadataKey] = map;
   std::string text = header.dump();
   text.resize(round_up(text.size(), 8), ' ');
   const auto length = std::bit_cast<std::array<char, 8>>(std::uint64_t{text.size()});

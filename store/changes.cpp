@@ -1,5 +1,7 @@
 #include "store/changes.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/handles.hpp"
@@ -249,6 +251,7 @@ void Changes::commit() {
   for (const auto& [name, more] : additions) {
     std::shared_ptr<ObjectRecord>& group = next.objects.at(name);
     group = std::make_shared<ObjectRecord>(*group);
+    group->layout_version = std::max(group->layout_version, more->layout_version);
     group->arrays.merge(more->arrays);
     if (!more->arrays.empty()) fail_taken(member_label(name, more->arrays.begin()->first));
   }

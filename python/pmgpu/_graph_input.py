@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pmgpu import _native
 from pmgpu._buffers import to_host
+from pmgpu._casts import cast
 from pmgpu._graph import name_bytes
 from pmgpu._handle import Handle
 from pmgpu.errors import InvalidArgumentError, WrongTypeError
@@ -38,7 +39,8 @@ def add_graph(
             writer.add_vertices(np.ascontiguousarray(listed, np.int64))
     for first in range(0, len(sources), _EDGES_AT_ONCE):
         part = slice(first, first + _EDGES_AT_ONCE)
-        some = np.ascontiguousarray(() if amounts is None else amounts[part], np.float64)
+        some = np.empty(0) if amounts is None else cast(amounts[part], np.dtype(np.float64))
+        some = np.ascontiguousarray(some)
         if _are_names(sources) or _are_names(targets):
             names = ([name_bytes(each) for each in end[part]] for end in (sources, targets))
             writer.add_named_edges(next(names), next(names), some)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import safetensors.numpy
 import torch
 from helpers import assert_same
 
@@ -197,3 +198,18 @@ def test_every_pair_of_types_agrees_with_exact_arithmetic():
                 for form in (given, given.reshape(()), given.astype(object)):
                     with pytest.raises(ValueError, match="does not hold"):
                         cast(form, target)
+
+
+def test_long_safetensors_metadata_comes_back(disk, tmp_path):
+    metadata = {"tags": "größe " * 150_000}
+    tensors = {name: np.zeros(2, kind) for name, kind in zip("abc", "bfd", strict=True)}
+    safetensors.numpy.save_file(tensors, tmp_path / "in.safetensors", metadata)
+    disk.import_file("model", tmp_path / "in.safetensors")
+    disk.export_file("model", tmp_path / "out.safetensors")
+    with safetensors.safe_open(tmp_path / "out.safetensors", "np") as file:
+        assert file.metadata() == metadata
+
+
+def test_a_weight_that_would_be_rounded_is_refused(disk):
+    with pytest.raises(ValueError, match=str(2**53 + 1)):
+        disk.create_graph("g", ([0], [1]), weights=[2**53 + 1])

@@ -135,6 +135,7 @@ TEST_F(TableTest, AFloat32StaysOneForAsLongAsItHoldsEveryValue) {
   EXPECT_EQ(ns_.group("t").layout_version(), 2U);
   EXPECT_EQ(type_after(float32, score, int64, integer(1 << 24)), float32);
   EXPECT_EQ(type_after(int64, integer(-3), float32, score), float32);
+  EXPECT_EQ(ns_.group("t").layout_version(), 2U);
   EXPECT_EQ(type_after(float32, score, int64, integer((1 << 24) + 1)), float64);
   EXPECT_EQ(type_after(float32, score, float64, 0.7), float64);
   EXPECT_EQ(type_after(float64, 0.7, float32, score), float64);
