@@ -7,7 +7,7 @@ install(PROGRAMS bench/charts.py TYPE BIN RENAME pmgpu-charts)
 install(DIRECTORY include/pmgpu TYPE INCLUDE)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ TYPE DATA OPTIONAL)
 install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
-install(FILES CONTRIBUTING.md LICENSE README.md TYPE DOC)
+install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE README.md TYPE DOC)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/pmgpu)
 install(EXPORT pmgpu NAMESPACE pmgpu:: FILE pmgpuTargets.cmake DESTINATION ${package_folder})
