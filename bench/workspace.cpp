@@ -55,8 +55,9 @@ void Workspace::agree_with(Workspace& other) {
 
 void Workspace::copy_from(const Workspace& other) {
   if (ns_.contains(object_)) return;
-  const CopyReport report = detail::copy_between(
-      detail::store_of(other.ns_), [&] { return detail::store_of(ns_); }, {.names = {object_}});
+  const CopyReport report =
+      detail::copy_between([&] { return detail::store_of(other.ns_); },
+                           [&] { return detail::store_of(ns_); }, {.names = {object_}});
   if (!report.skipped.empty()) throw Error(report.skipped[0].code, report.skipped[0].reason);
 }
 

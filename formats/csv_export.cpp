@@ -86,17 +86,18 @@ class CsvExporter {
   /// See HeaderQuoting. One name stays bare if any can, or the file might seem to quote everything.
   void write_header() {
     std::vector<QuoteNeed> needs;
-    std::optional<std::size_t> bare;
+    const std::size_t none = cursors_.size();
+    std::size_t bare = none;
     bool marks_text = null_column_ && table_.summaries[*null_column_].type.is_string();
     for (std::size_t i = 0; i < cursors_.size(); ++i) {
       needs.push_back(quote_need(table_.columns[i].name));
-      if (needs[i] != QuoteNeed::sure && (!bare || needs[i] > needs[*bare])) bare = i;
+      if (needs[i] != QuoteNeed::sure && (bare == none || needs[i] > needs[bare])) bare = i;
       marks_text = marks_text || quotes_leave_doubt(i);
     }
     // With no value anywhere, only the header can show that text is quoted and NA is not.
     if (null_column_ && table_.summaries[*null_column_].values == 0) {
       marks_text = true;
-      bare.reset();
+      bare = none;
     }
     for (std::size_t i = 0; i < cursors_.size(); ++i) {
       if (i > 0) output_.text() += ',';

@@ -303,7 +303,8 @@ class Array(Stored[_native.Array], Queryable):
         """The same for a caller's loop, but not for the writer's, which may well assign."""
         if self._handle.writable or reads <= 1:
             return items(lambda: self._source)
-        return LoopHold(self._handle, self._stored).around(lambda state: items(lambda: state))
+        hold = LoopHold(self._handle, self._stored)
+        return hold.around(lambda state: items(lambda: state if hold.is_own else self._source))
 
     def _require_no_assignments(self, what: str) -> None:
         if isinstance(self._source, Uncommitted):

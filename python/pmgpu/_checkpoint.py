@@ -9,7 +9,7 @@ from pmgpu._buffers import Buffer, borrow, empty, empty_tensor, is_tensor, requi
 from pmgpu._changes import checked_name
 from pmgpu._handle import Handle
 from pmgpu._options import whole_number
-from pmgpu._restoring import values_to_set
+from pmgpu._restoring import set_values, values_to_set
 from pmgpu._saver import STRUCTURE, STRUCTURE_VERSION, as_storable
 from pmgpu._state_tree import Place, decode, encode, spelled, torch_dtype
 from pmgpu._transfers import finish, start_reading
@@ -98,7 +98,7 @@ class Checkpoint:
         filled_from: dict[tuple[Any, ...], Place] = {}
         for place, array in given.items():
             first_place = filled_from.setdefault(_memory_of(array, place), place)
-            if saved[first_place]["member"] != saved[place]["member"]:
+            if self._differ(group, saved[first_place]["member"], saved[place]["member"]):
                 raise InvalidArgumentError(
                     f"{spelled(first_place)!r} and {spelled(place)!r} are tied, but saved apart"
                 )
@@ -116,8 +116,7 @@ class Checkpoint:
         for tensor, copy in strided:
             with importlib.import_module("torch").inference_mode():
                 tensor.detach().copy_(copy)
-        for key, value in values.items():
-            state[key] = value
+        set_values(state, values)
         return step
 
     def _group(self) -> _native.Group:
@@ -125,6 +124,15 @@ class Checkpoint:
 
     def _member(self, group: _native.Group, name: str) -> _native.Array:
         return self._handle.keep(group.array(name))
+
+    def _differ(self, group: _native.Group, one: str, other: str) -> bool:
+        if one == other:
+            return False
+        copies = {
+            name: self._empty_like(self._member(group, name), {}, None) for name in (one, other)
+        }
+        self._fill(self._pairs(group, [(name, borrow(copy)) for name, copy in copies.items()]))
+        return bool(copies[one].tobytes() != copies[other].tobytes())
 
     def _open(self) -> tuple[_native.Group, Any]:
         self.wait()

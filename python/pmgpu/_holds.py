@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -35,11 +36,17 @@ class LoopHold:
     def __init__(self, handle: Handle, array: _native.Array) -> None:
         self._handle = handle
         self._array = array
-        self._hold = _native.Hold.empty()
+        self._process = os.getpid()
+        self._hold = handle.keep(_native.Hold.empty())
         self._lock = threading.Lock()
         self._idle_since: float | None = None
         self._has_lapsed = False
         self._ended = threading.Event()
+
+    @property
+    def is_own(self) -> bool:
+        """False in a forked child, where it holds nothing."""
+        return os.getpid() == self._process
 
     def around(self, items: Callable[[_native.Array], Iterator[Item]]) -> Iterator[Item]:
         try:
@@ -48,7 +55,8 @@ class LoopHold:
             for item in items(self._handle.keep(self._array.fixed())):
                 self._idle_since = time.monotonic()
                 yield item
-                self._resume()
+                if self.is_own:
+                    self._resume()
         finally:
             self._hold.drop()
             self._ended.set()
@@ -58,11 +66,11 @@ class LoopHold:
             self._idle_since = None
             has_lapsed, self._has_lapsed = self._has_lapsed, False
         if has_lapsed:
-            self._hold = _native.Hold.empty()
+            self._hold = self._handle.keep(_native.Hold.empty())
             self._hold.take(self._array)
 
     def _watch(self) -> None:
-        while not self._ended.wait(_IDLE_SECONDS / 4):
+        while not self._ended.wait(_IDLE_SECONDS / 4) and not self._handle.closed:
             with self._lock:
                 since = self._idle_since
                 if since is not None and time.monotonic() - since > _IDLE_SECONDS:

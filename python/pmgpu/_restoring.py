@@ -25,7 +25,8 @@ def values_to_set(tree: Any, state: Any, checkpoint: str) -> dict[Any, Any]:
     if is_own and _are_alike(saved, given):
         own = _entries(given)
         for key, value in _entries(saved).items():
-            if not _holds(value, in_dicts=key not in own):
+            differs = _first_difference(value, own.get(key, _ABSENT), ()) is not None
+            if differs and not _holds(value, in_dicts=key not in own):
                 values[key] = given[key] = value
     if (place := _first_difference(saved, given, ())) is not None:
         raise InvalidArgumentError(
@@ -33,6 +34,19 @@ def values_to_set(tree: Any, state: Any, checkpoint: str) -> dict[Any, Any]:
             "not make it so for its owner; use `load()`, and hand the result to `load_state_dict`"
         )
     return values
+
+
+def set_values(state: Any, values: dict[Any, Any]) -> None:
+    """A list or set stays the one that the caller may know by another name."""
+    for key, value in values.items():
+        old = _entries(state).get(key)
+        if isinstance(old, list) and isinstance(value, list):
+            old[:] = value
+        elif isinstance(old, set) and isinstance(value, set):
+            old.clear()
+            old.update(value)
+        else:
+            state[key] = value
 
 
 def _outline(tree: Any) -> Any:

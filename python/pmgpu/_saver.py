@@ -79,6 +79,7 @@ class Saver:
         self._pinned: _native.Memory | None = None
         self._host_addresses: dict[str, int] = {}
         self._in_flight: dict[str, Buffer] = {}
+        self._failure: Error | None = None
 
     def save(
         self, handle: Handle, members: dict[str, Buffer], step: int, wait: bool, afresh: bool
@@ -91,15 +92,22 @@ class Saver:
 
     def retire(self, handle: Handle) -> None:
         """Waits for its save, raises that one's failure, and gives its memory back."""
-        self._lock.run(self._retire, handle, True)
+        self._lock.run(self._retire, handle)
 
     def retire_if_unused(self, handle: Handle, *, wait: bool) -> None:
         """It stays while a call uses it, and unless it may `wait`, while a save is in flight."""
-        self._lock.run_if_free(lambda: self._retire(handle, wait))
 
-    def _retire(self, handle: Handle, wait: bool) -> None:
-        if not wait and self._native is not None and not self._native.done():
-            return
+        def retire() -> None:
+            try:
+                if wait or self._native is None or self._native.done():
+                    self._retire(handle)
+            except Error as error:  # for whoever waits for this checkpoint, and not another
+                self._failure = error
+                self._drop()
+
+        self._lock.run_if_free(retire)
+
+    def _retire(self, handle: Handle) -> None:
         self._wait()
         self._drop()
         if handle.savers.get(self.name) is self:
@@ -134,6 +142,9 @@ class Saver:
         return True
 
     def _wait(self) -> None:
+        failure, self._failure = self._failure, None
+        if failure is not None:
+            raise failure
         try:
             if self._native is not None:
                 self._native.wait()

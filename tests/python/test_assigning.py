@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from helpers import assert_same, behind, damage, run_cli, run_python
+from helpers import assert_same, behind, damage, in_child, run_cli, run_python
 
 import pmgpu
 from pmgpu import _holds, _transfers
@@ -274,3 +274,13 @@ def test_ctrl_c_ends_the_wait_for_a_reader(path):
             path,
         )
         assert not any(window.any() for _, window in windows)
+
+
+def test_a_loop_goes_on_in_a_child_and_ends_with_its_namespace(path, small_pieces):
+    with pmgpu.open(path, "a") as ns:
+        ns["x"] = np.arange(100)
+    with pmgpu.open(path) as reader:
+        rows = iter(reader["x"])
+        next(rows)
+        in_child(lambda: assert_same(np.array(list(rows)), np.arange(1, 100)))
+    run_cli("create", path, "--force")

@@ -1,6 +1,9 @@
 import copy
 import os
+import resource
+import time
 from concurrent.futures import ThreadPoolExecutor
+from http import HTTPStatus
 from pathlib import Path
 
 import numpy as np
@@ -173,3 +176,34 @@ def test_threads_save_more_checkpoints_than_keep_their_memory(disk):
     with pmgpu.open(disk.path) as ns:
         for name in "abcdef":
             assert_loads(ns[name], 3)
+
+
+def test_a_failed_save_is_told_to_its_own_checkpoint(disk):
+    failing, other = disk.checkpoint("failing"), disk.checkpoint("other")
+    limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+    disk["gap"], disk["end"] = np.zeros(4 << 20), np.zeros(1000)
+    del disk["gap"]
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, limit[1]))
+    try:
+        failing.save({"x": np.ones(1 << 20)}, 1, wait=False)
+        while not disk._handle.savers["failing"]._native.done():
+            time.sleep(0.01)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    other.save({"y": np.ones(3)}, 2)
+    with pytest.raises(OSError, match="too large"):
+        failing.wait()
+    assert (failing.step, other.step) == (None, 2)
+
+
+def test_restore_keeps_the_callers_lists_and_ties(disk):
+    tied = torch.arange(6.0).reshape(2, 3).T
+    losses = [0.5]
+    state = {"a": tied, "b": tied, "losses": losses, "mode": HTTPStatus.OK}
+    disk.checkpoint("c").save(state, 1)
+    losses.append(0.25)
+    tied.zero_()
+    disk.checkpoint("c").restore(state)
+    assert state["losses"] is losses
+    assert state["mode"] is HTTPStatus.OK
+    assert (losses, tied[2, 1]) == ([0.5], 5)

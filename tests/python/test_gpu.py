@@ -126,3 +126,17 @@ def test_queries_and_graphs_run_there(ns):
     ns.create_graph("g", (torch.arange(9).cuda(), torch.arange(1, 10).cuda()))
     search = ns["g"].bfs(0)
     assert (search.depths.tolist(), search.placement.on) == (list(range(10)), "gpu")
+
+
+def test_a_transaction_takes_and_gives_gpu_tensors(ns, cupy):
+    ns["x"] = np.zeros((1000, 8), np.float32)
+    x, rows = ns["x"], torch.tensor([7, 3], device="cuda")
+    with pmgpu.open(ns.path) as reader:
+        assert not torch.from_dlpack(reader["x"].gather(rows)).any()
+        with ns.transaction():
+            x[:] = torch.ones(1000, 8, device="cuda")
+            x[::2, 1:] = cupy.full((500, 7), 2, cupy.float32)
+            x.scatter(rows, torch.from_dlpack(x.gather(rows)) + 4)
+            assert x.torch("cuda").sum() == 8000 + 3500 + 64
+        assert torch.from_dlpack(reader["x"].gather(rows)).tolist() == [[5] * 8] * 2
+        assert reader["x"].query("sum(values)", on="gpu").rows == [(11_564,)]
