@@ -52,6 +52,12 @@ struct Extent {
     if (cut.bytes == 0) return {*this, Extent{}};
     return {Extent{offset, cut.offset - offset}, Extent{cut.end(), end() - cut.end()}};
   }
+  /// Part of a block, whole blocks, and part of a block; each may be empty.
+  [[nodiscard]] constexpr std::array<Extent, 3> split_at_blocks() const {
+    const Extent head{offset, std::min(round_up(offset, kBlockBytes) - offset, bytes)};
+    const Extent body{head.end(), round_down(bytes - head.bytes, kBlockBytes)};
+    return {head, body, Extent{body.end(), end() - body.end()}};
+  }
   bool operator==(const Extent&) const = default;
 };
 

@@ -14,7 +14,8 @@ void ArrayWrites::reserve(std::uint64_t unit, std::uint64_t count, std::uint64_t
   const std::uint64_t entries = count * (unit + sizeof(std::uint64_t));
   const std::uint64_t pages = std::min(count, span / ArrayLog::kRegionBytes);
   // The values may come in many sections, each with a header and ragged ends.
-  log_.reserve(entries + (entries / 128) + (pages * (kBlockBytes + 64)) + 128_KiB);
+  log_.reserve(entries + (entries / 128) + (pages * (kBlockBytes + 64)) +
+               std::min(128_KiB, entries));
 }
 
 // A section has whole units, so the ragged ends get smaller ones than the blocks between them.

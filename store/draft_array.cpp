@@ -66,14 +66,18 @@ void DraftArray::write_blocks(std::uint64_t offset, std::span<const std::byte> b
   }
 }
 
-/// Fills the written blocks of `out`, which is zeroed. It is whole blocks, or ends with the array.
+/// `out` is whole blocks, or ends with the array.
 void DraftArray::read_written(std::uint64_t offset, std::span<std::byte> out) const {
   Medium& medium = store_->medium();
   parallel_for(out.size(), kPieceBytes, [&](std::uint64_t begin, std::uint64_t end) {
     std::vector<Extent> runs;
     for (std::uint64_t at = begin; at < end; at += kBlockBytes) {
-      if (written_[(offset + at) / kBlockBytes] != 0)
-        add_run(runs, {at, std::min(kBlockBytes, end - at)});
+      const Extent block{at, std::min(kBlockBytes, end - at)};
+      if (written_[(offset + at) / kBlockBytes] != 0) {
+        add_run(runs, block);
+      } else {
+        std::fill_n(&out[at], block.bytes, std::byte{});
+      }
     }
     for (const Extent run : runs) {
       const auto bytes = out.subspan(run.offset, run.bytes);
@@ -94,14 +98,17 @@ void DraftArray::read(std::uint64_t offset, std::span<std::byte> out) {
   require_no_map();
   const Extent wanted{offset, out.size()};
   require_unclaimed(wanted);
-  std::vector<std::byte> piece;
-  for (auto at = round_down(offset, kBlockBytes); at < wanted.end(); at += kPieceBytes) {
-    const Extent blocks =
-        wanted.widened(kBlockBytes).overlap({at, std::min(kPieceBytes, record_.bytes - at)});
-    piece.assign(blocks.bytes, std::byte{});
-    read_written(at, piece);
-    const Extent part = blocks.overlap(wanted);
-    std::copy_n(piece.data() + (part.offset - at), part.bytes, out.data() + (part.offset - offset));
+  for (const Extent part : wanted.split_at_blocks()) {
+    if (part.bytes == 0) continue;
+    const auto target = out.subspan(part.offset - offset, part.bytes);
+    const Extent blocks = part.widened(kBlockBytes).overlap({0, record_.bytes});
+    if (blocks == part) {
+      read_written(part.offset, target);
+    } else {
+      Page page;
+      read_written(blocks.offset, std::span(page).first(blocks.bytes));
+      std::copy_n(&page[part.offset - blocks.offset], part.bytes, target.begin());
+    }
   }
 }
 
@@ -133,11 +140,10 @@ void DraftArray::write(std::uint64_t offset, std::span<const std::byte> bytes) {
 }
 
 void DraftArray::write_locked(std::uint64_t offset, std::span<const std::byte> bytes) {
-  const std::uint64_t head = std::min(round_up(offset, kBlockBytes) - offset, bytes.size());
-  const std::uint64_t body = round_down(bytes.size() - head, kBlockBytes);
-  patch_block(offset, bytes.first(head));
-  write_blocks(offset + head, bytes.subspan(head, body));
-  patch_block(offset + head + body, bytes.subspan(head + body));
+  const auto [head, body, tail] = Extent{offset, bytes.size()}.split_at_blocks();
+  patch_block(head.offset, bytes.first(head.bytes));
+  write_blocks(body.offset, bytes.subspan(head.bytes, body.bytes));
+  patch_block(tail.offset, bytes.last(tail.bytes));
 }
 
 void DraftArray::zero_unwritten() {

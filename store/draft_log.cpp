@@ -5,7 +5,7 @@
 namespace pmgpu::detail {
 namespace {
 
-constexpr std::uint64_t kTailBytes = 1_MiB;
+constexpr std::uint64_t kTailBytes = 64_KiB;
 
 }  // namespace
 

@@ -9,7 +9,7 @@
 
 namespace pmgpu::detail {
 
-/// A redo log that is being written, and that no commit names yet. Only its last few MiB are in
+/// A redo log that is being written, and that no commit names yet. Only its last few blocks are in
 /// memory. One thread at a time appends; while none does, any may read.
 class DraftLog {
  public:

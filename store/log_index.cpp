@@ -41,8 +41,7 @@ void index_section(const ArrayRecord& array, const SectionHeader& header, std::u
 
 }  // namespace
 
-void ArrayLog::overwrite(Layer& layer, Extent run, std::uint64_t values_at) {
-  auto& runs = layer.runs;
+void ArrayLog::overwrite(Runs& runs, Extent run, std::uint64_t values_at) {
   for (auto older = runs.upper_bound(run.offset);
        older != runs.end() && older->second.offset < run.end();) {
     Run& rest = older->second;
@@ -61,7 +60,7 @@ void ArrayLog::add_run(Extent run, std::uint64_t values_at) {
     const Extent part = run.overlap({number * kRegionBytes, kRegionBytes});
     Region& region = regions_[number];
     if (region.layers.empty()) region.layers.emplace_back();
-    overwrite(region.layers.back(), part, values_at + (part.offset - run.offset));
+    overwrite(region.layers.back().runs, part, values_at + (part.offset - run.offset));
     region.hull = hull_of(region.hull, part);
   }
 }
@@ -153,19 +152,40 @@ void ArrayLog::patch(const Piece& piece, Extent wanted, std::span<std::byte> byt
       });
 }
 
+void ArrayLog::patch(const Runs& runs, Extent wanted, std::span<std::byte> bytes,
+                     const ReadLog& read) {
+  // The rows of a scatter lie side by side in the log, and are read as one.
+  std::vector<std::span<std::byte>> targets;
+  Extent source;
+  const auto deliver = [&] {
+    std::vector<std::byte> values(targets.size() > 1 ? source.bytes : 0);
+    if (!targets.empty()) read(source.offset, values.empty() ? targets[0] : std::span(values));
+    for (std::size_t i = 0, at = 0; at < values.size(); at += targets[i++].size())
+      std::copy_n(&values[at], targets[i].size(), targets[i].begin());
+    targets.clear();
+  };
+  for (auto next = runs.upper_bound(wanted.offset);
+       next != runs.end() && next->second.offset < wanted.end(); ++next) {
+    const auto& [end, run] = *next;
+    const Extent part = wanted.overlap({run.offset, end - run.offset});
+    const std::uint64_t at = run.values_at + (part.offset - run.offset);
+    if (at != source.end() || source.bytes + part.bytes > 64_KiB) {
+      deliver();
+      source = {at, 0};
+    }
+    source.bytes += part.bytes;
+    targets.push_back(bytes.subspan(part.offset - wanted.offset, part.bytes));
+  }
+  deliver();
+}
+
 void ArrayLog::patch(std::uint64_t offset, std::span<std::byte> bytes, const ReadLog& read) const {
   const Extent wanted{offset, bytes.size()};
   for (auto region = regions_.lower_bound(offset / kRegionBytes);
        region != regions_.end() && region->first * kRegionBytes < wanted.end(); ++region) {
     for (const auto& [piece, runs] : region->second.layers) {
       patch(piece, wanted, bytes, read);
-      for (auto next = runs.upper_bound(offset);
-           next != runs.end() && next->second.offset < wanted.end(); ++next) {
-        const auto& [end, run] = *next;
-        const Extent part = wanted.overlap({run.offset, end - run.offset});
-        read(run.values_at + (part.offset - run.offset),
-             bytes.subspan(part.offset - offset, part.bytes));
-      }
+      patch(runs, wanted, bytes, read);
     }
   }
 }

@@ -66,10 +66,12 @@ class ArrayLog {
     std::uint64_t offset;
     std::uint64_t values_at;
   };
+  /// Apart, by their ends.
+  using Runs = std::map<std::uint64_t, Run>;
   /// A piece, or none, and the runs that came between it and the next.
   struct Layer {
     Piece piece;
-    std::map<std::uint64_t, Run> runs;  ///< apart, by their ends
+    Runs runs;
   };
   struct Region {
     Extent hull;
@@ -77,9 +79,11 @@ class ArrayLog {
     std::optional<std::uint64_t> page_at;
   };
   void add_run(Extent run, std::uint64_t values_at);
-  static void overwrite(Layer& layer, Extent run, std::uint64_t values_at);
+  static void overwrite(Runs& runs, Extent run, std::uint64_t values_at);
   static std::vector<std::uint64_t> indices_of(const Piece& piece, const ReadLog& read);
   static void patch(const Piece& piece, Extent wanted, std::span<std::byte> bytes,
+                    const ReadLog& read);
+  static void patch(const Runs& runs, Extent wanted, std::span<std::byte> bytes,
                     const ReadLog& read);
 
   std::map<std::uint64_t, Region> regions_;

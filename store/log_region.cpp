@@ -125,13 +125,19 @@ void apply_region(Store& store, const ArrayRecord& array, const ArrayLog& log, s
   if (std::vector<Extent> runs = log.runs_in(region, read); !runs.empty()) {
     const RegionImage image(array, std::move(runs));
     const auto edit = store.uses().edit_of(array.id);
-    const bool by_blocks = !edit && medium.is_on_disk();
+    // A few rows go through the page cache, which then still has them for the next read.
+    const bool is_few = image.runs().size() == 1 && image.hull().bytes <= 64_KiB;
+    const bool by_blocks = !edit && medium.is_on_disk() && !is_few;
     if (by_blocks) medium.read_bulk(image.pieces(image.partial_blocks()));
     log.patch(image.hull().offset, image.at(image.hull()), read);
-    if (by_blocks) {
+    if (edit) {
+      store_through_edit(*edit, array, image);
+    } else if (by_blocks) {
       medium.write_bulk(image.pieces(image.touched_blocks()));
+    } else if (is_few) {
+      medium.write(array.on_medium(image.runs()[0]).offset, image.at(image.runs()[0]));
     } else {
-      edit ? store_through_edit(*edit, array, image) : store_to_memory(medium, array, image);
+      store_to_memory(medium, array, image);
     }
   }
   if (TablePage page; log.read_page(region, page, read))

@@ -166,7 +166,13 @@ void StoredArray::read(std::uint64_t offset, std::span<std::byte> out, Verify ve
   const std::uint64_t lead = offset % kBlockBytes;
   parallel_for(lead + out.size(), 1_MiB, [&](std::uint64_t begin, std::uint64_t end) {
     begin = std::max(begin, lead);
-    read_piece(offset - lead + begin, out.subspan(begin - lead, end - begin), verify);
+    const Extent piece{offset - lead + begin, end - begin};
+    // Ragged ends go through a buffer, which is not worth making for many whole blocks.
+    for (const Extent part :
+         piece.bytes < 64_KiB ? std::array<Extent, 3>{piece} : piece.split_at_blocks()) {
+      if (part.bytes > 0)
+        read_piece(part.offset, out.subspan(part.offset - offset, part.bytes), verify);
+    }
   });
 }
 

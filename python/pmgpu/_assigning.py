@@ -22,6 +22,7 @@ from pmgpu._slices import Slicer, is_run, row_numbers
 from pmgpu._transfers import is_stored, rows_per_piece
 
 _BLOCK_BYTES = 4096
+_SMALL_ELEMENTS = 4096
 _PIECE_BYTES = 8 << 20
 # Part of a row that is wider than this is written without the rest.
 _WIDE_BYTES = 128 << 10
@@ -59,11 +60,34 @@ class UncommittedArray:
         if is_stored(values) and not self._would_overwrite(values):
             values._read(lambda slicer: self.assign(key, slicer))
             return
+        if self._assign_small(key if isinstance(key, tuple) else (key,), values):
+            return
         selection = self._slicer.select(key)
         shape = selection.result_shape()
         given = self._sliceable(values[...] if is_stored(values) else values, shape)
         if 0 not in shape:
             self._changes.assign(self._version, self._writes(selection, given))
+
+    def _assign_small(self, items: tuple[Any, ...], values: Any) -> bool:
+        """An element or a few short rows, for which planning would take longer than the commit."""
+        if len(items) > len(self.shape):
+            return False
+        first, inner = 0, self.shape[len(items) :]
+        size = math.prod(inner)
+        for place, (item, extent) in enumerate(zip(items, self.shape, strict=False), start=1):
+            if type(item) is int and -extent <= item < extent:
+                first = first * extent + item % extent
+            elif type(item) is slice and item.step is None and place == len(items):
+                rows = range(extent)[item]
+                first, inner = first * extent + rows.start, (len(rows), *inner)
+            else:
+                return False
+        if not 0 < math.prod(inner) <= _SMALL_ELEMENTS:
+            return False
+        block = np.empty(inner, self.dtype)
+        block[...] = to_host(self._handle, values, self.dtype)
+        self._changes.assign(self._version, [partial(self._write, first * size, block)])
+        return True
 
     def _would_overwrite(self, values: Any) -> bool:
         """Whether reading this stored array would see the assignment that is under way."""

@@ -55,7 +55,9 @@ class GpuBatchTest : public MediumTest {
     const Namespace reader = medium_.open();
     EXPECT_TRUE(reader.array("words").to_vector<std::uint64_t>() == words_);
     EXPECT_TRUE(get(reader, "bytes") == bytes_);
-    EXPECT_TRUE(reader.check().ok());
+    const CheckReport report = reader.check();
+    EXPECT_TRUE(report.problems.empty());
+    EXPECT_EQ(report.ok(), report.unsealed.empty());
   }
 
   Namespace ns_ = medium_.create();

@@ -210,7 +210,9 @@ TEST_F(GpuTest, ChunksOfARegistrationFormOnePointer) {
 }
 
 // With one GPU, this shows only that asking makes no context.
-TEST_F(GpuTest, OnlyTheChosenGpuGetsAContext) {
+// Not a GpuTest, whose set-up makes a context.
+TEST(GpuContext, OnlyTheChosenGpuGetsOne) {
+  if (Gpu::count() == 0) return require_gpu();
   const auto use_the_last = [] {
     const int chosen = Gpu::count() - 1;
     const Bytes bytes = random_bytes(3_MiB, 1);

@@ -38,6 +38,7 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(_transfers, "PIECE_BYTES", 96)
     monkeypatch.setattr(_assigning, "_PIECE_BYTES", 96)
     monkeypatch.setattr(_assigning, "_WIDE_BYTES", 64)
+    monkeypatch.setattr(_assigning, "_SMALL_ELEMENTS", 12)
 
 
 @pytest.fixture
