@@ -117,7 +117,8 @@ std::shared_ptr<const PendingLog> open_pending_log(Store& store, const Catalog& 
                  .space = store.view_locks()->keep_space(std::string(kLogName), record)});
   // Only a lock that came before the log was retired keeps its space.
   const auto newest = store.revisions().newest_catalog();
-  if (!newest->redo_log || newest->redo_log->id != record.id) return nullptr;
+  const std::optional<ArrayRecord>& now = newest->redo_log;
+  if (!now || now->id != record.id) return nullptr;
   log->index = index_log(catalog, record.bytes, log->read);
   return log;
 }

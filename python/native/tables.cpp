@@ -124,9 +124,10 @@ void bind_stored_table(nb::module_& module) {
       .def_prop_ro("columns", [](const Self& self) {
         std::vector<ColumnTuple> tuples;
         tuples.reserve(self->columns().size());
-        for (const Column& column : self->columns())
+        for (const Column& column : self->columns()) {
           tuples.emplace_back(column.name, to_string(column.type), column.scale,
                               column.is_inferred);
+        }
         return tuples;
       });
 

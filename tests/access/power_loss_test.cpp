@@ -171,7 +171,7 @@ class Stories {
     const Namespace source = other.open();
     lab.put(ns_, "a", fresh(6000));
     begin();
-    for (int copies = 0; copies < 2; ++copies) {
+    for (int copies = 0; copies < 3; ++copies) {
       lab.in_flight = contents_of(source);
       lab.acknowledge([&] {
         copy_between([&] { return store_of(source); }, [&] { return store_of(ns_); },
@@ -179,7 +179,7 @@ class Stories {
       });
       lab.acknowledge([&] { EXPECT_TRUE(ns_.check({.repair = true}).ok()); });
     }
-    lab.put(ns_, "over the retired log", fresh(9000));
+    lab.put(ns_, "over the replaced arrays", fresh(9000));
   }
 
   void packing() {

@@ -277,7 +277,7 @@ TEST_F(TableTest, AGroupThatIsNoSoundTableIsRefused) {
     return Table(ns_, "g");
   };
   EXPECT_FAILS(wrong_type, "not a table", open("graph", 1));
-  EXPECT_FAILS(unsupported_format, "version 2", open("table", 2));
+  EXPECT_FAILS(unsupported_format, "version 3", open("table", 3));
   EXPECT_FAILS(damaged, "malformed in 0.index", open("table", 1));
 }
 
