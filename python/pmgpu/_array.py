@@ -4,7 +4,7 @@ import errno
 import importlib
 import math
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -23,8 +23,8 @@ from pmgpu._handle import Handle, Stored
 from pmgpu._holds import LoopHold, holding
 from pmgpu._indexing import row_range
 from pmgpu._locks import Result
-from pmgpu._options import RunOptions, Size, bytes_in
-from pmgpu._query import Queryable, QueryText
+from pmgpu._options import Size, bytes_in
+from pmgpu._query import Queryable
 from pmgpu._slices import Slicer
 from pmgpu._transfers import Pending, rows_per_piece, run_ahead, start_ranges
 from pmgpu.errors import BusyError, ChangedError, InvalidArgumentError, OutOfRangeError
@@ -313,10 +313,6 @@ class Array(Stored[_native.Array], Queryable):
                 f"the open transaction assigns to array {self._name!r}, which {what} would miss; "
                 "commit it first, or read a slice",
             )
-
-    def _open_query(self, text: QueryText, options: RunOptions) -> AbstractContextManager[Any]:
-        self._require_no_assignments("a query")
-        return super()._open_query(text, options)
 
     def _read_attributes(self) -> StoredAttributes:
         with suppress(ChangedError):

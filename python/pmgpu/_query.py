@@ -93,8 +93,12 @@ class Queryable:
         with self._open_query(text, options) as query:
             return QueryResult(*query.run(), query.bytes_read, [placement_of(query.where())])
 
+    def _require_no_assignments(self, what: str) -> None:
+        """Only an array takes any."""
+
     @contextmanager
     def _open_query(self, text: QueryText, options: RunOptions) -> Iterator[_native.Query]:
+        self._require_no_assignments("a query")
         run_options = native_options(self._handle.options, options)
         query = _native.Query.open(self._stored, text.native(), run_options)
         try:
