@@ -102,7 +102,7 @@ class EditRef : public Ref<T> {
 };
 
 /// The range of an Edit behind a plain device pointer. close() persists all of it and seals the
-/// array; destroying it does too, but the next edit is interrupted. Any thread may call the rest.
+/// array; destroying it ends the Edit unclosed. Any thread may call the rest.
 ///
 /// A kernel that fails, a persist out of range, a stall and a failed write or sync are each thrown
 /// by the next call, and leave the namespace read-only until it is opened again.
