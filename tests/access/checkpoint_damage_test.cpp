@@ -122,7 +122,11 @@ TEST_P(CheckpointDamageTest, TrustLastsAMinuteAndSkippingDoesNotRenewIt) {
 }
 
 TEST_P(CheckpointDamageTest, DamagedChecksumsAndDigestsAreWrittenAgain) {
-  for (const std::uint64_t table : run_->older().arrays.at("x").table_offsets) run_->flip(table);
+  const auto damage_older_tables = [&] {
+    const SaveRecords older = run_->older();
+    for (const std::uint64_t table : older.arrays.at("x").table_offsets) run_->flip(table);
+  };
+  damage_older_tables();
   reopen();
   EXPECT_EQ(run_->save(3), Stepped::kBlocks);
   expect_sound(3);
@@ -134,7 +138,7 @@ TEST_P(CheckpointDamageTest, DamagedChecksumsAndDigestsAreWrittenAgain) {
 
   // Those that it has written itself, it does not read.
   run_->save(5);
-  for (const std::uint64_t table : run_->older().arrays.at("x").table_offsets) run_->flip(table);
+  damage_older_tables();
   EXPECT_EQ(run_->save(6), kChunkBytes);
   expect_sound(6);
 }
