@@ -94,7 +94,7 @@ class LiveReaderTest : public MediumTest {
 
   /// Fails right after committing a log.
   void crash_in_a_write(std::uint64_t round) const {
-    DurableState durable{.is_disk = is_on_disk(GetParam())};
+    DurableState durable;
     Namespace ns =
         wrap(Store::open(std::make_unique<PowerLossMedium>(medium_.raw(), durable), Mode::write));
     durable.at_sync = [&, syncs = 0](const Image&) mutable {
