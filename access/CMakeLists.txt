@@ -1,14 +1,14 @@
 pmgpu_add_layer(access
-  SOURCES array_map.cpp array_reader.cpp array_writer.cpp checkpoint_layout.cpp
-          checkpoint_slot.cpp checkpointer.cpp cpu_capturer.cpp cpu_processor.cpp edited_map.cpp
-          host_memory.cpp lane.cpp leased_ring.cpp paged_array.cpp paging_service.cpp
-          part_reader.cpp path_choice.cpp persist_service.cpp processor.cpp read_plan.cpp
-          ring_service.cpp row_access.cpp row_source.cpp row_space.cpp streaming.cpp transfer.cpp
-          update_logs.cpp views.cpp windows.cpp
+  SOURCES maps/array_map.cpp transfer/array_reader.cpp transfer/array_writer.cpp checkpoint/checkpoint_layout.cpp
+          checkpoint/checkpoint_slot.cpp checkpoint/checkpointer.cpp checkpoint/cpu_capturer.cpp processor/cpu_processor.cpp maps/edited_map.cpp
+          processor/host_memory.cpp paths/staging_buffer.cpp services/kernel_ring.cpp maps/paged_array.cpp services/paging_service.cpp
+          windows/part_reader.cpp paths/path_choice.cpp services/persist_service.cpp processor/processor.cpp transfer/read_plan.cpp
+          services/ring_service.cpp rows/row_access.cpp rows/row_source.cpp rows/row_space.cpp windows/streaming.cpp transfer/transfer.cpp
+          rows/update_logs.cpp maps/views.cpp windows/windows.cpp
   USES store nvme)
 if(PMGPU_HAS_CUFILE)
-  target_sources(pmgpu_access PRIVATE p2p.cpp p2p_lane.cpp)
+  target_sources(pmgpu_access PRIVATE paths/p2p.cpp paths/p2p_buffer.cpp)
   target_link_libraries(pmgpu_access PUBLIC pmgpu_cufile)
 else()
-  target_sources(pmgpu_access PRIVATE p2p_missing.cpp)
+  target_sources(pmgpu_access PRIVATE paths/p2p_missing.cpp)
 endif()

@@ -1,10 +1,10 @@
 pmgpu_add_layer(base
-  SOURCES budget.cpp bulk_io.cpp checksum.cpp digest.cpp enum_names.cpp error.cpp file.cpp
-          file_backed_medium.cpp interruption.cpp mapping.cpp medium.cpp numa.cpp other_users.cpp
-          parallel.cpp range_locks.cpp signatures.cpp sizes.cpp spool.cpp sysfs.cpp text.cpp trace.cpp
-          temp_folder.cpp
-          workers.cpp
-          file_extents.cpp lock_reach.cpp mounts.cpp reserving.cpp
+  SOURCES budget.cpp medium/bulk_io.cpp checksum/checksum.cpp checksum/digest.cpp enum_names.cpp error.cpp os/file.cpp
+          medium/file_backed_medium.cpp threads/interruption.cpp os/mapping.cpp medium/medium.cpp os/numa.cpp os/other_users.cpp
+          threads/parallel.cpp os/range_locks.cpp os/signatures.cpp sizes.cpp os/spool.cpp os/sysfs.cpp text.cpp trace.cpp
+          os/temp_folder.cpp
+          threads/workers.cpp
+          os/file_extents.cpp os/lock_reach.cpp os/mounts.cpp os/reserving.cpp
   LIBRARIES OpenMP::OpenMP_CXX PkgConfig::blkid PkgConfig::isal Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(pmgpu_base PUBLIC fmt::fmt)
 

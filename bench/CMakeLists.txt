@@ -1,7 +1,7 @@
 pmgpu_add_layer(bench
-  SOURCES cpu_target.cpp cufile_baseline.cpp drive_baselines.cpp graph_checks.cpp graph_rig.cpp
-          graph_rows.cpp machine.cpp nvme_rows.cpp program.cpp query_rows.cpp random_words.cpp
-          rows.cpp sizes.cpp suite.cpp timing.cpp transfer_rows.cpp workspace.cpp
+  SOURCES harness/cpu_target.cpp baselines/cufile_baseline.cpp baselines/drive_baselines.cpp kernels/graph_checks.cpp harness/graph_rig.cpp
+          cases/graph_cases.cpp harness/machine.cpp cases/nvme_cases.cpp program.cpp cases/query_cases.cpp harness/random_words.cpp
+          cases/cases.cpp harness/sizes.cpp harness/suite.cpp harness/timing.cpp cases/transfer_cases.cpp harness/workspace.cpp
           io/command.cpp io/cufile_mover.cpp io/files.cpp io/namespace_mover.cpp io/options.cpp
           io/pattern.cpp io/plan.cpp io/posix_mover.cpp io/run.cpp
   USES tools
@@ -9,8 +9,8 @@ pmgpu_add_layer(bench
 target_compile_definitions(pmgpu_bench PRIVATE PMGPU_VERSION="${PROJECT_VERSION}")
 if(PMGPU_HAS_CUDA)
   target_sources(pmgpu_bench PRIVATE
-    batch_rows.cpp checkpoint_rows.cpp gather_kernels.cu gather_rows.cpp gpu_target.cpp
-    graph_checks_gpu.cu kernels.cu map_rows.cpp persist_rows.cpp pinned_copy.cpp write_kernels.cu)
+    cases/batch_cases.cpp cases/checkpoint_cases.cpp kernels/gather_kernels.cu cases/gather_cases.cpp harness/gpu_target.cpp
+    kernels/graph_checks_gpu.cu kernels/kernels.cu cases/map_cases.cpp cases/persist_cases.cpp baselines/pinned_copy.cpp kernels/write_kernels.cu)
   # A row measures the hash table of the examples.
   target_include_directories(pmgpu_bench PRIVATE ${PROJECT_SOURCE_DIR})
 endif()

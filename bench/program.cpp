@@ -4,11 +4,11 @@
 #include <optional>
 #include <ostream>
 
-#include "base/file.hpp"
-#include "base/held_signals.hpp"
+#include "base/os/file.hpp"
+#include "base/os/held_signals.hpp"
+#include "bench/cases/cases.hpp"
 #include "bench/io/command.hpp"
-#include "bench/rows.hpp"
-#include "tools/options.hpp"
+#include "tools/command_line/options.hpp"
 
 namespace pmgpu::bench {
 namespace {

@@ -1,11 +1,11 @@
 #include <pmgpu/gpu.cuh>
 
-#include "access/array_map.hpp"
-#include "access/path_choice.hpp"
+#include "access/maps/array_map.hpp"
+#include "access/paths/path_choice.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "gpu/cuda_calls.hpp"
-#include "gpu/gpu_processor.hpp"
+#include "gpu/processor/cuda_calls.hpp"
+#include "gpu/processor/gpu_processor.hpp"
 #include "store/handles.hpp"
 
 namespace pmgpu {

@@ -1,10 +1,10 @@
 #include <pmgpu/batch.cuh>
 
-#include "access/update_logs.hpp"
+#include "access/rows/update_logs.hpp"
 #include "base/error.hpp"
-#include "gpu/cuda_calls.hpp"
-#include "gpu/gpu_processor.hpp"
-#include "gpu/sort_kernels.hpp"
+#include "gpu/kernels/sort_kernels.hpp"
+#include "gpu/processor/cuda_calls.hpp"
+#include "gpu/processor/gpu_processor.hpp"
 
 namespace pmgpu {
 

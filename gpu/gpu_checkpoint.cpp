@@ -1,13 +1,13 @@
 #include <pmgpu/checkpoint.cuh>
 
-#include "access/checkpointer.hpp"
+#include "access/checkpoint/checkpointer.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "gpu/checksum_kernel.hpp"
-#include "gpu/cuda_calls.hpp"
-#include "gpu/gpu_copier.hpp"
-#include "gpu/gpu_processor.hpp"
-#include "gpu/stream_work.hpp"
+#include "gpu/kernels/checksum_kernel.hpp"
+#include "gpu/processor/cuda_calls.hpp"
+#include "gpu/processor/gpu_copier.hpp"
+#include "gpu/processor/gpu_processor.hpp"
+#include "gpu/processor/stream_work.hpp"
 
 namespace pmgpu {
 

@@ -1,11 +1,11 @@
 #include <pmgpu/paged.cuh>
 
-#include "access/paged_array.hpp"
+#include "access/maps/paged_array.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "gpu/cuda_calls.hpp"
-#include "gpu/gpu_copier.hpp"
-#include "gpu/gpu_processor.hpp"
+#include "gpu/processor/cuda_calls.hpp"
+#include "gpu/processor/gpu_copier.hpp"
+#include "gpu/processor/gpu_processor.hpp"
 
 namespace pmgpu::detail {
 namespace {

@@ -1,14 +1,14 @@
 #include <pmgpu/rows.cuh>
 
-#include "access/row_access.hpp"
+#include "access/rows/row_access.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "gpu/checksum_kernel.hpp"
-#include "gpu/cuda_calls.hpp"
-#include "gpu/gpu_processor.hpp"
-#include "gpu/row_kernels.hpp"
-#include "gpu/sort_kernels.hpp"
-#include "gpu/stream_work.hpp"
+#include "gpu/kernels/checksum_kernel.hpp"
+#include "gpu/kernels/row_kernels.hpp"
+#include "gpu/kernels/sort_kernels.hpp"
+#include "gpu/processor/cuda_calls.hpp"
+#include "gpu/processor/gpu_processor.hpp"
+#include "gpu/processor/stream_work.hpp"
 
 namespace pmgpu::detail {
 namespace {

@@ -1,13 +1,13 @@
 #include <pmgpu/gpu.cuh>
 
-#include "access/streaming.hpp"
-#include "access/transfer.hpp"
+#include "access/transfer/transfer.hpp"
+#include "access/windows/streaming.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "gpu/cuda_calls.hpp"
-#include "gpu/gpu_copier.hpp"
-#include "gpu/gpu_processor.hpp"
-#include "store/draft_array.hpp"
+#include "gpu/processor/cuda_calls.hpp"
+#include "gpu/processor/gpu_copier.hpp"
+#include "gpu/processor/gpu_processor.hpp"
+#include "store/commit/draft_array.hpp"
 #include "store/handles.hpp"
 
 namespace pmgpu {

@@ -4,9 +4,9 @@
 
 #include <pmgpu/run_options.hpp>
 
-#include "gpu/processor_choice.hpp"
-#include "graph/engines.hpp"
-#include "graph/generator.hpp"
+#include "gpu/processor/processor_choice.hpp"
+#include "graph/algorithms/engines.hpp"
+#include "graph/generate/generator.hpp"
 
 namespace pmgpu::detail {
 

@@ -1,7 +1,7 @@
 #include <pmgpu/graph.hpp>
 
 #include "base/error.hpp"
-#include "base/huge_vector.hpp"
+#include "base/os/huge_vector.hpp"
 #include "base/text.hpp"
 #include "graph/layout.hpp"
 

@@ -1,7 +1,7 @@
 #include <pmgpu/graph_map.hpp>
 
-#include "access/array_map.hpp"
-#include "access/path_choice.hpp"
+#include "access/maps/array_map.hpp"
+#include "access/paths/path_choice.hpp"
 #include "base/error.hpp"
 #include "graph/dispatch.hpp"
 #include "graph/layout.hpp"

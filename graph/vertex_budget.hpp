@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "access/processor.hpp"
+#include "access/processor/processor.hpp"
 
 namespace pmgpu::detail {
 

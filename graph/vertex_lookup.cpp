@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "base/error.hpp"
-#include "base/huge_vector.hpp"
+#include "base/os/huge_vector.hpp"
 #include "base/text.hpp"
 #include "graph/layout.hpp"
 

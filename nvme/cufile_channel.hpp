@@ -9,7 +9,7 @@
 
 #include <pmgpu/medium.hpp>
 
-#include "base/bulk_io.hpp"
+#include "base/medium/bulk_io.hpp"
 #include "nvme/cufile_driver.hpp"
 
 namespace pmgpu::detail {

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/file.hpp"
+#include "base/os/file.hpp"
 
 namespace pmgpu::detail {
 

@@ -9,9 +9,9 @@
 #include <shared_mutex>
 #include <string>
 
-#include "base/bulk_io.hpp"
-#include "base/file.hpp"
-#include "base/semaphore.hpp"
+#include "base/medium/bulk_io.hpp"
+#include "base/os/file.hpp"
+#include "base/threads/semaphore.hpp"
 #include "nvme/page_cache.hpp"
 #include "nvme/uring.hpp"
 

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "base/error.hpp"
-#include "base/file_backed_medium.hpp"
-#include "base/sysfs.hpp"
+#include "base/medium/file_backed_medium.hpp"
+#include "base/os/sysfs.hpp"
 #include "base/text.hpp"
 #include "nvme/disk.hpp"
 #include "nvme/volatility.hpp"

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "base/file.hpp"
-#include "base/medium.hpp"
+#include "base/medium/medium.hpp"
+#include "base/os/file.hpp"
 
 namespace pmgpu::detail {
 

@@ -3,8 +3,8 @@
 #include <memory>
 #include <mutex>
 
-#include "base/file.hpp"
-#include "base/mapping.hpp"
+#include "base/os/file.hpp"
+#include "base/os/mapping.hpp"
 
 namespace pmgpu::detail {
 

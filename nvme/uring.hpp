@@ -5,7 +5,7 @@
 
 #include <pmgpu/medium.hpp>
 
-#include "base/bulk_io.hpp"
+#include "base/medium/bulk_io.hpp"
 
 namespace pmgpu::detail {
 

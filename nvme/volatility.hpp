@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "base/mounts.hpp"
+#include "base/os/mounts.hpp"
 
 namespace pmgpu::detail {
 

@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "base/error.hpp"
-#include "base/other_users.hpp"
-#include "base/sysfs.hpp"
+#include "base/os/other_users.hpp"
+#include "base/os/sysfs.hpp"
 #include "base/text.hpp"
 #include "pmem/mapped_medium.hpp"
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "base/file.hpp"
-#include "base/held_signals.hpp"
-#include "base/range_locks.hpp"
-#include "base/signatures.hpp"
+#include "base/os/file.hpp"
+#include "base/os/held_signals.hpp"
+#include "base/os/range_locks.hpp"
+#include "base/os/signatures.hpp"
 #include "pmem/devices.hpp"
 
 namespace pmgpu::detail {

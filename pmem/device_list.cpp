@@ -5,8 +5,8 @@
 #include <climits>
 #include <numeric>
 
+#include "base/os/sysfs.hpp"
 #include "base/sizes.hpp"
-#include "base/sysfs.hpp"
 #include "pmem/devices.hpp"
 #include "pmem/ndctl_bus.hpp"
 #include "pmem/nvdimm_health.hpp"

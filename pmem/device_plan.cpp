@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/os/sysfs.hpp"
 #include "base/sizes.hpp"
-#include "base/sysfs.hpp"
 #include "base/text.hpp"
 
 namespace pmgpu::detail {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "base/numa.hpp"
+#include "base/os/numa.hpp"
 
 namespace pmgpu::detail {
 

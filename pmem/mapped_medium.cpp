@@ -9,10 +9,10 @@
 #include <mutex>
 
 #include "base/error.hpp"
-#include "base/file_backed_medium.hpp"
-#include "base/parallel.hpp"
+#include "base/medium/file_backed_medium.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
+#include "base/threads/parallel.hpp"
 #include "pmem/pmem2_mapping.hpp"
 
 namespace pmgpu::detail {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "base/file.hpp"
-#include "base/medium.hpp"
+#include "base/medium/medium.hpp"
+#include "base/os/file.hpp"
 #include "pmem/probe.hpp"
 
 namespace pmgpu::detail {

@@ -11,8 +11,8 @@
 #include <functional>
 
 #include "base/error.hpp"
-#include "base/file_extents.hpp"
-#include "base/sysfs.hpp"
+#include "base/os/file_extents.hpp"
+#include "base/os/sysfs.hpp"
 #include "base/text.hpp"
 #include "pmem/pmem2_owned.hpp"
 

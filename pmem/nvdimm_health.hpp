@@ -6,8 +6,8 @@
 
 #include <pmgpu/medium.hpp>
 
-#include "base/file.hpp"
-#include "base/health.hpp"
+#include "base/medium/health.hpp"
+#include "base/os/file.hpp"
 
 namespace pmgpu::detail {
 

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <memory>
 
-#include "base/file.hpp"
-#include "base/mapping.hpp"
+#include "base/os/file.hpp"
+#include "base/os/mapping.hpp"
 
 struct pmem2_map;
 

@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/mapping.hpp"
-#include "base/sysfs.hpp"
+#include "base/os/mapping.hpp"
+#include "base/os/sysfs.hpp"
 
 namespace pmgpu::detail {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <pmgpu/medium.hpp>
 
-#include "base/file.hpp"
+#include "base/os/file.hpp"
 #include "pmem/nvdimm_health.hpp"
 
 namespace pmgpu::detail {

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
-#include "base/lock_reach.hpp"
+#include "base/os/lock_reach.hpp"
 #include "base/text.hpp"
 #include "nvme/disk_medium.hpp"
 #include "pmem/mapped_medium.hpp"
-#include "store/formatting.hpp"
+#include "store/format/formatting.hpp"
 
 namespace pmgpu::detail {
 namespace {

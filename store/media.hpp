@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "base/medium.hpp"
+#include "base/medium/medium.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {

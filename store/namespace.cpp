@@ -2,12 +2,12 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "store/array_edit.hpp"
-#include "store/changes.hpp"
-#include "store/check.hpp"
+#include "store/arrays/stored_array.hpp"
+#include "store/commit/changes.hpp"
 #include "store/handles.hpp"
+#include "store/in_place/array_edit.hpp"
 #include "store/media.hpp"
-#include "store/stored_array.hpp"
+#include "store/upkeep/check.hpp"
 
 namespace pmgpu {
 

@@ -3,16 +3,16 @@
 #include <chrono>
 #include <utility>
 
-#include "base/checksum.hpp"
+#include "base/checksum/checksum.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
-#include "store/committed_view.hpp"
-#include "store/formatting.hpp"
-#include "store/locking.hpp"
-#include "store/redo_log.hpp"
-#include "store/sealing.hpp"
-#include "store/slide.hpp"
+#include "store/format/formatting.hpp"
+#include "store/in_place/redo_log.hpp"
+#include "store/in_place/sealing.hpp"
+#include "store/sharing/committed_view.hpp"
+#include "store/sharing/locking.hpp"
+#include "store/space/slide.hpp"
 
 namespace pmgpu::detail {
 namespace {

@@ -13,15 +13,15 @@
 
 #include <pmgpu/namespace.hpp>
 
-#include "base/medium.hpp"
-#include "store/allocator.hpp"
-#include "store/array_uses.hpp"
-#include "store/catalog.hpp"
-#include "store/revisions.hpp"
-#include "store/shutdown_record.hpp"
-#include "store/snapshot.hpp"
-#include "store/trust.hpp"
-#include "store/view_locks.hpp"
+#include "base/medium/medium.hpp"
+#include "store/arrays/trust.hpp"
+#include "store/format/catalog.hpp"
+#include "store/format/shutdown_record.hpp"
+#include "store/format/stored_state.hpp"
+#include "store/sharing/array_uses.hpp"
+#include "store/sharing/revisions.hpp"
+#include "store/sharing/view_locks.hpp"
+#include "store/space/allocator.hpp"
 
 namespace pmgpu::detail {
 

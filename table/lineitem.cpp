@@ -3,7 +3,7 @@
 #include <pmgpu/table_writer.hpp>
 
 #include "base/error.hpp"
-#include "base/parallel.hpp"
+#include "base/threads/parallel.hpp"
 
 namespace pmgpu {
 

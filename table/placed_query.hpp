@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/processor_choice.hpp"
+#include "gpu/processor/processor_choice.hpp"
 #include "table/query_engine.hpp"
 
 namespace pmgpu::detail::tables {

@@ -1,9 +1,9 @@
 #include "table/query_engine.hpp"
 
 #include "base/error.hpp"
-#include "base/parallel.hpp"
+#include "base/threads/parallel.hpp"
 #include "base/trace.hpp"
-#include "table/shard_results.hpp"
+#include "table/results/shard_results.hpp"
 
 namespace pmgpu::detail::tables {
 

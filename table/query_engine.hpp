@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "access/arena.hpp"
-#include "table/codegen.hpp"
-#include "table/group_store.hpp"
+#include "access/processor/arena.hpp"
+#include "table/compile/codegen.hpp"
+#include "table/scan/group_store.hpp"
 
 namespace pmgpu::detail::tables {
 

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "table/column_cursor.hpp"
+#include "table/storage/column_cursor.hpp"
 
 namespace pmgpu {
 

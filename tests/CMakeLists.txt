@@ -4,37 +4,37 @@ include(GoogleTest)
 
 # Those in which threads meet, and what they need.
 set(thread_tests main.cpp
-  access/batch_test.cpp access/checkpoint_test.cpp access/gather_test.cpp
-  access/checkpoint_damage_test.cpp
-  access/live_reader_test.cpp access/paging_test.cpp access/persist_test.cpp
-  access/power_loss_test.cpp base/workers_test.cpp graph/engines_test.cpp table/groups_test.cpp
-  support/crash_lab.cpp support/cufile.cpp support/graphs.cpp support/host_kernels.cpp
-  support/media.cpp support/references.cpp support/require_gpu.cpp support/row_rig.cpp
-  support/support.cpp support/system.cpp support/tables.cpp support/ways.cpp)
+  access/rows/batch_test.cpp access/checkpoint/checkpoint_test.cpp access/rows/gather_test.cpp
+  access/checkpoint/checkpoint_damage_test.cpp
+  access/live_reader_test.cpp access/services/paging_test.cpp access/services/persist_test.cpp
+  access/power_loss_test.cpp base/threads/workers_test.cpp graph/algorithms/engines_test.cpp table/scan/groups_test.cpp
+  support/store/crash_lab.cpp support/access/cufile.cpp support/graph/graphs.cpp support/access/host_kernels.cpp
+  support/store/media.cpp support/graph/references.cpp support/gpu/require_gpu.cpp support/access/row_rig.cpp
+  support/support.cpp support/base/system.cpp support/table/tables.cpp support/access/ways.cpp)
 
 add_executable(pmgpu-tests ${thread_tests}
-  access/host_memory_test.cpp access/large_file_test.cpp access/map_test.cpp
-  access/streaming_test.cpp access/transfer_test.cpp access/views_test.cpp access/windows_test.cpp
+  access/processor/host_memory_test.cpp access/transfer/large_file_test.cpp access/maps/map_test.cpp
+  access/windows/streaming_test.cpp access/transfer/transfer_test.cpp access/maps/views_test.cpp access/windows/windows_test.cpp
   base/base_test.cpp
-  base/mounts_test.cpp base/reserving_test.cpp
-  base/temp_folder_test.cpp
-  bench/io_test.cpp bench/rows_test.cpp bench/suite_test.cpp
-  formats/declared_graph_test.cpp formats/edge_list_test.cpp formats/graph_export_test.cpp
-  formats/array_files_test.cpp formats/csv_test.cpp formats/named_edges_test.cpp
-  formats/public_tables_test.cpp
-  formats/output_file_test.cpp
-  graph/bfs_test.cpp graph/builder_test.cpp graph/components_test.cpp graph/graph_map_test.cpp
-  graph/pagerank_test.cpp graph/public_data_test.cpp graph/sssp_test.cpp
-  graph/repeats_test.cpp
+  base/os/mounts_test.cpp base/os/reserving_test.cpp
+  base/os/temp_folder_test.cpp
+  bench/io/io_test.cpp bench/cases/cases_test.cpp bench/harness/suite_test.cpp
+  formats/graphs/declared_graph_test.cpp formats/graphs/edge_list/edge_list_test.cpp formats/graphs/graph_export_test.cpp
+  formats/arrays/array_files_test.cpp formats/csv/csv_test.cpp formats/graphs/edge_list/named_edges_test.cpp
+  formats/csv/public_tables_test.cpp
+  formats/files/output_file_test.cpp
+  graph/algorithms/bfs_test.cpp graph/build/builder_test.cpp graph/algorithms/components_test.cpp graph/graph_map_test.cpp
+  graph/algorithms/pagerank_test.cpp graph/public_data_test.cpp graph/algorithms/sssp_test.cpp
+  graph/build/repeats_test.cpp
   nvme/disk_test.cpp
   pmem/devices_test.cpp pmem/probe_test.cpp
-  store/array_writes_test.cpp
-  store/copy_test.cpp store/health_test.cpp store/overwriting_test.cpp store/packing_test.cpp
-  store/damage_test.cpp store/edit_test.cpp store/namespace_test.cpp store/power_loss_test.cpp
-  store/released_format_test.cpp store/sharing_test.cpp store/space_test.cpp
-  table/paths_test.cpp table/query_test.cpp table/sqlite_test.cpp table/table_test.cpp
-  tools/algorithm_commands_test.cpp tools/cli_test.cpp tools/doctor_test.cpp tools/management_test.cpp
-  tools/table_commands_test.cpp)
+  store/in_place/array_writes_test.cpp
+  store/upkeep/copy_test.cpp store/upkeep/health_test.cpp store/format/overwriting_test.cpp store/space/packing_test.cpp
+  store/arrays/damage_test.cpp store/in_place/edit_test.cpp store/namespace_test.cpp store/commit/power_loss_test.cpp
+  store/format/released_format_test.cpp store/sharing/sharing_test.cpp store/space/space_test.cpp
+  table/scan/paths_test.cpp table/query_test.cpp table/sqlite_test.cpp table/storage/table_test.cpp
+  tools/commands/algorithms_test.cpp tools/cli_test.cpp tools/doctor/doctor_test.cpp tools/commands/management_test.cpp
+  tools/commands/tables_test.cpp)
 if(PMGPU_HAS_CUDA)
   target_sources(pmgpu-tests PRIVATE gpu/batch_test.cu gpu/checkpoint_test.cpp gpu/column_map_test.cu
     gpu/graph_map_test.cu gpu/huge_graph_test.cpp gpu/map_test.cu gpu/paged_test.cu
@@ -51,7 +51,7 @@ function(pmgpu_add_stand_in name source include)
 endfunction()
 if(PMGPU_HAS_CUFILE)
   pmgpu_add_stand_in(cufile_stand_in stand_ins/cufile.cpp ${PMGPU_CUFILE_INCLUDE})
-  target_sources(pmgpu-tests PRIVATE access/p2p_test.cpp gpu/real_cufile_test.cpp nvme/cufile_test.cpp)
+  target_sources(pmgpu-tests PRIVATE access/paths/p2p_test.cpp gpu/real_cufile_test.cpp nvme/cufile_test.cpp)
 endif()
 if(PMGPU_HAS_CUDA AND PMGPU_NVTX_INCLUDE)
   pmgpu_add_stand_in(nvtx_printer stand_ins/nvtx_printer.cpp ${PMGPU_NVTX_INCLUDE})

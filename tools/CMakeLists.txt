@@ -1,8 +1,8 @@
 pmgpu_add_layer(tools
-  SOURCES algorithm_commands.cpp cli.cpp command_line.cpp completion.cpp computing_command_line.cpp
-          data_command_line.cpp data_commands.cpp descriptions.cpp device_commands.cpp
-          doctor_command.cpp maintenance_commands.cpp manual.cpp namespace_commands.cpp
-          progress_bar.cpp query_command.cpp shell_words.cpp
+  SOURCES commands/algorithms.cpp cli.cpp command_line/command_line.cpp command_line/completion.cpp command_line/computing_flags.cpp
+          command_line/data_flags.cpp commands/data.cpp commands/descriptions.cpp commands/devices.cpp
+          commands/doctor.cpp commands/maintenance.cpp command_line/manual.cpp commands/namespaces.cpp
+          progress_bar.cpp commands/query.cpp command_line/shell_words.cpp
           doctor/bus_checks.cpp doctor/diagnosis.cpp doctor/limit_checks.cpp doctor/p2p_checks.cpp
           doctor/pmem_checks.cpp doctor/survey.cpp doctor/topology.cpp
   USES formats devices

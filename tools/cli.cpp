@@ -7,9 +7,9 @@
 #include <iostream>
 #include <map>
 
-#include "base/lock_reach.hpp"
+#include "base/os/lock_reach.hpp"
 #include "base/text.hpp"
-#include "tools/commands.hpp"
+#include "tools/commands/commands.hpp"
 #include "tools/progress_bar.hpp"
 
 namespace pmgpu::detail {

@@ -4,8 +4,8 @@
 #include <ostream>
 
 #include "base/error.hpp"
-#include "gpu/processor_choice.hpp"
-#include "tools/commands.hpp"
+#include "gpu/processor/processor_choice.hpp"
+#include "tools/commands/commands.hpp"
 
 namespace pmgpu::bench::io {
 namespace {

@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <deque>
 
-#include "access/lane.hpp"
+#include "access/paths/staging_buffer.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "bench/io/files.hpp"

@@ -7,7 +7,7 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "base/mapping.hpp"
+#include "base/os/mapping.hpp"
 #include "base/text.hpp"
 #include "bench/io/pattern.hpp"
 #include "store/media.hpp"

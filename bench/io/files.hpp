@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/file.hpp"
+#include "base/os/file.hpp"
 #include "bench/io/plan.hpp"
 
 namespace pmgpu::bench::io {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "access/processor.hpp"
+#include "access/processor/processor.hpp"
 #include "bench/io/plan.hpp"
 
 namespace pmgpu::bench::io {

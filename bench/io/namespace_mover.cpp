@@ -3,9 +3,9 @@
 
 #include <pmgpu/namespace.hpp>
 
-#include "access/array_map.hpp"
-#include "access/path_choice.hpp"
-#include "access/transfer.hpp"
+#include "access/maps/array_map.hpp"
+#include "access/paths/path_choice.hpp"
+#include "access/transfer/transfer.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "bench/io/files.hpp"

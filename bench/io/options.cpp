@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "tools/options.hpp"
+#include "tools/command_line/options.hpp"
 
 namespace pmgpu::bench::io {
 namespace {

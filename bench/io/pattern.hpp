@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include "bench/random_words.hpp"
+#include "bench/harness/random_words.hpp"
 
 namespace pmgpu::bench::io {
 

@@ -10,7 +10,7 @@
 #include "base/random.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
-#include "bench/drive_baselines.hpp"
+#include "bench/baselines/drive_baselines.hpp"
 #include "bench/io/files.hpp"
 #include "bench/io/pattern.hpp"
 

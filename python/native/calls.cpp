@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "base/interruption.hpp"
 #include "base/stopwatch.hpp"
+#include "base/threads/interruption.hpp"
 
 namespace pmgpu::python {
 namespace {

@@ -9,12 +9,13 @@ namespace {
 
 nb::bytes bytes_of(const std::string& text) { return nb::bytes(text.data(), text.size()); }
 
-/// Calls a function of pmgpu._columnar_files, whose failure the command then reports as its own.
+/// Calls a function of pmgpu._tables.columnar_files, whose failure the command then reports as its
+/// own.
 template <class Call>
 auto call_columnar(const Call& call) {
   const nb::gil_scoped_acquire acquired;
   try {
-    return call(nb::module_::import_("pmgpu._columnar_files"));
+    return call(nb::module_::import_("pmgpu._tables.columnar_files"));
   } catch (const nb::python_error& error) {
     const auto code = nb::cast<std::string>(nb::getattr(error.value(), "code", nb::str("io")));
     throw Error(enum_named(code, Errc::invalid_argument, Errc::overflow, "error code"),

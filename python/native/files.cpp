@@ -3,9 +3,9 @@
 #include <pmgpu/graph_import.hpp>
 #include <pmgpu/table_files.hpp>
 
-#include "base/temp_folder.hpp"
-#include "formats/file_type.hpp"
-#include "formats/text_output.hpp"
+#include "base/os/temp_folder.hpp"
+#include "formats/files/file_type.hpp"
+#include "formats/text/text_output.hpp"
 #include "native/bindings.hpp"
 #include "native/tables.hpp"
 

@@ -1,16 +1,16 @@
 #include "native/gpu_calls.hpp"
 
-#include "access/cpu_capturer.hpp"
-#include "access/cpu_row_kernels.hpp"
+#include "access/checkpoint/cpu_capturer.hpp"
+#include "access/rows/cpu_row_kernels.hpp"
 #include "base/text.hpp"
 
 #ifdef PMGPU_HAS_CUDA
 #include <pmgpu/gpu.cuh>
 
-#include "gpu/cuda_calls.hpp"
-#include "gpu/gpu_copier.hpp"
-#include "gpu/gpu_processor.hpp"
-#include "gpu/stream_work.hpp"
+#include "gpu/processor/cuda_calls.hpp"
+#include "gpu/processor/gpu_copier.hpp"
+#include "gpu/processor/gpu_processor.hpp"
+#include "gpu/processor/stream_work.hpp"
 #endif
 
 namespace pmgpu::python {

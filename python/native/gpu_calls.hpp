@@ -8,9 +8,9 @@
 #include <span>
 #include <string>
 
-#include "access/capture.hpp"
-#include "access/processor.hpp"
-#include "access/row_kernels.hpp"
+#include "access/checkpoint/capture.hpp"
+#include "access/processor/processor.hpp"
+#include "access/rows/row_kernels.hpp"
 
 namespace pmgpu::python {
 

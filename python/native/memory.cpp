@@ -2,16 +2,16 @@
 
 #include <sys/mman.h>
 
-#include "access/checkpointer.hpp"
-#include "access/row_access.hpp"
-#include "access/transfer.hpp"
-#include "access/views.hpp"
-#include "gpu/processor_choice.hpp"
+#include "access/checkpoint/checkpointer.hpp"
+#include "access/maps/views.hpp"
+#include "access/rows/row_access.hpp"
+#include "access/transfer/transfer.hpp"
+#include "gpu/processor/processor_choice.hpp"
 #include "native/bindings.hpp"
 #include "native/gpu_calls.hpp"
-#include "store/draft_array.hpp"
+#include "store/arrays/stored_array.hpp"
+#include "store/commit/draft_array.hpp"
 #include "store/handles.hpp"
-#include "store/stored_array.hpp"
 
 namespace pmgpu::python {
 namespace {

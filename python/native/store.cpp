@@ -1,9 +1,9 @@
 #include <pmgpu/namespace.hpp>
 
 #include "native/bindings.hpp"
-#include "store/changes.hpp"
+#include "store/arrays/stored_array.hpp"
+#include "store/commit/changes.hpp"
 #include "store/handles.hpp"
-#include "store/stored_array.hpp"
 
 namespace pmgpu::python {
 namespace {

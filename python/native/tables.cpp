@@ -2,9 +2,9 @@
 
 #include "native/bindings.hpp"
 #include "store/handles.hpp"
-#include "table/column_cursor.hpp"
 #include "table/placed_query.hpp"
-#include "table/shard_results.hpp"
+#include "table/results/shard_results.hpp"
+#include "table/storage/column_cursor.hpp"
 
 namespace pmgpu::python {
 namespace {
@@ -98,7 +98,7 @@ nb::object cell_of(const Value& value, const nb::module_& makers) {
 }
 
 auto tuple_of(const QueryResult& result) {
-  const nb::module_ makers = nb::module_::import_("pmgpu._cells");
+  const nb::module_ makers = nb::module_::import_("pmgpu._tables.cells");
   nb::typed<nb::list, nb::any> rows;
   for (const std::vector<Value>& row : result.rows) {
     nb::list cells;

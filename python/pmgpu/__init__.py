@@ -1,16 +1,16 @@
 """Named arrays, graphs and tables on persistent memory or NVMe, as plain memory for GPUs."""
 
 from pmgpu import _native
-from pmgpu._array import Array
+from pmgpu._arrays.array import Array
+from pmgpu._arrays.edit import Edit
+from pmgpu._arrays.exports import CudaArray
 from pmgpu._attributes import Attributes
-from pmgpu._checkpoint import Checkpoint
-from pmgpu._edit import Edit
-from pmgpu._exports import CudaArray
-from pmgpu._graph import BfsResult, ComponentsResult, Graph, PageRankResult, SsspResult
+from pmgpu._checkpoints.checkpoint import Checkpoint
+from pmgpu._graphs.graph import BfsResult, ComponentsResult, Graph, PageRankResult, SsspResult
 from pmgpu._namespace import CheckReport, Group, Namespace, NamespaceInfo, open
 from pmgpu._options import PathChoice, Placement
-from pmgpu._query import QueryResult
-from pmgpu._table import Column, Table
+from pmgpu._tables.query import QueryResult
+from pmgpu._tables.table import Column, Table
 from pmgpu._transaction import NewArray, Transaction
 from pmgpu.errors import BusyError, ChangedError, DamagedError, Error, ShardLostError
 

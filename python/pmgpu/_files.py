@@ -12,7 +12,7 @@ from pmgpu import _native
 from pmgpu._changes import Changes, checked_name
 from pmgpu._handle import Handle
 from pmgpu._options import bytes_in
-from pmgpu._table import table_writer_for, warn
+from pmgpu._tables.table import table_writer_for, warn
 from pmgpu.errors import InvalidArgumentError, WrongTypeError
 
 FilePath = str | os.PathLike[str]
@@ -83,7 +83,7 @@ class Import:
 
     def _columnar(self, changes: Changes, extends: bool) -> None:
         self._take_only("Parquet or Arrow", "columns")
-        read = importlib.import_module("pmgpu._columnar_files").read
+        read = importlib.import_module("pmgpu._tables.columnar_files").read
         open_writer = table_writer_for(self.handle, changes, self.name, extends)
         columns = self.options.get("columns")
         warn(
@@ -134,7 +134,7 @@ def export_file(handle: Handle, name: str, file: FilePath, format: str) -> None:
     table = handle.keep(_native.Table.open(handle.native, name))
     extension = (f".{format}" if format else Path(file).suffix).lower()
     if _native.is_columnar_format(extension):
-        write = importlib.import_module("pmgpu._columnar_files").write
+        write = importlib.import_module("pmgpu._tables.columnar_files").write
         write(table, os.fsencode(file), extension, handle.keep)
     elif extension in ("", ".csv"):
         _native.export_csv(table, file)

@@ -8,16 +8,16 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from pmgpu import _files, _native
-from pmgpu._array import Array
-from pmgpu._assigning import UncommittedArray
+from pmgpu._arrays.array import Array
+from pmgpu._arrays.assigning import UncommittedArray
 from pmgpu._attributes import Attributes, Change, StoredAttributes
 from pmgpu._changes import Changes, checked_name
-from pmgpu._checkpoint import Checkpoint
-from pmgpu._graph import Graph
+from pmgpu._checkpoints.checkpoint import Checkpoint
+from pmgpu._graphs.graph import Graph
 from pmgpu._handle import Handle
 from pmgpu._locks import Result
 from pmgpu._options import AccessOptions, native_options
-from pmgpu._table import Table
+from pmgpu._tables.table import Table
 from pmgpu._transaction import Transaction, Writer, create_in
 from pmgpu.errors import Error, InvalidArgumentError, NotFoundError
 

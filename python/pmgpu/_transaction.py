@@ -9,17 +9,17 @@ from typing import Any, Literal
 import numpy as np
 
 from pmgpu import _files, _native
+from pmgpu._arrays.buffers import is_on_gpu, is_tensor, to_host
+from pmgpu._arrays.dtypes import TYPES, dtype_name, numpy_dtype
+from pmgpu._arrays.host_values import as_host_array, is_read_by_rows
+from pmgpu._arrays.transfers import write_values
 from pmgpu._attributes import encode
-from pmgpu._buffers import is_on_gpu, is_tensor, to_host
 from pmgpu._changes import Changes, checked_name
-from pmgpu._dtypes import TYPES, dtype_name, numpy_dtype
-from pmgpu._graph_input import add_graph
+from pmgpu._graphs.graph_input import add_graph
 from pmgpu._handle import Handle
-from pmgpu._host_values import as_host_array, is_read_by_rows
 from pmgpu._locks import Result
 from pmgpu._options import bytes_in, whole_number
-from pmgpu._table import write_rows
-from pmgpu._transfers import write_values
+from pmgpu._tables.table import write_rows
 from pmgpu.errors import InvalidArgumentError, WrongTypeError
 
 

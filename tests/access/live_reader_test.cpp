@@ -9,12 +9,12 @@
 #include <random>
 #include <thread>
 
-#include "access/cpu_processor.hpp"
-#include "access/views.hpp"
-#include "store/object_copy.hpp"
-#include "support/crash_lab.hpp"
-#include "support/host_paging.hpp"
-#include "support/row_rig.hpp"
+#include "access/maps/views.hpp"
+#include "access/processor/cpu_processor.hpp"
+#include "store/upkeep/object_copy.hpp"
+#include "support/access/host_paging.hpp"
+#include "support/access/row_rig.hpp"
+#include "support/store/crash_lab.hpp"
 
 namespace pmgpu::test {
 namespace {

@@ -1,15 +1,15 @@
 #include <cstring>
 #include <iostream>
 
-#include "access/array_map.hpp"
+#include "access/maps/array_map.hpp"
 #include "examples/hash_table.hpp"
-#include "store/changes.hpp"
+#include "store/commit/changes.hpp"
 #include "store/handles.hpp"
-#include "store/object_copy.hpp"
-#include "store/resizing.hpp"
-#include "support/crash_lab.hpp"
-#include "support/host_kernels.hpp"
-#include "support/row_rig.hpp"
+#include "store/space/resizing.hpp"
+#include "store/upkeep/object_copy.hpp"
+#include "support/access/host_kernels.hpp"
+#include "support/access/row_rig.hpp"
+#include "support/store/crash_lab.hpp"
 
 namespace pmgpu::test {
 namespace {

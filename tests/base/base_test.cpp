@@ -1,10 +1,10 @@
 #include <atomic>
 
-#include "base/checksum.hpp"
-#include "base/checksum_lanes.hpp"
-#include "base/parallel.hpp"
-#include "base/spool.hpp"
+#include "base/checksum/checksum.hpp"
+#include "base/checksum/checksum_lanes.hpp"
+#include "base/os/spool.hpp"
 #include "base/text.hpp"
+#include "base/threads/parallel.hpp"
 #include "support/support.hpp"
 
 namespace pmgpu::test {

@@ -3,7 +3,7 @@
 #include <pmgpu/table_files.hpp>
 
 #include "fuzz/targets.hpp"
-#include "support/array_files.hpp"
+#include "support/formats/array_files.hpp"
 
 namespace pmgpu::fuzz {
 namespace {

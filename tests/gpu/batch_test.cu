@@ -5,7 +5,7 @@
 
 #include <pmgpu/batch.cuh>
 
-#include "support/media.hpp"
+#include "support/store/media.hpp"
 
 namespace pmgpu::test {
 namespace {

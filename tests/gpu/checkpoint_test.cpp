@@ -1,8 +1,8 @@
 #include <pmgpu/checkpoint.cuh>
 
-#include "support/device_bytes.hpp"
-#include "support/host_kernels.hpp"
-#include "support/media.hpp"
+#include "support/access/host_kernels.hpp"
+#include "support/gpu/device_bytes.hpp"
+#include "support/store/media.hpp"
 
 namespace pmgpu::test {
 namespace {

@@ -1,8 +1,8 @@
 #include <cstring>
 
-#include "support/columns.hpp"
-#include "support/device_bytes.hpp"
-#include "support/graphs.hpp"
+#include "support/gpu/device_bytes.hpp"
+#include "support/graph/graphs.hpp"
+#include "support/table/columns.hpp"
 
 namespace pmgpu::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <cstring>
 
-#include "support/device_bytes.hpp"
-#include "support/walks.hpp"
+#include "support/gpu/device_bytes.hpp"
+#include "support/graph/walks.hpp"
 
 namespace pmgpu::test {
 namespace {

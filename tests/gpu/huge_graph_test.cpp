@@ -5,8 +5,8 @@
 #include <pmgpu/pagerank.hpp>
 #include <pmgpu/sssp.hpp>
 
-#include "bench/graph_checks.hpp"
-#include "support/graphs.hpp"
+#include "bench/kernels/graph_checks.hpp"
+#include "support/graph/graphs.hpp"
 
 namespace pmgpu::test {
 namespace {

@@ -5,11 +5,11 @@
 
 #include <pmgpu/gpu.cuh>
 
-#include "access/views.hpp"
-#include "gpu/device_scope.hpp"
-#include "gpu/gpu_processor.hpp"
-#include "gpu/registration.hpp"
-#include "support/media.hpp"
+#include "access/maps/views.hpp"
+#include "gpu/processor/device_scope.hpp"
+#include "gpu/processor/gpu_processor.hpp"
+#include "gpu/processor/registration.hpp"
+#include "support/store/media.hpp"
 
 namespace pmgpu::test {
 namespace {

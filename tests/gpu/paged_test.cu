@@ -6,8 +6,8 @@
 #include <pmgpu/paged.cuh>
 
 #include "base/random.hpp"
-#include "support/device_bytes.hpp"
-#include "support/media.hpp"
+#include "support/gpu/device_bytes.hpp"
+#include "support/store/media.hpp"
 
 namespace pmgpu::test {
 namespace {

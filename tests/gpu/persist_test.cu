@@ -5,9 +5,9 @@
 #include <pmgpu/gpu.cuh>
 
 #include "base/stopwatch.hpp"
-#include "support/crash_lab.hpp"
-#include "support/device_bytes.hpp"
-#include "support/system.hpp"
+#include "support/base/system.hpp"
+#include "support/gpu/device_bytes.hpp"
+#include "support/store/crash_lab.hpp"
 
 namespace pmgpu::test {
 namespace {

@@ -7,8 +7,8 @@
 #include <pmgpu/checkpoint.cuh>
 
 #include "examples/hash_table.hpp"
-#include "support/crash_lab.hpp"
-#include "support/device_bytes.hpp"
+#include "support/gpu/device_bytes.hpp"
+#include "support/store/crash_lab.hpp"
 
 namespace pmgpu::test {
 namespace {

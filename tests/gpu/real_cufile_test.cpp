@@ -7,11 +7,11 @@
 
 #include <pmgpu/gpu.cuh>
 
-#include "access/transfer.hpp"
-#include "gpu/gpu_processor.hpp"
+#include "access/transfer/transfer.hpp"
+#include "gpu/processor/gpu_processor.hpp"
 #include "nvme/cufile_channel.hpp"
-#include "support/device_bytes.hpp"
-#include "support/ways.hpp"
+#include "support/access/ways.hpp"
+#include "support/gpu/device_bytes.hpp"
 
 namespace pmgpu::test {
 namespace {

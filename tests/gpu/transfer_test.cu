@@ -1,7 +1,7 @@
 #include <pmgpu/gpu.cuh>
 
-#include "support/device_bytes.hpp"
-#include "support/ways.hpp"
+#include "support/access/ways.hpp"
+#include "support/gpu/device_bytes.hpp"
 
 namespace pmgpu::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "support/walks.hpp"
+#include "support/graph/walks.hpp"
 
 namespace pmgpu::test {
 namespace {

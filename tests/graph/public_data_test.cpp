@@ -12,8 +12,8 @@
 #include <pmgpu/pagerank.hpp>
 #include <pmgpu/sssp.hpp>
 
-#include "formats/vertex_values.hpp"
-#include "support/graphs.hpp"
+#include "formats/graphs/vertex_values.hpp"
+#include "support/graph/graphs.hpp"
 
 namespace pmgpu::test {
 namespace {

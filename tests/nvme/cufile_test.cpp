@@ -1,11 +1,11 @@
-#include "support/cufile.hpp"
+#include "support/access/cufile.hpp"
 
 #include <fcntl.h>
 #include <sys/shm.h>
 
-#include "base/mapping.hpp"
+#include "base/os/mapping.hpp"
 #include "nvme/cufile_channel.hpp"
-#include "support/system.hpp"
+#include "support/base/system.hpp"
 
 namespace pmgpu::test {
 namespace {

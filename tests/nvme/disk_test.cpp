@@ -6,11 +6,11 @@
 #include <random>
 #include <thread>
 
-#include "store/draft_array.hpp"
+#include "store/commit/draft_array.hpp"
 #include "store/handles.hpp"
-#include "support/host_transfers.hpp"
-#include "support/media.hpp"
-#include "support/system.hpp"
+#include "support/access/host_transfers.hpp"
+#include "support/base/system.hpp"
+#include "support/store/media.hpp"
 
 namespace pmgpu::test {
 namespace {

@@ -5,9 +5,9 @@
 #include "pmem/device_plan.hpp"
 #include "pmem/mapped_medium.hpp"
 #include "pmem/nvdimm_health.hpp"
-#include "support/media.hpp"
-#include "support/recorded_tree.hpp"
-#include "tools/commands.hpp"
+#include "support/base/recorded_tree.hpp"
+#include "support/store/media.hpp"
+#include "tools/commands/commands.hpp"
 
 namespace pmgpu::test {
 namespace {

@@ -7,7 +7,8 @@ import pytest
 from helpers import PretendCudaArray
 
 import pmgpu
-from pmgpu import _assigning, _handle, _native, _transfers
+from pmgpu import _handle, _native
+from pmgpu._arrays import assigning, transfers
 
 
 @pytest.fixture(params=["file", "memory"])
@@ -35,10 +36,10 @@ def disk(tmp_path):
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(_transfers, "PIECE_BYTES", 96)
-    monkeypatch.setattr(_assigning, "_PIECE_BYTES", 96)
-    monkeypatch.setattr(_assigning, "_WIDE_BYTES", 64)
-    monkeypatch.setattr(_assigning, "_SMALL_ELEMENTS", 12)
+    monkeypatch.setattr(transfers, "PIECE_BYTES", 96)
+    monkeypatch.setattr(assigning, "_PIECE_BYTES", 96)
+    monkeypatch.setattr(assigning, "_WIDE_BYTES", 64)
+    monkeypatch.setattr(assigning, "_SMALL_ELEMENTS", 12)
 
 
 @pytest.fixture

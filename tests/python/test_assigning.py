@@ -12,7 +12,7 @@ import pytest
 from helpers import assert_same, behind, damage, in_child, run_cli, run_python
 
 import pmgpu
-from pmgpu import _holds, _transfers
+from pmgpu._arrays import holds, transfers
 
 STAMPING = """
 import itertools, sys, time, numpy as np, pmgpu
@@ -58,7 +58,7 @@ def test_a_killed_assignment_is_whole_or_absent(path, key):
 def test_readers_and_backups_work_beside_a_busy_writer(path, tmp_path, monkeypatch):
     with pmgpu.open(path, "a") as ns:
         ns["x"] = np.zeros((20_000, 64), np.int32)
-    monkeypatch.setattr(_transfers, "PIECE_BYTES", 1 << 20)
+    monkeypatch.setattr(transfers, "PIECE_BYTES", 1 << 20)
     with stamping(path, "[0, -1]", 0.005), pmgpu.open(path) as ns:
         x = ns["x"]
         run_cli("copy", path, tmp_path / "backup.pm")
@@ -211,7 +211,7 @@ def test_a_loop_may_assign_to_the_array_that_it_streams(ns):
 
 
 def test_a_loop_that_stands_still_lets_the_writer_go(ns, monkeypatch):
-    monkeypatch.setattr(_holds, "_IDLE_SECONDS", 0.05)
+    monkeypatch.setattr(holds, "_IDLE_SECONDS", 0.05)
     ns["x"] = np.zeros(100)
     with pmgpu.open(ns.path) as reader:
         windows = reader["x"].stream(1)

@@ -12,7 +12,7 @@ import torch
 from helpers import assert_same, damage, run_cli
 
 import pmgpu
-from pmgpu._dtypes import TYPES, numpy_dtype
+from pmgpu._arrays.dtypes import TYPES, numpy_dtype
 
 
 def test_it_is_a_mapping(path):

@@ -15,8 +15,8 @@ import safetensors.numpy
 import torch
 from helpers import assert_same
 
-from pmgpu._casts import cast
-from pmgpu._dtypes import TYPES, numpy_dtype
+from pmgpu._arrays.casts import cast
+from pmgpu._arrays.dtypes import TYPES, numpy_dtype
 
 BIG = 2**53 + 1
 MASKED = np.ma.array([1, 2], mask=[False, True])

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <random>
 
-#include "support/media.hpp"
+#include "support/store/media.hpp"
 
 namespace pmgpu::test {
 namespace {

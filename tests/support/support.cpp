@@ -11,7 +11,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
-#include "base/file.hpp"
+#include "base/os/file.hpp"
 #include "base/random.hpp"
 
 namespace pmgpu::test {

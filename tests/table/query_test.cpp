@@ -3,8 +3,8 @@
 #include <cmath>
 #include <map>
 
-#include "support/scans.hpp"
-#include "table/values.hpp"
+#include "support/table/scans.hpp"
+#include "table/values/values.hpp"
 
 namespace pmgpu::test {
 namespace {

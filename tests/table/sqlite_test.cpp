@@ -5,8 +5,8 @@
 
 #include <cmath>
 
-#include "support/scans.hpp"
-#include "table/values.hpp"
+#include "support/table/scans.hpp"
+#include "table/values/values.hpp"
 
 namespace pmgpu::test {
 namespace {

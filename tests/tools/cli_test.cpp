@@ -1,7 +1,7 @@
-#include "support/cli.hpp"
+#include "support/tools/cli.hpp"
 
-#include "support/host_kernels.hpp"
-#include "support/media.hpp"
+#include "support/access/host_kernels.hpp"
+#include "support/store/media.hpp"
 
 namespace pmgpu::test {
 namespace {

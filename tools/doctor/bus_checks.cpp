@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "base/os/sysfs.hpp"
 #include "base/sizes.hpp"
-#include "base/sysfs.hpp"
 #include "base/text.hpp"
 #include "tools/doctor/diagnosis.hpp"
 #include "tools/doctor/topology.hpp"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "access/path_choice.hpp"
+#include "access/paths/path_choice.hpp"
 
 namespace pmgpu::detail {
 namespace {

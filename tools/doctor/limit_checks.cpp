@@ -2,9 +2,9 @@
 
 #include <sstream>
 
-#include "access/host_memory.hpp"
-#include "base/lock_reach.hpp"
-#include "base/sysfs.hpp"
+#include "access/processor/host_memory.hpp"
+#include "base/os/lock_reach.hpp"
+#include "base/os/sysfs.hpp"
 #include "base/text.hpp"
 #include "tools/doctor/diagnosis.hpp"
 

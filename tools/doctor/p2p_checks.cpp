@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <fstream>
 
-#include "base/sysfs.hpp"
+#include "base/os/sysfs.hpp"
 #include "base/text.hpp"
-#include "formats/decoders.hpp"
+#include "formats/files/decoders.hpp"
 #include "nvme/volatility.hpp"
 #include "tools/doctor/diagnosis.hpp"
 #include "tools/doctor/topology.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/sysfs.hpp"
+#include "base/os/sysfs.hpp"
 #include "tools/doctor/diagnosis.hpp"
 
 namespace pmgpu::detail {

@@ -7,11 +7,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "access/array_map.hpp"
-#include "access/path_choice.hpp"
+#include "access/maps/array_map.hpp"
+#include "access/paths/path_choice.hpp"
 #include "base/error.hpp"
-#include "base/lock_reach.hpp"
-#include "base/sysfs.hpp"
+#include "base/os/lock_reach.hpp"
+#include "base/os/sysfs.hpp"
 #include "base/text.hpp"
 #include "graph/dispatch.hpp"
 #include "nvme/uring.hpp"

@@ -10,7 +10,7 @@
 #include <pmgpu/medium.hpp>
 #include <pmgpu/path.hpp>
 
-#include "base/mounts.hpp"
+#include "base/os/mounts.hpp"
 #include "pmem/devices.hpp"
 
 namespace pmgpu::detail {

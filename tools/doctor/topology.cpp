@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "base/numa.hpp"
-#include "base/sysfs.hpp"
+#include "base/os/numa.hpp"
+#include "base/os/sysfs.hpp"
 
 namespace pmgpu::detail {
 namespace {

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 import pmgpu
-from pmgpu import _frames
-from pmgpu._arrow_in import flat, is_text, plain, source_of, write_table
-from pmgpu._buffers import to_host
+from pmgpu._arrays.buffers import to_host
+from pmgpu._arrays.dtypes import dtype_name, numpy_dtype
 from pmgpu._changes import Changes
-from pmgpu._dtypes import dtype_name, numpy_dtype
 from pmgpu._options import Placement, RunOptions, placement_of
-from pmgpu._query import QueryText
-from pmgpu._table import table_writer_for
+from pmgpu._tables import data_frames
+from pmgpu._tables.arrow_in import flat, is_text, plain, source_of, write_table
+from pmgpu._tables.query import QueryText
+from pmgpu._tables.table import table_writer_for
 from pmgpu.dask._records import opened
 from pmgpu.dask._shards import Shard
 from pmgpu.errors import ChangedError, WrongTypeError
@@ -44,7 +44,7 @@ def write_block(shard: Shard, part: str, block: Any, dtype: str, row_shape: tupl
 def write_partition(shard: Shard, part: str, frame: Any, schema: Any) -> dict[str, Any]:
     """Returns its rows, its columns, those of them that have nulls, and the warnings."""
     try:
-        rows = _conformed(flat(_frames.to_table(frame)), flat(schema.empty_table()).schema)
+        rows = _conformed(flat(data_frames.to_table(frame)), flat(schema.empty_table()).schema)
     except (pa.ArrowException, ValueError) as error:
         raise WrongTypeError(
             f"a partition does not have the DataFrame's columns and types ({error}); correct its "
@@ -58,7 +58,7 @@ def write_partition(shard: Shard, part: str, frame: Any, schema: Any) -> dict[st
         warnings = ns._create("table", part, write, replace=True)
         # A record says only of an inferred type that it is one.
         columns = [list(each if each[3] else each[:3]) for each in ns[part]._described]
-    nullable = _frames.columns_with_nulls(rows)
+    nullable = data_frames.columns_with_nulls(rows)
     return {"rows": rows.num_rows, "columns": columns, "nullable": nullable, "warnings": warnings}
 
 
@@ -105,7 +105,7 @@ def read_partition(
     with opened(shard) as ns:
         rows = _find(ns, name, part).to_arrow(columns)
     # Dask would take a column of objects for text.
-    return _frames.to_frame(rows, nullable, arrow_for_objects=True)
+    return data_frames.to_frame(rows, nullable, arrow_for_objects=True)
 
 
 def query_parts(

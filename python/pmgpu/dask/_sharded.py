@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 import dask
 import pyarrow as pa
 
-from pmgpu import _frames, _native
-from pmgpu._arrow_out import schema_of
+from pmgpu import _native
+from pmgpu._arrays.dtypes import dtype_name, numpy_dtype
 from pmgpu._changes import checked_name
-from pmgpu._dtypes import dtype_name, numpy_dtype
 from pmgpu._options import RunOptions
-from pmgpu._query import Clause, QueryResult, QueryText
-from pmgpu._table import warn
+from pmgpu._tables import data_frames
+from pmgpu._tables.arrow_out import schema_of
+from pmgpu._tables.query import Clause, QueryResult, QueryText
+from pmgpu._tables.table import warn
 from pmgpu.dask import _ledger, _parts
 from pmgpu.dask._ledger import Manifest, part_name
 from pmgpu.dask._members import Paths, find_shards
@@ -106,7 +107,7 @@ class ShardedNamespace:
         )
         return importlib.import_module("dask.dataframe").from_delayed(
             parts,
-            meta=_frames.to_frame(
+            meta=data_frames.to_frame(
                 meta.select(chosen), manifest["nullable"], arrow_for_objects=True
             ),
             verify_meta=False,
@@ -269,9 +270,9 @@ def _schema_for(frame: Any) -> Any:
     def is_unknown(kind: Any) -> bool:
         return bool(pa.types.is_null(kind) or pa.types.is_dictionary(kind))
 
-    schema = sample = _frames.schema_of(frame._meta)
+    schema = sample = data_frames.schema_of(frame._meta)
     if any(map(is_unknown, schema.types)):
-        sample = _frames.schema_of(frame.partitions[0].compute())
+        sample = data_frames.schema_of(frame.partitions[0].compute())
     fields = []
     for name, kind in zip(schema.names, schema.types, strict=True):
         if is_unknown(kind):

@@ -1,0 +1,248 @@
+#include "access/checkpoint/checkpoint_slot.hpp"
+
+#include <algorithm>
+
+#include "access/maps/array_map.hpp"
+#include "base/checksum/checksum.hpp"
+#include "base/trace.hpp"
+#include "store/arrays/stored_array.hpp"
+#include "store/commit/draft_array.hpp"
+#include "store/format/checksum_table.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+/// What a thread reads at once to verify it.
+constexpr std::uint64_t kVerifiedBytes = 4_MiB;
+
+}  // namespace
+
+CheckpointSlot::CheckpointSlot(Processor& processor, std::shared_ptr<Store> store,
+                               const std::string& name, const CheckpointBuffers& buffers)
+    : processor_(processor), store_(std::move(store)) {
+  std::uint64_t chunks = 0;
+  for (const auto& [member, buffer] : buffers) {
+    const ArrayRecord array{
+        .dtype = buffer.dtype, .shape = buffer.shape, .bytes = buffer.memory.size()};
+    buffers_.push_back({.member = member,
+                        .label = member_label(name, member),
+                        .source = buffer.memory.data(),
+                        .first_chunk = chunks,
+                        .sums = std::vector<std::uint32_t>(array.blocks()),
+                        .array = array});
+    chunks += ceil_div(array.bytes, kChunkBytes);
+  }
+  digests_.resize(chunks);
+  digests_on_processor_ =
+      processor.allocate((chunks + 1) * sizeof(Digest), "the digests of a checkpoint");
+}
+
+void CheckpointSlot::expect(const std::optional<SaveRecords>& spare) {
+  if (!spare || (!knows(*spare) && !load(*spare))) digests_id_ = 0;
+  start_ = store_->trust().now();
+  trusted_since_ = store_->trust().since(digests_id_);
+  verifies_while_keeping_ = false;
+  skipped_ = false;
+}
+
+void CheckpointSlot::begin(std::optional<SaveRecords> spare) {
+  if (!spare || !knows(*spare)) digests_id_ = 0;
+  for (Buffer& buffer : buffers_) {
+    const std::uint64_t old_place = buffer.array.data_offset;
+    if (spare) buffer.array = std::move(spare->arrays.at(buffer.member));
+    store_->place(buffer.array);
+    if (!spare || buffer.array.data_offset != old_place) {
+      buffer.address.reset();
+      buffer.mapping.reset();
+    }
+    for (const Extent extent : buffer.array.extents()) store_->medium().reserve(extent);
+  }
+}
+
+bool CheckpointSlot::load(const SaveRecords& spare) {
+  if (!spare.digests || spare.digests->bytes != (digests_.size() + 1) * sizeof(Digest))
+    return false;
+  std::vector<Digest> stored(digests_.size() + 1);
+  try {
+    StoredArray(store_, "digests", *spare.digests)
+        .read(0, std::as_writable_bytes(std::span(stored)), Verify::yes);
+  } catch (const Error&) {
+    return false;
+  }
+  for (Buffer& buffer : buffers_) {
+    const ChecksumTable table(store_->medium(), store_->uuid(), spare.arrays.at(buffer.member));
+    if (!table.read(0, buffer.sums)) return false;
+  }
+  seed_ = stored.front().low;
+  digests_.assign(stored.begin() + 1, stored.end());
+  processor_.upload(digests_on_processor_.get(), std::as_bytes(std::span(digests_)));
+  digests_id_ = spare.digests->id;
+  return true;
+}
+
+std::vector<Extent> CheckpointSlot::find_damaged(const Buffer& buffer,
+                                                 const std::vector<Extent>& runs) const {
+  if (runs.empty()) return {};
+  const ArrayRecord& array = buffer.array;
+  const auto scratch = Mapping::scratch(total_bytes(runs));
+  std::vector<Extent> on_medium;
+  on_medium.reserve(runs.size());
+  for (const Extent run : runs) on_medium.push_back(array.on_medium(run));
+  try {
+    store_->medium().read_bulk(back_to_back(on_medium, scratch->bytes().data()));
+  } catch (const Error&) {
+    return runs;
+  }
+  std::vector<Extent> damaged;
+  const std::byte* found = scratch->bytes().data();
+  for (const Extent run : runs) {
+    for (std::uint64_t at = run.offset; at < run.end(); at += kChunkBytes) {
+      const Extent chunk = run.overlap({at, kChunkBytes});
+      std::array<std::uint32_t, kBlocksPerChunk> sums{};
+      checksum_blocks({found, std::min(chunk.bytes, array.bytes - at)}, sums);
+      if (!std::equal(sums.begin(), sums.begin() + (chunk.bytes / kBlockBytes),
+                      &buffer.sums[at / kBlockBytes])) {
+        add_run(damaged, chunk);
+      }
+      found += chunk.bytes;
+    }
+  }
+  return damaged;
+}
+
+void CheckpointSlot::verify_now(const RunSteps& run) {
+  std::vector<Piece> pieces;
+  for (std::size_t index = 0; index < buffers_.size(); ++index) {
+    const Extent all = buffers_[index].array.all_blocks();
+    for (std::uint64_t at = 0; at < all.bytes; at += kVerifiedBytes)
+      pieces.push_back({index, all.overlap({at, kVerifiedBytes})});
+  }
+  run(pieces.size(), [&](std::uint64_t index) {
+    const Buffer& buffer = buffers_[pieces[index].buffer];
+    for (const Extent damaged : find_damaged(buffer, {pieces[index].part})) {
+      for (std::uint64_t at = damaged.offset; at < damaged.end(); at += kChunkBytes)
+        ++digests_[buffer.first_chunk + (at / kChunkBytes)].low;
+    }
+  });
+  processor_.upload(digests_on_processor_.get(), std::as_bytes(std::span(digests_)));
+  trusted_since_ = start_;
+}
+
+void CheckpointSlot::attach() {
+  for (Buffer& buffer : buffers_) {
+    if (buffer.address || buffer.array.bytes == 0) continue;
+    naming_place(buffer.label, buffer.array, 0, [&] {
+      buffer.mapping =
+          store_->medium().map(buffer.array.on_medium(buffer.array.all_blocks()), Mode::write);
+    });
+    buffer.address = attach_array(processor_, buffer.mapping, buffer.label);
+  }
+}
+
+Capture CheckpointSlot::capture(Piece piece, std::byte* staging, ChunkReport* all_reports,
+                                std::uint64_t round) const {
+  const Buffer& buffer = buffers_[piece.buffer];
+  const std::uint64_t chunk = buffer.first_chunk + (piece.part.offset / kChunkBytes);
+  return {.source = buffer.source + piece.part.offset,
+          .bytes = piece.part.bytes,
+          .target = staging != nullptr ? staging : buffer.address.get() + piece.part.offset,
+          .known = reinterpret_cast<Digest*>(digests_on_processor_.get()) + chunk,
+          .reports = all_reports + chunk,
+          .round = round,
+          .everything = verifies_while_keeping_ || digests_id_ == 0,
+          .key = lanes::make_key(seed_)};
+}
+
+std::uint64_t CheckpointSlot::keep(Piece piece, std::byte* staging, const ChunkReport* all_reports,
+                                   std::uint64_t round) {
+  const TraceRange trace("keep a checkpoint's chunks");
+  Buffer& buffer = buffers_[piece.buffer];
+  const ArrayRecord& array = buffer.array;
+  const auto copy_at = [&](std::uint64_t offset) {
+    return staging != nullptr ? staging + (offset - piece.part.offset)
+                              : &buffer.mapping->bytes()[offset];
+  };
+  std::vector<Extent> changed;
+  std::vector<Extent> unchanged;
+  std::vector<Extent> mended;
+  const auto verify_unchanged = [&] {
+    for (const Extent damaged : find_damaged(buffer, unchanged)) mended.push_back(damaged);
+    unchanged.clear();
+  };
+  bool skipped = false;
+  for (std::uint64_t at = piece.part.offset; at < piece.part.end(); at += kChunkBytes) {
+    const std::uint64_t chunk = buffer.first_chunk + (at / kChunkBytes);
+    if (at % kVerifiedBytes == 0) verify_unchanged();
+    const ChunkReport& report = all_reports[chunk];
+    if (report.round != round) {
+      skipped = true;
+      continue;
+    }
+    const Extent blocks = array.all_blocks().overlap({at, kChunkBytes});
+    const bool is_there = digests_id_ != 0 && digests_[chunk] == report.digest;
+    add_run(is_there ? unchanged : changed, blocks);
+    digests_[chunk] = report.digest;
+    std::copy_n(report.sums.begin(), blocks.bytes / kBlockBytes, &buffer.sums[at / kBlockBytes]);
+    // The checksum of an array's last block leaves its padding out.
+    if (blocks.end() > array.bytes) {
+      buffer.sums.back() = crc32c({copy_at(blocks.end() - kBlockBytes), array.bytes % kBlockBytes});
+    }
+  }
+  verify_unchanged();
+  changed.insert(changed.end(), mended.begin(), mended.end());
+  if (skipped) skipped_ = true;
+  if (changed.empty()) return 0;
+  naming_place(buffer.label, array, changed.front().offset, [&] {
+    Medium& medium = store_->medium();
+    if (staging == nullptr) return medium.flush_mapped(*buffer.mapping, array.data_offset, changed);
+    std::vector<IoPiece> pieces;
+    pieces.reserve(changed.size());
+    for (const Extent run : changed) {
+      pieces.push_back({array.data_offset + run.offset, {copy_at(run.offset), run.bytes}});
+    }
+    medium.write_bulk(pieces);
+  });
+  return total_bytes(changed);
+}
+
+ArrayRecord CheckpointSlot::write_digests() const {
+  const std::uint64_t count = digests_.size() + 1;
+  DraftArray draft(store_, "digests",
+                   {.dtype = Dtype::uint64, .shape = {count, 2}, .bytes = count * sizeof(Digest)});
+  draft.write(0, std::as_bytes(std::span<const Digest>(std::array{Digest{seed_, 0}})));
+  draft.write(sizeof(Digest), std::as_bytes(std::span(digests_)));
+  return draft.seal();
+}
+
+// The arrays have new ids, which seed their tables, so every page is written.
+SaveRecords CheckpointSlot::finish(Workers& workers) {
+  constexpr std::uint64_t kPagesPerStep = 128;
+  std::vector<std::pair<const Buffer*, std::uint64_t>> steps;
+  for (const Buffer& buffer : buffers_) {
+    for (std::uint64_t page = 0; page * kSumsPerPage < buffer.sums.size(); page += kPagesPerStep) {
+      steps.emplace_back(&buffer, page);
+    }
+  }
+  const auto tables = workers.start_each(nullptr, steps.size(), [&](std::uint64_t index) {
+    const auto [buffer, page] = steps[index];
+    const auto rest = std::span(buffer->sums).subspan(page * kSumsPerPage);
+    ChecksumTable(store_->medium(), store_->uuid(), buffer->array)
+        .write(rest.first(std::min(rest.size(), kPagesPerStep * kSumsPerPage)), page);
+  });
+  ArrayRecord digests = write_digests();
+  digests_id_ = digests.id;
+  SaveRecords records{.digests = std::move(digests)};
+  tables->wait();
+  for (Buffer& buffer : buffers_) {
+    records.arrays.emplace(buffer.member, buffer.array);
+    buffer.array.leases.clear();
+  }
+  return records;
+}
+
+void CheckpointSlot::grant_trust() const {
+  if (const auto since = skipped_ ? trusted_since_ : start_)
+    store_->trust().grant(digests_id_, *since);
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,155 @@
+#include "access/maps/array_map.hpp"
+
+#include <vector>
+
+#include "access/transfer/array_reader.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
+#include "nvme/disk.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+constexpr std::string_view kCopyOfIt =
+    "a copy of it, unless streamed, paged or mapped a part at a time,";
+
+Address populate_and_attach(Processor& processor, const std::shared_ptr<Mapping>& mapping,
+                            const std::string& array_name) {
+  if (mapping->populate()) return processor.attach(mapping);
+  fail(Errc::io, "array {} cannot be mapped: the medium fails to supply some of its pages",
+       quote(array_name));
+}
+
+std::shared_ptr<Mapping> twin_for(Holder holder, Mapping& mapping, const Error& refusal) {
+  if (holder == Holder::borrower) {
+    fail(Errc::path_unavailable, "{}, and a view must not be able to change the array",
+         refusal.what());
+  }
+  try {
+    if (auto twin = mapping.writable_twin()) return twin;
+  } catch (const Error& error) {
+    fail(Errc::path_unavailable, "{}, and pinning it otherwise takes the right to write: {}",
+         refusal.what(), error.what());
+  }
+  throw Error(refusal);
+}
+
+}  // namespace
+
+Address attach_array(Processor& processor, const std::shared_ptr<Mapping>& mapping,
+                     const std::string& array_name, Holder holder) {
+  try {
+    return populate_and_attach(processor, mapping, array_name);
+  } catch (const NoReadOnlyPinning& refusal) {
+    const Address address =
+        populate_and_attach(processor, twin_for(holder, *mapping, refusal), array_name);
+    // Other maps of these blocks find the twin through `mapping`, and so share its registration.
+    return {address.get(), [mapping, address](std::byte*) {}};
+  }
+}
+
+AttachedEdit attach_edit(Processor& processor, ArrayEdit& edit, Path path) {
+  if (path != Path::mapped && path != Path::staged) {
+    fail(Errc::path_unavailable, "the array has an open edit, whose memory its maps share");
+  }
+  const auto allocate = [&](std::uint64_t bytes) {
+    auto charge = processor.host_budget().charge(
+        bytes, "a copy of it, unless a smaller range is edited or a batch is used,");
+    const auto copy = Mapping::for_device(bytes, processor.numa_node());
+    return std::shared_ptr<Mapping>(copy.get(), [charge, copy](Mapping*) {});
+  };
+  AttachedEdit attached;
+  edit.open_memory(path == Path::mapped ? Backing::medium : Backing::copy, allocate,
+                   [&](const std::shared_ptr<EditMemory>& memory) {
+                     attached = {memory,
+                                 attach_array(processor, memory->mapping(), edit.array().name())};
+                   });
+  return attached;
+}
+
+ReadMap::ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array, Extent part,
+                 Path path, Holder holder)
+    : array_(std::move(array)) {
+  if (part.bytes == 0) return;
+  const TraceRange trace("map an array");
+  const auto [use, edit] = array_->use_for_map();
+  use_ = use;
+  if (edit) {
+    join(processor, *edit, part, path);
+    return;
+  }
+  const Extent blocks = array_->blocks_around(part);
+  if (path == Path::staged) {
+    const Extent whole = blocks.widened(kBlockBytes);
+    const PinnedMemory copy = processor.allocate_pinned(whole.bytes, kCopyOfIt);
+    start_staging(processor, *array_, {{whole, copy.host}}, nullptr)->wait();
+    address_ = copy.address;
+  } else if (path == Path::p2p) {
+    const ArrayReader reader(processor, array_, path);
+    address_ = processor.allocate(blocks.widened(kBlockBytes).bytes, kCopyOfIt);
+    reader.start({{blocks, address_.get()}}, nullptr)->wait();
+  } else {
+    array_->reading({}, processor.options().verify,
+                    [&] { attach(processor, blocks, path, holder); });
+  }
+  data_ = address_.get() + (part.offset - blocks.offset);
+}
+
+void ReadMap::join(Processor& processor, ArrayEdit& edit, Extent part, Path path) {
+  if (!edit.blocks().contains(part)) {
+    fail(Errc::busy, "array {} has an open edit, and only its range can be mapped until it closes",
+         quote(array_->name()));
+  }
+  const AttachedEdit attached = attach_edit(processor, edit, path);
+  address_ = attached.address;
+  data_ = attached.at(part.offset);
+}
+
+void ReadMap::attach(Processor& processor, Extent blocks, Path path, Holder holder) {
+  if (path == Path::page_cache)
+    charge_ = processor.host_budget().charge(blocks.bytes, "holding it");
+  Disk* const disk = array_->medium().disk();
+  const bool was_cached =
+      disk != nullptr &&
+      disk->cache().holds({array_->record().data_offset + blocks.offset, blocks.bytes});
+  const auto mapping = array_->map(blocks);
+  address_ = attach_array(processor, mapping, array_->name(), holder);
+  processor.counters().add(path, Mode::read, blocks.bytes, {1, was_cached ? 1U : 0U});
+  if (processor.options().verify == Verify::no) return;
+  std::vector<std::uint32_t> sums(ceil_div(blocks.bytes, kBlockBytes));
+  processor.checksum(*mapping, address_.get(), sums);
+  array_->verify(blocks, sums);
+}
+
+WriteMap::WriteMap(std::shared_ptr<Processor> processor, std::shared_ptr<DraftArray> array,
+                   Path path)
+    : processor_(std::move(processor)), array_(std::move(array)), path_(path) {
+  if (array_->record().bytes == 0) return;
+  const TraceRange trace("map a new array");
+  if (path == Path::staged)
+    charge_ = processor_->host_budget().charge(array_->record().bytes, kCopyOfIt);
+  const auto backing = path == Path::mapped ? Backing::medium : Backing::copy;
+  array_->open_map(backing, [&](const std::shared_ptr<Mapping>& mapping) {
+    address_ = attach_array(*processor_, mapping, array_->name());
+    mapping_ = mapping;
+  });
+}
+
+WriteMap::~WriteMap() {
+  // Detaching waits for kernels that still write, and must do so before the space is let go.
+  address_.reset();
+  if (mapping_) array_->abandon_map();
+}
+
+void WriteMap::close() {
+  if (!mapping_) return;
+  const TraceRange trace("close a writable map");
+  array_->close_map(
+      [&](std::span<std::uint32_t> sums) { processor_->checksum(*mapping_, data(), sums); });
+  processor_->counters().add(path_, Mode::write, array_->record().bytes, {.requests = 1});
+  address_.reset();
+  mapping_.reset();
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include <pmgpu/medium.hpp>
+#include <pmgpu/path.hpp>
+
+#include "access/processor/processor.hpp"
+#include "base/medium/medium.hpp"
+
+namespace pmgpu::detail {
+
+enum class Use {
+  map,       ///< kernels reach the array again and again
+  one_pass,  ///< it is streamed or copied
+  gather,    ///< scattered rows are copied, again and again
+  paging,    ///< kernels ask for scattered elements
+};
+
+struct PathRequest {
+  std::string_view array_name;
+  Medium& medium;
+  Mode mode{};
+  Use use{};
+};
+
+/// Why `path` can never serve such a request; empty if it may.
+std::string_view rule_against(Path path, bool on_gpu, MediumKind medium, Mode mode, Use use);
+
+/// Tries the paths in order, or just the one that the processor's options name. `attempt` passes a
+/// path over by throwing Errc::path_unavailable or Errc::over_budget; other errors end the search.
+PathChoice choose_path(Processor& processor, const PathRequest& request,
+                       const std::function<void(Path)>& attempt);
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "access/processor/processor.hpp"
+#include "base/medium/medium.hpp"
+
+namespace pmgpu::detail {
+
+/// For a buffer in which a request that was given up could still land.
+void keep_for_good(const Address& buffer);
+
+/// A buffer that blocks pass through between a medium and a processor, for one thread at a time.
+/// Extents are whole blocks of the medium. Failures of the medium are IoError.
+class Lane {
+ public:
+  Lane(Address buffer, std::unique_ptr<Copier> copier)
+      : buffer_(std::move(buffer)), copier_(std::move(copier)) {}
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
+  virtual ~Lane() = default;
+
+  /// As the processor sees it.
+  [[nodiscard]] std::byte* buffer() const { return buffer_.get(); }
+  [[nodiscard]] Copier& copier() const { return *copier_; }
+
+  /// Reads the extents into the buffer, back to back, and sums each block unless `sums` is empty.
+  virtual IoTally load(Medium& medium, std::span<const Extent> extents,
+                       std::span<std::uint32_t> sums) = 0;
+  /// Writes the start of the buffer, and sums each block.
+  virtual IoTally store(Medium& medium, Extent extent, std::span<std::uint32_t> sums) = 0;
+
+ protected:
+  void keep_buffer_for_good() const { keep_for_good(buffer_); }
+
+ private:
+  Address buffer_;
+  std::unique_ptr<Copier> copier_;
+};
+
+struct Lanes {
+  std::uint64_t bytes_each = 0;
+  std::vector<std::unique_ptr<Lane>> all;
+};
+
+/// In pinned host memory on the processor's NUMA node, within the host budget.
+Lanes make_staged_lanes(Processor& processor);
+
+inline constexpr std::uint64_t kLargestLane = 8_MiB;
+
+/// How much of a transfer one lane takes at a time, so that a short one is also shared.
+std::uint64_t step_bytes(std::uint64_t total, std::uint64_t lane_bytes);
+
+struct LaneShape {
+  unsigned count = 0;
+  std::uint64_t bytes_each = 0;
+};
+
+/// Enough lanes to keep a drive busy, in an eighth of `budget`, or else in the least that works.
+LaneShape shape_lanes(const Budget& budget, std::uint64_t unit);
+
+}  // namespace pmgpu::detail

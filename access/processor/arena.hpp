@@ -1,0 +1,75 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "access/processor/processor.hpp"
+#include "base/os/huge_vector.hpp"
+
+namespace pmgpu::detail {
+
+/// Several arrays in one allocation, so that a budget that is too small is told the whole need.
+class Arena {
+ public:
+  /// `pointer` is set by allocate(), and must stay where it is until then.
+  template <class T>
+  void plan(T*& pointer, std::uint64_t count) {
+    placers_.emplace_back([&pointer, offset = bytes_](std::byte* base) {
+      pointer = reinterpret_cast<T*>(base + offset);
+    });
+    bytes_ += round_up(count * sizeof(T), 256);
+  }
+
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+  void allocate(Processor& processor, std::string_view purpose) {
+    memory_ = processor.allocate(bytes_, purpose);
+    for (const auto& placer : placers_) placer(memory_.get());
+  }
+
+ private:
+  std::vector<std::function<void(std::byte*)>> placers_;
+  std::uint64_t bytes_ = 0;
+  Address memory_;
+};
+
+/// One value in a processor's memory.
+template <class T>
+T fetch(Processor& processor, const T* source) {
+  T value{};
+  processor.download(source, std::as_writable_bytes(std::span(&value, 1)));
+  return value;
+}
+
+template <class T>
+void place(Processor& processor, T* target, const T& value) {
+  processor.upload(target, std::as_bytes(std::span(&value, 1)));
+}
+
+template <class T>
+void place_each(Processor& processor, T* target, const std::vector<T>& values) {
+  if (!values.empty()) processor.upload(target, std::as_bytes(std::span(values)));
+}
+
+template <class T>
+std::vector<T> fetch_all(Processor& processor, const T* source, std::uint64_t count) {
+  std::vector<T> values = zeros_in_huge_pages<T>(count);
+  processor.download(source, std::as_writable_bytes(std::span(values)));
+  return values;
+}
+
+/// All of a stored array, through little host memory.
+template <class T>
+void place_all(Processor& processor, T* target, const Array& array) {
+  constexpr std::uint64_t kStep = 4_MiB / sizeof(T);
+  std::vector<T> step;
+  for (std::uint64_t at = 0; at < array.size(); at += kStep) {
+    step.resize(std::min(kStep, array.size() - at));
+    array.read<T>(at, step, processor.options().verify);
+    processor.upload(target + at, std::as_bytes(std::span(step)));
+  }
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,59 @@
+#include "access/processor/processor.hpp"
+
+#include "access/paths/p2p.hpp"
+#include "access/processor/host_memory.hpp"
+#include "access/transfer/buffer_pool.hpp"
+#include "base/os/numa.hpp"
+
+namespace pmgpu::detail {
+
+Processor::Processor(const AccessOptions& options)
+    : options_(options), host_budget_(make_host_budget(options.host_memory)) {}
+
+Processor::~Processor() = default;
+
+int Processor::numa_node() const {
+  const std::filesystem::path folder = pci_folder();
+  return folder.empty() ? kAnyNode : numa_node_of(folder);
+}
+
+PinnedMemory Processor::allocate_pinned(std::uint64_t bytes, std::string_view purpose) {
+  auto charge = host_budget_.charge(bytes, purpose);
+  const auto mapping = Mapping::for_device(bytes, numa_node());
+  // The driver would fault the pages in on one thread. A ring, made under a lock, is smaller.
+  if (is_gpu() && bytes >= 256_MiB) populate_pages(mapping->pages(), Mode::write);
+  auto address = attach(mapping);
+  return {mapping->bytes().data(), {address.get(), [charge, address](std::byte*) {}}};
+}
+
+std::function<void()> Processor::thread_set_up() const {
+  return [cpus = cpus_of_node(numa_node())] { confine_thread_to(cpus); };
+}
+
+Ring& Processor::ring(Path path, Mode direction) {
+  const bool p2p = path == Path::p2p;
+  const std::scoped_lock guard(mutex_);
+  auto& [made, refusal] = rings_[{path, direction}];
+  // One that was made while the budget was nearly spent is followed by a larger one.
+  const auto [count, bytes_each] = shape_lanes(p2p ? own_budget() : host_budget_, kBlockBytes);
+  if (refusal.empty() && (made.empty() || made.back()->bytes() * 4 <= count * bytes_each)) {
+    try {
+      made.push_back(std::make_unique<Ring>(p2p ? make_p2p_lanes(*this) : make_staged_lanes(*this),
+                                            thread_set_up()));
+    } catch (const Error& error) {
+      if (made.empty() && (!p2p || error.code() != Errc::path_unavailable)) throw;
+      refusal = error.what();
+    }
+  }
+  if (made.empty()) throw Error(Errc::path_unavailable, refusal);
+  return *made.back();
+}
+
+Workers& Processor::workers() {
+  constexpr unsigned kCount = 16;
+  const std::scoped_lock guard(mutex_);
+  if (!workers_) workers_ = std::make_unique<Workers>(kCount, thread_set_up());
+  return *workers_;
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <pmgpu/path.hpp>
+
+#include "access/paths/counters.hpp"
+#include "access/processor/copier.hpp"
+#include "base/budget.hpp"
+#include "base/os/mapping.hpp"
+#include "base/threads/fence.hpp"
+
+namespace pmgpu::detail {
+
+class CuFileDriver;
+class Ring;
+class Workers;
+
+/// An address in a processor's own address space, valid while a copy of this lives.
+using Address = std::shared_ptr<std::byte>;
+
+/// Host memory that a processor can address. It lasts as long as `address`.
+struct PinnedMemory {
+  std::byte* host = nullptr;
+  Address address;
+};
+
+/// The CPU or one GPU, as whoever computes on arrays. All that differs between them in reaching an
+/// array is here, so the logic of paths, maps and windows is written once.
+class Processor {
+ public:
+  explicit Processor(const AccessOptions& options);
+  Processor(const Processor&) = delete;
+  Processor& operator=(const Processor&) = delete;
+  virtual ~Processor();
+
+  [[nodiscard]] const AccessOptions& options() const { return options_; }
+  [[nodiscard]] const Budget& host_budget() const { return host_budget_; }
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual bool is_gpu() const = 0;
+  /// Its folder in sysfs; empty for the CPU.
+  [[nodiscard]] virtual std::filesystem::path pci_folder() const { return {}; }
+  [[nodiscard]] int numa_node() const;
+  /// Whether work that runs for a few seconds is killed, as on a GPU that drives a display.
+  [[nodiscard]] virtual bool has_watchdog() const { return false; }
+  [[nodiscard]] Counters& counters() { return counters_; }
+  [[nodiscard]] const Counters& counters() const { return counters_; }
+
+  /// Makes host memory addressable, or throws Errc::path_unavailable with the reason.
+  [[nodiscard]] virtual Address attach(const std::shared_ptr<Mapping>& mapping) = 0;
+  /// Sums each block of `mapping`, which is attached at `address`.
+  virtual void checksum(const Mapping& mapping, const std::byte* address,
+                        std::span<std::uint32_t> sums) = 0;
+  /// Returns once the work that was given to this processor has finished.
+  virtual void wait() = 0;
+  /// Marks that work instead.
+  [[nodiscard]] virtual Fence fence() = 0;
+
+  /// The processor's own memory. Calls on it take effect in the order of the processor's work.
+  [[nodiscard]] virtual const Budget& own_budget() const = 0;
+  [[nodiscard]] virtual Address allocate(std::uint64_t bytes, std::string_view purpose) = 0;
+  virtual void fill(void* target, std::uint8_t value, std::uint64_t bytes) = 0;
+  /// Both return once the host memory may be used again.
+  virtual void upload(void* target, std::span<const std::byte> source) = 0;
+  virtual void download(const void* source, std::span<std::byte> target) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Copier> make_copier() = 0;
+
+  /// On the processor's NUMA node, charged to the host budget.
+  [[nodiscard]] PinnedMemory allocate_pinned(std::uint64_t bytes, std::string_view purpose);
+  /// These are made on first use and kept. Each direction of `staged` and `p2p` has its own ring.
+  [[nodiscard]] Ring& ring(Path path, Mode direction);
+  [[nodiscard]] Workers& workers();
+
+  /// A cuFile to use in place of the installed one. It outlives the processor and its namespaces.
+  void use_cufile(const CuFileDriver& driver) { cufile_ = &driver; }
+  [[nodiscard]] const CuFileDriver* own_cufile() const { return cufile_; }
+
+ protected:
+  /// What a thread calls before it works for this processor. It may outlive the processor.
+  [[nodiscard]] virtual std::function<void()> thread_set_up() const;
+
+ private:
+  struct Rings {
+    /// The last one serves. Jobs may point at the others, and freeing one waits for the whole GPU.
+    std::vector<std::unique_ptr<Ring>> made;
+    std::string refusal;  ///< why no more are tried
+  };
+
+  AccessOptions options_;
+  Budget host_budget_;
+  Counters counters_;
+  const CuFileDriver* cufile_ = nullptr;
+
+  std::mutex mutex_;  // guards the rest
+  std::map<std::pair<Path, Mode>, Rings> rings_;
+  std::unique_ptr<Workers> workers_;
+};
+
+}  // namespace pmgpu::detail

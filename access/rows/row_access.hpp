@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include <pmgpu/row_options.hpp>
+
+#include "access/rows/row_space.hpp"
+#include "store/in_place/patches.hpp"
+
+namespace pmgpu::detail {
+
+/// Gathers and scatters the rows of one array. One thread at a time uses it, and the work that made
+/// its arguments is done. Buffers and indices are the processor's.
+class RowAccess {
+ public:
+  /// Chooses the path.
+  RowAccess(std::shared_ptr<Processor> processor, std::unique_ptr<RowKernels> kernels,
+            const ElementType& type, const Array& array, const RowOptions& options);
+
+  [[nodiscard]] const std::string& name() const { return handle_.name(); }
+  [[nodiscard]] std::uint64_t rows() const { return handle_.bytes() / row_bytes_; }
+  [[nodiscard]] std::uint64_t row_bytes() const { return row_bytes_; }
+  [[nodiscard]] const PathChoice& path() const { return path_; }
+  [[nodiscard]] RowCounters counters() const { return counters_; }
+
+  void gather(const IndexList& indices, std::span<std::byte> target);
+  void scatter(const IndexList& indices, std::span<const std::byte> values);
+
+ private:
+  void open_source(const std::shared_ptr<const StoredArray>& stored);
+  void open_cache(std::uint64_t bytes);
+  void catch_up();
+  void adopt(const StoredArray& version);
+  void require_rows(const IndexList& indices, std::uint64_t buffer_bytes) const;
+  /// Loads the entries, which start at `first_place` of the caller's indices, and checks them.
+  RowWork begin(const IndexList& indices, std::byte* buffer, std::uint64_t first_place);
+  void gather_step(RowWork work);
+  void reserve_outbox(std::uint64_t bytes, std::string_view purpose);
+  /// Returns the array's new state if the cache was up to date until then, and otherwise null.
+  std::shared_ptr<const StoredArray> commit(const Patches& patches);
+
+  const std::shared_ptr<Processor> processor_;
+  const std::unique_ptr<RowKernels> kernels_;
+  const Array handle_;
+  const std::uint64_t row_bytes_;
+  PathChoice path_;
+  std::unique_ptr<RowSource> source_;
+  std::unique_ptr<RowSpace> space_;  // null if no source could be opened
+  bool source_is_in_place_ = true;
+  Arena cache_memory_;
+  HotRows cache_;
+  PinnedMemory outbox_;
+  std::uint64_t outbox_bytes_ = 0;
+
+  /// What the cache and the source hold is true of this state of the array. Null after a failure.
+  std::shared_ptr<const StoredArray> array_;
+  std::uint64_t round_ = 0;
+  RowCounters counters_;
+};
+
+}  // namespace pmgpu::detail

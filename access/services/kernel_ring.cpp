@@ -1,0 +1,74 @@
+#include "access/services/kernel_ring.hpp"
+
+#include <utility>
+
+namespace pmgpu::detail {
+
+LeasedRing::LeasedRing(Processor& processor, std::shared_ptr<RingService> service,
+                       Listeners listeners)
+    : workers_(processor.workers()),
+      service_(std::move(service)),
+      host_queues_(processor.attach(service_->queues())) {
+  const unsigned queues = service_->settings().queues;
+  kernel_queues_ = processor.allocate(queues * sizeof(ring::KernelQueue),
+                                      "the ring to " + service_->settings().task);
+  processor.fill(kernel_queues_.get(), 0, queues * sizeof(ring::KernelQueue));
+  processor.wait();
+  const std::chrono::nanoseconds patience = service_->kernel_patience();
+  link_ = {.host = reinterpret_cast<ring::HostQueue*>(host_queues_.get()),
+           .kernel = reinterpret_cast<ring::KernelQueue*>(kernel_queues_.get()),
+           .queues = queues,
+           .fence_only = listeners == Listeners::none,
+           .patience_ns = static_cast<std::uint64_t>(patience.count())};
+  try {
+    if (listeners == Listeners::threads) service_->start();
+  } catch (...) {
+    service_->stop();
+    throw;
+  }
+}
+
+void LeasedRing::close() noexcept {
+  if (std::exchange(closed_, true)) return;
+  leases_.clear();
+  service_->stop();
+}
+
+void LeasedRing::launch(const std::function<void()>& give_work,
+                        const std::function<Fence()>& mark) {
+  std::unique_lock lock(mutex_);
+  while (!leases_.empty() && leases_.front()->done()) leases_.pop_front();
+  lock.unlock();
+  auto lease = service_->lease();
+
+  // Work that was started before a failure needs the ring as well.
+  std::exception_ptr failure;
+  try {
+    give_work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  Fence work_done;
+  try {
+    service_->or_fail_for_good([&] { work_done = mark(); });
+  } catch (...) {
+    lock.lock();
+    endless_lease_ = std::move(lease);  // a kernel may be running, with no way to learn of its end
+    throw;
+  }
+  auto job = workers_.start_each(
+      [service = service_, work_done, lease = std::move(lease)]() mutable {
+        auto held = std::move(lease);
+        bool passed = true;
+        service->or_fail_for_good([&] { passed = !work_done || work_done(); });
+        if (passed) service->hear_complaint();
+        if (!passed) lease = std::move(held);
+        return passed;
+      },
+      0, nullptr);
+  lock.lock();
+  leases_.push_back(std::move(job));
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "access/services/ring_service.hpp"
+#include "store/arrays/stored_array.hpp"
+
+namespace pmgpu::detail {
+
+/// Reads and verifies the pages that kernels ask for, into the frames that they name. Its failures
+/// are its own, and leave the namespace as it is.
+class PagingService final : public RingService {
+ public:
+  /// The array does not change while this lives. With no frames it only hears complaints.
+  PagingService(std::shared_ptr<Processor> processor, std::shared_ptr<const StoredArray> array,
+                std::uint64_t elements, unsigned queues, std::shared_ptr<Mapping> frames);
+
+  /// Throws the first failure, or a kernel's complaint.
+  void require_sound() const;
+
+ private:
+  std::uint64_t answer(ring::HostQueue& queue, std::uint64_t first) override;
+  void verify(const IoPiece& page) const;
+  [[nodiscard]] Error explain(ring::Complaint complaint, std::uint64_t subject) const override;
+  void fail_for_good(const Error& cause) const noexcept override;
+  [[nodiscard]] bool has_failed() const override { return failed_; }
+
+  const std::shared_ptr<Processor> processor_;
+  const std::shared_ptr<const StoredArray> array_;
+  const std::uint64_t elements_;
+  const std::shared_ptr<Mapping> frames_;
+
+  mutable std::once_flag failing_;
+  mutable std::optional<Error> failure_;  // set before failed_
+  mutable std::atomic<bool> failed_{false};
+};
+
+}  // namespace pmgpu::detail

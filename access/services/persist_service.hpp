@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "access/services/ring_service.hpp"
+#include "store/in_place/edit_memory.hpp"
+
+namespace pmgpu::detail {
+
+/// Makes the ranges that kernels post durable. Its failures are the store's.
+class PersistService final : public RingService, public FailureSource {
+ public:
+  PersistService(const Processor& processor, std::shared_ptr<Store> store,
+                 std::shared_ptr<EditMemory> memory, const std::string& array_name,
+                 unsigned queues);
+
+  void report_failure() const noexcept override { hear_complaint(); }
+
+ private:
+  std::uint64_t answer(ring::HostQueue& queue, std::uint64_t first) override;
+  [[nodiscard]] Error explain(ring::Complaint complaint, std::uint64_t subject) const override;
+  void fail_for_good(const Error& cause) const noexcept override { store_->fail_for_good(cause); }
+  [[nodiscard]] bool has_failed() const override { return store_->has_failed(); }
+
+  const std::shared_ptr<Store> store_;
+  const std::shared_ptr<EditMemory> memory_;
+  const std::string array_name_;
+};
+
+}  // namespace pmgpu::detail

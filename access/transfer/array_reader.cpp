@@ -1,0 +1,160 @@
+#include "access/transfer/array_reader.hpp"
+
+#include <algorithm>
+
+#include "access/maps/array_map.hpp"
+#include "access/paths/p2p.hpp"
+#include "base/checksum/checksum.hpp"
+#include "base/trace.hpp"
+#include "store/format/format.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+constexpr std::size_t kMostRuns = 128;
+
+void copy_out(Copier& copier, const std::byte* buffer, const ReadBatch& batch) {
+  std::vector<Copy> copies;
+  copies.reserve(batch.deliveries.size());
+  for (const auto& [part, target] : batch.deliveries) {
+    copies.push_back({buffer + part.offset, target, part.bytes});
+  }
+  for (std::size_t at = 0; at < copies.size(); at += Copier::kMostCopies) {
+    copier.copy(std::span(copies).subspan(at, std::min(Copier::kMostCopies, copies.size() - at)));
+  }
+}
+
+void naming_batch(const StoredArray& array, const ReadBatch& batch,
+                  const std::function<void()>& call) {
+  naming_place(array.name(), array.record(), batch.runs.front().offset, call);
+}
+
+void expect_to_verify(const Processor& processor, const StoredArray& array,
+                      const std::vector<Delivery>& wanted) {
+  if (processor.options().verify == Verify::no) return;
+  for (const Delivery& each : wanted) array.expect_to_verify(each.part);
+}
+
+ReadPlan plan_steps(std::vector<Delivery> wanted, std::uint64_t lane_bytes) {
+  std::uint64_t total = 0;
+  for (const Delivery& each : wanted) total += each.part.bytes;
+  return {std::move(wanted), {step_bytes(total, lane_bytes), kMostRuns, Copier::kMostCopies}};
+}
+
+void stage(Processor& processor, const StoredArray& array, const ReadBatch& batch) {
+  const TraceRange trace("stage blocks");
+  const std::uint64_t data_offset = array.record().data_offset;
+  std::vector<IoPiece> pieces;
+  std::uint64_t at = 0;
+  auto delivery = batch.deliveries.begin();
+  for (const Extent run : batch.runs) {
+    while (delivery->part.offset < at) ++delivery;
+    pieces.push_back({data_offset + run.offset, {delivery->target, run.bytes}});
+    at += run.bytes;
+  }
+  array.reading(batch.runs, processor.options().verify, [&] {
+    processor.counters().add(Path::staged, Mode::read, batch.bytes,
+                             array.medium().read_bulk(pieces));
+    if (processor.options().verify == Verify::no) return;
+    std::vector<std::uint32_t> sums;
+    for (const auto& [offset, memory] : pieces) {
+      const Extent blocks = array.blocks_around({offset - data_offset, memory.size()});
+      sums.resize(memory.size() / kBlockBytes);
+      checksum_blocks(memory.first(blocks.bytes), sums);
+      array.verify(blocks, sums);
+    }
+  });
+}
+
+}  // namespace
+
+ArrayReader::ArrayReader(Processor& processor, const std::shared_ptr<const StoredArray>& array,
+                         Path path)
+    : processor_(processor), array_(array), path_(path) {
+  if (path != Path::staged) array->require_in_place();
+  if (path == Path::p2p) prove_p2p(processor, array->medium());
+  if (path == Path::p2p || path == Path::staged) ring_ = &processor.ring(path, Mode::read);
+}
+
+std::unique_ptr<Workers::Job> ArrayReader::start(std::vector<Delivery> wanted,
+                                                 Fence targets_free) const {
+  expect_to_verify(processor_, *array_, wanted);
+  Fence after = naming_failure(array_->name(), array_->record(),
+                               wanted.empty() ? 0 : wanted[0].part.offset, std::move(targets_free));
+  if (ring_ == nullptr) {
+    // Every worker may hold such a map at once.
+    const std::uint64_t bytes = std::clamp(
+        round_down(processor_.host_budget().limit() / 32, kBlockBytes), kBlockBytes, 1_GiB);
+    const auto plan = std::make_shared<ReadPlan>(std::move(wanted),
+                                                 ReadPlan::Limits{bytes, 1, Copier::kMostCopies});
+    return processor_.workers().start_one(std::move(after),
+                                          [this, plan] { deliver_from_maps(*plan); });
+  }
+  ReadPlan plan = plan_steps(std::move(wanted), ring_->lane_bytes());
+  return ring_->start(std::move(after), [this, plan = std::move(plan)]() mutable -> Ring::Step {
+    auto batch = plan.next();
+    if (!batch) return nullptr;
+    return [this, batch = std::move(*batch)](Lane& lane) {
+      naming_batch(*array_, batch, [&] { deliver(lane, batch); });
+    };
+  });
+}
+
+void ArrayReader::deliver(Lane& lane, const ReadBatch& batch) const {
+  const TraceRange trace(path_ == Path::p2p ? "read by p2p" : "read staged");
+  std::vector<Extent> on_medium = batch.runs;
+  for (Extent& extent : on_medium) extent.offset += array_->record().data_offset;
+  const bool verifies = processor_.options().verify == Verify::yes;
+  std::vector<std::uint32_t> sums(verifies ? batch.bytes / kBlockBytes : 0);
+  array_->reading(batch.runs, processor_.options().verify, [&] {
+    processor_.counters().add(path_, Mode::read, batch.bytes,
+                              lane.load(array_->medium(), on_medium, sums));
+    if (verifies) verify(lane, batch, sums);
+  });
+  copy_out(lane.copier(), lane.buffer(), batch);
+}
+
+void ArrayReader::verify(Lane& lane, const ReadBatch& batch, std::span<std::uint32_t> sums) const {
+  std::uint64_t block = 0;
+  for (const Extent run : batch.runs) {
+    const Extent blocks = array_->blocks_around(run);
+    const auto found = sums.subspan(block, run.bytes / kBlockBytes);
+    block += found.size();
+    // The checksum of an array's last block leaves its padding out.
+    if (blocks.bytes < run.bytes) {
+      Page page;
+      const auto last = std::span(page).first(blocks.bytes % kBlockBytes);
+      lane.copier().download(lane.buffer() + ((block - 1) * kBlockBytes), last);
+      found.back() = crc32c(last);
+    }
+    array_->verify(blocks, found);
+  }
+}
+
+void ArrayReader::deliver_from_maps(ReadPlan& plan) const {
+  std::unique_ptr<Copier> copier;
+  while (const auto batch = plan.next()) {
+    naming_batch(*array_, *batch, [&] {
+      if (!copier) copier = processor_.make_copier();
+      const ReadMap map(processor_, array_, array_->blocks_around(batch->runs.front()), path_);
+      copy_out(*copier, map.data(), *batch);
+    });
+  }
+}
+
+std::unique_ptr<Workers::Job> start_staging(Processor& processor, const StoredArray& array,
+                                            std::vector<Delivery> wanted, Fence memory_free) {
+  expect_to_verify(processor, array, wanted);
+  ReadPlan plan = plan_steps(std::move(wanted), kLargestLane);
+  return processor.workers().start(
+      std::move(memory_free),
+      [&processor, &array, plan = std::move(plan)]() mutable -> Workers::Step {
+        auto batch = plan.next();
+        if (!batch) return nullptr;
+        return [&processor, &array, batch = std::move(*batch)](unsigned) {
+          naming_batch(array, batch, [&] { stage(processor, array, batch); });
+        };
+      });
+}
+
+}  // namespace pmgpu::detail

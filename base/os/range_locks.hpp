@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <pmgpu/medium.hpp>
+
+#include "base/os/file.hpp"
+#include "base/sizes.hpp"
+
+namespace pmgpu::detail {
+
+/// Advisory locks on byte ranges of one file, held until this object or its process ends.
+///
+/// They sit on a descriptor of their own that is never mapped and that a forked child closes:
+/// a mapping or a child would otherwise keep them alive past their owner. For the same reason it
+/// holds a writer's exclusive claim on a block device.
+class RangeLocks {
+ public:
+  RangeLocks(const File& file, Mode mode);
+  RangeLocks(const RangeLocks&) = delete;
+  RangeLocks& operator=(const RangeLocks&) = delete;
+  ~RangeLocks();
+
+  /// Shared for Mode::read, exclusive for Mode::write. Never waits.
+  [[nodiscard]] bool try_lock(Extent range, Mode mode) const;
+  /// A lock that cannot be released just lasts as long as this object.
+  void unlock(Extent range) const noexcept;
+  /// One range that someone else has locked, and that would refuse this lock on `range`.
+  [[nodiscard]] std::optional<Extent> held_by_others(Extent range, Mode mode = Mode::write) const;
+  /// A child that is forked while the result lives gets shared locks of its own on `ranges`, until
+  /// it ends or runs another program. The result must not outlive this object.
+  [[nodiscard]] std::shared_ptr<const void> pass_to_children(std::vector<Extent> ranges) const;
+  /// True in a forked child.
+  [[nodiscard]] bool lost() const { return descriptor_ < 0; }
+
+ private:
+  static void close_all_in_child();
+
+  std::string name_;
+  int descriptor_ = -1;
+};
+
+}  // namespace pmgpu::detail

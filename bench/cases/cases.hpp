@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "bench/harness/suite.hpp"
+
+namespace pmgpu::bench {
+
+/// docs/performance.md has their methods.
+std::vector<Row> all_rows();
+
+}  // namespace pmgpu::bench

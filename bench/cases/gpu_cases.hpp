@@ -1,0 +1,32 @@
+#pragma once
+
+// The rows that only a build with CUDA has.
+
+#include <memory>
+
+#include "bench/harness/suite.hpp"
+
+namespace pmgpu::bench {
+
+Result run_map_read(const Settings& settings);
+Result run_map_write(const Settings& settings);
+Result run_stream_read(const Settings& settings);
+Result run_gather_rows(const Settings& settings);
+Result run_persist_latency(const Settings& settings);
+Result run_persist_stream(const Settings& settings);
+Result run_persist_small(const Settings& settings);
+Result run_persist_disk(const Settings& settings);
+Result run_persist_table(const Settings& settings);
+Result run_batch_sparse(const Settings& settings);
+
+class RandomReads;
+std::shared_ptr<RandomReads> make_random_reads(const Settings& settings);
+Result run_gather_disk(RandomReads& reads);
+Result run_gather_paged(RandomReads& reads);
+
+class CheckpointRig;
+std::shared_ptr<CheckpointRig> make_checkpoint_rig(const Settings& settings);
+Result run_checkpoint_full(CheckpointRig& rig);
+Result run_checkpoint_delta(CheckpointRig& rig);
+
+}  // namespace pmgpu::bench

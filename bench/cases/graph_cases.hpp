@@ -1,0 +1,12 @@
+#pragma once
+
+#include "bench/harness/graph_rig.hpp"
+
+namespace pmgpu::bench {
+
+Result run_bfs(GraphRig& rig, const Target& target);
+Result run_sssp(GraphRig& rig, const Target& target);
+Result run_pagerank(GraphRig& rig, const Target& target);
+Result run_components(GraphRig& rig, const Target& target);
+
+}  // namespace pmgpu::bench

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "bench/harness/suite.hpp"
+
+namespace pmgpu::bench {
+
+struct Machine {
+  Json description;
+  /// Empty if the rows run on a GPU.
+  std::string why_not_gpu;
+};
+
+/// Settles where the rows run, and their sizes. Where DRAM stands in for PMem, it also forces
+/// cache-line flushing on, so that the rows pay what they would pay on the real thing.
+Machine prepare_machine(Settings& settings);
+
+}  // namespace pmgpu::bench

@@ -1,0 +1,108 @@
+#include "formats/graphs/vertex_list.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "formats/graphs/edge_list/edge_columns.hpp"
+#include "formats/text/cells.hpp"
+#include "formats/text/fields.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+/// Blanks are part of a name here, and so is a mark that some lines lack: none needs a second
+/// field.
+char separator_of_names(const LineReader& lines) {
+  const std::vector<std::string_view> sample = lines.first_lines();
+  Cells cells;
+  for (const char mark : {',', ';', '|'}) {
+    const auto has_mark = [&](std::string_view line) {
+      return trim(line).empty() || comment_among_names(line, mark) || !cells.split(line, mark) ||
+             cells.fields().size() > 1;
+    };
+    if (10 * std::ranges::count_if(sample, has_mark) > 9 * std::ssize(sample)) return mark;
+  }
+  return '\t';
+}
+
+class VertexListReader {
+ public:
+  VertexListReader(const std::filesystem::path& file, GraphInput& input)
+      : input_(input),
+        lines_(file, input.options().encoding),
+        has_names_(input.has_names() || input.options().ids == IdKind::text) {}
+
+  void read() {
+    const char separator = has_names_ ? separator_of_names(lines_) : kBlanks;
+    for (bool is_first = true; const auto line = lines_.next();) {
+      if (has_names_) {
+        if (is_comment_among_names(*line)) continue;
+        cells_.split_whole(*line, separator, lines_);
+        fields_ = cells_.fields();
+      } else {
+        if (comment_in(*line) && input_.comments().starts_a_comment(*line)) continue;
+        split_any(*line, fields_);
+      }
+      if (filled_count(fields_) == 0) continue;
+      if (!std::exchange(is_first, false) || !take_header(*line)) take_vertex();
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_comment_among_names(std::string_view line) const {
+    if (!input_.comments().comment_in(line, std::nullopt)) return false;
+    if (!input_.comments().is_in_doubt(line, std::nullopt)) return true;
+    CommentMarks::refuse_doubt(lines_, line, "a vertex");
+  }
+
+  bool take_header(std::string_view line) {
+    if (heads_row_numbers(fields_[0]) && fields_.size() > 1) {
+      column_ = 1;
+    } else if (has_names_ ? !names_a_vertex_column(fields_[0])
+                          : parse_number(fields_[0], kBlanks).has_value()) {
+      return false;
+    }
+    input_.warn(lines_, fmt::format("skipped {} as a header", quote(line)));
+    return true;
+  }
+
+  void take_vertex() {
+    const std::string_view field = column_ < fields_.size() ? fields_[column_] : "";
+    if (has_names_) {
+      if (const std::string_view fault = fault_in_vertex_name(field); !fault.empty()) {
+        lines_.refuse(fmt::format("the vertex name {} {}", quote(field), fault));
+      }
+      input_.add_named_vertex(field);
+    } else if (const auto id = parse_integer(field)) {
+      input_.add_vertex(*id);
+    } else if (const auto name = decimal_id(field)) {
+      input_.add_named_vertex(*name);
+    } else {
+      lines_.refuse(fmt::format("{} is not a vertex id; the edges have integers", quote(field)));
+    }
+  }
+
+  GraphInput& input_;
+  LineReader lines_;
+  bool has_names_;
+  std::size_t column_ = 0;
+  Cells cells_;
+  std::vector<std::string_view> fields_;
+};
+
+}  // namespace
+
+bool names_a_vertex_column(std::string_view field) {
+  const std::string stem = column_stem(field);
+  const bool has_letters =
+      std::ranges::any_of(field, [](unsigned char c) { return std::isalpha(c) != 0; });
+  return (stem.empty() && has_letters) || stem == "label" || stem == "code" ||
+         field.find(":ID") != field.npos;
+}
+
+void read_vertex_list(const std::filesystem::path& file, GraphInput& input) {
+  VertexListReader(file, input).read();
+}
+
+}  // namespace pmgpu::detail

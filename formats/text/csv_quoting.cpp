@@ -1,0 +1,40 @@
+#include "formats/text/csv_quoting.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "formats/csv/csv_cells.hpp"
+#include "formats/text/cells.hpp"
+#include "formats/text/fields.hpp"
+
+namespace pmgpu::detail {
+
+QuoteNeed quote_need(std::string_view text) {
+  if (text != trim(text) || needs_quotes_even_between_commas(text) || passes_for_a_value(text))
+    return QuoteNeed::sure;
+  return text.find(' ') == text.npos ? QuoteNeed::none : QuoteNeed::blanks;
+}
+
+bool passes_for_a_value(std::string_view text) {
+  text = trim(text);
+  return text.empty() || is_null_among_values(text) || looks_like_a_value(text) ||
+         read_number(text, '.');
+}
+
+HeaderQuoting quoting_of(std::span<const CsvCell> header) {
+  QuoteNeed least_quoted = QuoteNeed::sure;
+  std::optional<QuoteNeed> most_bare;
+  for (const CsvCell name : header) {
+    const QuoteNeed need = quote_need(name.text);
+    if (name.is_quoted) {
+      least_quoted = std::min(least_quoted, need);
+    } else if (need != QuoteNeed::sure) {
+      most_bare = std::max(most_bare.value_or(need), need);
+    }
+  }
+  if (least_quoted == QuoteNeed::sure) return HeaderQuoting::as_needed;
+  if (!most_bare) return HeaderQuoting::all;
+  return least_quoted <= *most_bare ? HeaderQuoting::marks_text : HeaderQuoting::as_needed;
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,108 @@
+#include "base/checksum/checksum_lanes.hpp"
+#include "gpu/kernels/checksum_kernel.hpp"
+#include "gpu/kernels/launch.cuh"
+
+namespace pmgpu::detail {
+namespace {
+
+constexpr unsigned kThreads = 256;
+constexpr unsigned kWarps = kThreads / kWarpSize;
+/// Enough to repay loading the tables, and few enough that resident warps read near each other.
+constexpr unsigned kBlocksPerCta = 32;
+
+constexpr lanes::Tables kHostTables = lanes::make_tables();
+__device__ const lanes::Tables kTables = kHostTables;
+
+__device__ void load_tables(lanes::Tables& tables) {
+  for (unsigned i = threadIdx.x; i < tables.down_one_row.size(); i += blockDim.x) {
+    tables.down_one_row[i] = kTables.down_one_row[i];
+    if (i < lanes::kColumns) tables.to_end_of_row[i] = kTables.to_end_of_row[i];
+  }
+  __syncthreads();
+}
+
+__device__ std::uint32_t warp_checksum(const lanes::Tables& tables, const lanes::Rows& rows,
+                                       unsigned lane) {
+  std::uint32_t sum = lanes::lane_share(tables, rows, lane);
+  for (int step = kWarpSize / 2; step > 0; step /= 2) sum ^= __shfl_xor_sync(kWholeWarp, sum, step);
+  return sum;
+}
+
+/// Over each `width` neighbouring lanes.
+__device__ Digest add_across(Digest digest, int width) {
+  for (int step = width / 2; step > 0; step /= 2) {
+    digest += {__shfl_xor_sync(kWholeWarp, digest.low, step),
+               __shfl_xor_sync(kWholeWarp, digest.high, step)};
+  }
+  return digest;
+}
+
+__global__ void checksum_kernel(const lanes::Words* data, std::uint64_t blocks,
+                                const std::uint64_t* listed, std::uint32_t* sums) {
+  __shared__ lanes::Tables tables;
+  load_tables(tables);
+  const unsigned lane = threadIdx.x % kWarpSize;
+  for (unsigned i = threadIdx.x / kWarpSize; i < kBlocksPerCta; i += kWarps) {
+    const std::uint64_t block = (std::uint64_t{blockIdx.x} * kBlocksPerCta) + i;
+    if (block >= blocks) return;
+    const std::uint64_t number = listed != nullptr ? listed[block] : block;
+    const std::uint32_t sum = warp_checksum(
+        tables, lanes::load_rows(data + (number * lanes::kRows * kWarpSize), lane), lane);
+    if (lane == 0) sums[block] = sum;
+  }
+}
+
+/// A thread block holds one chunk in registers, so its digest, checksums and copy are of the same
+/// bytes even if the buffer changes meanwhile.
+__global__ void __launch_bounds__(kBlocksPerChunk* kWarpSize, 2)
+    capture_kernel(const Capture work) {
+  __shared__ lanes::Tables tables;
+  __shared__ std::array<ulonglong2, kBlocksPerChunk> digests;
+  __shared__ std::array<std::uint32_t, kBlocksPerChunk> sums;
+  const unsigned lane = threadIdx.x % kWarpSize;
+  const unsigned warp = threadIdx.x / kWarpSize;
+  const std::uint64_t block = (std::uint64_t{blockIdx.x} * kBlocksPerChunk) + warp;
+  const lanes::Rows rows = work.load(block, lane);
+  const Digest known = work.known[blockIdx.x];
+  const Digest own = add_across(lanes::lane_digest(work.key, rows, threadIdx.x), kWarpSize);
+  if (lane == 0) digests[warp] = {own.low, own.high};
+  __syncthreads();
+  const ulonglong2 other = digests[lane % kBlocksPerChunk];
+  const Digest digest = add_across({other.x, other.y}, kBlocksPerChunk);
+  if (digest == known && !work.everything) return;
+
+  if (block * kBlockBytes < work.bytes) work.store(rows, block, lane);
+  load_tables(tables);
+  const std::uint32_t sum = warp_checksum(tables, rows, lane);
+  if (lane == 0) sums[warp] = sum;
+  __syncthreads();
+  ChunkReport& report = work.reports[blockIdx.x];
+  if (threadIdx.x < kBlocksPerChunk) report.sums[threadIdx.x] = sums[threadIdx.x];
+  if (threadIdx.x == 0) {
+    work.known[blockIdx.x] = digest;
+    report.digest = digest;
+    report.round = work.round;
+  }
+}
+
+}  // namespace
+
+void launch_capture(const Capture& work, cudaStream_t stream) {
+  const auto grid = static_cast<unsigned>(ceil_div(work.bytes, kChunkBytes));
+  launch("launch the checkpoint kernel", capture_kernel,
+         {grid, kBlocksPerChunk * kWarpSize, stream}, work);
+}
+
+void launch_checksums(const std::byte* data, std::uint64_t blocks, std::uint32_t* sums,
+                      cudaStream_t stream, const std::uint64_t* listed) {
+  const auto grid = static_cast<unsigned>(ceil_div(blocks, kBlocksPerCta));
+  launch("launch the checksum kernel", checksum_kernel, {grid, kThreads, stream},
+         reinterpret_cast<const lanes::Words*>(data), blocks, listed, sums);
+}
+
+cudaError_t probe_kernel_image() {
+  cudaFuncAttributes attributes{};
+  return cudaFuncGetAttributes(&attributes, checksum_kernel);
+}
+
+}  // namespace pmgpu::detail

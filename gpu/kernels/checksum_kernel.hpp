@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "access/checkpoint/capture.hpp"
+
+namespace pmgpu::detail {
+
+/// Queues a CRC32C of each of `blocks` whole blocks: the first ones of `data`, or those whose
+/// numbers are in `listed`. The pointers are the current device's.
+void launch_checksums(const std::byte* data, std::uint64_t blocks, std::uint32_t* sums,
+                      cudaStream_t stream, const std::uint64_t* listed = nullptr);
+
+/// Queues a checkpoint's capture, which is not empty.
+void launch_capture(const Capture& work, cudaStream_t stream);
+
+/// Fails if this build has no code that the current device can run.
+cudaError_t probe_kernel_image();
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,54 @@
+#include "gpu/processor/cuda_calls.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace pmgpu::detail {
+
+std::string take_cuda_error(cudaError_t status) {
+  cudaGetLastError();
+  return fmt::format("{} ({})", cudaGetErrorString(status), cudaGetErrorName(status));
+}
+
+void check_cuda(cudaError_t status, std::string_view action) {
+  if (status != cudaSuccess) fail(Errc::cuda, "cannot {}: {}", action, take_cuda_error(status));
+}
+
+void require_no_earlier_failure(const std::string& action) {
+  check_cuda(cudaGetLastError(), action + ", since an earlier launch or CUDA call failed");
+}
+
+cudaError_t attempt_cuda(const std::function<cudaError_t()>& call) {
+  const cudaError_t earlier = cudaPeekAtLastError();
+  const cudaError_t status = call();
+  if (status != cudaSuccess)
+    check_cuda(earlier, "go on, since an earlier launch or CUDA call failed");
+  return status;
+}
+
+void require_on_gpu(int device, std::span<const std::byte> buffer, const std::string& array_name) {
+  if (buffer.empty()) return;
+  const DeviceScope scope(device);
+  for (const std::byte* end : {&buffer.front(), &buffer.back()}) {
+    cudaPointerAttributes place{};
+    check_cuda(cudaPointerGetAttributes(&place, end),
+               "inspect the buffer for array " + quote(array_name));
+    if (place.devicePointer != end ||
+        (place.type == cudaMemoryTypeDevice && place.device != device)) {
+      fail(
+          Errc::invalid_argument,
+          "the buffer for array {} is not all in the memory of GPU {}, nor pinned; Array::read and "
+          "NewArray::write take host memory",
+          quote(array_name), device);
+    }
+  }
+}
+
+void require_no_capture(cudaStream_t stream, std::string_view action) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  if (cudaStreamIsCapturing(stream, &status) != cudaSuccess) return;  // the next call says why
+  if (status == cudaStreamCaptureStatusNone) return;
+  fail(Errc::invalid_argument, "cannot {} while its stream is captured into a graph", action);
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,156 @@
+#include "gpu/processor/gpu_processor.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "base/checksum/checksum.hpp"
+#include "base/error.hpp"
+#include "base/os/numa.hpp"
+#include "gpu/kernels/checksum_kernel.hpp"
+#include "gpu/processor/cuda_calls.hpp"
+#include "gpu/processor/gpu_copier.hpp"
+#include "gpu/processor/registration.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+constexpr std::uint64_t kSumsPerLaunch = 1_GiB / kBlockBytes;
+
+/// Returns the device's name.
+std::string require_usable(int device) {
+  int driver = 0;
+  if (cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0) {
+    fail(Errc::no_gpu, "no GPU can be used: no NVIDIA driver is installed");
+  }
+  int count = 0;
+  if (const auto status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    fail(Errc::no_gpu, "no GPU can be used: {}", take_cuda_error(status));
+  }
+  if (device < 0 || device >= count) {
+    fail(Errc::no_gpu, "there is no GPU {}: this machine has {}, counted from 0", device, count);
+  }
+  const DeviceScope scope(device);
+  cudaDeviceProp properties{};
+  check_cuda(cudaGetDeviceProperties(&properties, device), "query the GPU");
+  if (const auto status = probe_kernel_image(); status != cudaSuccess) {
+    fail(Errc::no_gpu, "GPU {} ({}, sm_{}{}) cannot run this build: {}", device, properties.name,
+         properties.major, properties.minor, take_cuda_error(status));
+  }
+  return properties.name;
+}
+
+std::filesystem::path find_on_bus(int device) {
+  std::array<char, 32> address{};
+  check_cuda(cudaDeviceGetPCIBusId(address.data(), address.size(), device), "query the GPU");
+  return pci_device_folder(address.data());
+}
+
+std::uint64_t default_gpu_budget(int device) {
+  const DeviceScope scope(device);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check_cuda(cudaMemGetInfo(&free, &total), "query the GPU's memory");
+  return free / 5 * 4;
+}
+
+}  // namespace
+
+GpuProcessor::GpuProcessor(int device, const AccessOptions& options)
+    : Processor(options),
+      device_(device),
+      name_(require_usable(device)),
+      pci_folder_(find_on_bus(device)),
+      budget_("GPU", options.gpu_memory != 0 ? options.gpu_memory : default_gpu_budget(device)),
+      sums_memory_(Mapping::anonymous(kSumsPerLaunch * sizeof(std::uint32_t))),
+      sums_address_(register_mapping(sums_memory_, device)) {
+  const DeviceScope scope(device_);
+  cudaStream_t created = nullptr;
+  check_cuda(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "create a stream");
+  stream_ = {created, destroy_on(device_, cudaStreamDestroy)};
+}
+
+bool GpuProcessor::has_watchdog() const {
+  int limited = 0;
+  check_cuda(cudaDeviceGetAttribute(&limited, cudaDevAttrKernelExecTimeout, device_),
+             "query the GPU");
+  return limited != 0;
+}
+
+Address GpuProcessor::attach(const std::shared_ptr<Mapping>& mapping) {
+  return register_mapping(mapping, device_);
+}
+
+void GpuProcessor::checksum(const Mapping& mapping, const std::byte* address,
+                            std::span<std::uint32_t> sums) {
+  const DeviceScope scope(device_);
+  const std::scoped_lock guard(sums_mutex_);
+  const std::uint64_t whole_blocks = mapping.bytes().size() / kBlockBytes;
+  for (std::uint64_t block = 0; block < whole_blocks; block += kSumsPerLaunch) {
+    const std::uint64_t count = std::min(kSumsPerLaunch, whole_blocks - block);
+    launch_checksums(address + (block * kBlockBytes), count,
+                     reinterpret_cast<std::uint32_t*>(sums_address_.get()), stream());
+    wait();
+    std::memcpy(&sums[block], sums_memory_->bytes().data(), count * sizeof(std::uint32_t));
+  }
+  checksum_blocks(mapping.bytes().subspan(whole_blocks * kBlockBytes), sums.subspan(whole_blocks));
+}
+
+void GpuProcessor::wait() {
+  const DeviceScope scope(device_);
+  check_cuda(cudaStreamSynchronize(stream()), "finish work on the GPU");
+}
+
+std::function<void()> GpuProcessor::thread_set_up() const {
+  return [device = device_, confine = Processor::thread_set_up()] {
+    confine();
+    cudaSetDevice(device);
+    // Otherwise its waits would ruin a CUDA graph that another thread is capturing.
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    cudaThreadExchangeStreamCaptureMode(&mode);
+  };
+}
+
+Fence GpuProcessor::fence() { return fence_on(device_, stream()); }
+
+std::unique_ptr<Copier> GpuProcessor::make_copier() {
+  return make_gpu_copier(device_, numa_node());
+}
+
+Address GpuProcessor::allocate(std::uint64_t bytes, std::string_view purpose) {
+  const DeviceScope scope(device_);
+  auto charge = budget_.charge(bytes, purpose);
+  void* memory = nullptr;
+  const auto status = attempt_cuda([&] { return cudaMalloc(&memory, bytes); });
+  if (status != cudaSuccess) {
+    fail(status == cudaErrorMemoryAllocation ? Errc::over_budget : Errc::cuda,
+         "{} needs {} of GPU memory, which the GPU refuses: {}", purpose, format_size(bytes),
+         take_cuda_error(status));
+  }
+  return {static_cast<std::byte*>(memory), [charge, device = device_](std::byte* allocated) {
+            const DeviceScope owner(device);
+            cudaFree(allocated);
+          }};
+}
+
+void GpuProcessor::fill(void* target, std::uint8_t value, std::uint64_t bytes) {
+  const DeviceScope scope(device_);
+  check_cuda(cudaMemsetAsync(target, value, bytes, stream()), "fill GPU memory");
+}
+
+void GpuProcessor::copy(void* target, const void* source, std::uint64_t bytes,
+                        cudaMemcpyKind direction) {
+  const DeviceScope scope(device_);
+  check_cuda(cudaMemcpyAsync(target, source, bytes, direction, stream()), "copy GPU memory");
+  wait();
+}
+
+void GpuProcessor::upload(void* target, std::span<const std::byte> source) {
+  copy(target, source.data(), source.size(), cudaMemcpyHostToDevice);
+}
+
+void GpuProcessor::download(const void* source, std::span<std::byte> target) {
+  copy(target.data(), source, target.size(), cudaMemcpyDefault);  // the source may be pinned
+}
+
+}  // namespace pmgpu::detail

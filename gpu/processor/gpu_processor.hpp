@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+#include <mutex>
+
+#include "access/processor/processor.hpp"
+
+namespace pmgpu::detail {
+
+/// One GPU. Its work goes on a stream of its own, which does not wait for the default stream.
+class GpuProcessor final : public Processor {
+ public:
+  /// Throws Errc::no_gpu with the reason.
+  GpuProcessor(int device, const AccessOptions& options);
+
+  [[nodiscard]] int device() const { return device_; }
+  [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
+
+  [[nodiscard]] std::string name() const override { return name_; }
+  [[nodiscard]] bool is_gpu() const override { return true; }
+  [[nodiscard]] std::filesystem::path pci_folder() const override { return pci_folder_; }
+  [[nodiscard]] bool has_watchdog() const override;
+  Address attach(const std::shared_ptr<Mapping>& mapping) override;
+  void checksum(const Mapping& mapping, const std::byte* address,
+                std::span<std::uint32_t> sums) override;
+  void wait() override;
+  Fence fence() override;
+
+  [[nodiscard]] const Budget& own_budget() const override { return budget_; }
+  Address allocate(std::uint64_t bytes, std::string_view purpose) override;
+  void fill(void* target, std::uint8_t value, std::uint64_t bytes) override;
+  void upload(void* target, std::span<const std::byte> source) override;
+  void download(const void* source, std::span<std::byte> target) override;
+  std::unique_ptr<Copier> make_copier() override;
+
+ private:
+  [[nodiscard]] std::function<void()> thread_set_up() const override;
+  void copy(void* target, const void* source, std::uint64_t bytes, cudaMemcpyKind direction);
+
+  int device_;
+  std::string name_;
+  std::filesystem::path pci_folder_;
+  Budget budget_;
+  std::shared_ptr<CUstream_st> stream_;
+
+  std::mutex sums_mutex_;  // guards the contents of the buffer that the checksum kernel fills
+  std::shared_ptr<Mapping> sums_memory_;
+  Address sums_address_;
+};
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "graph/algorithms/bfs_engine.hpp"
+#include "graph/algorithms/components_engine.hpp"
+#include "graph/algorithms/pagerank_engine.hpp"
+#include "graph/algorithms/sssp_engine.hpp"
+
+namespace pmgpu::detail {
+
+template <class Made>
+std::unique_ptr<Engine> make_engine(const Graph& graph,
+                                    const std::shared_ptr<Processor>& processor) {
+  return std::make_unique<Made>(graph, processor);
+}
+
+template <class Operators>
+EngineMakers engines_on() {
+  return {make_engine<BfsEngineOn<Operators>>, make_engine<SsspEngineOn<Operators>>,
+          make_engine<RankEngineOn<Operators>>, make_engine<ComponentsEngineOn<Operators>>};
+}
+
+}  // namespace pmgpu::detail

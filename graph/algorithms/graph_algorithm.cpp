@@ -1,0 +1,32 @@
+#include <pmgpu/graph_algorithm.hpp>
+
+#include "base/error.hpp"
+#include "graph/algorithms/algorithm_state.hpp"
+
+namespace pmgpu {
+
+void detail::AlgorithmState::require_finished(std::string_view results) const {
+  if (!finished) fail(Errc::invalid_argument, "there are no {} until a run has finished", results);
+}
+
+GraphAlgorithm::GraphAlgorithm(std::unique_ptr<detail::AlgorithmState> state)
+    : state_(std::move(state)) {}
+GraphAlgorithm::GraphAlgorithm(GraphAlgorithm&&) noexcept = default;
+GraphAlgorithm& GraphAlgorithm::operator=(GraphAlgorithm&&) noexcept = default;
+GraphAlgorithm::~GraphAlgorithm() = default;
+
+detail::AlgorithmState& GraphAlgorithm::state() const {
+  if (!state_) detail::fail(Errc::invalid_argument, "this algorithm has been moved from");
+  return *state_;
+}
+
+const Placement& GraphAlgorithm::placement() const { return state().backend.placement(); }
+const PathChoice& GraphAlgorithm::path() const { return state().engine->path(); }
+PathCounters GraphAlgorithm::counters(Path path) const {
+  return state().backend.processor().counters().of(path);
+}
+std::uint64_t GraphAlgorithm::memory_used() const {
+  return state().backend.processor().own_budget().used();
+}
+
+}  // namespace pmgpu

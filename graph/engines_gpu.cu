@@ -1,8 +1,0 @@
-#include "graph/engines_on.hpp"
-#include "graph/gpu_operators.cuh"
-
-namespace pmgpu::detail {
-
-EngineMakers gpu_engines() { return engines_on<GpuOperators>(); }
-
-}  // namespace pmgpu::detail

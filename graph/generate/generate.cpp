@@ -1,0 +1,66 @@
+#include <pmgpu/graph_writer.hpp>
+
+#include "access/processor/host_memory.hpp"
+#include "base/error.hpp"
+#include "base/threads/parallel.hpp"
+#include "graph/build/light_lists.hpp"
+#include "graph/dispatch.hpp"
+
+namespace pmgpu {
+
+using namespace detail;
+
+namespace {
+
+void require_feasible(const GenerateOptions& options) {
+  if (options.scale < 1 || options.scale > 31) {
+    fail(Errc::invalid_argument, "the scale must be from 1 to 31, not {}", options.scale);
+  }
+  if (options.edge_factor < 1 || options.edge_factor > 1024) {
+    fail(Errc::invalid_argument, "the edge factor must be from 1 to 1024, not {}",
+         options.edge_factor);
+  }
+  constexpr std::uint64_t kBytesPerVertex = 32;
+  const std::uint64_t needed = kBytesPerVertex << options.scale;
+  if (const std::uint64_t available = available_host_memory(); needed > available) {
+    fail(Errc::over_budget,
+         "scale {} needs {} of host memory for its vertices, and {} is available", options.scale,
+         format_size(needed), format_size(available));
+  }
+}
+
+}  // namespace
+
+Placement generate_graph(Transaction& transaction, std::string_view name,
+                         const GenerateOptions& options) {
+  require_feasible(options);
+  transaction.require_unused(name);
+  const EdgeModel model(options);
+  const Scratch scratch = make_scratch(options.run.access.host_memory, options.temp_dir);
+  const Backend backend(options.run);
+  const auto generator = backend.make_generator(model, scratch, options.progress);
+
+  const std::vector<std::uint64_t> degrees = generator->count_degrees();
+  const VertexOrder order = order_by_degree(degrees);
+  const auto sorted_runs = [&](Lists /*side*/, const RunSink& sink) {
+    std::vector<double> weights;
+    generator->sort_arcs(order, degrees, [&](std::span<const Arc> arcs, std::span<const double>) {
+      weights.resize(options.weighted ? arcs.size() : 0);
+      parallel_for(weights.size(), 1U << 16U, [&](std::uint64_t begin, std::uint64_t end) {
+        for (std::uint64_t i = begin; i < end; ++i) weights[i] = model.weight(arcs[i]);
+      });
+      sink(arcs, weights);
+    });
+  };
+  std::vector<double> weight_sample(options.weighted ? LightListWriter::kSampleSize : 0);
+  for (std::size_t i = 0; i < weight_sample.size(); ++i) weight_sample[i] = model.weight(i);
+  const GraphPlan plan{.order = order,
+                       .weight_bytes = options.weighted ? 1U : 0U,
+                       .weight_sample = std::move(weight_sample),
+                       .expected_arcs = 2 * model.edges(),
+                       .sorted_runs = sorted_runs};
+  build_graph(transaction, name, plan, scratch, options.progress);
+  return backend.placement();
+}
+
+}  // namespace pmgpu

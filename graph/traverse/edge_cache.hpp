@@ -1,0 +1,90 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+
+#include <pmgpu/error.hpp>
+#include <pmgpu/units.hpp>
+
+#include "access/windows/windows.hpp"
+#include "graph/traverse/operators.hpp"
+
+namespace pmgpu::detail {
+
+/// The end of one array of lists, copied into what is left of the processor's budget. The short
+/// lists lie there, and it is they that share tiles and are read out of order.
+class EdgeCache {
+ public:
+  /// Whether the processor reads its own memory faster than these windows.
+  static bool helps(const Processor& processor, const WindowReader& windows) {
+    return windows.copies() || (processor.is_gpu() && windows.path().path != Path::p2p);
+  }
+
+  /// How many of `blocks` it would hold now. The CPU leaves room for its results.
+  static std::uint64_t room(const Processor& processor, std::uint64_t blocks) {
+    return std::min(blocks,
+                    processor.own_budget().left() / (processor.is_gpu() ? 1 : 2) / kBlockBytes);
+  }
+
+  /// `marks` has a word for each block if the windows are copied. The cache stays empty if the
+  /// processor refuses the memory.
+  template <class Operators>
+  void fill(Processor& processor, const Operators& operators, WindowReader& windows,
+            std::uint64_t bytes, std::span<std::uint32_t> marks) {
+    const std::uint64_t blocks = ceil_div(bytes, kBlockBytes);
+    const std::uint64_t first = blocks - room(processor, blocks);
+    if (first == blocks) return;
+    Address memory = allocate(processor, (blocks - first) * kBlockBytes);
+    if (!memory) return;
+    const auto wanted = [&]() -> std::span<const std::uint32_t> {
+      std::ranges::fill(marks.first(first), 0);
+      std::ranges::fill(marks.subspan(first), 1);
+      return marks;
+    };
+    windows.for_each_window(0, wanted, [&](const Window& window) {
+      const std::uint64_t start = window.first_block * kBlockBytes;
+      const std::uint64_t stop = std::min(bytes, start + (window.blocks * kBlockBytes));
+      for (std::uint64_t at = std::max(start, first * kBlockBytes); at < stop; at += 1_GiB) {
+        const CopyUnits copy{
+            .source = reinterpret_cast<const Unit*>(window.data + (at - start)),
+            .target = reinterpret_cast<Unit*>(memory.get() + at - (first * kBlockBytes))};
+        operators.scan(static_cast<Vertex>(std::min(1_GiB, stop - at) / sizeof(Unit)), copy);
+      }
+    });
+    window_ = {memory.get(), first, blocks - first};
+    memory_ = std::move(memory);
+  }
+
+  /// Has no blocks while it is empty.
+  [[nodiscard]] const Window& window() const { return window_; }
+
+  struct alignas(16) Unit {
+    std::uint64_t low;
+    std::uint64_t high;
+  };
+  struct CopyUnits : OnAll {
+    const Unit* source;
+    Unit* target;
+
+    PMGPU_HOST_DEVICE Verdict operator()(std::uint32_t unit) const {
+      target[unit] = source[unit];
+      return {};
+    }
+  };
+
+ private:
+  static Address allocate(Processor& processor, std::uint64_t bytes) {
+    try {
+      return processor.allocate(bytes, "the edge cache");
+    } catch (const Error& error) {
+      if (error.code() != Errc::over_budget) throw;
+      return nullptr;
+    }
+  }
+
+  Address memory_;
+  Window window_;
+};
+
+}  // namespace pmgpu::detail

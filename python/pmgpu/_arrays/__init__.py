@@ -1,0 +1,1 @@
+"""Arrays: reading, indexing, assigning, and their memory as other libraries take it."""

@@ -1,0 +1,1 @@
+"""Tables, their queries, and Arrow."""

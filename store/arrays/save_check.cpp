@@ -1,0 +1,136 @@
+#include "store/arrays/save_check.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/threads/parallel.hpp"
+#include "store/arrays/older_save.hpp"
+#include "store/arrays/stored_array.hpp"
+#include "store/format/checksum_table.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+void commit_object(Store& store, const std::string& name, std::shared_ptr<ObjectRecord> object) {
+  Catalog next = *store.catalog();
+  next.objects.at(name) = std::move(object);
+  store.commit(std::move(next));
+}
+
+/// No reader locks what is kept aside, so a later commit may have used its space again.
+bool is_still_aside(const Store& store, const ArrayRecord& record) {
+  try {
+    const Catalog now = store.reread().catalog;
+    return std::ranges::any_of(now.keys(), [&](const ArrayKey& key) {
+      const ArrayRecord& array = now.at(key);
+      return array.id == record.id && array.data_offset == record.data_offset && !array.slide;
+    });
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+/// A page of checksums that its twin can mend is no damage to a repair, which mends it.
+bool is_damaged_aside(const std::shared_ptr<Store>& store, const std::string& name,
+                      const std::string& member, const ArrayRecord& record, bool repair,
+                      CheckReport& report) {
+  if (record.slide) return false;
+  if (!are_whole(store, name, {{member, record}})) return is_still_aside(*store, record);
+  const ChecksumTable table(store->medium(), store->uuid(), record);
+  const auto pages = table.find_bad_pages();
+  if (pages.empty()) return false;
+  if (!repair) return is_still_aside(*store, record);
+  if (!std::ranges::all_of(pages, [&](auto page) { return table.repair(page); })) return true;
+  report.repaired.push_back(fmt::format("a checksum table of array {} has a damaged page",
+                                        quote(member_label(name, member))));
+  return false;
+}
+
+/// True if the older save is the current one now.
+bool go_back(const std::shared_ptr<Store>& store, const std::string& name,
+             const ObjectRecord& object, SaveRecords older, CheckReport& report) {
+  // Read once more, since it is given up for good.
+  if (are_whole(store, name, object.arrays)) return false;
+  const bool is_moving =
+      std::ranges::any_of(object.aside, [](const auto& entry) { return bool(entry.second.slide); });
+  if (is_moving) return false;
+  for (const auto& [member, array] : older.arrays) {
+    if (!is_damaged_aside(store, name, member, array, true, report)) continue;
+    report.problems.push_back(
+        fmt::format("the older save of checkpoint {}, {}, is damaged too, in {}; both are kept",
+                    quote(name), describe_step(older), quote(member)));
+    return false;
+  }
+  if (older.digests && is_damaged_aside(store, name, "digests", *older.digests, true, report))
+    older.digests.reset();
+  const std::string outcome = fmt::format(
+      "checkpoint {} had a damaged save, {}, which is gone; its older save, {}, was verified and "
+      "is now the current one",
+      quote(name), describe_step(current_save_of(object)), describe_step(older));
+  commit_object(*store, name, make_checkpoint(std::move(older)));
+  report.repaired.push_back(outcome);
+  return true;
+}
+
+}  // namespace
+
+void verify_members(const std::shared_ptr<Store>& store, const std::string& name,
+                    const ArrayRecords& arrays, const RunSteps& run) {
+  constexpr std::uint64_t kStepBytes = 4_MiB;
+  std::vector<StoredArray> members;
+  std::vector<std::pair<std::size_t, Extent>> steps;
+  for (const auto& [member, record] : arrays) {
+    for (std::uint64_t at = 0; at < record.bytes; at += kStepBytes)
+      steps.emplace_back(members.size(), record.all_blocks().overlap({at, kStepBytes}));
+    members.emplace_back(store, member_label(name, member), record);
+  }
+  const auto verify = [&](std::uint64_t step) {
+    const StoredArray& array = members[steps[step].first];
+    array.reading({}, Verify::yes, [&] {
+      array.scan(steps[step].second,
+                 [&](const StoredArray::Share& share) { array.verify(share.own, share.sums); });
+    });
+  };
+  if (run) return run(steps.size(), verify);
+  parallel_for(steps.size(), 1, [&](std::uint64_t step, std::uint64_t) { verify(step); });
+}
+
+bool are_whole(const std::shared_ptr<Store>& store, const std::string& name,
+               const ArrayRecords& arrays, const RunSteps& run) {
+  try {
+    verify_members(store, name, arrays, run);
+  } catch (const Error& error) {
+    if (error.code() != Errc::damaged && error.code() != Errc::io) throw;
+    return false;
+  }
+  return true;
+}
+
+void check_aside(const std::shared_ptr<Store>& store, const std::string& name,
+                 const ObjectRecord& object, bool repair, std::size_t first_problem,
+                 CheckReport& report) {
+  const bool is_damaged = std::ranges::find(report.damaged, name) != report.damaged.end();
+  const auto older = older_save_of(object);
+  if (repair && is_damaged && older) {
+    if (!go_back(store, name, object, *older, report)) return;
+    std::erase(report.damaged, name);
+    report.problems.resize(first_problem);
+    return;
+  }
+
+  ArrayRecords sound = object.aside;
+  std::erase_if(sound, [&](const auto& entry) {
+    return is_damaged_aside(store, name, entry.first, entry.second, repair, report);
+  });
+  if (sound.size() == object.aside.size()) return;
+  (repair ? report.repaired : report.problems)
+      .push_back(fmt::format("what {} keeps aside for its next save is damaged", quote(name)));
+  if (!repair) return;
+  // The object itself is whole, so the repair is to let the rest go.
+  auto alone = std::make_shared<ObjectRecord>(object);
+  alone->aside.clear();
+  commit_object(*store, name, std::move(alone));
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,263 @@
+#include "store/commit/changes.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/arrays/stored_array.hpp"
+#include "store/handles.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+void require_valid_attributes(const Attributes& attributes, std::string_view owner) {
+  std::uint64_t bytes = 0;
+  for (const auto& [key, value] : attributes) {
+    bytes += key.size() + value.size();
+    if (bytes > kMostAttributeBytes) {
+      fail(Errc::invalid_argument, "the attributes of {} pass the limit of {}; use an array",
+           quote(owner), format_size(kMostAttributeBytes));
+    }
+    require_valid_name(key, "attribute name");
+    if (!is_utf8(value)) {
+      fail(Errc::invalid_argument, "attribute {} of {} is not UTF-8", quote(key), quote(owner));
+    }
+  }
+}
+
+}  // namespace
+
+void require_valid_name(std::string_view name, std::string_view what) {
+  if (name.empty() || name.size() > kLongestName || name.find('\0') != name.npos ||
+      !is_utf8(name)) {
+    fail(Errc::invalid_argument, "{} is not a valid {}: it takes 1 to {} bytes of UTF-8, no NUL",
+         quote(name), what, kLongestName);
+  }
+}
+
+void fail_no_such_object(std::string_view store_name, const Catalog& catalog,
+                         std::string_view name) {
+  constexpr std::size_t kMostListed = 8;
+  std::string held = catalog.objects.empty() ? "nothing" : "";
+  std::size_t listed = 0;
+  for (const auto& [other, object] : catalog.objects) {
+    if (listed++ == kMostListed) {
+      held += fmt::format(" and {} more", catalog.objects.size() - kMostListed);
+      break;
+    }
+    held += (held.empty() ? "" : ", ") + quote(other);
+  }
+  fail(Errc::not_found, "{} not found in {}, which holds {}", quote(name), quote(store_name), held);
+}
+
+const ArrayRecord& find_plain_array(std::string_view store_name, const Catalog& catalog,
+                                    std::string_view name) {
+  const auto found = catalog.objects.find(name);
+  if (found == catalog.objects.end()) fail_no_such_object(store_name, catalog, name);
+  if (found->second->kind != kArrayKind) {
+    fail(Errc::wrong_type, "{} is a {}, not an array", quote(name), escape(found->second->kind));
+  }
+  return found->second->arrays.at("");
+}
+
+std::shared_ptr<DraftArray> DraftObject::add(std::string_view member, Dtype dtype, Shape shape,
+                                             Attributes attributes) {
+  std::string label = member_label(name, member);
+  if (!store) {
+    fail(Errc::invalid_argument,
+         "cannot create {}: its group was removed, or its transaction has ended", quote(label));
+  }
+  if (arrays.contains(member)) fail(Errc::already_exists, "{} already exists", quote(label));
+  if (size_of(dtype) == 0) fail(Errc::invalid_argument, "{} has no valid type", quote(label));
+  const auto bytes = array_bytes(dtype, shape);
+  if (!bytes || shape.size() > kMostDimensions) {
+    fail(Errc::invalid_argument, "the shape of {} is past the limit of {} dimensions and {}",
+         quote(label), kMostDimensions, format_size(kLargestSize));
+  }
+  require_valid_attributes(attributes, label);
+  ArrayRecord description{.dtype = dtype,
+                          .shape = std::move(shape),
+                          .attributes = std::move(attributes),
+                          .bytes = *bytes};
+  auto draft = std::make_shared<DraftArray>(store, std::move(label), std::move(description));
+  arrays.emplace(member, draft);
+  return draft;
+}
+
+void DraftObject::discard() noexcept {
+  for (const auto& [member, draft] : arrays) draft->discard();
+  arrays.clear();
+  store.reset();
+}
+
+Changes::Changes(std::shared_ptr<Store> store)
+    : store_(std::move(store)), turn_(store_), writes_(store_) {
+  const auto catalog = store_->catalog();
+  for (const auto& [name, object] : catalog->objects) kept_.emplace_hint(kept_.end(), name, name);
+}
+
+Changes::~Changes() {
+  for (const Drafts* drafts : {&created_, &extended_}) {
+    for (const auto& [name, object] : *drafts) object->discard();
+  }
+}
+
+void Changes::fail_missing(std::string_view name) const {
+  Catalog names;
+  for (const auto& [kept, origin] : kept_) names.objects.emplace(kept, nullptr);
+  fail_no_such_object(store_->name(), names, name);
+}
+
+void Changes::fail_taken(std::string_view name) const {
+  fail(Errc::already_exists, "{} already exists in {}; remove or replace it, or use another name",
+       quote(name), quote(store_->medium().name()));
+}
+
+void Changes::require_unused(std::string_view name) const {
+  require_valid_name(name, "name");
+  if (kept_.contains(name) || created_.contains(name)) fail_taken(name);
+}
+
+std::shared_ptr<DraftObject> Changes::create(std::string_view name, ObjectRecord header) {
+  require_unused(name);
+  require_valid_attributes(header.attributes, name);
+  auto object = std::make_shared<DraftObject>(
+      DraftObject{.store = store_, .name = std::string(name), .header = std::move(header)});
+  created_.emplace(name, object);
+  return object;
+}
+
+Group Changes::committed_group(std::string_view name) const {
+  if (created_.contains(name) || extended_.contains(name)) {
+    fail(Errc::invalid_argument, "this transaction already writes {}; commit it before adding more",
+         quote(name));
+  }
+  const auto kept = kept_.find(name);
+  if (kept == kept_.end()) fail_missing(name);
+  const auto object = store_->catalog()->objects.at(kept->second);
+  if (object->kind == kArrayKind)
+    fail(Errc::wrong_type, "{} is a plain array, to which nothing can be added", quote(name));
+  return Handles::wrap<Group>(
+      std::make_shared<const StoredObject>(StoredObject{store_, std::string(name), object}));
+}
+
+std::shared_ptr<DraftObject> Changes::extend(std::string_view name) {
+  auto more = std::make_shared<DraftObject>(
+      DraftObject{.store = store_, .name = committed_group(name).name()});
+  extended_.emplace(name, more);
+  return more;
+}
+
+void Changes::set_attributes(std::string_view name, Attributes attributes) {
+  const auto created = created_.find(name);
+  const auto kept = kept_.find(name);
+  if (created == created_.end() && kept == kept_.end()) fail_missing(name);
+  const std::string kind = created != created_.end()
+                               ? created->second->header.kind
+                               : store_->catalog()->objects.at(kept->second)->kind;
+  if (kind != kArrayKind)
+    fail(Errc::wrong_type, "{} is a {}, not an array", quote(name), escape(kind));
+  require_valid_attributes(attributes, name);
+  new_attributes_[std::string(name)] = std::move(attributes);
+}
+
+void Changes::remove(std::string_view name) {
+  new_attributes_.erase(std::string(name));
+  if (const auto extended = extended_.find(name); extended != extended_.end()) {
+    extended->second->discard();
+    extended_.erase(extended);
+  }
+  if (const auto created = created_.find(name); created != created_.end()) {
+    created->second->discard();
+    created_.erase(created);
+  } else if (const auto kept = kept_.find(name); kept != kept_.end()) {
+    vacated_.insert(kept->second);
+    kept_.erase(kept);
+  } else {
+    fail_missing(name);
+  }
+}
+
+void Changes::rename(std::string_view old_name, std::string_view new_name) {
+  const auto rename_in = [&](auto& objects) {
+    const auto found = objects.find(old_name);
+    if (found == objects.end()) return false;
+    require_unused(new_name);
+    objects.emplace(new_name, found->second);
+    objects.erase(found);
+    return true;
+  };
+  const bool is_new = rename_in(created_);
+  if (!is_new && !rename_in(kept_)) fail_missing(old_name);
+  if (auto moved = new_attributes_.extract(std::string(old_name)))
+    new_attributes_.emplace(new_name, std::move(moved.mapped()));
+  if (is_new) return;
+  vacated_.insert(kept_.find(new_name)->second);
+  if (auto moved = extended_.extract(std::string(old_name)))
+    extended_.emplace(new_name, moved.mapped());
+}
+
+Catalog Changes::without_the_new() const {
+  Catalog next = *store_->catalog();
+  decltype(next.objects) leaving;
+  for (const std::string& name : vacated_) leaving.insert(next.objects.extract(name));
+  for (const auto& [name, origin] : kept_) {
+    auto renamed = leaving.extract(origin);
+    if (renamed && !next.objects.emplace(name, renamed.mapped()).second) fail_taken(name);
+  }
+  for (const auto& [name, object] : leaving) {
+    if (object->kind == kArrayKind && store_->uses().edit_of(object->arrays.at("").id)) {
+      fail(Errc::busy, "array {} has an open edit; close it before removing the array",
+           quote(name));
+    }
+  }
+  for (const auto& [name, object] : created_) {
+    if (next.objects.contains(name)) fail_taken(name);
+  }
+  return next;
+}
+
+void Changes::require_settled() const {
+  for (const Drafts* drafts : {&created_, &extended_}) {
+    for (const auto& [name, object] : *drafts) {
+      if (object->unfinished) {
+        fail(Errc::busy, "the writer of {} has not finished; finish it, or give up the transaction",
+             quote(name));
+      }
+      for (const auto& [member, draft] : object->arrays) draft->require_settled();
+    }
+  }
+  writes_.require_settled();
+  static_cast<void>(without_the_new());
+}
+
+void Changes::commit() {
+  const auto seal = [](const Drafts& drafts) {
+    const Interruptible paused(nullptr);
+    decltype(Catalog::objects) sealed;
+    for (const auto& [name, object] : drafts) {
+      auto record = std::make_shared<ObjectRecord>(object->header);
+      for (const auto& [member, draft] : object->arrays)
+        record->arrays.emplace(member, draft->seal());
+      sealed.emplace(name, std::move(record));
+    }
+    return sealed;
+  };
+  auto created = seal(created_);
+  const auto additions = seal(extended_);
+  const ChangeGate gate(*store_, [&] { return writes_.array_ids(); });
+  Catalog next = without_the_new();
+  next.objects.merge(created);
+  for (const auto& [name, more] : additions) {
+    std::shared_ptr<ObjectRecord>& group = next.objects.at(name);
+    group = std::make_shared<ObjectRecord>(*group);
+    group->layout_version = std::max(group->layout_version, more->layout_version);
+    group->arrays.merge(more->arrays);
+    if (!more->arrays.empty()) fail_taken(member_label(name, more->arrays.begin()->first));
+  }
+  for (const auto& [name, attributes] : new_attributes_)
+    next.change(ArrayKey{.object = name}).attributes = attributes;
+  writes_.commit(std::move(next));
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include <pmgpu/transaction.hpp>
+
+#include "store/commit/draft_array.hpp"
+#include "store/format/catalog.hpp"
+#include "store/in_place/array_writes.hpp"
+#include "store/store.hpp"
+
+namespace pmgpu::detail {
+
+/// An array or group that a transaction creates.
+struct DraftObject {
+  /// Null once the object is committed or discarded.
+  std::shared_ptr<Store> store;
+  std::string name;
+  ObjectRecord header;
+  std::map<std::string, std::shared_ptr<DraftArray>, std::less<>> arrays;
+  /// Its writer has more to add, or has failed; either bars the commit.
+  bool unfinished = false;
+
+  std::shared_ptr<DraftArray> add(std::string_view member, Dtype dtype, Shape shape,
+                                  Attributes attributes);
+  void discard() noexcept;
+};
+
+/// The state of a transaction: how it will change the catalog.
+class Changes {
+ public:
+  explicit Changes(std::shared_ptr<Store> store);
+  Changes(const Changes&) = delete;
+  Changes& operator=(const Changes&) = delete;
+  ~Changes();
+
+  std::shared_ptr<DraftObject> create(std::string_view name, ObjectRecord header);
+  /// The committed group that now has this name in the transaction.
+  [[nodiscard]] Group committed_group(std::string_view name) const;
+  /// The result's arrays join those of that group, whose own stay where they are.
+  std::shared_ptr<DraftObject> extend(std::string_view name);
+  void remove(std::string_view name);
+  void rename(std::string_view old_name, std::string_view new_name);
+  void set_attributes(std::string_view name, Attributes attributes);
+  void require_unused(std::string_view name) const;
+
+  // These are of the plain array that now has this name in the transaction, new or committed.
+  [[nodiscard]] ArrayRecord array(std::string_view name) const;
+  /// As ArrayWrites::reserve.
+  void reserve(std::string_view name, std::uint64_t unit, std::uint64_t count, std::uint64_t span);
+  void write(std::string_view name, std::uint64_t offset, std::span<const std::byte> bytes);
+  void scatter(std::string_view name, const Patches& patches);
+  /// As the commit would leave them.
+  void read(std::string_view name, std::uint64_t offset, std::span<std::byte> out, Verify verify);
+  /// The same for a committed array, under whatever name it has by now.
+  void read(const Array& array, std::uint64_t offset, std::span<std::byte> out,
+            Verify verify) const;
+
+  void require_settled() const;
+  void commit();
+
+ private:
+  [[nodiscard]] Catalog without_the_new() const;
+  /// Null if the name is not that of a new array.
+  [[nodiscard]] DraftArray* draft(std::string_view name) const;
+  [[noreturn]] void fail_missing(std::string_view name) const;
+  [[noreturn]] void fail_taken(std::string_view name) const;
+
+  std::shared_ptr<Store> store_;
+  Store::Turn turn_;
+  /// Names alone, since edits and checkpoints commit beside a transaction: the objects that stay,
+  /// each with the name that it has in the catalog, and the catalog's names that go.
+  std::map<std::string, std::string, std::less<>> kept_;
+  std::set<std::string, std::less<>> vacated_;
+  using Drafts = std::map<std::string, std::shared_ptr<DraftObject>, std::less<>>;
+  Drafts created_;
+  Drafts extended_;  // under names that are kept
+  std::map<std::string, Attributes, std::less<>> new_attributes_;
+  ArrayWrites writes_;
+};
+
+/// Throws if the transaction has ended.
+Changes& changes_of(const Transaction& transaction);
+
+/// `what` says which name it is: "name", "kind".
+void require_valid_name(std::string_view name, std::string_view what);
+
+/// Throws Errc::not_found, or Errc::wrong_type for a group.
+const ArrayRecord& find_plain_array(std::string_view store_name, const Catalog& catalog,
+                                    std::string_view name);
+
+[[noreturn]] void fail_no_such_object(std::string_view store_name, const Catalog& catalog,
+                                      std::string_view name);
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,70 @@
+// The part of a transaction that reads and writes within its arrays.
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/commit/changes.hpp"
+#include "store/handles.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+void require_within(std::string_view name, const ArrayRecord& array, std::uint64_t offset,
+                    std::uint64_t bytes) {
+  element_range(std::string(name), array, ElementType::of<std::byte>(), offset, bytes);
+}
+
+}  // namespace
+
+DraftArray* Changes::draft(std::string_view name) const {
+  const auto created = created_.find(name);
+  if (created == created_.end()) return nullptr;
+  const DraftObject& object = *created->second;
+  if (object.header.kind != kArrayKind)
+    fail(Errc::wrong_type, "{} is a {}, not an array", quote(name), escape(object.header.kind));
+  return object.arrays.at("").get();
+}
+
+ArrayRecord Changes::array(std::string_view name) const {
+  if (const DraftArray* const created = draft(name)) return created->record();
+  const auto kept = kept_.find(name);
+  if (kept == kept_.end()) fail_missing(name);
+  return find_plain_array(store_->name(), *store_->catalog(), kept->second);
+}
+
+void Changes::reserve(std::string_view name, std::uint64_t unit, std::uint64_t count,
+                      std::uint64_t span) {
+  if (draft(name) == nullptr) writes_.reserve(unit, count, span);
+}
+
+void Changes::write(std::string_view name, std::uint64_t offset, std::span<const std::byte> bytes) {
+  const ArrayRecord record = array(name);
+  require_within(name, record, offset, bytes.size());
+  DraftArray* const created = draft(name);
+  created != nullptr ? created->write(offset, bytes) : writes_.write(record, offset, bytes);
+}
+
+void Changes::scatter(std::string_view name, const Patches& patches) {
+  const ArrayRecord record = array(name);
+  patches.require_fit(name, record.bytes);
+  DraftArray* const created = draft(name);
+  if (created == nullptr) return writes_.scatter(record, patches);
+  patches.for_each_in({0, record.bytes}, [&](std::uint64_t offset, std::span<const std::byte> row) {
+    created->write(offset, row);
+  });
+}
+
+void Changes::read(std::string_view name, std::uint64_t offset, std::span<std::byte> out,
+                   Verify verify) {
+  ArrayRecord record = array(name);
+  require_within(name, record, offset, out.size());
+  if (DraftArray* const created = draft(name)) return created->read(offset, out);
+  read(handle_of(store_, std::string(name), std::move(record)), offset, out, verify);
+}
+
+void Changes::read(const Array& array, std::uint64_t offset, std::span<std::byte> out,
+                   Verify verify) const {
+  array.read(offset, out, verify);
+  writes_.patch(Handles::state(array)->record().id, offset, out);
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,56 @@
+#include <algorithm>
+
+#include "store/commit/draft_array.hpp"
+
+namespace pmgpu::detail {
+
+DraftArray::Claim::Claim(std::shared_ptr<DraftArray> array, Extent part)
+    : array_(std::move(array)), part_(part) {
+  const std::scoped_lock guard(array_->mutex_);
+  array_->require_open();
+  array_->require_no_map();
+  array_->require_unclaimed(part);
+  array_->claims_.push_back(part);
+}
+
+DraftArray::Claim::~Claim() {
+  if (!array_) return;
+  const std::scoped_lock guard(array_->mutex_);
+  if (begun_) array_->spoiled_by_ = "a transfer into it did not finish";
+  release();
+}
+
+// Sealing writes the whole checksum table, and refuses while a claim that is not empty lasts.
+std::optional<std::uint64_t> DraftArray::Claim::scratch_block() const {
+  return part_.bytes > 0 ? std::optional(array_->record_.table_offsets[0]) : std::nullopt;
+}
+
+void DraftArray::Claim::write(std::uint64_t offset, std::span<const std::byte> bytes) const {
+  const std::scoped_lock guard(array_->mutex_);
+  array_->require_open();
+  array_->write_locked(offset, bytes);
+}
+
+void DraftArray::Claim::record(std::uint64_t offset, std::span<const std::uint32_t> sums) const {
+  const std::scoped_lock guard(array_->mutex_);
+  array_->require_open();
+  std::copy(sums.begin(), sums.end(), &array_->sums_[offset / kBlockBytes]);
+  std::fill_n(&array_->written_[offset / kBlockBytes], sums.size(), 1);
+}
+
+void DraftArray::Claim::close() {
+  {
+    const std::scoped_lock guard(array_->mutex_);
+    array_->require_open();
+    release();
+  }
+  array_.reset();
+}
+
+void DraftArray::Claim::release() {
+  std::vector<Extent>& claims = array_->claims_;
+  claims.erase(std::find(claims.begin(), claims.end(), part_));
+  array_->free_if_unused();
+}
+
+}  // namespace pmgpu::detail

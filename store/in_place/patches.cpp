@@ -1,0 +1,70 @@
+#include "store/in_place/patches.hpp"
+
+#include <atomic>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/threads/parallel.hpp"
+
+namespace pmgpu::detail {
+
+bool Patches::fit(std::uint64_t bytes) const {
+  if (indices.empty()) return true;
+  if (unit == 0 || indices.back() >= bytes / unit) return false;
+  std::atomic<bool> ascending{true};
+  parallel_for(indices.size() - 1, 1U << 16U, [&](std::uint64_t begin, std::uint64_t end) {
+    if (!std::is_sorted(&indices[begin], &indices[end] + 1)) ascending = false;
+  });
+  return ascending;
+}
+
+void Patches::require_fit(std::string_view array_name, std::uint64_t bytes) const {
+  if (fit(bytes)) return;
+  fail(Errc::invalid_argument, "the updates to array {} are out of range or of order",
+       quote(array_name));
+}
+
+std::vector<Extent> Patches::shares_of(Extent blocks) const {
+  constexpr std::uint64_t kShareBytes = 4_MiB;
+  const std::size_t entries = kShareBytes / (unit + kBlockBytes);
+  std::vector<Extent> shares;
+  for (std::uint64_t at = blocks.offset; at < blocks.end();) {
+    const std::size_t first = first_past(at);
+    if (first == indices.size()) break;
+    at = std::max(at, round_down(indices[first] * unit, kBlockBytes));
+    if (at >= blocks.end()) break;
+    // So many entries touch no more than a share's bytes, however far apart they lie.
+    const std::uint64_t by_count =
+        first + entries < indices.size() ? indices[first + entries] * unit : blocks.end();
+    const std::uint64_t end = std::max(at + kShareBytes, round_down(by_count, kBlockBytes));
+    shares.push_back({at, std::min(end, blocks.end()) - at});
+    at = end;
+  }
+  return shares;
+}
+
+TouchedBlocks::TouchedBlocks(Medium& medium, const ArrayRecord& array, const Patches& patches,
+                             Extent share)
+    : medium_(medium), array_(array), patches_(patches) {
+  std::vector<Extent> runs;
+  patches.for_each_in(share, [&](std::uint64_t offset, std::span<const std::byte> bytes) {
+    add_run(runs, Extent{offset, bytes.size()}.widened(kBlockBytes));
+  });
+  if (runs.empty()) return;
+  for (Extent& run : runs) run = array.on_medium(run);
+  memory_ = Mapping::scratch(total_bytes(runs));
+  runs_ = back_to_back(runs, memory_->bytes().data());
+  medium.read_bulk(runs_);
+}
+
+void TouchedBlocks::patch() const {
+  for (const IoPiece& run : runs_) {
+    const Extent blocks{run.offset - array_.data_offset, run.memory.size()};
+    patches_.for_each_in(blocks, [&](std::uint64_t offset, std::span<const std::byte> bytes) {
+      std::memcpy(&run.memory[offset - blocks.offset], bytes.data(), bytes.size());
+    });
+  }
+}
+
+}  // namespace pmgpu::detail

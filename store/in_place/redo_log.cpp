@@ -1,0 +1,179 @@
+#include "store/in_place/redo_log.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/threads/parallel.hpp"
+#include "base/trace.hpp"
+#include "store/arrays/stored_array.hpp"
+#include "store/in_place/array_edit.hpp"
+#include "store/in_place/log_region.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+void apply_to_tables(const Store& store, const ArrayRecord& array, const Patches& pages) {
+  const ChecksumTable table(store.medium(), store.uuid(), array);
+  parallel_for(pages.indices.size(), 64, [&](std::uint64_t begin, std::uint64_t end) {
+    for (std::uint64_t i = begin; i < end; ++i)
+      table.write_page(pages.indices[i], reinterpret_cast<const TablePage*>(pages.values)[i]);
+  });
+}
+
+void apply_to_medium(const std::shared_ptr<Store>& store, const ArrayRecord& array,
+                     const Patches& patches, Extent blocks) {
+  const std::vector<Extent> shares = patches.shares_of(blocks);
+  if (shares.empty()) return;
+  Medium& medium = store->medium();
+  if (!medium.is_on_disk()) {
+    return EditMemory::on_medium(store, array, blocks, medium.view(array.on_medium(blocks)))
+        ->apply(patches);
+  }
+  parallel_for(shares.size(), 1, [&](std::uint64_t index, std::uint64_t) {
+    const TouchedBlocks touched(medium, array, patches, shares[index]);
+    touched.patch();
+    touched.write();
+  });
+}
+
+void apply_to_data(const std::shared_ptr<Store>& store, const ArrayRecord& array,
+                   const Patches& patches) {
+  const auto elsewhere = [&](Extent done) {
+    for (const Extent blocks : array.all_blocks().without(done)) {
+      apply_to_medium(store, array, patches, blocks);
+    }
+  };
+  const auto edit = store->uses().edit_of(array.id);
+  edit ? edit->apply(patches, elsewhere) : elsewhere({});
+}
+
+void apply_sections(const std::shared_ptr<Store>& store, std::span<const LogSection> sections) {
+  const TraceRange trace("apply the redo log");
+  const auto catalog = store->catalog();
+  for (const auto& [id, target, patches] : sections) {
+    const ArrayRecord& array = *catalog->find(id).second;
+    target == LogTarget::data ? apply_to_data(store, array, patches)
+                              : apply_to_tables(*store, array, patches);
+  }
+}
+
+/// The commit's first sync makes what was applied durable.
+void retire_log(Store& store, LogState outcome) {
+  Catalog next = *store.catalog();
+  next.redo_log.reset();
+  for (const std::uint64_t id : pending_arrays(next)) next.change(id).log = outcome;
+  store.commit(std::move(next));
+}
+
+/// A copy of a file may have holes or shared blocks, and a store must not find the disk full.
+void reserve_targets(const Store& store, const ArrayRecord& array,
+                     const std::vector<Extent>& blocks) {
+  for (const Extent run : blocks) store.medium().reserve(array.on_medium(run));
+  for (const std::uint64_t table : array.table_offsets)
+    store.medium().reserve({table, checksum_table_bytes(array.blocks())});
+}
+
+void reserve_targets(const Store& store, const Catalog& catalog, const LogIndex& index) {
+  for_each_stored_array(catalog, [&](std::string_view, const ArrayRecord& array) {
+    if (index.contains(array.id)) reserve_targets(store, array, index.at(array.id).spans());
+  });
+}
+
+void apply_by_regions(Store& store, const LogIndex& index, const ReadLog& read) {
+  const TraceRange trace("apply the redo log");
+  const auto catalog = store.catalog();
+  for_each_stored_array(*catalog, [&](std::string_view, const ArrayRecord& array) {
+    if (array.in_place.log != LogState::pending) return;
+    const ArrayLog& changes = index.at(array.id);
+    const std::vector<std::uint64_t> regions = changes.regions();
+    parallel_for(regions.size(), 1, [&](std::uint64_t i, std::uint64_t) {
+      apply_region(store, array, changes, regions[i], read);
+    });
+  });
+}
+
+// New sums alone are no news to a reader: they are of blocks that it takes for unsealed.
+void mark_pending(const Store& store, Catalog& next, std::uint64_t array_id, LogTarget target) {
+  if (next.redo_log) {
+    fail(Errc::busy,
+         "{} has an earlier batch that could not be applied; run `pmgpu check --repair`",
+         quote(store.name()));
+  }
+  InPlace& state = next.change(array_id);
+  if (target == LogTarget::data) state.revision = store.next_generation();
+  state.log = LogState::pending;
+}
+
+void commit_and_apply(Store& store, Catalog next, DraftLog& log,
+                      const std::function<void(const ArrayRecord& log)>& apply) {
+  const ArrayRecord record = next.redo_log.emplace(log.seal());
+  store.commit(std::move(next));
+  store.or_fail_for_good([&] {
+    apply(record);
+    retire_log(store, LogState::none);
+  });
+}
+
+}  // namespace
+
+ReadLog reader_of_log(Store& store, const ArrayRecord& log) {
+  const std::shared_ptr<Store> borrowed(std::shared_ptr<void>(), &store);
+  return
+      [array = StoredArray(borrowed, std::string(kLogName), log)](
+          std::uint64_t offset, std::span<std::byte> out) { array.read(offset, out, Verify::yes); };
+}
+
+void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
+                        std::span<const LogSection> sections) {
+  std::uint64_t bytes = 0;
+  for (const auto& [id, target, patches] : sections) {
+    mark_pending(*store, next, id, target);
+    bytes += DraftLog::bytes_of(patches);
+    reserve_targets(*store, *next.find(id).second,
+                    target == LogTarget::data ? std::vector{patches.hull().widened(kBlockBytes)}
+                                              : std::vector<Extent>());
+  }
+  DraftLog log(store);
+  {
+    const TraceRange trace("write the redo log");
+    log.reserve(bytes);
+    for (const auto& [id, target, patches] : sections) log.append(id, target, patches);
+  }
+  commit_and_apply(*store, std::move(next), log,
+                   [&](const ArrayRecord&) { apply_sections(store, sections); });
+}
+
+void commit_through_log(const std::shared_ptr<Store>& store, Catalog next, DraftLog& log,
+                        const LogIndex& index) {
+  for (const auto& [id, changes] : index) mark_pending(*store, next, id, LogTarget::data);
+  reserve_targets(*store, next, index);
+  commit_and_apply(*store, std::move(next), log, [&](const ArrayRecord& record) {
+    apply_by_regions(*store, index, reader_of_log(*store, record));
+  });
+}
+
+std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store, IfStuck if_stuck) {
+  const auto writer = store->lock_writer();
+  const auto catalog = store->catalog();
+  const std::optional<ArrayRecord>& log = catalog->redo_log;
+  if (!log) return std::nullopt;
+  try {
+    const ReadLog read = reader_of_log(*store, *log);
+    const LogIndex index = index_log(*catalog, log->bytes, read);
+    reserve_targets(*store, *catalog, index);
+    apply_by_regions(*store, index, read);
+  } catch (const Error& error) {
+    store->require_sound();
+    // The log was durable before its commit, so no crash explains damage. Other failures may pass.
+    const bool in_medium =
+        error.code() == Errc::io || dynamic_cast<const IoError*>(&error) != nullptr;
+    const bool is_lost = in_medium ? if_stuck == IfStuck::give_up : error.code() == Errc::damaged;
+    if (is_lost) retire_log(*store, LogState::lost);
+    return fmt::format("the last batch in {} cannot be applied, so its arrays {}: {}",
+                       quote(store->name()),
+                       is_lost ? "are damaged" : "wait for `pmgpu check --repair`", error.what());
+  }
+  retire_log(*store, LogState::none);
+  return std::nullopt;
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+// The one way in which sealed bytes and live checksum pages change in place. A commit names the
+// log, it is applied, and a second commit retires it. docs/format.md has its bytes.
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "store/in_place/draft_log.hpp"
+#include "store/in_place/patches.hpp"
+#include "store/store.hpp"
+
+namespace pmgpu::detail {
+
+struct LogSection {
+  std::uint64_t array_id = 0;
+  LogTarget target{};
+  Patches patches;
+};
+
+/// New pages for one array's checksum table, by ascending index.
+struct TablePatches {
+  std::vector<std::uint64_t> indices;
+  std::vector<TablePage> pages;
+
+  [[nodiscard]] LogSection section(std::uint64_t array_id) const {
+    return {array_id,
+            LogTarget::tables,
+            {kBlockBytes, indices, reinterpret_cast<const std::byte*>(pages.data())}};
+  }
+};
+
+/// Commits `next` and the sections as one change. The caller holds the writer's lock, and for each
+/// array whose data changes a change, behind its ChangeGate. A failure before the first commit
+/// changes nothing; a later one is the store's for good, and the next writer finishes the work.
+void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
+                        std::span<const LogSection> sections);
+/// The same for a log that need not fit in memory.
+void commit_through_log(const std::shared_ptr<Store>& store, Catalog next, DraftLog& log,
+                        const LogIndex& index);
+
+/// It borrows `store`.
+ReadLog reader_of_log(Store& store, const ArrayRecord& log);
+
+/// Finishes what a writer left. Returns a warning if it cannot; a log that is damaged or given up
+/// is retired, and its arrays are marked.
+std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store, IfStuck if_stuck);
+
+}  // namespace pmgpu::detail

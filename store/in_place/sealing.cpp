@@ -1,0 +1,200 @@
+#include "store/in_place/sealing.hpp"
+
+#include <algorithm>
+
+#include "base/checksum/checksum.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
+#include "store/in_place/redo_log.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+std::vector<std::uint32_t> sum_unsealed(const StoredArray& array, const EditMemory* memory) {
+  const Extent unsealed = array.record().in_place.unsealed;
+  std::vector<std::uint32_t> sums(unsealed.bytes / kBlockBytes);
+  const auto sums_from = [&](std::uint64_t offset) {
+    return std::span(sums).subspan((offset - unsealed.offset) / kBlockBytes);
+  };
+  const Extent held = memory != nullptr ? memory->blocks() : Extent{};
+  if (memory != nullptr) {
+    checksum_blocks({memory->at(held.offset), array.blocks_around(held).bytes},
+                    sums_from(held.offset));
+  }
+  for (const Extent rest : unsealed.without(held)) {
+    array.scan(rest, [&](const StoredArray::Share& share) {
+      std::copy(share.sums.begin(), share.sums.end(), sums_from(share.own.offset).begin());
+    });
+  }
+  return sums;
+}
+
+/// Writes the pages that nobody reads while the range is unsealed. Those at its ends also hold sums
+/// that count, and must not be torn, so they are returned for the log.
+TablePatches write_sums(const Store& store, const StoredArray& array,
+                        std::span<const std::uint32_t> sums) {
+  const ChecksumTable table(store.medium(), store.uuid(), array.record());
+  const Extent unsealed = array.record().in_place.unsealed;
+  const std::uint64_t first_block = unsealed.offset / kBlockBytes;
+  const auto sums_of = [&](Extent blocks) {
+    return sums.subspan((blocks.offset / kBlockBytes) - first_block, blocks.bytes / kBlockBytes);
+  };
+  TablePatches shared;
+  Extent alone;
+  for (auto index = first_block / kSumsPerPage; index * kSumsPerPage < first_block + sums.size();
+       ++index) {
+    if (unsealed.contains(table.blocks_of(index))) {
+      alone = hull_of(alone, table.blocks_of(index));
+      continue;
+    }
+    TablePage& page = shared.pages.emplace_back();
+    shared.indices.push_back(index);
+    if (!table.read_page(index, page)) array.fail_table(table.blocks_of(index).offset);
+    const Extent blocks = unsealed.overlap(table.blocks_of(index));
+    const auto fresh = sums_of(blocks);
+    std::copy(fresh.begin(), fresh.end(), &page.sums[blocks.offset / kBlockBytes % kSumsPerPage]);
+    page.checksum = table.checksum_of(page, index);
+  }
+  if (alone.bytes > 0) table.write(sums_of(alone), alone.offset / kBlockBytes / kSumsPerPage);
+  return shared;
+}
+
+StoredArray array_with_id(const std::shared_ptr<Store>& store, std::uint64_t id) {
+  const auto catalog = store->catalog();
+  const auto [name, record] = catalog->find(id);
+  return {store, *name, *record};
+}
+
+/// Stores may be visible and not durable, and the page cache keeps those whose write failed.
+void settle_unsealed(const StoredArray& array) {
+  const Extent place = array.record().on_medium(array.record().in_place.unsealed);
+  if (place.bytes == 0) return;
+  array.medium().flush(place);
+  array.store()->sync();
+  array.medium().drop_cache(place);
+}
+
+void commit_sums(const StoredArray& array, std::span<const std::uint32_t> sums, EditMark mark) {
+  const std::shared_ptr<Store>& store = array.store();
+  const std::uint64_t id = array.record().id;
+  if (sums.empty() && array.record().in_place.mark == mark) return;
+  const TablePatches shared = sums.empty() ? TablePatches{} : write_sums(*store, array, sums);
+  Catalog next = *store->catalog();
+  InPlace& state = next.change(id);
+  state.unsealed = {};
+  state.mark = mark;
+  if (shared.indices.empty()) return store->commit(std::move(next));
+  commit_through_log(store, std::move(next), std::array{shared.section(id)});
+}
+
+EditMark mark_after_crash(const StoredArray& array, std::span<const std::uint32_t> sums) {
+  const ArrayRecord& record = array.record();
+  std::vector<std::uint32_t> old_sums(sums.size());
+  const bool is_unchanged = ChecksumTable(array.medium(), array.store()->uuid(), record)
+                                .read(record.in_place.unsealed.offset / kBlockBytes, old_sums) &&
+                            std::ranges::equal(old_sums, sums);
+  // An unsafe shutdown may have undone stores that were persisted.
+  if (!is_unchanged || array.store()->shutdowns().data_is_in_doubt()) return EditMark::in_doubt;
+  return std::max(record.in_place.mark, EditMark::interrupted);
+}
+
+void seal_after_crash(const StoredArray& array) {
+  Store& store = *array.store();
+  const ArrayRecord& record = array.record();
+  array.require_changeable(Verify::yes);
+  for (const Extent extent : record.extents()) array.medium().reserve(extent);
+  settle_unsealed(array);
+  const std::vector<std::uint32_t> sums = sum_unsealed(array, nullptr);
+  const EditMark mark = mark_after_crash(array, sums);
+  // The doubt must outlast the old sums, which are its only other evidence.
+  if (mark == EditMark::in_doubt && record.in_place.mark != mark) set_mark(store, record.id, mark);
+  commit_sums(array, sums, mark);
+}
+
+}  // namespace
+
+EditMark mark_if_sealed_now(const StoredArray& array) {
+  const InPlace& state = array.record().in_place;
+  if (state.unsealed.bytes == 0) return state.mark;
+  const EditMark mark = mark_after_crash(array, sum_unsealed(array, nullptr));
+  // A writer that has come since may have rewritten the old sums.
+  const InPlace now = array.store()->revisions().news_of(array.record()).state;
+  return now == state ? mark : EditMark::in_doubt;
+}
+
+void set_mark(Store& store, std::uint64_t array_id, EditMark mark) {
+  Catalog next = *store.catalog();
+  next.change(array_id).mark = mark;
+  store.commit(std::move(next));
+}
+
+void unseal(const std::shared_ptr<Store>& store, const StoredArray& array, Extent blocks,
+            Verify verify) {
+  const TraceRange trace("unseal an array");
+  const ArrayRecord& record = array.record();
+  const Extent left_over = record.in_place.unsealed;
+  const Extent unsealed = hull_of(blocks, left_over);
+  if (unsealed.bytes == 0) return;
+  Medium& medium = store->medium();
+  // Without the caller's word, damage in the gap between the two must not get a good checksum.
+  for (const Extent sealed : unsealed.without(left_over)) {
+    for (const Extent part : sealed.without(verify == Verify::yes ? Extent{} : blocks)) {
+      array.scan(part,
+                 [&](const StoredArray::Share& share) { array.verify(share.own, share.sums); });
+    }
+  }
+  medium.reserve(record.on_medium(unsealed));
+  for (const std::uint64_t table : record.table_offsets) {
+    medium.reserve({table, checksum_table_bytes(record.blocks())});
+  }
+  // A killed writer's stores may be visible and not durable, and recovery will build on them.
+  if (left_over.bytes > 0) medium.flush(record.on_medium(left_over));
+
+  Catalog next = *store->catalog();
+  next.change(record.id) = {.revision = store->next_generation(),
+                            .unsealed = unsealed,
+                            .mark = record.in_place.mark,
+                            .edited = store->next_generation()};
+  store->commit(std::move(next));
+  if (left_over.bytes > 0) medium.drop_cache(record.on_medium(left_over));
+}
+
+Lease room_to_seal(Store& store, const ArrayRecord& array, Extent blocks) {
+  const Extent unsealed = hull_of(blocks, array.in_place.unsealed);
+  if (unsealed.bytes == 0 || unsealed == array.all_blocks()) return nullptr;
+  ArrayRecord two_pages_and_a_header{.bytes = 3 * kBlockBytes};
+  store.place(two_pages_and_a_header);
+  return two_pages_and_a_header.leases.front();
+}
+
+void seal(const std::shared_ptr<Store>& store, std::uint64_t array_id, const EditMemory* memory) {
+  const TraceRange trace("seal an array");
+  const StoredArray array = array_with_id(store, array_id);
+  commit_sums(array, sum_unsealed(array, memory), EditMark::none);
+}
+
+void seal_abandoned(const std::shared_ptr<Store>& store, std::uint64_t array_id, EditMark mark) {
+  const TraceRange trace("seal an array");
+  const StoredArray array = array_with_id(store, array_id);
+  // The commit's first sync makes the mapped stores durable.
+  array.medium().flush(array.record().on_medium(array.record().in_place.unsealed));
+  commit_sums(array, sum_unsealed(array, nullptr), mark);
+}
+
+std::vector<std::string> seal_after_crash(const std::shared_ptr<Store>& store) {
+  const auto writer = store->lock_writer();
+  std::vector<std::string> warnings;
+  const auto catalog = store->catalog();
+  for_each_stored_array(*catalog, [&](std::string_view name, const ArrayRecord& array) {
+    if (array.in_place.unsealed.bytes == 0 || store->uses().edit_of(array.id)) return;
+    try {
+      seal_after_crash(StoredArray(store, std::string(name), array));
+    } catch (const Error& error) {
+      store->require_sound();
+      warnings.push_back(fmt::format("array {} cannot be sealed: {}", quote(name), error.what()));
+    }
+  });
+  return warnings;
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,135 @@
+#include "store/sharing/committed_view.hpp"
+
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/in_place/redo_log.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+class ReadOnlyView : public Medium {
+ public:
+  ReadOnlyView(Medium& inner, ArrayRecord array) : inner_(inner), array_(std::move(array)) {}
+
+  [[nodiscard]] const std::string& name() const override { return inner_.name(); }
+  [[nodiscard]] MediumKind kind() const override { return inner_.kind(); }
+  Durability durability() override { return inner_.durability(); }
+  [[nodiscard]] const RangeLocks& locks() const override { return inner_.locks(); }
+  [[nodiscard]] std::unique_ptr<RangeLocks> open_more_locks() const override {
+    return inner_.open_more_locks();
+  }
+  [[nodiscard]] std::uint64_t size() const override { return inner_.size(); }
+  [[nodiscard]] std::uint64_t size_unit() const override { return inner_.size_unit(); }
+  [[nodiscard]] Disk* disk() override { return inner_.disk(); }
+
+  void resize(std::uint64_t /*size*/) override { refuse(); }
+  void reserve(Extent /*extent*/) override { refuse(); }
+  void write(std::uint64_t /*offset*/, std::span<const std::byte> /*bytes*/) override { refuse(); }
+  void flush(Extent /*extent*/) override { refuse(); }
+  void sync() override { refuse(); }
+
+  std::shared_ptr<Mapping> map(Extent extent, Mode /*mode*/) override {
+    auto copy = Mapping::anonymous(extent.bytes);
+    read(extent.offset, copy->bytes());
+    return copy;
+  }
+  void cut_off(const Mapping& /*mapping*/, Extent /*extent*/, OnStore /*on_store*/) override {}
+
+ protected:
+  [[nodiscard]] Medium& inner() const { return inner_; }
+  [[nodiscard]] const ArrayRecord& array() const { return array_; }
+
+ private:
+  [[noreturn]] void refuse() const {
+    fail(Errc::busy, "a change in {} could not be finished; run `pmgpu check --repair`",
+         quote(name()));
+  }
+
+  Medium& inner_;
+  const ArrayRecord array_;
+};
+
+class LogApplied final : public ReadOnlyView {
+ public:
+  LogApplied(Medium& medium, const ArrayRecord& record, std::shared_ptr<const PendingLog> log)
+      : ReadOnlyView(medium, record), log_(std::move(log)), changes_(log_->index.at(record.id)) {}
+
+  void read(std::uint64_t offset, std::span<std::byte> out) override {
+    // A table is read a page at a time.
+    for (const std::uint64_t table : array().table_offsets) {
+      const Extent pages{table, checksum_table_bytes(array().blocks())};
+      if (TablePage page; pages.contains({offset, kBlockBytes}) &&
+                          changes_.read_page((offset - table) / kBlockBytes, page, log_->read)) {
+        std::memcpy(out.data(), &page, std::min(out.size(), sizeof page));
+        return;
+      }
+    }
+    inner().read(offset, out);
+    patch(offset, out);
+  }
+
+  IoTally read_bulk(std::span<const IoPiece> pieces) override {
+    const IoTally tally = inner().read_bulk(pieces);
+    for (const IoPiece& piece : pieces) patch(piece.offset, piece.memory);
+    return tally;
+  }
+
+  // Where the system allows private pages, only those that the log changes take memory.
+  std::shared_ptr<Mapping> map(Extent extent, Mode mode) override {
+    auto mapping = inner().map(extent, Mode::read);
+    if (!inner().make_private(*mapping, extent)) return ReadOnlyView::map(extent, mode);
+    patch(extent.offset, mapping->bytes());
+    return mapping;
+  }
+
+ private:
+  void patch(std::uint64_t offset, std::span<std::byte> bytes) const {
+    if (array().on_medium(array().all_blocks()).contains({offset, bytes.size()}))
+      changes_.patch(offset - array().data_offset, bytes, log_->read);
+  }
+
+  const std::shared_ptr<const PendingLog> log_;
+  const ArrayLog& changes_;
+};
+
+class SlideUndone final : public ReadOnlyView {
+ public:
+  using ReadOnlyView::ReadOnlyView;
+
+  void read(std::uint64_t offset, std::span<std::byte> out) override {
+    const Extent moved{array().table_offsets[0], array().slide.moved};
+    const std::uint64_t lower = moved.overlap({offset, out.size()}).bytes;
+    if (lower > 0) inner().read(offset - array().slide.distance, out.first(lower));
+    if (lower < out.size()) inner().read(offset + lower, out.subspan(lower));
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const PendingLog> open_pending_log(Store& store, const Catalog& catalog) {
+  if (!catalog.redo_log) return nullptr;
+  const ArrayRecord& record = *catalog.redo_log;
+  auto log = std::make_shared<PendingLog>(
+      PendingLog{.id = record.id,
+                 .read = reader_of_log(store, record),
+                 .space = store.view_locks()->keep_space(std::string(kLogName), record)});
+  // Only a lock that came before the log was retired keeps its space.
+  const auto newest = store.revisions().newest_catalog();
+  const std::optional<ArrayRecord>& now = newest->redo_log;
+  if (!now || now->id != record.id) return nullptr;
+  log->index = index_log(catalog, record.bytes, log->read);
+  return log;
+}
+
+std::shared_ptr<Medium> with_log_applied(Medium& medium, const ArrayRecord& array,
+                                         std::shared_ptr<const PendingLog> log) {
+  return std::make_shared<LogApplied>(medium, array, std::move(log));
+}
+
+std::shared_ptr<Medium> with_slide_undone(Medium& medium, const ArrayRecord& array) {
+  return std::make_shared<SlideUndone>(medium, array);
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+// The medium as it will be once a writer has finished what a commit began. Reading through it is
+// how an array is whole after a crash, with nothing written.
+
+#include <memory>
+
+#include "store/in_place/log_index.hpp"
+#include "store/store.hpp"
+
+namespace pmgpu::detail {
+
+/// A committed log that is not retired. It keeps the log's space, and borrows its store.
+struct PendingLog {
+  std::uint64_t id = 0;
+  ReadLog read;
+  LogIndex index;
+  ViewLocks::Token space;
+};
+
+/// Of the log that `catalog` names. Null if a writer has retired it since.
+std::shared_ptr<const PendingLog> open_pending_log(Store& store, const Catalog& catalog);
+
+// Both serve that array alone, and only for reading. What they map is a private copy.
+std::shared_ptr<Medium> with_log_applied(Medium& medium, const ArrayRecord& array,
+                                         std::shared_ptr<const PendingLog> log);
+/// It holds until the slide's next commit.
+std::shared_ptr<Medium> with_slide_undone(Medium& medium, const ArrayRecord& array);
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,88 @@
+#include "store/space/allocator.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/format/format.hpp"
+
+namespace pmgpu::detail {
+
+Allocator::Allocator(Medium& medium, std::uint64_t size)
+    : medium_(medium), free_(std::make_shared<FreeSpace>(kHeaderBytes)), size_(size) {}
+
+Lease Allocator::claim(Extent extent) {
+  const bool inside = extent.offset <= size_ && extent.bytes <= size_ - extent.offset;
+  return inside && extent.offset % kBlockBytes == 0 ? free_->claim(extent) : nullptr;
+}
+
+FreeSpace::Obstacle Allocator::obstacles() const {
+  return [this, bad = medium_.bad_blocks()](Extent candidate) {
+    const auto lost = bad.first_in(candidate);
+    return lost ? lost : medium_.locks().held_by_others(candidate);
+  };
+}
+
+Allocation Allocator::allocate(std::uint64_t bytes, std::uint64_t lowest) {
+  Lease lease;
+  // The blocks that a file gets by growing may be bad too.
+  while (!lease || (medium_.resizable() && medium_.bad_blocks().first_in(*lease))) {
+    lease.reset();
+    lease = free_->take(round_up(bytes, kBlockBytes), {lowest, 2 * kLargestSize}, obstacles());
+    if (!lease || lease->offset >= kLargestSize || (lease->end() > size_ && !medium_.resizable())) {
+      fail(Errc::no_space,
+           "no space left in {}: it has no free run of {}; remove objects, close the readers that "
+           "still hold removed ones, and run `pmgpu compact`",
+           quote(medium_.name()), format_size(bytes));
+    }
+    if (lease->end() > size_) grow(round_up(lease->end(), medium_.size_unit()));
+    medium_.reserve(*lease);
+  }
+  const std::uint64_t zero_from = zero_from_;
+  zero_from_ = std::max(zero_from_, lease->end());
+  return {std::move(lease), zero_from};
+}
+
+Lease Allocator::allocate_below(std::uint64_t bytes, std::uint64_t limit) {
+  Lease lease = free_->take(round_up(bytes, kBlockBytes), {0, limit}, obstacles());
+  if (lease) {
+    medium_.reserve(*lease);
+    zero_from_ = std::max(zero_from_, lease->end());
+  }
+  return lease;
+}
+
+Lease Allocator::allocate_before(std::uint64_t offset) {
+  const FreeSpace::Obstacle obstacle = obstacles();
+  for (Extent run = free_->run_before(offset); run.bytes > 0;) {
+    const auto in_the_way = obstacle(run);
+    if (!in_the_way) return free_->claim(run);
+    run = run.overlap({round_up(in_the_way->end(), kBlockBytes), kLargestSize});
+  }
+  return nullptr;
+}
+
+void Allocator::grow(std::uint64_t size) {
+  if (const std::uint64_t old_size = medium_.size(); old_size < size) {
+    medium_.resize(size);
+    zero_from_ = std::min(zero_from_, old_size);
+  }
+  size_ = std::max(size_, size);
+}
+
+std::uint64_t Allocator::size_needed(std::uint64_t at_least) const {
+  const std::uint64_t end = free_->end_of_use();
+  return end <= at_least ? at_least : round_up(end, medium_.size_unit());
+}
+
+void Allocator::trim(std::uint64_t committed_size) {
+  const std::uint64_t needed = size_needed(committed_size);
+  const std::uint64_t size = medium_.size();
+  if (!medium_.resizable()) size_ = needed;
+  if (!medium_.resizable() || size <= needed) return;
+  if (medium_.locks().held_by_others({needed, size - needed})) return;
+  size_ = needed;
+  medium_.resize(needed);
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "base/medium/medium.hpp"
+#include "store/space/free_space.hpp"
+
+namespace pmgpu::detail {
+
+struct Allocation {
+  Lease lease;
+  /// The medium is known to hold zeros from this offset on, since it has only just grown there.
+  std::uint64_t zero_from = 0;
+};
+
+/// Hands out the space of a medium, around bad blocks and whatever readers have locked, and grows a
+/// file to fit. One thread at a time calls it; leases may end on any.
+class Allocator {
+ public:
+  Allocator(Medium& medium, std::uint64_t size);
+
+  /// Marks what a catalog already holds. Null if it is misaligned, outside or claimed twice.
+  [[nodiscard]] Lease claim(Extent extent);
+  /// The first fit from `lowest` on.
+  [[nodiscard]] Allocation allocate(std::uint64_t bytes, std::uint64_t lowest = 0);
+  /// The first fit that ends by `limit`, which is inside; null if there is none.
+  [[nodiscard]] Lease allocate_below(std::uint64_t bytes, std::uint64_t limit);
+  /// All the usable space right before `offset`; null if there is none.
+  [[nodiscard]] Lease allocate_before(std::uint64_t offset);
+  void cut(const Lease& lease, std::uint64_t offset) { free_->cut(lease, offset); }
+
+  /// A device already has `size`, and a file is made to.
+  void grow(std::uint64_t size);
+
+  /// The size that the namespace needs for all live leases, and no less than `at_least`.
+  [[nodiscard]] std::uint64_t size_needed(std::uint64_t at_least) const;
+  /// Returns to the file system what lies past size_needed(committed_size).
+  void trim(std::uint64_t committed_size);
+
+ private:
+  [[nodiscard]] FreeSpace::Obstacle obstacles() const;
+
+  Medium& medium_;
+  std::shared_ptr<FreeSpace> free_;
+  std::uint64_t size_;
+  std::uint64_t zero_from_ = kLargestSize;
+};
+
+}  // namespace pmgpu::detail

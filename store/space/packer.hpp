@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <pmgpu/maintenance.hpp>
+
+#include "store/store.hpp"
+#include "store/upkeep/array_copy.hpp"
+
+namespace pmgpu::detail {
+
+/// Moves the arrays of a store towards its start. The store has no other handle, and the caller
+/// holds the writer's lock. A move is a verified copy into free space, and then a commit.
+class Packer {
+ public:
+  Packer(std::shared_ptr<Store> store, const Progress& progress, SpaceReport& report);
+
+  /// Moves what lies past `limit` into holes below it, where it fits.
+  void clear_past(std::uint64_t limit);
+  /// Closes every gap, but for those under a thousandth of the array that follows.
+  void close_gaps();
+  /// What the namespace needs now, with room for the next commit.
+  [[nodiscard]] std::uint64_t size_needed() const;
+
+ private:
+  struct Item {
+    ArrayKey key;
+    std::uint64_t offset = 0;
+    std::uint64_t bytes = 0;
+    bool parked = false;  ///< it was moved up, to widen a gap
+  };
+
+  void queue_arrays();
+  Item next_item();
+  void settle(const Item& item);
+  bool move_below(const Item& item, std::uint64_t limit);
+  bool park(const Item& first, std::uint64_t gap);
+  void move(const Item& item, Lease space);
+  void enqueue(ArrayKey key, bool parked);
+  void slide(const Item& item);
+  [[nodiscard]] bool is_movable(const Item& item);
+  [[nodiscard]] StoredArray stored(const Item& item) const;
+  void skip(const Item& item, const Error& cause);
+  void commit_moves();
+  void lower_catalog();
+  [[nodiscard]] CountBytes counter();
+
+  std::shared_ptr<Store> store_;
+  const Progress& progress_;
+  SpaceReport& report_;
+
+  std::map<std::uint64_t, Item> queue_;  // by offset
+  std::uint64_t queued_bytes_ = 0;
+  std::uint64_t done_bytes_ = 0;
+  std::uint64_t total_bytes_ = 0;
+  /// Those that are not yet committed, in the order of their old places.
+  std::vector<std::pair<Item, ArrayRecord>> moves_;
+  /// Where the next commit's catalog will go, which no array may take.
+  std::array<Lease, 2> next_catalog_;
+};
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,139 @@
+#include "store/space/slide.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/threads/parallel.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+class Slider {
+ public:
+  Slider(Store& store, const ArrayKey& key, IfStuck if_stuck)
+      : store_(store), key_(key), if_stuck_(if_stuck), array_(store.catalog()->at(key)) {}
+
+  void announce(Lease gap) {
+    array_.slide = {.distance = gap->bytes};
+    array_.leases.push_back(std::move(gap));
+    publish();
+  }
+
+  /// Nothing has moved yet.
+  void cancel() {
+    array_.slide = {};
+    array_.leases.pop_back();  // the gap's
+    publish();
+  }
+
+  void finish(const CountBytes& count) {
+    const Extent from = place();
+    const std::uint64_t distance = array_.slide.distance;
+    store_.medium().reserve({from.offset - distance, from.bytes});
+    while (array_.slide) {
+      const Extent step = from.overlap({from.offset + array_.slide.moved, distance});
+      copy_down(step, distance);
+      // No checksum would tell of those zeros.
+      if (lost_unsealed_) array_.in_place.log = LogState::lost;
+      array_.slide.moved += step.bytes;
+      if (step.end() == from.end()) {
+        array_.slide = {};
+        array_.lay_out_at(from.offset - distance);
+      }
+      publish();
+      if (array_.slide) count(step.bytes);
+    }
+    for (const Lease& lease : array_.leases) store_.allocator().cut(lease, place().end());
+  }
+
+  [[nodiscard]] Extent place() const { return {array_.table_offsets[0], array_.stored_bytes()}; }
+  [[nodiscard]] bool has_begun() const { return !array_.slide || array_.slide.moved > 0; }
+  [[nodiscard]] std::uint64_t lost_bytes() const { return lost_bytes_; }
+
+ private:
+  void publish() {
+    Catalog next = *store_.catalog();
+    next.change(key_) = array_;
+    store_.commit(std::move(next));
+  }
+
+  void copy_down(Extent step, std::uint64_t distance) {
+    parallel_for(step.bytes, 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+      const auto buffer = Mapping::scratch(end - begin);
+      const IoPiece piece{step.offset + begin, buffer->bytes().first(end - begin)};
+      read(piece);
+      store_.medium().write_bulk(std::array{IoPiece{piece.offset - distance, piece.memory}});
+    });
+  }
+
+  void read(const IoPiece& piece) {
+    try {
+      store_.medium().read_bulk({&piece, 1});
+    } catch (const IoError&) {
+      if (if_stuck_ == IfStuck::leave_pending) throw;
+      for (const IoPiece& block : split_pieces({&piece, 1}, kBlockBytes)) {
+        if (try_read(store_.medium(), block.offset, block.memory)) continue;
+        std::fill(block.memory.begin(), block.memory.end(), std::byte{});
+        lost_bytes_ += kBlockBytes;
+        if (array_.on_medium(array_.in_place.unsealed).contains({block.offset, kBlockBytes})) {
+          lost_unsealed_ = true;
+        }
+      }
+    }
+  }
+
+  Store& store_;
+  const ArrayKey& key_;
+  const IfStuck if_stuck_;
+  ArrayRecord array_;
+  std::atomic<std::uint64_t> lost_bytes_{0};
+  std::atomic<bool> lost_unsealed_{false};
+};
+
+}  // namespace
+
+bool slide_array(Store& store, const ArrayKey& key, Lease gap, const CountBytes& count) {
+  Slider slider(store, key, IfStuck::leave_pending);
+  slider.announce(std::move(gap));
+  // A reader that opened before that commit has its locks by now, and a later one will not read.
+  if (store.medium().locks().held_by_others(slider.place())) {
+    slider.cancel();
+    return false;
+  }
+  try {
+    slider.finish(count);
+  } catch (const Error&) {
+    if (!slider.has_begun() && !store.has_failed()) slider.cancel();
+    throw;
+  }
+  return true;
+}
+
+std::optional<std::string> finish_slides(Store& store, IfStuck if_stuck) {
+  const auto writer = store.lock_writer();
+  std::optional<std::string> warning;
+  for (const ArrayKey& key : store.catalog()->keys()) {
+    if (!store.catalog()->at(key).slide) continue;
+    const std::string label = quote(member_label(key.object, key.member));
+    Slider slider(store, key, if_stuck);
+    try {
+      // Before the first step, its writer may not have looked for readers.
+      slider.has_begun() ? slider.finish([](std::uint64_t) {}) : slider.cancel();
+    } catch (const Error& error) {
+      store.require_sound();
+      warning =
+          fmt::format("array {} in {} is half moved, and waits for `pmgpu check --repair`: {}",
+                      label, quote(store.name()), error.what());
+    }
+    if (slider.lost_bytes() > 0) {
+      warning =
+          fmt::format("{} of array {} could not be read to finish its move, and are now zeros",
+                      format_size(slider.lost_bytes()), label);
+    }
+  }
+  return warning;
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,76 @@
+#include "store/upkeep/array_copy.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <optional>
+
+#include "store/format/checksum_table.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+/// Whole pages of a checksum table.
+constexpr std::uint64_t kCopyStepBytes = 64 * kSumsPerPage * kBlockBytes;
+
+using UseShare = std::function<void(const StoredArray::Share&)>;
+
+/// `use` must throw no Error, which would pass for the source's.
+void scan_verified(const StoredArray& source, Extent blocks, const UseShare& use) {
+  try {
+    source.reading({}, Verify::yes, [&] {
+      source.expect_to_verify(blocks);
+      source.scan(blocks, [&](const StoredArray::Share& share) {
+        source.verify(share.own, share.sums);
+        use(share);
+      });
+    });
+  } catch (const Error& error) {
+    throw UnreadableArray(error);
+  }
+}
+
+void for_each_step(const ArrayRecord& array, const CountBytes& count,
+                   const std::function<void(Extent blocks)>& work) {
+  for (std::uint64_t at = 0; at < array.bytes; at += kCopyStepBytes) {
+    work(array.all_blocks().overlap({at, kCopyStepBytes}));
+    count(std::min(kCopyStepBytes, array.bytes - at));
+  }
+}
+
+}  // namespace
+
+void verify_array(const StoredArray& source, const CountBytes& count) {
+  for_each_step(source.record(), count,
+                [&](Extent blocks) { scan_verified(source, blocks, [](const auto&) {}); });
+}
+
+void copy_array(const StoredArray& source, Store& store, const ArrayRecord& target,
+                const CountBytes& count) {
+  Medium& medium = store.medium();
+  for_each_step(target, count, [&](Extent blocks) {
+    std::vector<std::uint32_t> sums(blocks.bytes / kBlockBytes);
+    std::once_flag failing;
+    std::optional<Error> write_failure;
+    const auto write = [&](const StoredArray::Share& share) {
+      std::copy(share.sums.begin(), share.sums.end(),
+                &sums[(share.own.offset - blocks.offset) / kBlockBytes]);
+      // What follows the array in its last block is older data, and no part of the copy.
+      const auto padding = share.blocks.subspan(share.own.bytes);
+      std::fill(padding.begin(), padding.end(), std::byte{});
+      try {
+        naming_place(source.name(), target, share.own.offset, [&] {
+          medium.write_bulk(
+              std::array{IoPiece{target.data_offset + share.own.offset, share.blocks}});
+        });
+      } catch (const Error& error) {
+        std::call_once(failing, [&] { write_failure = error; });
+      }
+    };
+    scan_verified(source, blocks, write);
+    if (write_failure) throw Error(*write_failure);
+    ChecksumTable(medium, store.uuid(), target)
+        .write(sums, blocks.offset / kBlockBytes / kSumsPerPage);
+  });
+}
+
+}  // namespace pmgpu::detail

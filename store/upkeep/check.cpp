@@ -1,0 +1,216 @@
+#include "store/upkeep/check.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/threads/parallel.hpp"
+#include "store/arrays/save_check.hpp"
+#include "store/arrays/stored_array.hpp"
+#include "store/format/checksum_table.hpp"
+#include "store/handles.hpp"
+#include "store/in_place/redo_log.hpp"
+#include "store/in_place/sealing.hpp"
+#include "store/space/slide.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+class Checker {
+ public:
+  Checker(std::shared_ptr<Store> store, const CheckOptions& options)
+      : store_(std::move(store)), options_(options) {}
+
+  CheckReport run() {
+    std::optional<Store::Turn> turn;
+    std::unique_lock<std::recursive_mutex> writer;
+    if (options_.repair) {
+      turn.emplace(store_);
+      writer = store_->lock_writer();
+    }
+    check_commit_record();
+    if (options_.repair) {
+      if (auto fault = replay_redo_log(store_, IfStuck::give_up))
+        report_.problems.push_back(*fault);
+      if (auto fault = finish_slides(*store_, IfStuck::give_up)) report_.problems.push_back(*fault);
+      for (std::string& fault : seal_after_crash(store_)) report_.problems.push_back(fault);
+    }
+    generation_ = store_->info().generation;
+    const auto catalog = store_->catalog();
+    if (const auto& log = catalog->redo_log) {
+      if (auto fault = fault_in_unlocked("redo log", *log)) report_.problems.push_back(*fault);
+    }
+    for (const auto& [name, object] : catalog->objects) {
+      for (const auto& [member, array] : object->arrays) total_bytes_ += array.bytes;
+    }
+    for (const auto& [name, object] : catalog->objects) {
+      const std::size_t first_problem = report_.problems.size();
+      bool whole = true;
+      for (const auto& [member, record] : object->arrays) {
+        const std::string label = member_label(name, member);
+        const Array array =
+            object->kind == kArrayKind
+                ? handle_of(store_, label, record)
+                : Handles::wrap<Array>(std::make_shared<const StoredArray>(store_, label, record));
+        whole = check_array(array) && whole;
+      }
+      if (!whole) report_.damaged.push_back(name);
+      check_aside(store_, name, *object, options_.repair, first_problem, report_);
+    }
+    if (options_.repair) finish_repair();
+    return std::move(report_);
+  }
+
+ private:
+  // Read again, since the damage may be newer than this handle.
+  void check_commit_record() {
+    Snapshot snapshot;
+    try {
+      snapshot = store_->reread();
+    } catch (const Error& error) {
+      if (error.code() == Errc::busy || error.code() == Errc::invalid_argument) throw;
+      report_.problems.emplace_back(error.what());
+      return;
+    }
+    if (options_.repair) {
+      store_->heal(snapshot);
+      report_.repaired = store_->take_repairs();
+    }
+    for (std::string& fault : snapshot.faults) {
+      (options_.repair ? report_.repaired : report_.problems).push_back(std::move(fault));
+    }
+  }
+
+  void finish_repair() {
+    store_->sync();
+    const bool in_doubt = store_->shutdowns().data_is_in_doubt();
+    std::erase_if(report_.unsealed, [&](const std::string& name) {
+      if (!accept_as_it_is(name)) return false;
+      std::erase(report_.unverified, name);
+      report_.repaired.push_back(fmt::format(
+          "array {} was changed by an edit that never closed, and is now sealed as it is{}",
+          quote(name),
+          in_doubt ? "; what the unsafe shutdown did to the edited range cannot be told" : ""));
+      return true;
+    });
+    if (in_doubt && report_.ok() && report_.unsealed.empty()) {
+      store_->shutdowns().clear_doubt();
+      report_.repaired.emplace_back("there was an unsafe shutdown, and every checksum holds");
+    }
+  }
+
+  /// False while it is edited, or could not be given checksums. Its next edit is still told.
+  bool accept_as_it_is(const std::string& name) {
+    const auto catalog = store_->catalog();
+    const auto found = catalog->objects.find(name);
+    if (found == catalog->objects.end() || found->second->kind != kArrayKind) return false;
+    const ArrayRecord& array = found->second->arrays.at("");
+    if (array.in_place.mark != EditMark::in_doubt || array.in_place.unsealed.bytes > 0)
+      return false;
+    set_mark(*store_, array.id, EditMark::interrupted);
+    return true;
+  }
+
+  /// For what no reader locks, so that a later commit may have used its space again.
+  std::optional<std::string> fault_in_unlocked(const std::string& label,
+                                               const ArrayRecord& record) {
+    const StoredArray array(store_, label, record);
+    std::string fault;
+    try {
+      read_part(array, {0, record.bytes});
+      if (ChecksumTable(store_->medium(), store_->uuid(), record).find_bad_pages().empty())
+        return {};
+      fault = fmt::format("a checksum table of array {} has a damaged page", quote(label));
+    } catch (const Error& error) {
+      fault = error.what();
+    }
+    try {
+      if (store_->reread().superblock.generation != generation_) return {};
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): check_commit_record has told of it
+    }
+    return fault;
+  }
+
+  // Each step holds the array anew, so that a writer waits for no more than one.
+  bool check_array(const Array& array) {
+    constexpr std::uint64_t kStepBytes = 256_MiB;
+    bool sealed = true;
+    bool verified = true;
+    Extent judged;
+    const auto step = [&](const std::function<void(const StoredArray&)>& check) {
+      // A repair has the writer's lock, so nothing changes.
+      const ReadHold hold = options_.repair ? nullptr : hold_for_reading(array);
+      const auto version = current_version(array);
+      check(*version);
+      const InPlace& state = version->record().in_place;
+      if (state.is_sealed()) return;
+      sealed = false;
+      if (verified && std::exchange(judged, state.unsealed) != state.unsealed)
+        verified = mark_if_sealed_now(*version) != EditMark::in_doubt;
+      verified = verified && state.mark != EditMark::in_doubt;
+    };
+    try {
+      step([&](const StoredArray& version) { check_tables(version); });
+      for (std::uint64_t start = 0; start < array.bytes(); start += kStepBytes) {
+        const Extent part{start, std::min(kStepBytes, array.bytes() - start)};
+        step([&](const StoredArray& version) { read_part(version, part); });
+        done_bytes_ += part.bytes;
+        if (options_.progress) options_.progress("checking", done_bytes_, total_bytes_);
+      }
+    } catch (const Error& error) {
+      if (error.code() != Errc::changed && error.code() != Errc::busy) {
+        report_.problems.emplace_back(error.what());
+        return false;
+      }
+      sealed = verified = false;
+    }
+    if (!sealed) report_.unsealed.push_back(array.name());
+    if (!verified) report_.unverified.push_back(array.name());
+    return true;
+  }
+
+  void check_tables(const StoredArray& array) {
+    const ChecksumTable table(array.medium(), store_->uuid(), array.record());
+    std::vector<ChecksumTable::BadPage> bad_pages;
+    array.reading({}, Verify::yes, [&] { bad_pages = table.find_bad_pages(); });
+    // An edit that closes rewrites pages without waiting for readers.
+    if (!bad_pages.empty() && array.record().in_place.unsealed.bytes > 0 &&
+        store_->revisions().news_of(array.record()).state != array.record().in_place) {
+      return;
+    }
+    std::size_t repaired = 0;
+    for (const auto& page : bad_pages) repaired += options_.repair && table.repair(page) ? 1 : 0;
+    const auto describe = [&](std::size_t pages) {
+      return fmt::format("the two checksum tables of array {} have {} damaged page{}",
+                         quote(array.name()), pages, pages == 1 ? "" : "s");
+    };
+    if (repaired > 0) report_.repaired.push_back(describe(repaired));
+    if (repaired < bad_pages.size()) {
+      report_.problems.push_back(describe(bad_pages.size() - repaired));
+    }
+  }
+
+  static void read_part(const StoredArray& array, Extent part) {
+    parallel_for(part.bytes, 1_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+      std::vector<std::byte> piece(end - begin);
+      array.read(part.offset + begin, piece, Verify::yes);
+    });
+  }
+
+  std::shared_ptr<Store> store_;
+  const CheckOptions& options_;
+  CheckReport report_;
+  std::uint64_t generation_ = 0;
+  std::uint64_t done_bytes_ = 0;
+  std::uint64_t total_bytes_ = 0;
+};
+
+}  // namespace
+
+CheckReport check_store(const std::shared_ptr<Store>& store, const CheckOptions& options) {
+  return Checker(store, options).run();
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,280 @@
+#include "support/store/crash_lab.hpp"
+
+#include <cstring>
+#include <thread>
+
+#include "examples/hash_table.hpp"
+#include "store/handles.hpp"
+#include "store/media.hpp"
+
+namespace pmgpu::test {
+namespace {
+
+std::vector<std::size_t> differing(const Image& base, const Image& live, std::size_t unit,
+                                   const std::vector<std::size_t>& pages) {
+  std::vector<std::size_t> places;
+  for (const std::size_t page : pages) {
+    for (std::size_t at = page; at < page + kBlockBytes; at += unit) {
+      if (std::memcmp(&base[at], &live[at], unit) != 0) places.push_back(at);
+    }
+  }
+  return places;
+}
+
+std::string_view as_text(const Image& image) {
+  return {reinterpret_cast<const char*>(image.data()), image.size()};
+}
+
+bool has_unclosed_edit(const Array& array) {
+  const InPlace state = current_version(array)->record().in_place;
+  return !state.is_sealed() || state.mark != EditMark::none;
+}
+
+void seal_all(Namespace& ns) {
+  for (const ObjectInfo& object : ns.list()) {
+    if (object.kind == "array" && has_unclosed_edit(ns.array(object.name)))
+      ns.edit(object.name).close();
+  }
+}
+
+Contents without_marks(Contents contents) {
+  std::erase_if(contents, [](const auto& entry) { return entry.first.ends_with("#unsealed"); });
+  return contents;
+}
+
+bool extents_overlap(const Namespace& ns) {
+  const Snapshot snapshot = store_of(ns)->reread();
+  std::vector<Extent> all{snapshot.superblock.catalog_extent(0),
+                          snapshot.superblock.catalog_extent(1)};
+  for_each_stored_array(snapshot.catalog, [&](std::string_view, const ArrayRecord& array) {
+    for (const Extent extent : array.extents()) all.push_back(extent);
+  });
+  std::sort(all.begin(), all.end(), [](Extent a, Extent b) { return a.offset < b.offset; });
+  return std::adjacent_find(all.begin(), all.end(),
+                            [](Extent a, Extent b) { return a.end() > b.offset; }) != all.end();
+}
+
+void sleep_until(const std::function<bool()>& condition) {
+  while (!condition()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+struct StoredSlots {
+  std::span<hash_table::Slot> slots;
+
+  [[nodiscard]] std::uint64_t size() const { return slots.size(); }
+  hash_table::Slot& operator[](std::uint64_t index) const { return slots[index]; }
+  static bool persist(std::uint64_t /*index*/) { return true; }
+};
+
+}  // namespace
+
+void for_each_crash_image(const Image& durable, const Image& live, std::mt19937& random,
+                          const UseImage& use) {
+  Image base = durable;
+  base.resize(live.size());
+  std::vector<std::size_t> pages;
+  for (std::size_t at = 0; at < live.size(); at += kBlockBytes) pages.push_back(at);
+  pages = differing(base, live, kBlockBytes, pages);
+  use(durable);
+  if (pages.empty()) return;
+  use(live);
+  const auto use_mixed = [&](Image image, const Image& other, std::span<const std::size_t> places,
+                             std::size_t unit) {
+    for (const std::size_t at : places) std::memcpy(&image[at], &other[at], unit);
+    use(image);
+  };
+  for (std::size_t i = 0; pages.size() > 1 && i < pages.size(); ++i) {
+    use_mixed(base, live, {&pages[i], 1}, kBlockBytes);
+    use_mixed(live, base, {&pages[i], 1}, kBlockBytes);
+  }
+  for (const std::size_t unit : {8, 64, 512}) {
+    const std::vector<std::size_t> places = differing(base, live, unit, pages);
+    for (int set = 0; places.size() > 1 && set < 3; ++set) {
+      std::vector<std::size_t> chosen;
+      for (std::size_t i = 0; i < places.size(); ++i) {
+        if ((set == 0 ? i : random()) % 2 == 0) chosen.push_back(places[i]);
+      }
+      use_mixed(base, live, chosen, unit);
+    }
+  }
+}
+
+Contents contents_of(const Namespace& ns) {
+  Contents contents;
+  for (const ObjectInfo& object : ns.list()) {
+    if (object.kind == "array") {
+      contents[object.name] = get(ns, object.name);
+      if (has_unclosed_edit(ns.array(object.name))) contents[object.name + "#unsealed"];
+      continue;
+    }
+    const Group group = ns.group(object.name);
+    for (const std::string& member : group.members()) {
+      contents[member_label(object.name, member)] = group.array(member).to_vector<std::uint8_t>();
+    }
+    for (const auto& [key, value] : group.attributes()) {
+      contents[std::string(object.name).append("#").append(key)] =
+          Bytes(value.begin(), value.end());
+    }
+  }
+  return contents;
+}
+
+CrashLab::CrashLab(Hardware hardware) {
+  medium_.create();
+  durable.is_disk = hardware == Hardware::disk;
+  durable.image.resize(medium_.raw(Mode::read)->size());
+  medium_.raw(Mode::read)->read(0, durable.image);
+}
+
+Namespace CrashLab::open_writer() {
+  return wrap(Store::open(std::make_unique<PowerLossMedium>(medium_.raw(), durable), Mode::write));
+}
+
+void CrashLab::watch(int crash_recovery_one_in) {
+  crash_recovery_one_in_ = crash_recovery_one_in;
+  durable.at_sync = [this](const Image& live) { crash_everywhere(durable.image, live, false); };
+}
+
+void CrashLab::crash_everywhere(const Image& before, const Image& live, bool in_recovery) {
+  if (!loss_.empty()) return;
+  const bool goes_deeper = !in_recovery && crash_recovery_one_in_ > 0;
+  for_each_crash_image(before, live, random_, [&](const Image& image) {
+    examine(image);
+    if (goes_deeper && random_() % crash_recovery_one_in_ == 0) crash_recovery(image, image);
+  });
+  if (goes_deeper) crash_recovery(before, live);
+  // While other bytes change, both durable superblocks must allow that, since one may be damaged.
+  if (in_recovery || before.size() != live.size() ||
+      std::equal(before.begin() + kHeaderBytes, before.end(), live.begin() + kHeaderBytes)) {
+    return;
+  }
+  for_each_crash_image(before, live, random_, [&, left = 4](Image image) mutable {
+    if (left-- <= 0) return;
+    std::copy_n(before.begin(), kHeaderBytes, image.begin());
+    image[50] ^= std::byte{1};
+    examine(image);
+  });
+}
+
+void CrashLab::crash_recovery(const Image& before, const Image& live) {
+  DurableState second{.image = before, .is_disk = durable.is_disk};
+  second.at_sync = [&](const Image& now) { crash_everywhere(second.image, now, true); };
+  try {
+    auto medium = open_medium(folder_.write("recovering.pm", as_text(live)), Mode::write);
+    Namespace ns = wrap(
+        Store::open(std::make_unique<PowerLossMedium>(std::move(medium), second), Mode::write));
+    // A judge looks at bytes alone; the two states tell whether an array is sealed.
+    if (judge) seal_all(ns);
+  } catch (const Error& error) {
+    if (loss_.empty()) loss_ = error.what();
+  }
+  examine(second.image);
+}
+
+void CrashLab::examine(const Image& image, bool superblock_may_be_torn) {
+  if (!loss_.empty()) return;
+  ++images_;
+  try {
+    loss_ = fault_of(image, superblock_may_be_torn);
+  } catch (const Error& error) {
+    loss_ = error.what();
+  }
+}
+
+std::string CrashLab::fault_of(const Image& image, bool superblock_may_be_torn) const {
+  const std::string path = folder_.write("crashed.pm", as_text(image));
+  Contents read;
+  {
+    const Namespace reader = Namespace::open(path);
+    for (const std::string& problem : reader.check().problems) {
+      if (!superblock_may_be_torn || !problem.starts_with("superblock")) return problem;
+    }
+    if (required_generation_ && reader.info().generation != required_generation_)
+      return "a commit was undone";
+    if (extents_overlap(reader)) return "extents overlap";
+    read = contents_of(reader);
+  }
+  Namespace writer = Namespace::open(path, Mode::write);
+  const Contents found = contents_of(writer);
+  if (read != found) return "a reader and the next writer disagree";
+  if (judge ? !judge(found) : found != acknowledged && found != in_flight) {
+    return "it holds neither what was acknowledged nor what was in flight";
+  }
+  test::put(writer, "after", Bytes(5000, 1));
+  erase(writer, "after");
+  seal_all(writer);
+  if (contents_of(writer) != without_marks(found)) return "the next commits changed it";
+  const CheckReport report = writer.check();
+  if (!report.unverified.empty()) return "an array stays unverified";
+  return report.ok() ? "" : report.problems.front();
+}
+
+void CrashLab::acknowledge(const std::function<void()>& change) {
+  change();
+  judge = nullptr;
+  acknowledged = in_flight;
+  if (!durable.at_sync) return;
+  required_generation_ = read_snapshot(*medium_.raw(Mode::read), Pin::no).superblock.generation;
+  examine(durable.image, false);
+  // One damaged superblock must not undo what was acknowledged.
+  for (const std::uint64_t offset : kSuperblockOffsets) {
+    Image damaged = durable.image;
+    damaged[offset + 50] ^= std::byte{1};
+    examine(damaged);
+  }
+  required_generation_.reset();
+}
+
+void CrashLab::acknowledge_stores(const std::string& name, const std::function<void()>& change) {
+  judge = [this, name](Contents found) {
+    Bytes& bytes = found[name];
+    const Bytes& older = acknowledged.at(name);
+    const Bytes& newer = in_flight.at(name);
+    for (std::size_t i = 0; i < bytes.size() && i < older.size(); ++i) {
+      if (bytes[i] == older[i]) bytes[i] = newer[i];
+    }
+    return without_marks(found) == without_marks(in_flight);
+  };
+  acknowledge(change);
+}
+
+void CrashLab::put(Namespace& ns, const std::string& name, const Bytes& bytes) {
+  in_flight[name] = bytes;
+  in_flight.erase(name + "#unsealed");
+  acknowledge([&] { test::put(ns, name, bytes); });
+}
+
+StalledMedium::StalledMedium(CrashLab& lab, Namespace& ns) : lab_(lab), ns_(ns) {
+  lab.durable.at_sync = [this](const Image&) {
+    met_ = true;
+    sleep_until([&] { return over_.load(); });
+  };
+}
+
+StalledMedium::~StalledMedium() {
+  Handles::take_state(ns_);
+  over_ = true;
+  sleep_until([&] { return lab_.durable.open_media == 0; });
+}
+
+void StalledMedium::wait_until_met() const {
+  sleep_until([&] { return met_.load(); });
+}
+
+bool table_recovers(const Bytes& stored, std::span<const std::uint8_t> acknowledged) {
+  std::vector<hash_table::Slot> slots(stored.size() / sizeof(hash_table::Slot));
+  std::memcpy(slots.data(), stored.data(), stored.size());
+  std::vector<hash_table::Word> claims(slots.size());
+  const hash_table::Table<StoredSlots> table{{slots}, claims.data()};
+  std::size_t keys = 0;
+  for (std::size_t at = 0; at < slots.size(); ++at) keys += table.recover(at) ? 1 : 0;
+  for (hash_table::Word key = 1; key <= acknowledged.size(); ++key) {
+    const bool required = __atomic_load_n(&acknowledged[key - 1], __ATOMIC_ACQUIRE) != 0;
+    hash_table::Word value = 0;
+    if (table.find(key, value) ? value != key * kValuePerKey : required) return false;
+    keys += table.insert(key, key * kValuePerKey) == hash_table::Insert::durable ? 1 : 0;
+  }
+  return keys == acknowledged.size();
+}
+
+}  // namespace pmgpu::test

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <random>
+#include <string>
+
+#include "support/store/media.hpp"
+#include "support/store/power_loss_medium.hpp"
+
+namespace pmgpu::test {
+
+/// The model of a namespace: each array's bytes, under "name" or "group/member". A group's step is
+/// under "group#step", and an array with an edit that is not closed also has an empty
+/// "name#unsealed".
+using Contents = std::map<std::string, Bytes>;
+
+Contents contents_of(const Namespace& ns);
+
+using UseImage = std::function<void(const Image&)>;
+/// Of the pages that are not yet durable: none, all, each alone and each left out. Of their words,
+/// lines and sectors: every other one, and seeded random sets.
+void for_each_crash_image(const Image& durable, const Image& live, std::mt19937& random,
+                          const UseImage& use);
+
+enum class Hardware : bool { pmem, disk };
+
+/// Cuts the power at every barrier. From the bytes that are not yet durable it builds crash images,
+/// recovers each with the real code, and compares what it finds with the model.
+class CrashLab {
+ public:
+  explicit CrashLab(Hardware hardware = Hardware::pmem);
+
+  /// The path that a GPU takes to write here.
+  [[nodiscard]] Path path() const { return durable.is_disk ? Path::staged : Path::mapped; }
+  Namespace open_writer();
+  /// Recovery is crashed as well, after a kill at every barrier and after one in so many images.
+  void watch(int crash_recovery_one_in = 0);
+
+  /// Runs `change`, which leads to `in_flight`, and then requires that state alone.
+  void acknowledge(const std::function<void()>& change);
+  /// The same for stores to one unsealed array, which survive in any mix.
+  void acknowledge_stores(const std::string& name, const std::function<void()>& change);
+  void put(Namespace& ns, const std::string& name, const Bytes& bytes);
+
+  [[nodiscard]] int images() const { return images_; }
+  /// What was wrong with the first image that failed; empty if none has.
+  [[nodiscard]] const std::string& loss() const { return loss_; }
+
+  DurableState durable;
+  Contents acknowledged;
+  Contents in_flight;
+  /// While it is set, it judges in place of the two states.
+  std::function<bool(const Contents&)> judge;
+
+ private:
+  void crash_everywhere(const Image& before, const Image& live, bool in_recovery);
+  void crash_recovery(const Image& before, const Image& live);
+  void examine(const Image& image, bool superblock_may_be_torn = true);
+  [[nodiscard]] std::string fault_of(const Image& image, bool superblock_may_be_torn) const;
+
+  TestMedium medium_{MediumKind::memory};
+  TempFolder folder_{"/dev/shm"};
+  std::mt19937 random_{7};
+  int crash_recovery_one_in_ = 0;
+  std::optional<std::uint64_t> required_generation_;
+  int images_ = 0;
+  std::string loss_;
+};
+
+/// The next sync hangs until this is destroyed, which closes the namespace and waits for the thread
+/// that was stuck to let go of it.
+class StalledMedium {
+ public:
+  StalledMedium(CrashLab& lab, Namespace& ns);
+  StalledMedium(const StalledMedium&) = delete;
+  StalledMedium& operator=(const StalledMedium&) = delete;
+  ~StalledMedium();
+
+  void wait_until_met() const;
+
+ private:
+  CrashLab& lab_;
+  Namespace& ns_;
+  std::atomic<bool> met_{false};
+  std::atomic<bool> over_{false};
+};
+
+/// Runs the recovery of the examples' hash table on its stored bytes. True if it then has every key
+/// that was acknowledged, key k being at k - 1, has no wrong value, and takes the missing keys.
+bool table_recovers(const Bytes& stored, std::span<const std::uint8_t> acknowledged);
+/// What key k maps to there.
+inline constexpr std::uint64_t kValuePerKey = 0x0101010101010101;
+
+}  // namespace pmgpu::test

@@ -1,0 +1,186 @@
+#include <algorithm>
+#include <ranges>
+
+#include <pmgpu/bfs.hpp>
+#include <pmgpu/components.hpp>
+#include <pmgpu/sssp.hpp>
+
+#include "base/error.hpp"
+#include "base/stopwatch.hpp"
+#include "base/text.hpp"
+#include "formats/graphs/vertex_values.hpp"
+#include "formats/text/fields.hpp"
+#include "formats/text/text_output.hpp"
+#include "tools/commands/commands.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+/// What every algorithm's command does around its run. All that can be refused is refused before
+/// the costly set-up.
+class GraphJob {
+ public:
+  GraphJob(const Arguments& args, const Console& console)
+      : args_(args),
+        ns_(with_warnings(
+            Namespace::open(args.ns, args.save || args.checkpoint ? Mode::write : Mode::read),
+            console)),
+        graph_(ns_, args.name) {
+    if (!args.output.empty()) require_safe_output(args.output);
+    if (args.save) static_cast<void>(begin_saving(*args.save));
+  }
+
+  [[nodiscard]] Namespace& ns() { return ns_; }
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+
+  /// As the input spelled it, "007" and "7.0" included.
+  [[nodiscard]] VertexId source() const {
+    const auto id = graph_.named() ? std::nullopt : parse_integer(args_.source);
+    return graph_.find(id ? std::to_string(*id) : args_.source);
+  }
+
+  /// The set-up ends here.
+  template <class Run>
+  auto timed(const Run& run) {
+    setup_seconds_ = setup_.seconds();
+    const Stopwatch watch;
+    const auto summary = run();
+    seconds_ = watch.seconds();
+    bytes_read_ = summary.bytes_read;
+    return summary;
+  }
+
+  /// Delivers the values if they were asked for, and completes the report.
+  Report finish(Report report, const GraphAlgorithm& algorithm,
+                const std::function<VertexValues()>& values) {
+    if (args_.save || !args_.output.empty()) deliver(values(), report);
+    report.text += describe_placement(algorithm.placement(), report.json);
+    report.text += describe_path(algorithm.path(), report.json);
+    report.text += describe_cost(seconds_, setup_seconds_, bytes_read_, report.json);
+    const PathCounters counters = algorithm.counters();
+    report.json["requests"] = counters.requests;
+    report.json["cache_hits"] = counters.cache_hits;
+    return report;
+  }
+
+ private:
+  Transaction begin_saving(const std::string& name) {
+    Transaction transaction = ns_.begin();
+    for (const std::string& array : {name, ids_name_for(name)}) {
+      if (array == args_.name || array == args_.checkpoint) {
+        fail(Errc::invalid_argument, "{} is the {}; save the result under another name",
+             quote(array), array == args_.name ? "graph itself" : "checkpoint");
+      }
+      if (ns_.contains(array)) {
+        if (!args_.replace) fail_without_replace(array, args_.ns);
+        transaction.remove(array);
+      }
+      transaction.require_unused(array);
+    }
+    return transaction;
+  }
+
+  void deliver(const VertexValues& values, Report& report) {
+    if (args_.save) {
+      Transaction transaction = begin_saving(*args_.save);
+      Attributes attributes{{"algorithm", args_.command}, {"graph", args_.name}};
+      if (!args_.source.empty() && is_utf8(args_.source)) attributes["source"] = args_.source;
+      save_values(transaction, *args_.save, graph_, values, attributes);
+      transaction.commit();
+      report.json["saved"] = *args_.save;
+      report.text += fmt::format("saved       {}, with the ids in {}\n", quote(*args_.save),
+                                 quote(ids_name_for(*args_.save)));
+    }
+    if (!args_.output.empty()) write_values(args_.output, graph_, values);
+  }
+
+  const Arguments& args_;
+  Stopwatch setup_;
+  Namespace ns_;
+  Graph graph_;
+  double setup_seconds_ = 0;
+  double seconds_ = 0;
+  std::uint64_t bytes_read_ = 0;
+};
+
+/// Equal scores come smallest id first.
+void report_top(const Graph& graph, const std::vector<double>& scores, std::uint64_t count,
+                Report& report) {
+  std::vector<std::uint32_t> top(std::min<std::uint64_t>(count, scores.size()));
+  std::ranges::partial_sort_copy(
+      std::views::iota(0U, static_cast<std::uint32_t>(scores.size())), top,
+      [&](auto a, auto b) { return scores[a] != scores[b] ? scores[a] > scores[b] : a < b; });
+  const std::vector<VertexId> ids = graph.ids();
+  report.json["top"] = Json::array();
+  for (const std::uint32_t rank : top) {
+    report.json["top"].push_back(Json::array({vertex_json(graph, ids[rank]), scores[rank]}));
+    report.text += fmt::format("{:12}{:.6e}  {}\n", rank == top[0] ? "top" : "", scores[rank],
+                               vertex_text(graph, ids[rank]));
+  }
+}
+
+}  // namespace
+
+Report run_bfs(const Arguments& args, const Console& console) {
+  GraphJob job(args, console);
+  const VertexId source = job.source();
+  Bfs bfs(job.graph(), args.run);
+  const BfsSummary summary = job.timed([&] { return bfs.run(source); });
+  Report report{.json = {{"reached", summary.reached}, {"max_depth", summary.max_depth}},
+                .text = fmt::format("reached     {} of {} vertices\nmax depth   {}\n",
+                                    summary.reached, job.graph().vertices(), summary.max_depth)};
+  return job.finish(std::move(report), bfs, [&] { return depths_as_values(bfs.depths()); });
+}
+
+Report run_sssp(const Arguments& args, const Console& console) {
+  GraphJob job(args, console);
+  const VertexId source = job.source();
+  Sssp sssp(job.graph(), args.run);
+  if (!job.graph().weighted()) {
+    console.warn(fmt::format("graph {} has no weights, so each arc counts 1", quote(args.name)));
+  }
+  const SsspSummary summary = job.timed([&] { return sssp.run(source); });
+  Report report{.json = {{"reached", summary.reached}, {"max_distance", summary.max_distance}},
+                .text = fmt::format("reached     {} of {} vertices\nfarthest    {}\n",
+                                    summary.reached, job.graph().vertices(), summary.max_distance)};
+  return job.finish(std::move(report), sssp, [&] { return VertexValues{sssp.distances()}; });
+}
+
+Report run_pagerank(const Arguments& args, const Console& console) {
+  GraphJob job(args, console);
+  PageRank pagerank(job.graph(), args.run);
+  PageRankOptions options = args.pagerank;
+  options.progress = console.progress;
+  const PageRankSummary summary = job.timed([&] {
+    return args.checkpoint ? pagerank.run(options, job.ns(), *args.checkpoint)
+                           : pagerank.run(options);
+  });
+  if (options.tolerance && summary.change >= *options.tolerance) {
+    console.warn(
+        fmt::format("rounding keeps the change at {:.3g}, above the tolerance", summary.change));
+  }
+  Report report{.json = {{"iterations", summary.iterations},
+                         {"resumed_from", summary.resumed_from},
+                         {"change", summary.change}},
+                .text = fmt::format("iterations  {}", summary.iterations)};
+  if (summary.resumed_from > 0) {
+    report.text += fmt::format(", {} of them from the checkpoint", summary.resumed_from);
+  }
+  report.text += fmt::format("\nchange      {:.3g}\n", summary.change);
+  std::vector<double> scores = pagerank.scores();
+  report_top(job.graph(), scores, args.top, report);
+  return job.finish(std::move(report), pagerank, [&] { return VertexValues{std::move(scores)}; });
+}
+
+Report run_components(const Arguments& args, const Console& console) {
+  GraphJob job(args, console);
+  Components components(job.graph(), args.run);
+  const ComponentsSummary summary = job.timed([&] { return components.run(); });
+  Report report{.json = {{"components", summary.components}, {"largest", summary.largest}},
+                .text = fmt::format("components  {}\nlargest     {} of {} vertices\n",
+                                    summary.components, summary.largest, job.graph().vertices())};
+  return job.finish(std::move(report), components,
+                    [&] { return VertexValues{components.labels(), true}; });
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,147 @@
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/sizes.hpp"
+#include "base/text.hpp"
+#include "tools/commands/commands.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+std::string_view explain(Durability durability) {
+  switch (durability) {
+    case Durability::none:
+      return "it outlives the process, but not a reboot or a power cut";
+    case Durability::unknown:
+      return "PMEM2_FORCE_GRANULARITY overrides what the hardware reports";
+    case Durability::sync:
+      return "commits are written and synced";
+    case Durability::cache_flush:
+      return "commits are flushed from the CPU's caches";
+    default:
+      return "the CPU's caches are inside the persistence domain";
+  }
+}
+
+std::string bad_blocks_line(const NamespaceInfo& info) {
+  if (info.bad_bytes_unknown) return "bad blocks  unknown\n";
+  if (info.bad_bytes == 0) return "";
+  return fmt::format("bad blocks  {} (`pmgpu check` names their arrays)\n",
+                     format_size(info.bad_bytes));
+}
+
+Report describe(const std::string& path, const Namespace& ns) {
+  const NamespaceInfo info = ns.info();
+  const std::size_t objects = ns.list().size();
+  return {.json = {{"medium", to_string(info.medium)},
+                   {"durability", to_string(info.durability)},
+                   {"format_version", info.format_version},
+                   {"size", info.size},
+                   {"used", info.used},
+                   {"objects", objects},
+                   {"uuid", info.uuid},
+                   {"generation", info.generation},
+                   {"bad_bytes", info.bad_bytes_unknown ? Json() : Json(info.bad_bytes)},
+                   {"unsafe_shutdown", info.unsafe_shutdown}},
+          .text = fmt::format("namespace   {}\n"
+                              "medium      {}\n"
+                              "durability  {} ({})\n"
+                              "format      version {}, generation {}, UUID {}\n"
+                              "size        {}\n"
+                              "used        {}\n"
+                              "objects     {}\n{}",
+                              escape(path), to_string(info.medium), to_string(info.durability),
+                              explain(info.durability), info.format_version, info.generation,
+                              info.uuid, format_size(info.size), format_size(info.used), objects,
+                              bad_blocks_line(info))};
+}
+
+/// Adds the keys of the object's kind to `json`, and returns them in words.
+std::string describe_object(const Namespace& ns, const ObjectInfo& object, Json& json) {
+  if (object.kind == Graph::kKind) return describe_graph(Graph(ns, object.name), json);
+  if (object.kind == Table::kKind) return describe_table(Table(ns, object.name), json);
+  if (object.kind != "array") {
+    const Group group = ns.group(object.name);
+    json["members"] = group.members();
+    json["attributes"] = group.attributes();
+    const auto step = group.attributes().find("step");
+    return fmt::format("{} arrays{}", group.members().size(),
+                       step == group.attributes().end() ? "" : ", step " + escape(step->second));
+  }
+  return describe_array(ns.array(object.name), json);
+}
+
+}  // namespace
+
+Namespace with_warnings(Namespace ns, const Console& console) {
+  for (const std::string& warning : ns.info().warnings) console.warn(warning);
+  return ns;
+}
+
+std::string kind_of_object(const Namespace& ns, std::string_view name) {
+  for (const ObjectInfo& object : ns.list()) {
+    if (object.name == name) return object.kind;
+  }
+  return {};
+}
+
+void fail_without_replace(const std::string& name, const std::string& ns) {
+  fail(Errc::already_exists, "{} already exists in {}; pass --replace, or use another name",
+       quote(name), quote(ns));
+}
+
+Report run_create(const Arguments& args, const Console& console) {
+  return describe(
+      args.ns,
+      with_warnings(Namespace::create(args.ns, {.size = args.size, .force = args.force}), console));
+}
+
+Report run_info(const Arguments& args, const Console& console) {
+  return describe(args.ns, with_warnings(Namespace::open(args.ns), console));
+}
+
+Report run_ls(const Arguments& args, const Console& console) {
+  const Namespace ns = with_warnings(Namespace::open(args.ns), console);
+  const std::vector<ObjectInfo> objects = ns.list();
+  std::size_t width = 0;
+  for (const ObjectInfo& object : objects) width = std::max(width, escape(object.name).size());
+
+  Report report{.json = {{"objects", Json::array()}}};
+  for (const ObjectInfo& object : objects) {
+    Json entry{{"name", object.name}, {"kind", object.kind}, {"bytes", object.bytes}};
+    std::string details;
+    try {
+      details = describe_object(ns, object, entry);
+    } catch (const Error& error) {
+      console.warn(error.what());  // one unreadable object must not hide the others
+    }
+    report.json["objects"].push_back(std::move(entry));
+    report.text += fmt::format("{:<{}}  {:<5}  {:>11}  {}\n", escape(object.name),
+                               std::min<std::size_t>(width, 60), escape(object.kind),
+                               format_size(object.bytes), details);
+  }
+  return report;
+}
+
+Report run_rm(const Arguments& args, const Console& console) {
+  Namespace ns = with_warnings(Namespace::open(args.ns, Mode::write), console);
+  Transaction transaction = ns.begin();
+  transaction.remove(args.name);
+  transaction.commit();
+  return {.json = {{"removed", args.name}}, .text = fmt::format("removed {}\n", quote(args.name))};
+}
+
+Report run_mv(const Arguments& args, const Console& console) {
+  Namespace ns = with_warnings(Namespace::open(args.ns, Mode::write), console);
+  Transaction transaction = ns.begin();
+  if (args.name != args.new_name && ns.contains(args.name) && ns.contains(args.new_name)) {
+    if (!args.replace) fail_without_replace(args.new_name, args.ns);
+    transaction.remove(args.new_name);
+  }
+  transaction.rename(args.name, args.new_name);
+  transaction.commit();
+  return {.json = {{"old", args.name}, {"new", args.new_name}},
+          .text = fmt::format("renamed {} to {}\n", quote(args.name), quote(args.new_name))};
+}
+
+}  // namespace pmgpu::detail
