@@ -11,13 +11,13 @@ if(PMGPU_HAS_CUDA)
   target_sources(pmgpu_bench PRIVATE
     cases/batch_cases.cpp cases/checkpoint_cases.cpp kernels/gather_kernels.cu cases/gather_cases.cpp harness/gpu_target.cpp
     kernels/graph_checks_gpu.cu kernels/kernels.cu cases/map_cases.cpp cases/persist_cases.cpp baselines/pinned_copy.cpp kernels/write_kernels.cu)
-  # A row measures the hash table of the examples.
+  # A case measures the hash table of the examples.
   target_include_directories(pmgpu_bench PRIVATE ${PROJECT_SOURCE_DIR})
 endif()
 
 add_executable(pmgpu-bench main.cpp)
 target_link_libraries(pmgpu-bench PRIVATE pmgpu_bench)
 pmgpu_set_flags(pmgpu-bench)
-# The graph rows start it, to time a new process.
+# The graph cases start it, to time a new process.
 add_dependencies(pmgpu-bench pmgpu_cli)
 configure_file(charts.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/pmgpu-charts COPYONLY)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws what `pmgpu-bench --json` printed: the rows beside their baselines, and the sweeps."""
+"""Draws what `pmgpu-bench --json` printed: the cases beside their baselines, and the sweeps."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Row:
+class Case:
     name: str
     baseline: str
     ratio: float
@@ -42,7 +42,7 @@ def shown(text: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
-def row_of(result: Any) -> Row:
+def case_of(result: Any) -> Case:
     name, ratio = shown(result["name"]), float(result["ratio"])
     if not 0 < ratio < math.inf:
         raise ValueError(f"{name} has the ratio {ratio}")
@@ -50,7 +50,7 @@ def row_of(result: Any) -> Row:
     for each in result.get("details", {}).get("sweep", []):
         point = Point(*(float(each[key]) for key in ("bytes", "value", "cpu_seconds_per_gb")))
         sweeps.setdefault(f"{name}, {shown(each['direction'])}", []).append(point)
-    return Row(name, shown(result["baseline"]), ratio, bool(result["verified"]), sweeps)
+    return Case(name, shown(result["baseline"]), ratio, bool(result["verified"]), sweeps)
 
 
 def title_of(machine: Any) -> str:
@@ -60,20 +60,20 @@ def title_of(machine: Any) -> str:
     return "\n".join(shown(part) for part in parts if part)
 
 
-def ratio_chart(rows: list[Row]) -> Figure:
-    figure = Figure(figsize=(10, 1.6 + 0.28 * len(rows)), layout="constrained")
+def ratio_chart(cases: list[Case]) -> Figure:
+    figure = Figure(figsize=(10, 1.6 + 0.28 * len(cases)), layout="constrained")
     axes = figure.add_subplot(xscale="log", xlabel="times as fast as the baseline")
-    places = range(len(rows))
-    colours = [(AHEAD if row.ratio >= 1 else BEHIND) if row.verified else WRONG for row in rows]
-    axes.barh(places, [row.ratio - 1 for row in rows], left=1, color=colours)
-    for place, row in enumerate(rows):
-        label = f"{row.ratio:.3g}" + ("" if row.verified else " (wrong answer)")
-        axes.text(max(row.ratio, 1) * 1.05, place, label, va="center")
-    ratios = [1, *(row.ratio for row in rows)]
+    places = range(len(cases))
+    colours = [(AHEAD if case.ratio >= 1 else BEHIND) if case.verified else WRONG for case in cases]
+    axes.barh(places, [case.ratio - 1 for case in cases], left=1, color=colours)
+    for place, case in enumerate(cases):
+        label = f"{case.ratio:.3g}" + ("" if case.verified else " (wrong answer)")
+        axes.text(max(case.ratio, 1) * 1.05, place, label, va="center")
+    ratios = [1, *(case.ratio for case in cases)]
     axes.set_xlim(min(ratios) / 1.5, max(ratios) * 2)
-    axes.set_ylim(len(rows) - 0.4, -0.6)
-    axes.set_yticks(places, [row.name for row in rows])
-    axes.secondary_yaxis("right").set_yticks(places, [row.baseline for row in rows], fontsize=8)
+    axes.set_ylim(len(cases) - 0.4, -0.6)
+    axes.set_yticks(places, [case.name for case in cases])
+    axes.secondary_yaxis("right").set_yticks(places, [case.baseline for case in cases], fontsize=8)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")
     axes.axvline(1, color="black", linewidth=0.8)
@@ -102,11 +102,11 @@ def sweep_chart(sweeps: dict[str, list[Point]]) -> Figure:
     return figure
 
 
-def draw(rows: list[Row], title: str, folder: Path, extension: str) -> None:
+def draw(cases: list[Case], title: str, folder: Path, extension: str) -> None:
     charts = {}
-    if plain := [row for row in rows if not row.sweeps]:
+    if plain := [case for case in cases if not case.sweeps]:
         charts["ratios"] = ratio_chart(plain)
-    if sweeps := {name: points for row in rows for name, points in row.sweeps.items()}:
+    if sweeps := {name: points for case in cases for name, points in case.sweeps.items()}:
         charts["transfers"] = sweep_chart(sweeps)
     folder.mkdir(parents=True, exist_ok=True)
     for name, figure in charts.items():
@@ -129,14 +129,17 @@ def main() -> None:
         text = sys.stdin.buffer.read() if args.report == "-" else Path(args.report).read_bytes()
         try:
             report = json.loads(text)
-            rows, title = [row_of(each) for each in report["results"]], title_of(report["machine"])
+            cases, title = (
+                [case_of(each) for each in report["results"]],
+                title_of(report["machine"]),
+            )
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise ValueError(f"{args.report} is not from `pmgpu-bench --json`: {cause}") from None
-        if not rows:
+        if not cases:
             raise ValueError(f"{args.report} has no results, only skipped rows")
         with rc_context(STYLE):
-            draw(rows, title, args.folder, args.format)
+            draw(cases, title, args.folder, args.format)
     except (OSError, ValueError) as error:
         sys.exit(f"pmgpu-charts: {shown(error)}")
 

@@ -15,11 +15,11 @@ namespace {
 
 using namespace detail;
 
-int run_rows(const std::vector<std::string>& words, std::ostream& out, std::ostream& err) {
+int run_cases(const std::vector<std::string>& words, std::ostream& out, std::ostream& err) {
   Settings settings{.disk = system_temp_folder()};
   CLI::App app("Measures pmgpu beside a baseline, and verifies each answer", "pmgpu-bench");
   app.set_version_flag("--version", "pmgpu-bench " PMGPU_VERSION);
-  app.add_option("NAME-PREFIX", settings.prefixes, "Which rows to run (default: all)");
+  app.add_option("NAME-PREFIX", settings.prefixes, "Which cases to run (default: all)");
   app.add_flag("--quick", settings.quick, "Small sizes");
   add_on(app, settings.on);
   app.add_option("--pmem", settings.pmem, "A folder, or a namespace to add to and leave as it was")
@@ -33,19 +33,19 @@ int run_rows(const std::vector<std::string>& words, std::ostream& out, std::ostr
   const std::string help = parse_flags(app, words);
   out << help;
   if (!help.empty()) return kExitDone;
-  // What a row adds to a namespace goes only if the process lives to remove it.
+  // What a case adds to a namespace goes only if the process lives to remove it.
   std::optional<HeldSignals> held;
   if (!std::filesystem::is_directory(settings.pmem) ||
       !std::filesystem::is_directory(settings.disk))
     held.emplace();
-  return run_suite(all_rows(), settings, out, err);
+  return run_suite(all_cases(), settings, out, err);
 }
 
 }  // namespace
 
 int run_program(const std::vector<std::string>& words, std::ostream& out, std::ostream& err) {
   try {
-    if (words.empty() || words.front() != "io") return run_rows(words, out, err);
+    if (words.empty() || words.front() != "io") return run_cases(words, out, err);
     io::run_command({words.begin() + 1, words.end()}, out, err);
     return kExitDone;
   } catch (const std::exception& failure) {

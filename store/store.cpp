@@ -31,14 +31,14 @@ std::string to_text(const Uuid& uuid) {
 std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode, IfCutShort if_cut) {
   lock_for(*medium, mode);
   if (mode == Mode::write) require_not_reused(*medium);
-  Snapshot snapshot = read_snapshot(*medium, mode == Mode::read ? Pin::yes : Pin::no, if_cut);
-  if (mode == Mode::write && snapshot.superblock.writer_features != 0) {
+  StoredState state = read_stored_state(*medium, mode == Mode::read ? Pin::yes : Pin::no, if_cut);
+  if (mode == Mode::write && state.superblock.writer_features != 0) {
     fail(Errc::unsupported_format,
          "{} uses features of a newer format (bits {:#x}) and can only be read; upgrade pmgpu",
-         quote(medium->name()), snapshot.superblock.writer_features);
+         quote(medium->name()), state.superblock.writer_features);
   }
-  auto store = std::make_shared<Store>(std::move(medium), mode, snapshot.superblock);
-  store->adopt(std::move(snapshot));
+  auto store = std::make_shared<Store>(std::move(medium), mode, state.superblock);
+  store->adopt(std::move(state));
   if (mode == Mode::write) {
     if (auto loss = replay_redo_log(store, IfStuck::leave_pending))
       store->warnings_.push_back(std::move(*loss));
@@ -78,29 +78,29 @@ Store::~Store() {
 }
 
 // Free space is whatever this leaves unclaimed.
-void Store::adopt(Snapshot snapshot) {
+void Store::adopt(StoredState state) {
   const auto claim = [&](Extent extent, std::string_view owner) {
-    if (Lease lease = allocator_.claim(extent)) return lease;
+    if (Reservation reservation = allocator_.claim(extent)) return reservation;
     fail(Errc::damaged, "the catalog of {} is malformed: {} is misplaced or overlaps other data",
          quote(name()), quote(owner));
   };
   for (std::size_t copy = 0; copy < 2; ++copy) {
-    catalog_leases_[copy] = claim(superblock_.catalog_extent(copy), "catalog");
+    catalog_reservations_[copy] = claim(superblock_.catalog_extent(copy), "catalog");
   }
-  for_each_stored_array(snapshot.catalog, [&](std::string_view owner, ArrayRecord& array) {
-    for (const Extent extent : array.extents()) array.leases.push_back(claim(extent, owner));
+  for_each_stored_array(state.catalog, [&](std::string_view owner, ArrayRecord& array) {
+    for (const Extent extent : array.extents()) array.reservations.push_back(claim(extent, owner));
   });
-  revisions_.learn(snapshot);
+  revisions_.learn(state);
   if (mode_ == Mode::write) {
-    heal(snapshot);
+    heal(state);
     allocator_.trim(superblock_.size);
-    for (std::string& fault : snapshot.faults) fault += ", and the damaged one has been rewritten";
-    repairs_ = snapshot.faults;
+    for (std::string& fault : state.faults) fault += ", and the damaged one has been rewritten";
+    repairs_ = state.faults;
   }
   shutdowns_.open(mode_);
-  warnings_ = std::move(snapshot.faults);
-  next_array_id_ = snapshot.catalog.next_array_id;
-  catalog_ = std::make_shared<const Catalog>(std::move(snapshot.catalog));
+  warnings_ = std::move(state.faults);
+  next_array_id_ = state.catalog.next_array_id;
+  catalog_ = std::make_shared<const Catalog>(std::move(state.catalog));
 }
 
 Medium& Store::medium() const {
@@ -204,31 +204,31 @@ std::unique_lock<std::recursive_mutex> Store::lock_writer() {
   return lock;
 }
 
-Store::Turn::Turn(std::shared_ptr<Store> store) : store_(std::move(store)) {
+Store::TransactionLock::TransactionLock(std::shared_ptr<Store> store) : store_(std::move(store)) {
   const auto writer = store_->lock_writer();
-  if (store_->turn_taken_.exchange(true)) {
+  if (store_->transaction_open_.exchange(true)) {
     fail(Errc::busy, "{} already has an open transaction; commit or destroy it first",
          quote(store_->name()));
   }
 }
 
-Store::Turn::~Turn() {
+Store::TransactionLock::~TransactionLock() {
   try {
     // It throws after a failed commit, whose larger size may be in a superblock.
     const auto writer = store_->lock_writer();
     store_->allocator_.trim(store_->superblock_.size);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next writer trims again
   }
-  store_->turn_taken_ = false;
+  store_->transaction_open_ = false;
 }
 
 std::uint64_t Store::place(ArrayRecord& array) {
   const auto writer = lock_writer();
   array.id = next_array_id_++;
-  if (array.bytes == 0 || !array.leases.empty()) return kLargestSize;
+  if (array.bytes == 0 || !array.reservations.empty()) return kLargestSize;
   Allocation space = allocator_.allocate(array.stored_bytes());
-  array.lay_out_at(space.lease->offset);
-  array.leases.push_back(std::move(space.lease));
+  array.lay_out_at(space.reservation->offset);
+  array.reservations.push_back(std::move(space.reservation));
   return space.zero_from;
 }
 
@@ -276,14 +276,14 @@ void Store::write_superblock(std::size_t copy, const Page& page) {
   sync();
 }
 
-void Store::heal(const Snapshot& snapshot) {
+void Store::heal(const StoredState& state) {
   for (std::size_t copy = 0; copy < 2; ++copy) {
-    const Extent extent = snapshot.superblock.catalog_extent(copy);
-    if (snapshot.catalog_is_sound[copy]) {
+    const Extent extent = state.superblock.catalog_extent(copy);
+    if (state.catalog_is_sound[copy]) {
       medium_->flush(extent);
     } else {
       medium_->reserve(extent);
-      std::vector<std::byte> blocks = snapshot.catalog_bytes;
+      std::vector<std::byte> blocks = state.catalog_bytes;
       blocks.resize(extent.bytes);  // only a write of all of a bad block replaces it
       medium_->write(extent.offset, blocks);
     }
@@ -292,20 +292,20 @@ void Store::heal(const Snapshot& snapshot) {
   // A killed writer or a failed sync can leave a superblock that reads as written but is not
   // durable, so both are written again before the space of an older commit is reused. The one in
   // doubt goes first, while the other still stands.
-  const Page& newest = snapshot.superblock_pages[snapshot.newest_copy];
-  const Page& other = snapshot.superblock_pages[1 - snapshot.newest_copy];
-  const bool newest_is_in_doubt = other != newest && snapshot.superblocks_are_sound;
-  const std::size_t first = newest_is_in_doubt ? snapshot.newest_copy : 1 - snapshot.newest_copy;
+  const Page& newest = state.superblock_pages[state.newest_copy];
+  const Page& other = state.superblock_pages[1 - state.newest_copy];
+  const bool newest_is_in_doubt = other != newest && state.superblocks_are_sound;
+  const std::size_t first = newest_is_in_doubt ? state.newest_copy : 1 - state.newest_copy;
   for (const std::size_t copy : {first, 1 - first}) {
     medium_->reserve({kSuperblockOffsets[copy], kBlockBytes});
     write_superblock(copy, newest);
   }
 }
 
-Snapshot Store::reread() const {
+StoredState Store::reread() const {
   // Locks do not tell a handle of its own commits.
   const std::scoped_lock guard(publishing_);
-  return read_snapshot(medium(), Pin::no);
+  return read_stored_state(medium(), Pin::no);
 }
 
 void Store::commit(Catalog next, std::optional<std::uint64_t> size) {
@@ -320,13 +320,13 @@ void Store::commit(Catalog next, std::optional<std::uint64_t> size) {
   }
   auto published = std::make_shared<const Catalog>(std::move(next));
   const auto allocate_pair = [&] {
-    return std::array{allocator_.allocate(bytes.size()).lease,
-                      allocator_.allocate(bytes.size()).lease};
+    return std::array{allocator_.allocate(bytes.size()).reservation,
+                      allocator_.allocate(bytes.size()).reservation};
   };
-  std::array<Lease, 2> leases = allocate_pair();
+  std::array<Reservation, 2> reservations = allocate_pair();
   // A full medium must still take a commit that only removes. The old catalog's space serves for
   // that, unless it is too small; then proving that there is other room is part of this commit.
-  std::array<Lease, 2> room_for_next;
+  std::array<Reservation, 2> room_for_next;
   if (bytes.size() > superblock_.catalog_extent(0).bytes) room_for_next = allocate_pair();
 
   Superblock superblock = superblock_;
@@ -335,8 +335,8 @@ void Store::commit(Catalog next, std::optional<std::uint64_t> size) {
   superblock.catalog_bytes = bytes.size();
   superblock.catalog_checksum = crc32c(bytes, crc32c(uuid_));
   for (std::size_t copy = 0; copy < 2; ++copy) {
-    superblock.catalog_offsets[copy] = leases[copy]->offset;
-    medium().write(leases[copy]->offset, bytes);
+    superblock.catalog_offsets[copy] = reservations[copy]->offset;
+    medium().write(reservations[copy]->offset, bytes);
   }
   sync();
 
@@ -346,7 +346,7 @@ void Store::commit(Catalog next, std::optional<std::uint64_t> size) {
   for (std::size_t copy = 0; copy < 2; ++copy) write_superblock(copy, page);
 
   // Only now may the old catalog's space, and that of removed arrays, become free.
-  catalog_leases_.swap(leases);
+  catalog_reservations_.swap(reservations);
   revisions_.learn(published);
   const std::scoped_lock guard(mutex_);
   if (!published->redo_log) pending_log_.reset();

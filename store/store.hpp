@@ -71,7 +71,7 @@ class Store : public std::enable_shared_from_this<Store> {
   /// The damaged copies of metadata that a writer rewrote on opening. It tells them once.
   [[nodiscard]] std::vector<std::string> take_repairs();
   /// What the medium holds now.
-  [[nodiscard]] Snapshot reread() const;
+  [[nodiscard]] StoredState reread() const;
 
   /// Part of a committed array, read-only. Callers who ask for the same part share one mapping.
   [[nodiscard]] std::shared_ptr<Mapping> map(const ArrayRecord& array, Extent part);
@@ -108,13 +108,13 @@ class Store : public std::enable_shared_from_this<Store> {
   /// Any thread may call it. It does not succeed after a failure.
   void sync();
 
-  /// The right to have a transaction open. One turn exists at a time.
-  class Turn {
+  /// The right to have a transaction open. One exists at a time.
+  class TransactionLock {
    public:
-    explicit Turn(std::shared_ptr<Store> store);
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn();
+    explicit TransactionLock(std::shared_ptr<Store> store);
+    TransactionLock(const TransactionLock&) = delete;
+    TransactionLock& operator=(const TransactionLock&) = delete;
+    ~TransactionLock();
 
    private:
     std::shared_ptr<Store> store_;
@@ -122,8 +122,8 @@ class Store : public std::enable_shared_from_this<Store> {
 
   /// Keeps other threads from committing. Throws Errc::read_only unless the handle may write.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> lock_writer();
-  /// Gives `array` a new id, and space unless it has leases. Returns the offset from which the
-  /// medium holds only zeros.
+  /// Gives `array` a new id, and space unless it has reservations. Returns the offset from which
+  /// the medium holds only zeros.
   std::uint64_t place(ArrayRecord& array);
 
   // The caller of these has held lock_writer() since it looked at the catalog.
@@ -131,13 +131,13 @@ class Store : public std::enable_shared_from_this<Store> {
   [[nodiscard]] const Superblock& superblock() const { return superblock_; }
   [[nodiscard]] Allocator& allocator() { return allocator_; }
   /// Everything that `next` names has been written or flushed. The namespace gets `size`, or what
-  /// its leases need if that is more; by default it does not shrink.
+  /// its reservations need if that is more; by default it does not shrink.
   void commit(Catalog next, std::optional<std::uint64_t> size = std::nullopt);
-  /// Makes both superblocks and both catalog copies hold `snapshot`, durably.
-  void heal(const Snapshot& snapshot);
+  /// Makes both superblocks and both catalog copies hold `state`, durably.
+  void heal(const StoredState& state);
 
  private:
-  void adopt(Snapshot snapshot);
+  void adopt(StoredState state);
   void ask_failure_sources() const;
   void write_superblock(std::size_t copy, const Page& page);
 
@@ -150,11 +150,11 @@ class Store : public std::enable_shared_from_this<Store> {
   Revisions revisions_;
   ShutdownRecord shutdowns_;
   Trust trust_;
-  std::atomic<bool> turn_taken_{false};
+  std::atomic<bool> transaction_open_{false};
 
   std::recursive_mutex writing_;  // guards these three
   Allocator allocator_;
-  std::array<Lease, 2> catalog_leases_;
+  std::array<Reservation, 2> catalog_reservations_;
   std::uint64_t next_array_id_ = 1;
 
   std::timed_mutex syncing_;

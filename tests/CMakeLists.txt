@@ -62,7 +62,7 @@ target_link_libraries(pmgpu-tests PRIVATE
   pmgpu_bench pmgpu_pmem GTest::gtest PkgConfig::isal PkgConfig::zstd SQLite::SQLite3)
 target_compile_definitions(pmgpu-tests PRIVATE PMGPU_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 pmgpu_set_flags(pmgpu-tests)
-# The graph rows start it.
+# The graph cases start it.
 add_dependencies(pmgpu-tests pmgpu_cli)
 set_target_properties(pmgpu-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 16)
 # Optimising the tests themselves would only slow the build.

@@ -23,8 +23,8 @@ bool suits(const SaveRecords& save, const CheckpointBuffers& buffers) {
 
 bool is_read(const Store& store, const ArrayRecord& array) {
   const auto extents = array.extents();
-  return std::any_of(array.leases.begin(), array.leases.end(),
-                     [](const Lease& lease) { return lease.use_count() > 1; }) ||
+  return std::any_of(array.reservations.begin(), array.reservations.end(),
+                     [](const Reservation& reservation) { return reservation.use_count() > 1; }) ||
          std::any_of(extents.begin(), extents.end(), [&](Extent extent) {
            return store.medium().locks().held_by_others(extent).has_value();
          });

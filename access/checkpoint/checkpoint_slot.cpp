@@ -235,7 +235,7 @@ SaveRecords CheckpointSlot::finish(Workers& workers) {
   tables->wait();
   for (Buffer& buffer : buffers_) {
     records.arrays.emplace(buffer.member, buffer.array);
-    buffer.array.leases.clear();
+    buffer.array.reservations.clear();
   }
   return records;
 }

@@ -52,7 +52,7 @@ void EditedMap::open_ring() {
   const auto service = std::make_shared<PersistService>(
       *processor_, edit_->store().shared_from_this(), attached_.memory, name(), queues);
   edit_->store().listen_to(service);
-  ring_ = std::make_unique<LeasedRing>(*processor_, service,
+  ring_ = std::make_unique<KernelRing>(*processor_, service,
                                        fence_only ? Listeners::none : Listeners::threads);
 }
 

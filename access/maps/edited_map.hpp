@@ -54,7 +54,7 @@ class EditedMap {
   AttachedEdit attached_;
 
   mutable std::mutex mutex_;  // guards the making of the ring
-  std::unique_ptr<LeasedRing> ring_;
+  std::unique_ptr<KernelRing> ring_;
 };
 
 }  // namespace pmgpu::detail

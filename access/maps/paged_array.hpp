@@ -45,7 +45,7 @@ class PagedArray {
   Address frames_;
   Address sets_;
   std::shared_ptr<PagingService> service_;
-  std::unique_ptr<LeasedRing> ring_;
+  std::unique_ptr<KernelRing> ring_;
 };
 
 }  // namespace pmgpu::detail

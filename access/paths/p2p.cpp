@@ -42,40 +42,43 @@ void require_direct(const CuFileDriver& driver, const Evidence& evidence, std::s
   }
 }
 
-/// Trial requests through a small lane of their own.
+/// Trial requests through a small buffer of their own.
 class P2pTrial {
  public:
   P2pTrial(Processor& gpu, const CuFileDriver& driver)
       : gpu_(gpu),
         driver_(driver),
-        lane_(gpu, driver, P2pLane::allocate(gpu, P2pLane::kPageBytes), P2pLane::kPageBytes) {}
+        staging_(gpu, driver, P2pBuffer::allocate(gpu, P2pBuffer::kPageBytes),
+                 P2pBuffer::kPageBytes) {}
 
   void read(const CuFileHandle& file, P2pProof& proof) {
     // The two superblocks, which every namespace has written.
     const std::array<IoPiece, 2> blocks{block_at(0), block_at(kBlockBytes, kBlockBytes)};
-    CuFileChannel& channel = lane_.channel();
-    const auto context = lane_.copier().enter();
+    CuFileChannel& channel = staging_.channel();
+    const auto context = staging_.copier().enter();
     const Evidence single = driver_.observe([&] { channel.read(file, blocks[0]); });
     require_direct(driver_, single, "read");
     proof.on_stream = stays_direct([&] {
-      return channel.read_on_stream(file, blocks[0], [&] { lane_.copier().checksum(nullptr, {}); });
+      return channel.read_on_stream(file, blocks[0],
+                                    [&] { staging_.copier().checksum(nullptr, {}); });
     });
     proof.batched = stays_direct([&] { return channel.read_batched(file, blocks); });
     proof.means = single.p2pdma > 0 ? "cuFile, P2PDMA" : "cuFile, nvidia-fs";
   }
 
   void write(const CuFileHandle& file, Disk& disk, std::uint64_t offset) {
-    gpu_.fill(lane_.buffer(), 0, kBlockBytes);
+    gpu_.fill(staging_.buffer(), 0, kBlockBytes);
     gpu_.wait();
-    const auto context = lane_.copier().enter();
+    const auto context = staging_.copier().enter();
     const auto gate = disk.hold_off_buffered_writes();
-    require_direct(driver_, driver_.observe([&] { lane_.channel().write(file, block_at(offset)); }),
+    require_direct(driver_,
+                   driver_.observe([&] { staging_.channel().write(file, block_at(offset)); }),
                    "write");
   }
 
  private:
   [[nodiscard]] IoPiece block_at(std::uint64_t offset, std::uint64_t place = 0) const {
-    return {offset, {lane_.buffer() + place, kBlockBytes}};
+    return {offset, {staging_.buffer() + place, kBlockBytes}};
   }
 
   bool stays_direct(const std::function<bool()>& request) const {
@@ -89,7 +92,7 @@ class P2pTrial {
 
   Processor& gpu_;
   const CuFileDriver& driver_;
-  P2pLane lane_;
+  P2pBuffer staging_;
 };
 
 /// Runs `trial` unless it has failed before. A lack of memory says nothing about the next time.
@@ -129,16 +132,16 @@ std::string prove_p2p(Processor& gpu, Medium& medium, std::optional<std::uint64_
   return proof.means;
 }
 
-Lanes make_p2p_lanes(Processor& gpu) {
+StagingBuffers make_p2p_buffers(Processor& gpu) {
   const CuFileDriver& driver = driver_for(gpu);
-  const auto [count, bytes] = shape_lanes(gpu.own_budget(), P2pLane::kPageBytes);
-  const Address memory = P2pLane::allocate(gpu, count * bytes);
-  Lanes lanes{.bytes_each = bytes};
+  const auto [count, bytes] = shape_pool(gpu.own_budget(), P2pBuffer::kPageBytes);
+  const Address memory = P2pBuffer::allocate(gpu, count * bytes);
+  StagingBuffers buffers{.bytes_each = bytes};
   for (std::uint64_t at = 0; at < count * bytes; at += bytes) {
-    lanes.all.push_back(
-        std::make_unique<P2pLane>(gpu, driver, Address(memory, memory.get() + at), bytes));
+    buffers.all.push_back(
+        std::make_unique<P2pBuffer>(gpu, driver, Address(memory, memory.get() + at), bytes));
   }
-  return lanes;
+  return buffers;
 }
 
 }  // namespace pmgpu::detail

@@ -14,6 +14,6 @@ std::string prove_p2p(Processor& gpu, Medium& medium,
                       std::optional<std::uint64_t> scratch_block = {});
 
 /// In GPU memory, within its budget. They serve the media that prove_p2p has accepted.
-Lanes make_p2p_lanes(Processor& gpu);
+StagingBuffers make_p2p_buffers(Processor& gpu);
 
 }  // namespace pmgpu::detail

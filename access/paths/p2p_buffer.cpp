@@ -11,33 +11,34 @@ std::shared_ptr<P2pFile> P2pFile::of(const CuFileDriver& driver, Medium& medium)
       medium.disk()->attachment(&driver, [] { return std::make_shared<P2pFile>(); }));
 }
 
-Address P2pLane::allocate(Processor& gpu, std::uint64_t bytes) {
+Address P2pBuffer::allocate(Processor& gpu, std::uint64_t bytes) {
   const Address memory = gpu.allocate(bytes + kPageBytes, "a buffer for cuFile");
   return {memory, memory.get() + (-reinterpret_cast<std::uintptr_t>(memory.get()) % kPageBytes)};
 }
 
-P2pLane::P2pLane(Processor& gpu, const CuFileDriver& driver, Address buffer, std::uint64_t bytes)
-    : Lane(std::move(buffer), gpu.make_copier()), driver_(driver), gpu_(gpu.pci_folder()) {
+P2pBuffer::P2pBuffer(Processor& gpu, const CuFileDriver& driver, Address buffer,
+                     std::uint64_t bytes)
+    : StagingBuffer(std::move(buffer), gpu.make_copier()), driver_(driver), gpu_(gpu.pci_folder()) {
   const auto context = copier().enter();
   channel_ =
       std::make_unique<CuFileChannel>(driver, std::span(this->buffer(), bytes), copier().stream());
 }
 
-P2pLane::~P2pLane() {
+P2pBuffer::~P2pBuffer() {
   const auto context = copier().enter();
   if (channel_->abandoned()) keep_buffer_for_good();
   channel_.reset();
 }
 
-P2pLane::Permit P2pLane::permit_for(Medium& medium) const {
+P2pBuffer::Permit P2pBuffer::permit_for(Medium& medium) const {
   const auto file = P2pFile::of(driver_, medium);
   const std::scoped_lock guard(file->mutex);
   const P2pProof& proof = file->proofs.at(gpu_);
   return {*file->handle, proof.on_stream, proof.batched};
 }
 
-IoTally P2pLane::load(Medium& medium, std::span<const Extent> extents,
-                      std::span<std::uint32_t> sums) {
+IoTally P2pBuffer::load(Medium& medium, std::span<const Extent> extents,
+                        std::span<std::uint32_t> sums) {
   const Permit permit = permit_for(medium);
   const auto context = copier().enter();
   const std::vector<IoPiece> pieces = back_to_back(extents, buffer());
@@ -54,7 +55,7 @@ IoTally P2pLane::load(Medium& medium, std::span<const Extent> extents,
   return tally;
 }
 
-IoTally P2pLane::store(Medium& medium, Extent extent, std::span<std::uint32_t> sums) {
+IoTally P2pBuffer::store(Medium& medium, Extent extent, std::span<std::uint32_t> sums) {
   const Permit permit = permit_for(medium);
   const auto context = copier().enter();
   copier().checksum(buffer(), sums);

@@ -29,7 +29,7 @@ struct P2pFile {
   std::map<std::filesystem::path, P2pProof> proofs;  // by the GPU's place on the bus
 };
 
-class P2pLane final : public Lane {
+class P2pBuffer final : public StagingBuffer {
  public:
   /// cuFile pins GPU memory in pages of this size.
   static constexpr std::uint64_t kPageBytes = 64_KiB;
@@ -37,8 +37,8 @@ class P2pLane final : public Lane {
   /// GPU memory that starts on a page.
   static Address allocate(Processor& gpu, std::uint64_t bytes);
 
-  P2pLane(Processor& gpu, const CuFileDriver& driver, Address buffer, std::uint64_t bytes);
-  ~P2pLane() override;
+  P2pBuffer(Processor& gpu, const CuFileDriver& driver, Address buffer, std::uint64_t bytes);
+  ~P2pBuffer() override;
 
   /// To be used inside copier().enter().
   [[nodiscard]] CuFileChannel& channel() { return *channel_; }

@@ -12,6 +12,6 @@ namespace {
 
 std::string prove_p2p(Processor&, Medium&, std::optional<std::uint64_t>) { fail_without_cufile(); }
 
-Lanes make_p2p_lanes(Processor&) { fail_without_cufile(); }
+StagingBuffers make_p2p_buffers(Processor&) { fail_without_cufile(); }
 
 }  // namespace pmgpu::detail

@@ -7,10 +7,10 @@
 namespace pmgpu::detail {
 namespace {
 
-class StagedLane final : public Lane {
+class PinnedBuffer final : public StagingBuffer {
  public:
-  StagedLane(std::byte* host, Address buffer, std::unique_ptr<Copier> copier)
-      : Lane(std::move(buffer), std::move(copier)), host_(host) {}
+  PinnedBuffer(std::byte* host, Address buffer, std::unique_ptr<Copier> copier)
+      : StagingBuffer(std::move(buffer), std::move(copier)), host_(host) {}
 
   IoTally load(Medium& medium, std::span<const Extent> extents,
                std::span<std::uint32_t> sums) override {
@@ -37,30 +37,30 @@ void keep_for_good(const Address& buffer) {
   kKept->push_back(buffer);
 }
 
-LaneShape shape_lanes(const Budget& budget, std::uint64_t unit) {
-  constexpr std::uint64_t kMostLanes = 16;
-  static_assert(kLargestLane <= Copier::kMostSums * kBlockBytes);
-  constexpr std::uint64_t kUsefulLane = 256_KiB;
+PoolShape shape_pool(const Budget& budget, std::uint64_t unit) {
+  constexpr std::uint64_t kMostBuffers = 16;
+  static_assert(kLargestStagingBuffer <= Copier::kMostSums * kBlockBytes);
+  constexpr std::uint64_t kUsefulBuffer = 256_KiB;
   const std::uint64_t share = std::min(budget.limit() / 8, budget.left() / 2);
-  const std::uint64_t count = std::clamp<std::uint64_t>(share / kUsefulLane, 1, kMostLanes);
+  const std::uint64_t count = std::clamp<std::uint64_t>(share / kUsefulBuffer, 1, kMostBuffers);
   return {static_cast<unsigned>(count),
-          std::clamp(round_down(share / count, unit), unit, kLargestLane)};
+          std::clamp(round_down(share / count, unit), unit, kLargestStagingBuffer)};
 }
 
-std::uint64_t step_bytes(std::uint64_t total, std::uint64_t lane_bytes) {
-  return std::min(lane_bytes, std::max(round_up(total / 8, kBlockBytes), 1_MiB));
+std::uint64_t step_bytes(std::uint64_t total, std::uint64_t buffer_bytes) {
+  return std::min(buffer_bytes, std::max(round_up(total / 8, kBlockBytes), 1_MiB));
 }
 
-Lanes make_staged_lanes(Processor& processor) {
-  const auto [count, bytes] = shape_lanes(processor.host_budget(), kBlockBytes);
+StagingBuffers make_staged_buffers(Processor& processor) {
+  const auto [count, bytes] = shape_pool(processor.host_budget(), kBlockBytes);
   const PinnedMemory memory = processor.allocate_pinned(count * bytes, "staging it");
-  Lanes lanes{.bytes_each = bytes};
+  StagingBuffers buffers{.bytes_each = bytes};
   for (std::uint64_t at = 0; at < count * bytes; at += bytes) {
-    lanes.all.push_back(std::make_unique<StagedLane>(
+    buffers.all.push_back(std::make_unique<PinnedBuffer>(
         memory.host + at, Address(memory.address, memory.address.get() + at),
         processor.make_copier()));
   }
-  return lanes;
+  return buffers;
 }
 
 }  // namespace pmgpu::detail

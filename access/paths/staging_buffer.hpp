@@ -15,13 +15,13 @@ void keep_for_good(const Address& buffer);
 
 /// A buffer that blocks pass through between a medium and a processor, for one thread at a time.
 /// Extents are whole blocks of the medium. Failures of the medium are IoError.
-class Lane {
+class StagingBuffer {
  public:
-  Lane(Address buffer, std::unique_ptr<Copier> copier)
+  StagingBuffer(Address buffer, std::unique_ptr<Copier> copier)
       : buffer_(std::move(buffer)), copier_(std::move(copier)) {}
-  Lane(const Lane&) = delete;
-  Lane& operator=(const Lane&) = delete;
-  virtual ~Lane() = default;
+  StagingBuffer(const StagingBuffer&) = delete;
+  StagingBuffer& operator=(const StagingBuffer&) = delete;
+  virtual ~StagingBuffer() = default;
 
   /// As the processor sees it.
   [[nodiscard]] std::byte* buffer() const { return buffer_.get(); }
@@ -41,25 +41,25 @@ class Lane {
   std::unique_ptr<Copier> copier_;
 };
 
-struct Lanes {
+struct StagingBuffers {
   std::uint64_t bytes_each = 0;
-  std::vector<std::unique_ptr<Lane>> all;
+  std::vector<std::unique_ptr<StagingBuffer>> all;
 };
 
 /// In pinned host memory on the processor's NUMA node, within the host budget.
-Lanes make_staged_lanes(Processor& processor);
+StagingBuffers make_staged_buffers(Processor& processor);
 
-inline constexpr std::uint64_t kLargestLane = 8_MiB;
+inline constexpr std::uint64_t kLargestStagingBuffer = 8_MiB;
 
-/// How much of a transfer one lane takes at a time, so that a short one is also shared.
-std::uint64_t step_bytes(std::uint64_t total, std::uint64_t lane_bytes);
+/// How much of a transfer one buffer takes at a time, so that a short one is also shared.
+std::uint64_t step_bytes(std::uint64_t total, std::uint64_t buffer_bytes);
 
-struct LaneShape {
+struct PoolShape {
   unsigned count = 0;
   std::uint64_t bytes_each = 0;
 };
 
-/// Enough lanes to keep a drive busy, in an eighth of `budget`, or else in the least that works.
-LaneShape shape_lanes(const Budget& budget, std::uint64_t unit);
+/// Enough buffers to keep a drive busy, in an eighth of `budget`, or else in the least that works.
+PoolShape shape_pool(const Budget& budget, std::uint64_t unit);
 
 }  // namespace pmgpu::detail

@@ -20,7 +20,7 @@ int Processor::numa_node() const {
 PinnedMemory Processor::allocate_pinned(std::uint64_t bytes, std::string_view purpose) {
   auto charge = host_budget_.charge(bytes, purpose);
   const auto mapping = Mapping::for_device(bytes, numa_node());
-  // The driver would fault the pages in on one thread. A ring, made under a lock, is smaller.
+  // The driver would fault the pages in on one thread. A pool, made under a lock, is smaller.
   if (is_gpu() && bytes >= 256_MiB) populate_pages(mapping->pages(), Mode::write);
   auto address = attach(mapping);
   return {mapping->bytes().data(), {address.get(), [charge, address](std::byte*) {}}};
@@ -30,16 +30,16 @@ std::function<void()> Processor::thread_set_up() const {
   return [cpus = cpus_of_node(numa_node())] { confine_thread_to(cpus); };
 }
 
-Ring& Processor::ring(Path path, Mode direction) {
+BufferPool& Processor::buffer_pool(Path path, Mode direction) {
   const bool p2p = path == Path::p2p;
   const std::scoped_lock guard(mutex_);
-  auto& [made, refusal] = rings_[{path, direction}];
+  auto& [made, refusal] = pools_[{path, direction}];
   // One that was made while the budget was nearly spent is followed by a larger one.
-  const auto [count, bytes_each] = shape_lanes(p2p ? own_budget() : host_budget_, kBlockBytes);
+  const auto [count, bytes_each] = shape_pool(p2p ? own_budget() : host_budget_, kBlockBytes);
   if (refusal.empty() && (made.empty() || made.back()->bytes() * 4 <= count * bytes_each)) {
     try {
-      made.push_back(std::make_unique<Ring>(p2p ? make_p2p_lanes(*this) : make_staged_lanes(*this),
-                                            thread_set_up()));
+      made.push_back(std::make_unique<BufferPool>(
+          p2p ? make_p2p_buffers(*this) : make_staged_buffers(*this), thread_set_up()));
     } catch (const Error& error) {
       if (made.empty() && (!p2p || error.code() != Errc::path_unavailable)) throw;
       refusal = error.what();

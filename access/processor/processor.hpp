@@ -23,7 +23,7 @@
 namespace pmgpu::detail {
 
 class CuFileDriver;
-class Ring;
+class BufferPool;
 class Workers;
 
 /// An address in a processor's own address space, valid while a copy of this lives.
@@ -77,8 +77,8 @@ class Processor {
 
   /// On the processor's NUMA node, charged to the host budget.
   [[nodiscard]] PinnedMemory allocate_pinned(std::uint64_t bytes, std::string_view purpose);
-  /// These are made on first use and kept. Each direction of `staged` and `p2p` has its own ring.
-  [[nodiscard]] Ring& ring(Path path, Mode direction);
+  /// These are made on first use and kept. Each direction of `staged` and `p2p` has its own pool.
+  [[nodiscard]] BufferPool& buffer_pool(Path path, Mode direction);
   [[nodiscard]] Workers& workers();
 
   /// A cuFile to use in place of the installed one. It outlives the processor and its namespaces.
@@ -90,9 +90,9 @@ class Processor {
   [[nodiscard]] virtual std::function<void()> thread_set_up() const;
 
  private:
-  struct Rings {
+  struct Pools {
     /// The last one serves. Jobs may point at the others, and freeing one waits for the whole GPU.
-    std::vector<std::unique_ptr<Ring>> made;
+    std::vector<std::unique_ptr<BufferPool>> made;
     std::string refusal;  ///< why no more are tried
   };
 
@@ -102,7 +102,7 @@ class Processor {
   const CuFileDriver* cufile_ = nullptr;
 
   std::mutex mutex_;  // guards the rest
-  std::map<std::pair<Path, Mode>, Rings> rings_;
+  std::map<std::pair<Path, Mode>, Pools> pools_;
   std::unique_ptr<Workers> workers_;
 };
 

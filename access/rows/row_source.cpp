@@ -98,7 +98,7 @@ class MappedRows final : public RowSource {
   std::uint32_t* sums_ = nullptr;
 };
 
-/// The host reads the blocks that hold the rows, through the processor's ring of lanes.
+/// The host reads the blocks that hold the rows, through the processor's buffer pool.
 class DeliveredRows final : public RowSource {
  public:
   DeliveredRows(Processor& processor, const std::shared_ptr<const StoredArray>& array, Path path)

@@ -4,7 +4,7 @@
 
 namespace pmgpu::detail {
 
-LeasedRing::LeasedRing(Processor& processor, std::shared_ptr<RingService> service,
+KernelRing::KernelRing(Processor& processor, std::shared_ptr<RingService> service,
                        Listeners listeners)
     : workers_(processor.workers()),
       service_(std::move(service)),
@@ -28,18 +28,18 @@ LeasedRing::LeasedRing(Processor& processor, std::shared_ptr<RingService> servic
   }
 }
 
-void LeasedRing::close() noexcept {
+void KernelRing::close() noexcept {
   if (std::exchange(closed_, true)) return;
-  leases_.clear();
+  launches_.clear();
   service_->stop();
 }
 
-void LeasedRing::launch(const std::function<void()>& give_work,
+void KernelRing::launch(const std::function<void()>& give_work,
                         const std::function<Fence()>& mark) {
   std::unique_lock lock(mutex_);
-  while (!leases_.empty() && leases_.front()->done()) leases_.pop_front();
+  while (!launches_.empty() && launches_.front()->done()) launches_.pop_front();
   lock.unlock();
-  auto lease = service_->lease();
+  auto awake = service_->keep_awake();
 
   // Work that was started before a failure needs the ring as well.
   std::exception_ptr failure;
@@ -53,21 +53,21 @@ void LeasedRing::launch(const std::function<void()>& give_work,
     service_->or_fail_for_good([&] { work_done = mark(); });
   } catch (...) {
     lock.lock();
-    endless_lease_ = std::move(lease);  // a kernel may be running, with no way to learn of its end
+    awake_for_good_ = std::move(awake);  // a kernel may be running, with no way to learn of its end
     throw;
   }
   auto job = workers_.start_each(
-      [service = service_, work_done, lease = std::move(lease)]() mutable {
-        auto held = std::move(lease);
+      [service = service_, work_done, awake = std::move(awake)]() mutable {
+        auto held = std::move(awake);
         bool passed = true;
         service->or_fail_for_good([&] { passed = !work_done || work_done(); });
         if (passed) service->hear_complaint();
-        if (!passed) lease = std::move(held);
+        if (!passed) awake = std::move(held);
         return passed;
       },
       0, nullptr);
   lock.lock();
-  leases_.push_back(std::move(job));
+  launches_.push_back(std::move(job));
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -13,14 +13,14 @@ namespace pmgpu::detail {
 /// With none, the ring carries only complaints.
 enum class Listeners : bool { none, threads };
 
-/// A service as kernels reach it, and the leases that keep it awake for them. Any thread may call
+/// A service as kernels reach it, and what keeps it awake for them. Any thread may call
 /// launch(). The processor outlives it.
-class LeasedRing {
+class KernelRing {
  public:
-  LeasedRing(Processor& processor, std::shared_ptr<RingService> service, Listeners listeners);
-  LeasedRing(const LeasedRing&) = delete;
-  LeasedRing& operator=(const LeasedRing&) = delete;
-  ~LeasedRing() { close(); }
+  KernelRing(Processor& processor, std::shared_ptr<RingService> service, Listeners listeners);
+  KernelRing(const KernelRing&) = delete;
+  KernelRing& operator=(const KernelRing&) = delete;
+  ~KernelRing() { close(); }
 
   [[nodiscard]] const ring::Link& link() const { return link_; }
   [[nodiscard]] const std::shared_ptr<RingService>& service() const { return service_; }
@@ -38,8 +38,8 @@ class LeasedRing {
   ring::Link link_;
 
   std::mutex mutex_;  // guards the rest
-  std::list<std::unique_ptr<Workers::Job>> leases_;
-  std::shared_ptr<void> endless_lease_;
+  std::list<std::unique_ptr<Workers::Job>> launches_;
+  std::shared_ptr<void> awake_for_good_;
   bool closed_ = false;
 };
 

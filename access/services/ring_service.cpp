@@ -73,12 +73,12 @@ void RingService::stop() noexcept {
   threads_.clear();
 }
 
-std::shared_ptr<void> RingService::lease() {
+std::shared_ptr<void> RingService::keep_awake() {
   std::unique_lock lock(mutex_);
-  ++leases_;
+  ++kept_awake_;
   changed_.notify_all();
   lock.unlock();
-  return {this, [self = shared_from_this()](void*) { --self->leases_; }};
+  return {this, [self = shared_from_this()](void*) { --self->kept_awake_; }};
 }
 
 void RingService::or_fail_for_good(const std::function<void()>& call) const {
@@ -128,9 +128,9 @@ bool RingService::rest(std::uint64_t idle_turns,
   if (idle_turns == 0 || idle_turns % kTurnsPerLook != 0) return !stopping_;
   const auto now = std::chrono::steady_clock::now();
   if (idle_turns == kTurnsPerLook) idle_since = now;
-  if (leases_ == 0) {
+  if (kept_awake_ == 0) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return leases_ > 0 || stopping_; });
+    changed_.wait(lock, [&] { return kept_awake_ > 0 || stopping_; });
     idle_since = std::chrono::steady_clock::now();
   } else if (now - idle_since > milliseconds(20)) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));

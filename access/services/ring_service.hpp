@@ -17,9 +17,9 @@
 
 namespace pmgpu::detail {
 
-/// The host's side of a ring: a thread for each queue, which polls while a lease lives and sleeps
-/// otherwise. Kernels wait for these threads, so they never call CUDA, nor wait for a thread that
-/// might. Any thread may call it.
+/// The host's side of a ring: a thread for each queue, which polls while it is kept awake and
+/// sleeps otherwise. Kernels wait for these threads, so they never call CUDA, nor wait for a thread
+/// that might. Any thread may call it.
 class RingService : public std::enable_shared_from_this<RingService> {
  public:
   struct Settings {
@@ -44,7 +44,7 @@ class RingService : public std::enable_shared_from_this<RingService> {
   /// Waits for the threads, but not for ever: one that is stuck in the medium is a failure, is left
   /// behind, and keeps the namespace open until it returns.
   void stop() noexcept;
-  [[nodiscard]] std::shared_ptr<void> lease();
+  [[nodiscard]] std::shared_ptr<void> keep_awake();
 
   /// Runs `call`, whose failure is also this service's for good.
   void or_fail_for_good(const std::function<void()>& call) const;
@@ -77,7 +77,7 @@ class RingService : public std::enable_shared_from_this<RingService> {
 
   std::mutex mutex_;  // guards changes to the rest
   std::condition_variable changed_;
-  std::atomic<unsigned> leases_{0};
+  std::atomic<unsigned> kept_awake_{0};
   std::atomic<bool> stopping_{false};
   unsigned running_ = 0;
   std::vector<std::thread> threads_;

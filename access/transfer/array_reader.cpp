@@ -35,10 +35,10 @@ void expect_to_verify(const Processor& processor, const StoredArray& array,
   for (const Delivery& each : wanted) array.expect_to_verify(each.part);
 }
 
-ReadPlan plan_steps(std::vector<Delivery> wanted, std::uint64_t lane_bytes) {
+ReadPlan plan_steps(std::vector<Delivery> wanted, std::uint64_t buffer_bytes) {
   std::uint64_t total = 0;
   for (const Delivery& each : wanted) total += each.part.bytes;
-  return {std::move(wanted), {step_bytes(total, lane_bytes), kMostRuns, Copier::kMostCopies}};
+  return {std::move(wanted), {step_bytes(total, buffer_bytes), kMostRuns, Copier::kMostCopies}};
 }
 
 void stage(Processor& processor, const StoredArray& array, const ReadBatch& batch) {
@@ -73,7 +73,7 @@ ArrayReader::ArrayReader(Processor& processor, const std::shared_ptr<const Store
     : processor_(processor), array_(array), path_(path) {
   if (path != Path::staged) array->require_in_place();
   if (path == Path::p2p) prove_p2p(processor, array->medium());
-  if (path == Path::p2p || path == Path::staged) ring_ = &processor.ring(path, Mode::read);
+  if (path == Path::p2p || path == Path::staged) pool_ = &processor.buffer_pool(path, Mode::read);
 }
 
 std::unique_ptr<Workers::Job> ArrayReader::start(std::vector<Delivery> wanted,
@@ -81,7 +81,7 @@ std::unique_ptr<Workers::Job> ArrayReader::start(std::vector<Delivery> wanted,
   expect_to_verify(processor_, *array_, wanted);
   Fence after = naming_failure(array_->name(), array_->record(),
                                wanted.empty() ? 0 : wanted[0].part.offset, std::move(targets_free));
-  if (ring_ == nullptr) {
+  if (pool_ == nullptr) {
     // Every worker may hold such a map at once.
     const std::uint64_t bytes = std::clamp(
         round_down(processor_.host_budget().limit() / 32, kBlockBytes), kBlockBytes, 1_GiB);
@@ -90,17 +90,18 @@ std::unique_ptr<Workers::Job> ArrayReader::start(std::vector<Delivery> wanted,
     return processor_.workers().start_one(std::move(after),
                                           [this, plan] { deliver_from_maps(*plan); });
   }
-  ReadPlan plan = plan_steps(std::move(wanted), ring_->lane_bytes());
-  return ring_->start(std::move(after), [this, plan = std::move(plan)]() mutable -> Ring::Step {
-    auto batch = plan.next();
-    if (!batch) return nullptr;
-    return [this, batch = std::move(*batch)](Lane& lane) {
-      naming_batch(*array_, batch, [&] { deliver(lane, batch); });
-    };
-  });
+  ReadPlan plan = plan_steps(std::move(wanted), pool_->buffer_bytes());
+  return pool_->start(std::move(after),
+                      [this, plan = std::move(plan)]() mutable -> BufferPool::Step {
+                        auto batch = plan.next();
+                        if (!batch) return nullptr;
+                        return [this, batch = std::move(*batch)](StagingBuffer& staging) {
+                          naming_batch(*array_, batch, [&] { deliver(staging, batch); });
+                        };
+                      });
 }
 
-void ArrayReader::deliver(Lane& lane, const ReadBatch& batch) const {
+void ArrayReader::deliver(StagingBuffer& staging, const ReadBatch& batch) const {
   const TraceRange trace(path_ == Path::p2p ? "read by p2p" : "read staged");
   std::vector<Extent> on_medium = batch.runs;
   for (Extent& extent : on_medium) extent.offset += array_->record().data_offset;
@@ -108,13 +109,14 @@ void ArrayReader::deliver(Lane& lane, const ReadBatch& batch) const {
   std::vector<std::uint32_t> sums(verifies ? batch.bytes / kBlockBytes : 0);
   array_->reading(batch.runs, processor_.options().verify, [&] {
     processor_.counters().add(path_, Mode::read, batch.bytes,
-                              lane.load(array_->medium(), on_medium, sums));
-    if (verifies) verify(lane, batch, sums);
+                              staging.load(array_->medium(), on_medium, sums));
+    if (verifies) verify(staging, batch, sums);
   });
-  copy_out(lane.copier(), lane.buffer(), batch);
+  copy_out(staging.copier(), staging.buffer(), batch);
 }
 
-void ArrayReader::verify(Lane& lane, const ReadBatch& batch, std::span<std::uint32_t> sums) const {
+void ArrayReader::verify(StagingBuffer& staging, const ReadBatch& batch,
+                         std::span<std::uint32_t> sums) const {
   std::uint64_t block = 0;
   for (const Extent run : batch.runs) {
     const Extent blocks = array_->blocks_around(run);
@@ -124,7 +126,7 @@ void ArrayReader::verify(Lane& lane, const ReadBatch& batch, std::span<std::uint
     if (blocks.bytes < run.bytes) {
       Page page;
       const auto last = std::span(page).first(blocks.bytes % kBlockBytes);
-      lane.copier().download(lane.buffer() + ((block - 1) * kBlockBytes), last);
+      staging.copier().download(staging.buffer() + ((block - 1) * kBlockBytes), last);
       found.back() = crc32c(last);
     }
     array_->verify(blocks, found);
@@ -145,7 +147,7 @@ void ArrayReader::deliver_from_maps(ReadPlan& plan) const {
 std::unique_ptr<Workers::Job> start_staging(Processor& processor, const StoredArray& array,
                                             std::vector<Delivery> wanted, Fence memory_free) {
   expect_to_verify(processor, array, wanted);
-  ReadPlan plan = plan_steps(std::move(wanted), kLargestLane);
+  ReadPlan plan = plan_steps(std::move(wanted), kLargestStagingBuffer);
   return processor.workers().start(
       std::move(memory_free),
       [&processor, &array, plan = std::move(plan)]() mutable -> Workers::Step {

@@ -21,14 +21,14 @@ class ArrayReader {
                                                     Fence targets_free) const;
 
  private:
-  void deliver(Lane& lane, const ReadBatch& batch) const;
-  void verify(Lane& lane, const ReadBatch& batch, std::span<std::uint32_t> sums) const;
+  void deliver(StagingBuffer& staging, const ReadBatch& batch) const;
+  void verify(StagingBuffer& staging, const ReadBatch& batch, std::span<std::uint32_t> sums) const;
   void deliver_from_maps(ReadPlan& plan) const;
 
   Processor& processor_;
   std::shared_ptr<const StoredArray> array_;
   Path path_;
-  Ring* ring_ = nullptr;  // null on the paths that map
+  BufferPool* pool_ = nullptr;  // null on the paths that map
 };
 
 /// Reads and verifies runs of whole blocks straight into host memory. Runs that meet in the array

@@ -29,7 +29,7 @@ ArrayWriter::ArrayWriter(std::shared_ptr<Processor> processor, std::shared_ptr<D
   }
   claim_ = std::make_unique<DraftArray::Claim>(array_, part);
   if (path == Path::p2p) prove_p2p(*processor_, array_->medium(), claim_->scratch_block());
-  ring_ = &processor_->ring(path, Mode::write);
+  pool_ = &processor_->buffer_pool(path, Mode::write);
 }
 
 void ArrayWriter::begin() {
@@ -46,35 +46,37 @@ std::unique_ptr<Workers::Job> ArrayWriter::start(Extent piece, const std::byte* 
                    [&] { write_into_map(piece, source); });
     });
   }
-  return ring_->start(std::move(after), [=, this, rest = piece]() mutable -> Ring::Step {
+  return pool_->start(std::move(after), [=, this, rest = piece]() mutable -> BufferPool::Step {
     if (rest.bytes == 0) return nullptr;
-    const Extent step = next_step(rest, step_bytes(piece.bytes, ring_->lane_bytes()));
+    const Extent step = next_step(rest, step_bytes(piece.bytes, pool_->buffer_bytes()));
     rest = {step.end(), rest.bytes - step.bytes};
-    return [this, step, from = source + (step.offset - piece.offset)](Lane& lane) {
+    return [this, step, from = source + (step.offset - piece.offset)](StagingBuffer& staging) {
       naming_place(array_->name(), array_->record(), step.offset, [&] {
-        step.bytes < kBlockBytes ? write_fragment(lane, step, from)
-                                 : write_blocks(lane, step, from);
+        step.bytes < kBlockBytes ? write_fragment(staging, step, from)
+                                 : write_blocks(staging, step, from);
       });
     };
   });
 }
 
-void ArrayWriter::write_blocks(Lane& lane, Extent blocks, const std::byte* source) const {
+void ArrayWriter::write_blocks(StagingBuffer& staging, Extent blocks,
+                               const std::byte* source) const {
   const TraceRange trace(path_ == Path::p2p ? "write by p2p" : "write staged");
-  const Copy copy{source, lane.buffer(), blocks.bytes};
-  lane.copier().copy({&copy, 1});
+  const Copy copy{source, staging.buffer(), blocks.bytes};
+  staging.copier().copy({&copy, 1});
   std::vector<std::uint32_t> sums(blocks.bytes / kBlockBytes);
   const Extent on_medium{array_->record().data_offset + blocks.offset, blocks.bytes};
   processor_->counters().add(path_, Mode::write, blocks.bytes,
-                             lane.store(array_->medium(), on_medium, sums));
+                             staging.store(array_->medium(), on_medium, sums));
   claim_->record(blocks.offset, sums);
 }
 
 // It is merged with the rest of its block on the host, whatever the path.
-void ArrayWriter::write_fragment(Lane& lane, Extent fragment, const std::byte* source) const {
+void ArrayWriter::write_fragment(StagingBuffer& staging, Extent fragment,
+                                 const std::byte* source) const {
   Page page;
   const auto bytes = std::span(page).first(fragment.bytes);
-  lane.copier().download(source, bytes);
+  staging.copier().download(source, bytes);
   claim_->write(fragment.offset, bytes);
   processor_->counters().add(Path::staged, Mode::write, fragment.bytes, {.requests = 1});
 }

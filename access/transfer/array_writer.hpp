@@ -24,8 +24,8 @@ class ArrayWriter {
   void close();
 
  private:
-  void write_blocks(Lane& lane, Extent blocks, const std::byte* source) const;
-  void write_fragment(Lane& lane, Extent fragment, const std::byte* source) const;
+  void write_blocks(StagingBuffer& staging, Extent blocks, const std::byte* source) const;
+  void write_fragment(StagingBuffer& staging, Extent fragment, const std::byte* source) const;
   void write_into_map(Extent piece, const std::byte* source) const;
 
   std::shared_ptr<Processor> processor_;
@@ -34,7 +34,7 @@ class ArrayWriter {
   // Either the map, or the other two.
   std::unique_ptr<WriteMap> map_;
   std::unique_ptr<DraftArray::Claim> claim_;
-  Ring* ring_ = nullptr;
+  BufferPool* pool_ = nullptr;
 };
 
 }  // namespace pmgpu::detail

@@ -8,31 +8,31 @@
 
 namespace pmgpu::detail {
 
-/// Lanes with a thread each, taken in turn: while some wait for the drive, others sum or copy.
+/// Buffers with a thread each, taken in turn: while some wait for the drive, others sum or copy.
 /// Any thread may call it.
-class Ring {
+class BufferPool {
  public:
-  using Step = std::function<void(Lane&)>;
+  using Step = std::function<void(StagingBuffer&)>;
 
-  Ring(Lanes lanes, const std::function<void()>& set_up_thread)
-      : lanes_(std::move(lanes)),
-        workers_(static_cast<unsigned>(lanes_.all.size()), set_up_thread) {}
+  BufferPool(StagingBuffers buffers, const std::function<void()>& set_up_thread)
+      : buffers_(std::move(buffers)),
+        workers_(static_cast<unsigned>(buffers_.all.size()), set_up_thread) {}
 
-  [[nodiscard]] std::uint64_t lane_bytes() const { return lanes_.bytes_each; }
+  [[nodiscard]] std::uint64_t buffer_bytes() const { return buffers_.bytes_each; }
 
-  [[nodiscard]] std::uint64_t bytes() const { return lane_bytes() * lanes_.all.size(); }
+  [[nodiscard]] std::uint64_t bytes() const { return buffer_bytes() * buffers_.all.size(); }
 
   /// As for Workers.
   [[nodiscard]] std::unique_ptr<Workers::Job> start(Fence after, std::function<Step()> steps) {
     return workers_.start(std::move(after), [this, steps = std::move(steps)]() -> Workers::Step {
       Step step = steps();
       if (!step) return nullptr;
-      return [this, step = std::move(step)](unsigned worker) { step(*lanes_.all[worker]); };
+      return [this, step = std::move(step)](unsigned worker) { step(*buffers_.all[worker]); };
     });
   }
 
  private:
-  Lanes lanes_;
+  StagingBuffers buffers_;
   Workers workers_;
 };
 

@@ -49,8 +49,8 @@ std::uint64_t WindowReader::total_bytes() const {
 
 bool WindowReader::fits_whole(Path path) {
   if (path != Path::p2p) return path != Path::staged;
-  // Its ring comes first, and the caller may need half of the rest.
-  static_cast<void>(processor_->ring(path, Mode::read));
+  // Its pool comes first, and the caller may need half of the rest.
+  static_cast<void>(processor_->buffer_pool(path, Mode::read));
   return total_bytes() <= processor_->own_budget().left() / 2;
 }
 

@@ -25,7 +25,7 @@ auto on_target(Result (*run)(const Settings&, const Target&, Choices...), Choice
       [=](const Settings& settings) { return run(settings, target_for(settings.on), choices...); };
 }
 
-/// Data that takes long to make. The first of its rows makes it, and it goes with the last.
+/// Data that takes long to make. The first of its cases makes it, and it goes with the last.
 template <class Make>
 auto shared_rig(Make make) {
   const auto rig = std::make_shared<std::invoke_result_t<Make, const Settings&>>();
@@ -55,7 +55,7 @@ auto shared_graph(GraphModel model, Lists lists) {
 #define PMGPU_WITH_CUDA(run) nullptr
 #endif
 
-std::vector<Row> all_rows() {
+std::vector<Case> all_cases() {
   const auto kron = shared_graph(GraphModel::kron, Lists::out);
   const auto lineitem =
       shared_rig([](const Settings& settings) { return std::make_shared<TableRig>(settings); });

@@ -7,6 +7,6 @@
 namespace pmgpu::bench {
 
 /// docs/performance.md has their methods.
-std::vector<Row> all_rows();
+std::vector<Case> all_cases();
 
 }  // namespace pmgpu::bench

@@ -1,6 +1,6 @@
 #pragma once
 
-// The rows that only a build with CUDA has.
+// The cases that only a build with CUDA has.
 
 #include <memory>
 

@@ -28,7 +28,7 @@ class DiskRig {
         target_(std::move(target)),
         processor_(choose_processor({.on = target_.on}).processor),
         bytes_(settings.sizes.disk_bytes),
-        buffer_(processor_->allocate(bytes_, "the row's buffer")),
+        buffer_(processor_->allocate(bytes_, "the case's buffer")),
         space_(settings.disk, wants_cufile() ? Workspace::Name::kept : Workspace::Name::none) {
     space_.require_on_disk();
     target_.fill_random(words(), seed_);
@@ -37,7 +37,7 @@ class DiskRig {
     seconds_into_a_new_file_ = watch.seconds();
   }
 
-  /// Both rows time the same work, so their baselines share its rounds.
+  /// Both cases time the same work, so their baselines share its rounds.
   Result read_against(Reader reader) {
     if (reads_.empty()) time_reads();
     if (reader == Reader::cufile && cufile_failure_) std::rethrow_exception(cufile_failure_);

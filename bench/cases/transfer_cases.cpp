@@ -36,7 +36,7 @@ class Link {
         gpu_(choose_processor({.on = target.on}).processor),
         host_(Mapping::anonymous(bytes)),
         pinned_(route == Route::pageable ? nullptr : gpu_->attach(host_)),
-        on_gpu_(is_mapped_ ? pinned_ : gpu_->allocate(bytes, "the row's buffer")) {}
+        on_gpu_(is_mapped_ ? pinned_ : gpu_->allocate(bytes, "the case's buffer")) {}
 
   void fill_host(std::uint64_t bytes) {
     fill_random_on_host(words_at(host_->bytes().data(), bytes), ++seed_);

@@ -15,7 +15,7 @@ class GpuBuffer {
  public:
   explicit GpuBuffer(std::uint64_t count)
       : count_(count),
-        memory_(detail::GpuProcessor(0, {}).allocate(count * sizeof(T), "the row's buffer")) {
+        memory_(detail::GpuProcessor(0, {}).allocate(count * sizeof(T), "the case's buffer")) {
     clear();
   }
 

@@ -13,7 +13,7 @@
 
 namespace pmgpu::bench {
 
-/// One generated graph in PMem, and the figures that every graph row reports beside its own.
+/// One generated graph in PMem, and the figures that every graph case reports beside its own.
 class GraphRig {
  public:
   GraphRig(const Settings& settings, GraphModel model, Lists lists);

@@ -8,12 +8,12 @@ namespace pmgpu::bench {
 
 struct Machine {
   Json description;
-  /// Empty if the rows run on a GPU.
+  /// Empty if the cases run on a GPU.
   std::string why_not_gpu;
 };
 
-/// Settles where the rows run, and their sizes. Where DRAM stands in for PMem, it also forces
-/// cache-line flushing on, so that the rows pay what they would pay on the real thing.
+/// Settles where the cases run, and their sizes. Where DRAM stands in for PMem, it also forces
+/// cache-line flushing on, so that the cases pay what they would pay on the real thing.
 Machine prepare_machine(Settings& settings);
 
 }  // namespace pmgpu::bench

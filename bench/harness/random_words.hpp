@@ -1,6 +1,6 @@
 #pragma once
 
-// The data of the bandwidth rows: word i is random_at(seed, i).
+// The data of the bandwidth cases: word i is random_at(seed, i).
 
 #include <cstdint>
 #include <functional>

@@ -17,7 +17,7 @@ struct Room {
   std::uint64_t disk = kNoLimit;
 };
 
-/// How much data the rows take.
+/// How much data the cases take.
 struct Sizes {
   std::uint64_t pmem_bytes = 0;
   std::uint64_t gather_bytes = 0;
@@ -29,7 +29,7 @@ struct Sizes {
   bool operator==(const Sizes&) const = default;
 };
 
-/// Each is halved until its rows fit, but no further than still measures something.
+/// Each is halved until its cases fit, but no further than still measures something.
 Sizes sizes_for(const Room& room, On on, bool quick);
 
 }  // namespace pmgpu::bench

@@ -16,17 +16,17 @@ using namespace detail;
 
 namespace {
 
-void select(std::vector<Row>& rows, const Settings& settings) {
+void select(std::vector<Case>& cases, const Settings& settings) {
   std::string names;
-  for (const Row& row : rows) names += (names.empty() ? "" : ", ") + row.name;
+  for (const Case& each : cases) names += (names.empty() ? "" : ", ") + each.name;
   for (const std::string& prefix : settings.prefixes) {
-    const auto matches = [&](const Row& row) { return row.name.starts_with(prefix); };
-    if (std::none_of(rows.begin(), rows.end(), matches)) {
+    const auto matches = [&](const Case& each) { return each.name.starts_with(prefix); };
+    if (std::none_of(cases.begin(), cases.end(), matches)) {
       fail(Errc::invalid_argument, "no row starts with {}; {}", quote(prefix),
            prefix.ends_with(".cpu") ? "leave out .cpu, and add --on cpu" : "there are " + names);
     }
   }
-  std::erase_if(rows, [&](const Row& row) { return !settings.selects(row.name); });
+  std::erase_if(cases, [&](const Case& each) { return !settings.selects(each.name); });
 }
 
 bool is_beyond_this_machine(Errc code) {
@@ -58,7 +58,7 @@ std::string in_lines(const Json& object, std::string_view indent) {
   return text;
 }
 
-/// Prints as the rows end, or all of it as JSON after the last.
+/// Prints as the cases end, or all of it as JSON after the last.
 class Report {
  public:
   Report(const Json& machine, bool as_json, std::ostream& out)
@@ -104,24 +104,24 @@ class Report {
 
 }  // namespace
 
-bool Settings::selects(std::string_view row) const {
-  const auto matches = [&](const std::string& prefix) { return row.starts_with(prefix); };
+bool Settings::selects(std::string_view name) const {
+  const auto matches = [&](const std::string& prefix) { return name.starts_with(prefix); };
   return prefixes.empty() || std::any_of(prefixes.begin(), prefixes.end(), matches);
 }
 
-int run_suite(std::vector<Row> rows, Settings settings, std::ostream& out, std::ostream& err) {
-  select(rows, settings);
+int run_suite(std::vector<Case> cases, Settings settings, std::ostream& out, std::ostream& err) {
+  select(cases, settings);
   const Machine machine = prepare_machine(settings);
   Report report(machine.description, settings.json, out);
 
   int status = kExitDone;
-  for (Row& row : rows) {
+  for (Case& each : cases) {
     if (HeldSignals::is_one_waiting()) return kExitFailed;
-    const auto run = std::exchange(row.run, nullptr);
-    std::string name = row.name;
+    const auto run = std::exchange(each.run, nullptr);
+    std::string name = each.name;
     if (settings.on == On::cpu) {
       report.skip(name, machine.why_not_gpu);
-      if (row.twin == Twin::no) continue;
+      if (each.twin == Twin::no) continue;
       name += ".cpu";
     }
     try {

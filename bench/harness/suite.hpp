@@ -19,11 +19,11 @@ struct Settings {
   bool json = false;
   std::string pmem = "/dev/shm";
   std::string disk;
-  /// A row gets these two settled.
+  /// A case gets these two settled.
   On on = On::automatic;
   Sizes sizes;
 
-  [[nodiscard]] bool selects(std::string_view row) const;
+  [[nodiscard]] bool selects(std::string_view name) const;
 };
 
 struct Result {
@@ -34,22 +34,22 @@ struct Result {
   /// Above 1 is better than the baseline.
   double ratio = 0;
   bool verified = false;
-  /// Sizes, and the figures that are reported beside the row.
+  /// Sizes, and the figures that are reported beside the case.
   Json details = Json::object();
 };
 
-/// Whether a row runs on the CPU too, as NAME.cpu.
+/// Whether a case runs on the CPU too, as NAME.cpu.
 enum class Twin : bool { no, yes };
 
-struct Row {
+struct Case {
   std::string name;
   std::function<Result(const Settings&)> run;
   Twin twin = Twin::no;
 };
 
-/// Runs the rows that the settings select, and returns the exit status. A row that this machine has
-/// no GPU, path or room for is skipped, with the reason. Each lets go of what it holds once
-/// it has run.
-int run_suite(std::vector<Row> rows, Settings settings, std::ostream& out, std::ostream& err);
+/// Runs the cases that the settings select, and returns the exit status. A case that this machine
+/// has no GPU, path or room for is skipped, with the reason. Each lets go of what it holds once it
+/// has run.
+int run_suite(std::vector<Case> cases, Settings settings, std::ostream& out, std::ostream& err);
 
 }  // namespace pmgpu::bench

@@ -12,7 +12,7 @@
 
 namespace pmgpu::bench {
 
-/// All that the rows which run on either processor ask of the one that they measure.
+/// All that the cases which run on either processor ask of the one that they measure.
 struct Target {
   On on;
   /// Prepares a call that brings so many bytes from host memory to the processor.

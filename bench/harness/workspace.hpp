@@ -10,8 +10,8 @@
 
 namespace pmgpu::bench {
 
-/// Room for one object of a row's, gone afterwards. In a folder it is a namespace in a file with no
-/// name, which even a kill removes. Anything else must be a namespace already, and is added to.
+/// Room for one object of a case's, gone afterwards. In a folder it is a namespace in a file with
+/// no name, which even a kill removes. Anything else must be a namespace already, and is added to.
 class Workspace {
  public:
   /// cuFile takes only a file that has a name, so one can be kept until drop_name().
@@ -34,7 +34,7 @@ class Workspace {
   /// Copies it from one that agrees, unless it is here already.
   void copy_from(const Workspace& other);
   void drop_name() { name_.reset(); }
-  /// Throws Errc::path_unavailable, which skips the row.
+  /// Throws Errc::path_unavailable, which skips the case.
   void require_on_disk() const;
   /// So that the next reader starts cold.
   void drop_page_cache() const;

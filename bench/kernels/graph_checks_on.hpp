@@ -23,7 +23,7 @@ struct CheckEdges : detail::OnAll {
   const detail::Vertex* positions;
   detail::Bitmap explained;
 
-  PMGPU_HOST_DEVICE detail::Verdict operator()(std::uint32_t index) const {
+  PMGPU_HOST_DEVICE detail::StepResult operator()(std::uint32_t index) const {
     const detail::Arc edge = model.edge(index);
     const detail::Vertex from = detail::source_of(edge);
     const detail::Vertex to = detail::target_of(edge);
@@ -42,7 +42,7 @@ struct CheckVertices : detail::OnAll {
   const std::uint32_t* lengths;
   detail::Bitmap explained;
 
-  PMGPU_HOST_DEVICE detail::Verdict operator()(detail::Vertex v) const {
+  PMGPU_HOST_DEVICE detail::StepResult operator()(detail::Vertex v) const {
     return {.cost = lengths[v] == kNoLength || explained.test(v) ? 0U : 1U};
   }
 };
@@ -51,7 +51,7 @@ struct SpreadLabels : detail::OnAll {
   detail::EdgeModel model;
   detail::Vertex* labels;
 
-  PMGPU_HOST_DEVICE detail::Verdict operator()(std::uint32_t index) const {
+  PMGPU_HOST_DEVICE detail::StepResult operator()(std::uint32_t index) const {
     const detail::Arc edge = model.edge(index);
     detail::Vertex& from = labels[detail::source_of(edge)];
     detail::Vertex& to = labels[detail::target_of(edge)];

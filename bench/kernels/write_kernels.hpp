@@ -1,7 +1,7 @@
 #pragma once
 
-// The kernels of the persist, batch and checkpoint rows. They go on the default stream, and no call
-// waits. One that sees a false answer or a wrong value sets `*wrong`, which is in GPU memory.
+// The kernels of the persist, batch and checkpoint cases. They go on the default stream, and no
+// call waits. One that sees a false answer or a wrong value sets `*wrong`, which is in GPU memory.
 
 #include <cstdint>
 #include <span>

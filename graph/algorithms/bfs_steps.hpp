@@ -34,7 +34,7 @@ struct Settle {
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t candidates(std::uint32_t word) const {
     return state.seen.words[word] & ~state.settled.words[word];
   }
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex v) const {
     state.depths[v] = depth;
     return {.cost = cost_of_reading(out.list_bytes(v))};
   }
@@ -71,7 +71,7 @@ struct ProbeHeads {
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t candidates(std::uint32_t word) const {
     return ~state.seen.words[word];
   }
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex v) const {
     for (unsigned plane = 0; plane < state.heads.planes; ++plane) {
       const Vertex neighbour = state.heads.at(plane, v);
       if (neighbour == kNoVertex) break;
@@ -130,7 +130,7 @@ struct SettleExplored {
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t candidates(std::uint32_t word) const {
     return state.seen.words[word] & ~state.settled.words[word];
   }
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex v) const {
     return {.chosen = state.depths[v] != kNoDepth};
   }
   PMGPU_HOST_DEVICE void finish(std::uint32_t word, std::uint32_t /*candidates*/,

@@ -48,7 +48,7 @@ struct ComponentsState {
 struct PlantForest : OnAll {
   ComponentsState state;
 
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex v) const {
     const Vertex head = state.heads.planes > 0 ? state.heads.at(0, v) : v;
     state.forest.parents[v] = head < v ? head : v;
     return {};
@@ -58,7 +58,7 @@ struct PlantForest : OnAll {
 struct JoinHeads : OnAll {
   ComponentsState state;
 
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex v) const {
     for (unsigned plane = 0; plane < state.heads.planes; ++plane) {
       const Vertex head = state.heads.at(plane, v);
       if (head != kNoVertex && (plane > 0 || head > v)) state.forest.join(v, head);
@@ -76,7 +76,7 @@ struct Flatten {
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t candidates(std::uint32_t word) const {
     return all ? ~0U : state.outside.words[word];
   }
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex v) const {
     const Vertex root = state.forest.root_of(v);
     relaxed::lower(state.forest.parents[v], root);
     if (root == 0) return {};
@@ -110,7 +110,7 @@ struct CountOutside : OnAll {
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t candidates(std::uint32_t word) const {
     return state.outside.words[word];
   }
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex v) const {
     relaxed::raise(*state.largest, relaxed::add(state.sizes[state.forest.parents[v]], 1) + 1);
     return {};
   }

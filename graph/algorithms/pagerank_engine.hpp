@@ -16,7 +16,7 @@ struct RankState {
   std::uint32_t* degrees = nullptr;
 
   /// Returns the score's change as the cost, and the score as the extra if it has nowhere to go.
-  [[nodiscard]] PMGPU_HOST_DEVICE Verdict share_out(Vertex v, Mass score) const {
+  [[nodiscard]] PMGPU_HOST_DEVICE StepResult share_out(Vertex v, Mass score) const {
     const std::uint32_t parts = degrees[v] == 0 ? 1 : degrees[v];
     const Mass before = shares[v];
     const Mass share = score / parts;
@@ -53,7 +53,7 @@ struct Rescore : OnAll {
   Mass base;
   double damping;
 
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex v) const {
     return state.share_out(v, base + scaled(state.scores[v], damping));
   }
 };
@@ -61,7 +61,7 @@ struct Rescore : OnAll {
 struct ShareScores : OnAll {
   RankState state;
 
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex v) const {
     return state.share_out(v, state.scores[v]);
   }
 };

@@ -28,7 +28,7 @@ struct SelectFar : OnAll {
   ListIndex lists;
   Distance due;  ///< no deferred arc ends nearer
 
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex v) const {
     const bool is_far = state.distances[v] > due;
     const bool is_deferred = state.deferred.test(v);
     if (!is_far && !is_deferred) return {};

@@ -60,7 +60,7 @@ struct SelectNear {
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t candidates(std::uint32_t word) const {
     return waiting.words[word];
   }
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex v) const {
     if (state.distances[v] <= limit) {
       const std::uint64_t bytes = lists.list_bytes(v);
       return {.chosen = true, .cost = bytes, .extra = v < state.hubs ? bytes : 0};
@@ -114,7 +114,7 @@ struct LendFrontier : OnAll {
     if (lent != 0) pending = back ? pending | lent : pending & ~lent;
     return 0;
   }
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex /*v*/) const { return {}; }
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex /*v*/) const { return {}; }
 };
 
 /// The frontier and the spare take turns as the record of a thin round's list, so that clearing a
@@ -157,7 +157,7 @@ struct RelaxThin {
 struct FindFarthest : OnAll {
   SsspState state;
 
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex v) const {
     if (state.distances[v] == kNoKey) return {};
     relaxed::raise(*state.extreme, state.distances[v]);
     return {.cost = 1};

@@ -31,11 +31,11 @@ class CpuOperators {
         const std::uint32_t mask = step.candidates(word) & bits_below(vertices, word);
         std::uint32_t chosen = 0;
         for (std::uint32_t rest = mask; rest != 0; rest &= rest - 1) {
-          const Verdict verdict = step((word * kWordBits) + lowest_bit(rest));
-          chosen |= static_cast<std::uint32_t>(verdict.chosen) << lowest_bit(rest);
-          part.cost += verdict.cost;
-          part.extra += verdict.extra;
-          part.chosen += verdict.chosen ? 1 : 0;
+          const StepResult result = step((word * kWordBits) + lowest_bit(rest));
+          chosen |= static_cast<std::uint32_t>(result.chosen) << lowest_bit(rest);
+          part.cost += result.cost;
+          part.extra += result.extra;
+          part.chosen += result.chosen ? 1 : 0;
           ++part.candidates;
         }
         step.finish(word, mask, chosen);

@@ -67,7 +67,7 @@ class EdgeCache {
     const Unit* source;
     Unit* target;
 
-    PMGPU_HOST_DEVICE Verdict operator()(std::uint32_t unit) const {
+    PMGPU_HOST_DEVICE StepResult operator()(std::uint32_t unit) const {
       target[unit] = source[unit];
       return {};
     }

@@ -39,13 +39,13 @@ __global__ void __launch_bounds__(kOperatorThreads)
   const unsigned busy_lanes = __ballot_sync(kWholeWarp, candidates != 0);
   for (unsigned busy = busy_lanes; busy != 0; busy &= busy - 1) {
     const unsigned holder = lowest_bit(busy);
-    Verdict verdict;
+    StepResult result;
     if (((__shfl_sync(kWholeWarp, candidates, static_cast<int>(holder)) >> lane) & 1U) != 0) {
-      verdict = step(((word - lane + holder) * kWordBits) + lane);
+      result = step(((word - lane + holder) * kWordBits) + lane);
     }
-    cost += verdict.cost;
-    extra += verdict.extra;
-    const std::uint32_t votes = __ballot_sync(kWholeWarp, verdict.chosen);
+    cost += result.cost;
+    extra += result.extra;
+    const std::uint32_t votes = __ballot_sync(kWholeWarp, result.chosen);
     if (lane == holder) chosen = votes;
   }
   if (existing != 0) step.finish(word, candidates, chosen);

@@ -33,7 +33,7 @@ PMGPU_HOST_DEVICE inline void prefetch([[maybe_unused]] const void* address) {
 }
 
 /// A scan sums `cost` and `extra`, whose meanings are the step's.
-struct Verdict {
+struct StepResult {
   bool chosen = false;
   std::uint64_t cost = 0;
   std::uint64_t extra = 0;
@@ -89,20 +89,20 @@ struct Pass {
 
 /// Marks the tiles that the pass needs of one list. Of the bytes that were not marked before, the
 /// cost is those on the medium, and the extra those in the cache.
-PMGPU_HOST_DEVICE inline Verdict mark_tiles(const Pass& pass, Vertex v) {
+PMGPU_HOST_DEVICE inline StepResult mark_tiles(const Pass& pass, Vertex v) {
   if (pass.index.list_bytes(v) == 0) return {};
   const std::uint64_t first_tile = pass.index.offsets[v] / kTileBytes;
   const std::uint64_t list_end = ceil_div(pass.index.offsets[v + 1], kTileBytes);
   const std::uint64_t range_end = first_tile + pass.range.end;
   const std::uint64_t begin = first_tile + pass.range.begin;
   const std::uint64_t end = list_end < range_end ? list_end : range_end;
-  Verdict verdict{.chosen = begin < end};
-  for (std::uint64_t word = begin / kWordBits; verdict.chosen && word * kWordBits < end; ++word) {
+  StepResult result{.chosen = begin < end};
+  for (std::uint64_t word = begin / kWordBits; result.chosen && word * kWordBits < end; ++word) {
     const std::uint32_t bits = bits_below(end, word) & ~bits_below(begin, word);
     const std::uint64_t bytes = count_bits(pass.tiles.claim_all(word, bits)) * kTileBytes;
-    (word < pass.index.first_cached_block ? verdict.cost : verdict.extra) += bytes;
+    (word < pass.index.first_cached_block ? result.cost : result.extra) += bytes;
   }
-  return verdict;
+  return result;
 }
 
 /// The scan step that sets a pass up for the vertices that `visit.wanted(word)` names.
@@ -114,7 +114,7 @@ struct MarkTiles {
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t candidates(std::uint32_t word) const {
     return visit.wanted(word);
   }
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const { return mark_tiles(pass, v); }
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex v) const { return mark_tiles(pass, v); }
   PMGPU_HOST_DEVICE void finish(std::uint32_t word, std::uint32_t /*candidates*/,
                                 std::uint32_t chosen) const {
     pass.vertices.words[word] = chosen;

@@ -14,7 +14,7 @@ struct ListVertices : OnAll {
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t candidates(std::uint32_t word) const {
     return vertices.words[word];
   }
-  PMGPU_HOST_DEVICE Verdict operator()(Vertex v) const {
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex v) const {
     Additions<1> first(work, 0);
     first.push(v);
     first.flush();
@@ -31,13 +31,13 @@ struct TakeAndMark : OnAll {
   Step step;
   Pass pass;
 
-  PMGPU_HOST_DEVICE Verdict operator()(std::uint32_t item) const {
+  PMGPU_HOST_DEVICE StepResult operator()(std::uint32_t item) const {
     const Vertex v = work.items_of(round.number)[item];
     Additions<1> next(work, round.number + 1);
-    const Verdict verdict = step.take(round, v, next) ? mark_tiles(pass, v) : Verdict{};
+    const StepResult result = step.take(round, v, next) ? mark_tiles(pass, v) : StepResult{};
     next.flush();
-    if (verdict.chosen) pass.vertices.set(v);
-    return verdict;
+    if (result.chosen) pass.vertices.set(v);
+    return result;
   }
 };
 
@@ -58,7 +58,7 @@ struct Unmark : OnAll {
   const Vertex* items;
   Bitmap vertices;
 
-  PMGPU_HOST_DEVICE Verdict operator()(std::uint32_t item) const {
+  PMGPU_HOST_DEVICE StepResult operator()(std::uint32_t item) const {
     vertices.clear_around(items[item]);
     return {};
   }

@@ -91,7 +91,7 @@ void DraftObject::discard() noexcept {
 }
 
 Changes::Changes(std::shared_ptr<Store> store)
-    : store_(std::move(store)), turn_(store_), writes_(store_) {
+    : store_(std::move(store)), lock_(store_), writes_(store_) {
   const auto catalog = store_->catalog();
   for (const auto& [name, object] : catalog->objects) kept_.emplace_hint(kept_.end(), name, name);
 }

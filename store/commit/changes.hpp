@@ -72,7 +72,7 @@ class Changes {
   [[noreturn]] void fail_taken(std::string_view name) const;
 
   std::shared_ptr<Store> store_;
-  Store::Turn turn_;
+  Store::TransactionLock lock_;
   /// Names alone, since edits and checkpoints commit beside a transaction: the objects that stay,
   /// each with the name that it has in the catalog, and the catalog's names that go.
   std::map<std::string, std::string, std::less<>> kept_;

@@ -22,7 +22,7 @@ DraftArray::DraftArray(std::shared_ptr<Store> store, std::string name, ArrayReco
     : store_(std::move(store)), name_(std::move(name)), record_(std::move(description)) {
   zero_from_ = store_->place(record_);
   if (record_.bytes == 0) return;
-  lease_ = std::exchange(record_.leases, {}).front();
+  reservation_ = std::exchange(record_.reservations, {}).front();
   sums_.resize(record_.blocks());
   written_.resize(record_.blocks());
 }
@@ -233,7 +233,7 @@ void DraftArray::release_map() {
 }
 
 void DraftArray::free_if_unused() {
-  if (finished_ && open_maps_ == 0 && claims_.empty()) lease_.reset();
+  if (finished_ && open_maps_ == 0 && claims_.empty()) reservation_.reset();
 }
 
 void DraftArray::require_settled_locked() const {
@@ -254,10 +254,10 @@ ArrayRecord DraftArray::seal() {
   const std::scoped_lock guard(mutex_);
   require_settled_locked();
   ArrayRecord sealed = record_;
-  if (lease_) {
+  if (reservation_) {
     zero_unwritten();
     ChecksumTable(store_->medium(), store_->uuid(), record_).write(sums_);
-    sealed.leases.push_back(std::move(lease_));
+    sealed.reservations.push_back(std::move(reservation_));
   }
   finished_ = true;
   return sealed;

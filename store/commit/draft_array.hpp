@@ -96,7 +96,7 @@ class DraftArray {
   std::uint64_t zero_from_ = 0;
 
   std::shared_mutex mutex_;  // guards the rest
-  Lease lease_;
+  Reservation reservation_;
   std::vector<std::uint32_t> sums_;
   std::vector<std::uint8_t> written_;  // a byte per block, so that threads do not share a word
   std::shared_ptr<Mapping> mapping_;

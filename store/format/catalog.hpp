@@ -72,7 +72,7 @@ struct ArrayRecord {
   // Not stored.
   std::uint64_t bytes = 0;
   /// Whoever holds a copy of the record keeps the array's space from being reused.
-  std::vector<Lease> leases;
+  std::vector<Reservation> reservations;
 
   [[nodiscard]] std::uint64_t blocks() const { return ceil_div(bytes, kBlockBytes); }
   /// Its blocks, counted from its start.

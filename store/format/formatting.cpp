@@ -140,7 +140,7 @@ void claim_for_destroying(Medium& medium) {
 void blank_device(Medium& device) {
   std::size_t newest = 0;
   try {
-    newest = read_snapshot(device, Pin::no).newest_copy;
+    newest = read_stored_state(device, Pin::no).newest_copy;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is past being whole
   }
   // The magic goes first, or a torn superblock would pass for a damaged namespace.

@@ -63,13 +63,13 @@ bool one_crash_explains(const Superblock& first, const Superblock& second, bool 
   return identical || first.generation == second.generation + 1;
 }
 
-void choose_superblock(Medium& medium, Snapshot& snapshot) {
+void choose_superblock(Medium& medium, StoredState& state) {
   std::optional<Superblock> newest;
   for (std::size_t copy = 0; copy < 2; ++copy) {
-    const Page& page = snapshot.superblock_pages[copy];
+    const Page& page = state.superblock_pages[copy];
     const auto superblock = decode_superblock(page);
     if (!superblock || !checksum_holds(page)) {
-      snapshot.faults.push_back(fmt::format(
+      state.faults.push_back(fmt::format(
           "superblock {} of {} is damaged, or was torn by a power cut; the other copy is whole",
           copy, quote(medium.name())));
       continue;
@@ -80,29 +80,29 @@ void choose_superblock(Medium& medium, Snapshot& snapshot) {
            "the superblocks of {} belong to two different namespaces; restore it from a backup",
            quote(medium.name()));
     }
-    if (newest && !one_crash_explains(*newest, *superblock, page == snapshot.superblock_pages[0])) {
-      snapshot.faults.push_back(fmt::format(
+    if (newest && !one_crash_explains(*newest, *superblock, page == state.superblock_pages[0])) {
+      state.faults.push_back(fmt::format(
           "the superblocks of {} hold generations {} and {}, so its medium has lost a write; the "
           "newer copy is whole",
           quote(medium.name()), newest->generation, superblock->generation));
     }
     if (!newest || superblock->generation > newest->generation) {
       newest = superblock;
-      snapshot.newest_copy = copy;
+      state.newest_copy = copy;
     }
   }
-  if (!newest) explain_missing_superblock(medium, snapshot.superblock_pages);
+  if (!newest) explain_missing_superblock(medium, state.superblock_pages);
   if (newest->reader_features != 0) {
     fail(Errc::unsupported_format, "{} uses features of a newer format (bits {:#x}); upgrade pmgpu",
          quote(medium.name()), newest->reader_features);
   }
-  snapshot.superblock = *newest;
-  snapshot.superblocks_are_sound = snapshot.faults.empty();
+  state.superblock = *newest;
+  state.superblocks_are_sound = state.faults.empty();
 }
 
 // There is no falling back to the older superblock: that would undo a commit without a word.
-void load_catalog(Medium& medium, Snapshot& snapshot) {
-  const Superblock& superblock = snapshot.superblock;
+void load_catalog(Medium& medium, StoredState& state) {
+  const Superblock& superblock = state.superblock;
   for (std::size_t copy = 0; copy < 2; ++copy) {
     const std::uint64_t offset = superblock.catalog_offsets[copy];
     if (offset > superblock.size ||
@@ -110,17 +110,17 @@ void load_catalog(Medium& medium, Snapshot& snapshot) {
       fail(Errc::damaged, "the catalog of {} lies outside it", quote(medium.name()));
     }
     std::vector<std::byte> bytes(superblock.catalog_bytes);
-    snapshot.catalog_is_sound[copy] =
+    state.catalog_is_sound[copy] =
         try_read(medium, offset, bytes) &&
         crc32c(bytes, crc32c(superblock.uuid)) == superblock.catalog_checksum;
-    if (snapshot.catalog_is_sound[copy]) {
-      snapshot.catalog_bytes = std::move(bytes);
+    if (state.catalog_is_sound[copy]) {
+      state.catalog_bytes = std::move(bytes);
     } else {
-      snapshot.faults.push_back(fmt::format(
+      state.faults.push_back(fmt::format(
           "catalog copy {} of {} is damaged; the other copy is whole", copy, quote(medium.name())));
     }
   }
-  if (!snapshot.catalog_is_sound[0] && !snapshot.catalog_is_sound[1]) {
+  if (!state.catalog_is_sound[0] && !state.catalog_is_sound[1]) {
     if (medium.size() < superblock.catalog_extent(0).end()) {
       fail(Errc::damaged, "{} is cut short before its catalog; restore it from a backup",
            quote(medium.name()));
@@ -128,13 +128,13 @@ void load_catalog(Medium& medium, Snapshot& snapshot) {
     fail(Errc::damaged, "both copies of the catalog of {} are damaged; restore it from a backup",
          quote(medium.name()));
   }
-  snapshot.catalog = decode_catalog(snapshot.catalog_bytes, medium.name());
+  state.catalog = decode_catalog(state.catalog_bytes, medium.name());
 }
 
-std::vector<Extent> array_extents(const Medium& medium, const Snapshot& snapshot) {
-  const std::uint64_t size = snapshot.superblock.size;
+std::vector<Extent> array_extents(const Medium& medium, const StoredState& state) {
+  const std::uint64_t size = state.superblock.size;
   std::vector<Extent> extents;
-  for (const auto& [name, object] : snapshot.catalog.objects) {
+  for (const auto& [name, object] : state.catalog.objects) {
     for (const auto& [member, array] : object->arrays) {
       for (const Extent extent : array.extents()) {
         if (extent.offset < kHeaderBytes || extent.offset > size ||
@@ -149,8 +149,8 @@ std::vector<Extent> array_extents(const Medium& medium, const Snapshot& snapshot
   return extents;
 }
 
-void lock_arrays(const Medium& medium, const Snapshot& snapshot) {
-  std::vector<Extent> extents = array_extents(medium, snapshot);
+void lock_arrays(const Medium& medium, const StoredState& state) {
+  std::vector<Extent> extents = array_extents(medium, state);
   // The kernel keeps a file's locks in a list, so neighbours go in as one.
   std::sort(extents.begin(), extents.end(), [](Extent a, Extent b) { return a.offset < b.offset; });
   for (std::size_t next = 0; next < extents.size();) {
@@ -166,38 +166,38 @@ void lock_arrays(const Medium& medium, const Snapshot& snapshot) {
 
 /// Empty if a writer changed a superblock meanwhile. While they stay as they are, nothing that they
 /// lead to is freed, so an error is real and the locks came in time.
-std::optional<Snapshot> try_read_snapshot(Medium& medium, Pin pin, IfCutShort if_cut) {
-  Snapshot snapshot;
-  snapshot.superblock_pages = read_superblock_pages(medium);
-  const auto unchanged = [&] { return read_superblock_pages(medium) == snapshot.superblock_pages; };
+std::optional<StoredState> try_read_stored_state(Medium& medium, Pin pin, IfCutShort if_cut) {
+  StoredState state;
+  state.superblock_pages = read_superblock_pages(medium);
+  const auto unchanged = [&] { return read_superblock_pages(medium) == state.superblock_pages; };
   try {
-    choose_superblock(medium, snapshot);
-    if (if_cut == IfCutShort::refuse && medium.size() < snapshot.superblock.size) {
-      refuse_cut_short(medium, snapshot.superblock.size);
+    choose_superblock(medium, state);
+    if (if_cut == IfCutShort::refuse && medium.size() < state.superblock.size) {
+      refuse_cut_short(medium, state.superblock.size);
     }
-    load_catalog(medium, snapshot);
-    if (pin == Pin::yes) lock_arrays(medium, snapshot);
+    load_catalog(medium, state);
+    if (pin == Pin::yes) lock_arrays(medium, state);
   } catch (const Error&) {
     if (unchanged()) throw;
     return std::nullopt;
   }
   if (!unchanged()) return std::nullopt;
-  return snapshot;
+  return state;
 }
 
 }  // namespace
 
-Snapshot read_snapshot(Medium& medium, Pin pin, IfCutShort if_cut) {
+StoredState read_stored_state(Medium& medium, Pin pin, IfCutShort if_cut) {
   constexpr double kPatienceSeconds = 30;
   const RangeLocks& locks = medium.locks();
   std::shared_ptr<const RangeLocks> pause_request;
   int second_looks = 3;
   for (const Stopwatch watch; watch.seconds() < kPatienceSeconds;) {
-    auto snapshot = try_read_snapshot(medium, pin, if_cut);
-    if (snapshot) {
+    auto state = try_read_stored_state(medium, pin, if_cut);
+    if (state) {
       // A superblock that a writer is halfway through looks damaged for a moment.
-      const bool in_doubt = !snapshot->faults.empty() && locks.held_by_others(kWriterLock);
-      if (!in_doubt || second_looks-- == 0) return std::move(*snapshot);
+      const bool in_doubt = !state->faults.empty() && locks.held_by_others(kWriterLock);
+      if (!in_doubt || second_looks-- == 0) return std::move(*state);
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
     } else if (!pause_request && locks.try_lock(kPauseLock, Mode::read)) {
       pause_request = {&locks, [](const RangeLocks* held) { held->unlock(kPauseLock); }};

@@ -11,7 +11,7 @@
 namespace pmgpu::detail {
 
 /// The newest commit, and the state of each copy of its metadata.
-struct Snapshot {
+struct StoredState {
   Superblock superblock;
   Catalog catalog;
 
@@ -29,7 +29,7 @@ enum class IfCutShort : bool { refuse, read_what_is_left };
 
 /// Safe beside a live writer. With Pin::yes the arrays' extents are left locked, so that no writer
 /// reuses them while `medium` lives.
-Snapshot read_snapshot(Medium& medium, Pin pin, IfCutShort if_cut = IfCutShort::refuse);
+StoredState read_stored_state(Medium& medium, Pin pin, IfCutShort if_cut = IfCutShort::refuse);
 
 /// True if either superblock has the magic, whatever the state of the rest.
 bool looks_like_a_namespace(Medium& medium);

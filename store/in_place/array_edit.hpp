@@ -68,7 +68,7 @@ class ArrayEdit {
   bool spoiled_ =
       false;  // a hold ended without closing, so nobody knows that the array is in order
   ArrayUses::Token change_;
-  Lease room_to_seal_;
+  Reservation room_to_seal_;
 
   std::shared_mutex mutex_;  // guards the rest; shared while bytes move
   Stage stage_ = Stage::open;

@@ -159,12 +159,12 @@ void unseal(const std::shared_ptr<Store>& store, const StoredArray& array, Exten
   if (left_over.bytes > 0) medium.drop_cache(record.on_medium(left_over));
 }
 
-Lease room_to_seal(Store& store, const ArrayRecord& array, Extent blocks) {
+Reservation room_to_seal(Store& store, const ArrayRecord& array, Extent blocks) {
   const Extent unsealed = hull_of(blocks, array.in_place.unsealed);
   if (unsealed.bytes == 0 || unsealed == array.all_blocks()) return nullptr;
   ArrayRecord two_pages_and_a_header{.bytes = 3 * kBlockBytes};
   store.place(two_pages_and_a_header);
-  return two_pages_and_a_header.leases.front();
+  return two_pages_and_a_header.reservations.front();
 }
 
 void seal(const std::shared_ptr<Store>& store, std::uint64_t array_id, const EditMemory* memory) {

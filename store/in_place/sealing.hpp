@@ -19,7 +19,7 @@ void unseal(const std::shared_ptr<Store>& store, const StoredArray& array, Exten
 
 /// Space for the log that seal() may need, so that a full medium refuses the edit and not its
 /// close.
-[[nodiscard]] Lease room_to_seal(Store& store, const ArrayRecord& array, Extent blocks);
+[[nodiscard]] Reservation room_to_seal(Store& store, const ArrayRecord& array, Extent blocks);
 
 /// Sums the unsealed range as it is, and commits. No store to it is in flight, and all have been
 /// written back. `memory`, if any, holds some of it.

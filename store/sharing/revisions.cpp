@@ -27,10 +27,10 @@ void Revisions::learn(std::shared_ptr<const Catalog> catalog) {
   catalog_.swap(catalog);
 }
 
-void Revisions::learn(const Snapshot& snapshot) {
-  learn(std::make_shared<const Catalog>(snapshot.catalog));
+void Revisions::learn(const StoredState& state) {
+  learn(std::make_shared<const Catalog>(state.catalog));
   const std::scoped_lock guard(mutex_);
-  std::copy_n(snapshot.superblock_pages[0].begin(), seen_.size(), seen_.begin());
+  std::copy_n(state.superblock_pages[0].begin(), seen_.size(), seen_.begin());
 }
 
 void Revisions::catch_up() {
@@ -44,7 +44,7 @@ void Revisions::catch_up() {
   const std::scoped_lock alone(catching_up_);
   if (is_known()) return;
   try {
-    learn(read_snapshot(medium_, Pin::no));
+    learn(read_stored_state(medium_, Pin::no));
   } catch (const Error& error) {
     // No writer gets past damaged metadata either, and this reader may be the way to save the data.
     if (error.code() != Errc::damaged && error.code() != Errc::not_a_namespace) throw;

@@ -11,9 +11,9 @@
 
 namespace pmgpu::detail {
 
-/// What has happened to arrays in place, as of now and not of a snapshot: a reader looks at the
-/// medium in each call. A commit announces each change before its first byte, so a read that finds
-/// no news afterwards saw none of it. Any thread may call it.
+/// What has happened to arrays in place, as of now and not of the commit that it sees: a reader
+/// looks at the medium in each call. A commit announces each change before its first byte, so a
+/// read that finds no news afterwards saw none of it. Any thread may call it.
 class Revisions {
  public:
   struct News {
@@ -23,7 +23,7 @@ class Revisions {
 
   Revisions(Medium& medium, Mode mode) : medium_(medium), mode_(mode) {}
 
-  void learn(const Snapshot& snapshot);
+  void learn(const StoredState& state);
   void learn(std::shared_ptr<const Catalog> catalog);
 
   /// The record's own state, if the array was never changed or its place no longer has a later one.

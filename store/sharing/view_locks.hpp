@@ -13,7 +13,7 @@ namespace pmgpu::detail {
 
 /// A reader's locks on single arrays. They have a descriptor of their own, so that they can outlive
 /// their namespace handle, and bind a writer's own handle too. Any thread may call it, for an array
-/// that it has a lease on.
+/// that it has a reservation on.
 class ViewLocks : public std::enable_shared_from_this<ViewLocks> {
  public:
   using Token = std::shared_ptr<const void>;

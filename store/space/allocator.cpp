@@ -11,7 +11,7 @@ namespace pmgpu::detail {
 Allocator::Allocator(Medium& medium, std::uint64_t size)
     : medium_(medium), free_(std::make_shared<FreeSpace>(kHeaderBytes)), size_(size) {}
 
-Lease Allocator::claim(Extent extent) {
+Reservation Allocator::claim(Extent extent) {
   const bool inside = extent.offset <= size_ && extent.bytes <= size_ - extent.offset;
   return inside && extent.offset % kBlockBytes == 0 ? free_->claim(extent) : nullptr;
 }
@@ -24,35 +24,37 @@ FreeSpace::Obstacle Allocator::obstacles() const {
 }
 
 Allocation Allocator::allocate(std::uint64_t bytes, std::uint64_t lowest) {
-  Lease lease;
+  Reservation reservation;
   // The blocks that a file gets by growing may be bad too.
-  while (!lease || (medium_.resizable() && medium_.bad_blocks().first_in(*lease))) {
-    lease.reset();
-    lease = free_->take(round_up(bytes, kBlockBytes), {lowest, 2 * kLargestSize}, obstacles());
-    if (!lease || lease->offset >= kLargestSize || (lease->end() > size_ && !medium_.resizable())) {
+  while (!reservation || (medium_.resizable() && medium_.bad_blocks().first_in(*reservation))) {
+    reservation.reset();
+    reservation =
+        free_->take(round_up(bytes, kBlockBytes), {lowest, 2 * kLargestSize}, obstacles());
+    if (!reservation || reservation->offset >= kLargestSize ||
+        (reservation->end() > size_ && !medium_.resizable())) {
       fail(Errc::no_space,
            "no space left in {}: it has no free run of {}; remove objects, close the readers that "
            "still hold removed ones, and run `pmgpu compact`",
            quote(medium_.name()), format_size(bytes));
     }
-    if (lease->end() > size_) grow(round_up(lease->end(), medium_.size_unit()));
-    medium_.reserve(*lease);
+    if (reservation->end() > size_) grow(round_up(reservation->end(), medium_.size_unit()));
+    medium_.reserve(*reservation);
   }
   const std::uint64_t zero_from = zero_from_;
-  zero_from_ = std::max(zero_from_, lease->end());
-  return {std::move(lease), zero_from};
+  zero_from_ = std::max(zero_from_, reservation->end());
+  return {std::move(reservation), zero_from};
 }
 
-Lease Allocator::allocate_below(std::uint64_t bytes, std::uint64_t limit) {
-  Lease lease = free_->take(round_up(bytes, kBlockBytes), {0, limit}, obstacles());
-  if (lease) {
-    medium_.reserve(*lease);
-    zero_from_ = std::max(zero_from_, lease->end());
+Reservation Allocator::allocate_below(std::uint64_t bytes, std::uint64_t limit) {
+  Reservation reservation = free_->take(round_up(bytes, kBlockBytes), {0, limit}, obstacles());
+  if (reservation) {
+    medium_.reserve(*reservation);
+    zero_from_ = std::max(zero_from_, reservation->end());
   }
-  return lease;
+  return reservation;
 }
 
-Lease Allocator::allocate_before(std::uint64_t offset) {
+Reservation Allocator::allocate_before(std::uint64_t offset) {
   const FreeSpace::Obstacle obstacle = obstacles();
   for (Extent run = free_->run_before(offset); run.bytes > 0;) {
     const auto in_the_way = obstacle(run);

@@ -9,31 +9,33 @@
 namespace pmgpu::detail {
 
 struct Allocation {
-  Lease lease;
+  Reservation reservation;
   /// The medium is known to hold zeros from this offset on, since it has only just grown there.
   std::uint64_t zero_from = 0;
 };
 
 /// Hands out the space of a medium, around bad blocks and whatever readers have locked, and grows a
-/// file to fit. One thread at a time calls it; leases may end on any.
+/// file to fit. One thread at a time calls it; reservations may end on any.
 class Allocator {
  public:
   Allocator(Medium& medium, std::uint64_t size);
 
   /// Marks what a catalog already holds. Null if it is misaligned, outside or claimed twice.
-  [[nodiscard]] Lease claim(Extent extent);
+  [[nodiscard]] Reservation claim(Extent extent);
   /// The first fit from `lowest` on.
   [[nodiscard]] Allocation allocate(std::uint64_t bytes, std::uint64_t lowest = 0);
   /// The first fit that ends by `limit`, which is inside; null if there is none.
-  [[nodiscard]] Lease allocate_below(std::uint64_t bytes, std::uint64_t limit);
+  [[nodiscard]] Reservation allocate_below(std::uint64_t bytes, std::uint64_t limit);
   /// All the usable space right before `offset`; null if there is none.
-  [[nodiscard]] Lease allocate_before(std::uint64_t offset);
-  void cut(const Lease& lease, std::uint64_t offset) { free_->cut(lease, offset); }
+  [[nodiscard]] Reservation allocate_before(std::uint64_t offset);
+  void cut(const Reservation& reservation, std::uint64_t offset) {
+    free_->cut(reservation, offset);
+  }
 
   /// A device already has `size`, and a file is made to.
   void grow(std::uint64_t size);
 
-  /// The size that the namespace needs for all live leases, and no less than `at_least`.
+  /// The size that the namespace needs for all live reservations, and no less than `at_least`.
   [[nodiscard]] std::uint64_t size_needed(std::uint64_t at_least) const;
   /// Returns to the file system what lies past size_needed(committed_size).
   void trim(std::uint64_t committed_size);

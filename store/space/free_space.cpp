@@ -2,7 +2,7 @@
 
 namespace pmgpu::detail {
 
-Lease FreeSpace::claim(Extent extent) {
+Reservation FreeSpace::claim(Extent extent) {
   const std::scoped_lock guard(mutex_);
   auto hole = holes_.upper_bound(extent.offset);
   if (hole == holes_.begin()) return nullptr;
@@ -10,7 +10,7 @@ Lease FreeSpace::claim(Extent extent) {
   return hole->second < extent.end() ? nullptr : carve(hole, extent);
 }
 
-Lease FreeSpace::take(std::uint64_t bytes, Extent within, const Obstacle& obstacle) {
+Reservation FreeSpace::take(std::uint64_t bytes, Extent within, const Obstacle& obstacle) {
   const std::scoped_lock guard(mutex_);
   for (auto hole = holes_.begin(); hole != holes_.end(); ++hole) {
     Extent candidate{std::max(hole->first, within.offset), bytes};
@@ -31,9 +31,9 @@ Extent FreeSpace::run_before(std::uint64_t offset) const {
   return end == offset ? Extent{start, end - start} : Extent{offset, 0};
 }
 
-void FreeSpace::cut(const Lease& lease, std::uint64_t offset) {
-  const Extent rest = lease->overlap({offset, 4 * kLargestSize});
-  std::const_pointer_cast<Extent>(lease)->bytes -= rest.bytes;
+void FreeSpace::cut(const Reservation& reservation, std::uint64_t offset) {
+  const Extent rest = reservation->overlap({offset, 4 * kLargestSize});
+  std::const_pointer_cast<Extent>(reservation)->bytes -= rest.bytes;
   give_back(rest);
 }
 
@@ -42,7 +42,7 @@ std::uint64_t FreeSpace::end_of_use() const {
   return holes_.rbegin()->first;
 }
 
-Lease FreeSpace::carve(Holes::iterator hole, Extent extent) {
+Reservation FreeSpace::carve(Holes::iterator hole, Extent extent) {
   struct Holder {
     Extent extent;
     std::shared_ptr<FreeSpace> owner;

@@ -12,7 +12,7 @@
 namespace pmgpu::detail {
 
 /// An extent that stays out of the free space until the last copy of this is gone.
-using Lease = std::shared_ptr<const Extent>;
+using Reservation = std::shared_ptr<const Extent>;
 
 /// The unused part of an endless range. Any thread may call it.
 class FreeSpace : public std::enable_shared_from_this<FreeSpace> {
@@ -23,19 +23,19 @@ class FreeSpace : public std::enable_shared_from_this<FreeSpace> {
   explicit FreeSpace(std::uint64_t start) : holes_{{start, 4 * kLargestSize}} {}
 
   /// Null unless all of `extent` is free.
-  [[nodiscard]] Lease claim(Extent extent);
+  [[nodiscard]] Reservation claim(Extent extent);
   /// The first fit in `within`, on a block boundary; null if obstacles leave none.
-  [[nodiscard]] Lease take(std::uint64_t bytes, Extent within, const Obstacle& obstacle);
+  [[nodiscard]] Reservation take(std::uint64_t bytes, Extent within, const Obstacle& obstacle);
   /// The free run that ends at `offset`, which is in use. It may be empty.
   [[nodiscard]] Extent run_before(std::uint64_t offset) const;
-  /// Frees what `lease` has from `offset` on, whoever else holds it.
-  void cut(const Lease& lease, std::uint64_t offset);
+  /// Frees what `reservation` has from `offset` on, whoever else holds it.
+  void cut(const Reservation& reservation, std::uint64_t offset);
   /// Everything from here on is free.
   [[nodiscard]] std::uint64_t end_of_use() const;
 
  private:
   using Holes = std::map<std::uint64_t, std::uint64_t>;  // start to end; never adjacent
-  Lease carve(Holes::iterator hole, Extent extent);
+  Reservation carve(Holes::iterator hole, Extent extent);
   void give_back(Extent extent);
 
   mutable std::mutex mutex_;

@@ -73,7 +73,7 @@ void Packer::settle(const Item& item) {
   if (!is_movable(item) || move_below(item, limit)) return;
   commit_moves();
   const std::uint64_t gap = [&] {
-    const Lease free = store_->allocator().allocate_before(item.offset);
+    const Reservation free = store_->allocator().allocate_before(item.offset);
     return free ? free->bytes : 0;
   }();
   const bool worth_closing = gap >= ceil_div(item.bytes, kMostSlideSteps);
@@ -83,7 +83,7 @@ void Packer::settle(const Item& item) {
 }
 
 bool Packer::move_below(const Item& item, std::uint64_t limit) {
-  Lease space = store_->allocator().allocate_below(item.bytes, limit);
+  Reservation space = store_->allocator().allocate_below(item.bytes, limit);
   if (!space) return false;
   move(item, std::move(space));
   return true;
@@ -103,9 +103,9 @@ bool Packer::park(const Item& first, std::uint64_t gap) {
   const std::uint64_t lowest = items.back().offset + items.back().bytes;
   std::size_t tried = 0;
   for (; tried < items.size(); ++tried) {
-    Lease space;
+    Reservation space;
     try {
-      space = store_->allocator().allocate(items[tried].bytes, lowest).lease;
+      space = store_->allocator().allocate(items[tried].bytes, lowest).reservation;
     } catch (const Error& error) {
       if (error.code() != Errc::no_space) throw;
       break;
@@ -120,11 +120,11 @@ bool Packer::park(const Item& first, std::uint64_t gap) {
   return tried > 0;
 }
 
-void Packer::move(const Item& item, Lease space) {
+void Packer::move(const Item& item, Reservation space) {
   const StoredArray source = stored(item);
   ArrayRecord target = source.record();
   target.lay_out_at(space->offset);
-  target.leases = {std::move(space)};
+  target.reservations = {std::move(space)};
   try {
     copy_array(source, *store_, target, counter());
     moves_.emplace_back(item, std::move(target));
@@ -153,7 +153,7 @@ void Packer::slide(const Item& item) {
                              quote(array.name()))});
     }
   }
-  Lease gap = store_->allocator().allocate_before(item.offset);
+  Reservation gap = store_->allocator().allocate_before(item.offset);
   if (!gap) return;
   next_catalog_ = {};
   if (slide_array(*store_, item.key, std::move(gap), counter())) {
@@ -202,7 +202,8 @@ void Packer::lower_catalog() {
   Allocator& allocator = store_->allocator();
   for (;;) {
     const Superblock& now = store_->superblock();
-    for (Lease& copy : next_catalog_) copy = allocator.allocate(now.catalog_bytes).lease;
+    for (Reservation& copy : next_catalog_)
+      copy = allocator.allocate(now.catalog_bytes).reservation;
     const std::uint64_t highest = std::max(now.catalog_offsets[0], now.catalog_offsets[1]);
     if (!allocator.allocate_below(now.catalog_bytes, highest)) return;
     next_catalog_ = {};

@@ -39,7 +39,7 @@ class Packer {
   void settle(const Item& item);
   bool move_below(const Item& item, std::uint64_t limit);
   bool park(const Item& first, std::uint64_t gap);
-  void move(const Item& item, Lease space);
+  void move(const Item& item, Reservation space);
   void enqueue(ArrayKey key, bool parked);
   void slide(const Item& item);
   [[nodiscard]] bool is_movable(const Item& item);
@@ -60,7 +60,7 @@ class Packer {
   /// Those that are not yet committed, in the order of their old places.
   std::vector<std::pair<Item, ArrayRecord>> moves_;
   /// Where the next commit's catalog will go, which no array may take.
-  std::array<Lease, 2> next_catalog_;
+  std::array<Reservation, 2> next_catalog_;
 };
 
 }  // namespace pmgpu::detail

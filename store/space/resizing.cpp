@@ -11,7 +11,7 @@ namespace {
 /// `change` returns the size that the namespace is to have.
 SpaceReport change_space(const std::shared_ptr<Store>& store,
                          const std::function<std::uint64_t(SpaceReport&)>& change) {
-  const Store::Turn turn(store);
+  const Store::TransactionLock transaction_lock(store);
   const auto writer = store->lock_writer();
   SpaceReport report{.size_before = store->superblock().size, .warnings = store->info().warnings};
   const std::uint64_t size = change(report);

@@ -15,16 +15,16 @@ class Slider {
   Slider(Store& store, const ArrayKey& key, IfStuck if_stuck)
       : store_(store), key_(key), if_stuck_(if_stuck), array_(store.catalog()->at(key)) {}
 
-  void announce(Lease gap) {
+  void announce(Reservation gap) {
     array_.slide = {.distance = gap->bytes};
-    array_.leases.push_back(std::move(gap));
+    array_.reservations.push_back(std::move(gap));
     publish();
   }
 
   /// Nothing has moved yet.
   void cancel() {
     array_.slide = {};
-    array_.leases.pop_back();  // the gap's
+    array_.reservations.pop_back();  // the gap's
     publish();
   }
 
@@ -45,7 +45,8 @@ class Slider {
       publish();
       if (array_.slide) count(step.bytes);
     }
-    for (const Lease& lease : array_.leases) store_.allocator().cut(lease, place().end());
+    for (const Reservation& reservation : array_.reservations)
+      store_.allocator().cut(reservation, place().end());
   }
 
   [[nodiscard]] Extent place() const { return {array_.table_offsets[0], array_.stored_bytes()}; }
@@ -94,7 +95,7 @@ class Slider {
 
 }  // namespace
 
-bool slide_array(Store& store, const ArrayKey& key, Lease gap, const CountBytes& count) {
+bool slide_array(Store& store, const ArrayKey& key, Reservation gap, const CountBytes& count) {
   Slider slider(store, key, IfStuck::leave_pending);
   slider.announce(std::move(gap));
   // A reader that opened before that commit has its locks by now, and a later one will not read.

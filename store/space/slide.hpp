@@ -14,7 +14,7 @@ namespace pmgpu::detail {
 
 /// `gap` ends where the array starts, and no handle of this store has the array. The caller holds
 /// the writer's lock. False, with the array where it was, if a reader has it.
-bool slide_array(Store& store, const ArrayKey& key, Lease gap, const CountBytes& count);
+bool slide_array(Store& store, const ArrayKey& key, Reservation gap, const CountBytes& count);
 
 /// Finishes what a writer left, and returns a warning if it cannot, or if something was lost.
 /// Giving up puts zeros in place of blocks that cannot be read, and leaves their array damaged.

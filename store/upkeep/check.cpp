@@ -24,10 +24,10 @@ class Checker {
       : store_(std::move(store)), options_(options) {}
 
   CheckReport run() {
-    std::optional<Store::Turn> turn;
+    std::optional<Store::TransactionLock> transaction_lock;
     std::unique_lock<std::recursive_mutex> writer;
     if (options_.repair) {
-      turn.emplace(store_);
+      transaction_lock.emplace(store_);
       writer = store_->lock_writer();
     }
     check_commit_record();
@@ -66,19 +66,19 @@ class Checker {
  private:
   // Read again, since the damage may be newer than this handle.
   void check_commit_record() {
-    Snapshot snapshot;
+    StoredState state;
     try {
-      snapshot = store_->reread();
+      state = store_->reread();
     } catch (const Error& error) {
       if (error.code() == Errc::busy || error.code() == Errc::invalid_argument) throw;
       report_.problems.emplace_back(error.what());
       return;
     }
     if (options_.repair) {
-      store_->heal(snapshot);
+      store_->heal(state);
       report_.repaired = store_->take_repairs();
     }
-    for (std::string& fault : snapshot.faults) {
+    for (std::string& fault : state.faults) {
       (options_.repair ? report_.repaired : report_.problems).push_back(std::move(fault));
     }
   }

@@ -126,7 +126,7 @@ class ObjectCopier {
     copy = *catalog_->objects.at(name);
     copy.aside.clear();
     for (auto& [member, array] : copy.arrays) {
-      array.leases.clear();
+      array.reservations.clear();
       array.in_place = {};
       array.slide = {};
       target.place(array);

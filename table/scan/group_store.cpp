@@ -24,12 +24,12 @@ GroupStore::GroupStore(Processor& processor, Scanner& scanner, const Plan& plan,
   const ScanShape shape = scanner.shape(program);
   plan_workers(shape, blocks, is_dense_ ? plan.key_span : rows);
   status_ = allocate(sizeof(ScanStatus), "a query");
-  notebooks_ =
-      allocate(job_.workers * Notebook<1>::words(job_) * sizeof(Word), "a query's workers");
+  aggregates_ =
+      allocate(job_.workers * LocalAggregates<1>::words(job_) * sizeof(Word), "a query's workers");
   scratch_ = processor.allocate(std::max<std::uint64_t>(job_.workers * shape.scratch_bytes, 1),
                                 "a query's workers");
   job_.groups.status = reinterpret_cast<ScanStatus*>(status_.get());
-  job_.notebooks = reinterpret_cast<Word*>(notebooks_.get());
+  job_.aggregates = reinterpret_cast<Word*>(aggregates_.get());
   job_.scratch = scratch_.get();
 
   most_rows_ = rows + job_.workers;
@@ -56,7 +56,7 @@ void GroupStore::plan_workers(const ScanShape& shape, std::uint64_t blocks, Word
   const std::uint64_t table_bytes =
       is_dense_ ? 0 : 2 * (shape.rows_at_once + 1) * (job_.groups.row_words + 2) * sizeof(Word);
   const std::uint64_t each =
-      (Notebook<1>::words(job_) * sizeof(Word)) + shape.scratch_bytes + table_bytes;
+      (LocalAggregates<1>::words(job_) * sizeof(Word)) + shape.scratch_bytes + table_bytes;
   teams = std::clamp<std::uint64_t>(room / (each * shape.team), 1, teams);
   job_.workers = static_cast<std::uint32_t>(teams * shape.team);
 }

@@ -47,7 +47,7 @@ class GroupStore {
   bool is_dense_ = false;
   Word most_rows_ = 0;  // that a hashed table can ever need
   Word headroom_ = 0;   // the rows that all workers may take in one step each
-  Address status_, notebooks_, scratch_, table_;
+  Address status_, aggregates_, scratch_, table_;
 };
 
 }  // namespace pmgpu::detail::tables

@@ -46,7 +46,7 @@ class LaneScan {
 
   PMGPU_HOST_DEVICE LaneScan(const ScanJob& job, Word worker)
       : job_(job),
-        notebook_(job, worker),
+        aggregates_(job, worker),
         warp_(worker / kLanes),
         lane_(static_cast<unsigned>(worker % kLanes)),
         slots_(of_warp(0) + lane_),
@@ -56,12 +56,12 @@ class LaneScan {
   /// All threads of a warp call it. Neighbouring warps take neighbouring vectors, so that all read
   /// one narrow, advancing band.
   PMGPU_HOST_DEVICE void run() {
-    for (Word& steps = notebook_.steps();; ++steps) {
+    for (Word& steps = aggregates_.steps();; ++steps) {
       const Word vector = warp_ + (steps * (job_.workers / kLanes));
       if (in_any_lane(vector / kBlockVectors >= job_.block_count || !job_.groups.has_room())) break;
       scan(vector / kBlockVectors, static_cast<unsigned>(vector % kBlockVectors));
     }
-    notebook_.bytes_read() += bytes_read_;
+    aggregates_.bytes_read() += bytes_read_;
   }
 
   // For the interpreter.
@@ -110,11 +110,11 @@ class LaneScan {
       const auto key = [&](unsigned word) { return slot(job_.program.key_slots[word], row); };
       Word group = 0;
       if (groups.index != nullptr) {
-        group = groups.find_or_add(key, groups.hash(key), notebook_.spare_row());
+        group = groups.find_or_add(key, groups.hash(key), aggregates_.spare_row());
       } else if (job_.program.key_words > 0) {
         group = groups.dense_row(key(0));
       }
-      Word* const own = notebook_.cells_for(group);
+      Word* const own = aggregates_.cells_for(group);
       cells_[row] = own != nullptr ? own : groups.accumulators(group);
       shared_rows_ |= own != nullptr ? 0 : 1U << row;
     });
@@ -247,7 +247,7 @@ class LaneScan {
   }
 
   const ScanJob& job_;
-  Notebook<kLanes> notebook_;
+  LocalAggregates<kLanes> aggregates_;
   Word warp_;
   unsigned lane_;
   Word* slots_;

@@ -18,7 +18,7 @@ struct ScanJob {
 
   std::uint32_t workers = 0;
   std::uint32_t cached_groups = 0;  ///< by each worker; a power of two
-  Word* notebooks = nullptr;        ///< they start at zero
+  Word* aggregates = nullptr;       ///< they start at zero
   std::byte* scratch = nullptr;     ///< as the scanner likes
 
   [[nodiscard]] PMGPU_HOST_DEVICE Word entry_words() const {
@@ -30,16 +30,16 @@ struct ScanJob {
 /// the first groups that it meets, so that a few groups are not fought over. `Stride` workers
 /// interleave their words.
 template <unsigned Stride>
-class Notebook {
+class LocalAggregates {
  public:
   static constexpr Word kHeaderWords = 8;
   PMGPU_HOST_DEVICE static Word words(const ScanJob& job) {
     return kHeaderWords + (job.cached_groups * job.entry_words());
   }
 
-  PMGPU_HOST_DEVICE Notebook(const ScanJob& job, Word worker)
+  PMGPU_HOST_DEVICE LocalAggregates(const ScanJob& job, Word worker)
       : job_(job),
-        words_(job.notebooks + (worker / Stride * Stride * words(job)) + (worker % Stride)) {}
+        words_(job.aggregates + (worker / Stride * Stride * words(job)) + (worker % Stride)) {}
 
   /// How many steps it has done in this window.
   [[nodiscard]] PMGPU_HOST_DEVICE Word& steps() const {

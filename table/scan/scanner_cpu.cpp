@@ -48,7 +48,8 @@ class CpuScanner final : public Scanner {
     }
   }
   void hand_in(const ScanJob& job) override {
-    parallel_for(job.workers, 1, [&](Word worker, Word) { Notebook<1>(job, worker).hand_in(); });
+    parallel_for(job.workers, 1,
+                 [&](Word worker, Word) { LocalAggregates<1>(job, worker).hand_in(); });
   }
   void take_over(const GroupTable& larger, const GroupTable& smaller) override {
     parallel_for(smaller.index_mask + 1, 65'536, [&](Word begin, Word end) {

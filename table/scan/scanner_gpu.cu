@@ -6,7 +6,7 @@ namespace pmgpu::detail::tables {
 namespace {
 
 constexpr unsigned kScanThreads = 128;
-/// More would spill their notebooks from the L2 cache.
+/// More would spill their local aggregates from the L2 cache.
 constexpr unsigned kScanThreadsPerMultiprocessor = 512;
 
 __device__ Word thread_number() { return (Word{blockIdx.x} * kScanThreads) + threadIdx.x; }
@@ -17,7 +17,7 @@ __global__ void __launch_bounds__(kScanThreads, kScanThreadsPerMultiprocessor / 
 }
 
 __global__ void hand_in_kernel(const ScanJob job) {
-  if (thread_number() < job.workers) Notebook<kLanes>(job, thread_number()).hand_in();
+  if (thread_number() < job.workers) LocalAggregates<kLanes>(job, thread_number()).hand_in();
 }
 
 __global__ void take_over_kernel(const GroupTable larger, const GroupTable smaller) {

@@ -19,7 +19,7 @@ class VectorScan {
 
   VectorScan(const ScanJob& job, Word worker)
       : job_(job),
-        notebook_(job, worker),
+        aggregates_(job, worker),
         worker_(worker),
         slots_(reinterpret_cast<Slot*>(job.scratch) + (worker * slots_for(job.program))) {}
 
@@ -27,7 +27,7 @@ class VectorScan {
   static Word slots_for(const Program& program) { return program.slots + 1; }
 
   void run() {
-    for (Word& steps = notebook_.steps();; ++steps) {
+    for (Word& steps = aggregates_.steps();; ++steps) {
       const Word block = worker_ + (steps / kBlockVectors * job_.workers);
       if (block >= job_.block_count || !job_.groups.has_room()) return;
       scan(block, static_cast<unsigned>(steps % kBlockVectors));
@@ -125,7 +125,7 @@ class VectorScan {
       __builtin_prefetch(groups.row(likely == 0 ? 0 : likely - 1));
     }
     for (std::size_t i = 0; i < count; ++i)
-      place(i, groups.find_or_add(key_of(i), hashes[i], notebook_.spare_row()));
+      place(i, groups.find_or_add(key_of(i), hashes[i], aggregates_.spare_row()));
   }
 
   template <class Fold, class Operand>
@@ -139,7 +139,7 @@ class VectorScan {
       const Word* const keys = slots_[job_.program.key_slots[0]].data();
       for (Word left = few_groups_; left != 0; left &= left - 1) {
         const Word row = std::countr_zero(left);
-        sweep<Fold>(notebook_.cells_for(row) + offset, [&](std::size_t i) {
+        sweep<Fold>(aggregates_.cells_for(row) + offset, [&](std::size_t i) {
           return operand(values[i]) & (0 - truth_word(keys[i] == row));
         });
       }
@@ -168,9 +168,9 @@ class VectorScan {
       const Stage stage = job_.program.stages[number];
       for (std::uint32_t column = stage.first_column; column < stage.end_column; ++column) {
         const ColumnBlock& read = blocks_[column];
-        notebook_.bytes_read() += read.coding == Coding::plain
-                                      ? living_ * read.width / 8
-                                      : read.lane_words() * kLanes * sizeof(std::uint32_t);
+        aggregates_.bytes_read() += read.coding == Coding::plain
+                                        ? living_ * read.width / 8
+                                        : read.lane_words() * kLanes * sizeof(std::uint32_t);
       }
       for (std::uint32_t i = stage.first; i < stage.end; ++i)
         execute(job_.program.code[i], job_, *this);
@@ -276,7 +276,7 @@ class VectorScan {
   }
 
   void place(std::size_t i, Word row) {
-    Word* const own = notebook_.cells_for(row);
+    Word* const own = aggregates_.cells_for(row);
     is_shared_[i] = own == nullptr;
     cells_[i] = own;
     if (own != nullptr) return;
@@ -286,7 +286,7 @@ class VectorScan {
   }
 
   const ScanJob job_;
-  Notebook<1> notebook_;
+  LocalAggregates<1> aggregates_;
   Word worker_;
   Slot* slots_;
   bool may_sweep_ = may_sweep();

@@ -256,14 +256,14 @@ TEST_F(PendingLog, AMalformedOneWithGoodChecksumsTouchesNoOtherArray) {
          {0_KiB, 1_KiB / 512, 9_KiB, 1_GiB, UINT64_MAX / 8, UINT64_MAX}) {
       medium_.overwrite(0, std::as_bytes(std::span(image)));
       const auto raw = medium_.raw();
-      const Snapshot snapshot = read_snapshot(*raw, Pin::no);
-      const ArrayRecord log = snapshot.catalog.redo_log.value_or(ArrayRecord{});
+      const StoredState state = read_stored_state(*raw, Pin::no);
+      const ArrayRecord log = state.catalog.redo_log.value_or(ArrayRecord{});
       raw->write(log.data_offset + (word * 8), std::as_bytes(std::span(&value, 1)));
       std::vector<std::byte> bytes(log.bytes);
       raw->read(log.data_offset, bytes);
       std::vector<std::uint32_t> sums(log.blocks());
       checksum_blocks(bytes, sums);
-      ChecksumTable(*raw, snapshot.superblock.uuid, log).write(sums);
+      ChecksumTable(*raw, state.superblock.uuid, log).write(sums);
 
       const Namespace ns = medium_.open(Mode::write);
       EXPECT_FALSE(store_of(ns)->catalog()->redo_log);

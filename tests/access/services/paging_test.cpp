@@ -258,7 +258,7 @@ TEST_F(PagedFileTest, WaitsEndWithinABound) {
     PagedArray paged(gpu, kByteType, ns_.array("x"), kOneSet);
     paging::Source kept;
     paged.launch([&](const paging::Source& source) { kept = source; }, [] { return nullptr; });
-    // With no lease the service sleeps, which to a kernel is a medium that has stalled.
+    // Unless it is kept awake the service sleeps, which to a kernel is a medium that has stalled.
     ASSERT_TRUE(falls_idle(std::chrono::milliseconds(1)));
     if (overwritten) kept.sets->turn = 1;
     std::vector<std::jthread> threads;

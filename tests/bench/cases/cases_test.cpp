@@ -12,7 +12,7 @@
 namespace pmgpu::test {
 namespace {
 
-class RowsTest : public testing::TestWithParam<On> {
+class CasesTest : public testing::TestWithParam<On> {
  protected:
   void SetUp() override {
     target_.raw_pass = [this](std::uint64_t bytes) {
@@ -35,10 +35,10 @@ class RowsTest : public testing::TestWithParam<On> {
   std::uint64_t raw_bytes_ = 0;
   bench::Target target_ = bench::cpu_target();
 };
-INSTANTIATE_TEST_SUITE_P(Processors, RowsTest, testing::Values(On::cpu, On::gpu),
+INSTANTIATE_TEST_SUITE_P(Processors, CasesTest, testing::Values(On::cpu, On::gpu),
                          [](const auto& test) { return test.param == On::gpu ? "Gpu" : "Cpu"; });
 
-TEST_P(RowsTest, EveryRowVerifiesItsAnswers) {
+TEST_P(CasesTest, EveryCaseVerifiesItsAnswers) {
   const auto expect_sound = [&](const bench::Result& result, std::uint64_t raw_bytes_per_edge) {
     EXPECT_TRUE(result.verified) << result.details;
     EXPECT_NEAR(result.ratio, result.baseline_value / result.value, 1e-9 * result.ratio);
@@ -58,7 +58,7 @@ TEST_P(RowsTest, EveryRowVerifiesItsAnswers) {
   }
 }
 
-TEST_P(RowsTest, AGraphRowLeavesTheUsersNamespacesAsTheyWere) {
+TEST_P(CasesTest, AGraphCaseLeavesTheUsersNamespacesAsTheyWere) {
   const TempFolder memory("/dev/shm");
   settings_.pmem = memory / "one.pm";
   settings_.disk = disk_ / "other.pm";
@@ -80,7 +80,7 @@ TEST_P(RowsTest, AGraphRowLeavesTheUsersNamespacesAsTheyWere) {
   }
 }
 
-TEST_P(RowsTest, TheQueryRowsVerifyTheirAnswers) {
+TEST_P(CasesTest, TheQueryCasesVerifyTheirAnswers) {
   bench::TableRig rig(settings_);
   for (const auto& [run, columns] : {std::pair(&bench::run_q6, 4), {&bench::run_q1, 7}}) {
     const bench::Result result = run(rig, target_);
@@ -90,7 +90,7 @@ TEST_P(RowsTest, TheQueryRowsVerifyTheirAnswers) {
   }
 }
 
-TEST_P(RowsTest, TheDriveRowsVerifyTheirBytesAndLeaveNothing) {
+TEST_P(CasesTest, TheDriveCasesVerifyTheirBytesAndLeaveNothing) {
   settings_.prefixes = {"nvme.read", "nvme.write"};
   const auto rig = bench::make_disk_rig(settings_, target_);
   EXPECT_TRUE(bench::run_nvme_read(*rig).verified);
@@ -101,7 +101,7 @@ TEST_P(RowsTest, TheDriveRowsVerifyTheirBytesAndLeaveNothing) {
   EXPECT_TRUE(fs::is_empty(disk_.path()));
 }
 
-TEST_P(RowsTest, TheReadRowsShareTheirRoundsAndOnlyOneNeedsCuFile) {
+TEST_P(CasesTest, TheReadCasesShareTheirRoundsAndOnlyOneNeedsCuFile) {
   if (GetParam() == On::cpu) GTEST_SKIP() << "nvme.cufile has no CPU twin";
   const auto rig = bench::make_disk_rig(settings_, target_);
   const bench::Result read = bench::run_nvme_read(*rig);
@@ -118,7 +118,7 @@ TEST_P(RowsTest, TheReadRowsShareTheirRoundsAndOnlyOneNeedsCuFile) {
   }
 }
 
-TEST_P(RowsTest, TheSweepsCoverEachSizeAndNoticeWrongBytes) {
+TEST_P(CasesTest, TheSweepsCoverEachSizeAndNoticeWrongBytes) {
   using bench::Route;
   const auto expect_sweep = [](const bench::Result& result, std::size_t directions) {
     EXPECT_TRUE(result.verified);
@@ -137,7 +137,7 @@ TEST_P(RowsTest, TheSweepsCoverEachSizeAndNoticeWrongBytes) {
   }
 }
 
-TEST_P(RowsTest, TheChecksAcceptTheRightAnswersAndNoOthers) {
+TEST_P(CasesTest, TheChecksAcceptTheRightAnswersAndNoOthers) {
   const EdgeModel model({.model = GraphModel::urand, .scale = 8, .edge_factor = 1});
   PlainGraph plain{.directed = false};
   std::vector<Vertex> positions;

@@ -13,7 +13,7 @@ namespace {
 using namespace bench;
 
 TEST(BenchSuite, ReportsSkipsAndFailsOnAWrongResult) {
-  const std::vector<Row> rows{
+  const std::vector<Case> cases{
       {"a.right", [](const Settings&) { return Result{.ratio = 2, .verified = true}; }, Twin::yes},
       {"a.too_big", [](const Settings&) -> Result { throw Error(Errc::no_space, "full"); },
        Twin::yes},
@@ -29,7 +29,7 @@ TEST(BenchSuite, ReportsSkipsAndFailsOnAWrongResult) {
                             .pmem = folder.path(),
                             .disk = folder.path(),
                             .on = On::cpu};
-    return run_suite(rows, settings, out, err);
+    return run_suite(cases, settings, out, err);
   };
   EXPECT_EQ(run("a."), 0);
   const Json report = Json::parse(out.str());
@@ -63,23 +63,23 @@ TEST(BenchTiming, EachBaselineFollowsTheWorkInEveryRound) {
   EXPECT_GE(medians[1].baseline, 0.005);
 }
 
-TEST(BenchSuite, LetsGoOfSharedDataAfterItsLastRow) {
+TEST(BenchSuite, LetsGoOfSharedDataAfterItsLastCase) {
   std::weak_ptr<int> watched;
-  const auto rows = [&] {
+  const auto cases = [&] {
     const auto data = std::make_shared<int>();
     watched = data;
     const auto user = [data](const Settings&) { return Result{.verified = data.use_count() > 0}; };
     const auto after = [&](const Settings&) { return Result{.verified = watched.expired()}; };
-    return std::vector<Row>{{"a.first", user, Twin::yes},
-                            {"a.no_twin", user},
-                            {"a.after", after, Twin::yes},
-                            {"b.unselected", user, Twin::yes}};
+    return std::vector<Case>{{"a.first", user, Twin::yes},
+                             {"a.no_twin", user},
+                             {"a.after", after, Twin::yes},
+                             {"b.unselected", user, Twin::yes}};
   };
   const TempFolder folder;
   std::ostringstream out;
   const Settings settings{
       .prefixes = {"a"}, .pmem = folder.path(), .disk = folder.path(), .on = On::cpu};
-  EXPECT_EQ(run_suite(rows(), settings, out, out), 0) << out.str();
+  EXPECT_EQ(run_suite(cases(), settings, out, out), 0) << out.str();
 }
 
 TEST(BenchSizes, AreWholeWhereTheyFitAndShrinkWithWhatIsScarce) {

@@ -14,7 +14,7 @@ class DamageTest : public MediumTest {
     put(ns, "old", old_);
     put(ns, "new", new_);
     record_ = record_of(ns.array("new"));
-    superblock_ = read_snapshot(*medium_.raw(Mode::read), Pin::no).superblock;
+    superblock_ = read_stored_state(*medium_.raw(Mode::read), Pin::no).superblock;
   }
 
   void write_superblocks(const Superblock& superblock) const {
@@ -142,9 +142,9 @@ TEST_P(DamageTest, AFileThatIsCutShortSaysSo) {
 }
 
 TEST_P(DamageTest, AMalformedCatalogIsAnErrorAndNeverACrash) {
-  const Snapshot snapshot = read_snapshot(*medium_.raw(Mode::read), Pin::no);
-  for (std::size_t at = 0; at < snapshot.catalog_bytes.size(); ++at) {
-    std::vector<std::byte> bytes = snapshot.catalog_bytes;
+  const StoredState state = read_stored_state(*medium_.raw(Mode::read), Pin::no);
+  for (std::size_t at = 0; at < state.catalog_bytes.size(); ++at) {
+    std::vector<std::byte> bytes = state.catalog_bytes;
     bytes[at] ^= std::byte{0x81};
     forge_catalog(bytes);
     try {
@@ -153,8 +153,8 @@ TEST_P(DamageTest, AMalformedCatalogIsAnErrorAndNeverACrash) {
       EXPECT_EQ(error.code(), Errc::damaged) << at << ": " << error.what();
     }
   }
-  snapshot.catalog.objects.at("old")->arrays.at("").data_offset = record_.data_offset;
-  forge_catalog(encode_catalog(snapshot.catalog));
+  state.catalog.objects.at("old")->arrays.at("").data_offset = record_.data_offset;
+  forge_catalog(encode_catalog(state.catalog));
   EXPECT_FAILS(damaged, "overlaps", medium_.open(Mode::write));
 }
 

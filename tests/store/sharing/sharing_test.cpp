@@ -30,7 +30,7 @@ TEST_P(SharingTest, ASecondWriterIsRefusedUntilTheFirstIsGone) {
   EXPECT_TRUE(medium_.open(Mode::write).contains("x"));
 }
 
-TEST_P(SharingTest, AReaderKeepsItsSnapshotAndThenGivesTheSpaceBack) {
+TEST_P(SharingTest, AReaderKeepsItsCommitAndThenGivesTheSpaceBack) {
   Namespace writer = medium_.create();
   put(writer, "x", random_bytes(100'000, 0));
   const std::uint64_t first_place = record_of(writer.array("x")).data_offset;

@@ -43,10 +43,9 @@ Contents without_marks(Contents contents) {
 }
 
 bool extents_overlap(const Namespace& ns) {
-  const Snapshot snapshot = store_of(ns)->reread();
-  std::vector<Extent> all{snapshot.superblock.catalog_extent(0),
-                          snapshot.superblock.catalog_extent(1)};
-  for_each_stored_array(snapshot.catalog, [&](std::string_view, const ArrayRecord& array) {
+  const StoredState state = store_of(ns)->reread();
+  std::vector<Extent> all{state.superblock.catalog_extent(0), state.superblock.catalog_extent(1)};
+  for_each_stored_array(state.catalog, [&](std::string_view, const ArrayRecord& array) {
     for (const Extent extent : array.extents()) all.push_back(extent);
   });
   std::sort(all.begin(), all.end(), [](Extent a, Extent b) { return a.offset < b.offset; });
@@ -214,7 +213,7 @@ void CrashLab::acknowledge(const std::function<void()>& change) {
   judge = nullptr;
   acknowledged = in_flight;
   if (!durable.at_sync) return;
-  required_generation_ = read_snapshot(*medium_.raw(Mode::read), Pin::no).superblock.generation;
+  required_generation_ = read_stored_state(*medium_.raw(Mode::read), Pin::no).superblock.generation;
   examine(durable.image, false);
   // One damaged superblock must not undo what was acknowledged.
   for (const std::uint64_t offset : kSuperblockOffsets) {

@@ -19,7 +19,7 @@ class HostLanes final : public tables::Scanner {
   }
   void hand_in(const tables::ScanJob& job) override {
     parallel_for(job.workers, 1, [&](std::uint64_t worker, std::uint64_t) {
-      tables::Notebook<tables::kLanes>(job, worker).hand_in();
+      tables::LocalAggregates<tables::kLanes>(job, worker).hand_in();
     });
   }
   void take_over(const tables::GroupTable& larger, const tables::GroupTable& smaller) override {
