@@ -22,16 +22,28 @@ function(pmgpu_set_flags target)
   endif()
 endfunction()
 
+# The files at any depth of the current folder that match the patterns, less those after EXCEPT.
+function(pmgpu_glob result)
+  cmake_parse_arguments(PARSE_ARGV 1 glob "" "" EXCEPT)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${glob_UNPARSED_ARGUMENTS})
+  if(glob_EXCEPT)
+    file(GLOB_RECURSE excepted ${glob_EXCEPT})
+    list(REMOVE_ITEM files ${excepted})
+  endif()
+  set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
 # A static library pmgpu_<name> from the current folder. Its headers are reached through a link to
 # that folder alone, so `#include "store/..."` compiles only in targets that list store in USES.
 function(pmgpu_add_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;EXCEPT;USES;LIBRARIES")
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
   set(headers ${PROJECT_BINARY_DIR}/layers/${folder})
   file(MAKE_DIRECTORY ${headers})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${headers}/${folder} SYMBOLIC)
 
-  add_library(pmgpu_${name} STATIC ${layer_SOURCES})
+  pmgpu_glob(sources ${layer_SOURCES} EXCEPT ${layer_EXCEPT})
+  add_library(pmgpu_${name} STATIC ${sources})
   list(TRANSFORM layer_USES PREPEND pmgpu_)
   target_include_directories(pmgpu_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${headers})
   target_link_libraries(pmgpu_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LIBRARIES})

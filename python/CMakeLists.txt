@@ -1,8 +1,7 @@
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
-  native/calls.cpp native/command.cpp native/files.cpp native/gpu_calls.cpp native/graphs.cpp
-  native/memory.cpp native/module.cpp native/store.cpp native/tables.cpp)
+pmgpu_glob(sources native/*.cpp)
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_native PRIVATE .)
 target_link_libraries(_native PRIVATE pmgpu_tools)
 target_compile_definitions(_native PRIVATE PMGPU_VERSION="${PROJECT_VERSION}")

@@ -1,10 +1,6 @@
 pmgpu_add_layer(tools
-  SOURCES commands/algorithms.cpp cli.cpp command_line/command_line.cpp command_line/completion.cpp command_line/computing_flags.cpp
-          command_line/data_flags.cpp commands/data.cpp commands/descriptions.cpp commands/devices.cpp
-          commands/doctor.cpp commands/maintenance.cpp command_line/manual.cpp commands/namespaces.cpp
-          progress_bar.cpp commands/query.cpp command_line/shell_words.cpp
-          doctor/bus_checks.cpp doctor/diagnosis.cpp doctor/limit_checks.cpp doctor/p2p_checks.cpp
-          doctor/pmem_checks.cpp doctor/survey.cpp doctor/topology.cpp
+  SOURCES *.cpp
+  EXCEPT main.cpp
   USES formats devices
   LIBRARIES CLI11::CLI11)
 target_link_libraries(pmgpu_tools PUBLIC nlohmann_json::nlohmann_json)
