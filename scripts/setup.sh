@@ -1,17 +1,22 @@
 # shellcheck shell=bash
-# Sourced by quickstart and test: installs what is missing and configures build/.
+# Sourced by the other scripts: installs what is missing, and configures and builds the presets.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
-# shellcheck disable=SC2034 # for the scripts that source this
-build_packages=(g++ cmake ninja-build pkg-config libpmem2-dev liburing-dev libisal-dev libzstd-dev
-  libndctl-dev libdaxctl-dev uuid-dev libblkid-dev libfmt-dev libcli11-dev nlohmann-json3-dev
-  libhwy-dev libgtest-dev libsqlite3-dev)
-
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
-install_packages() {
+# usage: exclusively FILE COMMAND...    (stages run side by side)
+exclusively() {
+  (
+    flock 9
+    "${@:2}"
+  ) 9<"$1"
+}
+
+install_packages() { exclusively "$root/scripts/setup.sh" install_missing "$@"; }
+
+install_missing() {
   if ! command -v apt-get >/dev/null; then
     echo "This is not Debian or Ubuntu; assuming that the like of these is installed: $*" >&2
     return
@@ -32,6 +37,15 @@ install_packages() {
   as_root apt-get update -qq </dev/null || true
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >/dev/null
+}
+
+install_build_tools() {
+  install_packages g++ ccache cmake ninja-build pkg-config libpmem2-dev liburing-dev libisal-dev \
+    libzstd-dev libndctl-dev libdaxctl-dev uuid-dev libblkid-dev libfmt-dev libcli11-dev \
+    nlohmann-json3-dev libhwy-dev libgtest-dev libsqlite3-dev
+  command -v ccache >/dev/null || return 0
+  # With relative paths and one name for the compiler, the wheel reuses the objects of build/.
+  export CMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root CXX=${CXX:-c++}
 }
 
 has_nvidia_gpu() {
@@ -98,4 +112,25 @@ configure() {
     fi
   fi
   warn_if_gpu_is_unused
+}
+
+# usage: build_preset PRESET [TARGET...]
+build_preset() {
+  local folder=$root/build-$1
+  [ "$1" != dev ] || folder=$build
+  mkdir -p "$folder"
+  exclusively "$folder" configure_and_build "$folder" "$@"
+}
+
+configure_and_build() {
+  if [ "$2" = dev ]; then
+    configure -DPMGPU_WERROR=ON
+    if built_with_cuda && ! built_with_cufile; then
+      echo "The tests need cufile.h wherever there is nvcc." >&2
+      exit 1
+    fi
+  else
+    (cd "$root" && cmake --preset "$2" --log-level=WARNING >/dev/null)
+  fi
+  ninja -C "$1" -j "$(nproc)" "${@:3}"
 }
