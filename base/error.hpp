@@ -10,10 +10,24 @@
 
 namespace pmgpu::detail {
 
-template <class... Args>
+template <class Kind = Error, class... Args>
 [[noreturn]] void fail(Errc code, fmt::format_string<Args...> format, Args&&... args) {
-  throw Error(code, fmt::format(format, std::forward<Args>(args)...));
+  throw Kind(code, fmt::format(format, std::forward<Args>(args)...));
 }
+
+// What a caller must know beyond an error's code is in its type, and never in its text.
+
+/// Its message opens with the array's name, so naming_place() adds none.
+struct ArrayError : Error {
+  using Error::Error;
+};
+/// A map for reading is in the way of a change in place.
+struct ArrayIsMapped : ArrayError {
+  using ArrayError::ArrayError;
+};
+struct RowOutOfRange : ArrayError {
+  using ArrayError::ArrayError;
+};
 
 class SystemError : public Error {
  public:

@@ -86,7 +86,7 @@ PathChoice choose_path(Processor& processor, const PathRequest& request,
   for (const auto& [path, reason] : choice.passed_over) {
     message += fmt::format("; not by path {}: {}", to_string(path), reason);
   }
-  throw Error(code, message);
+  throw NoPath({code, message}, std::move(choice));
 }
 
 }  // namespace pmgpu::detail

@@ -28,6 +28,13 @@ struct PathRequest {
 /// Why `path` can never serve such a request; empty if it may.
 std::string_view rule_against(Path path, bool on_gpu, MediumKind medium, Mode mode, Use use);
 
+/// Every path that was tried has been passed over.
+struct NoPath : Error {
+  NoPath(const Error& error, PathChoice tried)
+      : Error(error), passed_over(std::move(tried.passed_over)) {}
+  std::vector<PathChoice::PassedOver> passed_over;
+};
+
 /// Tries the paths in order, or just the one that the processor's options name. `attempt` passes a
 /// path over by throwing Errc::path_unavailable or Errc::over_budget; other errors end the search.
 PathChoice choose_path(Processor& processor, const PathRequest& request,

@@ -131,9 +131,10 @@ RowWork RowAccess::begin(const IndexList& indices, std::byte* buffer, std::uint6
   kernels_->run(work, RowPass::load_indices);
   const RowTally tally = fetch(*processor_, work.tally);
   if (tally.wrong_indices == 0) return work;
-  fail(Errc::invalid_argument, "array {} has {} rows, so index {}, at place {}, is out of range",
-       quote(name()), rows(), index_at(*processor_, indices, tally.first_wrong_place),
-       first_place + tally.first_wrong_place);
+  fail<RowOutOfRange>(
+      Errc::invalid_argument, "array {} has {} rows, so index {}, at place {}, is out of range",
+      quote(name()), rows(), index_at(*processor_, indices, tally.first_wrong_place),
+      first_place + tally.first_wrong_place);
 }
 
 void RowAccess::gather(const IndexList& indices, std::span<std::byte> target) {

@@ -59,19 +59,21 @@ Progress polling_progress() {
   return [](std::string_view, std::uint64_t, std::uint64_t) { poll_interruption(); };
 }
 
-void translate_errors() {
-  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+void translate_errors(nb::callable make_error) {
+  const auto translate = [](const std::exception_ptr& thrown, void* make) {
     try {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {
       const auto* const system = dynamic_cast<const SystemError*>(&error);
-      const nb::object raised =
-          nb::module_::import_("pmgpu.errors")
-              .attr("_from_native")(to_string(error.code()), nb::bytes(error.what()),
-                                    system != nullptr ? system->number() : 0);
+      const nb::object raised = nb::handle(static_cast<PyObject*>(make))(
+          to_string(error.code()), nb::bytes(error.what()),
+          nb::arg("number") = system != nullptr ? system->number() : 0,
+          nb::arg("is_mapped") = dynamic_cast<const ArrayIsMapped*>(&error) != nullptr,
+          nb::arg("is_out_of_range") = dynamic_cast<const RowOutOfRange*>(&error) != nullptr);
       PyErr_SetObject(raised.type().ptr(), raised.ptr());
     }
-  });
+  };
+  nb::register_exception_translator(translate, make_error.release().ptr());
 }
 
 }  // namespace pmgpu::python

@@ -60,8 +60,8 @@ auto interruptibly(const Work& work) {
 /// Lets run_interruptibly() stop work that has no loop of its own to poll in.
 Progress polling_progress();
 
-/// Turns the library's errors into those of pmgpu.errors.
-void translate_errors();
+/// From now on the library's errors are raised as what `make_error` returns. It is kept for good.
+void translate_errors(nb::callable make_error);
 
 /// The enumerator from `first` to `last` that to_string() gives this name.
 template <class Enum>

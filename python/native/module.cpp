@@ -40,7 +40,7 @@ NB_MODULE(_native, module) {
   using namespace pmgpu::python;
   // Views are meant to last until the process ends.
   nb::set_leak_warnings(false);
-  translate_errors();
+  module.def("translate_errors", &translate_errors);
   for (const auto bind : {bind_options, bind_store, bind_memory, bind_graphs, bind_tables,
                           bind_files, bind_command}) {
     bind(module);

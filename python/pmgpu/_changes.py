@@ -5,8 +5,8 @@ from __future__ import annotations
 import errno
 import threading
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pmgpu import _native
@@ -29,17 +29,6 @@ def checked_name(name: object) -> str:
     except UnicodeEncodeError:
         raise InvalidArgumentError(f"{name!r} is not a valid name: it is not UTF-8") from None
     return name
-
-
-@contextmanager
-def explaining_views() -> Iterator[None]:
-    try:
-        yield
-    except BusyError as error:
-        if "is mapped" not in str(error):
-            raise
-        hint = "what numpy(), cuda(), np.asarray() and DLPack give is such a map; a slice is a copy"
-        raise BusyError(errno.EBUSY, f"{error} ({hint})") from None
 
 
 class Changes:
@@ -83,8 +72,7 @@ class Changes:
                 errno.EBUSY,
                 "a change in the transaction has not finished, so all of it is discarded",
             )
-        with explaining_views():
-            self.native.commit()
+        self.native.commit()
 
     def end(self) -> None:
         native, self._native = self._native, None

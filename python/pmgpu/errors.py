@@ -2,6 +2,8 @@
 
 import errno
 
+from pmgpu import _native
+
 
 class Error(Exception):
     """The base of all that the library reports. Wrong arguments may also raise a plain built-in."""
@@ -124,10 +126,19 @@ _BY_ERRNO: dict[int, type[Error]] = {
 }
 
 
-def _from_native(code: str, message: bytes, number: int) -> Error:
+def _from_native(
+    code: str, message: bytes, *, number: int, is_mapped: bool, is_out_of_range: bool
+) -> Error:
     kind, usual_number = _BY_CODE[code]
-    kind = _BY_ERRNO.get(number, kind)
+    kind = OutOfRangeError if is_out_of_range else _BY_ERRNO.get(number, kind)
     text = message.decode(errors="backslashreplace")
+    if is_mapped:
+        text += (
+            " (what numpy(), cuda(), np.asarray() and DLPack give is such a map; a slice is a copy)"
+        )
     error = kind(number or usual_number, text) if issubclass(kind, OSError) else kind(text)
     error.code = code
     return error
+
+
+_native.translate_errors(_from_native)

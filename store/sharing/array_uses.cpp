@@ -16,8 +16,9 @@ ArrayUses::MapUse ArrayUses::begin_map(const std::string& name, std::uint64_t id
       mode_ == Mode::read ? !locks_.try_lock(use_lock(id), Mode::read) : uses.changes > 0 && !edit;
   if (changing) {
     forget_if_unused(id);
-    fail(Errc::busy, "array {} is being changed in place; map it once that edit or batch is over",
-         quote(name));
+    fail<ArrayError>(Errc::busy,
+                     "array {} is being changed in place; map it once that edit or batch is over",
+                     quote(name));
   }
   const auto place = uses.maps.insert(uses.maps.end(), edit != nullptr);
   lock.unlock();
@@ -34,15 +35,17 @@ ArrayUses::Token ArrayUses::begin_change(const std::string& name, std::uint64_t 
   std::unique_lock lock(mutex_);
   Uses& uses = arrays_[id];
   if (std::find(uses.maps.begin(), uses.maps.end(), false) != uses.maps.end()) {
-    fail(Errc::busy,
-         "array {} is mapped for reading in this process; close that map, or map an edit instead",
-         quote(name));
+    fail<ArrayIsMapped>(
+        Errc::busy,
+        "array {} is mapped for reading in this process; close that map, or map an edit instead",
+        quote(name));
   }
   if (!locks_.try_lock(use_lock(id), Mode::write)) {
     forget_if_unused(id);
-    fail(Errc::busy,
-         "array {} is mapped by a reader, in this process or another; wait until it closes the map",
-         quote(name));
+    fail<ArrayIsMapped>(
+        Errc::busy,
+        "array {} is mapped by a reader, in this process or another; wait until it closes the map",
+        quote(name));
   }
   ++uses.changes;
   lock.unlock();

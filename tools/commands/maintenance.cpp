@@ -42,13 +42,13 @@ Report describe_space(const std::string& path, const SpaceReport& done, const Co
 CheckReport check_remains(const std::string& path, const Error& refusal, const Progress& progress) {
   CheckReport found;
   try {
-    found = check_store(open_remains(path), {.progress = progress});
+    const auto remains = open_remains(path);
+    found = check_store(remains, {.progress = progress});
+    // The check has then met the same refusal.
+    if (remains->medium().size() < remains->info().size) return found;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the refusal says it
   }
-  if (std::find(found.problems.begin(), found.problems.end(), refusal.what()) ==
-      found.problems.end()) {
-    found.problems.emplace_back(refusal.what());
-  }
+  found.problems.emplace_back(refusal.what());
   return found;
 }
 

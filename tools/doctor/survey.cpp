@@ -130,11 +130,10 @@ Trial try_path(Path path, const Survey& survey, Medium& medium) {
     };
     return {true,
             choose_path(backend.processor(), {"", medium, Mode::read, Use::map}, reach).means};
+  } catch (const NoPath& refusal) {
+    return {false, refusal.passed_over.front().reason};
   } catch (const Error& error) {
-    const std::string message = error.what();
-    const std::string lead = fmt::format("not by path {}: ", to_string(path));
-    const std::size_t at = message.find(lead);
-    return {false, at == std::string::npos ? message : message.substr(at + lead.size())};
+    return {false, error.what()};
   }
 }
 

@@ -23,7 +23,7 @@ from pmgpu._arrays.indexing import row_range
 from pmgpu._arrays.slices import Slicer
 from pmgpu._arrays.transfers import Pending, rows_per_piece, run_ahead, start_ranges
 from pmgpu._attributes import Attributes, Change, StoredAttributes
-from pmgpu._changes import Changes, Source, Uncommitted, explaining_views
+from pmgpu._changes import Changes, Source, Uncommitted
 from pmgpu._handle import Handle, Stored
 from pmgpu._locks import Result
 from pmgpu._options import Size, bytes_in
@@ -219,10 +219,9 @@ class Array(Stored[_native.Array], Queryable):
                 )
             self._require_no_assignments("an edit")
             self._current()
-            with explaining_views():
-                native = _native.Edit.open(
-                    self._handle.native, self._name, first, math.prod(shape), verify
-                )
+            native = _native.Edit.open(
+                self._handle.native, self._name, first, math.prod(shape), verify
+            )
             return Edit(self._handle, self._name, self._version, native, shape, self._dtype)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:

@@ -12,7 +12,7 @@ from pmgpu import _native
 from pmgpu._arrays.buffers import Buffer, borrow, empty, is_on_gpu, moved_to, require_match, to_host
 from pmgpu._arrays.dtypes import TYPES
 from pmgpu._arrays.transfers import finish, start_ranges
-from pmgpu._changes import Uncommitted, explaining_views
+from pmgpu._changes import Uncommitted
 from pmgpu._handle import Handle
 from pmgpu._locks import OneAtATime
 from pmgpu.errors import InvalidArgumentError, OutOfRangeError, WrongTypeError
@@ -60,7 +60,7 @@ def scatter(array: Array, indices: Any, values: Any, cache_bytes: int) -> None:
     source = borrow(values)
     require_match(source, shape, array._dtype, array.name)
     # An assignment to part of a row reads the rest of it first, and holds this meanwhile.
-    with array._handle.writing, explaining_views():
+    with array._handle.writing:
         _move(array, numbers, source, cache_bytes, to_array=True)
 
 
@@ -106,9 +106,4 @@ def _move(array: Array, numbers: Buffer, rows: Buffer, cache_bytes: int, *, to_a
     listed = _native.IndexList.of(
         numbers.address, count, TYPES[numbers.dtype].size, numbers.dtype.startswith("int")
     )
-    try:
-        lock.run(native.scatter if to_array else native.gather, listed, rows.address)
-    except InvalidArgumentError as error:
-        if str(error).endswith("is out of range"):
-            raise OutOfRangeError(str(error)) from None
-        raise
+    lock.run(native.scatter if to_array else native.gather, listed, rows.address)
