@@ -48,10 +48,11 @@ void CheckpointSlot::expect(const std::optional<SaveRecords>& spare) {
 void CheckpointSlot::begin(std::optional<SaveRecords> spare) {
   if (!spare || !knows(*spare)) digests_id_ = 0;
   for (Buffer& buffer : buffers_) {
-    const std::uint64_t old_place = buffer.array.data_offset;
+    const Extent all = buffer.array.all_blocks();
+    const Extent old_place = buffer.array.on_medium(all);
     if (spare) buffer.array = std::move(spare->arrays.at(buffer.member));
     store_->place(buffer.array);
-    if (!spare || buffer.array.data_offset != old_place) {
+    if (!spare || buffer.array.on_medium(all) != old_place) {
       buffer.address.reset();
       buffer.mapping.reset();
     }
@@ -85,26 +86,20 @@ std::vector<Extent> CheckpointSlot::find_damaged(const Buffer& buffer,
   if (runs.empty()) return {};
   const ArrayRecord& array = buffer.array;
   const auto scratch = Mapping::scratch(total_bytes(runs));
-  std::vector<Extent> on_medium;
-  on_medium.reserve(runs.size());
-  for (const Extent run : runs) on_medium.push_back(array.on_medium(run));
+  const std::vector<IoPiece> pieces = back_to_back(runs, scratch->bytes().data());
   try {
-    store_->medium().read_bulk(back_to_back(on_medium, scratch->bytes().data()));
+    static_cast<void>(StoredArray(store_, buffer.label, array).read_blocks(pieces, Verify::no));
   } catch (const Error&) {
     return runs;
   }
+  // Its tables are yet to be written, so the sums that this slot knows stand in for them.
   std::vector<Extent> damaged;
-  const std::byte* found = scratch->bytes().data();
-  for (const Extent run : runs) {
-    for (std::uint64_t at = run.offset; at < run.end(); at += kChunkBytes) {
-      const Extent chunk = run.overlap({at, kChunkBytes});
-      std::array<std::uint32_t, kBlocksPerChunk> sums{};
-      checksum_blocks({found, std::min(chunk.bytes, array.bytes - at)}, sums);
-      if (!std::equal(sums.begin(), sums.begin() + (chunk.bytes / kBlockBytes),
-                      &buffer.sums[at / kBlockBytes])) {
-        add_run(damaged, chunk);
-      }
-      found += chunk.bytes;
+  for (const auto& [at, chunk] : split_pieces(pieces, kChunkBytes)) {
+    std::array<std::uint32_t, kBlocksPerChunk> sums{};
+    checksum_blocks(chunk.first(std::min(chunk.size(), array.bytes - at)), sums);
+    if (!std::equal(sums.begin(), sums.begin() + (chunk.size() / kBlockBytes),
+                    &buffer.sums[at / kBlockBytes])) {
+      add_run(damaged, {at, chunk.size()});
     }
   }
   return damaged;
@@ -194,12 +189,13 @@ std::uint64_t CheckpointSlot::keep(Piece piece, std::byte* staging, const ChunkR
   if (changed.empty()) return 0;
   naming_place(buffer.label, array, changed.front().offset, [&] {
     Medium& medium = store_->medium();
-    if (staging == nullptr) return medium.flush_mapped(*buffer.mapping, array.data_offset, changed);
+    if (staging == nullptr)
+      return medium.flush_mapped(*buffer.mapping, array.on_medium(array.all_blocks()).offset,
+                                 changed);
     std::vector<IoPiece> pieces;
     pieces.reserve(changed.size());
-    for (const Extent run : changed) {
-      pieces.push_back({array.data_offset + run.offset, {copy_at(run.offset), run.bytes}});
-    }
+    for (const Extent run : changed)
+      pieces.push_back({array.on_medium(run).offset, {copy_at(run.offset), run.bytes}});
     medium.write_bulk(pieces);
   });
   return total_bytes(changed);

@@ -1,7 +1,5 @@
 #include "access/maps/array_map.hpp"
 
-#include <vector>
-
 #include "access/transfer/array_reader.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -17,8 +15,9 @@ constexpr std::string_view kCopyOfIt =
 Address populate_and_attach(Processor& processor, const std::shared_ptr<Mapping>& mapping,
                             const std::string& array_name) {
   if (mapping->populate()) return processor.attach(mapping);
-  fail(Errc::io, "array {} cannot be mapped: the medium fails to supply some of its pages",
-       quote(array_name));
+  fail<ArrayError>(Errc::io,
+                   "array {} cannot be mapped: the medium fails to supply some of its pages",
+                   quote(array_name));
 }
 
 std::shared_ptr<Mapping> twin_for(Holder holder, Mapping& mapping, const Error& refusal) {
@@ -98,8 +97,9 @@ ReadMap::ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array,
 
 void ReadMap::join(Processor& processor, ArrayEdit& edit, Extent part, Path path) {
   if (!edit.blocks().contains(part)) {
-    fail(Errc::busy, "array {} has an open edit, and only its range can be mapped until it closes",
-         quote(array_->name()));
+    fail<ArrayError>(Errc::busy,
+                     "array {} has an open edit, and only its range can be mapped until it closes",
+                     quote(array_->name()));
   }
   const AttachedEdit attached = attach_edit(processor, edit, path);
   address_ = attached.address;
@@ -111,15 +111,16 @@ void ReadMap::attach(Processor& processor, Extent blocks, Path path, Holder hold
     charge_ = processor.host_budget().charge(blocks.bytes, "holding it");
   Disk* const disk = array_->medium().disk();
   const bool was_cached =
-      disk != nullptr &&
-      disk->cache().holds({array_->record().data_offset + blocks.offset, blocks.bytes});
+      disk != nullptr && disk->cache().holds(array_->record().on_medium(blocks));
   const auto mapping = array_->map(blocks);
   address_ = attach_array(processor, mapping, array_->name(), holder);
   processor.counters().add(path, Mode::read, blocks.bytes, {1, was_cached ? 1U : 0U});
   if (processor.options().verify == Verify::no) return;
-  std::vector<std::uint32_t> sums(ceil_div(blocks.bytes, kBlockBytes));
-  processor.checksum(*mapping, address_.get(), sums);
-  array_->verify(blocks, sums);
+  array_->verify(blocks, [&](Extent part, std::span<std::uint32_t> sums) {
+    const std::uint64_t start = part.offset - blocks.offset;
+    const Mapping piece(mapping->bytes().subspan(start, part.bytes), Mode::read, [] {});
+    processor.checksum(piece, address_.get() + start, sums);
+  });
 }
 
 WriteMap::WriteMap(std::shared_ptr<Processor> processor, std::shared_ptr<DraftArray> array,

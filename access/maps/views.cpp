@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "access/paths/path_choice.hpp"
-#include "base/checksum/checksum.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/threads/parallel.hpp"
@@ -17,12 +16,11 @@ void verify_mapping(const StoredArray& array, const Mapping& mapping, Extent blo
   parallel_for(blocks.bytes, 8_MiB, [&](std::uint64_t begin, std::uint64_t end) {
     const Mapping piece(mapping.bytes().subspan(begin, end - begin), Mode::read, [] {});
     if (!piece.populate()) {
-      fail(Errc::io, "array {} cannot be read from byte {}: the medium fails to supply its pages",
-           quote(array.name()), blocks.offset + begin);
+      fail<ArrayError>(Errc::io,
+                       "array {} cannot be read from byte {}: the medium fails to supply its pages",
+                       quote(array.name()), blocks.offset + begin);
     }
-    std::vector<std::uint32_t> sums(ceil_div(end - begin, kBlockBytes));
-    checksum_blocks(piece.bytes(), sums);
-    array.verify({blocks.offset + begin, end - begin}, sums);
+    array.verify({blocks.offset + begin, end - begin}, piece.bytes().data());
   });
 }
 
@@ -33,8 +31,8 @@ View view_on_host(const StoredArray& array, Extent part, Verify verify) {
   const Extent place = array.record().on_medium(blocks);
   std::shared_ptr<Mapping> mapping;
   array.reading({}, verify, [&] {
-    naming_place(array.name(), array.record(), blocks.offset,
-                 [&] { mapping = medium.map(place, Mode::read); });
+    mapping = naming_place(array.name(), array.record(), blocks.offset,
+                           [&] { return medium.map(place, Mode::read); });
     medium.cut_off(*mapping, place, OnStore::copy);
     if (verify == Verify::yes) verify_mapping(array, *mapping, blocks);
   });

@@ -5,7 +5,6 @@
 #include "access/maps/array_map.hpp"
 #include "access/processor/arena.hpp"
 #include "access/transfer/array_reader.hpp"
-#include "base/checksum/checksum.hpp"
 #include "base/threads/parallel.hpp"
 
 namespace pmgpu::detail {
@@ -73,13 +72,10 @@ class MappedRows final : public RowSource {
     const auto sums = fetch_all(processor_, sums_, listed.size());
     parallel_for(blocks.size(), 4096, [&](std::uint64_t begin, std::uint64_t end) {
       for (std::uint64_t i = begin; i < end; ++i) {
-        const Extent block = array.blocks_around({blocks[i] * kBlockBytes, kBlockBytes});
-        // The checksum of an array's last block leaves its padding out.
-        const std::uint32_t sum =
-            block.bytes == kBlockBytes
-                ? sums[i]
-                : crc32c(mapping_->bytes().subspan(block.offset, block.bytes));
-        array.verify(block, {&sum, 1});
+        const Extent block{blocks[i] * kBlockBytes, kBlockBytes};
+        array.verify(block, std::span(sums).subspan(i), [&](std::uint64_t at, auto target) {
+          std::copy_n(&mapping_->bytes()[block.offset + at], target.size(), target.begin());
+        });
       }
     });
   }

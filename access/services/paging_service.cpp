@@ -4,7 +4,6 @@
 
 #include <pmgpu/detail/page_frames.hpp>
 
-#include "base/checksum/checksum.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -50,36 +49,25 @@ std::uint64_t PagingService::answer(ring::HostQueue& queue, std::uint64_t first)
   // Kernels see progress only between rounds, even where all queues share 150 reads a second.
   // A page may take a second read, for its checksum.
   const auto most_pages = std::clamp<std::uint64_t>(kernel_patience().count() / 256, 2, 128);
-  const ArrayRecord& record = array_->record();
   std::vector<IoPiece> pages;
   while (pages.size() < most_pages) {
     const auto slot = request(queue, first + pages.size());
     if (!slot) break;
     const std::uint64_t page = slot->request() / paging::kMostFrames;
     const std::uint64_t frame = slot->request() % paging::kMostFrames;
-    if (page >= record.blocks() || frame >= frames_->bytes().size() / kBlockBytes) {
+    if (page >= array_->record().blocks() || frame >= frames_->bytes().size() / kBlockBytes) {
       fail(Errc::invalid_argument, "a kernel has overwritten the paging ring of array {}",
            quote(array_->name()));
     }
-    pages.push_back({record.data_offset + (page * kBlockBytes),
-                     frames_->bytes().subspan(frame * kBlockBytes, kBlockBytes)});
+    pages.push_back(
+        {page * kBlockBytes, frames_->bytes().subspan(frame * kBlockBytes, kBlockBytes)});
   }
-  if (pages.empty()) return 0;
-  naming_place(array_->name(), record, pages.front().offset - record.data_offset, [&] {
-    processor_->counters().add(Path::staged, Mode::read, pages.size() * kBlockBytes,
-                               array_->medium().read_bulk(pages));
-  });
-  if (processor_->options().verify == Verify::yes) {
-    for (const IoPiece& page : pages) verify(page);
-  }
-  return pages.size();
-}
-
-void PagingService::verify(const IoPiece& page) const {
-  const Extent block =
-      array_->blocks_around({page.offset - array_->record().data_offset, kBlockBytes});
-  const std::uint32_t sum = crc32c(page.memory.first(block.bytes));
-  array_->verify(block, {&sum, 1});
+  const std::uint64_t count = pages.size();
+  if (count == 0) return 0;
+  const auto [tally, status] = array_->read_blocks(std::move(pages), processor_->options().verify);
+  processor_->counters().add(Path::staged, Mode::read, count * kBlockBytes, tally);
+  array_->require(status);
+  return count;
 }
 
 }  // namespace pmgpu::detail

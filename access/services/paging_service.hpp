@@ -23,7 +23,6 @@ class PagingService final : public RingService {
 
  private:
   std::uint64_t answer(ring::HostQueue& queue, std::uint64_t first) override;
-  void verify(const IoPiece& page) const;
   [[nodiscard]] Error explain(ring::Complaint complaint, std::uint64_t subject) const override;
   void fail_for_good(const Error& cause) const noexcept override;
   [[nodiscard]] bool has_failed() const override { return failed_; }

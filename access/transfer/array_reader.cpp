@@ -4,9 +4,7 @@
 
 #include "access/maps/array_map.hpp"
 #include "access/paths/p2p.hpp"
-#include "base/checksum/checksum.hpp"
 #include "base/trace.hpp"
-#include "store/format/format.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -24,8 +22,7 @@ void copy_out(Copier& copier, const std::byte* buffer, const ReadBatch& batch) {
   }
 }
 
-void naming_batch(const StoredArray& array, const ReadBatch& batch,
-                  const std::function<void()>& call) {
+void naming_batch(const StoredArray& array, const ReadBatch& batch, const auto& call) {
   naming_place(array.name(), array.record(), batch.runs.front().offset, call);
 }
 
@@ -43,26 +40,18 @@ ReadPlan plan_steps(std::vector<Delivery> wanted, std::uint64_t buffer_bytes) {
 
 void stage(Processor& processor, const StoredArray& array, const ReadBatch& batch) {
   const TraceRange trace("stage blocks");
-  const std::uint64_t data_offset = array.record().data_offset;
   std::vector<IoPiece> pieces;
   std::uint64_t at = 0;
   auto delivery = batch.deliveries.begin();
   for (const Extent run : batch.runs) {
     while (delivery->part.offset < at) ++delivery;
-    pieces.push_back({data_offset + run.offset, {delivery->target, run.bytes}});
+    pieces.push_back({run.offset, {delivery->target, run.bytes}});
     at += run.bytes;
   }
   array.reading(batch.runs, processor.options().verify, [&] {
-    processor.counters().add(Path::staged, Mode::read, batch.bytes,
-                             array.medium().read_bulk(pieces));
-    if (processor.options().verify == Verify::no) return;
-    std::vector<std::uint32_t> sums;
-    for (const auto& [offset, memory] : pieces) {
-      const Extent blocks = array.blocks_around({offset - data_offset, memory.size()});
-      sums.resize(memory.size() / kBlockBytes);
-      checksum_blocks(memory.first(blocks.bytes), sums);
-      array.verify(blocks, sums);
-    }
+    const auto [tally, status] = array.read_blocks(std::move(pieces), processor.options().verify);
+    processor.counters().add(Path::staged, Mode::read, batch.bytes, tally);
+    array.require(status);
   });
 }
 
@@ -103,34 +92,16 @@ std::unique_ptr<Workers::Job> ArrayReader::start(std::vector<Delivery> wanted,
 
 void ArrayReader::deliver(StagingBuffer& staging, const ReadBatch& batch) const {
   const TraceRange trace(path_ == Path::p2p ? "read by p2p" : "read staged");
-  std::vector<Extent> on_medium = batch.runs;
-  for (Extent& extent : on_medium) extent.offset += array_->record().data_offset;
-  const bool verifies = processor_.options().verify == Verify::yes;
-  std::vector<std::uint32_t> sums(verifies ? batch.bytes / kBlockBytes : 0);
-  array_->reading(batch.runs, processor_.options().verify, [&] {
-    processor_.counters().add(path_, Mode::read, batch.bytes,
-                              staging.load(array_->medium(), on_medium, sums));
-    if (verifies) verify(staging, batch, sums);
-  });
+  array_->load(
+      batch.runs, processor_.options().verify,
+      [&](Medium& medium, std::span<const Extent> extents, std::span<std::uint32_t> sums) {
+        processor_.counters().add(path_, Mode::read, batch.bytes,
+                                  staging.load(medium, extents, sums));
+      },
+      [&](std::uint64_t at, auto target) {
+        staging.copier().download(staging.buffer() + at, target);
+      });
   copy_out(staging.copier(), staging.buffer(), batch);
-}
-
-void ArrayReader::verify(StagingBuffer& staging, const ReadBatch& batch,
-                         std::span<std::uint32_t> sums) const {
-  std::uint64_t block = 0;
-  for (const Extent run : batch.runs) {
-    const Extent blocks = array_->blocks_around(run);
-    const auto found = sums.subspan(block, run.bytes / kBlockBytes);
-    block += found.size();
-    // The checksum of an array's last block leaves its padding out.
-    if (blocks.bytes < run.bytes) {
-      Page page;
-      const auto last = std::span(page).first(blocks.bytes % kBlockBytes);
-      staging.copier().download(staging.buffer() + ((block - 1) * kBlockBytes), last);
-      found.back() = crc32c(last);
-    }
-    array_->verify(blocks, found);
-  }
 }
 
 void ArrayReader::deliver_from_maps(ReadPlan& plan) const {

@@ -22,7 +22,6 @@ class ArrayReader {
 
  private:
   void deliver(StagingBuffer& staging, const ReadBatch& batch) const;
-  void verify(StagingBuffer& staging, const ReadBatch& batch, std::span<std::uint32_t> sums) const;
   void deliver_from_maps(ReadPlan& plan) const;
 
   Processor& processor_;

@@ -65,7 +65,7 @@ void ArrayWriter::write_blocks(StagingBuffer& staging, Extent blocks,
   const Copy copy{source, staging.buffer(), blocks.bytes};
   staging.copier().copy({&copy, 1});
   std::vector<std::uint32_t> sums(blocks.bytes / kBlockBytes);
-  const Extent on_medium{array_->record().data_offset + blocks.offset, blocks.bytes};
+  const Extent on_medium = array_->record().on_medium(blocks);
   processor_->counters().add(path_, Mode::write, blocks.bytes,
                              staging.store(array_->medium(), on_medium, sums));
   claim_->record(blocks.offset, sums);

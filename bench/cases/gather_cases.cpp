@@ -72,7 +72,7 @@ class RandomReads {
       : space_(settings.disk), order_(settings.sizes.random_read_bytes / kBlockBytes) {
     space_.require_on_disk();
     const Array stored = store_table(space_, settings.sizes.random_read_bytes, kColumns);
-    const Extent extent{Handles::state(stored)->record().data_offset, stored.bytes()};
+    const Extent extent = Handles::state(stored)->record().on_medium({0, stored.bytes()});
     best_ = fastest_of(random_read_contenders(
                            file_.emplace(File::open(space_.path(), O_RDONLY | O_DIRECT)), extent),
                        count() * kBlockBytes);

@@ -78,7 +78,7 @@ class DiskRig {
 
   /// The baselines read the same bytes of the same file.
   std::map<Reader, Contender> find_best_readers(const File& file) {
-    const std::uint64_t offset = Handles::state(array())->record().data_offset;
+    const std::uint64_t offset = Handles::state(array())->record().on_medium({0, bytes_}).offset;
     std::map<Reader, Contender> best;
     try {
       if (wants_cufile()) {

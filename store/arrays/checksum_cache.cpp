@@ -13,18 +13,21 @@ ChecksumCache::ChecksumCache(std::uint64_t blocks, const Budget& budget) {
   pages_ = Mapping::anonymous(places * sizeof(TablePage));
 }
 
-std::optional<std::uint32_t> ChecksumCache::sum_of(const ChecksumTable& table,
-                                                   std::uint64_t block) {
-  const std::uint64_t index = block / kSumsPerPage;
-  const std::uint64_t place = index % page_in_.size();
-  TablePage& page = reinterpret_cast<TablePage*>(pages_->bytes().data())[place];
-  const std::scoped_lock guard(mutexes_[place % mutexes_.size()]);
-  if (page_in_[place] != index) {
-    page_in_[place] = kNoPage;
-    if (!table.read_page(index, page)) return std::nullopt;
-    page_in_[place] = index;
+bool ChecksumCache::read(const ChecksumTable& table, std::uint64_t block,
+                         std::span<std::uint32_t> sums) {
+  for (std::uint32_t& sum : sums) {
+    const std::uint64_t index = block / kSumsPerPage;
+    const std::uint64_t place = index % page_in_.size();
+    TablePage& page = reinterpret_cast<TablePage*>(pages_->bytes().data())[place];
+    const std::scoped_lock guard(mutexes_[place % mutexes_.size()]);
+    if (page_in_[place] != index) {
+      page_in_[place] = kNoPage;
+      if (!table.read_page(index, page)) return false;
+      page_in_[place] = index;
+    }
+    sum = page.sums[block++ % kSumsPerPage];
   }
-  return page.sums[block % kSumsPerPage];
+  return true;
 }
 
 }  // namespace pmgpu::detail

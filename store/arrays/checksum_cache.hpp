@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <optional>
+#include <span>
 #include <vector>
 
 #include "base/budget.hpp"
@@ -19,9 +19,9 @@ class ChecksumCache {
   /// It takes the whole table's size, or a sixteenth of `budget` if that is less.
   ChecksumCache(std::uint64_t blocks, const Budget& budget);
 
-  /// Empty if its page is damaged in both copies.
-  [[nodiscard]] std::optional<std::uint32_t> sum_of(const ChecksumTable& table,
-                                                    std::uint64_t block);
+  /// As ChecksumTable::read().
+  [[nodiscard]] bool read(const ChecksumTable& table, std::uint64_t block,
+                          std::span<std::uint32_t> sums);
 
  private:
   static constexpr std::uint64_t kNoPage = UINT64_MAX;

@@ -17,6 +17,20 @@ namespace pmgpu::detail {
 
 class ChecksumCache;
 
+/// What the store says of bytes that were read. StoredArray::require() makes an error of it.
+struct [[nodiscard]] ReadStatus {
+  enum class Kind : std::uint8_t { good, changed, damaged };
+  /// What of the array has changed or is damaged.
+  enum class Subject : std::uint8_t { data, checksums, place };
+
+  static ReadStatus bad_block(std::uint64_t at) { return {Kind::damaged, Subject::data, at}; }
+  static ReadStatus bad_table(std::uint64_t at) { return {Kind::damaged, Subject::checksums, at}; }
+
+  Kind kind = Kind::good;
+  Subject subject = Subject::data;
+  std::uint64_t offset = 0;  ///< in the array, from which damage keeps it from being verified
+};
+
 /// Reads one committed version of an array. Offsets count from the array's start.
 class StoredArray {
  public:
@@ -41,13 +55,9 @@ class StoredArray {
     follows_changes_ = false;
     hold_ = std::move(hold);
   }
-  /// This array for scattered reads: verify() keeps the checksums that it has read, within
+  /// This array for scattered reads: judge() keeps the checksums that it has read, within
   /// `budget`.
   [[nodiscard]] std::shared_ptr<const StoredArray> caching_checksums(const Budget& budget) const;
-  /// Every read of `parts` from the medium goes through here, with its verification. It throws
-  /// Errc::changed, whatever `read_and_verify` found, if the array was changed in place before.
-  void reading(std::span<const Extent> parts, Verify verify,
-               const std::function<void()>& read_and_verify) const;
   /// Holds off changes in place, but for those of the edit that is open now.
   [[nodiscard]] ArrayUses::MapUse use_for_map() const {
     static_cast<void>(medium());  // it throws in a forked child
@@ -61,11 +71,46 @@ class StoredArray {
   [[nodiscard]] bool is_in_place() const { return view_ == nullptr; }
   /// Throws Errc::path_unavailable if not.
   void require_in_place() const;
-
-  /// Any range, on all threads.
-  void read(std::uint64_t offset, std::span<std::byte> out, Verify verify) const;
   /// `blocks` comes from blocks_around(). The mapping is good while this object lives.
   [[nodiscard]] std::shared_ptr<Mapping> map(Extent blocks) const;
+
+  /// Gives a sum for each of `blocks` as it was read. The array's last may be short.
+  using SumBlocks = std::function<void(Extent blocks, std::span<std::uint32_t> sums)>;
+  /// Copies what was read to the host, from so far into the memory that holds it.
+  using Download = std::function<void(std::uint64_t at, std::span<std::byte> target)>;
+  /// Reads extents of a medium back to back, and sums each whole block unless `sums` is empty.
+  using Load = std::function<void(Medium&, std::span<const Extent>, std::span<std::uint32_t> sums)>;
+
+  /// `blocks` start on a block. `sum` is asked only for those that need it.
+  ReadStatus judge(Extent blocks, const SumBlocks& sum) const;
+  ReadStatus judge(Extent blocks, const std::byte* in_host_memory) const;
+  /// It takes `download` if a short last block was summed with its padding.
+  ReadStatus judge(Extent blocks, std::span<const std::uint32_t> sums,
+                   const Download& download = nullptr) const;
+  /// Throws unless it is good.
+  void require(ReadStatus status) const;
+  template <class... Found>
+  void verify(Extent blocks, const Found&... found) const {
+    require(judge(blocks, found...));
+  }
+  void fail_checksum(std::uint64_t at) const { require(ReadStatus::bad_block(at)); }
+  void fail_table(std::uint64_t at) const { require(ReadStatus::bad_table(at)); }
+  /// Fetches the checksums of a long part early. They would otherwise queue behind its data at the
+  /// drive, with every reader waiting for them.
+  void expect_to_verify(Extent part) const;
+
+  /// Every read of `parts` goes through here, with its verification, unless the array is paged. It
+  /// throws Errc::changed, whatever `read_and_verify` found, if it was changed in place before.
+  void reading(std::span<const Extent> parts, Verify verify,
+               const std::function<void()>& read_and_verify) const;
+  /// Any range, on all threads.
+  void read(std::uint64_t offset, std::span<std::byte> out, Verify verify) const;
+  /// Runs of whole blocks, into memory that the host may not reach.
+  void load(std::span<const Extent> runs, Verify verify, const Load& load,
+            const Download& download) const;
+  /// Whole blocks, past the page cache. Unlike those two, it leaves reading() to the caller.
+  [[nodiscard]] std::pair<IoTally, ReadStatus> read_blocks(std::vector<IoPiece> pieces,
+                                                           Verify verify) const;
 
   /// Whole blocks as the medium has them, unverified.
   struct Share {
@@ -76,18 +121,8 @@ class StoredArray {
   /// Reads and sums `blocks`, past the page cache, and passes them on in shares, on all threads.
   void scan(Extent blocks, const std::function<void(const Share&)>& use) const;
 
-  /// Fetches the checksums of a long part early. They would otherwise queue behind its data at the
-  /// drive, with every reader waiting for them.
-  void expect_to_verify(Extent part) const;
-  /// Throws Errc::damaged unless `found` are the stored checksums of `blocks`, where they are
-  /// sealed.
-  void verify(Extent blocks, std::span<const std::uint32_t> found) const;
-  [[noreturn]] void fail_checksum(std::uint64_t offset) const;
-  [[noreturn]] void fail_table(std::uint64_t offset) const;
-
  private:
-  void require_unchanged() const;
-  void verify_from_cache(Extent sealed, std::span<const std::uint32_t> found) const;
+  ReadStatus look_for_change() const;
   void read_piece(std::uint64_t offset, std::span<std::byte> out, Verify verify) const;
 
   std::shared_ptr<Store> store_;
@@ -105,10 +140,20 @@ struct StoredObject {
   std::shared_ptr<const ObjectRecord> record;
 };
 
-/// Runs `call`, and puts the array's name and a place in it before a failure that lacks them: the
-/// place that an IoError gives, or else `offset`.
-void naming_place(const std::string& name, const ArrayRecord& array, std::uint64_t offset,
-                  const std::function<void()>& call);
+/// Throws `error` with the array's name and a place in it, unless it is an ArrayError: the place
+/// that an IoError gives, or else `offset`. Call it while `error` is being handled.
+[[noreturn]] void fail_at_place(const std::string& name, const ArrayRecord& array,
+                                std::uint64_t offset, const Error& error);
+/// Runs `call`, and does that to its failure.
+template <class Call>
+auto naming_place(const std::string& name, const ArrayRecord& array, std::uint64_t offset,
+                  const Call& call) {
+  try {
+    return call();
+  } catch (const Error& error) {
+    fail_at_place(name, array, offset, error);
+  }
+}
 /// The same for a fence. It borrows `name` and `array`.
 Fence naming_failure(const std::string& name, const ArrayRecord& array, std::uint64_t offset,
                      Fence fence);

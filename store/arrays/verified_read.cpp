@@ -1,0 +1,214 @@
+// Every reader of a committed array ends in the first judge() below, which alone decides what is
+// summed and what a wrong sum means, and in require(), which alone words the outcome.
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/checksum/checksum.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/threads/parallel.hpp"
+#include "store/arrays/checksum_cache.hpp"
+#include "store/arrays/older_save.hpp"
+#include "store/arrays/stored_array.hpp"
+#include "store/in_place/array_edit.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+using Kind = ReadStatus::Kind;
+using Subject = ReadStatus::Subject;
+
+/// Throws `error` anew if the array is part of a checkpoint that has an older save.
+void point_to_older_save(const Catalog& catalog, std::uint64_t array_id, const Error& error) {
+  const auto is_it = [&](const auto& member) { return member.second.id == array_id; };
+  for (const auto& [name, object] : catalog.objects) {
+    if (object->aside.empty() || std::ranges::none_of(object->arrays, is_it)) continue;
+    const auto older = older_save_of(*object);
+    if (!older) return;
+    fail<ArrayError>(
+        error.code(),
+        "{}; or let `pmgpu check --repair` verify the older save, {}, and go back to it",
+        error.what(), describe_step(*older));
+  }
+}
+
+}  // namespace
+
+ReadStatus StoredArray::judge(Extent blocks, const SumBlocks& sum) const {
+  const ChecksumTable table(medium(), store_->uuid(), record_);
+  const auto unless_changed = [&](ReadStatus damage) {
+    const ReadStatus change = look_for_change();
+    return change.kind == Kind::changed ? change : damage;
+  };
+  for (const Extent sealed : blocks_around(blocks).without(record_.in_place.unsealed)) {
+    const std::uint64_t first = sealed.offset / kBlockBytes;
+    const std::uint64_t count = ceil_div(sealed.bytes, kBlockBytes);
+    if (count == 0) continue;
+    // Pages and rows come by the million, and must not allocate.
+    std::array<std::uint32_t, 512> few;
+    std::vector<std::uint32_t> many(2 * count > few.size() ? 2 * count : 0);
+    const std::span found(many.empty() ? few.data() : many.data(), count);
+    const std::span stored(found.data() + count, count);
+    sum(sealed, found);
+    if (!(checksums_ ? checksums_->read(table, first, stored) : table.read(first, stored)))
+      return unless_changed(ReadStatus::bad_table(sealed.offset));
+    const std::uint64_t good = std::ranges::mismatch(found, stored).in1 - found.begin();
+    if (good < count) return unless_changed(ReadStatus::bad_block((first + good) * kBlockBytes));
+  }
+  return {};
+}
+
+ReadStatus StoredArray::judge(Extent blocks, const std::byte* in_host_memory) const {
+  return judge(blocks, [&](Extent part, std::span<std::uint32_t> sums) {
+    checksum_blocks({in_host_memory + (part.offset - blocks.offset), part.bytes}, sums);
+  });
+}
+
+ReadStatus StoredArray::judge(Extent blocks, std::span<const std::uint32_t> sums,
+                              const Download& download) const {
+  const auto sum = [&](Extent part, std::span<std::uint32_t> found) {
+    const std::uint64_t start = part.offset - blocks.offset;
+    std::copy_n(&sums[start / kBlockBytes], found.size(), found.begin());
+    if (!download || part.bytes % kBlockBytes == 0) return;
+    // The checksum of an array's last block leaves its padding out.
+    Page page;
+    const auto last = std::span(page).first(part.bytes % kBlockBytes);
+    download(start + part.bytes - last.size(), last);
+    found.back() = crc32c(last);
+  };
+  return judge(blocks, std::cref(sum));
+}
+
+ReadStatus StoredArray::look_for_change() const {
+  if (record_.slide && store_->revisions().has_moved(record_))
+    return {Kind::changed, Subject::place};
+  return {store_->revisions().has_changed(record_) ? Kind::changed : Kind::good};
+}
+
+void StoredArray::require(ReadStatus status) const {
+  if (status.kind == Kind::good) return;
+  const std::string array = fmt::format("array {} in {}", quote(name_), quote(store_->name()));
+  if (status.subject == Subject::place) {
+    fail<ArrayError>(Errc::busy, "{} is being moved; open the namespace again once that is over",
+                     array);
+  }
+  if (status.kind == Kind::changed) {
+    fail<ArrayError>(Errc::changed,
+                     "{} was changed in place by the process that was reading it, or has been "
+                     "removed since a change; open the namespace anew, and read it again",
+                     array);
+  }
+  if (status.subject == Subject::checksums) {
+    fail<ArrayError>(Errc::damaged,
+                     "{} cannot be verified from byte {}: both copies of its checksums are "
+                     "damaged; restore it from a backup, or read it without verifying",
+                     array, status.offset);
+  }
+  fail<ArrayError>(Errc::damaged,
+                   "{} is damaged: the block at byte {} fails its checksum; restore it from a "
+                   "backup or store it again",
+                   array, status.offset);
+}
+
+void StoredArray::expect_to_verify(Extent part) const {
+  if (part.bytes < 8_MiB) return;
+  const Extent blocks = part.widened(kBlockBytes);
+  ChecksumTable(medium(), store_->uuid(), record_)
+      .expect_read(blocks.offset / kBlockBytes, blocks.bytes / kBlockBytes);
+}
+
+void StoredArray::reading(std::span<const Extent> parts, Verify verify,
+                          const std::function<void()>& read_and_verify) const {
+  static_cast<void>(medium());  // a forked child must not take the locks that follow
+  require_whole(verify);
+  if (const auto edit = store_->uses().edit_of(record_.id)) edit->show_to_reads(parts);
+  try {
+    read_and_verify();
+  } catch (const Error& error) {
+    require(look_for_change());
+    if (error.code() != Errc::damaged && error.code() != Errc::io) throw;
+    store_->trust().revoke_all();
+    if (dynamic_cast<const ArrayError*>(&error) != nullptr)
+      point_to_older_save(*store_->catalog(), record_.id, error);
+    throw;
+  }
+  require(look_for_change());
+}
+
+void StoredArray::read_piece(std::uint64_t offset, std::span<std::byte> out, Verify verify) const {
+  const Extent part{offset, out.size()};
+  const Extent needed = verify == Verify::yes ? blocks_around(part) : part;
+  std::vector<std::byte> wider(needed == part ? 0 : needed.bytes);
+  const std::span<std::byte> bytes = wider.empty() ? out : wider;
+  reading({&needed, 1}, verify, [&] {
+    naming_place(name_, record_, needed.offset,
+                 [&] { medium().read(record_.data_offset + needed.offset, bytes); });
+    if (verify == Verify::yes) require(judge(needed, bytes.data()));
+  });
+  if (!wider.empty()) std::memcpy(out.data(), &wider[offset - needed.offset], out.size());
+}
+
+void StoredArray::read(std::uint64_t offset, std::span<std::byte> out, Verify verify) const {
+  if (out.empty()) return;
+  // Pieces meet on block boundaries, and are small enough to be summed while still in the cache.
+  const std::uint64_t lead = offset % kBlockBytes;
+  parallel_for(lead + out.size(), 1_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+    begin = std::max(begin, lead);
+    const Extent piece{offset - lead + begin, end - begin};
+    // Ragged ends go through a buffer, which is not worth making for many whole blocks.
+    for (const Extent part :
+         piece.bytes < 64_KiB ? std::array<Extent, 3>{piece} : piece.split_at_blocks()) {
+      if (part.bytes > 0)
+        read_piece(part.offset, out.subspan(part.offset - offset, part.bytes), verify);
+    }
+  });
+}
+
+void StoredArray::load(std::span<const Extent> runs, Verify verify, const Load& load,
+                       const Download& download) const {
+  std::vector<Extent> extents(runs.begin(), runs.end());
+  for (Extent& extent : extents) extent = record_.on_medium(extent);
+  std::vector<std::uint32_t> sums(verify == Verify::yes ? total_bytes(extents) / kBlockBytes : 0);
+  reading(runs, verify, [&] {
+    naming_place(name_, record_, runs.front().offset, [&] { load(medium(), extents, sums); });
+    if (verify == Verify::no) return;
+    std::uint64_t start = 0;
+    for (const Extent run : runs) {
+      require(judge(run, std::span(sums).subspan(start / kBlockBytes),
+                    [&](std::uint64_t at, auto target) { download(start + at, target); }));
+      start += run.bytes;
+    }
+  });
+}
+
+std::pair<IoTally, ReadStatus> StoredArray::read_blocks(std::vector<IoPiece> pieces,
+                                                        Verify verify) const {
+  const std::uint64_t first = pieces.front().offset;
+  for (IoPiece& piece : pieces) piece.offset += record_.data_offset;
+  const IoTally tally =
+      naming_place(name_, record_, first, [&] { return medium().read_bulk(pieces); });
+  ReadStatus status;
+  for (const auto& [offset, memory] : pieces) {
+    if (verify == Verify::yes && status.kind == Kind::good)
+      status = judge({offset - record_.data_offset, memory.size()}, memory.data());
+  }
+  return {tally, status};
+}
+
+void StoredArray::scan(Extent blocks, const std::function<void(const Share&)>& use) const {
+  parallel_for(blocks.bytes, 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+    const auto buffer = Mapping::scratch(end - begin);
+    const Extent share{blocks.offset + begin, end - begin};
+    const auto bytes = buffer->bytes().first(share.bytes);
+    naming_place(name_, record_, share.offset, [&] {
+      medium().read_bulk(std::array{IoPiece{record_.data_offset + share.offset, bytes}});
+    });
+    const Extent own = blocks_around(share);
+    std::vector<std::uint32_t> sums(share.bytes / kBlockBytes);
+    checksum_blocks(bytes.first(own.bytes), sums);
+    use({own, bytes, sums});
+  });
+}
+
+}  // namespace pmgpu::detail
