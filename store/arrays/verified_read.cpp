@@ -38,8 +38,9 @@ void point_to_older_save(const Catalog& catalog, std::uint64_t array_id, const E
 ReadStatus StoredArray::judge(Extent blocks, const SumBlocks& sum) const {
   const ChecksumTable table(medium(), store_->uuid(), record_);
   const auto unless_changed = [&](ReadStatus damage) {
-    const ReadStatus change = look_for_change();
-    return change.kind == Kind::changed ? change : damage;
+    if (const ReadStatus change = look_for_change(); change.kind == Kind::changed) return change;
+    store_->trust().revoke_all();
+    return damage;
   };
   for (const Extent sealed : blocks_around(blocks).without(record_.in_place.unsealed)) {
     const std::uint64_t first = sealed.offset / kBlockBytes;

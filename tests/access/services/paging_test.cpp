@@ -163,6 +163,18 @@ TEST_P(PagingTest, ADamagedPageIsNeverSeenAndStopsEveryThread) {
   });
 }
 
+TEST_P(PagingTest, DamageEndsTheTrustThatLetsACheckpointSkipChunks) {
+  Trust& trust = store_of(ns_)->trust();
+  trust.grant(1, trust.now());
+  damage_x_at(0);
+  const auto kernel = [](auto x, unsigned) {
+    std::uint8_t value = 0;
+    EXPECT_FALSE(x.read(0, 1, &value));
+  };
+  EXPECT_FAILS(damaged, "at byte 0", run_paged<std::uint8_t>(*open(kOneSet), 1, kernel));
+  EXPECT_FALSE(trust.since(1).has_value());
+}
+
 TEST_P(PagingTest, ItAndChangesInPlaceKeepApart) {
   auto paged = open(kOneSet);
   EXPECT_FAILS(busy, "array 'x' is mapped for reading", ns_.edit("x"));
