@@ -8,14 +8,25 @@ namespace pmgpu::detail {
 Budget::Budget(std::string kind, std::uint64_t limit)
     : kind_(std::move(kind)),
       limit_(limit),
-      used_(std::make_shared<std::atomic<std::uint64_t>>(0)) {}
+      used_(std::make_shared<std::atomic<std::uint64_t>>(0)),
+      used_by_all_(std::make_shared<std::atomic<std::uint64_t>>(0)) {}
+
+Budget Budget::open_account(std::uint64_t limit) const {
+  Budget account(kind_, limit);
+  account.used_by_all_ = used_by_all_;
+  return account;
+}
 
 Budget::Charge Budget::try_charge(std::uint64_t bytes) const {
   std::uint64_t before = *used_;
   do {
     if (bytes > limit_ - before) return nullptr;
   } while (!used_->compare_exchange_weak(before, before + bytes));
-  return {used_.get(), [account = used_, bytes](const void*) { *account -= bytes; }};
+  *used_by_all_ += bytes;
+  return {used_.get(), [account = used_, all = used_by_all_, bytes](const void*) {
+            *all -= bytes;
+            *account -= bytes;
+          }};
 }
 
 Budget::Charge Budget::charge(std::uint64_t bytes, std::string_view purpose) const {

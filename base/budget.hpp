@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -17,9 +18,17 @@ class Budget {
   /// `kind` is "host" or "GPU", for messages.
   Budget(std::string kind, std::uint64_t limit);
 
+  /// Another account in the same budget. Each is held to its limit alone, so that none fails for
+  /// what another holds; they feel each other only in spare().
+  [[nodiscard]] Budget open_account(std::uint64_t limit) const;
+
   [[nodiscard]] std::uint64_t limit() const { return limit_; }
   [[nodiscard]] std::uint64_t used() const { return *used_; }
   [[nodiscard]] std::uint64_t left() const { return limit_ - used(); }
+  /// What a cache should take: left(), less what the other accounts hold, but at least half of it.
+  [[nodiscard]] std::uint64_t spare() const {
+    return std::max(limit_ - std::min(limit_, used_by_all_->load()), left() / 2);
+  }
 
   /// Null if the bytes do not fit.
   [[nodiscard]] Charge try_charge(std::uint64_t bytes) const;
@@ -34,6 +43,7 @@ class Budget {
   std::string kind_;
   std::uint64_t limit_;
   std::shared_ptr<std::atomic<std::uint64_t>> used_;
+  std::shared_ptr<std::atomic<std::uint64_t>> used_by_all_;
 };
 
 }  // namespace pmgpu::detail

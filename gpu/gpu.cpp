@@ -51,7 +51,8 @@ int Gpu::count() noexcept {
 }
 
 Gpu::Gpu(int device, const AccessOptions& options)
-    : processor_(std::make_shared<GpuProcessor>(device, options)) {}
+    : context_(RunOptions{On::gpu, device, options}),
+      processor_(std::make_shared<GpuProcessor>(context_)) {}
 
 const std::shared_ptr<GpuProcessor>& Gpu::processor() const {
   if (!processor_) fail(Errc::invalid_argument, "this GPU handle has been moved from");
@@ -59,6 +60,11 @@ const std::shared_ptr<GpuProcessor>& Gpu::processor() const {
 }
 
 std::string Gpu::name() const { return processor()->name(); }
+
+Context Gpu::context() const {
+  static_cast<void>(processor());
+  return context_;
+}
 
 PathCounters Gpu::counters(Path path) const { return processor()->counters().of(path); }
 

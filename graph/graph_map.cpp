@@ -3,7 +3,7 @@
 #include "access/maps/array_map.hpp"
 #include "access/paths/path_choice.hpp"
 #include "base/error.hpp"
-#include "graph/dispatch.hpp"
+#include "gpu/processor/processor_choice.hpp"
 #include "graph/layout.hpp"
 #include "graph/vertex_lookup.hpp"
 
@@ -11,11 +11,11 @@ namespace pmgpu {
 
 using namespace detail;
 
-struct GraphMap::State {
-  State(Graph mapped, const RunOptions& options) : graph(std::move(mapped)), backend(options) {}
+struct GraphMap::State : ChosenProcessor {
+  State(Graph mapped, const RunOptions& options)
+      : ChosenProcessor(choose_processor(options)), graph(std::move(mapped)) {}
 
   Graph graph;
-  Backend backend;
   PathChoice path;
   std::vector<ReadMap> maps;
   GraphRef ref;
@@ -34,7 +34,7 @@ GraphMap::GraphMap(const Graph& graph, Lists lists, const RunOptions& options)
                           arrays[2]->record().bytes == connected * sizeof(std::uint32_t),
                       graph.group(), member::lists(side));
 
-  Processor& processor = state_->backend.processor();
+  Processor& processor = *state_->processor;
   const auto map_all = [&](Path path) {
     std::vector<ReadMap> maps;
     maps.reserve(arrays.size());
@@ -66,11 +66,11 @@ const GraphMap::State& GraphMap::state() const {
 }
 
 GraphRef GraphMap::ref() const { return state().ref; }
-const Placement& GraphMap::placement() const { return state().backend.placement(); }
+const Placement& GraphMap::placement() const { return state().placement; }
 const PathChoice& GraphMap::path() const { return state().path; }
 
 std::vector<Position> GraphMap::positions() const {
-  return read_positions(state().graph, state().backend.processor().options().verify);
+  return read_positions(state().graph, state().processor->options().verify);
 }
 
 }  // namespace pmgpu

@@ -58,7 +58,8 @@ void generate_lineitem(Transaction& transaction, std::string_view name,
     columns.push_back(
         {std::string(column.name), column.type, column.type == ColumnType::decimal ? 2U : 0U});
   }
-  TableWriter writer(transaction, name, columns, {.host_memory = options.host_memory});
+  TableWriter writer(transaction, name, columns,
+                     {.host_memory = options.host_memory, .context = options.context});
 
   constexpr std::uint64_t kBatchRows = 32'768;
   constexpr std::uint64_t kPieceRows = 128;

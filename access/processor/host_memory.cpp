@@ -74,8 +74,4 @@ std::uint64_t available_host_memory(const fs::path& root) {
   return room;
 }
 
-Budget make_host_budget(std::uint64_t limit) {
-  return {"host", limit != 0 ? limit : available_host_memory() / 2};
-}
-
 }  // namespace pmgpu::detail

@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <filesystem>
 
-#include "base/budget.hpp"
-
 namespace pmgpu::detail {
 
 /// What this process could still use: the machine's available memory, or less if a cgroup says so.
@@ -13,8 +11,5 @@ std::uint64_t available_host_memory(const std::filesystem::path& root = "/");
 
 /// The same without cgroups.
 std::uint64_t available_machine_memory(const std::filesystem::path& root);
-
-/// `limit`, or half of the available memory if that is 0.
-Budget make_host_budget(std::uint64_t limit);
 
 }  // namespace pmgpu::detail

@@ -1,16 +1,18 @@
 #include "access/processor/processor.hpp"
 
 #include "access/paths/p2p.hpp"
-#include "access/processor/host_memory.hpp"
 #include "access/transfer/buffer_pool.hpp"
 #include "base/os/numa.hpp"
 
 namespace pmgpu::detail {
 
-Processor::Processor(const AccessOptions& options)
-    : options_(options), host_budget_(make_host_budget(options.host_memory)) {}
+Processor::Processor(const Context& context, std::optional<int> gpu)
+    : options_(context.access),
+      host_budget_(make_host_budget(0, context)),
+      device_state_(context.shared->device(gpu)) {}
 
-Processor::~Processor() = default;
+Processor::Processor(const AccessOptions& options)
+    : Processor(Context(RunOptions{.access = options})) {}
 
 int Processor::numa_node() const {
   const std::filesystem::path folder = pci_folder();
@@ -32,13 +34,13 @@ std::function<void()> Processor::thread_set_up() const {
 
 BufferPool& Processor::buffer_pool(Path path, Mode direction) {
   const bool p2p = path == Path::p2p;
-  const std::scoped_lock guard(mutex_);
-  auto& [made, refusal] = pools_[{path, direction}];
+  const std::scoped_lock guard(device_state_->mutex);
+  auto& [made, refusal] = device_state_->pools[{path, direction}];
   // One that was made while the budget was nearly spent is followed by a larger one.
   const auto [count, bytes_each] = shape_pool(p2p ? own_budget() : host_budget_, kBlockBytes);
   if (refusal.empty() && (made.empty() || made.back()->bytes() * 4 <= count * bytes_each)) {
     try {
-      made.push_back(std::make_unique<BufferPool>(
+      made.push_back(std::make_shared<BufferPool>(
           p2p ? make_p2p_buffers(*this) : make_staged_buffers(*this), thread_set_up()));
     } catch (const Error& error) {
       if (made.empty() && (!p2p || error.code() != Errc::path_unavailable)) throw;
@@ -51,9 +53,10 @@ BufferPool& Processor::buffer_pool(Path path, Mode direction) {
 
 Workers& Processor::workers() {
   constexpr unsigned kCount = 16;
-  const std::scoped_lock guard(mutex_);
-  if (!workers_) workers_ = std::make_unique<Workers>(kCount, thread_set_up());
-  return *workers_;
+  const std::scoped_lock guard(device_state_->mutex);
+  std::shared_ptr<Workers>& workers = device_state_->workers;
+  if (!workers) workers = std::make_shared<Workers>(kCount, thread_set_up());
+  return *workers;
 }
 
 }  // namespace pmgpu::detail

@@ -4,17 +4,16 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <map>
 #include <memory>
-#include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <pmgpu/path.hpp>
 
 #include "access/paths/counters.hpp"
+#include "access/processor/context.hpp"
 #include "access/processor/copier.hpp"
 #include "base/budget.hpp"
 #include "base/os/mapping.hpp"
@@ -23,8 +22,6 @@
 namespace pmgpu::detail {
 
 class CuFileDriver;
-class BufferPool;
-class Workers;
 
 /// An address in a processor's own address space, valid while a copy of this lives.
 using Address = std::shared_ptr<std::byte>;
@@ -37,12 +34,17 @@ struct PinnedMemory {
 
 /// The CPU or one GPU, as whoever computes on arrays. All that differs between them in reaching an
 /// array is here, so the logic of paths, maps and windows is written once.
+///
+/// Each borrower of a context has one. Its options, counters, order of work and accounts in the
+/// budgets are its own; all that is slow to make is the context's.
 class Processor {
  public:
+  explicit Processor(const Context& context, std::optional<int> gpu = {});
+  /// With a context of its own.
   explicit Processor(const AccessOptions& options);
   Processor(const Processor&) = delete;
   Processor& operator=(const Processor&) = delete;
-  virtual ~Processor();
+  virtual ~Processor() = default;
 
   [[nodiscard]] const AccessOptions& options() const { return options_; }
   [[nodiscard]] const Budget& host_budget() const { return host_budget_; }
@@ -77,7 +79,8 @@ class Processor {
 
   /// On the processor's NUMA node, charged to the host budget.
   [[nodiscard]] PinnedMemory allocate_pinned(std::uint64_t bytes, std::string_view purpose);
-  /// These are made on first use and kept. Each direction of `staged` and `p2p` has its own pool.
+  /// The context keeps these from their first use. Each direction of `staged` and `p2p` has its own
+  /// pool.
   [[nodiscard]] BufferPool& buffer_pool(Path path, Mode direction);
   [[nodiscard]] Workers& workers();
 
@@ -86,24 +89,16 @@ class Processor {
   [[nodiscard]] const CuFileDriver* own_cufile() const { return cufile_; }
 
  protected:
+  [[nodiscard]] DeviceState& device_state() const { return *device_state_; }
   /// What a thread calls before it works for this processor. It may outlive the processor.
   [[nodiscard]] virtual std::function<void()> thread_set_up() const;
 
  private:
-  struct Pools {
-    /// The last one serves. Jobs may point at the others, and freeing one waits for the whole GPU.
-    std::vector<std::unique_ptr<BufferPool>> made;
-    std::string refusal;  ///< why no more are tried
-  };
-
   AccessOptions options_;
   Budget host_budget_;
   Counters counters_;
   const CuFileDriver* cufile_ = nullptr;
-
-  std::mutex mutex_;  // guards the rest
-  std::map<std::pair<Path, Mode>, Pools> pools_;
-  std::unique_ptr<Workers> workers_;
+  std::shared_ptr<DeviceState> device_state_;
 };
 
 }  // namespace pmgpu::detail

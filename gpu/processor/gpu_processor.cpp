@@ -56,19 +56,45 @@ std::uint64_t default_gpu_budget(int device) {
 
 }  // namespace
 
-GpuProcessor::GpuProcessor(int device, const AccessOptions& options)
-    : Processor(options),
-      device_(device),
-      name_(require_usable(device)),
-      pci_folder_(find_on_bus(device)),
-      budget_("GPU", options.gpu_memory != 0 ? options.gpu_memory : default_gpu_budget(device)),
-      sums_memory_(Mapping::anonymous(kSumsPerLaunch * sizeof(std::uint32_t))),
-      sums_address_(register_mapping(sums_memory_, device)) {
+struct OpenGpu {
+  OpenGpu(int device, std::uint64_t limit)
+      : name(require_usable(device)),
+        pci_folder(find_on_bus(device)),
+        budget("GPU", limit),
+        sums_memory(Mapping::anonymous(kSumsPerLaunch * sizeof(std::uint32_t))),
+        sums_address(register_mapping(sums_memory, device)) {}
+
+  static OpenGpu& of(DeviceState& state, int device, std::uint64_t limit) {
+    const std::scoped_lock guard(state.mutex);
+    if (!state.gpu) state.gpu = std::make_shared<OpenGpu>(device, limit);
+    return *state.gpu;
+  }
+
+  std::string name;
+  std::filesystem::path pci_folder;
+  Budget budget;
+  std::mutex sums_mutex;  ///< guards the contents of the buffer that the checksum kernel fills
+  std::shared_ptr<Mapping> sums_memory;
+  Address sums_address;
+};
+
+GpuProcessor::GpuProcessor(const Context& context)
+    : Processor(context, context.gpu.value_or(0)),
+      device_(context.gpu.value_or(0)),
+      gpu_(OpenGpu::of(device_state(), device_, options().gpu_memory)),
+      budget_(options().gpu_memory != 0 ? gpu_.budget.open_account(options().gpu_memory)
+                                        : Budget("GPU", default_gpu_budget(device_))) {
   const DeviceScope scope(device_);
   cudaStream_t created = nullptr;
   check_cuda(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "create a stream");
   stream_ = {created, destroy_on(device_, cudaStreamDestroy)};
 }
+
+GpuProcessor::GpuProcessor(int device, const AccessOptions& options)
+    : GpuProcessor(Context(RunOptions{On::gpu, device, options})) {}
+
+std::string GpuProcessor::name() const { return gpu_.name; }
+std::filesystem::path GpuProcessor::pci_folder() const { return gpu_.pci_folder; }
 
 bool GpuProcessor::has_watchdog() const {
   int limited = 0;
@@ -84,14 +110,14 @@ Address GpuProcessor::attach(const std::shared_ptr<Mapping>& mapping) {
 void GpuProcessor::checksum(const Mapping& mapping, const std::byte* address,
                             std::span<std::uint32_t> sums) {
   const DeviceScope scope(device_);
-  const std::scoped_lock guard(sums_mutex_);
+  const std::scoped_lock guard(gpu_.sums_mutex);
   const std::uint64_t whole_blocks = mapping.bytes().size() / kBlockBytes;
   for (std::uint64_t block = 0; block < whole_blocks; block += kSumsPerLaunch) {
     const std::uint64_t count = std::min(kSumsPerLaunch, whole_blocks - block);
     launch_checksums(address + (block * kBlockBytes), count,
-                     reinterpret_cast<std::uint32_t*>(sums_address_.get()), stream());
+                     reinterpret_cast<std::uint32_t*>(gpu_.sums_address.get()), stream());
     wait();
-    std::memcpy(&sums[block], sums_memory_->bytes().data(), count * sizeof(std::uint32_t));
+    std::memcpy(&sums[block], gpu_.sums_memory->bytes().data(), count * sizeof(std::uint32_t));
   }
   checksum_blocks(mapping.bytes().subspan(whole_blocks * kBlockBytes), sums.subspan(whole_blocks));
 }

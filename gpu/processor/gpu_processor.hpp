@@ -3,7 +3,6 @@
 #include <cuda_runtime_api.h>
 
 #include <memory>
-#include <mutex>
 
 #include "access/processor/processor.hpp"
 
@@ -12,15 +11,16 @@ namespace pmgpu::detail {
 /// One GPU. Its work goes on a stream of its own, which does not wait for the default stream.
 class GpuProcessor final : public Processor {
  public:
-  /// Throws Errc::no_gpu with the reason.
+  /// Both throw Errc::no_gpu with the reason.
+  explicit GpuProcessor(const Context& context);
   GpuProcessor(int device, const AccessOptions& options);
 
   [[nodiscard]] int device() const { return device_; }
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
-  [[nodiscard]] std::string name() const override { return name_; }
+  [[nodiscard]] std::string name() const override;
   [[nodiscard]] bool is_gpu() const override { return true; }
-  [[nodiscard]] std::filesystem::path pci_folder() const override { return pci_folder_; }
+  [[nodiscard]] std::filesystem::path pci_folder() const override;
   [[nodiscard]] bool has_watchdog() const override;
   Address attach(const std::shared_ptr<Mapping>& mapping) override;
   void checksum(const Mapping& mapping, const std::byte* address,
@@ -40,14 +40,9 @@ class GpuProcessor final : public Processor {
   void copy(void* target, const void* source, std::uint64_t bytes, cudaMemcpyKind direction);
 
   int device_;
-  std::string name_;
-  std::filesystem::path pci_folder_;
+  OpenGpu& gpu_;  // the context's
   Budget budget_;
   std::shared_ptr<CUstream_st> stream_;
-
-  std::mutex sums_mutex_;  // guards the contents of the buffer that the checksum kernel fills
-  std::shared_ptr<Mapping> sums_memory_;
-  Address sums_address_;
 };
 
 }  // namespace pmgpu::detail

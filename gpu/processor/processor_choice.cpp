@@ -9,9 +9,9 @@
 namespace pmgpu::detail {
 namespace {
 
-std::shared_ptr<Processor> open_gpu([[maybe_unused]] const RunOptions& options) {
+std::shared_ptr<Processor> open_gpu([[maybe_unused]] const Context& context) {
 #ifdef PMGPU_HAS_CUDA
-  return std::make_shared<GpuProcessor>(options.gpu.value_or(0), options.access);
+  return std::make_shared<GpuProcessor>(context);
 #else
   fail(Errc::no_gpu, "no GPU can be used: this pmgpu was built without CUDA");
 #endif
@@ -23,14 +23,15 @@ ChosenProcessor choose_processor(const RunOptions& options) {
   if (options.on == On::cpu && options.gpu) {
     fail(Errc::invalid_argument, "a GPU is named, but the work is to run on the CPU");
   }
+  const Context context(options);
   ChosenProcessor chosen;
   try {
-    if (options.on != On::cpu) chosen.processor = open_gpu(options);
+    if (options.on != On::cpu) chosen.processor = open_gpu(context);
   } catch (const Error& error) {
     if (error.code() != Errc::no_gpu || options.on == On::gpu || options.gpu) throw;
     chosen.placement.why_not_gpu = error.what();
   }
-  if (!chosen.processor) chosen.processor = std::make_shared<CpuProcessor>(options.access);
+  if (!chosen.processor) chosen.processor = std::make_shared<CpuProcessor>(context);
   chosen.placement.on = chosen.processor->is_gpu() ? On::gpu : On::cpu;
   chosen.placement.processor = chosen.processor->name();
   return chosen;

@@ -13,7 +13,7 @@ struct ChosenProcessor {
   Placement placement;
 };
 
-/// A GPU or the CPU, as the options and this build allow.
+/// A GPU or the CPU, as the options and this build allow, borrowed from their context.
 ChosenProcessor choose_processor(const RunOptions& options);
 
 }  // namespace pmgpu::detail

@@ -6,20 +6,16 @@
 
 #include "base/os/huge_vector.hpp"
 #include "base/threads/parallel.hpp"
-#include "graph/dispatch.hpp"
+#include "gpu/processor/processor_choice.hpp"
+#include "graph/algorithms/engines.hpp"
 #include "graph/layout.hpp"
 #include "graph/vertex_lookup.hpp"
 
 namespace pmgpu::detail {
 
-struct AlgorithmState {
+struct AlgorithmState : ChosenProcessor {
   AlgorithmState(const Graph& stored, const RunOptions& options,
-                 EngineMakers::Maker EngineMakers::* which)
-      : graph(stored),
-        connected(connected_vertices(stored)),
-        verify(options.access.verify),
-        backend(options),
-        engine(backend.make_engine(which, stored)) {}
+                 EngineMakers::Maker EngineMakers::* which);
 
   template <class Kind>
   [[nodiscard]] Kind& engine_as() const {
@@ -48,7 +44,6 @@ struct AlgorithmState {
   Graph graph;
   Vertex connected;
   Verify verify;
-  Backend backend;
   std::unique_ptr<Engine> engine;
 
   bool finished = false;  ///< whether the last run did; the rest is of that run

@@ -4,6 +4,24 @@
 #include "graph/algorithms/algorithm_state.hpp"
 
 namespace pmgpu {
+namespace {
+
+detail::EngineMakers engines_for([[maybe_unused]] const detail::Processor& processor) {
+#ifdef PMGPU_HAS_CUDA
+  if (processor.is_gpu()) return detail::gpu_engines();
+#endif
+  return detail::cpu_engines();
+}
+
+}  // namespace
+
+detail::AlgorithmState::AlgorithmState(const Graph& stored, const RunOptions& options,
+                                       EngineMakers::Maker EngineMakers::* which)
+    : ChosenProcessor(choose_processor(options)),
+      graph(stored),
+      connected(connected_vertices(stored)),
+      verify(options.access.verify),
+      engine((engines_for(*processor).*which)(stored, processor)) {}
 
 void detail::AlgorithmState::require_finished(std::string_view results) const {
   if (!finished) fail(Errc::invalid_argument, "there are no {} until a run has finished", results);
@@ -20,13 +38,11 @@ detail::AlgorithmState& GraphAlgorithm::state() const {
   return *state_;
 }
 
-const Placement& GraphAlgorithm::placement() const { return state().backend.placement(); }
+const Placement& GraphAlgorithm::placement() const { return state().placement; }
 const PathChoice& GraphAlgorithm::path() const { return state().engine->path(); }
 PathCounters GraphAlgorithm::counters(Path path) const {
-  return state().backend.processor().counters().of(path);
+  return state().processor->counters().of(path);
 }
-std::uint64_t GraphAlgorithm::memory_used() const {
-  return state().backend.processor().own_budget().used();
-}
+std::uint64_t GraphAlgorithm::memory_used() const { return state().processor->own_budget().used(); }
 
 }  // namespace pmgpu

@@ -97,10 +97,9 @@ PageRankSummary PageRank::run(const PageRankOptions& options, Namespace& ns,
 
 std::vector<double> PageRank::scores() const {
   state().require_finished("scores");
-  const std::vector<Mass> masses =
-      state().by_rank(fetch_all(state().backend.processor(),
-                                state().engine_as<RankEngine>().scores(), state().connected),
-                      [score = state().isolated_score](Vertex) { return score; });
+  const std::vector<Mass> masses = state().by_rank(
+      fetch_all(*state().processor, state().engine_as<RankEngine>().scores(), state().connected),
+      [score = state().isolated_score](Vertex) { return score; });
   auto scores = zeros_in_huge_pages<double>(masses.size());
   std::ranges::transform(masses, scores.begin(), fraction_of);
   return scores;

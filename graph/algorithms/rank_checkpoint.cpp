@@ -8,6 +8,7 @@
 #include "access/processor/arena.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "graph/build/list_writer.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -62,7 +63,7 @@ std::optional<RankProgress> RankCheckpoint::restore() const try {
       words[0] > std::numeric_limits<std::uint32_t>::max()) {
     fail(Errc::damaged, "checkpoint {} is malformed", quote(name_));
   }
-  place_all(state_.backend.processor(), state_.engine_as<RankEngine>().scores(), scores);
+  place_all(*state_.processor, state_.engine_as<RankEngine>().scores(), scores);
   return RankProgress{static_cast<std::uint32_t>(words[0]), words[1], words[2]};
 } catch (const Error& error) {
   if (error.code() != Errc::damaged) throw;
@@ -83,9 +84,9 @@ void RankCheckpoint::save(const RankProgress& progress) {
   store_member<std::uint64_t>(group, kProgress, words);
   const NewArray scores = group.create<Mass>(kScores, {state_.connected});
   for (std::uint64_t at = 0; at < state_.connected; at += kStep) {
-    scores.write<Mass>(
-        at, fetch_all(state_.backend.processor(), state_.engine_as<RankEngine>().scores() + at,
-                      std::min(kStep, state_.connected - at)));
+    scores.write<Mass>(at,
+                       fetch_all(*state_.processor, state_.engine_as<RankEngine>().scores() + at,
+                                 std::min(kStep, state_.connected - at)));
   }
   transaction.commit();
   save_seconds_ = saving.seconds();

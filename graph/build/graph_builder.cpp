@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 
-#include "access/processor/host_memory.hpp"
 #include "base/os/temp_folder.hpp"
 #include "base/random.hpp"
 #include "base/threads/parallel.hpp"
@@ -185,8 +184,8 @@ void build_graph(Transaction& transaction, std::string_view name, const GraphPla
   }
 }
 
-Scratch make_scratch(std::uint64_t host_memory, const std::filesystem::path& temp_dir) {
-  return {Budget("host", make_host_budget(host_memory).limit() / 2), temp_folder(temp_dir)};
+Scratch make_scratch(const Budget& host_budget, const std::filesystem::path& temp_dir) {
+  return {host_budget.open_account(host_budget.limit() / 2), temp_folder(temp_dir)};
 }
 
 }  // namespace pmgpu::detail

@@ -56,6 +56,6 @@ void build_graph(Transaction& transaction, std::string_view name, const GraphPla
                  const Scratch& scratch, const Progress& progress);
 
 /// Half of the host budget; a sorter's buffers take the other half.
-Scratch make_scratch(std::uint64_t host_memory, const std::filesystem::path& temp_dir);
+Scratch make_scratch(const Budget& host_budget, const std::filesystem::path& temp_dir);
 
 }  // namespace pmgpu::detail

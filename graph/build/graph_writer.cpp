@@ -3,6 +3,7 @@
 
 #include <pmgpu/graph_writer.hpp>
 
+#include "access/processor/context.hpp"
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
@@ -22,7 +23,8 @@ class GraphWriter::State {
  public:
   explicit State(const GraphWriterOptions& options)
       : options_(options),
-        scratch_(make_scratch(options.host_memory, options.temp_dir)),
+        scratch_(
+            make_scratch(make_host_budget(options.host_memory, options.context), options.temp_dir)),
         edges_(scratch_),
         weights_(scratch_),
         repeats_(scratch_) {}

@@ -3,8 +3,9 @@
 #include "access/processor/host_memory.hpp"
 #include "base/error.hpp"
 #include "base/threads/parallel.hpp"
+#include "gpu/processor/processor_choice.hpp"
 #include "graph/build/light_lists.hpp"
-#include "graph/dispatch.hpp"
+#include "graph/generate/generator.hpp"
 
 namespace pmgpu {
 
@@ -29,6 +30,15 @@ void require_feasible(const GenerateOptions& options) {
   }
 }
 
+std::unique_ptr<Generator> generator_for(
+    [[maybe_unused]] const std::shared_ptr<Processor>& processor, const EdgeModel& model,
+    const Scratch& scratch, const Progress& progress) {
+#ifdef PMGPU_HAS_CUDA
+  if (processor->is_gpu()) return make_gpu_generator(model, processor);
+#endif
+  return make_cpu_generator(model, scratch, progress);
+}
+
 }  // namespace
 
 Placement generate_graph(Transaction& transaction, std::string_view name,
@@ -36,9 +46,9 @@ Placement generate_graph(Transaction& transaction, std::string_view name,
   require_feasible(options);
   transaction.require_unused(name);
   const EdgeModel model(options);
-  const Scratch scratch = make_scratch(options.run.access.host_memory, options.temp_dir);
-  const Backend backend(options.run);
-  const auto generator = backend.make_generator(model, scratch, options.progress);
+  const ChosenProcessor chosen = choose_processor(options.run);
+  const Scratch scratch = make_scratch(chosen.processor->host_budget(), options.temp_dir);
+  const auto generator = generator_for(chosen.processor, model, scratch, options.progress);
 
   const std::vector<std::uint64_t> degrees = generator->count_degrees();
   const VertexOrder order = order_by_degree(degrees);
@@ -60,7 +70,7 @@ Placement generate_graph(Transaction& transaction, std::string_view name,
                        .expected_arcs = 2 * model.edges(),
                        .sorted_runs = sorted_runs};
   build_graph(transaction, name, plan, scratch, options.progress);
-  return backend.placement();
+  return chosen.placement;
 }
 
 }  // namespace pmgpu

@@ -12,7 +12,7 @@
 
 namespace pmgpu::detail {
 
-/// The end of one array of lists, copied into what is left of the processor's budget. The short
+/// The end of one array of lists, copied into what the processor's budget can spare. The short
 /// lists lie there, and it is they that share tiles and are read out of order.
 class EdgeCache {
  public:
@@ -24,7 +24,7 @@ class EdgeCache {
   /// How many of `blocks` it would hold now. The CPU leaves room for its results.
   static std::uint64_t room(const Processor& processor, std::uint64_t blocks) {
     return std::min(blocks,
-                    processor.own_budget().left() / (processor.is_gpu() ? 1 : 2) / kBlockBytes);
+                    processor.own_budget().spare() / (processor.is_gpu() ? 1 : 2) / kBlockBytes);
   }
 
   /// `marks` has a word for each block if the windows are copied. The cache stays empty if the

@@ -42,7 +42,7 @@ Address fill_heads(Traversal<Operators>& lists, unsigned most, Heads& heads) {
   const std::uint64_t plane_bytes = heads.plane_stride * sizeof(Vertex);
   if (plane_bytes == 0) return nullptr;
   heads.planes = static_cast<unsigned>(
-      std::min<std::uint64_t>(most, processor.own_budget().left() / plane_bytes));
+      std::min<std::uint64_t>(most, processor.own_budget().spare() / plane_bytes));
   if (heads.planes == 0) return nullptr;
   Address memory = processor.allocate(heads.planes * plane_bytes, "the cache of first neighbours");
   heads.neighbours = reinterpret_cast<Vertex*>(memory.get());

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include <pmgpu/context.hpp>
 #include <pmgpu/detail/column_block.hpp>
-#include <pmgpu/run_options.hpp>
 #include <pmgpu/table.hpp>
 
 namespace pmgpu {

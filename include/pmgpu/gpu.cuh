@@ -11,6 +11,7 @@
 #include <type_traits>
 
 #include <pmgpu/array.hpp>
+#include <pmgpu/context.hpp>
 #include <pmgpu/edit.hpp>
 #include <pmgpu/edit_map.cuh>
 #include <pmgpu/map.cuh>
@@ -42,6 +43,8 @@ class Gpu {
   ~Gpu() = default;
 
   [[nodiscard]] std::string name() const;
+  /// For algorithms, queries and writers that are to share this GPU's budgets.
+  [[nodiscard]] Context context() const;
 
   /// A committed array, or `count` of its elements from `first` on. It returns once they are
   /// verified. Only their blocks are pinned.
@@ -130,7 +133,8 @@ class Gpu {
     return finish(offload<T>(array, first, source, stream));
   }
 
-  /// Since this object was made. Path::automatic gives the sum of all paths.
+  /// Since this object was made, without what borrowed its context(). Path::automatic gives the sum
+  /// of all paths.
   [[nodiscard]] PathCounters counters(Path path = Path::automatic) const;
 
  private:
@@ -170,6 +174,7 @@ class Gpu {
                                                          Edit edit) const;
   [[nodiscard]] const std::shared_ptr<detail::GpuProcessor>& processor() const;
 
+  Context context_;
   std::shared_ptr<detail::GpuProcessor> processor_;
 };
 

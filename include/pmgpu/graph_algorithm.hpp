@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <memory>
 
+#include <pmgpu/context.hpp>
 #include <pmgpu/graph.hpp>
-#include <pmgpu/run_options.hpp>
 
 namespace pmgpu {
 
@@ -15,7 +15,7 @@ struct AlgorithmState;
 /// What Bfs, Sssp, PageRank and Components share. The neighbour lists stay on the medium; the
 /// processor holds per-vertex state, and caches lists in what is left of its budget. A constructor
 /// does the work that all runs share: it chooses the path, verifies, and fills caches. One thread
-/// at a time may use an algorithm.
+/// at a time may use an algorithm. Its options may be a Context; what it reports is still its own.
 class GraphAlgorithm {
  public:
   [[nodiscard]] const Placement& placement() const;

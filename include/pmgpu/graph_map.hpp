@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
+#include <pmgpu/context.hpp>
 #include <pmgpu/detail/tile.hpp>
 #include <pmgpu/graph.hpp>
-#include <pmgpu/run_options.hpp>
 
 namespace pmgpu {
 

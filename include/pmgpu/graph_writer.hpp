@@ -3,12 +3,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
+#include <pmgpu/context.hpp>
 #include <pmgpu/graph.hpp>
 #include <pmgpu/progress.hpp>
-#include <pmgpu/run_options.hpp>
 
 namespace pmgpu {
 
@@ -26,6 +27,8 @@ struct GraphWriterOptions {
   std::filesystem::path temp_dir;
   Progress progress;
   Repeats repeats = Repeats::keep;
+  /// Its host budget serves where `host_memory` is 0.
+  std::optional<Context> context = std::nullopt;
 };
 
 /// Collects edges, in any order and any number, and stores them as a graph. Loops stay, and

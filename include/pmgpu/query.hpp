@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <pmgpu/run_options.hpp>
+#include <pmgpu/context.hpp>
 #include <pmgpu/table.hpp>
 
 namespace pmgpu {

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
 #include <pmgpu/path.hpp>
 
 namespace pmgpu {
+
+namespace detail {
+class ContextState;
+}
 
 enum class On {
   automatic,  ///< a GPU if one can be used, and otherwise the CPU
@@ -19,6 +24,8 @@ struct RunOptions {
   /// The device's number, 0 by default. Naming one rules out the CPU.
   std::optional<int> gpu;
   AccessOptions access;
+  /// Set by a Context.
+  std::shared_ptr<detail::ContextState> shared = nullptr;
 };
 
 /// Where an algorithm did run.

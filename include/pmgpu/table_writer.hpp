@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include <pmgpu/context.hpp>
 #include <pmgpu/progress.hpp>
 #include <pmgpu/table.hpp>
 
@@ -30,6 +32,8 @@ struct TableWriterOptions {
   bool append = false;
   /// 0 is half of what is available. It takes no more than about 1 GiB.
   std::uint64_t host_memory = 0;
+  /// Its host budget serves where `host_memory` is 0.
+  std::optional<Context> context = std::nullopt;
 };
 
 /// Encodes rows into a transaction, in fixed memory. The transaction refuses to commit until
@@ -59,6 +63,8 @@ struct LineitemOptions {
   std::uint64_t seed = 1;
   std::uint64_t host_memory = 0;
   Progress progress;
+  /// Its host budget serves where `host_memory` is 0.
+  std::optional<Context> context = std::nullopt;
 };
 
 /// Creates a table of unsorted rows with the columns and value ranges of TPC-H's lineitem, but for

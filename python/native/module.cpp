@@ -1,6 +1,8 @@
 // pmgpu._native, on which the package stands. It is no API: it trusts the addresses that it is
 // given.
 
+#include <pmgpu/context.hpp>
+
 #include "base/sizes.hpp"
 #include "native/bindings.hpp"
 
@@ -15,11 +17,20 @@ RunOptions run_options_of(std::string_view on, std::optional<int> gpu, std::stri
            verify ? Verify::yes : Verify::no}};
 }
 
+RunOptions lend_context(const Owned<Context>& context, RunOptions options) {
+  // Through its owner, who knows when and where it may be destroyed.
+  options.shared = {context->shared.get(), [context](ContextState*) {}};
+  return options;
+}
+
 void bind_options(nb::module_& module) {
   module.attr("version") = PMGPU_VERSION;
   module.def("parse_size", [](const std::string& text) { return parse_size(text); });
   module.def("escape", &escape);
   nb::class_<RunOptions>(module, "RunOptions").def_static("of", &run_options_of);
+  bind_owned<Context>(module, "Context")
+      .def_static("open", [](const RunOptions& options) { return Owned<Context>::make(options); })
+      .def("lend", &lend_context);
   nb::class_<PathChoice>(module, "PathChoice")
       .def_prop_ro("path", [](const PathChoice& choice) { return to_string(choice.path); })
       .def_ro("means", &PathChoice::means)

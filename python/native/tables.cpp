@@ -146,9 +146,9 @@ void bind_stored_table(nb::module_& module) {
       .def_static(
           "open",
           [](const Owned<Transaction>& transaction, std::string_view name, bool append,
-             std::uint64_t host_memory, const std::vector<ColumnTuple>& columns) {
+             const RunOptions& options, const std::vector<ColumnTuple>& columns) {
             return Writer::make(*transaction, name, columns_of(columns),
-                                TableWriterOptions{append, host_memory});
+                                TableWriterOptions{.append = append, .context = Context(options)});
           },
           WithoutGil())
       .def("add", &add_rows)

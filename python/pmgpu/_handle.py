@@ -42,6 +42,7 @@ class Handle:
         self._kept: set[weakref.ref[Droppable]] = set()
         self._keeping = threading.RLock()
         self._native = None if native is None else self._take(native)
+        self._context = _native.Context.open(native_options(self.options, {"on": "cpu"}))
         self._processors: dict[int | None, _native.Processor] = {}
         self.open_changes: Changes | None = None
         self.writing = threading.RLock()
@@ -106,13 +107,18 @@ class Handle:
     def gpu_number(self, named: int | None) -> int:
         return self.options.get("gpu", gpu_in_use() or 0) if named is None else named
 
+    def run_options(self, named: RunOptions) -> _native.RunOptions:
+        """The namespace's options under those that a call names, with its context."""
+        self.require_open()
+        return self._context.lend(native_options(self.options, named))
+
     def processor(self, gpu: int | None) -> _native.Processor:
         """None is the CPU."""
         self.require_open()
         if (found := self._processors.get(gpu)) is not None:
             return found
         place: RunOptions = {"on": "cpu", "path": "auto"} if gpu is None else {"gpu": gpu}
-        return self._processors.setdefault(gpu, open_processor(self.options, place))
+        return self._processors.setdefault(gpu, open_processor(self, place))
 
     @property
     def own_changes(self) -> Changes | None:
@@ -166,6 +172,7 @@ class Handle:
                 native.drop()
         for held in (self._processors, self.savers, self.rows):
             held.clear()
+        self._context.drop()
 
     def _enter_child(self) -> None:
         self._forked = True
@@ -174,8 +181,8 @@ class Handle:
         self._start(None)
 
 
-def open_processor(options: AccessOptions, place: RunOptions) -> _native.Processor:
-    return _native.Processor.open(native_options(options, place))
+def open_processor(handle: Handle, place: RunOptions) -> _native.Processor:
+    return _native.Processor.open(handle.run_options(place))
 
 
 class Stored(Generic[Native]):

@@ -4,7 +4,7 @@
 
 #include <pmgpu/table_writer.hpp>
 
-#include "access/processor/host_memory.hpp"
+#include "access/processor/context.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/threads/parallel.hpp"
@@ -97,9 +97,9 @@ class TableWriter::State {
       return each.type == ColumnType::float32;
     });
     constexpr std::uint64_t kLargestSegment = 256_MiB;
+    const Budget budget = make_host_budget(options.host_memory, options.context);
     builder_ = std::make_unique<SegmentBuilder>(
-        std::move(stored),
-        std::clamp(make_host_budget(options.host_memory).limit() / 4, 1_MiB, kLargestSegment));
+        std::move(stored), std::clamp(budget.limit() / 4, 1_MiB, kLargestSegment));
     draft_ = options.append ? changes.extend(name)
                             : changes.create(name, {.kind = std::string(Table::kKind),
                                                     .attributes = attributes_for(columns_)});

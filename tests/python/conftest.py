@@ -46,7 +46,7 @@ def small_pieces(monkeypatch):
 def pretend_gpu(monkeypatch):
     """The CPU stands in as the GPU, so that all but the CUDA calls run without one."""
     real = _handle.open_processor
-    monkeypatch.setattr(_handle, "open_processor", lambda options, _: real(options, {"on": "cpu"}))
+    monkeypatch.setattr(_handle, "open_processor", lambda handle, _: real(handle, {"on": "cpu"}))
     monkeypatch.setattr(_native, "gpu_of_address", lambda _: 0)
     return PretendCudaArray
 

@@ -13,7 +13,7 @@
 #include "base/os/lock_reach.hpp"
 #include "base/os/sysfs.hpp"
 #include "base/text.hpp"
-#include "graph/dispatch.hpp"
+#include "gpu/processor/processor_choice.hpp"
 #include "nvme/uring.hpp"
 #include "pmem/probe.hpp"
 #include "store/media.hpp"
@@ -47,7 +47,7 @@ void ask_cuda([[maybe_unused]] Survey& survey) {
 
 void survey_gpus(Survey& survey) {
   try {
-    const Backend backend({.on = On::gpu, .gpu = survey.chosen_gpu});
+    static_cast<void>(choose_processor({.on = On::gpu, .gpu = survey.chosen_gpu}));
   } catch (const Error& error) {
     survey.why_no_gpu = error.what();
   }
@@ -121,15 +121,14 @@ Trial try_path(Path path, const Survey& survey, Medium& medium) {
   if (survey.on_gpu())
     options = {.on = On::gpu, .gpu = survey.chosen_gpu, .access = options.access};
   try {
-    const Backend backend(options);
+    const auto processor = choose_processor(options).processor;
     const auto reach = [&](Path) {
       if (path == Path::staged)
-        static_cast<void>(backend.processor().allocate_pinned(kBlockBytes, "a trial"));
+        static_cast<void>(processor->allocate_pinned(kBlockBytes, "a trial"));
       if (path != Path::mapped && path != Path::page_cache) return;
-      attach_array(backend.processor(), medium.map({0, kBlockBytes}, Mode::read), "(a trial)");
+      attach_array(*processor, medium.map({0, kBlockBytes}, Mode::read), "(a trial)");
     };
-    return {true,
-            choose_path(backend.processor(), {"", medium, Mode::read, Use::map}, reach).means};
+    return {true, choose_path(*processor, {"", medium, Mode::read, Use::map}, reach).means};
   } catch (const NoPath& refusal) {
     return {false, refusal.passed_over.front().reason};
   } catch (const Error& error) {

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pmgpu import _native
 from pmgpu._handle import Handle, Stored
-from pmgpu._options import Placement, RunOptions, native_options, placement_of, whole_number
+from pmgpu._options import Placement, RunOptions, placement_of, whole_number
 from pmgpu.errors import WrongTypeError
 
 if TYPE_CHECKING:
@@ -135,7 +135,7 @@ class Graph(Stored[_native.Graph]):
 
     @contextmanager
     def _prepared(self, kind: Any, options: RunOptions) -> Iterator[Any]:
-        algorithm = kind.open(self._stored, native_options(self._handle.options, options))
+        algorithm = kind.open(self._stored, self._handle.run_options(options))
         try:
             yield self._handle.keep(algorithm)
         finally:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pmgpu import _native
 from pmgpu._handle import Handle
-from pmgpu._options import Placement, RunOptions, native_options, placement_of, whole_number
+from pmgpu._options import Placement, RunOptions, placement_of, whole_number
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -99,8 +99,7 @@ class Queryable:
     @contextmanager
     def _open_query(self, text: QueryText, options: RunOptions) -> Iterator[_native.Query]:
         self._require_no_assignments("a query")
-        run_options = native_options(self._handle.options, options)
-        query = _native.Query.open(self._stored, text.native(), run_options)
+        query = _native.Query.open(self._stored, text.native(), self._handle.run_options(options))
         try:
             yield query
         finally:

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from pmgpu import _native
 from pmgpu._changes import Changes
 from pmgpu._handle import Handle, Stored
-from pmgpu._options import bytes_in
 from pmgpu._tables.query import Queryable
 from pmgpu.errors import ChangedError
 
@@ -96,8 +95,8 @@ class Table(Stored[_native.Table], Queryable):
 
 
 def table_writer_for(handle: Handle, changes: Changes, name: str, append: bool) -> Any:
-    host_memory = bytes_in(handle.options.get("host_memory", 0))
-    return partial(_native.TableWriter.open, changes.native, name, append, host_memory)
+    options = handle.run_options({"on": "cpu"})
+    return partial(_native.TableWriter.open, changes.native, name, append, options)
 
 
 def write_rows(handle: Handle, changes: Changes, name: str, rows: Any, append: bool) -> None:

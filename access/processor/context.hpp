@@ -1,0 +1,62 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <pmgpu/context.hpp>
+#include <pmgpu/medium.hpp>
+
+#include "base/budget.hpp"
+
+namespace pmgpu::detail {
+
+class BufferPool;
+class Workers;
+struct OpenGpu;
+
+/// What a context keeps for the CPU or for one GPU. Each part is made by the first processor that
+/// needs it.
+struct DeviceState {
+  struct Pools {
+    /// The last one serves. Jobs may point at the others, and freeing one waits for the whole GPU.
+    std::vector<std::shared_ptr<BufferPool>> made;
+    std::string refusal;  ///< why no more are tried
+  };
+
+  std::mutex mutex;  ///< guards the rest
+  std::map<std::pair<Path, Mode>, Pools> pools;
+  std::shared_ptr<Workers> workers;
+  std::shared_ptr<OpenGpu> gpu;
+};
+
+/// What the copies of a Context share. Any thread may call it.
+class ContextState {
+ public:
+  explicit ContextState(const AccessOptions& options);
+
+  /// Whether a call of this process with these options can share it.
+  [[nodiscard]] bool serves(const AccessOptions& options) const;
+  [[nodiscard]] const Budget& host_budget() const { return host_budget_; }
+  /// No number stands for the CPU.
+  [[nodiscard]] std::shared_ptr<DeviceState> device(std::optional<int> gpu);
+
+ private:
+  pid_t process_;
+  std::uint64_t gpu_memory_;
+  Budget host_budget_;
+  std::mutex mutex_;  // guards the rest
+  std::map<std::optional<int>, std::shared_ptr<DeviceState>> devices_;
+};
+
+/// Of `limit`, or if that is 0 an account in the context's budget. With neither it is half of what
+/// is available now, which already leaves out what others hold.
+Budget make_host_budget(std::uint64_t limit, const std::optional<Context>& context);
+
+}  // namespace pmgpu::detail

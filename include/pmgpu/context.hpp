@@ -1,0 +1,19 @@
+#pragma once
+
+#include <pmgpu/run_options.hpp>
+
+namespace pmgpu {
+
+/// Run options whose calls share their processors' threads, buffer pools and budgets. Pass it where
+/// RunOptions are taken; given plain options, a call makes a context of its own. It starts nothing
+/// until a call needs that. Any thread may use it, and what has borrowed it may outlive it.
+///
+/// Copies share too, even with another `on`, `gpu`, `path` or `verify`. One that names other
+/// budgets, or is used in a forked child, stands for plain options.
+class Context : public RunOptions {
+ public:
+  /// Options that were copied from a context go on sharing it.
+  explicit Context(RunOptions options = {});
+};
+
+}  // namespace pmgpu
