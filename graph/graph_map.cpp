@@ -1,7 +1,6 @@
 #include <pmgpu/graph_map.hpp>
 
-#include "access/maps/array_map.hpp"
-#include "access/paths/path_choice.hpp"
+#include "access/windows/windows.hpp"
 #include "base/error.hpp"
 #include "gpu/processor/processor_choice.hpp"
 #include "graph/layout.hpp"
@@ -11,46 +10,32 @@ namespace pmgpu {
 
 using namespace detail;
 
-struct GraphMap::State : ChosenProcessor {
-  State(Graph mapped, const RunOptions& options)
-      : ChosenProcessor(choose_processor(options)), graph(std::move(mapped)) {}
-
+struct GraphMap::State {
+  ChosenProcessor chosen;
   Graph graph;
-  PathChoice path;
-  std::vector<ReadMap> maps;
+  std::unique_ptr<WindowReader> reader;
   GraphRef ref;
 };
 
 GraphMap::GraphMap(const Graph& graph, Lists lists, const RunOptions& options)
-    : state_(std::make_unique<State>(graph, options)) {
+    : state_(std::make_unique<State>(State{choose_processor(options), graph})) {
   const Lists side = stored_side(graph, lists);
   const Vertex connected = connected_vertices(graph);
-  std::vector<std::shared_ptr<const StoredArray>> arrays;
+  std::vector<Array> arrays;
   for (const auto& name : {member::lists(side), member::offsets(side), member::degrees(side)}) {
-    arrays.push_back(current_version(graph.group().array(name)));
+    arrays.push_back(graph.group().array(name));
   }
-  require_well_formed(arrays[0]->record().bytes % kTileBytes == 0 &&
-                          arrays[1]->record().bytes == (connected + 1ULL) * sizeof(std::uint64_t) &&
-                          arrays[2]->record().bytes == connected * sizeof(std::uint32_t),
+  require_well_formed(arrays[0].bytes() % kTileBytes == 0 &&
+                          arrays[1].bytes() == (connected + 1ULL) * sizeof(std::uint64_t) &&
+                          arrays[2].bytes() == connected * sizeof(std::uint32_t),
                       graph.group(), member::lists(side));
-
-  Processor& processor = *state_->processor;
-  const auto map_all = [&](Path path) {
-    std::vector<ReadMap> maps;
-    maps.reserve(arrays.size());
-    for (const auto& array : arrays) {
-      maps.emplace_back(processor, array, Extent{0, array->record().bytes}, path);
-    }
-    state_->maps = std::move(maps);
-  };
-  state_->path = choose_path(
-      processor, {arrays[0]->name(), arrays[0]->medium(), Mode::read, Use::map}, map_all);
+  state_->reader = std::make_unique<WindowReader>(state_->chosen.processor, arrays, Hold::always);
 
   GraphRef& ref = state_->ref;
-  ref.lists_ = reinterpret_cast<const std::uint32_t*>(state_->maps[0].data());
-  ref.offsets_ = reinterpret_cast<const std::uint64_t*>(state_->maps[1].data());
-  ref.degrees_ = reinterpret_cast<const std::uint32_t*>(state_->maps[2].data());
-  ref.list_bytes_ = arrays[0]->record().bytes;
+  ref.lists_ = reinterpret_cast<const std::uint32_t*>(state_->reader->mapped(0));
+  ref.offsets_ = reinterpret_cast<const std::uint64_t*>(state_->reader->mapped(1));
+  ref.degrees_ = reinterpret_cast<const std::uint32_t*>(state_->reader->mapped(2));
+  ref.list_bytes_ = arrays[0].bytes();
   ref.vertices_ = static_cast<Position>(graph.vertices());
   ref.connected_ = connected;
   ref.weight_bytes_ = weight_bytes(graph, lists);
@@ -66,11 +51,11 @@ const GraphMap::State& GraphMap::state() const {
 }
 
 GraphRef GraphMap::ref() const { return state().ref; }
-const Placement& GraphMap::placement() const { return state().placement; }
-const PathChoice& GraphMap::path() const { return state().path; }
+const Placement& GraphMap::placement() const { return state().chosen.placement; }
+const PathChoice& GraphMap::path() const { return state().reader->path(); }
 
 std::vector<Position> GraphMap::positions() const {
-  return read_positions(state().graph, state().processor->options().verify);
+  return read_positions(state().graph, state().chosen.processor->options().verify);
 }
 
 }  // namespace pmgpu

@@ -17,10 +17,8 @@ QueryEngine::QueryEngine(std::unique_ptr<Source> source, const QueryText& text,
       blocks_(plan_.flow.blocks_where(plan_.filter)) {
   for (const std::uint64_t block : blocks_) rows_ += source_->rows_in(block);
   place_program();
-  reader_ = std::make_unique<PartReader>(processor_, source_->arrays(), blocks_.size(),
-                                         [this](std::uint64_t index, PartSet& set) {
-                                           source_->describe(blocks_[index], code_.columns, set);
-                                         });
+  reader_ =
+      std::make_unique<WindowReader>(processor_, source_->arrays(), windows().plan(Hold::in_place));
 }
 
 unsigned QueryEngine::most_lane_words(std::size_t column) const {
@@ -78,16 +76,8 @@ void QueryEngine::place_program() {
               static_cast<std::uint32_t>(code_.key_slots.size())};
 }
 
-void QueryEngine::scan_window(GroupStore& store, std::uint64_t first, std::uint64_t count,
-                              std::span<const std::byte* const> addresses) {
-  std::vector<ColumnBlock> columns;
-  std::vector<std::uint32_t> rows;
-  columns.reserve(addresses.size());
-  for (const std::uint64_t block : std::span(blocks_).subspan(first, count)) {
-    rows.push_back(source_->rows_in(block));
-    for (const std::size_t column : code_.columns)
-      columns.push_back(source_->block_at(column, block, addresses[columns.size()]));
-  }
+void QueryEngine::scan_window(GroupStore& store, const std::vector<ColumnBlock>& columns,
+                              const std::vector<std::uint32_t>& rows) {
   // A mapped window stays where it is, so the next is described while it is scanned.
   if (!reader_->copies()) finish_window(store);
   place_each(*processor_, window_columns_, columns);
@@ -96,7 +86,7 @@ void QueryEngine::scan_window(GroupStore& store, std::uint64_t first, std::uint6
   ScanJob& job = store.job();
   job.blocks = window_columns_;
   job.block_rows = window_rows_;
-  job.block_count = static_cast<std::uint32_t>(count);
+  job.block_count = static_cast<std::uint32_t>(rows.size());
   ++job.window;
   scanner_->scan(job);
   if (reader_->copies()) finish_window(store);
@@ -124,10 +114,9 @@ Groups QueryEngine::scan() {
   const TraceRange trace("run a query");
   const std::uint64_t copied_before = reader_->copied_bytes();
   GroupStore store(*processor_, *scanner_, plan_, program_, rows_, blocks_.size());
-  reader_->for_each_window(window_blocks_,
-                           [&](std::uint64_t first, std::uint64_t count, auto addresses) {
-                             scan_window(store, first, count, addresses);
-                           });
+  windows().for_each(*reader_, window_blocks_, [&](const auto& columns, const auto& rows) {
+    scan_window(store, columns, rows);
+  });
   finish_window(store);
   Groups groups = store.collect();
   bytes_read_ =

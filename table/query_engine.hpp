@@ -5,6 +5,7 @@
 
 #include "access/processor/arena.hpp"
 #include "table/compile/codegen.hpp"
+#include "table/scan/column_windows.hpp"
 #include "table/scan/group_store.hpp"
 
 namespace pmgpu::detail::tables {
@@ -23,11 +24,12 @@ class QueryEngine {
   [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
 
  private:
+  [[nodiscard]] ColumnWindows windows() const { return {*source_, blocks_, code_.columns}; }
   [[nodiscard]] Groups scan();
   [[nodiscard]] unsigned most_lane_words(std::size_t column) const;
   void place_program();
-  void scan_window(GroupStore& store, std::uint64_t first, std::uint64_t count,
-                   std::span<const std::byte* const> addresses);
+  void scan_window(GroupStore& store, const std::vector<ColumnBlock>& columns,
+                   const std::vector<std::uint32_t>& rows);
   /// Waits for its scan, and goes on with that as long as the groups want more room.
   void finish_window(GroupStore& store);
 
@@ -44,7 +46,7 @@ class QueryEngine {
   std::uint64_t window_blocks_ = 0;
   ColumnBlock* window_columns_ = nullptr;
   std::uint32_t* window_rows_ = nullptr;
-  std::unique_ptr<PartReader> reader_;
+  std::unique_ptr<WindowReader> reader_;
   std::uint64_t bytes_read_ = 0;
 };
 

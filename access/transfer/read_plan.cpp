@@ -4,13 +4,6 @@
 
 namespace pmgpu::detail {
 
-std::vector<Delivery> keeping_distances(const std::vector<Extent>& runs, std::byte* memory) {
-  std::vector<Delivery> wanted;
-  wanted.reserve(runs.size());
-  for (const Extent run : runs) wanted.push_back({run, memory + (run.offset - runs[0].offset)});
-  return wanted;
-}
-
 ReadPlan::ReadPlan(std::vector<Delivery> wanted, Limits limits)
     : wanted_(std::move(wanted)), limits_(limits) {
   std::erase_if(wanted_, [](const Delivery& each) { return each.part.bytes == 0; });

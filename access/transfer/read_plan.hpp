@@ -15,9 +15,6 @@ struct Delivery {
   std::byte* target = nullptr;
 };
 
-/// Each of `runs` goes as far from `memory` as it is from the first.
-std::vector<Delivery> keeping_distances(const std::vector<Extent>& runs, std::byte* memory);
-
 /// What one buffer holds at a time.
 struct ReadBatch {
   /// Whole blocks of the array, which lie in the buffer back to back.

@@ -1,18 +1,19 @@
 #include "access/windows/streaming.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <numeric>
 
-#include "access/paths/path_choice.hpp"
-#include "access/transfer/array_reader.hpp"
+#include "access/maps/array_map.hpp"
 #include "access/transfer/array_writer.hpp"
-#include "access/windows/read_ahead.hpp"
+#include "access/windows/windows.hpp"
+#include "base/trace.hpp"
 #include "store/handles.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
-/// Cuts part of an array into windows, and holds their buffers where they need any.
+/// Cuts part of an array into windows.
 class WindowCutter {
  public:
   WindowCutter(const std::string& name, const ArrayRecord& array, const ElementType& type,
@@ -27,18 +28,14 @@ class WindowCutter {
         bytes_(choose_bytes(kLargestWindow)) {}
 
   [[nodiscard]] Extent part() const { return part_; }
-  [[nodiscard]] std::size_t buffers() const { return buffers_; }
-  [[nodiscard]] std::byte* buffer(std::size_t index) const {
-    return memory_.get() + (index * stride());
-  }
 
-  /// Takes at most half of what is left, unless the caller asked for larger windows.
-  void allocate(Processor& processor) {
-    const std::uint64_t left = processor.own_budget().left();
-    bytes_ = choose_bytes(std::min(kLargestWindow, left / (2 * kWindowBuffers)));
-    buffers_ = std::max<std::uint64_t>(
-        1, std::min({kWindowBuffers, left / stride(), ceil_div(part_.bytes, bytes_)}));
-    memory_ = processor.allocate(buffers_ * stride(), "a window of it");
+  /// Shrinks the windows to half of what is left, unless the caller asked for larger ones.
+  WindowBuffers fit_into(std::uint64_t left) {
+    bytes_ = choose_bytes(WindowBuffers::largest(left));
+    // Each window is aligned as cudaMalloc's memory is.
+    const std::uint64_t stride = round_up(bytes_, 256);
+    return {stride, std::clamp<std::size_t>(std::min(left / stride, ceil_div(part_.bytes, bytes_)),
+                                            1, kWindowBuffers)};
   }
 
   /// Empty at the end.
@@ -53,9 +50,6 @@ class WindowCutter {
   }
 
  private:
-  /// Each window is aligned as cudaMalloc's memory is.
-  [[nodiscard]] std::uint64_t stride() const { return round_up(bytes_, 256); }
-
   // Windows that meet on block boundaries read no block twice and patch none.
   [[nodiscard]] std::uint64_t choose_bytes(std::uint64_t most) const {
     if (asked_ > 0) return asked_;
@@ -70,8 +64,6 @@ class WindowCutter {
   std::uint64_t row_;
   std::uint64_t asked_;
   std::uint64_t bytes_;
-  std::size_t buffers_ = 0;
-  Address memory_;
 };
 
 /// Runs `work`, and waits for what it queued, even if it throws: that may be using the windows.
@@ -88,15 +80,16 @@ void until_done(WindowUser& user, const std::function<void()>& work) {
   user.wait();
 }
 
-void stream_through_buffers(ArrayWriter& writer, WindowCutter& windows, WindowUser& user) {
+void stream_through_buffers(ArrayWriter& writer, WindowCutter& windows, WindowBuffers buffers,
+                            std::byte* memory, WindowUser& user) {
   std::deque<std::unique_ptr<Workers::Job>> jobs;
   std::size_t turn = 0;
   for (Extent window = windows.next(); window.bytes > 0; window = windows.next()) {
-    if (jobs.size() == windows.buffers()) {
+    if (jobs.size() == buffers.count) {
       jobs.front()->wait();
       jobs.pop_front();
     }
-    std::byte* const buffer = windows.buffer(turn++ % windows.buffers());
+    std::byte* const buffer = memory + (turn++ % buffers.count * buffers.bytes_each);
     user.zero(buffer, window.bytes);
     user.use(buffer, windows.elements(window));
     jobs.push_back(writer.start(window, buffer, user.fence()));
@@ -112,33 +105,21 @@ PathChoice stream_from(const std::shared_ptr<Processor>& processor, const Elemen
   const ReadHold hold = hold_for_reading(array);
   const auto stored = current_version(array);
   WindowCutter windows(stored->name(), stored->record(), type, options);
-  std::unique_ptr<ReadMap> map;
-  std::unique_ptr<ArrayReader> reader;
-  PathChoice choice = choose_path(
-      *processor, {stored->name(), stored->medium(), Mode::read, Use::one_pass}, [&](Path path) {
-        if (path == Path::mapped || path == Path::page_cache) {
-          map = std::make_unique<ReadMap>(*processor, stored, windows.part(), path);
-        } else {
-          reader = std::make_unique<ArrayReader>(*processor, stored, path);
-          windows.allocate(*processor);
-        }
-      });
-
-  const auto fill_next = [&](std::size_t index, Fence free) -> Filling {
+  WindowReader reader(processor, {array},
+                      {.runs = {{windows.part()}},
+                       .buffers = [&](std::uint64_t left) { return windows.fit_into(left); },
+                       .use = Use::one_pass,
+                       .stages_in_own_memory = true});
+  const auto next = [&]() -> std::optional<WindowRequest> {
     const Extent window = windows.next();
-    if (window.bytes == 0) return {};
-    std::byte* const buffer = windows.buffer(index);
-    return {reader->start({{window, buffer}}, std::move(free)),
-            [&, buffer, window] { user.use(buffer, windows.elements(window)); }};
+    if (window.bytes == 0) return std::nullopt;
+    const auto use = [&, window](const Placed& placed) {
+      user.use(const_cast<std::byte*>(placed.at(0, window.offset)), windows.elements(window));
+    };
+    return WindowRequest{.use = use, .spans = {window}};
   };
-  until_done(user, [&] {
-    if (!map) return read_ahead(windows.buffers(), fill_next, [&] { return user.fence(); });
-    auto* const start = const_cast<std::byte*>(map->data());
-    for (Extent window = windows.next(); window.bytes > 0; window = windows.next()) {
-      user.use(start + (window.offset - windows.part().offset), windows.elements(window));
-    }
-  });
-  return choice;
+  until_done(user, [&] { reader.serve(next, [&] { return user.fence(); }); });
+  return reader.path();
 }
 
 PathChoice stream_into(const std::shared_ptr<Processor>& processor, const ElementType& type,
@@ -147,6 +128,8 @@ PathChoice stream_into(const std::shared_ptr<Processor>& processor, const Elemen
   const auto& draft = Handles::state(array);
   WindowCutter windows(draft->name(), draft->record(), type, options);
   std::unique_ptr<WriteMap> map;
+  WindowBuffers buffers;
+  Address memory;
   std::unique_ptr<ArrayWriter> writer;
   PathChoice choice = choose_path(
       *processor, {draft->name(), draft->medium(), Mode::write, Use::one_pass}, [&](Path path) {
@@ -154,7 +137,8 @@ PathChoice stream_into(const std::shared_ptr<Processor>& processor, const Elemen
           map = std::make_unique<WriteMap>(processor, draft, path);
         } else {
           auto opened = std::make_unique<ArrayWriter>(processor, draft, windows.part(), path);
-          windows.allocate(*processor);
+          buffers = windows.fit_into(processor->own_budget().left());
+          memory = processor->allocate(buffers.count * buffers.bytes_each, "a window of it");
           writer = std::move(opened);
         }
       });
@@ -162,7 +146,7 @@ PathChoice stream_into(const std::shared_ptr<Processor>& processor, const Elemen
   until_done(user, [&] {
     if (!map) {
       writer->begin();
-      return stream_through_buffers(*writer, windows, user);
+      return stream_through_buffers(*writer, windows, buffers, memory.get(), user);
     }
     for (Extent window = windows.next(); window.bytes > 0; window = windows.next()) {
       user.zero(map->data() + window.offset, window.bytes);

@@ -1,11 +1,13 @@
 #include "access/windows/windows.hpp"
 
 #include <algorithm>
+#include <deque>
 
 #include "access/maps/array_map.hpp"
-#include "access/paths/path_choice.hpp"
 #include "access/transfer/array_reader.hpp"
-#include "access/windows/read_ahead.hpp"
+#include "base/error.hpp"
+#include "base/threads/interruption.hpp"
+#include "base/trace.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -25,104 +27,176 @@ std::vector<Extent> wanted_runs(std::span<const std::uint32_t> words, std::uint6
   return runs;
 }
 
+/// Without the padding of the array's last block.
+Extent within(const StoredArray& array, Extent run) {
+  return run.overlap({0, array.record().bytes});
+}
+
+WindowPlan plan_for_all_of(const std::vector<Array>& arrays, Hold hold) {
+  WindowPlan plan{.hold = hold};
+  std::uint64_t largest = 0;
+  for (const Array& array : arrays) {
+    plan.runs.push_back({{0, array.bytes()}});
+    largest = std::max(largest, round_up(array.bytes(), kBlockBytes));
+  }
+  plan.buffers = [=](std::uint64_t left) { return WindowBuffers::of_blocks(left, 0, largest); };
+  return plan;
+}
+
 }  // namespace
 
-WindowReader::WindowReader(std::shared_ptr<Processor> processor, const std::vector<Array>& arrays)
+const std::byte* Placed::at(std::size_t array, std::uint64_t offset) const {
+  const auto& [start, address] = *std::prev(std::ranges::partition_point(
+      runs_, [&](const auto& run) { return run.first <= Start(array, offset); }));
+  return address + (offset - start.second);
+}
+
+WindowReader::WindowReader(std::shared_ptr<Processor> processor, const std::vector<Array>& arrays,
+                           const WindowPlan& plan)
     : processor_(std::move(processor)) {
   for (const Array& array : arrays) arrays_.push_back(current_version(array));
+  std::uint64_t bytes = 0;
+  for (const std::vector<Extent>& runs : plan.runs) bytes += total_bytes(runs);
   const StoredArray& first = *arrays_.at(0);
-  path_ = choose_path(*processor_, {first.name(), first.medium(), Mode::read, Use::map},
-                      [&](Path path) { fits_whole(path) ? map_all(path) : prepare_buffers(path); });
+  path_ = choose_path(
+      *processor_, {first.name(), first.medium(), Mode::read, plan.use}, [&](Path path) {
+        holds(plan.hold, bytes, path) ? map_all(plan, path) : allocate_buffers(plan, path);
+      });
 }
+
+WindowReader::WindowReader(std::shared_ptr<Processor> processor, const std::vector<Array>& arrays,
+                           Hold hold)
+    : WindowReader(std::move(processor), arrays, plan_for_all_of(arrays, hold)) {}
 
 WindowReader::~WindowReader() = default;
 
-const std::byte* WindowReader::mapped(std::size_t index) const {
-  return copies() ? nullptr : maps_.at(index).data();
+bool WindowReader::holds(Hold hold, std::uint64_t bytes, Path path) const {
+  if (path == Path::page_cache) {
+    // Asked for all at once, so that nothing is read in only to be dropped when more is refused.
+    const Budget& host = processor_->host_budget();
+    if (hold == Hold::in_place && processor_->options().path == Path::automatic) {
+      host.require(2 * bytes, "holding it, and as much again for the work,");
+    }
+    host.require(bytes, "holding it");
+    return true;
+  }
+  if (path == Path::p2p && hold == Hold::if_it_fits) {
+    // Its pool comes first.
+    static_cast<void>(processor_->buffer_pool(path, Mode::read));
+    return bytes <= processor_->own_budget().left() / 2;
+  }
+  return path == Path::mapped || hold == Hold::always;
 }
 
-std::uint64_t WindowReader::total_bytes() const {
-  std::uint64_t bytes = 0;
-  for (const auto& array : arrays_) bytes += array->record().bytes;
-  return bytes;
-}
-
-bool WindowReader::fits_whole(Path path) {
-  if (path != Path::p2p) return path != Path::staged;
-  // Its pool comes first, and the caller may need half of the rest.
-  static_cast<void>(processor_->buffer_pool(path, Mode::read));
-  return total_bytes() <= processor_->own_budget().left() / 2;
-}
-
-void WindowReader::map_all(Path path) {
-  // Asked for all at once, so that no array is read in only to be dropped when the next is refused.
-  if (path == Path::page_cache) processor_->host_budget().require(total_bytes(), "holding it");
+void WindowReader::map_all(const WindowPlan& plan, Path path) {
+  // Half of what Linux lets a process map.
+  constexpr std::size_t kMostMaps = 32'768;
+  std::size_t count = 0;
+  for (const std::vector<Extent>& runs : plan.runs) count += runs.size();
+  if (count > kMostMaps && path != Path::p2p) {
+    fail(Errc::path_unavailable, "it would take {} maps, and {} are the most", count, kMostMaps);
+  }
   std::vector<ReadMap> maps;
-  maps.reserve(arrays_.size());
-  for (const auto& array : arrays_) {
-    maps.emplace_back(*processor_, array, Extent{0, array->record().bytes}, path);
+  Placed held;
+  for (std::size_t array = 0; array < arrays_.size(); ++array) {
+    for (const Extent run : plan.runs[array]) {
+      maps.emplace_back(*processor_, arrays_[array], within(*arrays_[array], run), path);
+      held.add(array, run.offset, maps.back().data());
+    }
   }
   maps_ = std::move(maps);
+  held_ = std::move(held);
 }
 
-void WindowReader::prepare_buffers(Path path) {
+void WindowReader::allocate_buffers(const WindowPlan& plan, Path path) {
+  const bool in_own_memory = path == Path::p2p || plan.stages_in_own_memory;
   std::vector<ArrayReader> readers;
-  std::uint64_t bytes = 0;
   for (const auto& array : arrays_) {
-    if (path == Path::p2p) readers.emplace_back(*processor_, array, path);
-    bytes = std::max(bytes, array->record().blocks() * kBlockBytes);
+    if (in_own_memory) readers.emplace_back(*processor_, array, path);
   }
-  // The buffers take at most half of what is left; the caller may need the rest.
-  const Budget& budget = path == Path::p2p ? processor_->own_budget() : processor_->host_budget();
-  const std::uint64_t share = round_down(budget.left() / (2 * kWindowBuffers), kBlockBytes);
-  buffer_bytes_ = std::max(kBlockBytes, std::min({bytes, share, kLargestWindow}));
-  // Staged blocks stay in host memory, from which a kernel loads only the bytes that it needs.
-  buffers_ = path == Path::p2p
-                 ? PinnedMemory{.address = processor_->allocate(kWindowBuffers * buffer_bytes_,
-                                                                "its windows")}
-                 : processor_->allocate_pinned(kWindowBuffers * buffer_bytes_, "staging it");
+  const WindowBuffers buffers =
+      plan.buffers((in_own_memory ? processor_->own_budget() : processor_->host_budget()).left());
+  const std::uint64_t bytes = buffers.count * buffers.bytes_each;
+  const std::string_view purpose = plan.use == Use::one_pass ? "a window of it" : "its windows";
+  memory_ = in_own_memory ? PinnedMemory{.address = processor_->allocate(bytes, purpose)}
+                          : processor_->allocate_pinned(bytes, "staging it");
+  buffers_ = buffers;
   readers_ = std::move(readers);
 }
 
-std::unique_ptr<Workers::Job> WindowReader::fill(std::size_t index, const std::vector<Extent>& runs,
-                                                 std::uint64_t place, Fence free) {
-  const StoredArray& array = *arrays_[index];
-  for (const Extent run : runs) copied_bytes_ += array.blocks_around(run).bytes;
-  if (readers_.empty()) {
-    return start_staging(*processor_, array, keeping_distances(runs, buffers_.host + place),
-                         std::move(free));
+WindowReader::Filling WindowReader::fill(WindowRequest request, std::size_t buffer, Fence free) {
+  const StoredArray& array = *arrays_[request.array];
+  std::byte* const start = memory_.address.get();
+  Filling filling{std::move(request.use)};
+  std::uint64_t place = buffer * buffers_.bytes_each;
+  for (const Extent span : request.spans) {
+    filling.placed.add(request.array, span.offset, start + place);
+    place += span.bytes;
   }
-  std::vector<Delivery> wanted = keeping_distances(runs, buffers_.address.get() + place);
-  wanted.back().part = array.blocks_around(wanted.back().part);
-  return readers_[index].start(std::move(wanted), std::move(free));
+  std::vector<Delivery> wanted;
+  for (const Extent run : request.only.empty() ? request.spans : request.only) {
+    const auto at = filling.placed.at(request.array, run.offset) - start;
+    wanted.push_back(readers_.empty() ? Delivery{run, memory_.host + at}
+                                      : Delivery{within(array, run), start + at});
+    copied_bytes_ += within(array, run).bytes;
+  }
+  filling.job = readers_.empty()
+                    ? start_staging(*processor_, array, std::move(wanted), std::move(free))
+                    : readers_[request.array].start(std::move(wanted), std::move(free));
+  return filling;
 }
 
-void WindowReader::for_each_window(std::size_t index, const WantedBlocks& wanted,
+void WindowReader::serve(const std::function<std::optional<WindowRequest>()>& next,
+                         const std::function<Fence()>& fence) {
+  std::deque<Filling> fillings;
+  std::size_t turn = 0;
+  const auto use_oldest = [&] {
+    poll_interruption();
+    {
+      const TraceRange trace("wait for a window");
+      fillings.front().job->wait();
+    }
+    fillings.front().use(fillings.front().placed);
+    fillings.pop_front();
+  };
+  while (std::optional<WindowRequest> request = next()) {
+    if (!copies()) {
+      poll_interruption();
+      request->use(held_);
+      continue;
+    }
+    fillings.push_back(
+        fill(std::move(*request), turn++ % buffers_.count, fence ? fence() : processor_->fence()));
+    if (fillings.size() == buffers_.count) use_oldest();
+  }
+  while (!fillings.empty()) use_oldest();
+}
+
+void WindowReader::for_each_window(std::size_t array, const WantedBlocks& wanted,
                                    const std::function<void(const Window&)>& use) {
-  const std::uint64_t blocks = arrays_.at(index)->record().blocks();
+  const std::uint64_t blocks = arrays_.at(array)->record().blocks();
   if (blocks == 0) return;
   poll_interruption();
-  if (!copies()) {
-    use({maps_[index].data(), 0, blocks});
-    return;
-  }
+  if (!copies()) return use({mapped(array), 0, blocks});
 
   // A drive reads a few more blocks sooner than it starts another request.
-  const std::uint64_t gap = arrays_[index]->medium().disk() != nullptr ? 4 : 0;
+  const std::uint64_t gap = arrays_[array]->medium().disk() != nullptr ? 4 : 0;
   const std::span<const std::uint32_t> words = wanted();
   std::uint64_t block = 0;
-  const auto fill_next = [&](std::size_t buffer, Fence free) -> Filling {
+  serve([&]() -> std::optional<WindowRequest> {
     while (block < blocks && words[block] == 0) ++block;
-    if (block == blocks) return {};
-    const std::uint64_t place = buffer * buffer_bytes_;
-    const Window window{buffers_.address.get() + place, block,
-                        std::min(buffer_bytes_ / kBlockBytes, blocks - block)};
-    block += window.blocks;
-    const auto runs =
-        wanted_runs(words.subspan(window.first_block, window.blocks), window.first_block, gap);
-    return {fill(index, runs, place, std::move(free)), [&, window] { use(window); }};
-  };
-  read_ahead(kWindowBuffers, fill_next, [&] { return processor_->fence(); });
+    if (block == blocks) return std::nullopt;
+    const std::uint64_t first = block;
+    const std::uint64_t count = std::min(window_bytes() / kBlockBytes, blocks - first);
+    block += count;
+    const auto use_blocks = [=, &use](const Placed& placed) {
+      use({placed.at(array, first * kBlockBytes), first, count});
+    };
+    return WindowRequest{use_blocks,
+                         array,
+                         {{first * kBlockBytes, count * kBlockBytes}},
+                         wanted_runs(words.subspan(first, count), first, gap)};
+  });
 }
 
 }  // namespace pmgpu::detail

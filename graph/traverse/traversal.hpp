@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "access/processor/arena.hpp"
-#include "access/windows/read_ahead.hpp"
 #include "access/windows/windows.hpp"
 #include "graph/build/list_index.hpp"
 #include "graph/traverse/edge_cache.hpp"

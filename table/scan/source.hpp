@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "access/windows/part_reader.hpp"
+#include "access/processor/processor.hpp"
 #include "table/storage/layout.hpp"
 
 namespace pmgpu::detail::tables {
@@ -28,6 +28,12 @@ struct ColumnNeeds {
   /// Strings that must be told apart from each other, and not just from `literals`.
   std::set<std::size_t> ranked;
   std::set<std::string> literals;
+};
+
+/// Where some columns of one block lie: one part for each, all in one of the source's arrays.
+struct PartSet {
+  std::size_t array = 0;
+  std::vector<Extent> parts;
 };
 
 /// A table or an array, as blocks of columns.

@@ -1,10 +1,12 @@
+#include <numeric>
+
 #include <pmgpu/column_map.hpp>
 
 #include "access/processor/arena.hpp"
 #include "base/error.hpp"
 #include "gpu/processor/processor_choice.hpp"
 #include "store/handles.hpp"
-#include "table/scan/source.hpp"
+#include "table/scan/column_windows.hpp"
 
 namespace pmgpu {
 
@@ -14,7 +16,7 @@ using namespace detail::tables;
 struct ColumnMap::State {
   ChosenProcessor chosen;
   std::unique_ptr<Source> source;
-  std::unique_ptr<PartReader> reader;
+  std::unique_ptr<WindowReader> reader;
   Arena memory;
   ColumnRef ref;
 };
@@ -28,22 +30,19 @@ ColumnMap::ColumnMap(const Table& table, std::string_view column, const RunOptio
   ColumnNeeds needs{.columns = {index}};
   if (type.is_string()) needs.ranked = {index};
   source.prepare(needs, processor);
-  state_->reader = std::make_unique<PartReader>(
-      state_->chosen.processor, source.arrays(), source.blocks(),
-      [&source, wanted = std::vector{index}](std::uint64_t block, PartSet& set) {
-        source.describe(block, wanted, set);
-      },
-      PartReader::Hold::all);
+  std::vector<std::uint64_t> all(source.blocks());
+  std::iota(all.begin(), all.end(), 0);
+  const std::vector columns{index};
+  const ColumnWindows windows{source, all, columns};
+  state_->reader = std::make_unique<WindowReader>(state_->chosen.processor, source.arrays(),
+                                                  windows.plan(Hold::always));
 
   std::vector<ColumnBlock> blocks;
   std::vector<std::uint64_t> first_rows{0};
-  state_->reader->for_each_window(
-      source.blocks(), [&](std::uint64_t, std::uint64_t, auto addresses) {
-        for (const std::byte* const address : addresses) {
-          first_rows.push_back(first_rows.back() + source.rows_in(blocks.size()));
-          blocks.push_back(source.block_at(index, blocks.size(), address));
-        }
-      });
+  windows.for_each(*state_->reader, all.size(), [&](const auto& placed, const auto& rows) {
+    blocks = placed;
+    for (const std::uint32_t each : rows) first_rows.push_back(first_rows.back() + each);
+  });
   ColumnRef& ref = state_->ref;
   ref.rows_ = source.rows();
   ref.extra_blocks_ = ceil_div((blocks.size() * kBlockRows) - source.rows(), kBlockRows);
