@@ -1,7 +1,9 @@
 #pragma once
 
 // Direction-optimising breadth-first search (Beamer, Asanovic and Patterson, SC 2012). The link is
-// the bottleneck, so each level goes whichever way reads fewer bytes of the lists.
+// the bottleneck, so each level goes top-down or bottom-up, whichever is estimated to read fewer
+// bytes of the lists. Most bottom-up steps end in the heads; the others read one tile, then three
+// more, then the rest.
 
 #include "graph/algorithms/bfs_steps.hpp"
 #include "graph/algorithms/engines.hpp"

@@ -1,8 +1,8 @@
 #pragma once
 
-// Connected components after Afforest (Sutton, Ben-Nun and Barak, IPDPS 2018): joining each vertex
-// to its first two neighbours already forms most of a giant component, whose members then need not
-// read their lists.
+// Connected components after Afforest (Sutton, Ben-Nun and Barak, IPDPS 2018). A lock-free
+// union-find joins each vertex to its first two neighbours, which are heads. That already forms
+// most of a giant component, whose members then need not read their lists.
 
 #include "graph/algorithms/engines.hpp"
 #include "graph/traverse/heads.hpp"

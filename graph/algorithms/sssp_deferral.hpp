@@ -1,9 +1,11 @@
 #pragma once
 
-// A hub's heavy arcs seldom lie on a shortest path, and none of them matters until the search has
-// gone a light arc's limit past the hub. So a hub relaxes its light arcs, and the rest is deferred.
-// By the time that it is due, few vertices are far enough to gain from it, and they read their own
-// lists instead (the pruning of Chakaravarthy et al., IPDPS 2014). That takes an undirected graph.
+// Most arcs of a social network belong to hubs, and only their lightest lie on shortest paths. So
+// an undirected graph also stores the lightest sixteenth of the arcs of each vertex of degree 64 or
+// more, by one limit for the whole graph. A hub relaxes these, and defers its other arcs until the
+// search is that limit past it, since none matters sooner. By then few vertices are far enough to
+// gain, and if their own lists are shorter than the deferred ones, they read those instead (the
+// pruning of Chakaravarthy et al., IPDPS 2014). A directed graph reads every list.
 
 #include "graph/algorithms/sssp_steps.hpp"
 

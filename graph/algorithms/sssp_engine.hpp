@@ -2,7 +2,8 @@
 
 // Delta-stepping (Meyer and Sanders, 2003) with a sliding bucket: each round relaxes the pending
 // vertices within some width of the nearest. A wide bucket relaxes vertices again and again, and a
-// narrow one takes many rounds, so the width follows the bytes that a round would read.
+// narrow one takes many rounds, so it widens or narrows until a round reads between 1/64 and 1/16
+// of the lists. Hubs defer their heavy arcs; see sssp_deferral.hpp.
 
 #include <algorithm>
 #include <cmath>

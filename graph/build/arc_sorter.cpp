@@ -1,3 +1,8 @@
+// An external sort by Highway's vector sort, which also does the merging: sorting a cache-sized
+// range of all runs anew is faster than a heap, and uses every core. The reverses of undirected
+// edges are sorted as runs of their own, so that an edge which is listed from both ends can be told
+// from a repeat. Repeats leave the merge for a spool of their own.
+
 #include "graph/build/arc_sorter.hpp"
 
 #include <hwy/contrib/sort/vqsort.h>

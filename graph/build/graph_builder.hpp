@@ -1,5 +1,8 @@
 #pragma once
 
+// Import and both generators feed one builder with runs of sorted arcs. Where repeats add up, a sum
+// that outgrows the weights' width has the lists so far encoded anew.
+
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -51,7 +54,7 @@ struct GraphPlan {
   const RepeatWriter* repeats = nullptr;
 };
 
-/// The one builder behind every way to make a graph. On failure the transaction is as it was.
+/// On failure the transaction is as it was.
 void build_graph(Transaction& transaction, std::string_view name, const GraphPlan& plan,
                  const Scratch& scratch, const Progress& progress);
 

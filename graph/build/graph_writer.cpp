@@ -1,3 +1,7 @@
+// A vertex's position depends on its degree, which is known only after the last edge. So the
+// vertices get provisional numbers as they come, while an import parses on another thread, and the
+// edges wait in a spool until they can be sorted by position.
+
 #include <algorithm>
 #include <cmath>
 
@@ -17,8 +21,6 @@ namespace pmgpu {
 
 using namespace detail;
 
-/// Edges wait in scratch space under provisional numbers, since a vertex's position depends on its
-/// degree, which is known only after the last edge.
 class GraphWriter::State {
  public:
   explicit State(const GraphWriterOptions& options)

@@ -1,5 +1,6 @@
-// Since the degrees are known, the vertices split into ranges whose arcs fit in GPU memory. Each
-// range draws all edges again and keeps its own, which is cheaper than moving them over the link.
+// Every edge is a function of its index, so it can be drawn again. Once the degrees are known, the
+// vertices split into ranges whose arcs fit in GPU memory. Each range draws all edges anew and
+// keeps its own, which is cheaper than moving them over the link.
 
 #include <cooperative_groups.h>
 #include <cub/device/device_radix_sort.cuh>

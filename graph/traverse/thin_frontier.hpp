@@ -1,5 +1,12 @@
 #pragma once
 
+// Sweeping all vertices for each level would make road networks slow. So after eight thin levels in
+// a row, BFS and SSSP keep their frontier as a list, and one cooperative kernel runs up to 512
+// levels with only a barrier between them. A round that holds a hub, or whose lists must be staged
+// first, goes by tiles. A list that overflows hands back to the sweeps, since a bitmap has the same
+// vertices. Far or deferred vertices wait outside the list, and the rounds stop when their turn
+// comes.
+
 #include <algorithm>
 
 #include "graph/traverse/traversal.hpp"
