@@ -97,8 +97,8 @@ nb::object cell_of(const Value& value, const nb::module_& makers) {
   return makers.attr("exact")(format_value(value));
 }
 
-auto tuple_of(const QueryResult& result) {
-  const nb::module_ makers = nb::module_::import_("pmgpu._tables.cells");
+/// `makers` is the module that makes Python's dates, timestamps and exact numbers.
+auto tuple_of(const QueryResult& result, const nb::module_& makers) {
   nb::typed<nb::list, nb::any> rows;
   for (const std::vector<Value>& row : result.rows) {
     nb::list cells;
@@ -162,9 +162,10 @@ Owned<tables::PlacedQuery> open_query(const Owned<Stored>& stored, const QueryTe
       [&] { return Owned<tables::PlacedQuery>::make(tables::source_of(*stored), text, options); });
 }
 
-auto merge_shards(const QueryText& text, const std::vector<nb::bytes>& packs) {
+auto merge_shards(const QueryText& text, const std::vector<nb::bytes>& packs,
+                  const nb::module_& makers) {
   const std::vector<std::string_view> views = views_of(packs);
-  return tuple_of(interruptibly([&] { return tables::merge_groups(text, views); }));
+  return tuple_of(interruptibly([&] { return tables::merge_groups(text, views); }), makers);
 }
 
 void bind_query(nb::module_& module) {
@@ -176,8 +177,8 @@ void bind_query(nb::module_& module) {
       .def_static("open", &open_query<Table>)
       .def_static("open", &open_query<Array>)
       .def("run",
-           [](const Self& self) {
-             return tuple_of(interruptibly([&] { return self->engine.run(); }));
+           [](const Self& self, const nb::module_& makers) {
+             return tuple_of(interruptibly([&] { return self->engine.run(); }), makers);
            })
       .def("run_as_shard",
            [](const Self& self) {

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pmgpu import _native
 from pmgpu._handle import Handle
 from pmgpu._options import Placement, RunOptions, placement_of, whole_number
+from pmgpu._tables import cells
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -42,14 +43,14 @@ class QueryResult:
         """Decimals become float64, unless they come from a column that was declared so."""
         pandas = importlib.import_module("pandas")
         frame = pandas.DataFrame(self.rows, columns=self.columns)
-        for place, cells in enumerate(zip(*self.rows, strict=True)):
+        for place, column in enumerate(zip(*self.rows, strict=True)):
             is_float32, is_declared = self._traits[place]
-            kinds = set(map(type, cells))
+            kinds = set(map(type, column))
             if is_float32 or (Decimal in kinds and not is_declared):
                 dtype = "float32" if is_float32 else "float64"
-                frame.isetitem(place, pandas.Series(cells, dtype=object).astype(dtype))
-            elif None in cells and kinds & {int, bool}:  # as floats they would be rounded
-                frame.isetitem(place, pandas.Series(cells, dtype=object))
+                frame.isetitem(place, pandas.Series(column, dtype=object).astype(dtype))
+            elif None in column and kinds & {int, bool}:  # as floats they would be rounded
+                frame.isetitem(place, pandas.Series(column, dtype=object))
         return frame
 
 
@@ -91,7 +92,7 @@ class Queryable:
         """Filters, groups and aggregates in one pass. An array has the one column `values`."""
         text = QueryText(select, where, group_by, order_by, limit)
         with self._open_query(text, options) as query:
-            return QueryResult(*query.run(), query.bytes_read, [placement_of(query.where())])
+            return QueryResult(*query.run(cells), query.bytes_read, [placement_of(query.where())])
 
     def _require_no_assignments(self, what: str) -> None:
         """Only an array takes any."""

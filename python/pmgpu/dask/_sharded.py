@@ -14,7 +14,7 @@ from pmgpu import _native
 from pmgpu._arrays.dtypes import dtype_name, numpy_dtype
 from pmgpu._changes import checked_name
 from pmgpu._options import RunOptions
-from pmgpu._tables import data_frames
+from pmgpu._tables import cells, data_frames
 from pmgpu._tables.arrow_out import schema_of
 from pmgpu._tables.query import Clause, QueryResult, QueryText
 from pmgpu._tables.table import warn
@@ -136,7 +136,7 @@ class ShardedNamespace:
             for shard, parts in by_shard.items()
         ]
         packs, bytes_read, placements = zip(*call_each(self._client, calls), strict=True)
-        merged = _native.merge_shards(native_text, [pack for own in packs for pack in own])
+        merged = _native.merge_shards(native_text, [pack for own in packs for pack in own], cells)
         return QueryResult(*merged, sum(bytes_read), list(placements))
 
     def vacuum(self, *, force: bool = False) -> None:
