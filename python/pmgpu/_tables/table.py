@@ -67,7 +67,7 @@ class Table(Stored[_native.Table], Queryable):
         A decimal whose type was inferred from a CSV file becomes float64.
         """
         rows = self.to_arrow(columns)
-        frames = importlib.import_module("pmgpu._tables.frames")
+        frames = importlib.import_module("pmgpu._tables.data_frames")
         return frames.to_frame(rows, frames.columns_with_nulls(rows))
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
