@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
-#include <map>
 
 #include "base/os/lock_reach.hpp"
 #include "base/text.hpp"
@@ -16,34 +15,6 @@ namespace pmgpu::detail {
 namespace {
 
 Report run_command(const Arguments& args, std::ostream& err, const ColumnarFormats& columnar) {
-  using Command = Report (*)(const Arguments&, const Console&);
-  const std::map<std::string_view, Command> commands{
-      {"create", run_create},
-      {"info", run_info},
-      {"ls", run_ls},
-      {"rm", run_rm},
-      {"mv", run_mv},
-      {"check", run_check},
-      {"copy", run_copy},
-      {"resize", run_resize},
-      {"compact", run_compact},
-      {"destroy", run_destroy},
-      {"doctor", run_doctor},
-      {"device list", run_device_list},
-      {"device create", run_device_create},
-      {"device destroy", run_device_destroy},
-      {"import", run_import},
-      {"generate", run_generate},
-      {"export", run_export},
-      {"bfs", run_bfs},
-      {"sssp", run_sssp},
-      {"pagerank", run_pagerank},
-      {"components", run_components},
-      {"query", run_query},
-      {"completion", run_completion},
-      {"manual", run_manual},
-  };
-
   if (args.single_host) setenv(kSingleHostVariable, "1", 1);
   ProgressBar bar(err);
   Console console{.warn = [&](const std::string& message) {
@@ -56,7 +27,7 @@ Report run_command(const Arguments& args, std::ostream& err, const ColumnarForma
       bar.show(stage, done, total);
     };
   }
-  return commands.at(args.command)(args, console);
+  return args.action(args, console);
 }
 
 Report report_failure(Errc code, const std::string& message, int status, std::ostream& err) {

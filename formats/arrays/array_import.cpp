@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/arrays/array_formats.hpp"
+#include "formats/file_formats.hpp"
 #include "formats/files/file_type.hpp"
 
 namespace pmgpu {
@@ -17,24 +18,24 @@ struct ArrayFile::State {
 };
 
 ArrayFile::ArrayFile(const std::filesystem::path& file, const ArrayImportOptions& options) {
-  std::string format = to_lower(options.format);
-  if (!format.empty() && format != "npy" && format != "safetensors") {
-    fail(Errc::unsupported_format,
-         "the format {} is unknown; arrays are read from npy and safetensors", quote(format));
+  const std::string& named = options.format;
+  if (!named.empty() && format_named(named).read_arrays == nullptr) {
+    fail(Errc::unsupported_format, "the format {} is unknown; arrays are read from {}",
+         quote(named), list_formats(&FileFormat::read_arrays, "and"));
   }
   state_ = std::make_unique<State>(State{
       InputFile::open(file, options.temp_dir, InputFile::Packed::unpacked), options.progress});
   const InputFile& input = state_->input;
   const std::string start = input.start(64);
   if (start.empty()) input.refuse("it is empty");
-  if (format.empty() && !starts_as_npy(start) && !starts_as_safetensors(start)) {
+  const FileFormat& format = named.empty() ? format_by_start(start) : format_named(named);
+  if (format.read_arrays == nullptr) {
     refuse_columnar_file(start, input.name);
-    fail(Errc::unsupported_format, "{} is {}; arrays are read from .npy and safetensors files",
-         quote(input.name), other_type_by_content(start).value_or("text"));
+    fail(Errc::unsupported_format, "{} is {}; arrays are read from {} files", quote(input.name),
+         other_type_by_content(start).value_or("text"),
+         list_formats(&FileFormat::read_arrays, "and", &FileFormat::extensions));
   }
-  const bool is_npy = format.empty() ? starts_as_npy(start) : format == "npy";
-  state_->parts = is_npy ? std::vector{read_npy_header(input)}
-                         : read_safetensors_header(input, state_->warnings);
+  state_->parts = format.read_arrays(input, state_->warnings);
 }
 
 ArrayFile::ArrayFile(ArrayFile&&) noexcept = default;

@@ -207,7 +207,10 @@ std::pair<std::string, Shape> as_numpy_has_it(const Array& array) {
 
 bool starts_as_npy(std::string_view start) { return start.starts_with(kNpyMagic); }
 
-Records read_npy_header(const InputFile& input) { return NpyHeader(input).read(); }
+std::vector<Records> read_npy_header(const InputFile& input,
+                                     std::vector<std::string>& /*warnings*/) {
+  return {NpyHeader(input).read()};
+}
 
 std::string npy_header(const std::vector<NamedArray>& arrays, std::size_t record_dimensions) {
   auto [type, shape] = as_numpy_has_it(arrays[0].array);

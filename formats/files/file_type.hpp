@@ -1,11 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace pmgpu::detail {
 
@@ -19,20 +17,10 @@ std::optional<std::string_view> other_type_by_content(std::string_view start);
 /// Throws for a Parquet or Arrow file, with the command that imports it.
 void refuse_columnar_file(std::string_view start, const std::string& file);
 
-/// Parquet or Arrow. An extension has its dot; a file goes by its `format` if that is given.
-bool is_columnar_format(std::string_view extension);
-bool is_columnar_file(const std::filesystem::path& path, std::string_view format);
-
-enum class ObjectKind : std::uint8_t { graph, table, array };
-
-/// What a file holds, by its `format` if that is given, and otherwise by its content and extension.
-/// A pipe is not looked into.
-ObjectKind kind_of_file(const std::filesystem::path& path, std::string_view format);
-
+bool starts_as_parquet(std::string_view start);
+bool starts_as_arrow(std::string_view start);
 bool is_matrix_market_banner(std::string_view line);
-
-/// As GraphImportOptions names it, from the first lines or else the extension.
-std::string_view graph_format_of(const std::filesystem::path& path,
-                                 const std::vector<std::string_view>& first_lines);
+bool is_dimacs_problem(std::string_view line);
+bool is_konect_comment(std::string_view line);
 
 }  // namespace pmgpu::detail

@@ -1,14 +1,15 @@
-#include <algorithm>
 #include <array>
 
 #include <pmgpu/graph_import.hpp>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "formats/file_formats.hpp"
 #include "formats/files/file_type.hpp"
 #include "formats/graphs/edge_list/edge_dialect.hpp"
 #include "formats/graphs/graph_readers.hpp"
 #include "formats/graphs/vertex_list.hpp"
+#include "formats/text/fields.hpp"
 
 namespace pmgpu {
 
@@ -16,40 +17,38 @@ using namespace detail;
 
 namespace {
 
-void read_edge_list(GraphInput& input) {
+/// Their lines would pass for edges between names.
+constexpr auto kOtherExtensions =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{".gml", "a GML file"},
+                                                                  {".dot", "a Graphviz file"},
+                                                                  {".gv", "a Graphviz file"},
+                                                                  {".json", "JSON"},
+                                                                  {".sif", "a SIF file"},
+                                                                  {".net", "a Pajek file"}});
+
+/// From the first lines, or else the extension.
+const FileFormat& graph_format_of(const std::filesystem::path& file, GraphInput& input) {
+  for (const std::string_view line : input.lines().first_lines()) {
+    if (const FileFormat& shown = format_by_line(line); shown.read_graph != nullptr) return shown;
+    if (parse_plain_edge(trim(line), false)) break;
+  }
+  for (const auto& [extension, type] : kOtherExtensions) {
+    if (content_extension(file) != extension) continue;
+    fail(Errc::unsupported_format,
+         "{} is named like {}, which is not read; if it is an edge list, pass --format edgelist",
+         quote(file.string()), type);
+  }
+  const FileFormat& usual = format_by_extension(file);
+  return usual.read_graph != nullptr ? usual : format_named("edgelist");
+}
+
+}  // namespace
+
+void detail::read_edge_list(GraphInput& input) {
   if (read_if_matrix_market(input)) return;
   const auto dialect = find_edge_dialect(input.lines(), input.options(), input.comments());
   dialect ? read_tabular_edges(input, *dialect) : read_numbered_edges(input);
 }
-
-using Reader = void (*)(GraphInput&);
-
-Reader reader_of(std::string_view format) {
-  constexpr std::array<std::pair<std::string_view, Reader>, 13> kReaders{{
-      {"edgelist", read_edge_list},
-      {"el", read_edge_list},
-      {"csv", read_edge_list},
-      {"tsv", read_edge_list},
-      {"graphalytics", read_edge_list},
-      {"konect", read_konect},
-      {"mtx", read_matrix_market},
-      {"matrixmarket", read_matrix_market},
-      {"dimacs", read_dimacs},
-      {"gr", read_dimacs},
-      {"metis", read_metis},
-      {"adjacency", read_adjacency},
-      {"adj", read_adjacency},
-  }};
-  for (const auto& [name, reader] : kReaders) {
-    if (name == to_lower(format)) return reader;
-  }
-  fail(Errc::unsupported_format,
-       "the format {} is unknown; graphs are read from edgelist, csv, konect, mtx, dimacs, metis "
-       "and adjacency",
-       quote(format));
-}
-
-}  // namespace
 
 ImportedGraph read_graph(const std::filesystem::path& file, const GraphImportOptions& options) {
   if (file == "-" && options.vertices == "-") {
@@ -70,8 +69,13 @@ ImportedGraph read_graph(const std::filesystem::path& file, const GraphImportOpt
     fail(Errc::unsupported_format, "{} is {}; graphs are read from text",
          quote(input.lines().name()), *type);
   }
-  reader_of(options.format.empty() ? graph_format_of(file, input.lines().first_lines())
-                                   : options.format)(input);
+  const FileFormat& format =
+      options.format.empty() ? graph_format_of(file, input) : format_named(options.format);
+  if (format.read_graph == nullptr) {
+    fail(Errc::unsupported_format, "the format {} is unknown; graphs are read from {}",
+         quote(options.format), list_formats(&FileFormat::read_graph, "and"));
+  }
+  format.read_graph(input);
   if (has_vertices) read_vertex_list(options.vertices, input);
 
   ImportedGraph graph = input.finish();

@@ -1,13 +1,8 @@
-#include <pmgpu/array_files.hpp>
-#include <pmgpu/graph_export.hpp>
-#include <pmgpu/graph_import.hpp>
-#include <pmgpu/table_files.hpp>
-
 #include "base/os/temp_folder.hpp"
-#include "formats/files/file_type.hpp"
 #include "formats/text/text_output.hpp"
 #include "native/bindings.hpp"
-#include "native/tables.hpp"
+#include "native/columnar.hpp"
+#include "store/commit/changes.hpp"
 
 namespace pmgpu::python {
 namespace {
@@ -15,152 +10,129 @@ namespace {
 using FilePath = std::filesystem::path;
 using Warnings = std::vector<std::string>;
 
-/// Keyword arguments, each of which must be taken.
-class Keywords {
- public:
-  Keywords(const nb::dict& given, std::string_view kind) : kind_(kind) { left_.update(given); }
-
-  template <class T>
-  void take(const char* key, T& target) {
-    known_ += fmt::format("{}{}", known_.empty() ? "" : ", ", key);
-    const nb::object value = left_.attr("pop")(key, nb::none());
-    if (value.is_none() || nb::try_cast(value, target)) return;
-    fail(Errc::wrong_type, "option {} cannot be {}", key, escape(nb::repr(value).c_str()));
-  }
-
-  template <class T>
-  void take_choice(const char* key, T& target,
-                   std::initializer_list<std::pair<std::string_view, T>> choices) {
-    std::optional<std::string> name;
-    take(key, name);
-    if (name) target = choice_named(*name, key, choices);
-  }
-
-  void require_all_taken() const {
-    if (left_.empty()) return;
-    fail(Errc::wrong_type, "{} is no option for {}; there are {}",
-         quote(nb::str((*left_.begin()).first).c_str()), kind_, known_);
-  }
-
- private:
-  std::string_view kind_;
-  nb::dict left_;
-  std::string known_;
-};
-
-struct ImportTarget {
-  Owned<Transaction> transaction;
-  std::string name;
-  std::uint64_t host_memory;
-  FilePath temp_dir;
-};
-
-Warnings import_graph_file(const Owned<ImportTarget>& target, const FilePath& file,
-                           const std::string& format, const nb::dict& given) {
-  GraphImportOptions options{
-      .format = format,
-      .writer = {true, target->host_memory, target->temp_dir, polling_progress()}};
-  Keywords keywords(given, "a graph");
-  keywords.take("directed", options.writer.directed);
-  keywords.take("vertices", options.vertices);
-  keywords.take("source_column", options.source_column);
-  keywords.take("target_column", options.target_column);
-  keywords.take("weight_column", options.weight_column);
-  keywords.take("comments", options.comments);
-  keywords.take("encoding", options.encoding);
-  keywords.take("header", options.header);
-  keywords.take("separator", options.separator);
-  keywords.take_choice(
-      "ids", options.ids,
-      {{"auto", IdKind::automatic}, {"integer", IdKind::integer}, {"text", IdKind::text}});
-  keywords.require_all_taken();
-  return interruptibly([&] {
-    ImportedGraph graph = read_graph(file, options);
-    graph.writer.write(*target->transaction, target->name);
-    return graph.warnings;
-  });
+std::string as_keyword(std::string_view flag) {
+  const std::map<std::string_view, std::string_view> irregular{{"--as", "kind"},
+                                                               {"--null", "nulls"},
+                                                               {"--replace", "replace=True"},
+                                                               {"--type", "types"},
+                                                               {"--undirected", "directed"}};
+  const std::string_view name = flag.substr(0, flag.find(' '));
+  std::string keyword(irregular.contains(name) ? irregular.at(name) : name.substr(2));
+  std::ranges::replace(keyword, '-', '_');
+  return name == flag ? keyword : fmt::format("{}=\"{}\"", keyword, flag.substr(name.size() + 1));
 }
 
-Warnings import_csv_file(const Owned<ImportTarget>& target, const FilePath& file,
-                         const std::optional<Owned<Table>>& extended, const nb::dict& given) {
-  CsvOptions options{.temp_dir = target->temp_dir, .progress = polling_progress()};
-  if (extended) options.like = **extended;
+FrontEnd front_end_of(Warnings& warnings, ColumnarFormats columnar) {
+  return {[&warnings](const std::string& message) { warnings.push_back(message); },
+          polling_progress(), std::move(columnar), as_keyword};
+}
+
+template <class T>
+bool take(const nb::dict& keywords, const char* key, T& target) {
+  const nb::object value = keywords.attr("get")(key);
+  if (value.is_none() || nb::try_cast(value, target)) return !value.is_none();
+  fail(Errc::wrong_type, "option {} cannot be {}", key, escape(nb::repr(value).c_str()));
+}
+
+template <class T>
+void take(const nb::dict& keywords, const char* key, T& target,
+          std::initializer_list<std::pair<std::string_view, T>> choices) {
+  if (std::string name; take(keywords, key, name)) target = choice_named(name, key, choices);
+}
+
+void take_reader_options(const nb::dict& keywords, ImportOptions& options) {
+  for (const auto& [key, value] : keywords) options.given.emplace_back(nb::str(key).c_str());
+  take(keywords, "header", options.header);
+  take(keywords, "separator", options.separator);
+  take(keywords, "encoding", options.encoding);
+  take(keywords, "columns", options.columns);
+
+  GraphImportOptions& graph = options.graph;
+  take(keywords, "directed", graph.writer.directed);
+  take(keywords, "vertices", graph.vertices);
+  take(keywords, "source_column", graph.source_column);
+  take(keywords, "target_column", graph.target_column);
+  take(keywords, "weight_column", graph.weight_column);
+  take(keywords, "comments", graph.comments);
+  take(keywords, "ids", graph.ids,
+       {{"auto", IdKind::automatic}, {"integer", IdKind::integer}, {"text", IdKind::text}});
+
+  CsvOptions& csv = options.csv;
+  take(keywords, "skip_rows", csv.skip_rows);
+  take(keywords, "nulls", csv.nulls);
+  take(keywords, "pad_rows", csv.pad_rows);
+  take(keywords, "keep_empty_rows", csv.keep_empty_rows);
+  take(keywords, "keep_na", csv.keep_na);
+  take(keywords, "quoted_text", csv.quoted_text);
+  take(keywords, "decimal", csv.decimal, {{"auto", std::nullopt}, {"point", '.'}, {"comma", ','}});
+  take(keywords, "date_order", csv.date_order,
+       {{"auto", DateOrder::automatic},
+        {"dmy", DateOrder::dmy},
+        {"mdy", DateOrder::mdy},
+        {"ymd", DateOrder::ymd}});
   std::map<std::string, std::string> types;
-  Keywords keywords(given, "a CSV table");
-  keywords.take("separator", options.separator);
-  keywords.take("header", options.header);
-  keywords.take("skip_rows", options.skip_rows);
-  keywords.take("encoding", options.encoding);
-  keywords.take("nulls", options.nulls);
-  keywords.take("types", types);
-  keywords.take("pad_rows", options.pad_rows);
-  keywords.take("keep_empty_rows", options.keep_empty_rows);
-  keywords.take("keep_na", options.keep_na);
-  keywords.take("quoted_text", options.quoted_text);
-  keywords.take_choice("decimal", options.decimal, {{"point", '.'}, {"comma", ','}});
-  keywords.take_choice("date_order", options.date_order,
-                       {{"dmy", DateOrder::dmy}, {"mdy", DateOrder::mdy}, {"ymd", DateOrder::ymd}});
-  keywords.require_all_taken();
-  for (const auto& [column, type] : types) options.types[column] = column_type_named(type);
+  take(keywords, "types", types);
+  for (const auto& [column, type] : types) csv.types[column] = column_type_named(type);
+}
+
+/// A prepared import, with all that it refers to.
+struct BoundImport {
+  Owned<Namespace> ns;
+  Destination destination;
+  ImportOptions options;
+  Warnings warnings;
+  FrontEnd front_end;
+  Prepared prepared{};
+};
+
+/// Returns it with its kind, the names that it creates, those that must go, and whether it appends.
+auto prepare(const Owned<Namespace>& ns, const FilePath& path,
+             decltype(Destination::pending) pending, const FilePath& file, const nb::dict& common,
+             const nb::dict& keywords, nb::handle read_columnar) {
+  const auto job = own(BoundImport{ns, {path, &*ns, std::move(pending)}});
+  Destination& to = job->destination;
+  take(common, "name", to.name);
+  take(common, "replace", to.replace);
+  take(common, "temp_dir", to.temp_dir);
+  take(common, "host_memory", to.host_memory);
+  take(common, "format", job->options.format);
+  take(common, "kind", job->options.kind,
+       {{"graph", ObjectKind::graph}, {"table", ObjectKind::table}, {"array", ObjectKind::array}});
+  take(keywords, "append", to.append);
+  take_reader_options(keywords, job->options);
+  job->front_end = front_end_of(job->warnings, {.read = columnar_reader(read_columnar)});
   return interruptibly([&] {
-    const CsvFile csv(file, options);
-    csv.write(*target->transaction, target->name, {extended.has_value(), target->host_memory});
-    return csv.warnings();
+    job->prepared = prepare_import({file, job->options, to, job->front_end});
+    const auto& [kind, names, write] = job->prepared;
+    return std::tuple(job, to_string(kind), names, to.displaced(names, as_keyword), to.extends());
   });
 }
 
-std::string_view kind_of_import(const FilePath& file, std::string_view format) {
-  if (is_columnar_file(file, format)) return "columnar";
-  const ObjectKind kind = kind_of_file(file, format);
-  if (kind == ObjectKind::array) return "array";
-  return kind == ObjectKind::table ? "table" : "graph";
+/// Returns the warnings, and the attributes of the arrays that it created.
+auto write_prepared(const Owned<BoundImport>& job, const Owned<Transaction>& transaction) {
+  interruptibly([&] { job->prepared.write(*transaction); });
+  std::map<std::string, Attributes> attributes;
+  if (job->prepared.kind == ObjectKind::array) {
+    for (const std::string& name : job->prepared.names)
+      attributes[name] = changes_of(*transaction).array(name).attributes;
+  }
+  return std::pair(job->warnings, attributes);
 }
 
-void bind_imports(nb::module_& module) {
-  module.def("kind_of_file", &kind_of_import, WithoutGil());
+}  // namespace
+
+void bind_files(nb::module_& module) {
   module.def("temp_folder", &detail::temp_folder, WithoutGil());
-  bind_owned<ImportTarget>(module, "ImportTarget")
-      .def_static("of",
-                  [](const Owned<Transaction>& transaction, std::string name,
-                     std::uint64_t host_memory, FilePath temp_dir) {
-                    return own(ImportTarget{transaction, std::move(name), host_memory,
-                                            std::move(temp_dir)});
-                  })
-      .def("import_graph", &import_graph_file)
-      .def("import_csv", &import_csv_file, nb::arg("file"), nb::arg("extended").none(),
-           nb::arg("options"));
-
-  using Self = Owned<ArrayFile>;
-  bind_owned<ArrayFile>(module, "ArrayFile")
-      .def_static("open",
-                  [](const FilePath& file, const std::string& format, const FilePath& temp_dir) {
-                    return interruptibly([&] {
-                      return Self::make(file,
-                                        ArrayImportOptions{format, temp_dir, polling_progress()});
-                    });
-                  })
-      .def("names", [](const Self& self, std::string_view name) { return self->names(name); })
-      .def("warnings", [](const Self& self) { return self->warnings(); })
-      .def("write",
-           [](const Self& self, const Owned<Transaction>& transaction, std::string_view name) {
-             interruptibly([&] { self->write(*transaction, name); });
-           });
-}
-
-void bind_exports(nb::module_& module) {
-  module.def("is_columnar_format", &is_columnar_format);
-  module.def("export_arrays", [](const Owned<Namespace>& ns, std::string_view name,
-                                 const FilePath& file, const std::string& format) {
-    interruptibly([&] { export_arrays(*ns, name, file, {format, polling_progress()}); });
-  });
-  module.def("export_graph",
-             [](const Owned<Graph>& graph, const FilePath& file, const std::string& format) {
-               return interruptibly([&] {
-                 return export_graph(*graph, file, {format, {}, polling_progress()}).warnings;
-               });
-             });
-  module.def("export_csv", [](const Owned<Table>& table, const FilePath& file) {
-    interruptibly([&] { export_csv(*table, file, polling_progress()); });
+  bind_owned<BoundImport>(module, "Import")
+      .def_static("prepare", &prepare)
+      .def("write", &write_prepared);
+  module.def("export_object", [](const Owned<Namespace>& ns, std::string_view name,
+                                 const FilePath& file, const std::string& format,
+                                 const FilePath& vertices, nb::handle write_columnar) {
+    Warnings warnings;
+    const FrontEnd front_end = front_end_of(warnings, {.write = columnar_writer(write_columnar)});
+    interruptibly([&] { export_object(*ns, name, file, {format, vertices}, front_end); });
+    return warnings;
   });
 
   using Self = Owned<TextOutput>;
@@ -173,13 +145,6 @@ void bind_exports(nb::module_& module) {
              interruptibly([&] { self->add_bytes(bytes); });
            })
       .def("finish", [](const Self& self) { self->finish(); }, WithoutGil());
-}
-
-}  // namespace
-
-void bind_files(nb::module_& module) {
-  bind_imports(module);
-  bind_exports(module);
 }
 
 }  // namespace pmgpu::python

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from pmgpu import _native
+from pmgpu import _files, _native
 
 
 def main() -> int:
@@ -12,7 +12,8 @@ def main() -> int:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    return _native.run_command_line([os.fsencode(word) for word in sys.argv[1:]])
+    words = [os.fsencode(word) for word in sys.argv[1:]]
+    return _native.run_command_line(words, _files.read_columnar, _files.write_columnar)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
-"""Import and export, with the readers and writers of the command line."""
+"""Import and export, through the dispatcher that the command line uses too."""
 
 from __future__ import annotations
 
 import importlib
 import os
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,133 +13,64 @@ from pmgpu import _native
 from pmgpu._changes import Changes, checked_name
 from pmgpu._handle import Handle
 from pmgpu._options import bytes_in
-from pmgpu._tables.table import table_writer_for, warn
-from pmgpu.errors import InvalidArgumentError, WrongTypeError
+from pmgpu._tables.table import warn
 
 FilePath = str | os.PathLike[str]
 
-_PART_OF = "pmgpu.part_of"
+
+# pyarrow takes long to load, so these import it only once the dispatcher calls them.
+def read_columnar(*arguments: Any) -> Any:
+    return importlib.import_module("pmgpu._tables.columnar_files").read(*arguments)
+
+
+def write_columnar(*arguments: Any, keep: Callable[[Any], object] = id) -> None:
+    importlib.import_module("pmgpu._tables.columnar_files").write(*arguments, keep)
 
 
 def temp_folder(handle: Handle, named: FilePath | None) -> Path:
-    return _native.temp_folder("" if named is None else named, handle.path)
+    return _native.temp_folder(named or "", handle.path)
 
 
-@dataclass(frozen=True)
-class Import:
-    handle: Handle
-    name: str
-    file: FilePath
-    format: str
-    temp_dir: FilePath | None
-    replace: bool
-    options: dict[str, Any]
+def import_file(
+    handle: Handle, changes: Changes, file: FilePath, common: dict[str, Any], own: dict[str, Any]
+) -> None:
+    """`common` has the arguments of every import, and `own` those that depend on the format."""
+    pending = {
+        name: changes.attributes_of(name) if changes.kind(name) else None
+        for name in {*changes.kinds, *changes.attributes}
+    }
+    common = {**common, "host_memory": bytes_in(handle.options.get("host_memory", 0))}
+    own = {key: _as_native(key, value) for key, value in own.items()}
+    job, kind, names, displaced, extends = _native.Import.prepare(
+        handle.native, handle.path, pending, file, common, own, read_columnar
+    )
 
-    def run(self, changes: Changes, kind: str | None, append: bool) -> None:
-        if kind not in (None, "graph", "table", "array"):
-            raise InvalidArgumentError(f"kind is {kind!r}, which is not one of graph, table, array")
-        if os.path.isdir(self.file):
-            raise InvalidArgumentError(
-                f"{os.fspath(self.file)!r} is a folder; one of Parquet files is stored with "
-                "`ns[name] = pyarrow.dataset.dataset(folder)`"
-            )
-        found = _native.kind_of_file(self.file, self.format)
-        kind = kind or ("table" if found == "columnar" else found)
-        if not (append or self.replace):
-            changes.require_free(self.name)
-        if kind == "table":
-            read = self._columnar if found == "columnar" else self._csv
-            changes.write_table(self.name, append, lambda extends: read(changes, extends))
-        elif append:
-            raise InvalidArgumentError(
-                f"only rows can be appended, and {os.fspath(self.file)!r} is no table"
-            )
-        elif kind == "graph":
-            changes.replace(kind, [self.name], lambda: self._graph(changes))
+    def write() -> None:
+        warnings, attributes = handle.keep(job).write(changes.native)
+        changes.attributes.update(attributes)
+        warn(warnings)
+
+    try:
+        if extends:
+            changes.write_table(names[0], True, lambda _: write())
         else:
-            self._arrays(changes)
+            changes.replace(kind, names, write, displaced)
+    finally:
+        job.drop()
 
-    def _target(self, changes: Changes) -> _native.ImportTarget:
-        host_memory = bytes_in(self.handle.options.get("host_memory", 0))
-        folder = temp_folder(self.handle, self.temp_dir)
-        return _native.ImportTarget.of(changes.native, self.name, host_memory, folder)
 
-    def _graph(self, changes: Changes) -> None:
-        numbered = {
-            key: str(value) for key, value in self.options.items() if key.endswith("_column")
-        }
-        warn(
-            self._target(changes).import_graph(self.file, self.format, {**self.options, **numbered})
+def _as_native(key: str, value: Any) -> Any:
+    if key == "columns" and isinstance(value, str):
+        return [value]
+    return str(value) if key.endswith("_column") and value is not None else value
+
+
+def export_file(
+    handle: Handle, name: str, file: FilePath, format: str, vertices: FilePath | None
+) -> None:
+    write = partial(write_columnar, keep=handle.keep)
+    warn(
+        _native.export_object(
+            handle.native, checked_name(name), file, format, vertices or "", write
         )
-
-    def _csv(self, changes: Changes, extends: bool) -> None:
-        if self.format.lower() not in ("", "csv", "tsv"):
-            raise InvalidArgumentError(
-                f"tables are read from csv, parquet and arrow, not {self.format!r}"
-            )
-        table = (
-            self.handle.keep(_native.Table.open(self.handle.native, self.name)) if extends else None
-        )
-        warn(self._target(changes).import_csv(self.file, table, self.options))
-
-    def _columnar(self, changes: Changes, extends: bool) -> None:
-        self._take_only("Parquet or Arrow", "columns")
-        read = importlib.import_module("pmgpu._tables.columnar_files").read
-        open_writer = table_writer_for(self.handle, changes, self.name, extends)
-        columns = self.options.get("columns")
-        warn(
-            read(
-                os.fsencode(self.file),
-                open_writer,
-                [columns] if isinstance(columns, str) else columns,
-            )
-        )
-
-    def _arrays(self, changes: Changes) -> None:
-        self._take_only("arrays")
-        file = _native.ArrayFile.open(
-            self.file, self.format, temp_folder(self.handle, self.temp_dir)
-        )
-        warn(file.warnings())
-        # The arrays of one file go together, or an export would mix two files.
-        earlier = [
-            other
-            for other in changes.names()
-            if other.startswith(f"{self.name}/")
-            and changes.kind(other) == "array"
-            and changes.attributes_of(other).get(_PART_OF) == self.name
-        ]
-        names = file.names(self.name)
-        if not self.replace:
-            changes.require_free(*names, *earlier)
-        changes.replace(
-            "array", names, lambda: file.write(changes.native, self.name), [self.name, *earlier]
-        )
-        changes.attributes.update(
-            {part: {_PART_OF: self.name} for part in names if part != self.name}
-        )
-
-    def _take_only(self, kind: str, *known: str) -> None:
-        if others := self.options.keys() - known:
-            raise WrongTypeError(f"{min(others)!r} is no option for {kind}")
-
-
-def export_file(handle: Handle, name: str, file: FilePath, format: str) -> None:
-    kind = handle.native.kind(checked_name(name))
-    if kind == "graph":
-        warn(_native.export_graph(_native.Graph.open(handle.native, name), file, format))
-        return
-    if kind != "table":
-        _native.export_arrays(handle.native, name, file, format)
-        return
-    table = handle.keep(_native.Table.open(handle.native, name))
-    extension = (f".{format}" if format else Path(file).suffix).lower()
-    if _native.is_columnar_format(extension):
-        write = importlib.import_module("pmgpu._tables.columnar_files").write
-        write(table, os.fsencode(file), extension, handle.keep)
-    elif extension in ("", ".csv"):
-        _native.export_csv(table, file)
-    else:
-        raise InvalidArgumentError(
-            f"a table is written as csv, parquet or arrow, not {extension!r}"
-        )
+    )

@@ -168,12 +168,19 @@ class Namespace(Writer, MutableMapping[str, Any]):
         """
         return Transaction(self._handle)
 
-    def export_file(self, name: str, file: _files.FilePath, *, format: str = "") -> None:
+    def export_file(
+        self,
+        name: str,
+        file: _files.FilePath,
+        *,
+        format: str = "",
+        vertices: _files.FilePath | None = None,
+    ) -> None:
         """As `pmgpu export` does. A file that is there is replaced once the new one is whole."""
         for part in self if (changes := self._handle.own_changes) and changes.written else ():
             if (part == name or part.startswith(f"{name}/")) and self.kind(part) == "array":
                 self.array(part)._require_no_assignments("an export")
-        _files.export_file(self._handle, name, file, format)
+        _files.export_file(self._handle, name, file, format, vertices)
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """As `pmgpu check` does."""

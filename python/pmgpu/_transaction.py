@@ -120,12 +120,15 @@ class Writer:
         **options: Any,
     ) -> None:
         """As `pmgpu import` does; what it assumes is a warning. python.md lists the options."""
-        if append and replace:
-            raise InvalidArgumentError("append and replace contradict each other")
-        job = _files.Import(
-            self._handle, checked_name(name), file, format, temp_dir, replace, options
-        )
-        self._change(lambda changes: job.run(changes, kind, append))
+        common = {
+            "name": checked_name(name),
+            "kind": kind,
+            "format": format,
+            "replace": bool(replace),
+            "temp_dir": temp_dir,
+        }
+        own = {**options, "append": True} if append else options
+        self._change(lambda changes: _files.import_file(self._handle, changes, file, common, own))
 
     def _create(
         self, kind: str, name: str, write: Callable[[Changes], Result], *, replace: bool

@@ -6,15 +6,12 @@
 #include <string>
 #include <vector>
 
-#include <pmgpu/graph_export.hpp>
-#include <pmgpu/graph_import.hpp>
 #include <pmgpu/namespace.hpp>
 #include <pmgpu/pagerank.hpp>
 #include <pmgpu/query.hpp>
 #include <pmgpu/run_options.hpp>
-#include <pmgpu/table_files.hpp>
 
-#include "formats/files/file_type.hpp"
+#include "formats/dispatcher.hpp"
 #include "pmem/devices.hpp"
 
 namespace CLI {
@@ -23,10 +20,16 @@ class App;
 
 namespace pmgpu::detail {
 
+struct Arguments;
+struct Report;
+using Console = FrontEnd;
+using Action = Report (*)(const Arguments& args, const Console& console);
+
 /// A parsed command line. Each command reads the fields that its flags set.
 struct Arguments {
   /// Like "ls" or "device list".
   std::string command;
+  Action action = nullptr;
   /// If not empty, what to print in place of running a command.
   std::string help;
   bool json = false;
@@ -37,9 +40,6 @@ struct Arguments {
   std::vector<std::string> names;
   std::string file;
   std::string shell;
-  std::optional<ObjectKind> import_as;
-  /// The flags that were given, and that serve only one kind of object.
-  std::vector<std::pair<std::string, ObjectKind>> kind_flags;
   std::string source;
   std::string output;
   std::string temp_dir;
@@ -53,9 +53,8 @@ struct Arguments {
   std::uint64_t size = 0;
   std::uint64_t top = 10;
   DeviceRequest device;
-  GraphImportOptions import;
-  GraphExportOptions exporting;
-  CsvOptions csv;
+  ImportOptions import;
+  ExportOptions exporting;
   GenerateOptions generate;
   std::optional<std::uint64_t> rows;
   /// None for lineitem.

@@ -6,31 +6,34 @@ namespace pmgpu::detail {
 namespace {
 
 void add_namespace_commands(CLI::App& app, Arguments& args) {
-  CLI::App& create = add_command(app, args, "create", "Format a namespace", "data.pm --size 2G");
+  CLI::App& create =
+      add_command(app, args, "create", run_create, "Format a namespace", "data.pm --size 2G");
   add_size(create, "--size", args.size,
            "Space to reserve; a file grows past it (default: little, or the whole device)");
   create.add_flag("--force", args.force,
                   "Overwrite whatever NS holds, unless it is mounted or open");
 
-  add_command(app, args, "info", "Show a namespace's medium, durability and size", "data.pm");
-  add_command(app, args, "ls", "List what a namespace holds", "data.pm");
-  add_command(app, args, "rm", "Remove an array, graph or table", "data.pm votes")
+  add_command(app, args, "info", run_info, "Show a namespace's medium, durability and size",
+              "data.pm");
+  add_command(app, args, "ls", run_ls, "List what a namespace holds", "data.pm");
+  add_command(app, args, "rm", run_rm, "Remove an array, graph or table", "data.pm votes")
       .add_option("NAME", args.name, "What to remove")
       ->required();
 
-  CLI::App& mv =
-      add_command(app, args, "mv", "Rename an array, graph or table", "data.pm votes votes-2008");
+  CLI::App& mv = add_command(app, args, "mv", run_mv, "Rename an array, graph or table",
+                             "data.pm votes votes-2008");
   mv.add_option("OLD", args.name, "Its name")->required();
   mv.add_option("NEW", args.new_name, "Its new name")->required();
   mv.add_flag("--replace", args.replace, "Replace an object of that name");
 }
 
 void add_maintenance_commands(CLI::App& app, Arguments& args) {
-  add_command(app, args, "check", "Verify every checksum; the status is 3 on damage", "data.pm")
+  add_command(app, args, "check", run_check, "Verify every checksum; the status is 3 on damage",
+              "data.pm")
       .add_flag("--repair", args.repair,
                 "Mend metadata from its second copy and seal unsealed arrays; it removes nothing");
 
-  CLI::App& copy = add_bare_command(app, args, "copy",
+  CLI::App& copy = add_bare_command(app, args, "copy", run_copy,
                                     "Copy objects between namespaces, or rescue the sound ones",
                                     "data.pm /dev/dax0.0 votes");
   copy.add_option("SRC", args.ns, "The namespace to read, which may be damaged")->required();
@@ -39,8 +42,9 @@ void add_maintenance_commands(CLI::App& app, Arguments& args) {
   copy.add_option("NAME", args.names, "What to copy (default: everything)");
   copy.add_flag("--replace", args.replace, "Replace objects of the same name");
 
-  CLI::App& resize = add_command(
-      app, args, "resize", "Grow or shrink a namespace, moving arrays as needed", "data.pm 8G");
+  CLI::App& resize =
+      add_command(app, args, "resize", run_resize,
+                  "Grow or shrink a namespace, moving arrays as needed", "data.pm 8G");
   add_parsed(resize, "SIZE", "The new size; max is all of a device",
              [&args](const std::string& text) {
                args.size = text == "max" ? 0 : parse_positive_size(text);
@@ -48,26 +52,27 @@ void add_maintenance_commands(CLI::App& app, Arguments& args) {
       ->required()
       ->type_name("SIZE|max");
 
-  add_command(app, args, "compact", "Join the free space; a file gives it back", "data.pm");
-  add_command(app, args, "destroy", "Remove a namespace's file, or blank its device",
+  add_command(app, args, "compact", run_compact, "Join the free space; a file gives it back",
+              "data.pm");
+  add_command(app, args, "destroy", run_destroy, "Remove a namespace's file, or blank its device",
               "data.pm --force")
       .add_flag("--force", args.force, "Do it; one that is open is still refused");
 }
 
 void add_machine_commands(CLI::App& app, Arguments& args) {
   CLI::App& doctor =
-      add_bare_command(app, args, "doctor",
+      add_bare_command(app, args, "doctor", run_doctor,
                        "Show what this machine can do, why not more, and the remedy", "data.pm");
   doctor.add_option("PATH", args.ns, "A namespace to try each path on, or a device or folder");
   add_number(doctor, "--gpu", args.run.gpu, {0, 1023}, "Which GPU (default: 0)");
 
-  CLI::App& device = add_bare_command(app, args, "device",
+  CLI::App& device = add_bare_command(app, args, "device", nullptr,
                                       "List, create and destroy NVDIMM and CXL devices", "list");
   device.require_subcommand(0, 1);
-  add_bare_command(device, args, "list", "Show regions, their devices, and the modules' health",
-                   "");
+  add_bare_command(device, args, "list", run_device_list,
+                   "Show regions, their devices, and the modules' health", "");
 
-  CLI::App& create = add_bare_command(device, args, "create",
+  CLI::App& create = add_bare_command(device, args, "create", run_device_create,
                                       "Make a device in a region; it takes root", "--size 96G");
   add_choice(create, "--mode", args.device.mode,
              {{"devdax", DeviceMode::devdax}, {"fsdax", DeviceMode::fsdax}},
@@ -82,7 +87,7 @@ void add_machine_commands(CLI::App& app, Arguments& args) {
   create.add_flag("--force", args.device.force,
                   "Take a region without labels even if it holds data");
 
-  CLI::App& destroy = add_bare_command(device, args, "destroy",
+  CLI::App& destroy = add_bare_command(device, args, "destroy", run_device_destroy,
                                        "Give a device's space back to its region; it takes root",
                                        "/dev/dax0.0 --force");
   destroy.add_option("DEV", args.name, "Like namespace0.0, dax0.0 or /dev/pmem0")->required();
@@ -91,28 +96,29 @@ void add_machine_commands(CLI::App& app, Arguments& args) {
 
 void add_help_commands(CLI::App& app, Arguments& args) {
   CLI::App& completion =
-      add_bare_command(app, args, "completion", "Print a shell's completion script",
+      add_bare_command(app, args, "completion", run_completion, "Print a shell's completion script",
                        "bash >~/.local/share/bash-completion/completions/pmgpu");
   add_choice<std::string>(completion, "SHELL", args.shell,
                           {{"bash", "bash"}, {"zsh", "zsh"}, {"fish", "fish"}}, "Which shell")
       ->required();
-  add_bare_command(app, args, "manual", "Print the man page", "| man -l -");
+  add_bare_command(app, args, "manual", run_manual, "Print the man page", "| man -l -");
 }
 
 }  // namespace
 
 CLI::App& add_bare_command(CLI::App& parent, Arguments& args, const std::string& name,
-                           const std::string& summary, const std::string& example) {
+                           Action action, const std::string& summary, const std::string& example) {
   CLI::App& command = *parent.add_subcommand(name, summary);
   command.footer(
       fmt::format("Example:\n  {}{}{}", full_name(command), example.empty() ? "" : " ", example));
   command.add_flag("--json", args.json, "Print one JSON object");
+  if (action != nullptr) command.callback([&args, action] { args.action = action; });
   return command;
 }
 
-CLI::App& add_command(CLI::App& app, Arguments& args, const std::string& name,
+CLI::App& add_command(CLI::App& app, Arguments& args, const std::string& name, Action action,
                       const std::string& summary, const std::string& example) {
-  CLI::App& command = add_bare_command(app, args, name, summary, example);
+  CLI::App& command = add_bare_command(app, args, name, action, summary, example);
   command.add_option("NS", args.ns, "The namespace: a file, /dev/daxX.Y or a block device")
       ->required();
   return command;
@@ -147,7 +153,7 @@ Arguments parse_command_line(const std::vector<std::string>& words) {
   args.help = parse_flags(*app, words);
   if (!args.help.empty()) return args;
   const CLI::App& chosen = chosen_command(*app);
-  if (!chosen.get_subcommands(nullptr).empty()) {
+  if (args.action == nullptr) {
     fail(Errc::invalid_argument, "no command was given; see `{} --help`", full_name(chosen));
   }
   if (args.json && args.uses_standard_output()) {

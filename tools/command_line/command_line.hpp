@@ -4,15 +4,15 @@
 
 #include <string>
 
-#include "tools/command_line/arguments.hpp"
+#include "tools/commands/commands.hpp"
 
 namespace pmgpu::detail {
 
 /// With `--json`, and an example of its arguments for its help.
 CLI::App& add_bare_command(CLI::App& parent, Arguments& args, const std::string& name,
-                           const std::string& summary, const std::string& example);
+                           Action action, const std::string& summary, const std::string& example);
 /// The same, with a namespace as its first argument.
-CLI::App& add_command(CLI::App& app, Arguments& args, const std::string& name,
+CLI::App& add_command(CLI::App& app, Arguments& args, const std::string& name, Action action,
                       const std::string& summary, const std::string& example);
 
 void add_processor_flags(CLI::App& command, RunOptions& run);

@@ -6,10 +6,10 @@
 namespace pmgpu::detail {
 namespace {
 
-CLI::App& add_algorithm(CLI::App& app, Arguments& args, const std::string& name,
+CLI::App& add_algorithm(CLI::App& app, Arguments& args, const std::string& name, Action action,
                         const std::string& summary, const std::string& flags,
                         const std::string& value) {
-  CLI::App& command = add_command(app, args, name, summary, "data.pm votes " + flags);
+  CLI::App& command = add_command(app, args, name, action, summary, "data.pm votes " + flags);
   command.add_option("GRAPH", args.name, "The graph's name")->required();
   command
       .add_option("--output", args.output,
@@ -24,14 +24,14 @@ CLI::App& add_algorithm(CLI::App& app, Arguments& args, const std::string& name,
 
 void add_algorithms(CLI::App& app, Arguments& args) {
   for (CLI::App* const search :
-       {&add_algorithm(app, args, "bfs", "Search a graph breadth-first",
+       {&add_algorithm(app, args, "bfs", run_bfs, "Search a graph breadth-first",
                        "--source 30 --output depths.txt", "depth"),
-        &add_algorithm(app, args, "sssp", "Find the shortest paths from one vertex",
+        &add_algorithm(app, args, "sssp", run_sssp, "Find the shortest paths from one vertex",
                        "--source 30 --save distances", "distance")}) {
     search->add_option("--source", args.source, "Where to start")->required()->type_name("ID");
   }
 
-  CLI::App& pagerank = add_algorithm(app, args, "pagerank", "Rank a graph's vertices",
+  CLI::App& pagerank = add_algorithm(app, args, "pagerank", run_pagerank, "Rank a graph's vertices",
                                      "--tolerance 1e-6 --checkpoint votes-ranking", "score");
   constexpr std::uint64_t kMost = std::numeric_limits<std::uint32_t>::max();
   add_number(pagerank, "--iterations", args.pagerank.iterations, {0, kMost},
@@ -44,13 +44,13 @@ void add_algorithms(CLI::App& app, Arguments& args) {
   add_name(pagerank, "--checkpoint", args.checkpoint,
            "Save progress under this name, and go on from it");
 
-  add_algorithm(app, args, "components", "Find a graph's weakly connected components",
-                "--output labels.txt", "label");
+  add_algorithm(app, args, "components", run_components,
+                "Find a graph's weakly connected components", "--output labels.txt", "label");
 }
 
 void add_query(CLI::App& app, Arguments& args) {
   CLI::App& command = add_command(
-      app, args, "query", "Filter, group and aggregate a table or an array",
+      app, args, "query", run_query, "Filter, group and aggregate a table or an array",
       "data.pm trips --select 'count(*), avg(tip)' --where 'fare > 10' --group-by payment");
   command.add_option("TABLE", args.name, "A table, or an array as the one column `values`")
       ->required();

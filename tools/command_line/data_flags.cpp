@@ -6,6 +6,7 @@
 namespace pmgpu::detail {
 namespace {
 
+constexpr const char* kForText = "For text";
 constexpr const char* kForGraphs = "For graphs";
 constexpr const char* kForTables = "For tables";
 
@@ -18,6 +19,13 @@ void add_storing_flags(CLI::App& command, Arguments& args) {
           "Where temporary data goes (default: beside NS if that is on a disk, or else TMPDIR)")
       ->check(CLI::ExistingDirectory.description(""))
       ->type_name("DIR");
+}
+
+void add_format(CLI::App& command, std::string& format, bool (*is_offered)(const FileFormat&)) {
+  command.add_option(
+      "--format", format,
+      fmt::format("{}; in the Python package also {} (default: told from FILE)",
+                  list_formats(is_offered, "or"), list_formats(&FileFormat::is_columnar, "and")));
 }
 
 void add_graph_file_flags(CLI::App& command, GraphImportOptions& import) {
@@ -62,7 +70,7 @@ void take_column_type(const std::string& text, CsvOptions& csv) {
 }
 
 void add_table_file_flags(CLI::App& command, Arguments& args) {
-  CsvOptions& csv = args.csv;
+  CsvOptions& csv = args.import.csv;
   command.option_defaults()->group(kForTables);
   command
       .add_flag("--append", args.append, "Add the rows to the table of that name, if there is one")
@@ -95,17 +103,20 @@ void add_table_file_flags(CLI::App& command, Arguments& args) {
 
 void add_import(CLI::App& app, Arguments& args) {
   CLI::App& command =
-      add_command(app, args, "import", "Store a graph, a table or arrays from a file",
+      add_command(app, args, "import", run_import, "Store a graph, a table or arrays from a file",
                   "data.pm votes wiki-Vote.txt.gz");
   add_storing_flags(command, args);
   command.add_option("FILE", args.file, "Plain, gzip or zstd; - is standard input")->required();
   add_choice(
-      command, "--as", args.import_as,
+      command, "--as", args.import.kind,
       {{"graph", ObjectKind::graph}, {"table", ObjectKind::table}, {"array", ObjectKind::array}},
       "What to make of it (default: .csv is a table, and other text a graph)");
-  command.add_option("--format", args.import.format,
-                     "csv, npy, safetensors, edgelist, konect, mtx, dimacs, metis or adjacency; "
-                     "in the Python package also parquet and arrow (default: told from FILE)");
+  add_format(command, args.import.format, [](const FileFormat& each) {
+    return each.read_graph != nullptr || each.read_table != nullptr || each.read_arrays != nullptr;
+  });
+  add_size(command, "--host-memory", args.run.access.host_memory,
+           "Memory for sorting and encoding (default: half of what is available)");
+  command.option_defaults()->group(kForText);
   add_choice(command, "--header", args.import.header,
              {{"auto", std::nullopt}, {"yes", true}, {"no", false}},
              "Whether the first line names the columns");
@@ -122,15 +133,13 @@ void add_import(CLI::App& app, Arguments& args) {
       .add_option("--encoding", args.import.encoding,
                   "Of text, as iconv names it (default: UTF-8, or what a byte-order mark says)")
       ->type_name("ENCODING");
-  add_size(command, "--host-memory", args.import.writer.host_memory,
-           "Memory for sorting and encoding (default: half of what is available)");
-  add_graph_file_flags(command, args.import);
+  add_graph_file_flags(command, args.import.graph);
   add_table_file_flags(command, args);
 }
 
 void add_generate(CLI::App& app, Arguments& args) {
   CLI::App& command =
-      add_command(app, args, "generate",
+      add_command(app, args, "generate", run_generate,
                   "Store a random undirected graph, a grid, or a table like TPC-H's lineitem",
                   "data.pm web kron --scale 20");
   GenerateOptions& options = args.generate;
@@ -155,18 +164,22 @@ void add_generate(CLI::App& app, Arguments& args) {
 }
 
 void add_export(CLI::App& app, Arguments& args) {
-  CLI::App& command = add_command(app, args, "export", "Write a graph, a table or arrays to a file",
-                                  "data.pm votes votes.mtx");
+  CLI::App& command =
+      add_command(app, args, "export", run_export, "Write a graph, a table or arrays to a file",
+                  "data.pm votes votes.mtx");
   command
       .add_option("NAME", args.name, "What to write; all arrays NAME/... if nothing has that name")
       ->required();
+  const auto is_written = [](const FileFormat& each) {
+    return each.write_graph != nullptr || each.write_table != nullptr ||
+           each.write_arrays != nullptr;
+  };
   command
       .add_option("FILE", args.output,
-                  "A .csv, .npy, .safetensors, .el or .mtx file; - is standard output")
+                  fmt::format("A {} file; - is standard output",
+                              list_formats(is_written, "or", &FileFormat::extensions)))
       ->required();
-  command.add_option("--format", args.exporting.format,
-                     "csv, npy, safetensors, edgelist or mtx; in the Python package also parquet "
-                     "and arrow (default: told from FILE)");
+  add_format(command, args.exporting.format, is_written);
   add_file(command, "--vertices", args.exporting.vertices,
            "List all of a graph's vertices there too");
 }
@@ -178,18 +191,18 @@ void add_data_commands(CLI::App& app, Arguments& args) {
 }
 
 void check_data_flags(const CLI::App& command, Arguments& args) {
+  const bool is_generate = args.action == run_generate;
+  const bool is_table = !args.graph_model;
   for (const CLI::Option* option : command.get_options()) {
     const std::string& group = option->get_group();
-    if (option->count() == 0 || (group != kForGraphs && group != kForTables)) continue;
-    args.kind_flags.emplace_back(option->get_name(),
-                                 group == kForGraphs ? ObjectKind::graph : ObjectKind::table);
+    if (option->count() == 0 || !group.starts_with("For ")) continue;
+    if (is_generate && group != (is_table ? kForTables : kForGraphs)) {
+      fail(Errc::invalid_argument, "{} is {}for lineitem", option->get_name(),
+           is_table ? "not " : "only ");
+    }
+    args.import.given.push_back(option->get_name());
   }
-  if (command.get_name() != "generate") return;
-  const bool is_table = !args.graph_model;
-  for (const auto& [flag, kind] : args.kind_flags) {
-    if ((kind == ObjectKind::table) == is_table) continue;
-    fail(Errc::invalid_argument, "{} is {}for lineitem", flag, is_table ? "not " : "only ");
-  }
+  if (!is_generate) return;
   if (args.graph_model == GraphModel::grid && command.count("--edge-factor") > 0) {
     fail(Errc::invalid_argument, "--edge-factor is not for a grid, which has two edges a vertex");
   }

@@ -12,13 +12,6 @@ namespace pmgpu::detail {
 
 using Json = nlohmann::ordered_json;
 
-/// What a command may say and ask for while it runs.
-struct Console {
-  std::function<void(const std::string&)> warn;
-  Progress progress;
-  ColumnarFormats columnar;
-};
-
 /// A command's answer, for scripts and for people.
 struct Report {
   Json json = Json::object();
@@ -56,8 +49,10 @@ Report run_query(const Arguments& args, const Console& console);
 /// Passes on what opening `ns` found.
 Namespace with_warnings(Namespace ns, const Console& console);
 
-/// Empty if there is none.
-std::string kind_of_object(const Namespace& ns, std::string_view name);
+/// Stores and describes what `prepare` gives. A namespace that exists is claimed before that, so
+/// that a second writer shows before the long work; a missing one is made as late as possible.
+Report store_object(const Arguments& args, const Console& console,
+                    const std::function<Prepared(const Destination&)>& prepare);
 
 [[noreturn]] void fail_without_replace(const std::string& name, const std::string& ns);
 

@@ -78,13 +78,6 @@ Namespace with_warnings(Namespace ns, const Console& console) {
   return ns;
 }
 
-std::string kind_of_object(const Namespace& ns, std::string_view name) {
-  for (const ObjectInfo& object : ns.list()) {
-    if (object.name == name) return object.kind;
-  }
-  return {};
-}
-
 void fail_without_replace(const std::string& name, const std::string& ns) {
   fail(Errc::already_exists, "{} already exists in {}; pass --replace, or use another name",
        quote(name), quote(ns));

@@ -1,4 +1,4 @@
-"""Parquet and Arrow files, a batch at a time. The command line calls these too."""
+"""Parquet and Arrow files, a batch at a time. The library's dispatcher calls these."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ from pmgpu.errors import BadInputError, Error, NotFoundError
 _BUFFER_BYTES = 1 << 20
 
 
-def read(file: bytes, open_writer: OpenWriter, columns: Sequence[str] | None = None) -> list[str]:
+def read(file: bytes, open_writer: OpenWriter, columns: Sequence[str] | None) -> list[str]:
     """Returns the warnings."""
     with open(os.fsdecode(file), "rb") as opened, _naming(file):
         source = _open(opened, columns)
@@ -42,16 +42,15 @@ def read(file: bytes, open_writer: OpenWriter, columns: Sequence[str] | None = N
         return write_table(source, open_writer)
 
 
-def write(
-    table: _native.Table, file: bytes, extension: str, keep: Callable[[Any], object] = id
-) -> None:
+def write(table: _native.Table, file: bytes, format: str, keep: Callable[[Any], object]) -> None:
+    keep(table)
     batches = read_batches(table, keep=keep)
     output = _native.OutputFile.open(os.fsdecode(file))
     try:
-        if extension in (".parquet", ".pq"):
+        if format in ("parquet", "pq"):
             open_writer = pyarrow.parquet.ParquetWriter
         else:
-            open_writer = pa.ipc.new_stream if extension == ".arrows" else pa.ipc.new_file
+            open_writer = pa.ipc.new_stream if format == "arrows" else pa.ipc.new_file
         with open_writer(_Sink(output), batches.schema) as writer:
             for batch in batches:
                 writer.write_batch(batch)

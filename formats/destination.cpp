@@ -1,0 +1,59 @@
+#include <set>
+
+#include "base/error.hpp"
+#include "base/os/temp_folder.hpp"
+#include "base/text.hpp"
+#include "formats/arrays/records.hpp"
+#include "formats/dispatcher.hpp"
+#include "store/commit/changes.hpp"
+
+namespace pmgpu::detail {
+
+bool Destination::is_taken(const std::string& other) const {
+  const auto changed = pending.find(other);
+  return changed != pending.end() ? changed->second.has_value()
+                                  : ns != nullptr && ns->contains(other);
+}
+
+std::vector<std::string> Destination::displaced(const std::vector<std::string>& created,
+                                                Spelling spell) const {
+  require_valid_name(name, "name");
+  if (append && replace) {
+    fail(Errc::invalid_argument, "{} and {} contradict each other", spell("--append"),
+         spell("--replace"));
+  }
+  if (extends()) return {};
+
+  std::set<std::string> going(created.begin(), created.end());
+  going.insert(name);
+  std::erase_if(going, [&](const std::string& other) { return !is_taken(other); });
+  // The arrays of one file go together, or an export would mix two files.
+  const std::string prefix = name + '/';
+  const auto add_if_part = [&](const std::string& other, const Attributes& attributes) {
+    const auto whole = attributes.find(part_attribute::kPartOf);
+    if (whole != attributes.end() && whole->second == name) going.insert(other);
+  };
+  for (const ObjectInfo& object : ns != nullptr ? ns->list() : std::vector<ObjectInfo>()) {
+    if (object.kind == "array" && object.name.starts_with(prefix) && !pending.contains(object.name))
+      add_if_part(object.name, ns->array(object.name).attributes());
+  }
+  for (const auto& [other, attributes] : pending) {
+    if (attributes && other.starts_with(prefix)) add_if_part(other, *attributes);
+  }
+
+  if (!replace && !going.empty()) {
+    fail(Errc::already_exists, "{} already exists; pass {}, or use another name",
+         quote(*going.begin()), spell("--replace"));
+  }
+  return {going.begin(), going.end()};
+}
+
+std::filesystem::path Destination::spill_folder(Spelling spell) const {
+  if (std::error_code ignored; !temp_dir.empty() && !is_directory(temp_dir, ignored)) {
+    fail(Errc::invalid_argument, "{} is {}, which is no folder", spell("--temp-dir"),
+         quote(temp_dir.string()));
+  }
+  return temp_folder(temp_dir, path);
+}
+
+}  // namespace pmgpu::detail
