@@ -6,6 +6,7 @@
 #include "access/maps/views.hpp"
 #include "access/rows/row_access.hpp"
 #include "access/transfer/transfer.hpp"
+#include "access/transfer/transfer_sizes.hpp"
 #include "gpu/processor/processor_choice.hpp"
 #include "native/bindings.hpp"
 #include "native/gpu_calls.hpp"
@@ -71,6 +72,20 @@ Owned<Transfer> start_write(const Engine& engine, const Owned<NewArray>& array,
   const auto memory = bytes_at(source, bytes);
   require_addressable(**engine, memory, Handles::state(*array)->name());
   return own(start_writing(*engine, kAnyBytes, *array, offset, memory, fence_of(**engine, stream)));
+}
+
+void bind_sizes(nb::module_& module) {
+  nb::class_<TransferSizes>(module, "TransferSizes")
+      .def(nb::init<>())
+      .def_rw("piece", &TransferSizes::piece)
+      .def_rw("assigned_piece", &TransferSizes::assigned_piece)
+      .def_rw("wide_row", &TransferSizes::wide_row)
+      .def_ro_static("block", &TransferSizes::kBlock)
+      .def_ro_static("neighbourhood", &TransferSizes::kNeighbourhood)
+      .def_ro_static("crowd", &TransferSizes::kCrowd)
+      .def("pieces", &TransferSizes::pieces)
+      .def("must_wait", &TransferSizes::must_wait)
+      .def_static("writes_directly", &TransferSizes::writes_directly);
 }
 
 void bind_engine(nb::module_& module) {
@@ -208,9 +223,10 @@ void bind_rows(nb::module_& module) {
 
 struct BoundCheckpoint {
   BoundCheckpoint(std::shared_ptr<Processor> owner, const Namespace& ns, std::string name,
-                  std::optional<std::uint64_t> most_staged_bytes)
+                  bool is_waited_for)
       : processor(std::move(owner)),
-        saver(processor, store_of(ns), std::move(name), most_staged_bytes.value_or(kLargestSize)) {}
+        saver(processor, store_of(ns), std::move(name),
+              is_waited_for ? TransferSizes::kStagedWhenWaiting : kLargestSize) {}
 
   std::shared_ptr<Processor> processor;
   Checkpointer saver;
@@ -222,8 +238,8 @@ void bind_checkpoint(nb::module_& module) {
       .def_static(
           "open",
           [](const Engine& engine, const Owned<Namespace>& ns, std::string name,
-             std::optional<std::uint64_t> most_staged_bytes) {
-            return Self::make(*engine, *ns, std::move(name), most_staged_bytes);
+             bool is_waited_for) {
+            return Self::make(*engine, *ns, std::move(name), is_waited_for);
           },
           WithoutGil())
       .def(
@@ -256,7 +272,8 @@ void bind_checkpoint(nb::module_& module) {
 }  // namespace
 
 void bind_memory(nb::module_& module) {
-  for (const auto bind : {bind_engine, bind_edit, bind_rows, bind_checkpoint}) bind(module);
+  for (const auto bind : {bind_sizes, bind_engine, bind_edit, bind_rows, bind_checkpoint})
+    bind(module);
 }
 
 }  // namespace pmgpu::python

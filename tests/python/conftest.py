@@ -36,9 +36,9 @@ def disk(tmp_path):
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(transfers, "PIECE_BYTES", 96)
-    monkeypatch.setattr(assigning, "_PIECE_BYTES", 96)
-    monkeypatch.setattr(assigning, "_WIDE_BYTES", 64)
+    monkeypatch.setattr(transfers.SIZES, "piece", 96)
+    monkeypatch.setattr(transfers.SIZES, "assigned_piece", 96)
+    monkeypatch.setattr(transfers.SIZES, "wide_row", 64)
     monkeypatch.setattr(assigning, "_SMALL_ELEMENTS", 12)
 
 

@@ -58,7 +58,7 @@ def test_a_killed_assignment_is_whole_or_absent(path, key):
 def test_readers_and_backups_work_beside_a_busy_writer(path, tmp_path, monkeypatch):
     with pmgpu.open(path, "a") as ns:
         ns["x"] = np.zeros((20_000, 64), np.int32)
-    monkeypatch.setattr(transfers, "PIECE_BYTES", 1 << 20)
+    monkeypatch.setattr(transfers.SIZES, "piece", 1 << 20)
     with stamping(path, "[0, -1]", 0.005), pmgpu.open(path) as ns:
         x = ns["x"]
         run_cli("copy", path, tmp_path / "backup.pm")

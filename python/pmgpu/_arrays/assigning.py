@@ -16,16 +16,12 @@ from pmgpu._arrays.dtypes import numpy_dtype
 from pmgpu._arrays.host_values import is_read_by_rows
 from pmgpu._arrays.indexing import Selection
 from pmgpu._arrays.slices import Slicer, is_run, row_numbers
-from pmgpu._arrays.transfers import is_stored, rows_per_piece
+from pmgpu._arrays.transfers import SIZES, is_stored, rows_per_piece
 from pmgpu._changes import Changes, Uncommitted
 from pmgpu._handle import Handle
 from pmgpu._options import Size
 
-_BLOCK_BYTES = 4096
 _SMALL_ELEMENTS = 4096
-_PIECE_BYTES = 8 << 20
-# Part of a row that is wider than this is written without the rest.
-_WIDE_BYTES = 128 << 10
 
 Write = Callable[[], None]
 
@@ -108,7 +104,9 @@ class UncommittedArray:
 
     def _writes(self, selection: Selection, values: Any) -> Iterator[Write]:
         row_bytes = self._slicer.row_bytes(selection)
-        is_wide = row_bytes > (_PIECE_BYTES if selection.takes_whole_rows else _WIDE_BYTES)
+        is_wide = row_bytes > (
+            SIZES.assigned_piece if selection.takes_whole_rows else SIZES.wide_row
+        )
         if is_wide and (rows := selection.each_row()) is not None:
             for within, part in rows:
                 yield from self._writes(within, values[part])
@@ -120,7 +118,7 @@ class UncommittedArray:
         per_row = row_bytes + 8 * entries
         # A lazy array may compute far more than it is asked for.
         is_lazy = is_read_by_rows(values) and not isinstance(values, Slicer)
-        most_rows = rows_per_piece(per_row) if is_lazy else max(1, _PIECE_BYTES // per_row)
+        most_rows = rows_per_piece(per_row) if is_lazy else max(1, SIZES.assigned_piece // per_row)
         for piece, part in selection.pieces(most_rows):
             given = to_host(self._handle, values if part == (...,) else values[part], self.dtype)
             yield (self._write_of_elements if by_elements else self._write_of_rows)(piece, given)
@@ -140,7 +138,7 @@ class UncommittedArray:
         if by_elements:
             unit, count = self.dtype.itemsize, math.prod(selection.result_shape())
         elif is_run(rows):
-            unit, count = _BLOCK_BYTES, span // _BLOCK_BYTES
+            unit, count = SIZES.block, span // SIZES.block
         self._changes.native.reserve(self.name, unit, count, span)
 
     def _write_of_rows(self, selection: Selection, values: NDArray[Any]) -> Write:

@@ -11,12 +11,9 @@ from numpy.typing import NDArray
 
 from pmgpu._arrays.buffers import Buffer, borrow, is_on_gpu, to_host
 from pmgpu._arrays.indexing import Rows, Selection, select
-from pmgpu._arrays.transfers import finish, rows_per_piece, start_ranges, start_reading
+from pmgpu._arrays.transfers import SIZES, finish, rows_per_piece, start_ranges, start_reading
 from pmgpu._changes import Source
 from pmgpu._handle import Handle
-
-# Rows that lie closer than this are read with the gaps between them.
-_NEAR_BYTES = 4096
 
 
 def is_run(rows: Rows) -> bool:
@@ -65,14 +62,14 @@ class Slicer:
             pass
         elif is_run(rows):
             self.read_into(borrow(block), start + int(rows[0]) * row_bytes)
-        elif isinstance(rows, range) and rows.step * row_bytes <= _NEAR_BYTES:
+        elif isinstance(rows, range) and rows.step * row_bytes <= SIZES.block:
             step = rows_per_piece(rows.step * row_bytes)
             for first in range(0, len(rows), step):
                 some = rows[first : first + step]
                 hull = self.read_block(selection, range(some[0], some[-1] + 1))
                 block[first : first + step] = hull.reshape(-1, *selection.row_shape)[:: rows.step]
         else:
-            step = rows_per_piece(max(row_bytes, _NEAR_BYTES))
+            step = rows_per_piece(max(row_bytes, SIZES.block))
             target = borrow(block)
             finish(
                 start_ranges(

@@ -18,12 +18,7 @@ from pmgpu._arrays.dtypes import TYPES, numpy_dtype
 from pmgpu._changes import Source, Uncommitted
 from pmgpu._handle import Handle, Stored
 
-PIECE_BYTES = 64 << 20
-_MOST_IN_FLIGHT = 32
-# Below this, the page cache takes a write sooner than a ring of direct ones is set up.
-_LEAST_DIRECT_BYTES = 16 << 20
-_NEIGHBOURHOOD = 1 << 20
-_CROWD = 64
+SIZES = _native.TransferSizes()
 
 
 class Pending:
@@ -60,13 +55,15 @@ class Pending:
         self.drop()
 
 
-def run_ahead(starts: Iterable[Pending], most: int = _MOST_IN_FLIGHT) -> Iterator[Buffer]:
+def run_ahead(starts: Iterable[Pending], most: int | None = None) -> Iterator[Buffer]:
     """Gives each transfer's buffer once it is done, with the next ones under way."""
     flying: deque[Pending] = deque()
     try:
         for pending in starts:
             flying.append(pending)
-            while len(flying) >= most or sum(each.nbytes for each in flying) > 3 * PIECE_BYTES:
+            while len(flying) == most or SIZES.must_wait(
+                len(flying), sum(each.nbytes for each in flying)
+            ):
                 flying[0].wait()
                 yield flying.popleft().buffer
         while flying:
@@ -105,9 +102,8 @@ def _read_uncommitted(
 ) -> None:
     rows = np.empty((len(offsets), each), np.uint8)
     order = np.argsort(offsets)
-    # A read goes through all of the log for its neighbourhood, so a crowd there is read as one.
-    for near in np.split(order, np.flatnonzero(np.diff(offsets[order] // _NEIGHBOURHOOD)) + 1):
-        if len(near) < _CROWD:
+    for near in np.split(order, np.flatnonzero(np.diff(offsets[order] // SIZES.neighbourhood)) + 1):
+        if len(near) < SIZES.crowd:
             for at_row in near.tolist():
                 array.read(int(offsets[at_row]), rows[at_row].ctypes.data, each, handle.verify)
             continue
@@ -124,27 +120,25 @@ def start_reading(handle: Handle, array: Source, offset: int, target: Buffer) ->
     if target.gpu is None:
         array.read(offset, target.address, target.nbytes, handle.verify)
         return
-    for at in range(0, target.nbytes, PIECE_BYTES):
-        piece = min(PIECE_BYTES, target.nbytes - at)
+    for at, piece in SIZES.pieces(target.nbytes):
         yield start_ranges(handle, array, [offset + at], piece, target, at)
 
 
 def start_writing(
     handle: Handle, array: _native.NewArray, offset: int, source: Buffer
 ) -> Iterator[Pending]:
-    if source.gpu is None and source.nbytes < _LEAST_DIRECT_BYTES:
+    if source.gpu is None and not SIZES.writes_directly(source.nbytes):
         array.write(offset, source.address, source.nbytes)
         return
     processor = handle.processor(source.gpu)
-    for at in range(0, source.nbytes, PIECE_BYTES):
-        piece = min(PIECE_BYTES, source.nbytes - at)
+    for at, piece in SIZES.pieces(source.nbytes):
         yield Pending(handle, source, piece).start(
             processor.start_write, array, offset + at, source.address + at, piece, source.stream
         )
 
 
 def rows_per_piece(row_bytes: int) -> int:
-    return max(1, PIECE_BYTES // max(row_bytes, 1))
+    return max(1, SIZES.piece // max(row_bytes, 1))
 
 
 def is_stored(values: Any) -> bool:

@@ -21,7 +21,6 @@ from pmgpu.errors import Error, WrongTypeError
 
 STRUCTURE = "structure.json"
 STRUCTURE_VERSION = 1
-_STAGED_BYTES_WHEN_WAITING = 256 << 20
 _LONGEST_MEMBER = 200
 
 
@@ -176,7 +175,7 @@ class Saver:
         places = dict(zip(copied, offsets, strict=False))
         self._host_addresses = {name: host + at for name, at in places.items()}
         native = self._native = _native.Checkpoint.open(
-            processor, handle.native, self.name, _STAGED_BYTES_WHEN_WAITING if wait else None
+            processor, handle.native, self.name, bool(wait)
         )
         for name, each in members.items():
             address = self._pinned.address + places[name] if name in places else each.address
