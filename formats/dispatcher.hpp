@@ -53,7 +53,8 @@ struct Destination {
   bool replace = false;
   bool append = false;
   std::filesystem::path temp_dir;
-  std::uint64_t host_memory = 0;
+  /// Lends the budget for sorting and encoding.
+  std::optional<Context> context;
 
   [[nodiscard]] bool is_taken(const std::string& other) const;
   /// Whether there is an object to append to.

@@ -13,7 +13,7 @@ namespace pmgpu::detail {
 namespace {
 
 TableWriterOptions table_options(const Destination& to) {
-  return {.append = to.extends(), .host_memory = to.host_memory};
+  return {.append = to.extends(), .context = to.context};
 }
 
 Prepared prepare_graph(const Import& import) {
@@ -25,7 +25,7 @@ Prepared prepare_graph(const Import& import) {
   own.header = options.header;
   own.separator = options.separator;
   own.encoding = options.encoding;
-  own.writer.host_memory = to.host_memory;
+  own.writer.context = to.context;
   own.writer.temp_dir = to.spill_folder(front_end.spell);
   own.writer.progress = front_end.progress;
   const auto graph = std::make_shared<ImportedGraph>(read_graph(file, own));

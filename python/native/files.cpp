@@ -86,7 +86,7 @@ struct BoundImport {
 };
 
 /// Returns it with its kind, the names that it creates, those that must go, and whether it appends.
-auto prepare(const Owned<Namespace>& ns, const FilePath& path,
+auto prepare(const Owned<Namespace>& ns, const FilePath& path, const RunOptions& run,
              decltype(Destination::pending) pending, const FilePath& file, const nb::dict& common,
              const nb::dict& keywords, nb::handle read_columnar) {
   const auto job = own(BoundImport{ns, {path, &*ns, std::move(pending)}});
@@ -94,7 +94,7 @@ auto prepare(const Owned<Namespace>& ns, const FilePath& path,
   take(common, "name", to.name);
   take(common, "replace", to.replace);
   take(common, "temp_dir", to.temp_dir);
-  take(common, "host_memory", to.host_memory);
+  to.context = Context(run);
   take(common, "format", job->options.format);
   take(common, "kind", job->options.kind,
        {{"graph", ObjectKind::graph}, {"table", ObjectKind::table}, {"array", ObjectKind::array}});

@@ -48,9 +48,11 @@ void bind_graph_writer(nb::module_& module) {
   bind_owned<GraphWriter>(module, "GraphWriter")
       .def_static(
           "open",
-          [](bool directed, std::uint64_t host_memory, const std::filesystem::path& temp_dir) {
-            return Self::make(
-                GraphWriterOptions{directed, host_memory, temp_dir, polling_progress()});
+          [](bool directed, const RunOptions& run, const std::filesystem::path& temp_dir) {
+            return Self::make(GraphWriterOptions{.directed = directed,
+                                                 .temp_dir = temp_dir,
+                                                 .progress = polling_progress(),
+                                                 .context = Context(run)});
           },
           WithoutGil())
       .def("add_vertices",

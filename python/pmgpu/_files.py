@@ -12,7 +12,6 @@ from typing import Any
 from pmgpu import _native
 from pmgpu._changes import Changes, checked_name
 from pmgpu._handle import Handle
-from pmgpu._options import bytes_in
 from pmgpu._tables.table import warn
 
 FilePath = str | os.PathLike[str]
@@ -39,10 +38,10 @@ def import_file(
         name: changes.attributes_of(name) if changes.kind(name) else None
         for name in {*changes.kinds, *changes.attributes}
     }
-    common = {**common, "host_memory": bytes_in(handle.options.get("host_memory", 0))}
+    run = handle.run_options({"on": "cpu"})
     own = {key: _as_native(key, value) for key, value in own.items()}
     job, kind, names, displaced, extends = _native.Import.prepare(
-        handle.native, handle.path, pending, file, common, own, read_columnar
+        handle.native, handle.path, run, pending, file, common, own, read_columnar
     )
 
     def write() -> None:

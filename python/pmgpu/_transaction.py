@@ -18,7 +18,7 @@ from pmgpu._changes import Changes, checked_name
 from pmgpu._graphs.graph_input import add_graph
 from pmgpu._handle import Handle
 from pmgpu._locks import Result
-from pmgpu._options import bytes_in, whole_number
+from pmgpu._options import whole_number
 from pmgpu._tables.table import write_rows
 from pmgpu.errors import InvalidArgumentError, WrongTypeError
 
@@ -97,11 +97,11 @@ class Writer:
         smallest weight of a repeated edge, and an export gives them all. A matrix has its entries
         as weights, unless it is boolean.
         """
-        host_memory = bytes_in(self._handle.options.get("host_memory", 0))
+        run = self._handle.run_options({"on": "cpu"})
         folder = _files.temp_folder(self._handle, temp_dir)
 
         def write(changes: Changes) -> None:
-            writer = _native.GraphWriter.open(bool(directed), host_memory, folder)
+            writer = _native.GraphWriter.open(bool(directed), run, folder)
             add_graph(self._handle, writer, edges, weights, vertices)
             writer.write(changes.native, name)
 

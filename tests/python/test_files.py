@@ -140,6 +140,19 @@ def test_failures_have_the_same_codes(front_end):
     assert run("export", "x", "x.csv", vertices="x.v")[0] == "invalid_argument"
 
 
+@pytest.mark.usefixtures("files")
+def test_the_host_budget_reaches_the_writer():
+    """A small one makes for more segments."""
+    numbers = np.random.default_rng(1).random(300_000)
+    pyarrow.parquet.write_table(pa.table({"a": numbers}), "many.parquet")
+    Command.run("import", "ample", "many.parquet")
+    Command.run("import", "command", "many.parquet", host_memory="1M")
+    with pmgpu.open("data.pm", "a", host_memory="1M") as ns:
+        ns.import_file("package", "many.parquet")
+        members = {name: len(ns._handle.native.group(name).members()) for name in ns}
+    assert members["package"] == members["command"] > members["ample"]
+
+
 def test_an_export_warns_of_what_it_leaves_out(front_end, tmp_path):
     front_end.run("import", "g", "edges.txt")
     advice = front_end.spelled('pass vertices="FILE"', "pass --vertices FILE")

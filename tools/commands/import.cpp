@@ -58,7 +58,7 @@ Report store_object(const Arguments& args, const Console& console,
                           .replace = args.replace,
                           .append = args.append,
                           .temp_dir = args.temp_dir,
-                          .host_memory = args.run.access.host_memory};
+                          .context = Context(args.run)};
   std::optional<Namespace> opened;
   const auto open = [&]() -> Namespace& {
     if (!opened) opened = with_warnings(Namespace::open_or_create(args.ns), console);
