@@ -4,8 +4,11 @@ import subprocess
 import sys
 import textwrap
 import traceback
+from pathlib import Path
 
 import numpy as np
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 class PretendCudaArray:

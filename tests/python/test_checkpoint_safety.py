@@ -10,11 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
-from helpers import assert_same, damage, run_cli
+from helpers import FIXTURES, assert_same, damage, run_cli
 
 import pmgpu
-
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def unpacked(name, folder):
