@@ -13,17 +13,6 @@ namespace pmgpu {
 
 using namespace detail;
 
-namespace {
-
-std::shared_ptr<const ObjectRecord> find(const Store& store, std::string_view name) {
-  const auto catalog = store.catalog();
-  const auto found = catalog->objects.find(name);
-  if (found == catalog->objects.end()) fail_no_such_object(store.name(), *catalog, name);
-  return found->second;
-}
-
-}  // namespace
-
 Namespace Namespace::create(const std::filesystem::path& path, const CreateOptions& options) {
   return Namespace(create_store(path, options));
 }
@@ -49,12 +38,7 @@ const std::shared_ptr<Store>& detail::store_of(const Namespace& ns) {
 
 Store& Namespace::store() const { return *store_of(*this); }
 
-NamespaceInfo Namespace::info() const {
-  NamespaceInfo info = store().info();
-  const BadBlocks bad = store().medium().bad_blocks();
-  info.bad_bytes_unknown = bad.unlisted || bad.some_are_hidden;
-  return info;
-}
+NamespaceInfo Namespace::info() const { return store().info(); }
 
 std::vector<ObjectInfo> Namespace::list() const {
   const auto catalog = store().catalog();
@@ -77,7 +61,7 @@ Array Namespace::array(std::string_view name) const {
 }
 
 Group Namespace::group(std::string_view name) const {
-  auto object = find(store(), name);
+  auto object = find_object(store().name(), *store().catalog(), name);
   if (object->kind == kArrayKind) {
     fail(Errc::wrong_type, "{} is a plain array, not a graph or other group", quote(name));
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// A checkpoint in the catalog; docs/format.md describes it.
+// How a checkpoint's saves stand to the buffers that are saved and restored.
 
 #include <cstdint>
 #include <map>
@@ -23,18 +23,15 @@ struct CheckpointBuffer {
 
 using CheckpointBuffers = std::map<std::string, CheckpointBuffer, std::less<>>;
 
-/// Null if there is no such object. Throws if it is something else.
-std::shared_ptr<const ObjectRecord> find_checkpoint(const Store& store, const std::string& name);
-
 std::uint64_t step_of(const Attributes& attributes, const std::string& name);
 
 /// Throws, naming the first that is missing or of another type or shape.
 void require_buffers(const ArrayRecords& arrays, const CheckpointBuffers& buffers,
                      const std::string& name);
 
-/// The save before the last, as the catalog has it now, if it suits the buffers.
-std::optional<SaveRecords> find_spare(const Store& store, const std::string& name,
-                                      const CheckpointBuffers& buffers);
+/// Empty unless its arrays have just the names, types and shapes of the buffers.
+std::optional<SaveRecords> if_suited(std::optional<SaveRecords> save,
+                                     const CheckpointBuffers& buffers);
 
 /// Also true if there is none that the next save could keep.
 bool trusts_last_save(Store& store, const std::string& name);
@@ -49,16 +46,5 @@ enum class LastSave : std::uint8_t {
 /// Reads it, and trusts it from then on if it is whole.
 LastSave verify_last_save(const std::shared_ptr<Store>& store, const std::string& name,
                           const RunSteps& run);
-
-/// Takes the save before the last out of the catalog, durably, so that nothing trusts its digests
-/// any more. Empty if there is none, if it does not suit the buffers, or if someone still reads it.
-std::optional<SaveRecords> take_spare(Store& store, const std::string& name,
-                                      const CheckpointBuffers& buffers);
-
-/// Which of the checkpoint's saves stays beside a new one.
-enum class Kept : std::uint8_t { none, last, older };
-
-/// All of `save` has been written or flushed.
-void commit_save(Store& store, const std::string& name, SaveRecords save, Kept kept);
 
 }  // namespace pmgpu::detail

@@ -87,7 +87,7 @@ RunSteps Checkpointer::on_workers() const {
 }
 
 void Checkpointer::choose_slot(bool afresh) {
-  const std::optional<SaveRecords> spare = find_spare(*store_, name_, buffers_);
+  const std::optional<SaveRecords> spare = if_suited(find_spare(*store_, name_), buffers_);
   for (std::unique_ptr<CheckpointSlot>& slot : written_) {
     if (spare && slot->knows(*spare)) slot_ = std::move(slot);
   }
@@ -104,7 +104,7 @@ void Checkpointer::claim_place(bool verifies_last) {
       verifies_last ? verify_last_save(store_, name_, on_workers()) : LastSave::whole;
   if (last != LastSave::whole) kept_ = Kept::older;
   if (last != LastSave::damaged_after_a_whole_one)
-    return slot_->begin(take_spare(*store_, name_, buffers_));
+    return slot_->begin(if_suited(take_spare(*store_, name_), buffers_));
   try {
     slot_->begin(std::nullopt);
   } catch (const Error& error) {
@@ -215,7 +215,7 @@ void Checkpointer::save(std::uint64_t step, Capturer& stream, bool afresh) {
   const TraceRange trace("capture a checkpoint");
   // Until the last save is committed, the spare is the only whole checkpoint.
   wait();
-  static_cast<void>(store_->lock_writer());  // a reader is refused at once
+  store_->require_writable();
   ++round_;
   try {
     choose_slot(afresh);

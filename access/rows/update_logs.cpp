@@ -19,7 +19,7 @@ UpdateLogs::UpdateLogs(std::shared_ptr<Processor> processor, std::shared_ptr<Sto
     : processor_(std::move(processor)),
       store_(std::move(store)),
       scratch_bytes_(std::move(scratch_bytes)) {
-  static_cast<void>(store_->lock_writer());
+  store_->require_writable();
 }
 
 UpdateLog UpdateLogs::add(std::string_view name, const ElementType& type, UpdateUnit unit,

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/medium/bulk_io.hpp"
+#include "base/text.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -16,6 +17,19 @@ constexpr const char* kStepAttribute = "step";
 std::optional<std::string> step_in(const Attributes& attributes) {
   const auto found = attributes.find(kStepAttribute);
   return found == attributes.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool is_read(const Store& store, const ArrayRecord& array) {
+  const auto extents = array.extents();
+  return std::any_of(array.reservations.begin(), array.reservations.end(),
+                     [](const Reservation& reservation) { return reservation.use_count() > 1; }) ||
+         std::any_of(extents.begin(), extents.end(), [&](Extent extent) {
+           return store.medium().locks().held_by_others(extent).has_value();
+         });
+}
+
+bool is_writable(const Store& store, const ArrayRecord& array) {
+  return !array.slide && !store.medium().bad_blocks().first_in(array.on_medium(array.all_blocks()));
 }
 
 }  // namespace
@@ -52,6 +66,48 @@ std::shared_ptr<ObjectRecord> make_checkpoint(SaveRecords current,
   for (auto& [member, array] : older->arrays)
     object->aside.emplace(std::string(kSparePrefix) + member, std::move(array));
   return object;
+}
+
+std::shared_ptr<const ObjectRecord> find_checkpoint(const Store& store, const std::string& name) {
+  const auto catalog = store.catalog();
+  const auto found = catalog->objects.find(name);
+  if (found == catalog->objects.end()) return nullptr;
+  if (found->second->kind != kCheckpointKind) {
+    fail(Errc::wrong_type, "{} is of kind {}, not a checkpoint; remove it, or use another name",
+         quote(name), quote(found->second->kind));
+  }
+  if (found->second->layout_version != kCheckpointLayout) {
+    fail(Errc::unsupported_format, "checkpoint {} has layout version {}, not {}; upgrade pmgpu",
+         quote(name), found->second->layout_version, kCheckpointLayout);
+  }
+  return found->second;
+}
+
+std::optional<SaveRecords> find_spare(const Store& store, const std::string& name) {
+  const auto checkpoint = find_checkpoint(store, name);
+  return checkpoint ? older_save_of(*checkpoint) : std::nullopt;
+}
+
+std::optional<SaveRecords> take_spare(Store& store, const std::string& name) {
+  const Writer writer(store);
+  auto spare = find_spare(store, name);
+  if (!spare) return std::nullopt;
+  SaveRecords current = current_save_of(*find_checkpoint(store, name));
+  writer.commit({.objects = {{name, make_checkpoint(std::move(current))}}});
+  // A reader that has it locked it before the commit that made it the spare.
+  for (const auto& [member, array] : spare->arrays) {
+    if (is_read(store, array) || !is_writable(store, array)) return std::nullopt;
+  }
+  return spare;
+}
+
+void commit_save(Store& store, const std::string& name, SaveRecords save, Kept kept) {
+  const Writer writer(store);
+  const auto last = find_checkpoint(store, name);
+  std::optional<SaveRecords> older;
+  if (last && kept == Kept::last) older = current_save_of(*last);
+  if (last && kept == Kept::older) older = older_save_of(*last);
+  writer.commit({.objects = {{name, make_checkpoint(std::move(save), std::move(older))}}});
 }
 
 std::string describe_step(const SaveRecords& save) {

@@ -12,63 +12,48 @@
 namespace pmgpu::detail {
 namespace {
 
-void commit_object(Store& store, const std::string& name, std::shared_ptr<ObjectRecord> object) {
-  Catalog next = *store.catalog();
-  next.objects.at(name) = std::move(object);
-  store.commit(std::move(next));
+bool is_damage(const Error& error) {
+  return error.code() == Errc::damaged || error.code() == Errc::io;
 }
 
-/// No reader locks what is kept aside, so a later commit may have used its space again.
-bool is_still_aside(const Store& store, const ArrayRecord& record) {
+bool is_still_stored(const Store& store, const ArrayRecord& record) {
+  bool found = false;
   try {
-    const Catalog now = store.reread().catalog;
-    return std::ranges::any_of(now.keys(), [&](const ArrayKey& key) {
-      const ArrayRecord& array = now.at(key);
-      return array.id == record.id && array.data_offset == record.data_offset && !array.slide;
+    const StoredState now = store.reread();
+    for_each_stored_array(now.catalog, [&](std::string_view, const ArrayRecord& array) {
+      found = found ||
+              (array.id == record.id && array.data_offset == record.data_offset && !array.slide);
     });
   } catch (const Error&) {
     return true;
   }
-}
-
-/// A page of checksums that its twin can mend is no damage to a repair, which mends it.
-bool is_damaged_aside(const std::shared_ptr<Store>& store, const std::string& name,
-                      const std::string& member, const ArrayRecord& record, bool repair,
-                      CheckReport& report) {
-  if (record.slide) return false;
-  if (!are_whole(store, name, {{member, record}})) return is_still_aside(*store, record);
-  const ChecksumTable table(store->medium(), store->uuid(), record);
-  const auto pages = table.find_bad_pages();
-  if (pages.empty()) return false;
-  if (!repair) return is_still_aside(*store, record);
-  if (!std::ranges::all_of(pages, [&](auto page) { return table.repair(page); })) return true;
-  report.repaired.push_back(fmt::format("a checksum table of array {} has a damaged page",
-                                        quote(member_label(name, member))));
-  return false;
+  return found;
 }
 
 /// True if the older save is the current one now.
-bool go_back(const std::shared_ptr<Store>& store, const std::string& name,
-             const ObjectRecord& object, SaveRecords older, CheckReport& report) {
+bool go_back(const Writer& writer, const std::string& name, const ObjectRecord& object,
+             SaveRecords older, CheckReport& report) {
+  const std::shared_ptr<Store>& store = writer.store();
   // Read once more, since it is given up for good.
   if (are_whole(store, name, object.arrays)) return false;
   const bool is_moving =
       std::ranges::any_of(object.aside, [](const auto& entry) { return bool(entry.second.slide); });
   if (is_moving) return false;
   for (const auto& [member, array] : older.arrays) {
-    if (!is_damaged_aside(store, name, member, array, true, report)) continue;
+    if (!fault_in_unlocked(store, member_label(name, member), array, &report.repaired)) continue;
     report.problems.push_back(
         fmt::format("the older save of checkpoint {}, {}, is damaged too, in {}; both are kept",
                     quote(name), describe_step(older), quote(member)));
     return false;
   }
-  if (older.digests && is_damaged_aside(store, name, "digests", *older.digests, true, report))
+  if (older.digests &&
+      fault_in_unlocked(store, member_label(name, "digests"), *older.digests, &report.repaired))
     older.digests.reset();
   const std::string outcome = fmt::format(
       "checkpoint {} had a damaged save, {}, which is gone; its older save, {}, was verified and "
       "is now the current one",
       quote(name), describe_step(current_save_of(object)), describe_step(older));
-  commit_object(*store, name, make_checkpoint(std::move(older)));
+  writer.commit({.objects = {{name, make_checkpoint(std::move(older))}}});
   report.repaired.push_back(outcome);
   return true;
 }
@@ -101,19 +86,41 @@ bool are_whole(const std::shared_ptr<Store>& store, const std::string& name,
   try {
     verify_members(store, name, arrays, run);
   } catch (const Error& error) {
-    if (error.code() != Errc::damaged && error.code() != Errc::io) throw;
+    if (!is_damage(error)) throw;
     return false;
   }
   return true;
 }
 
+std::optional<std::string> fault_in_unlocked(const std::shared_ptr<Store>& store,
+                                             const std::string& label, const ArrayRecord& record,
+                                             std::vector<std::string>* repaired) {
+  if (record.slide) return std::nullopt;
+  try {
+    verify_members(store, label, {{"", record}});
+  } catch (const Error& error) {
+    if (!is_damage(error)) throw;
+    return is_still_stored(*store, record) ? std::optional(error.what()) : std::nullopt;
+  }
+  const ChecksumTable table(store->medium(), store->uuid(), record);
+  const auto pages = table.find_bad_pages();
+  if (pages.empty() || (repaired == nullptr && !is_still_stored(*store, record)))
+    return std::nullopt;
+  std::string fault = fmt::format("a checksum table of array {} has a damaged page", quote(label));
+  const auto mend = [&](ChecksumTable::BadPage page) { return table.repair(page); };
+  if (repaired == nullptr || !std::ranges::all_of(pages, mend)) return fault;
+  repaired->push_back(std::move(fault));
+  return std::nullopt;
+}
+
 void check_aside(const std::shared_ptr<Store>& store, const std::string& name,
-                 const ObjectRecord& object, bool repair, std::size_t first_problem,
+                 const ObjectRecord& object, const Writer* repairer, std::size_t first_problem,
                  CheckReport& report) {
+  const bool repair = repairer != nullptr;
   const bool is_damaged = std::ranges::find(report.damaged, name) != report.damaged.end();
   const auto older = older_save_of(object);
   if (repair && is_damaged && older) {
-    if (!go_back(store, name, object, *older, report)) return;
+    if (!go_back(*repairer, name, object, *older, report)) return;
     std::erase(report.damaged, name);
     report.problems.resize(first_problem);
     return;
@@ -121,7 +128,9 @@ void check_aside(const std::shared_ptr<Store>& store, const std::string& name,
 
   ArrayRecords sound = object.aside;
   std::erase_if(sound, [&](const auto& entry) {
-    return is_damaged_aside(store, name, entry.first, entry.second, repair, report);
+    return fault_in_unlocked(store, member_label(name, entry.first), entry.second,
+                             repair ? &report.repaired : nullptr)
+        .has_value();
   });
   if (sound.size() == object.aside.size()) return;
   (repair ? report.repaired : report.problems)
@@ -130,7 +139,7 @@ void check_aside(const std::shared_ptr<Store>& store, const std::string& name,
   // The object itself is whole, so the repair is to let the rest go.
   auto alone = std::make_shared<ObjectRecord>(object);
   alone->aside.clear();
-  commit_object(*store, name, std::move(alone));
+  repairer->commit({.objects = {{name, std::move(alone)}}});
 }
 
 }  // namespace pmgpu::detail

@@ -22,11 +22,16 @@ void verify_members(const std::shared_ptr<Store>& store, const std::string& name
 bool are_whole(const std::shared_ptr<Store>& store, const std::string& name,
                const ArrayRecords& arrays, const RunSteps& run = {});
 
+/// For an array that no reader locks, such as the redo log: what is wrong with it, unless a later
+/// commit has let its space go. With `repaired`, it mends checksum pages and notes that there.
+std::optional<std::string> fault_in_unlocked(const std::shared_ptr<Store>& store,
+                                             const std::string& label, const ArrayRecord& record,
+                                             std::vector<std::string>* repaired = nullptr);
+
 /// Checks what an object keeps aside, once its own arrays have been checked. If `report` has it as
-/// damaged, its faults are the problems from `first_problem` on. To `repair`, the caller holds the
-/// writer's lock.
+/// damaged, its faults are the problems from `first_problem` on. With a `repairer` it repairs.
 void check_aside(const std::shared_ptr<Store>& store, const std::string& name,
-                 const ObjectRecord& object, bool repair, std::size_t first_problem,
+                 const ObjectRecord& object, const Writer* repairer, std::size_t first_problem,
                  CheckReport& report);
 
 }  // namespace pmgpu::detail

@@ -25,6 +25,22 @@ void require_valid_attributes(const Attributes& attributes, std::string_view own
   }
 }
 
+template <class ByName>
+[[noreturn]] void fail_no_such_object(std::string_view store_name, const ByName& objects,
+                                      std::string_view name) {
+  constexpr std::size_t kMostListed = 8;
+  std::string held = objects.empty() ? "nothing" : "";
+  std::size_t listed = 0;
+  for (const auto& [other, object] : objects) {
+    if (listed++ == kMostListed) {
+      held += fmt::format(" and {} more", objects.size() - kMostListed);
+      break;
+    }
+    held += (held.empty() ? "" : ", ") + quote(other);
+  }
+  fail(Errc::not_found, "{} not found in {}, which holds {}", quote(name), quote(store_name), held);
+}
+
 }  // namespace
 
 void require_valid_name(std::string_view name, std::string_view what) {
@@ -35,29 +51,23 @@ void require_valid_name(std::string_view name, std::string_view what) {
   }
 }
 
-void fail_no_such_object(std::string_view store_name, const Catalog& catalog,
-                         std::string_view name) {
-  constexpr std::size_t kMostListed = 8;
-  std::string held = catalog.objects.empty() ? "nothing" : "";
-  std::size_t listed = 0;
-  for (const auto& [other, object] : catalog.objects) {
-    if (listed++ == kMostListed) {
-      held += fmt::format(" and {} more", catalog.objects.size() - kMostListed);
-      break;
-    }
-    held += (held.empty() ? "" : ", ") + quote(other);
-  }
-  fail(Errc::not_found, "{} not found in {}, which holds {}", quote(name), quote(store_name), held);
+std::shared_ptr<const ObjectRecord> find_object(std::string_view store_name, const Catalog& catalog,
+                                                std::string_view name) {
+  const auto found = catalog.objects.find(name);
+  if (found == catalog.objects.end()) fail_no_such_object(store_name, catalog.objects, name);
+  return found->second;
 }
 
 const ArrayRecord& find_plain_array(std::string_view store_name, const Catalog& catalog,
                                     std::string_view name) {
-  const auto found = catalog.objects.find(name);
-  if (found == catalog.objects.end()) fail_no_such_object(store_name, catalog, name);
-  if (found->second->kind != kArrayKind) {
-    fail(Errc::wrong_type, "{} is a {}, not an array", quote(name), escape(found->second->kind));
-  }
-  return found->second->arrays.at("");
+  const auto object = find_object(store_name, catalog, name);
+  require_plain_array(name, object->kind);
+  return object->arrays.at("");
+}
+
+void require_plain_array(std::string_view name, std::string_view kind) {
+  if (kind != kArrayKind)
+    fail(Errc::wrong_type, "{} is a {}, not an array", quote(name), escape(kind));
 }
 
 std::shared_ptr<DraftArray> DraftObject::add(std::string_view member, Dtype dtype, Shape shape,
@@ -91,7 +101,7 @@ void DraftObject::discard() noexcept {
 }
 
 Changes::Changes(std::shared_ptr<Store> store)
-    : store_(std::move(store)), lock_(store_), writes_(store_) {
+    : store_(std::move(store)), lock_(*store_), writes_(store_) {
   const auto catalog = store_->catalog();
   for (const auto& [name, object] : catalog->objects) kept_.emplace_hint(kept_.end(), name, name);
 }
@@ -103,9 +113,7 @@ Changes::~Changes() {
 }
 
 void Changes::fail_missing(std::string_view name) const {
-  Catalog names;
-  for (const auto& [kept, origin] : kept_) names.objects.emplace(kept, nullptr);
-  fail_no_such_object(store_->name(), names, name);
+  fail_no_such_object(store_->name(), kept_, name);
 }
 
 void Changes::fail_taken(std::string_view name) const {
@@ -152,11 +160,9 @@ void Changes::set_attributes(std::string_view name, Attributes attributes) {
   const auto created = created_.find(name);
   const auto kept = kept_.find(name);
   if (created == created_.end() && kept == kept_.end()) fail_missing(name);
-  const std::string kind = created != created_.end()
-                               ? created->second->header.kind
-                               : store_->catalog()->objects.at(kept->second)->kind;
-  if (kind != kArrayKind)
-    fail(Errc::wrong_type, "{} is a {}, not an array", quote(name), escape(kind));
+  require_plain_array(name, created != created_.end()
+                                ? created->second->header.kind
+                                : store_->catalog()->objects.at(kept->second)->kind);
   require_valid_attributes(attributes, name);
   new_attributes_[std::string(name)] = std::move(attributes);
 }
@@ -197,13 +203,18 @@ void Changes::rename(std::string_view old_name, std::string_view new_name) {
     extended_.emplace(new_name, moved.mapped());
 }
 
-Catalog Changes::without_the_new() const {
-  Catalog next = *store_->catalog();
-  decltype(next.objects) leaving;
-  for (const std::string& name : vacated_) leaving.insert(next.objects.extract(name));
+CatalogEdit Changes::edit_of_names(const Catalog& catalog) const {
+  CatalogEdit edit;
+  ObjectRecords leaving;
+  for (const std::string& name : vacated_) {
+    leaving[name] = catalog.objects.at(name);
+    edit.objects[name] = nullptr;
+  }
   for (const auto& [name, origin] : kept_) {
-    auto renamed = leaving.extract(origin);
-    if (renamed && !next.objects.emplace(name, renamed.mapped()).second) fail_taken(name);
+    const auto renamed = leaving.extract(origin);
+    if (!renamed) continue;
+    if (edit.find(catalog, name) != nullptr) fail_taken(name);
+    edit.objects[name] = renamed.mapped();
   }
   for (const auto& [name, object] : leaving) {
     if (object->kind == kArrayKind && store_->uses().edit_of(object->arrays.at("").id)) {
@@ -212,9 +223,36 @@ Catalog Changes::without_the_new() const {
     }
   }
   for (const auto& [name, object] : created_) {
-    if (next.objects.contains(name)) fail_taken(name);
+    if (edit.find(catalog, name) != nullptr) fail_taken(name);
   }
-  return next;
+  return edit;
+}
+
+CatalogEdit Changes::whole_edit(ObjectRecords created, ObjectRecords additions) const {
+  const auto catalog = store_->catalog();
+  CatalogEdit edit = edit_of_names(*catalog);
+  for (auto& [name, object] : created) edit.objects[name] = std::move(object);
+  for (auto& [name, more] : additions) {
+    const ObjectRecord& group = *edit.find(*catalog, name);
+    edit.layout_versions[name] = std::max(group.layout_version, more->layout_version);
+    for (auto& [member, array] : more->arrays) {
+      if (group.arrays.contains(member)) fail_taken(member_label(name, member));
+      edit.arrays[{name, member}] = std::move(array);
+    }
+  }
+  for (const auto& [name, attributes] : new_attributes_)
+    (edit.arrays[{name}] = edit.find(*catalog, name)->arrays.at("")).attributes = attributes;
+  return edit;
+}
+
+std::vector<StoredArray> Changes::written_arrays() const {
+  const auto catalog = store_->catalog();
+  std::vector<StoredArray> arrays;
+  for (const auto& [name, origin] : kept_) {
+    const ArrayRecord* const array = catalog->objects.at(origin)->plain_array();
+    if (array != nullptr && writes_.touches(array->id)) arrays.emplace_back(store_, name, *array);
+  }
+  return arrays;
 }
 
 void Changes::require_settled() const {
@@ -228,13 +266,13 @@ void Changes::require_settled() const {
     }
   }
   writes_.require_settled();
-  static_cast<void>(without_the_new());
+  static_cast<void>(edit_of_names(*store_->catalog()));
 }
 
 void Changes::commit() {
   const auto seal = [](const Drafts& drafts) {
     const Interruptible paused(nullptr);
-    decltype(Catalog::objects) sealed;
+    ObjectRecords sealed;
     for (const auto& [name, object] : drafts) {
       auto record = std::make_shared<ObjectRecord>(object->header);
       for (const auto& [member, draft] : object->arrays)
@@ -243,21 +281,10 @@ void Changes::commit() {
     }
     return sealed;
   };
-  auto created = seal(created_);
-  const auto additions = seal(extended_);
-  const ChangeGate gate(*store_, [&] { return writes_.array_ids(); });
-  Catalog next = without_the_new();
-  next.objects.merge(created);
-  for (const auto& [name, more] : additions) {
-    std::shared_ptr<ObjectRecord>& group = next.objects.at(name);
-    group = std::make_shared<ObjectRecord>(*group);
-    group->layout_version = std::max(group->layout_version, more->layout_version);
-    group->arrays.merge(more->arrays);
-    if (!more->arrays.empty()) fail_taken(member_label(name, more->arrays.begin()->first));
-  }
-  for (const auto& [name, attributes] : new_attributes_)
-    next.change(ArrayKey{.object = name}).attributes = attributes;
-  writes_.commit(std::move(next));
+  ObjectRecords created = seal(created_);
+  ObjectRecords additions = seal(extended_);
+  const ChangeGate gate = pass_gate(*store_, [&] { return writes_.array_ids(); });
+  writes_.commit(gate, whole_edit(std::move(created), std::move(additions)), written_arrays());
 }
 
 }  // namespace pmgpu::detail

@@ -65,14 +65,18 @@ class Changes {
   void commit();
 
  private:
-  [[nodiscard]] Catalog without_the_new() const;
+  /// Only the removals and renames. Throws if a commit beside the transaction stands in its way.
+  [[nodiscard]] CatalogEdit edit_of_names(const Catalog& catalog) const;
+  [[nodiscard]] CatalogEdit whole_edit(ObjectRecords created, ObjectRecords additions) const;
+  /// Those that have writes and stay, under the names that they will have.
+  [[nodiscard]] std::vector<StoredArray> written_arrays() const;
   /// Null if the name is not that of a new array.
   [[nodiscard]] DraftArray* draft(std::string_view name) const;
   [[noreturn]] void fail_missing(std::string_view name) const;
   [[noreturn]] void fail_taken(std::string_view name) const;
 
   std::shared_ptr<Store> store_;
-  Store::TransactionLock lock_;
+  TransactionLock lock_;
   /// Names alone, since edits and checkpoints commit beside a transaction: the objects that stay,
   /// each with the name that it has in the catalog, and the catalog's names that go.
   std::map<std::string, std::string, std::less<>> kept_;
@@ -90,11 +94,13 @@ Changes& changes_of(const Transaction& transaction);
 /// `what` says which name it is: "name", "kind".
 void require_valid_name(std::string_view name, std::string_view what);
 
-/// Throws Errc::not_found, or Errc::wrong_type for a group.
+void require_plain_array(std::string_view name, std::string_view kind);
+
+/// Throws Errc::not_found.
+std::shared_ptr<const ObjectRecord> find_object(std::string_view store_name, const Catalog& catalog,
+                                                std::string_view name);
+/// The same, or Errc::wrong_type for a group.
 const ArrayRecord& find_plain_array(std::string_view store_name, const Catalog& catalog,
                                     std::string_view name);
-
-[[noreturn]] void fail_no_such_object(std::string_view store_name, const Catalog& catalog,
-                                      std::string_view name);
 
 }  // namespace pmgpu::detail

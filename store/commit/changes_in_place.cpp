@@ -1,7 +1,5 @@
 // The part of a transaction that reads and writes within its arrays.
 
-#include "base/error.hpp"
-#include "base/text.hpp"
 #include "store/commit/changes.hpp"
 #include "store/handles.hpp"
 
@@ -18,10 +16,8 @@ void require_within(std::string_view name, const ArrayRecord& array, std::uint64
 DraftArray* Changes::draft(std::string_view name) const {
   const auto created = created_.find(name);
   if (created == created_.end()) return nullptr;
-  const DraftObject& object = *created->second;
-  if (object.header.kind != kArrayKind)
-    fail(Errc::wrong_type, "{} is a {}, not an array", quote(name), escape(object.header.kind));
-  return object.arrays.at("").get();
+  require_plain_array(name, created->second->header.kind);
+  return created->second->arrays.at("").get();
 }
 
 ArrayRecord Changes::array(std::string_view name) const {

@@ -20,7 +20,7 @@ constexpr std::uint64_t kPieceBytes = 1_MiB;
 
 DraftArray::DraftArray(std::shared_ptr<Store> store, std::string name, ArrayRecord description)
     : store_(std::move(store)), name_(std::move(name)), record_(std::move(description)) {
-  zero_from_ = store_->place(record_);
+  zero_from_ = Writer(*store_).place(record_);
   if (record_.bytes == 0) return;
   reservation_ = std::exchange(record_.reservations, {}).front();
   sums_.resize(record_.blocks());

@@ -206,6 +206,11 @@ void ArrayRecord::lay_out_at(std::uint64_t offset) {
   table_offsets = {offset, data_offset + all_blocks().bytes};
 }
 
+void ArrayRecord::move_to(Reservation space) {
+  lay_out_at(space->offset);
+  reservations = {std::move(space)};
+}
+
 bool ArrayRecord::lies_end_to_end() const {
   return table_offsets[0] + checksum_table_bytes(blocks()) == data_offset &&
          data_offset + all_blocks().bytes == table_offsets[1];
@@ -213,17 +218,10 @@ bool ArrayRecord::lies_end_to_end() const {
 
 std::pair<const std::string*, const ArrayRecord*> Catalog::find(std::uint64_t id) const {
   for (const auto& [name, object] : objects) {
-    if (object->kind == kArrayKind && object->arrays.at("").id == id) {
-      return {&name, &object->arrays.at("")};
-    }
+    const ArrayRecord* const array = object->plain_array();
+    if (array != nullptr && array->id == id) return {&name, array};
   }
   return {};
-}
-
-InPlace& Catalog::change(std::uint64_t id) {
-  const std::string* const name = find(id).first;
-  if (name == nullptr) fail(Errc::not_found, "the array has been removed or replaced");
-  return change(ArrayKey{*name}).in_place;
 }
 
 std::vector<ArrayKey> Catalog::keys() const {
@@ -238,12 +236,6 @@ std::vector<ArrayKey> Catalog::keys() const {
 const ArrayRecord& Catalog::at(const ArrayKey& key) const {
   const ObjectRecord& object = *objects.at(key.object);
   return (key.aside ? object.aside : object.arrays).at(key.member);
-}
-
-ArrayRecord& Catalog::change(const ArrayKey& key) {
-  std::shared_ptr<ObjectRecord>& object = objects.at(key.object);
-  object = std::make_shared<ObjectRecord>(*object);
-  return (key.aside ? object->aside : object->arrays).at(key.member);
 }
 
 std::optional<std::uint64_t> array_bytes(Dtype dtype, const Shape& shape) {
@@ -294,8 +286,7 @@ Catalog decode_catalog(std::span<const std::byte> bytes, std::string_view medium
   for_each_stored_array(catalog, [&](std::string_view owner, const ArrayRecord& array) {
     if (array.in_place == InPlace{}) return;
     const auto object = catalog.objects.find(owner);
-    in.require(object != catalog.objects.end() && object->second->kind == kArrayKind &&
-                   &object->second->arrays.at("") == &array &&
+    in.require(object != catalog.objects.end() && object->second->plain_array() == &array &&
                    (array.in_place.log != LogState::pending || catalog.redo_log),
                "an array is in an impossible state");
   });

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include <pmgpu/array.hpp>
@@ -89,6 +90,8 @@ struct ArrayRecord {
   [[nodiscard]] std::uint64_t stored_bytes() const;
   /// Puts the three end to end from `offset` on.
   void lay_out_at(std::uint64_t offset);
+  /// The same in `space`, which is then all that it keeps.
+  void move_to(Reservation space);
   [[nodiscard]] bool lies_end_to_end() const;
 };
 
@@ -101,7 +104,14 @@ struct ObjectRecord {
   ArrayRecords arrays;
   /// Kept for the next writer. Readers neither see nor lock them.
   ArrayRecords aside;
+
+  /// Null for a group.
+  [[nodiscard]] const ArrayRecord* plain_array() const {
+    return kind == kArrayKind ? &arrays.at("") : nullptr;
+  }
 };
+
+using ObjectRecords = std::map<std::string, std::shared_ptr<ObjectRecord>, std::less<>>;
 
 /// An array that was changed in place and then removed, while a reader still has it.
 struct RemovedArray {
@@ -118,26 +128,26 @@ struct ArrayKey {
   std::string object;
   std::string member;
   bool aside = false;
+
+  bool operator<(const ArrayKey& other) const {
+    return std::tie(object, member, aside) < std::tie(other.object, other.member, other.aside);
+  }
 };
 
-/// Catalogs share their objects, so an object is replaced and never changed.
+/// Catalogs share their objects, so an object is replaced and never changed. A CatalogEdit leads
+/// from one catalog to the next.
 struct Catalog {
   std::uint64_t next_array_id = 1;
-  std::map<std::string, std::shared_ptr<ObjectRecord>, std::less<>> objects;
+  ObjectRecords objects;
   /// A uint8 array, while it is committed and not yet retired.
   std::optional<ArrayRecord> redo_log;
   std::vector<RemovedArray> removed;
 
   /// The plain array with this id, and its name; nulls if there is none.
   [[nodiscard]] std::pair<const std::string*, const ArrayRecord*> find(std::uint64_t id) const;
-  /// Of the plain array with this id, in an object of this catalog's own.
-  [[nodiscard]] InPlace& change(std::uint64_t id);
-
   /// Of every array that an object has or keeps aside.
   [[nodiscard]] std::vector<ArrayKey> keys() const;
   [[nodiscard]] const ArrayRecord& at(const ArrayKey& key) const;
-  /// In an object of this catalog's own.
-  [[nodiscard]] ArrayRecord& change(const ArrayKey& key);
 };
 
 /// Calls `visit(owner's name, record)` for all that takes space.

@@ -102,12 +102,12 @@ void ArrayEdit::end() {
   change_.reset();
 }
 
-void ArrayEdit::abandon(bool may_commit) noexcept {
+void ArrayEdit::abandon(const std::optional<Writer>& writer) noexcept {
   stop(Stage::abandoned);
   try {
     const Interruptible paused(nullptr);
-    if (may_commit && blocks_.bytes > 0) {
-      seal_abandoned(store_, array_.record().id,
+    if (writer && blocks_.bytes > 0) {
+      seal_abandoned(*writer, array_.record().id,
                      unverified_ ? EditMark::in_doubt : EditMark::interrupted);
     }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next writer seals it
@@ -117,7 +117,7 @@ void ArrayEdit::abandon(bool may_commit) noexcept {
 
 EditHold::EditHold(const std::shared_ptr<Store>& store, std::string_view name,
                    const EditOptions& options) {
-  const ChangeGate gate(*store, [&] {
+  const ChangeGate gate = pass_gate(*store, [&] {
     const std::uint64_t id = find_plain_array(store->name(), *store->catalog(), name).id;
     return store->uses().edit_of(id) ? std::vector<std::uint64_t>() : std::vector{id};
   });
@@ -137,8 +137,8 @@ EditHold::EditHold(const std::shared_ptr<Store>& store, std::string_view name,
   edit_->holds_ = 1;
   const InPlace& before = edit_->array().record().in_place;
   edit_->unverified_ = options.verify == Verify::no || !before.is_sealed();
-  edit_->room_to_seal_ = room_to_seal(*store, edit_->array().record(), blocks);
-  unseal(store, edit_->array(), blocks, options.verify);
+  edit_->room_to_seal_ = room_to_seal(gate.writer, edit_->array().record(), blocks);
+  unseal(gate.writer, edit_->array(), blocks, options.verify);
   store->uses().set_edit(id, edit_);
 }
 
@@ -157,14 +157,14 @@ bool EditHold::join(const std::shared_ptr<ArrayEdit>& open) {
 
 EditHold::~EditHold() {
   if (!held_ || edit_->store().is_inherited()) return;
-  std::unique_lock<std::recursive_mutex> writer;
+  std::optional<Writer> writer;
   try {
-    writer = edit_->store().lock_writer();
+    writer.emplace(edit_->store());
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it has failed for good
   }
   const std::scoped_lock guard(edit_->holds_mutex_);
   edit_->spoiled_ = true;
-  if (--edit_->holds_ == 0) edit_->abandon(writer.owns_lock());
+  if (--edit_->holds_ == 0) edit_->abandon(writer);
 }
 
 bool EditHold::interrupted() const {
@@ -190,8 +190,8 @@ Extent EditHold::part(const ElementType& type, std::uint64_t first,
 }
 
 /// Runs `finish` if this is the last hold. If that throws, the hold stays for the destructor.
-void EditHold::release(const std::function<void()>& finish) {
-  const auto writer = edit_->store().lock_writer();
+void EditHold::release(const std::function<void(const Writer&)>& finish) {
+  const Writer writer(edit_->store());
   const std::scoped_lock guard(edit_->holds_mutex_);
   if (edit_->holds_ == 1) {
     if (edit_->spoiled_) {
@@ -200,7 +200,7 @@ void EditHold::release(const std::function<void()>& finish) {
            "being closed; edit it again",
            quote(edit_->array().name()));
     }
-    finish();
+    finish(writer);
     edit_->stop(ArrayEdit::Stage::sealed);
     edit_->end();
   }
@@ -212,28 +212,26 @@ void EditHold::release(const std::function<void()>& finish) {
 void EditHold::close() {
   ArrayEdit& edit = *edit_;
   edit.store().require_sound();
-  const auto writer = edit.store().lock_writer();
+  const Writer one_at_a_time(edit.store());
   edit.write_back(edit.blocks());
   bool sealing = false;
-  release([&] {
+  release([&](const Writer& writer) {
     sealing = true;
     edit.room_to_seal_.reset();
     std::shared_lock guard(edit.mutex_);
     const std::shared_ptr<EditMemory> memory = edit.memory_;
     guard.unlock();
-    seal(edit.store_, edit.array().record().id, memory.get());
+    seal(writer, edit.array().record().id, memory.get());
   });
   if (!sealing) edit.store().sync();
 }
 
 void EditHold::cancel() noexcept {
   try {
-    release([&] {
+    release([&](const Writer& writer) {
       const ArrayRecord& before = edit_->array().record();
       if (edit_->touched_) fail(Errc::busy, "it has been changed");
-      Catalog next = *edit_->store().catalog();
-      next.change(before.id).unsealed = before.in_place.unsealed;
-      edit_->store().commit(std::move(next));
+      writer.commit({.in_place = {{before.id, {.unsealed = before.in_place.unsealed}}}});
     });
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the destructor abandons it
   }

@@ -54,8 +54,8 @@ class ArrayEdit {
   /// No store gets through it from now on.
   void stop(Stage stage);
   void end();
-  /// Seals what the medium has, if the caller holds the writer's lock.
-  void abandon(bool may_commit) noexcept;
+  /// Seals what the medium has, if there is a writer.
+  void abandon(const std::optional<Writer>& writer) noexcept;
 
   const std::shared_ptr<Store> store_;
   const StoredArray array_;
@@ -65,8 +65,7 @@ class ArrayEdit {
 
   std::mutex holds_mutex_;  // guards these four
   unsigned holds_ = 0;
-  bool spoiled_ =
-      false;  // a hold ended without closing, so nobody knows that the array is in order
+  bool spoiled_ = false;  // a hold ended without closing, so the array may be out of order
   ArrayUses::Token change_;
   Reservation room_to_seal_;
 
@@ -99,7 +98,7 @@ class EditHold {
 
  private:
   bool join(const std::shared_ptr<ArrayEdit>& open);
-  void release(const std::function<void()>& finish);
+  void release(const std::function<void(const Writer&)>& finish);
 
   std::shared_ptr<ArrayEdit> edit_;
   Extent range_;

@@ -88,20 +88,18 @@ void ArrayWrites::append_sums(const StoredArray& array, ArrayLog& changes) {
   }
 }
 
-void ArrayWrites::commit(Catalog next) {
-  if (index_.empty()) return store_->commit(std::move(next));
+void ArrayWrites::commit(const ChangeGate& passed, CatalogEdit edit,
+                         std::span<const StoredArray> arrays) {
+  if (arrays.empty()) return passed.writer.commit(std::move(edit));
   const TraceRange trace("commit writes in place");
   std::vector<ArrayUses::Token> changes;
   LogIndex staying;
-  for (const auto& [name, object] : next.objects) {
-    if (object->kind != kArrayKind || !touches(object->arrays.at("").id)) continue;
-    const StoredArray array(store_, name, object->arrays.at(""));
+  for (const StoredArray& array : arrays) {
     array.require_changeable(Verify::yes);
-    changes.push_back(store_->uses().begin_change(name, array.record().id));
+    changes.push_back(array.store()->uses().begin_change(array.name(), array.record().id));
     append_sums(array, staying.insert(index_.extract(array.record().id)).position->second);
   }
-  if (staying.empty()) return store_->commit(std::move(next));
-  commit_through_log(store_, std::move(next), log_, staying);
+  commit_through_log(passed.writer, std::move(edit), log_, staying);
 }
 
 }  // namespace pmgpu::detail

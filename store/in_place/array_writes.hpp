@@ -13,7 +13,7 @@ namespace pmgpu::detail {
 /// later counts. One thread at a time uses it.
 class ArrayWrites {
  public:
-  explicit ArrayWrites(const std::shared_ptr<Store>& store) : store_(store), log_(store) {}
+  explicit ArrayWrites(const std::shared_ptr<Store>& store) : log_(store) {}
 
   /// Room for `count` entries of `unit` bytes that are about to come, within `span` bytes of an
   /// array, and for their checksums.
@@ -28,15 +28,13 @@ class ArrayWrites {
   [[nodiscard]] std::vector<std::uint64_t> array_ids() const;
   /// Throws if a write has failed half-way.
   void require_settled() const;
-  /// Commits `next` with the writes to the arrays that it has. The caller has passed their
-  /// ChangeGate.
-  void commit(Catalog next);
+  /// Commits `edit` with the writes to `arrays`. Those to others are dropped.
+  void commit(const ChangeGate& passed, CatalogEdit edit, std::span<const StoredArray> arrays);
 
  private:
   [[nodiscard]] ReadLog reader() const;
   void append_sums(const StoredArray& array, ArrayLog& changes);
 
-  std::shared_ptr<Store> store_;
   DraftLog log_;
   LogIndex index_;
   bool spoiled_ = false;

@@ -73,11 +73,11 @@ ChangeGate pass_gate(Store& store, std::span<const ArrayPatches> batch) {
   std::vector<std::uint64_t> ids;
   ids.reserve(batch.size());
   for (const ArrayPatches& array : batch) ids.push_back(array.array_id);
-  return {store, [&] { return ids; }};
+  return pass_gate(store, [&] { return ids; });
 }
 
 void commit_batch(const std::shared_ptr<Store>& store, std::span<const ArrayPatches> batch,
-                  const ChangeGate& /*passed*/) {
+                  const ChangeGate& passed) {
   const TraceRange trace("commit a batch");
   const auto catalog = store->catalog();
   const BadBlocks bad = store->medium().bad_blocks();
@@ -103,7 +103,7 @@ void commit_batch(const std::shared_ptr<Store>& store, std::span<const ArrayPatc
     const TablePatches& table = tables.emplace_back(verify_and_sum(*store, array, patches));
     if (!table.indices.empty()) sections.push_back(table.section(id));
   }
-  if (!sections.empty()) commit_through_log(store, *catalog, sections);
+  if (!sections.empty()) commit_through_log(passed.writer, {}, sections);
 }
 
 }  // namespace pmgpu::detail

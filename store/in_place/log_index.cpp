@@ -208,7 +208,7 @@ std::vector<std::uint64_t> pending_arrays(const Catalog& catalog) {
 LogIndex index_log(const Catalog& catalog, std::uint64_t log_bytes, const ReadLog& read) {
   std::map<std::uint64_t, const ArrayRecord*> arrays;
   for (const auto& [name, object] : catalog.objects) {
-    if (object->kind == kArrayKind) arrays[object->arrays.at("").id] = &object->arrays.at("");
+    if (const ArrayRecord* const array = object->plain_array()) arrays[array->id] = array;
   }
   LogIndex index;
   for (std::uint64_t at = 0; at < log_bytes;) {

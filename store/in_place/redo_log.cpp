@@ -57,24 +57,17 @@ void apply_sections(const std::shared_ptr<Store>& store, std::span<const LogSect
 }
 
 /// The commit's first sync makes what was applied durable.
-void retire_log(Store& store, LogState outcome) {
-  Catalog next = *store.catalog();
-  next.redo_log.reset();
-  for (const std::uint64_t id : pending_arrays(next)) next.change(id).log = outcome;
-  store.commit(std::move(next));
+void retire_log(const Writer& writer, LogState outcome) {
+  CatalogEdit edit{.retires_redo_log = true};
+  for (const std::uint64_t id : pending_arrays(*writer.store()->catalog()))
+    edit.in_place[id].log = outcome;
+  writer.commit(std::move(edit));
 }
 
-/// A copy of a file may have holes or shared blocks, and a store must not find the disk full.
-void reserve_targets(const Store& store, const ArrayRecord& array,
-                     const std::vector<Extent>& blocks) {
-  for (const Extent run : blocks) store.medium().reserve(array.on_medium(run));
-  for (const std::uint64_t table : array.table_offsets)
-    store.medium().reserve({table, checksum_table_bytes(array.blocks())});
-}
-
-void reserve_targets(const Store& store, const Catalog& catalog, const LogIndex& index) {
-  for_each_stored_array(catalog, [&](std::string_view, const ArrayRecord& array) {
-    if (index.contains(array.id)) reserve_targets(store, array, index.at(array.id).spans());
+void reserve_all_targets(const Store& store, const LogIndex& index) {
+  for_each_stored_array(*store.catalog(), [&](std::string_view, const ArrayRecord& array) {
+    if (index.contains(array.id))
+      reserve_targets(store.medium(), array, index.at(array.id).spans());
   });
 }
 
@@ -92,28 +85,33 @@ void apply_by_regions(Store& store, const LogIndex& index, const ReadLog& read) 
 }
 
 // New sums alone are no news to a reader: they are of blocks that it takes for unsealed.
-void mark_pending(const Store& store, Catalog& next, std::uint64_t array_id, LogTarget target) {
-  if (next.redo_log) {
+void mark_pending(const Store& store, InPlaceEdit& array, LogTarget target) {
+  if (store.catalog()->redo_log) {
     fail(Errc::busy,
          "{} has an earlier batch that could not be applied; run `pmgpu check --repair`",
          quote(store.name()));
   }
-  InPlace& state = next.change(array_id);
-  if (target == LogTarget::data) state.revision = store.next_generation();
-  state.log = LogState::pending;
+  array.log = LogState::pending;
+  if (target == LogTarget::data) array.revises = true;
 }
 
-void commit_and_apply(Store& store, Catalog next, DraftLog& log,
+void commit_and_apply(const Writer& writer, CatalogEdit edit, DraftLog& log,
                       const std::function<void(const ArrayRecord& log)>& apply) {
-  const ArrayRecord record = next.redo_log.emplace(log.seal());
-  store.commit(std::move(next));
-  store.or_fail_for_good([&] {
+  const ArrayRecord record = edit.redo_log.emplace(log.seal());
+  writer.commit(std::move(edit));
+  writer.store()->or_fail_for_good([&] {
     apply(record);
-    retire_log(store, LogState::none);
+    retire_log(writer, LogState::none);
   });
 }
 
 }  // namespace
+
+void reserve_targets(Medium& medium, const ArrayRecord& array, const std::vector<Extent>& blocks) {
+  for (const Extent run : blocks) medium.reserve(array.on_medium(run));
+  for (const std::uint64_t table : array.table_offsets)
+    medium.reserve({table, checksum_table_bytes(array.blocks())});
+}
 
 ReadLog reader_of_log(Store& store, const ArrayRecord& log) {
   const std::shared_ptr<Store> borrowed(std::shared_ptr<void>(), &store);
@@ -122,13 +120,14 @@ ReadLog reader_of_log(Store& store, const ArrayRecord& log) {
           std::uint64_t offset, std::span<std::byte> out) { array.read(offset, out, Verify::yes); };
 }
 
-void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
+void commit_through_log(const Writer& writer, CatalogEdit edit,
                         std::span<const LogSection> sections) {
+  const std::shared_ptr<Store>& store = writer.store();
   std::uint64_t bytes = 0;
   for (const auto& [id, target, patches] : sections) {
-    mark_pending(*store, next, id, target);
+    mark_pending(*store, edit.in_place[id], target);
     bytes += DraftLog::bytes_of(patches);
-    reserve_targets(*store, *next.find(id).second,
+    reserve_targets(store->medium(), *store->catalog()->find(id).second,
                     target == LogTarget::data ? std::vector{patches.hull().widened(kBlockBytes)}
                                               : std::vector<Extent>());
   }
@@ -138,28 +137,29 @@ void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
     log.reserve(bytes);
     for (const auto& [id, target, patches] : sections) log.append(id, target, patches);
   }
-  commit_and_apply(*store, std::move(next), log,
+  commit_and_apply(writer, std::move(edit), log,
                    [&](const ArrayRecord&) { apply_sections(store, sections); });
 }
 
-void commit_through_log(const std::shared_ptr<Store>& store, Catalog next, DraftLog& log,
+void commit_through_log(const Writer& writer, CatalogEdit edit, DraftLog& log,
                         const LogIndex& index) {
-  for (const auto& [id, changes] : index) mark_pending(*store, next, id, LogTarget::data);
-  reserve_targets(*store, next, index);
-  commit_and_apply(*store, std::move(next), log, [&](const ArrayRecord& record) {
-    apply_by_regions(*store, index, reader_of_log(*store, record));
+  Store& store = *writer.store();
+  for (const auto& [id, changes] : index) mark_pending(store, edit.in_place[id], LogTarget::data);
+  reserve_all_targets(store, index);
+  commit_and_apply(writer, std::move(edit), log, [&](const ArrayRecord& record) {
+    apply_by_regions(store, index, reader_of_log(store, record));
   });
 }
 
-std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store, IfStuck if_stuck) {
-  const auto writer = store->lock_writer();
+std::optional<std::string> replay_redo_log(const Writer& writer, IfStuck if_stuck) {
+  const std::shared_ptr<Store>& store = writer.store();
   const auto catalog = store->catalog();
   const std::optional<ArrayRecord>& log = catalog->redo_log;
   if (!log) return std::nullopt;
   try {
     const ReadLog read = reader_of_log(*store, *log);
     const LogIndex index = index_log(*catalog, log->bytes, read);
-    reserve_targets(*store, *catalog, index);
+    reserve_all_targets(*store, index);
     apply_by_regions(*store, index, read);
   } catch (const Error& error) {
     store->require_sound();
@@ -167,12 +167,12 @@ std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store, 
     const bool in_medium =
         error.code() == Errc::io || dynamic_cast<const IoError*>(&error) != nullptr;
     const bool is_lost = in_medium ? if_stuck == IfStuck::give_up : error.code() == Errc::damaged;
-    if (is_lost) retire_log(*store, LogState::lost);
+    if (is_lost) retire_log(writer, LogState::lost);
     return fmt::format("the last batch in {} cannot be applied, so its arrays {}: {}",
                        quote(store->name()),
                        is_lost ? "are damaged" : "wait for `pmgpu check --repair`", error.what());
   }
-  retire_log(*store, LogState::none);
+  retire_log(writer, LogState::none);
   return std::nullopt;
 }
 

@@ -34,20 +34,24 @@ struct TablePatches {
   }
 };
 
-/// Commits `next` and the sections as one change. The caller holds the writer's lock, and for each
-/// array whose data changes a change, behind its ChangeGate. A failure before the first commit
-/// changes nothing; a later one is the store's for good, and the next writer finishes the work.
-void commit_through_log(const std::shared_ptr<Store>& store, Catalog next,
+/// Commits `edit` and the sections as one change. For each array whose data changes the caller
+/// holds a change, behind its ChangeGate. A failure before the first commit changes nothing; a
+/// later one is the store's for good, and the next writer finishes the work.
+void commit_through_log(const Writer& writer, CatalogEdit edit,
                         std::span<const LogSection> sections);
 /// The same for a log that need not fit in memory.
-void commit_through_log(const std::shared_ptr<Store>& store, Catalog next, DraftLog& log,
+void commit_through_log(const Writer& writer, CatalogEdit edit, DraftLog& log,
                         const LogIndex& index);
+
+/// Gives `blocks` of the array and its tables real space. A copy of a file may have holes or shared
+/// blocks, and a store must not find the disk full.
+void reserve_targets(Medium& medium, const ArrayRecord& array, const std::vector<Extent>& blocks);
 
 /// It borrows `store`.
 ReadLog reader_of_log(Store& store, const ArrayRecord& log);
 
 /// Finishes what a writer left. Returns a warning if it cannot; a log that is damaged or given up
 /// is retired, and its arrays are marked.
-std::optional<std::string> replay_redo_log(const std::shared_ptr<Store>& store, IfStuck if_stuck);
+std::optional<std::string> replay_redo_log(const Writer& writer, IfStuck if_stuck);
 
 }  // namespace pmgpu::detail

@@ -74,17 +74,15 @@ void settle_unsealed(const StoredArray& array) {
   array.medium().drop_cache(place);
 }
 
-void commit_sums(const StoredArray& array, std::span<const std::uint32_t> sums, EditMark mark) {
-  const std::shared_ptr<Store>& store = array.store();
+void commit_sums(const Writer& writer, const StoredArray& array,
+                 std::span<const std::uint32_t> sums, EditMark mark) {
   const std::uint64_t id = array.record().id;
   if (sums.empty() && array.record().in_place.mark == mark) return;
-  const TablePatches shared = sums.empty() ? TablePatches{} : write_sums(*store, array, sums);
-  Catalog next = *store->catalog();
-  InPlace& state = next.change(id);
-  state.unsealed = {};
-  state.mark = mark;
-  if (shared.indices.empty()) return store->commit(std::move(next));
-  commit_through_log(store, std::move(next), std::array{shared.section(id)});
+  const TablePatches shared =
+      sums.empty() ? TablePatches{} : write_sums(*array.store(), array, sums);
+  CatalogEdit edit{.in_place = {{id, {.unsealed = Extent{}, .mark = mark}}}};
+  if (shared.indices.empty()) return writer.commit(std::move(edit));
+  commit_through_log(writer, std::move(edit), std::array{shared.section(id)});
 }
 
 EditMark mark_after_crash(const StoredArray& array, std::span<const std::uint32_t> sums) {
@@ -98,8 +96,7 @@ EditMark mark_after_crash(const StoredArray& array, std::span<const std::uint32_
   return std::max(record.in_place.mark, EditMark::interrupted);
 }
 
-void seal_after_crash(const StoredArray& array) {
-  Store& store = *array.store();
+void seal_after_crash(const Writer& writer, const StoredArray& array) {
   const ArrayRecord& record = array.record();
   array.require_changeable(Verify::yes);
   for (const Extent extent : record.extents()) array.medium().reserve(extent);
@@ -107,8 +104,9 @@ void seal_after_crash(const StoredArray& array) {
   const std::vector<std::uint32_t> sums = sum_unsealed(array, nullptr);
   const EditMark mark = mark_after_crash(array, sums);
   // The doubt must outlast the old sums, which are its only other evidence.
-  if (mark == EditMark::in_doubt && record.in_place.mark != mark) set_mark(store, record.id, mark);
-  commit_sums(array, sums, mark);
+  if (mark == EditMark::in_doubt && record.in_place.mark != mark)
+    writer.commit({.in_place = {{record.id, {.mark = mark}}}});
+  commit_sums(writer, array, sums, mark);
 }
 
 }  // namespace
@@ -122,20 +120,13 @@ EditMark mark_if_sealed_now(const StoredArray& array) {
   return now == state ? mark : EditMark::in_doubt;
 }
 
-void set_mark(Store& store, std::uint64_t array_id, EditMark mark) {
-  Catalog next = *store.catalog();
-  next.change(array_id).mark = mark;
-  store.commit(std::move(next));
-}
-
-void unseal(const std::shared_ptr<Store>& store, const StoredArray& array, Extent blocks,
-            Verify verify) {
+void unseal(const Writer& writer, const StoredArray& array, Extent blocks, Verify verify) {
   const TraceRange trace("unseal an array");
   const ArrayRecord& record = array.record();
   const Extent left_over = record.in_place.unsealed;
   const Extent unsealed = hull_of(blocks, left_over);
   if (unsealed.bytes == 0) return;
-  Medium& medium = store->medium();
+  Medium& medium = writer.store()->medium();
   // Without the caller's word, damage in the gap between the two must not get a good checksum.
   for (const Extent sealed : unsealed.without(left_over)) {
     for (const Extent part : sealed.without(verify == Verify::yes ? Extent{} : blocks)) {
@@ -143,52 +134,46 @@ void unseal(const std::shared_ptr<Store>& store, const StoredArray& array, Exten
                  [&](const StoredArray::Share& share) { array.verify(share.own, share.sums); });
     }
   }
-  medium.reserve(record.on_medium(unsealed));
-  for (const std::uint64_t table : record.table_offsets) {
-    medium.reserve({table, checksum_table_bytes(record.blocks())});
-  }
+  reserve_targets(medium, record, {unsealed});
   // A killed writer's stores may be visible and not durable, and recovery will build on them.
   if (left_over.bytes > 0) medium.flush(record.on_medium(left_over));
 
-  Catalog next = *store->catalog();
-  next.change(record.id) = {.revision = store->next_generation(),
-                            .unsealed = unsealed,
-                            .mark = record.in_place.mark,
-                            .edited = store->next_generation()};
-  store->commit(std::move(next));
+  const InPlaceEdit begun{
+      .unsealed = unsealed, .log = LogState::none, .revises = true, .begins_edit = true};
+  writer.commit({.in_place = {{record.id, begun}}});
   if (left_over.bytes > 0) medium.drop_cache(record.on_medium(left_over));
 }
 
-Reservation room_to_seal(Store& store, const ArrayRecord& array, Extent blocks) {
+Reservation room_to_seal(const Writer& writer, const ArrayRecord& array, Extent blocks) {
   const Extent unsealed = hull_of(blocks, array.in_place.unsealed);
   if (unsealed.bytes == 0 || unsealed == array.all_blocks()) return nullptr;
   ArrayRecord two_pages_and_a_header{.bytes = 3 * kBlockBytes};
-  store.place(two_pages_and_a_header);
+  writer.place(two_pages_and_a_header);
   return two_pages_and_a_header.reservations.front();
 }
 
-void seal(const std::shared_ptr<Store>& store, std::uint64_t array_id, const EditMemory* memory) {
+void seal(const Writer& writer, std::uint64_t array_id, const EditMemory* memory) {
   const TraceRange trace("seal an array");
-  const StoredArray array = array_with_id(store, array_id);
-  commit_sums(array, sum_unsealed(array, memory), EditMark::none);
+  const StoredArray array = array_with_id(writer.store(), array_id);
+  commit_sums(writer, array, sum_unsealed(array, memory), EditMark::none);
 }
 
-void seal_abandoned(const std::shared_ptr<Store>& store, std::uint64_t array_id, EditMark mark) {
+void seal_abandoned(const Writer& writer, std::uint64_t array_id, EditMark mark) {
   const TraceRange trace("seal an array");
-  const StoredArray array = array_with_id(store, array_id);
+  const StoredArray array = array_with_id(writer.store(), array_id);
   // The commit's first sync makes the mapped stores durable.
   array.medium().flush(array.record().on_medium(array.record().in_place.unsealed));
-  commit_sums(array, sum_unsealed(array, nullptr), mark);
+  commit_sums(writer, array, sum_unsealed(array, nullptr), mark);
 }
 
-std::vector<std::string> seal_after_crash(const std::shared_ptr<Store>& store) {
-  const auto writer = store->lock_writer();
+std::vector<std::string> seal_after_crash(const Writer& writer) {
+  const std::shared_ptr<Store>& store = writer.store();
   std::vector<std::string> warnings;
   const auto catalog = store->catalog();
   for_each_stored_array(*catalog, [&](std::string_view name, const ArrayRecord& array) {
     if (array.in_place.unsealed.bytes == 0 || store->uses().edit_of(array.id)) return;
     try {
-      seal_after_crash(StoredArray(store, std::string(name), array));
+      seal_after_crash(writer, StoredArray(store, std::string(name), array));
     } catch (const Error& error) {
       store->require_sound();
       warnings.push_back(fmt::format("array {} cannot be sealed: {}", quote(name), error.what()));

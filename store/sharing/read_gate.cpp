@@ -6,6 +6,7 @@
 #include <chrono>
 #include <limits>
 #include <list>
+#include <mutex>
 #include <thread>
 
 #include "base/stopwatch.hpp"
@@ -113,14 +114,14 @@ ReadHold hold_off_changes(Store& store, std::uint64_t array_id, Yield yield) {
 
 // Reads that overlap would keep the writer out for ever, so it asks new ones to wait. But an old
 // one may depend on a new one, so it asks only in turns, which grow until they outlast the reads.
-ChangeGate::ChangeGate(Store& store, const std::function<std::vector<std::uint64_t>()>& find_ids) {
+ChangeGate pass_gate(Store& store, const std::function<std::vector<std::uint64_t>()>& find_ids) {
   const RangeLocks& locks = store.medium().locks();
   std::shared_ptr<const void> asking;
   double last_read = 0;
   double turn_start = 0;
   double turn_seconds = 0.1;
   for (const Stopwatch waiting;; doze(waiting)) {
-    auto writer = store.lock_writer();
+    Writer writer(store);
     const std::vector<std::uint64_t> ids = find_ids();
     for (const std::uint64_t id : ids)
       YieldingHolds::instance().end_for_this_thread(store.uuid(), id);
@@ -137,10 +138,7 @@ ChangeGate::ChangeGate(Store& store, const std::function<std::vector<std::uint64
       last_read = now;
     } else if (now > last_read + kMapPatienceSeconds ||
                std::ranges::none_of(ids, is_mapped_elsewhere)) {
-      writer_ = std::move(writer);
-      flags_ = std::move(flags);
-      paused_.emplace(nullptr);
-      return;
+      return {std::move(writer), std::move(flags)};
     }
     if (!asking && now >= turn_start) {
       turn_start = now;

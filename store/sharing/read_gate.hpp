@@ -7,8 +7,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
-#include <optional>
 #include <vector>
 
 #include "base/threads/interruption.hpp"
@@ -32,17 +30,16 @@ using ReadHold = std::shared_ptr<const void>;
 /// Whether another handle has an edit of the array open. The caller has a hold.
 [[nodiscard]] bool is_edited_elsewhere(Store& store, std::uint64_t array_id);
 
-/// The writer's lock, taken once no read holds the arrays. New holds wait while it lives. Only its
-/// own wait can be interrupted.
-class ChangeGate {
- public:
-  /// It calls `find_ids` under that lock, which the caller must not hold: a reader may need it.
-  ChangeGate(Store& store, const std::function<std::vector<std::uint64_t>()>& find_ids);
-
- private:
-  std::unique_lock<std::recursive_mutex> writer_;
-  std::shared_ptr<const void> flags_;
-  std::optional<Interruptible> paused_;
+/// A Writer, taken once no read holds the arrays. New holds wait while it lives.
+struct ChangeGate {
+  Writer writer;
+  std::shared_ptr<const void> flags;
+  Interruptible paused{nullptr};
 };
+
+/// It calls `find_ids` under a Writer, of which the caller must hold none: a reader may need one.
+/// Only this wait can be interrupted.
+[[nodiscard]] ChangeGate pass_gate(Store& store,
+                                   const std::function<std::vector<std::uint64_t>()>& find_ids);
 
 }  // namespace pmgpu::detail

@@ -27,10 +27,11 @@ void Revisions::learn(std::shared_ptr<const Catalog> catalog) {
   catalog_.swap(catalog);
 }
 
-void Revisions::learn(const StoredState& state) {
-  learn(std::make_shared<const Catalog>(state.catalog));
+void Revisions::learn(std::shared_ptr<const Catalog> catalog,
+                      const std::array<Page, 2>& superblock_pages) {
+  learn(std::move(catalog));
   const std::scoped_lock guard(mutex_);
-  std::copy_n(state.superblock_pages[0].begin(), seen_.size(), seen_.begin());
+  std::copy_n(superblock_pages[0].begin(), seen_.size(), seen_.begin());
 }
 
 void Revisions::catch_up() {
@@ -44,7 +45,8 @@ void Revisions::catch_up() {
   const std::scoped_lock alone(catching_up_);
   if (is_known()) return;
   try {
-    learn(read_stored_state(medium_, Pin::no));
+    StoredState state = read_stored_state(medium_, Pin::no);
+    learn(std::make_shared<const Catalog>(std::move(state.catalog)), state.superblock_pages);
   } catch (const Error& error) {
     // No writer gets past damaged metadata either, and this reader may be the way to save the data.
     if (error.code() != Errc::damaged && error.code() != Errc::not_a_namespace) throw;

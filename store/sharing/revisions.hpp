@@ -23,8 +23,9 @@ class Revisions {
 
   Revisions(Medium& medium, Mode mode) : medium_(medium), mode_(mode) {}
 
-  void learn(const StoredState& state);
   void learn(std::shared_ptr<const Catalog> catalog);
+  /// Of one that was read from the medium, behind these superblocks.
+  void learn(std::shared_ptr<const Catalog> catalog, const std::array<Page, 2>& superblock_pages);
 
   /// The record's own state, if the array was never changed or its place no longer has a later one.
   [[nodiscard]] News news_of(const ArrayRecord& array);

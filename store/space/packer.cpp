@@ -16,19 +16,14 @@ constexpr std::uint64_t kMostSlideSteps = 1024;
 
 }  // namespace
 
-Packer::Packer(std::shared_ptr<Store> store, const Progress& progress, SpaceReport& report)
-    : store_(std::move(store)), progress_(progress), report_(report) {
+Packer::Packer(const Writer& writer, const Progress& progress, SpaceReport& report)
+    : writer_(writer), store_(writer.store()), progress_(progress), report_(report) {
   for_each_stored_array(*store_->catalog(), [&](std::string_view owner, const ArrayRecord& array) {
     if (!array.slide && array.in_place.log != LogState::pending) return;
     fail(Errc::busy, "a change to {} in {} could not be finished; run `pmgpu check --repair` first",
          quote(owner), quote(store_->name()));
   });
-  lower_catalog();
-}
-
-std::uint64_t Packer::size_needed() const {
-  return store_->allocator().size_needed(
-      round_up(kSmallestNamespace, store_->medium().size_unit()));
+  next_catalog_ = writer_.lower_catalog();
 }
 
 void Packer::clear_past(std::uint64_t limit) {
@@ -73,7 +68,7 @@ void Packer::settle(const Item& item) {
   if (!is_movable(item) || move_below(item, limit)) return;
   commit_moves();
   const std::uint64_t gap = [&] {
-    const Reservation free = store_->allocator().allocate_before(item.offset);
+    const Reservation free = writer_.gap_before(item.offset);
     return free ? free->bytes : 0;
   }();
   const bool worth_closing = gap >= ceil_div(item.bytes, kMostSlideSteps);
@@ -83,7 +78,7 @@ void Packer::settle(const Item& item) {
 }
 
 bool Packer::move_below(const Item& item, std::uint64_t limit) {
-  Reservation space = store_->allocator().allocate_below(item.bytes, limit);
+  Reservation space = writer_.space_below(limit, item.bytes);
   if (!space) return false;
   move(item, std::move(space));
   return true;
@@ -103,13 +98,8 @@ bool Packer::park(const Item& first, std::uint64_t gap) {
   const std::uint64_t lowest = items.back().offset + items.back().bytes;
   std::size_t tried = 0;
   for (; tried < items.size(); ++tried) {
-    Reservation space;
-    try {
-      space = store_->allocator().allocate(items[tried].bytes, lowest).reservation;
-    } catch (const Error& error) {
-      if (error.code() != Errc::no_space) throw;
-      break;
-    }
+    Reservation space = writer_.space_above(lowest, items[tried].bytes);
+    if (!space) break;
     move(items[tried], std::move(space));
   }
   commit_moves();
@@ -123,8 +113,7 @@ bool Packer::park(const Item& first, std::uint64_t gap) {
 void Packer::move(const Item& item, Reservation space) {
   const StoredArray source = stored(item);
   ArrayRecord target = source.record();
-  target.lay_out_at(space->offset);
-  target.reservations = {std::move(space)};
+  target.move_to(std::move(space));
   try {
     copy_array(source, *store_, target, counter());
     moves_.emplace_back(item, std::move(target));
@@ -153,15 +142,15 @@ void Packer::slide(const Item& item) {
                              quote(array.name()))});
     }
   }
-  Reservation gap = store_->allocator().allocate_before(item.offset);
+  Reservation gap = writer_.gap_before(item.offset);
   if (!gap) return;
   next_catalog_ = {};
-  if (slide_array(*store_, item.key, std::move(gap), counter())) {
+  if (slide_array(writer_, item.key, std::move(gap), counter())) {
     report_.bytes_moved += bytes;
   } else {
     skip(item, {Errc::busy, "a reader holds it"});
   }
-  lower_catalog();
+  next_catalog_ = writer_.lower_catalog();
 }
 
 // Moving it would free nothing, and its reader could miss that it was edited.
@@ -185,30 +174,16 @@ void Packer::skip(const Item& item, const Error& cause) {
 void Packer::commit_moves() {
   std::erase_if(moves_, [&](const auto& move) { return !is_movable(move.first); });
   if (moves_.empty()) return;
-  Catalog next = *store_->catalog();
+  CatalogEdit edit;
   for (auto& [item, target] : moves_) {
     report_.bytes_moved += target.bytes;
-    next.change(item.key) = std::move(target);
+    edit.arrays[item.key] = std::move(target);
   }
   next_catalog_ = {};
-  store_->commit(std::move(next));
+  writer_.commit(std::move(edit));
   // A reader that came in just before keeps the old places from being used, which is to be told.
   for (const auto& [item, target] : std::exchange(moves_, {})) static_cast<void>(is_movable(item));
-  lower_catalog();
-}
-
-/// Gives this catalog and the next the lowest places, or they would keep gaps from joining.
-void Packer::lower_catalog() {
-  Allocator& allocator = store_->allocator();
-  for (;;) {
-    const Superblock& now = store_->superblock();
-    for (Reservation& copy : next_catalog_)
-      copy = allocator.allocate(now.catalog_bytes).reservation;
-    const std::uint64_t highest = std::max(now.catalog_offsets[0], now.catalog_offsets[1]);
-    if (!allocator.allocate_below(now.catalog_bytes, highest)) return;
-    next_catalog_ = {};
-    store_->commit(*store_->catalog());
-  }
+  next_catalog_ = writer_.lower_catalog();
 }
 
 CountBytes Packer::counter() {

@@ -13,18 +13,16 @@
 
 namespace pmgpu::detail {
 
-/// Moves the arrays of a store towards its start. The store has no other handle, and the caller
-/// holds the writer's lock. A move is a verified copy into free space, and then a commit.
+/// Moves the arrays of a store towards its start. The store has no other handle. A move is a
+/// verified copy into free space, and then a commit. It borrows its arguments.
 class Packer {
  public:
-  Packer(std::shared_ptr<Store> store, const Progress& progress, SpaceReport& report);
+  Packer(const Writer& writer, const Progress& progress, SpaceReport& report);
 
   /// Moves what lies past `limit` into holes below it, where it fits.
   void clear_past(std::uint64_t limit);
   /// Closes every gap, but for those under a thousandth of the array that follows.
   void close_gaps();
-  /// What the namespace needs now, with room for the next commit.
-  [[nodiscard]] std::uint64_t size_needed() const;
 
  private:
   struct Item {
@@ -46,10 +44,10 @@ class Packer {
   [[nodiscard]] StoredArray stored(const Item& item) const;
   void skip(const Item& item, const Error& cause);
   void commit_moves();
-  void lower_catalog();
   [[nodiscard]] CountBytes counter();
 
-  std::shared_ptr<Store> store_;
+  const Writer& writer_;
+  const std::shared_ptr<Store>& store_;
   const Progress& progress_;
   SpaceReport& report_;
 
@@ -59,7 +57,8 @@ class Packer {
   std::uint64_t total_bytes_ = 0;
   /// Those that are not yet committed, in the order of their old places.
   std::vector<std::pair<Item, ArrayRecord>> moves_;
-  /// Where the next commit's catalog will go, which no array may take.
+  /// Where the next commit's catalog will go, which no array may take. Like this one's it is
+  /// the lowest place, or the two would keep gaps from joining.
   std::array<Reservation, 2> next_catalog_;
 };
 

@@ -10,14 +10,12 @@ namespace {
 
 /// `change` returns the size that the namespace is to have.
 SpaceReport change_space(const std::shared_ptr<Store>& store,
-                         const std::function<std::uint64_t(SpaceReport&)>& change) {
-  const Store::TransactionLock transaction_lock(store);
-  const auto writer = store->lock_writer();
-  SpaceReport report{.size_before = store->superblock().size, .warnings = store->info().warnings};
-  const std::uint64_t size = change(report);
-  if (size != store->superblock().size) store->commit(*store->catalog(), size);
-  report.size = store->superblock().size;
-  store->allocator().trim(report.size);
+                         const std::function<std::uint64_t(const Writer&, SpaceReport&)>& change) {
+  const TransactionLock transaction_lock(*store);
+  const Writer writer(*store);
+  const NamespaceInfo before = store->info();
+  SpaceReport report{.size_before = before.size, .warnings = before.warnings};
+  report.size = writer.resize(change(writer, report));
   if (store->medium().resizable() && store->medium().size() > report.size) {
     report.warnings.push_back(
         fmt::format("a reader holds the end of {}; the first writer after it gives that space back",
@@ -26,9 +24,9 @@ SpaceReport change_space(const std::shared_ptr<Store>& store,
   return report;
 }
 
-void require_room_at(Store& store, std::uint64_t size) {
-  const std::uint64_t least = store.info().used + (2 * store.superblock().catalog_extent(0).bytes);
-  if (least > size) {
+void require_room_at(const Writer& writer, std::uint64_t size) {
+  const Store& store = *writer.store();
+  if (const std::uint64_t least = writer.packed_size(); least > size) {
     fail(Errc::no_space, "{} is too full to shrink to {}: it needs {}; remove objects first",
          quote(store.name()), format_size(size),
          exact_size(round_up(least, store.medium().size_unit())));
@@ -39,22 +37,13 @@ void require_room_at(Store& store, std::uint64_t size) {
   }
 }
 
-/// Returns the size that the namespace then needs.
-std::uint64_t pack_within(const std::shared_ptr<Store>& store, std::uint64_t size,
-                          const Progress& progress, SpaceReport& report) {
-  Packer packer(store, progress, report);
-  packer.clear_past(size);
-  if (packer.size_needed() > size) packer.close_gaps();
-  return packer.size_needed();
-}
-
 }  // namespace
 
 SpaceReport compact_store(const std::shared_ptr<Store>& store, const Progress& progress) {
-  return change_space(store, [&](SpaceReport& report) {
-    Packer packer(store, progress, report);
+  return change_space(store, [&](const Writer& writer, SpaceReport& report) {
+    Packer packer(writer, progress, report);
     packer.close_gaps();
-    return store->medium().resizable() ? packer.size_needed() : report.size_before;
+    return store->medium().resizable() ? writer.size_needed() : report.size_before;
   });
 }
 
@@ -67,14 +56,16 @@ SpaceReport resize_store(const std::shared_ptr<Store>& store, std::uint64_t size
   }
   size = choose_size(medium, size);
   std::uint64_t needed = 0;
-  SpaceReport done = change_space(store, [&](SpaceReport& report) {
+  SpaceReport done = change_space(store, [&](const Writer& writer, SpaceReport& report) {
     if (size >= report.size_before) {
-      store->allocator().grow(size);
-      medium.reserve({0, size});
+      writer.grow(size);
       return size;
     }
-    require_room_at(*store, size);
-    needed = pack_within(store, size, progress, report);
+    require_room_at(writer, size);
+    Packer packer(writer, progress, report);
+    packer.clear_past(size);
+    if (writer.size_needed() > size) packer.close_gaps();
+    needed = writer.size_needed();
     return needed <= size ? size : report.size_before;
   });
   if (needed <= size) return done;

@@ -12,8 +12,11 @@ namespace {
 
 class Slider {
  public:
-  Slider(Store& store, const ArrayKey& key, IfStuck if_stuck)
-      : store_(store), key_(key), if_stuck_(if_stuck), array_(store.catalog()->at(key)) {}
+  Slider(const Writer& writer, const ArrayKey& key, IfStuck if_stuck)
+      : writer_(writer),
+        key_(key),
+        if_stuck_(if_stuck),
+        array_(writer.store()->catalog()->at(key)) {}
 
   void announce(Reservation gap) {
     array_.slide = {.distance = gap->bytes};
@@ -31,7 +34,7 @@ class Slider {
   void finish(const CountBytes& count) {
     const Extent from = place();
     const std::uint64_t distance = array_.slide.distance;
-    store_.medium().reserve({from.offset - distance, from.bytes});
+    medium().reserve({from.offset - distance, from.bytes});
     while (array_.slide) {
       const Extent step = from.overlap({from.offset + array_.slide.moved, distance});
       copy_down(step, distance);
@@ -45,8 +48,7 @@ class Slider {
       publish();
       if (array_.slide) count(step.bytes);
     }
-    for (const Reservation& reservation : array_.reservations)
-      store_.allocator().cut(reservation, place().end());
+    writer_.free_behind(array_);
   }
 
   [[nodiscard]] Extent place() const { return {array_.table_offsets[0], array_.stored_bytes()}; }
@@ -54,28 +56,25 @@ class Slider {
   [[nodiscard]] std::uint64_t lost_bytes() const { return lost_bytes_; }
 
  private:
-  void publish() {
-    Catalog next = *store_.catalog();
-    next.change(key_) = array_;
-    store_.commit(std::move(next));
-  }
+  [[nodiscard]] Medium& medium() const { return writer_.store()->medium(); }
+  void publish() const { writer_.commit({.arrays = {{key_, array_}}}); }
 
   void copy_down(Extent step, std::uint64_t distance) {
     parallel_for(step.bytes, 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {
       const auto buffer = Mapping::scratch(end - begin);
       const IoPiece piece{step.offset + begin, buffer->bytes().first(end - begin)};
       read(piece);
-      store_.medium().write_bulk(std::array{IoPiece{piece.offset - distance, piece.memory}});
+      medium().write_bulk(std::array{IoPiece{piece.offset - distance, piece.memory}});
     });
   }
 
   void read(const IoPiece& piece) {
     try {
-      store_.medium().read_bulk({&piece, 1});
+      medium().read_bulk({&piece, 1});
     } catch (const IoError&) {
       if (if_stuck_ == IfStuck::leave_pending) throw;
       for (const IoPiece& block : split_pieces({&piece, 1}, kBlockBytes)) {
-        if (try_read(store_.medium(), block.offset, block.memory)) continue;
+        if (try_read(medium(), block.offset, block.memory)) continue;
         std::fill(block.memory.begin(), block.memory.end(), std::byte{});
         lost_bytes_ += kBlockBytes;
         if (array_.on_medium(array_.in_place.unsealed).contains({block.offset, kBlockBytes})) {
@@ -85,7 +84,7 @@ class Slider {
     }
   }
 
-  Store& store_;
+  const Writer& writer_;
   const ArrayKey& key_;
   const IfStuck if_stuck_;
   ArrayRecord array_;
@@ -95,8 +94,10 @@ class Slider {
 
 }  // namespace
 
-bool slide_array(Store& store, const ArrayKey& key, Reservation gap, const CountBytes& count) {
-  Slider slider(store, key, IfStuck::leave_pending);
+bool slide_array(const Writer& writer, const ArrayKey& key, Reservation gap,
+                 const CountBytes& count) {
+  const Store& store = *writer.store();
+  Slider slider(writer, key, IfStuck::leave_pending);
   slider.announce(std::move(gap));
   // A reader that opened before that commit has its locks by now, and a later one will not read.
   if (store.medium().locks().held_by_others(slider.place())) {
@@ -112,13 +113,13 @@ bool slide_array(Store& store, const ArrayKey& key, Reservation gap, const Count
   return true;
 }
 
-std::optional<std::string> finish_slides(Store& store, IfStuck if_stuck) {
-  const auto writer = store.lock_writer();
+std::optional<std::string> finish_slides(const Writer& writer, IfStuck if_stuck) {
+  const Store& store = *writer.store();
   std::optional<std::string> warning;
   for (const ArrayKey& key : store.catalog()->keys()) {
     if (!store.catalog()->at(key).slide) continue;
     const std::string label = quote(member_label(key.object, key.member));
-    Slider slider(store, key, if_stuck);
+    Slider slider(writer, key, if_stuck);
     try {
       // Before the first step, its writer may not have looked for readers.
       slider.has_begun() ? slider.finish([](std::uint64_t) {}) : slider.cancel();

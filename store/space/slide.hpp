@@ -12,12 +12,13 @@
 
 namespace pmgpu::detail {
 
-/// `gap` ends where the array starts, and no handle of this store has the array. The caller holds
-/// the writer's lock. False, with the array where it was, if a reader has it.
-bool slide_array(Store& store, const ArrayKey& key, Reservation gap, const CountBytes& count);
+/// `gap` ends where the array starts, and no handle of this store has the array. False, with the
+/// array where it was, if a reader has it.
+bool slide_array(const Writer& writer, const ArrayKey& key, Reservation gap,
+                 const CountBytes& count);
 
 /// Finishes what a writer left, and returns a warning if it cannot, or if something was lost.
 /// Giving up puts zeros in place of blocks that cannot be read, and leaves their array damaged.
-std::optional<std::string> finish_slides(Store& store, IfStuck if_stuck);
+std::optional<std::string> finish_slides(const Writer& writer, IfStuck if_stuck);
 
 }  // namespace pmgpu::detail

@@ -1,7 +1,6 @@
 #include "store/upkeep/check.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "base/error.hpp"
@@ -13,34 +12,25 @@
 #include "store/handles.hpp"
 #include "store/in_place/redo_log.hpp"
 #include "store/in_place/sealing.hpp"
-#include "store/space/slide.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
 class Checker {
  public:
-  Checker(std::shared_ptr<Store> store, const CheckOptions& options)
-      : store_(std::move(store)), options_(options) {}
+  /// `repairer` is null unless it is to repair.
+  Checker(std::shared_ptr<Store> store, const CheckOptions& options, const Writer* repairer)
+      : store_(std::move(store)), options_(options), repairer_(repairer) {}
 
   CheckReport run() {
-    std::optional<Store::TransactionLock> transaction_lock;
-    std::unique_lock<std::recursive_mutex> writer;
-    if (options_.repair) {
-      transaction_lock.emplace(store_);
-      writer = store_->lock_writer();
-    }
     check_commit_record();
-    if (options_.repair) {
-      if (auto fault = replay_redo_log(store_, IfStuck::give_up))
-        report_.problems.push_back(*fault);
-      if (auto fault = finish_slides(*store_, IfStuck::give_up)) report_.problems.push_back(*fault);
-      for (std::string& fault : seal_after_crash(store_)) report_.problems.push_back(fault);
-    }
-    generation_ = store_->info().generation;
+    if (options_.repair)
+      std::ranges::move(recover(*repairer_, IfStuck::give_up),
+                        std::back_inserter(report_.problems));
     const auto catalog = store_->catalog();
     if (const auto& log = catalog->redo_log) {
-      if (auto fault = fault_in_unlocked("redo log", *log)) report_.problems.push_back(*fault);
+      if (auto fault = fault_in_unlocked(store_, std::string(kLogName), *log))
+        report_.problems.push_back(*fault);
     }
     for (const auto& [name, object] : catalog->objects) {
       for (const auto& [member, array] : object->arrays) total_bytes_ += array.bytes;
@@ -57,7 +47,7 @@ class Checker {
         whole = check_array(array) && whole;
       }
       if (!whole) report_.damaged.push_back(name);
-      check_aside(store_, name, *object, options_.repair, first_problem, report_);
+      check_aside(store_, name, *object, repairer_, first_problem, report_);
     }
     if (options_.repair) finish_repair();
     return std::move(report_);
@@ -75,7 +65,7 @@ class Checker {
       return;
     }
     if (options_.repair) {
-      store_->heal(state);
+      repairer_->heal(state);
       report_.repaired = store_->take_repairs();
     }
     for (std::string& fault : state.faults) {
@@ -109,28 +99,8 @@ class Checker {
     const ArrayRecord& array = found->second->arrays.at("");
     if (array.in_place.mark != EditMark::in_doubt || array.in_place.unsealed.bytes > 0)
       return false;
-    set_mark(*store_, array.id, EditMark::interrupted);
+    repairer_->commit({.in_place = {{array.id, {.mark = EditMark::interrupted}}}});
     return true;
-  }
-
-  /// For what no reader locks, so that a later commit may have used its space again.
-  std::optional<std::string> fault_in_unlocked(const std::string& label,
-                                               const ArrayRecord& record) {
-    const StoredArray array(store_, label, record);
-    std::string fault;
-    try {
-      read_part(array, {0, record.bytes});
-      if (ChecksumTable(store_->medium(), store_->uuid(), record).find_bad_pages().empty())
-        return {};
-      fault = fmt::format("a checksum table of array {} has a damaged page", quote(label));
-    } catch (const Error& error) {
-      fault = error.what();
-    }
-    try {
-      if (store_->reread().superblock.generation != generation_) return {};
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): check_commit_record has told of it
-    }
-    return fault;
   }
 
   // Each step holds the array anew, so that a writer waits for no more than one.
@@ -140,7 +110,7 @@ class Checker {
     bool verified = true;
     Extent judged;
     const auto step = [&](const std::function<void(const StoredArray&)>& check) {
-      // A repair has the writer's lock, so nothing changes.
+      // A repair holds a Writer, so nothing changes.
       const ReadHold hold = options_.repair ? nullptr : hold_for_reading(array);
       const auto version = current_version(array);
       check(*version);
@@ -201,8 +171,8 @@ class Checker {
 
   std::shared_ptr<Store> store_;
   const CheckOptions& options_;
+  const Writer* const repairer_;
   CheckReport report_;
-  std::uint64_t generation_ = 0;
   std::uint64_t done_bytes_ = 0;
   std::uint64_t total_bytes_ = 0;
 };
@@ -210,7 +180,10 @@ class Checker {
 }  // namespace
 
 CheckReport check_store(const std::shared_ptr<Store>& store, const CheckOptions& options) {
-  return Checker(store, options).run();
+  if (!options.repair) return Checker(store, options, nullptr).run();
+  const TransactionLock transaction_lock(*store);
+  const Writer writer(*store);
+  return Checker(store, options, &writer).run();
 }
 
 }  // namespace pmgpu::detail

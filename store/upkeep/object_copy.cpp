@@ -17,7 +17,7 @@ class ObjectCopier {
   ObjectCopier(std::shared_ptr<Store> source, const CopyOptions& options)
       : source_(std::move(source)), catalog_(source_->catalog()), options_(options) {
     for (const std::string& name : options.names) {
-      if (!catalog_->objects.contains(name)) fail_no_such_object(source_->name(), *catalog_, name);
+      find_object(source_->name(), *catalog_, name);
       copies_[name];
     }
     for (const auto& [name, object] : catalog_->objects) {
@@ -129,7 +129,7 @@ class ObjectCopier {
       array.reservations.clear();
       array.in_place = {};
       array.slide = {};
-      target.place(array);
+      Writer(target).place(array);
       total_bytes_ += array.bytes;
     }
   }

@@ -1,0 +1,113 @@
+#pragma once
+
+// The one way from a commit to the next. docs/durability.md has the order of its writes.
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include <pmgpu/namespace.hpp>
+
+#include "store/format/catalog_edit.hpp"
+#include "store/format/stored_state.hpp"
+#include "store/space/allocator.hpp"
+
+namespace pmgpu::detail {
+
+/// The commit that a handle sees. Any thread may look at it, and only a Writer reaches the rest.
+class CommitState {
+ public:
+  CommitState(Medium& medium, const Superblock& superblock)
+      : allocator_(medium, superblock.size), superblock_(superblock) {}
+
+  /// Takes the superblock's catalog, on opening. Free space is whatever that leaves unclaimed.
+  void adopt(Catalog catalog, std::string_view medium_name);
+
+  [[nodiscard]] std::shared_ptr<const Catalog> catalog() const;
+  /// Only the format version, the generation and the sizes.
+  [[nodiscard]] NamespaceInfo info() const;
+  /// What `medium` holds now.
+  [[nodiscard]] StoredState reread(Medium& medium) const;
+
+ private:
+  friend class Writer;
+  friend class TransactionLock;
+
+  std::recursive_mutex writing_;  // guards these three
+  Allocator allocator_;
+  std::array<Reservation, 2> catalog_space_;
+  std::uint64_t next_array_id_ = 1;
+
+  std::atomic<bool> transaction_open_{false};
+  mutable std::mutex publishing_;  // held while a commit writes the superblocks
+  mutable std::mutex mutex_;       // the rest changes under both this and writing_
+  Superblock superblock_;
+  std::shared_ptr<const Catalog> catalog_ = std::make_shared<const Catalog>();
+};
+
+/// The right to commit and to take space. While it lives the catalog changes only on its thread,
+/// which may hold several.
+class Writer {
+ public:
+  /// Throws as Store::require_writable() does.
+  explicit Writer(Store& store);
+
+  [[nodiscard]] const std::shared_ptr<Store>& store() const { return store_; }
+
+  /// Everything that `edit` names has been written or flushed.
+  void commit(CatalogEdit edit) const { commit(std::move(edit), state_.superblock_.size); }
+  /// Makes both superblocks and both catalog copies hold `stored`, durably.
+  void heal(const StoredState& stored) const;
+
+  /// Gives `array` a new id, and space unless it has reservations. Returns the offset from which
+  /// the medium holds only zeros.
+  std::uint64_t place(ArrayRecord& array) const;
+
+  // Space for moving an array. Each is null if there is none.
+  /// The first fit that ends by `limit`.
+  [[nodiscard]] Reservation space_below(std::uint64_t limit, std::uint64_t bytes) const;
+  /// The first fit from `lowest` on, for which a file grows.
+  [[nodiscard]] Reservation space_above(std::uint64_t lowest, std::uint64_t bytes) const;
+  /// All the usable space right before `offset`.
+  [[nodiscard]] Reservation gap_before(std::uint64_t offset) const;
+  /// Frees the space that an array has slid out of.
+  void free_behind(const ArrayRecord& array) const;
+  /// Commits until the catalog has the lowest place, and returns the one for the next commit's.
+  [[nodiscard]] std::array<Reservation, 2> lower_catalog() const;
+
+  /// What the namespace would need with no gaps, and with room for the next commit.
+  [[nodiscard]] std::uint64_t packed_size() const;
+  /// What it needs for the space that is taken now.
+  [[nodiscard]] std::uint64_t size_needed() const;
+  /// Commits `size`, or size_needed() if that is more, fits a file to that, and returns it.
+  [[nodiscard]] std::uint64_t resize(std::uint64_t size) const;
+  /// Backs all of `size` with real space, ahead of resize().
+  void grow(std::uint64_t size) const;
+  /// Gives back what a file has grown by for space that no commit names.
+  void trim() const { state_.allocator_.trim(state_.superblock_.size); }
+
+ private:
+  void commit(CatalogEdit edit, std::uint64_t size) const;
+  [[nodiscard]] std::array<Reservation, 2> catalog_space(std::uint64_t bytes) const;
+  void write_superblock(std::size_t copy, const Page& page) const;
+
+  std::shared_ptr<Store> store_;
+  CommitState& state_;
+  std::unique_lock<std::recursive_mutex> lock_;
+};
+
+/// The right to have a transaction open. One exists at a time. It borrows its store.
+class TransactionLock {
+ public:
+  explicit TransactionLock(Store& store);
+  TransactionLock(const TransactionLock&) = delete;
+  TransactionLock& operator=(const TransactionLock&) = delete;
+  ~TransactionLock();
+
+ private:
+  Store& store_;
+};
+
+}  // namespace pmgpu::detail
