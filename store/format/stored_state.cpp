@@ -153,11 +153,9 @@ void lock_arrays(const Medium& medium, const StoredState& state) {
   std::vector<Extent> extents = array_extents(medium, state);
   // The kernel keeps a file's locks in a list, so neighbours go in as one.
   std::sort(extents.begin(), extents.end(), [](Extent a, Extent b) { return a.offset < b.offset; });
-  for (std::size_t next = 0; next < extents.size();) {
-    Extent run = extents[next++];
-    while (next < extents.size() && extents[next].offset == run.end()) {
-      run.bytes += extents[next++].bytes;
-    }
+  std::vector<Extent> runs;
+  for (const Extent extent : extents) add_run(runs, extent);
+  for (const Extent run : runs) {
     if (!medium.locks().try_lock(run, Mode::read)) {
       fail(Errc::busy, "another program has locked part of {}", quote(medium.name()));
     }

@@ -2,12 +2,12 @@
 
 #include <deque>
 
-#include "base/checksum/checksum.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/threads/parallel.hpp"
 #include "base/trace.hpp"
 #include "store/arrays/stored_array.hpp"
+#include "store/in_place/block_image.hpp"
 #include "store/in_place/redo_log.hpp"
 
 namespace pmgpu::detail {
@@ -28,17 +28,16 @@ std::vector<std::vector<BlockSums>> sum_touched(const StoredArray& array, const 
   }
   std::vector<std::vector<BlockSums>> sums(shares.size());
   parallel_for(shares.size(), 1, [&](std::uint64_t index, std::uint64_t) {
-    naming_place(array.name(), record, shares[index].offset, [&] {
-      const TouchedBlocks touched(array.medium(), record, patches, shares[index]);
-      touched.for_each([&](std::uint64_t offset, std::span<const std::byte> bytes) {
-        sums[index].push_back({offset / kBlockBytes, crc32c(bytes), 0});
-      });
-      touched.patch();
-      auto next = sums[index].begin();
-      touched.for_each([&](std::uint64_t, std::span<const std::byte> bytes) {
-        (next++)->after = crc32c(bytes);
-      });
+    const std::vector<Extent> blocks = patches.blocks_in(shares[index]);
+    const BlockImage image(record, blocks);
+    naming_place(array.name(), record, shares[index].offset,
+                 [&] { array.medium().read_bulk(image.pieces(blocks)); });
+    image.sum_sealed(blocks, [&](std::uint64_t offset, std::uint32_t sum) {
+      sums[index].push_back({offset / kBlockBytes, sum, 0});
     });
+    for (const Extent run : blocks) patches.patch(run.offset, image.at(run));
+    auto next = sums[index].begin();
+    image.sum_sealed(blocks, [&](std::uint64_t, std::uint32_t sum) { (next++)->after = sum; });
   });
   return sums;
 }

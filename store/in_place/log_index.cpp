@@ -1,7 +1,6 @@
 #include "store/in_place/log_index.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/error.hpp"
 #include "store/in_place/patches.hpp"
@@ -146,10 +145,7 @@ void ArrayLog::patch(const Piece& piece, Extent wanted, std::span<std::byte> byt
                           std::lower_bound(first, all.end(), ceil_div(wanted.end(), piece.unit)));
   std::vector<std::byte> values(indices.size() * piece.unit);
   read(piece.values_at + ((first - all.begin()) * piece.unit), values);
-  Patches{piece.unit, indices, values.data()}.for_each_in(
-      wanted, [&](std::uint64_t at, std::span<const std::byte> value) {
-        std::memcpy(&bytes[at - wanted.offset], value.data(), value.size());
-      });
+  Patches{piece.unit, indices, values.data()}.patch(wanted.offset, bytes);
 }
 
 void ArrayLog::patch(const Runs& runs, Extent wanted, std::span<std::byte> bytes,

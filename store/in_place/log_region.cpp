@@ -1,83 +1,54 @@
 #include "store/in_place/log_region.hpp"
 
-#include <algorithm>
 #include <cstring>
 
-#include "base/checksum/checksum.hpp"
 #include "store/in_place/array_edit.hpp"
+#include "store/in_place/block_image.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
-/// Room for the blocks from a region's first changed byte to its last. Extents count from the
-/// array's start.
-class RegionImage {
- public:
-  RegionImage(const ArrayRecord& array, std::vector<Extent> runs)
-      : array_(array),
-        runs_(std::move(runs)),
-        hull_(hull_of(runs_.front(), runs_.back()).widened(kBlockBytes)),
-        memory_(Mapping::scratch(hull_.bytes)) {
-    for (const Extent run : runs_) {
-      add_run(touched_, run.widened(kBlockBytes));
-      if (run.offset % kBlockBytes != 0) add_run(partial_, block_at(run.offset));
+/// What a log changes in one region, and room for the blocks from its first byte to its last.
+struct RegionChanges {
+  RegionChanges(const ArrayRecord& array, std::vector<Extent> changed)
+      : runs(std::move(changed)),
+        hull(hull_of(runs.front(), runs.back()).widened(kBlockBytes)),
+        image(array, {hull}) {
+    for (const Extent run : runs) {
+      add_run(touched, run.widened(kBlockBytes));
+      if (run.offset % kBlockBytes != 0)
+        add_run(partial, Extent{run.offset, 1}.widened(kBlockBytes));
       if (run.end() % kBlockBytes != 0 && run.end() != array.bytes)
-        add_run(partial_, block_at(run.end()));
-    }
-    // What follows the array in its last block may be written too, and scratch memory is not blank.
-    for (const Extent padding : hull_.without({0, array.bytes})) {
-      if (padding.bytes > 0) std::ranges::fill(at(padding), std::byte{});
+        add_run(partial, Extent{run.end(), 1}.widened(kBlockBytes));
     }
   }
 
-  [[nodiscard]] const std::vector<Extent>& runs() const { return runs_; }
-  [[nodiscard]] Extent hull() const { return hull_; }
-  [[nodiscard]] const std::vector<Extent>& touched_blocks() const { return touched_; }
-  /// Those of them of which some bytes stay.
-  [[nodiscard]] const std::vector<Extent>& partial_blocks() const { return partial_; }
-
-  [[nodiscard]] std::span<std::byte> at(Extent part) const {
-    return memory_->bytes().subspan(part.offset - hull_.offset, part.bytes);
-  }
-  [[nodiscard]] std::vector<IoPiece> pieces(const std::vector<Extent>& blocks) const {
-    std::vector<IoPiece> all;
-    all.reserve(blocks.size());
-    for (const Extent run : blocks) all.push_back({array_.on_medium(run).offset, at(run)});
-    return all;
-  }
-
- private:
-  static Extent block_at(std::uint64_t offset) {
-    return {round_down(offset, kBlockBytes), kBlockBytes};
-  }
-
-  const ArrayRecord& array_;
-  const std::vector<Extent> runs_;
-  const Extent hull_;
-  const std::shared_ptr<Mapping> memory_;
-  std::vector<Extent> touched_;
-  std::vector<Extent> partial_;
+  std::vector<Extent> runs;
+  Extent hull;
+  BlockImage image;
+  std::vector<Extent> touched;  ///< whole blocks
+  std::vector<Extent> partial;  ///< those of them of which some bytes stay
 };
 
-void store_through_edit(ArrayEdit& edit, const ArrayRecord& array, const RegionImage& image) {
-  for (const Extent run : image.runs()) {
+void store_through_edit(ArrayEdit& edit, const ArrayRecord& array, const RegionChanges& changes) {
+  for (const Extent run : changes.runs) {
     const Extent inside = run.overlap(edit.blocks());
-    if (inside.bytes > 0) edit.write(inside.offset, image.at(inside));
+    if (inside.bytes > 0) edit.write(inside.offset, changes.image.at(inside));
     for (const Extent outside : run.without(edit.blocks())) {
       if (outside.bytes > 0)
-        edit.store().medium().write(array.on_medium(outside).offset, image.at(outside));
+        edit.store().medium().write(array.on_medium(outside).offset, changes.image.at(outside));
     }
   }
-  edit.write_back(image.hull().overlap(edit.blocks()));
+  edit.write_back(changes.hull.overlap(edit.blocks()));
 }
 
-void store_to_memory(Medium& medium, const ArrayRecord& array, const RegionImage& image) {
-  const Extent place = array.on_medium(image.hull());
+void store_to_memory(Medium& medium, const ArrayRecord& array, const RegionChanges& changes) {
+  const Extent place = array.on_medium(changes.hull);
   const auto view = medium.view(place);
-  std::vector<Extent> parts = image.runs();
+  std::vector<Extent> parts = changes.runs;
   for (Extent& part : parts) {
-    const auto values = image.at(part);
-    part.offset -= image.hull().offset;
+    const auto values = changes.image.at(part);
+    part.offset -= changes.hull.offset;
     std::memcpy(&view->bytes()[part.offset], values.data(), values.size());
   }
   medium.flush_mapped(*view, place.offset, parts);
@@ -88,19 +59,11 @@ void store_to_memory(Medium& medium, const ArrayRecord& array, const RegionImage
 std::optional<TablePage> sum_region(const StoredArray& array, const ArrayLog& log,
                                     std::uint64_t region, const ReadLog& read) {
   const ArrayRecord& record = array.record();
-  const RegionImage image(record, log.runs_in(region, read));
-  const auto for_each_sealed = [&](const std::vector<Extent>& blocks, const auto& visit) {
-    for (const Extent run : blocks) {
-      for (std::uint64_t offset = run.offset; offset < run.end(); offset += kBlockBytes) {
-        const Extent block = array.blocks_around({offset, kBlockBytes});
-        if (!record.in_place.unsealed.contains(block)) visit(offset, crc32c(image.at(block)));
-      }
-    }
-  };
-  naming_place(array.name(), record, image.hull().offset, [&] {
+  const RegionChanges changes(record, log.runs_in(region, read));
+  naming_place(array.name(), record, changes.hull.offset, [&] {
     require_no_bad_block(array.medium(), array.medium().bad_blocks(),
-                         record.on_medium(image.hull()));
-    array.medium().read_bulk(image.pieces(image.partial_blocks()));
+                         record.on_medium(changes.hull));
+    array.medium().read_bulk(changes.image.pieces(changes.partial));
   });
 
   const ChecksumTable table(array.medium(), array.store()->uuid(), record);
@@ -109,12 +72,12 @@ std::optional<TablePage> sum_region(const StoredArray& array, const ArrayLog& lo
     if (!page && !table.read_page(region, page.emplace())) array.fail_table(offset);
     return page->sums[offset / kBlockBytes % kSumsPerPage];
   };
-  for_each_sealed(image.partial_blocks(), [&](std::uint64_t offset, std::uint32_t sum) {
+  changes.image.sum_sealed(changes.partial, [&](std::uint64_t offset, std::uint32_t sum) {
     if (sum_at(offset) != sum) array.fail_checksum(offset);
   });
-  log.patch(image.hull().offset, image.at(image.hull()), read);
-  for_each_sealed(image.touched_blocks(),
-                  [&](std::uint64_t offset, std::uint32_t sum) { sum_at(offset) = sum; });
+  log.patch(changes.hull.offset, changes.image.at(changes.hull), read);
+  changes.image.sum_sealed(changes.touched,
+                           [&](std::uint64_t offset, std::uint32_t sum) { sum_at(offset) = sum; });
   if (page) page->checksum = table.checksum_of(*page, region);
   return page;
 }
@@ -123,21 +86,21 @@ void apply_region(Store& store, const ArrayRecord& array, const ArrayLog& log, s
                   const ReadLog& read) {
   Medium& medium = store.medium();
   if (std::vector<Extent> runs = log.runs_in(region, read); !runs.empty()) {
-    const RegionImage image(array, std::move(runs));
+    const RegionChanges changes(array, std::move(runs));
     const auto edit = store.uses().edit_of(array.id);
     // A few rows go through the page cache, which then still has them for the next read.
-    const bool is_few = image.runs().size() == 1 && image.hull().bytes <= 64_KiB;
+    const bool is_few = changes.runs.size() == 1 && changes.hull.bytes <= 64_KiB;
     const bool by_blocks = !edit && medium.is_on_disk() && !is_few;
-    if (by_blocks) medium.read_bulk(image.pieces(image.partial_blocks()));
-    log.patch(image.hull().offset, image.at(image.hull()), read);
+    if (by_blocks) medium.read_bulk(changes.image.pieces(changes.partial));
+    log.patch(changes.hull.offset, changes.image.at(changes.hull), read);
     if (edit) {
-      store_through_edit(*edit, array, image);
+      store_through_edit(*edit, array, changes);
     } else if (by_blocks) {
-      medium.write_bulk(image.pieces(image.touched_blocks()));
+      medium.write_bulk(changes.image.pieces(changes.touched));
     } else if (is_few) {
-      medium.write(array.on_medium(image.runs()[0]).offset, image.at(image.runs()[0]));
+      medium.write(array.on_medium(changes.runs[0]).offset, changes.image.at(changes.runs[0]));
     } else {
-      store_to_memory(medium, array, image);
+      store_to_memory(medium, array, changes);
     }
   }
   if (TablePage page; log.read_page(region, page, read))

@@ -44,27 +44,18 @@ std::vector<Extent> Patches::shares_of(Extent blocks) const {
   return shares;
 }
 
-TouchedBlocks::TouchedBlocks(Medium& medium, const ArrayRecord& array, const Patches& patches,
-                             Extent share)
-    : medium_(medium), array_(array), patches_(patches) {
-  std::vector<Extent> runs;
-  patches.for_each_in(share, [&](std::uint64_t offset, std::span<const std::byte> bytes) {
-    add_run(runs, Extent{offset, bytes.size()}.widened(kBlockBytes));
+void Patches::patch(std::uint64_t offset, std::span<std::byte> bytes) const {
+  for_each_in({offset, bytes.size()}, [&](std::uint64_t at, std::span<const std::byte> value) {
+    std::memcpy(&bytes[at - offset], value.data(), value.size());
   });
-  if (runs.empty()) return;
-  for (Extent& run : runs) run = array.on_medium(run);
-  memory_ = Mapping::scratch(total_bytes(runs));
-  runs_ = back_to_back(runs, memory_->bytes().data());
-  medium.read_bulk(runs_);
 }
 
-void TouchedBlocks::patch() const {
-  for (const IoPiece& run : runs_) {
-    const Extent blocks{run.offset - array_.data_offset, run.memory.size()};
-    patches_.for_each_in(blocks, [&](std::uint64_t offset, std::span<const std::byte> bytes) {
-      std::memcpy(&run.memory[offset - blocks.offset], bytes.data(), bytes.size());
-    });
-  }
+std::vector<Extent> Patches::blocks_in(Extent share) const {
+  std::vector<Extent> runs;
+  for_each_in(share, [&](std::uint64_t offset, std::span<const std::byte> bytes) {
+    add_run(runs, Extent{offset, bytes.size()}.widened(kBlockBytes));
+  });
+  return runs;
 }
 
 }  // namespace pmgpu::detail

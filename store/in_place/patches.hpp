@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
-#include "base/medium/medium.hpp"
-#include "store/format/catalog.hpp"
+#include "base/sizes.hpp"
 
 namespace pmgpu::detail {
 
@@ -39,7 +37,11 @@ struct Patches {
     }
   }
 
-  /// Cuts whole blocks into shares for threads, each with a few MiB of touched blocks at most.
+  /// Lays them over `bytes`, which the array has from `offset` on.
+  void patch(std::uint64_t offset, std::span<std::byte> bytes) const;
+  /// The runs of blocks that they touch in `share`.
+  [[nodiscard]] std::vector<Extent> blocks_in(Extent share) const;
+  /// Cuts whole blocks into shares for threads, each with touched blocks, a few MiB at most.
   [[nodiscard]] std::vector<Extent> shares_of(Extent blocks) const;
 
  private:
@@ -47,34 +49,6 @@ struct Patches {
   [[nodiscard]] std::size_t first_past(std::uint64_t offset) const {
     return std::lower_bound(indices.begin(), indices.end(), offset / unit) - indices.begin();
   }
-};
-
-/// The blocks in one share that patches touch, read from the medium. It borrows its arguments.
-class TouchedBlocks {
- public:
-  TouchedBlocks(Medium& medium, const ArrayRecord& array, const Patches& patches, Extent share);
-
-  /// Calls `visit(offset in the array, bytes)` for each, without the last block's padding.
-  template <class Visit>
-  void for_each(const Visit& visit) const {
-    for (const IoPiece& run : runs_) {
-      for (std::uint64_t at = 0; at < run.memory.size(); at += kBlockBytes) {
-        const std::uint64_t offset = run.offset + at - array_.data_offset;
-        visit(offset, run.memory.subspan(at, std::min(kBlockBytes, array_.bytes - offset)));
-      }
-    }
-  }
-
-  /// In memory alone.
-  void patch() const;
-  void write() const { medium_.write_bulk(runs_); }
-
- private:
-  Medium& medium_;
-  const ArrayRecord& array_;
-  const Patches& patches_;
-  std::shared_ptr<Mapping> memory_;
-  std::vector<IoPiece> runs_;
 };
 
 }  // namespace pmgpu::detail

@@ -6,6 +6,7 @@
 #include "base/trace.hpp"
 #include "store/arrays/stored_array.hpp"
 #include "store/in_place/array_edit.hpp"
+#include "store/in_place/block_image.hpp"
 #include "store/in_place/log_region.hpp"
 
 namespace pmgpu::detail {
@@ -29,9 +30,12 @@ void apply_to_medium(const std::shared_ptr<Store>& store, const ArrayRecord& arr
         ->apply(patches);
   }
   parallel_for(shares.size(), 1, [&](std::uint64_t index, std::uint64_t) {
-    const TouchedBlocks touched(medium, array, patches, shares[index]);
-    touched.patch();
-    touched.write();
+    const std::vector<Extent> touched = patches.blocks_in(shares[index]);
+    const BlockImage image(array, touched);
+    const std::vector<IoPiece> pieces = image.pieces(touched);
+    medium.read_bulk(pieces);
+    for (const Extent run : touched) patches.patch(run.offset, image.at(run));
+    medium.write_bulk(pieces);
   });
 }
 
