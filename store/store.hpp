@@ -56,9 +56,6 @@ class Store : public FailStopMedium, public std::enable_shared_from_this<Store> 
   [[nodiscard]] ShutdownRecord& shutdowns() { return shutdowns_; }
   [[nodiscard]] Trust& trust() { return trust_; }
 
-  std::uint64_t place(ArrayRecord& array) { return Writer(*this).place(array); }
-  [[nodiscard]] Writer lock_writer() { return Writer(*this); }
-
  private:
   const Uuid uuid_;
   std::vector<std::string> warnings_;

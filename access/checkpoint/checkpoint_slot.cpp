@@ -51,7 +51,7 @@ void CheckpointSlot::begin(std::optional<SaveRecords> spare) {
     const Extent all = buffer.array.all_blocks();
     const Extent old_place = buffer.array.on_medium(all);
     if (spare) buffer.array = std::move(spare->arrays.at(buffer.member));
-    store_->place(buffer.array);
+    Writer(*store_).place(buffer.array);
     if (!spare || buffer.array.on_medium(all) != old_place) {
       buffer.address.reset();
       buffer.mapping.reset();

@@ -35,13 +35,6 @@ std::string index_at(Processor& processor, const IndexList& indices, std::uint64
                            : std::to_string(copy.at(0));
 }
 
-/// By whatever name.
-bool holds_plain_array(const Catalog& catalog, std::uint64_t id) {
-  return std::any_of(catalog.objects.begin(), catalog.objects.end(), [id](const auto& named) {
-    return named.second->kind == kArrayKind && named.second->arrays.at("").id == id;
-  });
-}
-
 /// What commit_batch() holds at most for the checksums of so many rows, in lists that double.
 std::uint64_t checksum_room(const ArrayRecord& array, std::uint64_t rows, std::uint64_t row_bytes) {
   constexpr std::uint64_t kBytesPerBlock = 16;
@@ -188,7 +181,7 @@ void RowAccess::scatter(const IndexList& indices, std::span<const std::byte> val
   const TraceRange trace("scatter rows");
   require_rows(indices, values.size());
   const auto stored = current_version(handle_);
-  static_cast<void>(stored->store()->lock_writer());
+  stored->store()->require_writable();
   if (indices.count == 0) return;
   if (!space_) open_source(stored);
   if (indices.count > RowSpace::kMostEntries) {
@@ -246,13 +239,13 @@ std::shared_ptr<const StoredArray> RowAccess::commit(const Patches& patches) {
   const std::array batch{ArrayPatches{name(), id, patches}};
   const ChangeGate gate = pass_gate(*store, batch);
   const auto before = current_version(handle_);
-  if (!holds_plain_array(*store->catalog(), id)) {
+  if (store->catalog()->find(id).second == nullptr) {
     fail(Errc::not_found,
          "cannot scatter to array {}: it is part of a group, or has been removed or replaced",
          quote(name()));
   }
   const bool was_current = array_ && array_->record().in_place == before->record().in_place;
-  commit_batch(store, batch, gate);
+  commit_batch(gate, batch);
   return was_current ? current_version(handle_) : nullptr;
 }
 

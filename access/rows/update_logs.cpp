@@ -110,7 +110,7 @@ std::uint64_t UpdateLogs::commit(UpdateSorter& sorter) {
                       host + values}});
     updates += count;
   }
-  commit_batch(store_, batch, pass_gate(*store_, batch));
+  commit_batch(pass_gate(*store_, batch), batch);
   return updates;
 }
 

@@ -47,8 +47,9 @@ bool go_back(const Writer& writer, const std::string& name, const ObjectRecord& 
     return false;
   }
   if (older.digests &&
-      fault_in_unlocked(store, member_label(name, "digests"), *older.digests, &report.repaired))
+      fault_in_unlocked(store, member_label(name, "digests"), *older.digests, &report.repaired)) {
     older.digests.reset();
+  }
   const std::string outcome = fmt::format(
       "checkpoint {} had a damaged save, {}, which is gone; its older save, {}, was verified and "
       "is now the current one",

@@ -228,20 +228,23 @@ CatalogEdit Changes::edit_of_names(const Catalog& catalog) const {
   return edit;
 }
 
-CatalogEdit Changes::whole_edit(ObjectRecords created, ObjectRecords additions) const {
+CatalogEdit Changes::whole_edit(const ObjectRecords& created,
+                                const ObjectRecords& additions) const {
   const auto catalog = store_->catalog();
   CatalogEdit edit = edit_of_names(*catalog);
-  for (auto& [name, object] : created) edit.objects[name] = std::move(object);
-  for (auto& [name, more] : additions) {
+  for (const auto& [name, object] : created) edit.objects[name] = object;
+  for (const auto& [name, more] : additions) {
     const ObjectRecord& group = *edit.find(*catalog, name);
     edit.layout_versions[name] = std::max(group.layout_version, more->layout_version);
-    for (auto& [member, array] : more->arrays) {
+    for (const auto& [member, array] : more->arrays) {
       if (group.arrays.contains(member)) fail_taken(member_label(name, member));
-      edit.arrays[{name, member}] = std::move(array);
+      edit.arrays[{name, member}] = array;
     }
   }
-  for (const auto& [name, attributes] : new_attributes_)
-    (edit.arrays[{name}] = edit.find(*catalog, name)->arrays.at("")).attributes = attributes;
+  for (const auto& [name, attributes] : new_attributes_) {
+    ArrayRecord& array = edit.arrays[{name}] = edit.find(*catalog, name)->arrays.at("");
+    array.attributes = attributes;
+  }
   return edit;
 }
 
@@ -281,10 +284,10 @@ void Changes::commit() {
     }
     return sealed;
   };
-  ObjectRecords created = seal(created_);
-  ObjectRecords additions = seal(extended_);
+  const ObjectRecords created = seal(created_);
+  const ObjectRecords additions = seal(extended_);
   const ChangeGate gate = pass_gate(*store_, [&] { return writes_.array_ids(); });
-  writes_.commit(gate, whole_edit(std::move(created), std::move(additions)), written_arrays());
+  writes_.commit(gate, whole_edit(created, additions), written_arrays());
 }
 
 }  // namespace pmgpu::detail

@@ -67,7 +67,8 @@ class Changes {
  private:
   /// Only the removals and renames. Throws if a commit beside the transaction stands in its way.
   [[nodiscard]] CatalogEdit edit_of_names(const Catalog& catalog) const;
-  [[nodiscard]] CatalogEdit whole_edit(ObjectRecords created, ObjectRecords additions) const;
+  [[nodiscard]] CatalogEdit whole_edit(const ObjectRecords& created,
+                                       const ObjectRecords& additions) const;
   /// Those that have writes and stay, under the names that they will have.
   [[nodiscard]] std::vector<StoredArray> written_arrays() const;
   /// Null if the name is not that of a new array.

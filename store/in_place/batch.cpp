@@ -75,9 +75,9 @@ ChangeGate pass_gate(Store& store, std::span<const ArrayPatches> batch) {
   return pass_gate(store, [&] { return ids; });
 }
 
-void commit_batch(const std::shared_ptr<Store>& store, std::span<const ArrayPatches> batch,
-                  const ChangeGate& passed) {
+void commit_batch(const ChangeGate& passed, std::span<const ArrayPatches> batch) {
   const TraceRange trace("commit a batch");
+  const std::shared_ptr<Store>& store = passed.writer.store();
   const auto catalog = store->catalog();
   const BadBlocks bad = store->medium().bad_blocks();
   std::vector<ArrayUses::Token> changes;

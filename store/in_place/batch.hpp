@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <string>
 
@@ -20,7 +19,6 @@ struct ArrayPatches {
 
 /// Applies all of them durably, or none. Each array comes once. Sealed blocks that are touched are
 /// verified first, and stay sealed.
-void commit_batch(const std::shared_ptr<Store>& store, std::span<const ArrayPatches> batch,
-                  const ChangeGate& passed);
+void commit_batch(const ChangeGate& passed, std::span<const ArrayPatches> batch);
 
 }  // namespace pmgpu::detail

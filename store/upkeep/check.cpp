@@ -24,9 +24,10 @@ class Checker {
 
   CheckReport run() {
     check_commit_record();
-    if (options_.repair)
-      std::ranges::move(recover(*repairer_, IfStuck::give_up),
-                        std::back_inserter(report_.problems));
+    if (options_.repair) {
+      for (std::string& fault : recover(*repairer_, IfStuck::give_up))
+        report_.problems.push_back(std::move(fault));
+    }
     const auto catalog = store_->catalog();
     if (const auto& log = catalog->redo_log) {
       if (auto fault = fault_in_unlocked(store_, std::string(kLogName), *log))
