@@ -189,9 +189,8 @@ std::uint64_t CheckpointSlot::keep(Piece piece, std::byte* staging, const ChunkR
   if (changed.empty()) return 0;
   naming_place(buffer.label, array, changed.front().offset, [&] {
     Medium& medium = store_->medium();
-    if (staging == nullptr)
-      return medium.flush_mapped(*buffer.mapping, array.on_medium(array.all_blocks()).offset,
-                                 changed);
+    const Extent all = array.on_medium(array.all_blocks());
+    if (staging == nullptr) return medium.flush_mapped(*buffer.mapping, all.offset, changed);
     std::vector<IoPiece> pieces;
     pieces.reserve(changed.size());
     for (const Extent run : changed)

@@ -75,8 +75,10 @@ TEST_F(VerifiedRead, UnsealedBlocksAreNotSummed) {
 TEST_F(VerifiedRead, AnErrorsTypeTellsWhetherItNamesTheArray) {
   const auto message_after = [&](const auto& error) -> std::string {
     try {
-      naming_place("x", array_->record(), 1,
-                   [&] { naming_place("x", array_->record(), 2, [&] { throw error; }); });
+      naming_place("x", array_->record(), 1, [&] {
+        naming_place("x", array_->record(), 2,
+                     [&] { std::rethrow_exception(std::make_exception_ptr(error)); });
+      });
     } catch (const Error& named) {
       return named.what();
     }
