@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/medium/bulk_io.hpp"
 #include "base/text.hpp"
 
 namespace pmgpu::detail {
@@ -112,23 +111,6 @@ void commit_save(Store& store, const std::string& name, SaveRecords save, Kept k
 
 std::string describe_step(const SaveRecords& save) {
   return save.step ? "of step " + *save.step : "whose step was not recorded";
-}
-
-void offer_older_save(const Catalog& catalog, std::uint64_t array_id, const Error& error) {
-  const auto is_it = [&](const auto& member) { return member.second.id == array_id; };
-  for (const auto& [name, object] : catalog.objects) {
-    if (object->aside.empty() || std::ranges::none_of(object->arrays, is_it)) continue;
-    const auto older = older_save_of(*object);
-    if (!older) return;
-    const Error offer(
-        error.code(),
-        fmt::format(
-            "{}; or let `pmgpu check --repair` verify the older save, {}, and go back to it",
-            error.what(), describe_step(*older)));
-    if (const auto* const placed = dynamic_cast<const IoError*>(&error))
-      throw IoError(offer, placed->offset());
-    throw Error(offer);
-  }
 }
 
 }  // namespace pmgpu::detail

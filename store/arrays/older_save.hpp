@@ -45,7 +45,4 @@ void commit_save(Store& store, const std::string& name, SaveRecords save, Kept k
 /// Such as "of step 7".
 std::string describe_step(const SaveRecords& save);
 
-/// If the array belongs to a checkpoint that has an older save, throws `error` with the way to it.
-void offer_older_save(const Catalog& catalog, std::uint64_t array_id, const Error& error);
-
 }  // namespace pmgpu::detail

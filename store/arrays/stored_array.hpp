@@ -93,8 +93,6 @@ class StoredArray {
   void verify(Extent blocks, const Found&... found) const {
     require(judge(blocks, found...));
   }
-  void fail_checksum(std::uint64_t at) const { require(ReadStatus::bad_block(at)); }
-  void fail_table(std::uint64_t at) const { require(ReadStatus::bad_table(at)); }
   /// Fetches the checksums of a long part early. They would otherwise queue behind its data at the
   /// drive, with every reader waiting for them.
   void expect_to_verify(Extent part) const;

@@ -29,9 +29,10 @@ DraftArray::DraftArray(std::shared_ptr<Store> store, std::string name, ArrayReco
 
 void DraftArray::require_open() const {
   if (finished_) {
-    fail(Errc::invalid_argument,
-         "array {} can no longer be written: it was removed, or its transaction has ended",
-         quote(name_));
+    fail<ArrayError>(
+        Errc::invalid_argument,
+        "array {} can no longer be written: it was removed, or its transaction has ended",
+        quote(name_));
   }
 }
 

@@ -52,11 +52,11 @@ TablePatches verify_and_sum(const Store& store, const StoredArray& array, const 
       if (changed.indices.empty() || changed.indices.back() != index) {
         changed.indices.push_back(index);
         if (!table.read_page(index, changed.pages.emplace_back())) {
-          array.fail_table(block * kBlockBytes);
+          array.require(ReadStatus::bad_table(block * kBlockBytes));
         }
       }
       std::uint32_t& sum = changed.pages.back().sums[block % kSumsPerPage];
-      if (sum != before) array.fail_checksum(block * kBlockBytes);
+      if (sum != before) array.require(ReadStatus::bad_block(block * kBlockBytes));
       sum = after;
     }
   }

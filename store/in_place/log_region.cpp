@@ -69,11 +69,12 @@ std::optional<TablePage> sum_region(const StoredArray& array, const ArrayLog& lo
   const ChecksumTable table(array.medium(), array.store()->uuid(), record);
   std::optional<TablePage> page;
   const auto sum_at = [&](std::uint64_t offset) -> std::uint32_t& {
-    if (!page && !table.read_page(region, page.emplace())) array.fail_table(offset);
+    if (!page && !table.read_page(region, page.emplace()))
+      array.require(ReadStatus::bad_table(offset));
     return page->sums[offset / kBlockBytes % kSumsPerPage];
   };
   changes.image.sum_sealed(changes.partial, [&](std::uint64_t offset, std::uint32_t sum) {
-    if (sum_at(offset) != sum) array.fail_checksum(offset);
+    if (sum_at(offset) != sum) array.require(ReadStatus::bad_block(offset));
   });
   log.patch(changes.hull.offset, changes.image.at(changes.hull), read);
   changes.image.sum_sealed(changes.touched,

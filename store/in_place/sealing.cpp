@@ -49,7 +49,8 @@ TablePatches write_sums(const Store& store, const StoredArray& array,
     }
     TablePage& page = shared.pages.emplace_back();
     shared.indices.push_back(index);
-    if (!table.read_page(index, page)) array.fail_table(table.blocks_of(index).offset);
+    if (!table.read_page(index, page))
+      array.require(ReadStatus::bad_table(table.blocks_of(index).offset));
     const Extent blocks = unsealed.overlap(table.blocks_of(index));
     const auto fresh = sums_of(blocks);
     std::copy(fresh.begin(), fresh.end(), &page.sums[blocks.offset / kBlockBytes % kSumsPerPage]);
