@@ -10,9 +10,11 @@ GIVEN = """
 #include <thrust/execution_policy.h>
 #include <thrust/reduce.h>
 #include <pmgpu/batch.cuh>
+#include <pmgpu/bfs.hpp>
 #include <pmgpu/checkpoint.cuh>
 #include <pmgpu/graph_map.hpp>
 #include <pmgpu/paged.cuh>
+#include <pmgpu/query.hpp>
 #include <pmgpu/rows.cuh>
 #include <pmgpu/sssp.hpp>
 using namespace pmgpu::literals;
@@ -26,7 +28,8 @@ void recover(pmgpu::EditMap<float>&) {}
 PARAMETERS = """pmgpu::Namespace& ns, pmgpu::Gpu& gpu, cudaStream_t stream, unsigned grid,
     unsigned block, std::uint64_t n, std::uint64_t cells, std::uint64_t steps, float* a, float* b,
     float* total, float* plate, float* out, const std::uint64_t* where,
-    std::span<const std::uint64_t> ids, std::span<float> vectors"""
+    std::span<const std::uint64_t> ids, std::span<float> vectors, const pmgpu::Graph& graph,
+    const pmgpu::Table& table"""
 KERNEL = re.compile(r"^(template .*\n)?__global__ (.*\n)*?}\n", re.M)
 
 folder = Path(sys.argv[1])
