@@ -6,10 +6,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "formats/csv/csv_cells.hpp"
-#include "formats/text/cells.hpp"
+#include "formats/text/cell_values.hpp"
 #include "formats/text/csv_records.hpp"
 #include "formats/text/fields.hpp"
+#include "formats/text/quoting.hpp"
 #include "table/storage/layout.hpp"
 
 namespace pmgpu::detail {

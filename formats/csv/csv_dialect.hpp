@@ -7,7 +7,7 @@
 
 #include <pmgpu/table_files.hpp>
 
-#include "formats/text/csv_quoting.hpp"
+#include "formats/csv/csv_quoting.hpp"
 
 namespace pmgpu::detail {
 

@@ -2,8 +2,8 @@
 
 #include <pmgpu/table_files.hpp>
 
+#include "formats/csv/csv_quoting.hpp"
 #include "formats/csv/csv_tally.hpp"
-#include "formats/text/csv_quoting.hpp"
 #include "formats/text/text_output.hpp"
 #include "store/handles.hpp"
 #include "table/storage/column_cursor.hpp"

@@ -5,10 +5,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/threads/parallel.hpp"
-#include "formats/csv/csv_cells.hpp"
 #include "formats/csv/csv_survey.hpp"
-#include "formats/text/cells.hpp"
+#include "formats/text/cell_values.hpp"
 #include "formats/text/fields.hpp"
+#include "formats/text/quoting.hpp"
 #include "table/values/calendar.hpp"
 #include "table/values/values.hpp"
 

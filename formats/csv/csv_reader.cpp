@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/files/decoders.hpp"
-#include "formats/text/cells.hpp"
+#include "formats/text/quoting.hpp"
 #include "table/storage/layout.hpp"
 
 namespace pmgpu::detail {

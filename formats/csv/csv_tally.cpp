@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/text/csv_quoting.hpp"
+#include "formats/csv/csv_quoting.hpp"
 #include "formats/text/fields.hpp"
 #include "table/values/calendar.hpp"
 

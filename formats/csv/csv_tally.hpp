@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "formats/csv/csv_cells.hpp"
 #include "formats/csv/csv_dialect.hpp"
+#include "formats/text/cell_values.hpp"
 #include "formats/text/csv_records.hpp"
 #include "table/values/values.hpp"
 

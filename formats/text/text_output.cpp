@@ -8,7 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "formats/text/cells.hpp"
+#include "formats/text/quoting.hpp"
 
 namespace pmgpu::detail {
 

@@ -4,8 +4,8 @@
 #include "base/text.hpp"
 #include "formats/graphs/edge_list/edge_columns.hpp"
 #include "formats/graphs/vertex_list.hpp"
-#include "formats/text/cells.hpp"
 #include "formats/text/fields.hpp"
+#include "formats/text/quoting.hpp"
 
 namespace pmgpu::detail {
 namespace {

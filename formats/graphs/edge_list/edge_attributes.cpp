@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "formats/text/cells.hpp"
 #include "formats/text/fields.hpp"
+#include "formats/text/quoting.hpp"
 
 namespace pmgpu::detail {
 namespace {

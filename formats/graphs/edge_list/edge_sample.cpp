@@ -4,8 +4,8 @@
 #include <map>
 
 #include "formats/graphs/edge_list/edge_attributes.hpp"
-#include "formats/text/cells.hpp"
 #include "formats/text/fields.hpp"
+#include "formats/text/quoting.hpp"
 
 namespace pmgpu::detail {
 namespace {

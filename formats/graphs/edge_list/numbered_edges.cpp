@@ -6,8 +6,8 @@
 #include "formats/graphs/edge_list/edge_columns.hpp"
 #include "formats/graphs/edge_list/edge_doubts.hpp"
 #include "formats/graphs/graph_readers.hpp"
-#include "formats/text/cells.hpp"
 #include "formats/text/fields.hpp"
+#include "formats/text/quoting.hpp"
 
 namespace pmgpu::detail {
 namespace {

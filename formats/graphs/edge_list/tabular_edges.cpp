@@ -7,8 +7,8 @@
 #include "formats/graphs/edge_list/edge_dialect.hpp"
 #include "formats/graphs/edge_list/edge_doubts.hpp"
 #include "formats/graphs/graph_readers.hpp"
-#include "formats/text/cells.hpp"
 #include "formats/text/fields.hpp"
+#include "formats/text/quoting.hpp"
 
 namespace pmgpu::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "formats/csv/csv_cells.hpp"
+#include "formats/text/cell_values.hpp"
 
 #include <fmt/core.h>
 

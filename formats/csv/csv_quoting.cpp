@@ -1,11 +1,11 @@
-#include "formats/text/csv_quoting.hpp"
+#include "formats/csv/csv_quoting.hpp"
 
 #include <algorithm>
 #include <optional>
 
-#include "formats/csv/csv_cells.hpp"
-#include "formats/text/cells.hpp"
+#include "formats/text/cell_values.hpp"
 #include "formats/text/fields.hpp"
+#include "formats/text/quoting.hpp"
 
 namespace pmgpu::detail {
 

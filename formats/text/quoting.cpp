@@ -1,4 +1,4 @@
-#include "formats/text/cells.hpp"
+#include "formats/text/quoting.hpp"
 
 #include <algorithm>
 
