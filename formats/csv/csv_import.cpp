@@ -49,7 +49,7 @@ class alignas(64) CsvColumn {
         spelling_(survey.spellings[index]) {}
 
   /// Returns the first row that it cannot read, or the number of rows.
-  std::size_t read(CsvReader& reader) {
+  std::size_t read(const CsvReader& reader) {
     const std::size_t rows = reader.rows();
     nulls_.assign(rows, 0);
     integers_.clear();
@@ -207,10 +207,10 @@ void CsvFile::write(Transaction& transaction, std::string_view name,
         std::min_element(good_rows.begin(), good_rows.end()) - good_rows.begin();
     if (const std::size_t row = good_rows[worst]; row < reader.rows()) {
       const Column& column = survey.columns[worst];
-      refuse_csv_line(input.name, reader.line(row),
-                      fmt::format("{} is no {}, as column {} needs; see --type and --null",
-                                  quote(reader.cell(row, worst).text),
-                                  tables::type_of(column).name(), quote(column.name)));
+      reader.refuse(reader.line(row),
+                    fmt::format("{} is no {}, as column {} needs; see --type and --null",
+                                quote(reader.cell(row, worst).text), tables::type_of(column).name(),
+                                quote(column.name)));
     }
     writer.add(batch);
     rows += reader.rows();

@@ -21,12 +21,12 @@ bool passes_for_a_value(std::string_view text) {
          read_number(text, '.');
 }
 
-HeaderQuoting quoting_of(std::span<const CsvCell> header) {
+HeaderQuoting quoting_of(const TextRecord& header) {
   QuoteNeed least_quoted = QuoteNeed::sure;
   std::optional<QuoteNeed> most_bare;
-  for (const CsvCell name : header) {
-    const QuoteNeed need = quote_need(name.text);
-    if (name.is_quoted) {
+  for (std::size_t at = 0; at < header.size; ++at) {
+    const QuoteNeed need = quote_need(header[at]);
+    if (header.is_quoted(at)) {
       least_quoted = std::min(least_quoted, need);
     } else if (need != QuoteNeed::sure) {
       most_bare = std::max(most_bare.value_or(need), need);

@@ -3,12 +3,16 @@
 // CSV has no types, but quotes that were not needed tell text from a number, a date or a null.
 
 #include <cstdint>
-#include <span>
 #include <string_view>
 
-#include "formats/text/csv_records.hpp"
+#include "formats/text/tokeniser.hpp"
 
 namespace pmgpu::detail {
+
+struct CsvCell {
+  std::string_view text;  ///< without its quotes, or else without the blanks around it
+  bool is_quoted = false;
+};
 
 /// Why a writer that quotes sparingly would quote a text.
 enum class QuoteNeed : std::uint8_t {
@@ -29,6 +33,6 @@ enum class HeaderQuoting : std::uint8_t {
   /// quotes mean text, even those around a date or a comma.
   marks_text,
 };
-HeaderQuoting quoting_of(std::span<const CsvCell> header);
+HeaderQuoting quoting_of(const TextRecord& header);
 
 }  // namespace pmgpu::detail

@@ -189,8 +189,8 @@ class Surveyor {
     const char usual = reader_.dialect().separator == ';' ? ',' : '.';
     if (!shows_point_ && !shows_comma_ && tally.marked.text.find(usual) != std::string::npos)
       return usual;
-    refuse_csv_line(
-        input_.name, tally.marked.line,
+    reader_.refuse(
+        tally.marked.line,
         fmt::format(
             "the mark in {}, in column {}, could stand before decimals or between thousands; "
             "pass --decimal point or --decimal comma",
@@ -200,20 +200,20 @@ class Surveyor {
   [[nodiscard]] DateOrder date_order_of(const ColumnTally& tally, const std::string& name) const {
     if (options_.date_order != DateOrder::automatic) return options_.date_order;
     if (tally.may_be_short_iso && tally.short_year.line != 0) {
-      refuse_csv_line(input_.name, tally.short_year.line,
-                      fmt::format("in {}, in column {}, the year could come first or last; pass "
-                                  "--date-order ymd, dmy or mdy",
-                                  quote(tally.short_year.text), quote(name)));
+      reader_.refuse(tally.short_year.line,
+                     fmt::format("in {}, in column {}, the year could come first or last; pass "
+                                 "--date-order ymd, dmy or mdy",
+                                 quote(tally.short_year.text), quote(name)));
     }
     if (!tally.day_first || !tally.month_first || tally.turnable.line == 0) {
       return tally.month_first ? DateOrder::mdy : DateOrder::dmy;
     }
     if (shows_day_first_ != shows_month_first_)
       return shows_day_first_ ? DateOrder::dmy : DateOrder::mdy;
-    refuse_csv_line(input_.name, tally.turnable.line,
-                    fmt::format("in {}, in column {}, the day or the month could come first; pass "
-                                "--date-order dmy or --date-order mdy",
-                                quote(tally.turnable.text), quote(name)));
+    reader_.refuse(tally.turnable.line,
+                   fmt::format("in {}, in column {}, the day or the month could come first; pass "
+                               "--date-order dmy or --date-order mdy",
+                               quote(tally.turnable.text), quote(name)));
   }
 
   [[nodiscard]] ColumnType guess(const ColumnTally& tally, const std::string& name) const {

@@ -9,7 +9,6 @@
 
 #include "formats/csv/csv_dialect.hpp"
 #include "formats/text/cell_values.hpp"
-#include "formats/text/csv_records.hpp"
 #include "table/values/values.hpp"
 
 namespace pmgpu::detail {

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "formats/text/fields.hpp"
+#include "formats/text/tokeniser.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -68,17 +68,17 @@ bool is_matrix_market_banner(std::string_view line) {
 }
 
 bool is_dimacs_problem(std::string_view line) {
-  std::vector<std::string_view> fields;
-  split_any(line, fields);
-  if (fields.size() < 4 || fields[0] != "p") return false;
-  return fields[1] == "aux" || (filled_count(fields) == 4 && !parse_integer(fields[1]) &&
+  Tokeniser tokeniser(Syntax::numbers);
+  const TextRecord& fields = tokeniser.split_any(line);
+  if (fields.size < 4 || fields[0] != "p") return false;
+  return fields[1] == "aux" || (fields.width == 4 && !parse_integer(fields[1]) &&
                                 parse_integer(fields[2]) && parse_integer(fields[3]));
 }
 
 bool is_konect_comment(std::string_view line) {
-  std::vector<std::string_view> fields;
-  split_any(comment_in(line).value_or(""), fields);
-  return trim(line).starts_with('%') && filled_count(fields) == 2 &&
+  Tokeniser tokeniser(Syntax::numbers);
+  const TextRecord& fields = tokeniser.split_any(comment_in(line).value_or(""));
+  return trim(line).starts_with('%') && fields.width == 2 &&
          (fields[0] == "sym" || fields[0] == "asym" || fields[0] == "bip");
 }
 

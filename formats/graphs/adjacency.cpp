@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/graphs/graph_readers.hpp"
-#include "formats/text/fields.hpp"
+#include "formats/text/tokeniser.hpp"
 
 namespace pmgpu::detail {
 
@@ -15,19 +15,20 @@ void read_adjacency(GraphInput& input) {
     lines.refuse(
         fmt::format("{} is not a vertex id; an adjacency list has integers", quote(field)));
   };
-  std::vector<std::string_view> fields;
+  Tokeniser tokeniser(Syntax::numbers);
   bool found_vertex = false;
   while (const auto line = lines.next()) {
     if (const auto comment = comment_in(*line)) {
       input.read_comment(*comment);
       continue;
     }
-    split_numbers(*line, fields);
+    const Fields fields = tokeniser.split_any(*line).filled();
     if (fields.empty()) continue;
-    if (fields[0].ends_with(':')) fields[0].remove_suffix(1);
-    if (!found_vertex && !parse_number(fields[0], kBlanks)) {
+    std::string_view first = fields[0];
+    if (first.ends_with(':')) first.remove_suffix(1);
+    if (!found_vertex && !parse_number(first, kBlanks)) {
       // Ligra's format, which has offsets in place of vertices.
-      if (fields[0].ends_with("AdjacencyGraph")) {
+      if (first.ends_with("AdjacencyGraph")) {
         fail(Errc::unsupported_format, "{} is a Ligra file, which is not read",
              quote(lines.name()));
       }
@@ -35,7 +36,7 @@ void read_adjacency(GraphInput& input) {
       continue;
     }
     found_vertex = true;
-    const VertexId source = vertex_in(fields[0]);
+    const VertexId source = vertex_in(first);
     input.add_vertex(source);
     for (std::size_t at = 1; at < fields.size(); ++at) input.add(source, vertex_in(fields[at]), {});
   }

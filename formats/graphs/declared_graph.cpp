@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "formats/text/fields.hpp"
+#include "formats/graphs/plain_edges.hpp"
 #include "graph/layout.hpp"
 
 namespace pmgpu::detail {
@@ -25,11 +25,6 @@ DeclaredGraph::DeclaredGraph(GraphInput& input, std::string_view format)
          "columns",
          quote(lines_.name()), format);
   }
-}
-
-std::span<const std::string_view> DeclaredGraph::split(std::string_view line) {
-  separator_ = split_numbers(line, fields_);
-  return fields_;
 }
 
 std::uint64_t DeclaredGraph::count_in(std::string_view field) const {
@@ -61,7 +56,7 @@ VertexId DeclaredGraph::vertex_in(std::string_view field) const {
 }
 
 double DeclaredGraph::weight_in(std::string_view field) const {
-  const auto weight = parse_number(field, separator_);
+  const auto weight = parse_number(field, tokeniser_.separator());
   if (weight && std::isfinite(*weight)) return *weight;
   lines_.refuse(fmt::format(
       "the weight is {}, not a plain number; write it like 1234.5, or pass --weight-column none",

@@ -2,11 +2,10 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string_view>
-#include <vector>
 
 #include "formats/graphs/graph_input.hpp"
+#include "formats/text/tokeniser.hpp"
 
 namespace pmgpu::detail {
 
@@ -18,7 +17,7 @@ class DeclaredGraph {
   DeclaredGraph(GraphInput& input, std::string_view format);
 
   /// Splits the line, and returns its fields but for empty ones at the end.
-  std::span<const std::string_view> split(std::string_view line);
+  Fields split(std::string_view line) { return tokeniser_.split_any(line).filled(); }
 
   /// From the current line.
   void declare(std::string_view vertices, std::string_view edges);
@@ -50,8 +49,7 @@ class DeclaredGraph {
 
   GraphInput& input_;
   LineReader& lines_;
-  std::vector<std::string_view> fields_;
-  char separator_ = 0;
+  Tokeniser tokeniser_{Syntax::numbers};
   std::uint64_t header_line_ = 0;
   std::uint64_t vertices_ = 0;
   std::uint64_t edges_ = 0;

@@ -21,14 +21,9 @@ TaggedLine tag_of(std::string_view line) {
   if (line.empty() || std::isalpha(static_cast<unsigned char>(line[quoted])) == 0) return {0, line};
   const auto tag = static_cast<char>(std::tolower(static_cast<unsigned char>(line[quoted])));
   if (line.size() == end) return {.tag = tag};
-  if (std::string_view(" \t,;|").find(line[end]) == std::string_view::npos) {
-    return {tag == 'c' ? tag : '\0', line};
-  }
-  std::string_view rest = trim(line.substr(end));
-  if (std::string_view(",;|").find(rest.substr(0, 1)) != std::string_view::npos && !rest.empty()) {
-    rest = trim(rest.substr(1));
-  }
-  return {tag, rest};
+  if (!is_blank(line[end]) && !is_mark(line[end])) return {tag == 'c' ? tag : '\0', line};
+  const std::string_view rest = trim(line.substr(end));
+  return {tag, !rest.empty() && is_mark(rest[0]) ? trim(rest.substr(1)) : rest};
 }
 
 /// Returns whether its edges have weights.

@@ -8,6 +8,7 @@
 #include "formats/files/file_type.hpp"
 #include "formats/graphs/edge_list/edge_dialect.hpp"
 #include "formats/graphs/graph_readers.hpp"
+#include "formats/graphs/plain_edges.hpp"
 #include "formats/graphs/vertex_list.hpp"
 #include "formats/text/fields.hpp"
 

@@ -5,7 +5,7 @@
 #include "formats/files/file_type.hpp"
 #include "formats/graphs/declared_graph.hpp"
 #include "formats/graphs/graph_readers.hpp"
-#include "formats/text/fields.hpp"
+#include "formats/text/tokeniser.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -20,8 +20,8 @@ Banner read_banner(std::string_view line, GraphInput& input) {
   std::string text = to_lower(line);
   std::ranges::replace_if(
       text, [](char c) { return c == ',' || c == ';' || c == '|' || c == '"'; }, ' ');
-  std::vector<std::string_view> words;
-  split(trim(text), kBlanks, words);
+  Tokeniser tokeniser(Syntax::numbers);
+  const Fields words = tokeniser.split(text, kBlanks).all();
   const auto has = [&](std::string_view word) {
     return std::ranges::find(words, word) != words.end();
   };
@@ -50,8 +50,8 @@ Banner read_banner(std::string_view line, GraphInput& input) {
 
 /// Of a square matrix, if the text is just that.
 std::optional<std::int64_t> rows_in_size(std::string_view text) {
-  std::vector<std::string_view> fields;
-  split_numbers(text, fields);
+  Tokeniser tokeniser(Syntax::numbers);
+  const Fields fields = tokeniser.split_any(text).filled();
   const bool is_size = fields.size() == 3 && fields[0] == fields[1] && parse_integer(fields[2]);
   return is_size ? parse_integer(fields[0]) : std::nullopt;
 }
@@ -60,11 +60,10 @@ std::optional<std::int64_t> rows_in_size(std::string_view text) {
 bool starts_with_size(std::span<const std::string_view> lines) {
   const auto rows = rows_in_size(lines[0]);
   if (!rows) return false;
-  std::vector<std::string_view> fields;
-  split_numbers(lines[0], fields);
-  std::int64_t left = parse_integer(fields[2]).value_or(0);
+  Tokeniser tokeniser(Syntax::numbers);
+  std::int64_t left = parse_integer(tokeniser.split_any(lines[0])[2]).value_or(0);
   return std::ranges::all_of(lines.subspan(1), [&](std::string_view line) {
-    split_numbers(line, fields);
+    const Fields fields = tokeniser.split_any(line).filled();
     if (comment_in(line) || fields.size() < 2) return true;
     return left-- > 0 && parse_integer(fields[0]) <= rows && parse_integer(fields[1]) <= rows;
   });
@@ -79,7 +78,7 @@ struct SizeLine {
 SizeLine find_size(std::span<const std::string_view> lines) {
   SizeLine size;
   bool is_pattern = false;
-  std::vector<std::string_view> fields;
+  Tokeniser tokeniser(Syntax::numbers);
   for (std::size_t at = 0; at < lines.size(); ++at) {
     if (const auto comment = comment_in(lines[at])) {
       if (is_matrix_market_banner(lines[at]))
@@ -88,7 +87,7 @@ SizeLine find_size(std::span<const std::string_view> lines) {
         size.in_comment = at + 1;
       continue;
     }
-    split_numbers(lines[at], fields);
+    const Fields fields = tokeniser.split_any(lines[at]).filled();
     if (fields.empty() || !parse_number(fields[0], kBlanks)) continue;
     if (is_pattern ? fields.size() == 3 : starts_with_size(lines.subspan(at))) return {};
     size.is_missing = size.in_comment == 0 && fields.size() == 2;

@@ -39,7 +39,7 @@ class MetisReader {
   }
 
  private:
-  void take_header(std::string_view line, std::span<const std::string_view> fields) {
+  void take_header(std::string_view line, Fields fields) {
     if (!parse_number(fields[0], kBlanks)) return input_.skip_title(line, kMetisHeader);
     const std::uint64_t format = fields.size() > 2 ? graph_.count_in(fields[2]) : 0;
     if (fields.size() < 2 || fields.size() > 4 || format > 111 || format % 100 > 11 ||
@@ -54,7 +54,7 @@ class MetisReader {
     per_neighbour_ = 1 + (format % 10);
   }
 
-  void take_vertex(std::span<const std::string_view> fields) {
+  void take_vertex(Fields fields) {
     const auto source = static_cast<VertexId>(++vertex_);
     if (fields.size() < leading_ || (fields.size() - leading_) % per_neighbour_ != 0) {
       lines_.refuse(fmt::format(

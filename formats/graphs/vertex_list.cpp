@@ -5,8 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/graphs/edge_list/edge_columns.hpp"
-#include "formats/text/fields.hpp"
-#include "formats/text/quoting.hpp"
+#include "formats/text/sample.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -14,16 +13,13 @@ namespace {
 /// Blanks are part of a name here, and so is a mark that some lines lack: none needs a second
 /// field.
 char separator_of_names(const LineReader& lines) {
-  const std::vector<std::string_view> sample = lines.first_lines();
-  Cells cells;
-  for (const char mark : {',', ';', '|'}) {
-    const auto has_mark = [&](std::string_view line) {
-      return trim(line).empty() || comment_among_names(line, mark) || !cells.split(line, mark) ||
-             cells.fields().size() > 1;
-    };
-    if (10 * std::ranges::count_if(sample, has_mark) > 9 * std::ssize(sample)) return mark;
-  }
-  return '\t';
+  const auto sample_with = [&](char mark) {
+    std::vector<std::string> names;
+    for (const std::string_view line : lines.first_lines())
+      names.emplace_back(comment_among_names(line, mark) ? "" : line);
+    return Sample(std::move(names), mark);
+  };
+  return choose_separator(",;|", Parting::nearly_all_lines, sample_with).value_or('\t');
 }
 
 class VertexListReader {
@@ -31,44 +27,41 @@ class VertexListReader {
   VertexListReader(const std::filesystem::path& file, GraphInput& input)
       : input_(input),
         lines_(file, input.options().encoding),
-        has_names_(input.has_names() || input.options().ids == IdKind::text) {}
+        has_names_(input.has_names() || input.options().ids == IdKind::text),
+        tokeniser_(has_names_ ? Syntax::names : Syntax::numbers) {}
 
   void read() {
     const char separator = has_names_ ? separator_of_names(lines_) : kBlanks;
     for (bool is_first = true; const auto line = lines_.next();) {
-      if (has_names_) {
-        if (is_comment_among_names(*line)) continue;
-        cells_.split_whole(*line, separator, lines_);
-        fields_ = cells_.fields();
-      } else {
-        if (comment_in(*line) && input_.comments().starts_a_comment(*line)) continue;
-        split_any(*line, fields_);
-      }
-      if (filled_count(fields_) == 0) continue;
-      if (!std::exchange(is_first, false) || !take_header(*line)) take_vertex();
+      if (is_comment(*line)) continue;
+      const TextRecord& record = has_names_ ? tokeniser_.split_whole(*line, separator, lines_)
+                                            : tokeniser_.split_any(*line);
+      if (record.width == 0) continue;
+      if (!std::exchange(is_first, false) || !take_header(record, *line))
+        take_vertex(record[column_]);
     }
   }
 
  private:
-  [[nodiscard]] bool is_comment_among_names(std::string_view line) const {
+  [[nodiscard]] bool is_comment(std::string_view line) const {
+    if (!has_names_) return comment_in(line) && input_.comments().starts_a_comment(line);
     if (!input_.comments().comment_in(line, std::nullopt)) return false;
     if (!input_.comments().is_in_doubt(line, std::nullopt)) return true;
     CommentMarks::refuse_doubt(lines_, line, "a vertex");
   }
 
-  bool take_header(std::string_view line) {
-    if (heads_row_numbers(fields_[0]) && fields_.size() > 1) {
+  bool take_header(const TextRecord& record, std::string_view line) {
+    if (heads_row_numbers(record[0]) && record.size > 1) {
       column_ = 1;
-    } else if (has_names_ ? !names_a_vertex_column(fields_[0])
-                          : parse_number(fields_[0], kBlanks).has_value()) {
+    } else if (has_names_ ? !names_a_vertex_column(record[0])
+                          : parse_number(record[0], kBlanks).has_value()) {
       return false;
     }
     input_.warn(lines_, fmt::format("skipped {} as a header", quote(line)));
     return true;
   }
 
-  void take_vertex() {
-    const std::string_view field = column_ < fields_.size() ? fields_[column_] : "";
+  void take_vertex(std::string_view field) {
     if (has_names_) {
       if (const std::string_view fault = fault_in_vertex_name(field); !fault.empty()) {
         lines_.refuse(fmt::format("the vertex name {} {}", quote(field), fault));
@@ -87,8 +80,7 @@ class VertexListReader {
   LineReader lines_;
   bool has_names_;
   std::size_t column_ = 0;
-  Cells cells_;
-  std::vector<std::string_view> fields_;
+  Tokeniser tokeniser_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,56 +11,37 @@ namespace pmgpu::detail {
 
 /// As a separator: any run of spaces and tabs.
 inline constexpr char kBlanks = ' ';
+/// As one: none, so that a line is one field.
+inline constexpr char kNoSeparator = '\0';
 
-std::string_view trim(std::string_view text);
+inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
+/// One of the other separators that are looked for.
+inline bool is_mark(char c) { return c == ',' || c == ';' || c == '|'; }
 
-/// Just past the quote that closes the one at the front; npos if there is none.
-std::size_t closing_quote(std::string_view text);
+inline std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  // Ctrl-Z ends files that came through DOS tools.
+  while (!text.empty() && (is_blank(text.back()) || text.back() == '\x1a')) text.remove_suffix(1);
+  return text;
+}
+
+using Fields = std::span<const std::string_view>;
+
+inline std::vector<std::string_view> views_of(const std::vector<std::string>& texts) {
+  return {texts.begin(), texts.end()};
+}
+
+/// Without the empty fields at the end, which spreadsheets add.
+inline std::size_t filled_count(Fields fields) {
+  while (!fields.empty() && fields.back().empty()) fields = fields.first(fields.size() - 1);
+  return fields.size();
+}
 
 /// The text after `#`, `%` or `//`, if the line starts with one of them.
 std::optional<std::string_view> comment_in(std::string_view line);
 
-/// What follows the line's first field: a comma, semicolon, bar, single tab or kBlanks.
-char separator_of(std::string_view line);
-
-/// Trimmed and unquoted. A `#` that starts a later field ends the line.
-void split(std::string_view line, char separator, std::vector<std::string_view>& fields);
-
-/// At the separator that the line itself shows.
-inline void split_any(std::string_view line, std::vector<std::string_view>& fields) {
-  split(trim(line), separator_of(line), fields);
-}
-
-/// Without the empty fields at the end, which spreadsheets add.
-std::size_t filled_count(const std::vector<std::string_view>& fields);
-
-/// As split_any(), but tabs count as blanks, and only the filled fields stay. Returns the
-/// separator.
-char split_numbers(std::string_view line, std::vector<std::string_view>& fields);
-
 /// A cell whose formula failed, such as #N/A, whether or not more cells follow.
 bool starts_with_sheet_error(std::string_view text);
-
-struct PlainEdge {
-  std::int64_t source = 0;
-  std::int64_t target = 0;
-  std::optional<double> weight;
-  bool has_more = false;  ///< fields, none of them quoted
-};
-
-/// The fast way to read the usual line: two runs of digits and perhaps a finite weight, with one
-/// separator between them. Any other line is left to split().
-std::optional<PlainEdge> parse_plain_edge(std::string_view line, bool weighted);
-
-struct PlainNamedEdge {
-  std::string_view source;
-  std::string_view target;
-  std::optional<double> weight;
-};
-
-/// The same for two names that need no quotes, with no further fields.
-std::optional<PlainNamedEdge> parse_plain_named_edge(std::string_view line, char separator,
-                                                     bool weighted);
 
 /// Also reads "12.0" and "1.2e1", as NumPy and pandas write whole numbers.
 std::optional<std::int64_t> parse_integer(std::string_view field);

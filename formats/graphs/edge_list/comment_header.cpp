@@ -6,13 +6,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/graphs/edge_list/edge_columns.hpp"
-#include "formats/text/fields.hpp"
-#include "formats/text/quoting.hpp"
+#include "formats/text/tokeniser.hpp"
 
 namespace pmgpu::detail {
 namespace {
-
-using Words = std::span<const std::string_view>;
 
 /// `list` has a blank before and after each word.
 bool is_among(std::string_view list, std::string_view word) {
@@ -38,7 +35,7 @@ bool is_word_of_prose(std::string_view word) {
              word);
 }
 
-bool is_prose(Words words) {
+bool is_prose(Fields words) {
   if (std::ranges::any_of(words, is_word_of_prose)) return true;
   if (std::set(words.begin(), words.end()).size() < words.size()) return true;
   // "to" is a column beside "from", and a preposition in "source to target" or "from here to
@@ -52,8 +49,8 @@ bool is_prose(Words words) {
 }
 
 bool has_word_of_prose(std::string_view cell) {
-  std::vector<std::string_view> words;
-  split(cell, kBlanks, words);
+  Tokeniser tokeniser(Syntax::numbers);
+  const Fields words = tokeniser.split(cell, kBlanks).all();
   return words.size() > 1 && std::ranges::any_of(words, is_word_of_prose);
 }
 
@@ -66,7 +63,7 @@ bool names_a_column(const GraphImportOptions& options) {
 }
 
 /// Whether the names before the last column that is used could be nothing else.
-bool is_surely_a_header(Words names, const std::optional<EdgeColumns>& ends, std::size_t last,
+bool is_surely_a_header(Fields names, const std::optional<EdgeColumns>& ends, std::size_t last,
                         char separator) {
   if (separator != kBlanks) return std::ranges::none_of(names.first(last), has_word_of_prose);
   // "edge weight" may be one name, and so the words one too many.
@@ -81,7 +78,7 @@ bool is_surely_a_header(Words names, const std::optional<EdgeColumns>& ends, std
 
 }  // namespace
 
-bool is_title_in_prose(Words words) {
+bool is_title_in_prose(Fields words) {
   // Past the vertices, a header may have any names, such as "in" or "2024".
   if (const auto ends = find_named_ends(words))
     return is_prose(words.first(std::max(ends->source, ends->target) + 1));
@@ -92,9 +89,9 @@ bool is_title_in_prose(Words words) {
 std::vector<std::string> header_in_comment(const Comment& comment, char separator,
                                            std::size_t width, const GraphImportOptions& options,
                                            const LineReader& lines) {
-  Cells cells;
-  if (!cells.split(comment.text, separator)) return {};
-  const Words names = Words(cells.fields()).first(filled_count(cells.fields()));
+  Tokeniser tokeniser(Syntax::names);
+  const Fields names = tokeniser.split(comment.text, separator).filled();
+  if (tokeniser.is_open()) return {};
   const auto named = find_named_ends(names);
   if (names.size() != width && (separator == kBlanks || !named || names.size() > width)) return {};
   std::vector<std::string> header(names.begin(), names.end());

@@ -3,19 +3,18 @@
 // A comment above the edges may name their columns, as NumPy writes it, or only speak of them.
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <pmgpu/graph_import.hpp>
 
-#include "formats/text/line_reader.hpp"
+#include "formats/text/tokeniser.hpp"
 
 namespace pmgpu::detail {
 
 /// Whether a line of words that is no comment is a sentence, although some would name columns.
-bool is_title_in_prose(std::span<const std::string_view> words);
+bool is_title_in_prose(Fields words);
 
 struct Comment {
   std::uint64_t line = 0;

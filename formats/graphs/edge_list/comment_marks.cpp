@@ -4,8 +4,7 @@
 #include "base/text.hpp"
 #include "formats/graphs/edge_list/edge_columns.hpp"
 #include "formats/graphs/vertex_list.hpp"
-#include "formats/text/fields.hpp"
-#include "formats/text/quoting.hpp"
+#include "formats/text/tokeniser.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -17,12 +16,21 @@ bool may_hold_names(std::string_view line, std::optional<char> separator) {
   if (CommentMarks::mark_of_name(trim(line)) == 0) return false;
   const std::string_view text = comment_in(line).value_or("");
   if (!separator) return !names_a_vertex_column(text.substr(0, text.find_first_of("\t,;|")));
-  Cells cells;
-  return cells.split(text, *separator) && filled_count(cells.fields()) >= 2 &&
-         !find_named_ends(cells.fields()) && !find_paired_ends(cells.fields());
+  Tokeniser tokeniser(Syntax::names);
+  const Fields names = tokeniser.split(text, *separator).filled();
+  return !tokeniser.is_open() && names.size() >= 2 && !find_named_ends(names) &&
+         !find_paired_ends(names);
 }
 
 }  // namespace
+
+std::optional<std::string_view> comment_among_names(std::string_view line, char separator) {
+  const auto comment = comment_in(line);
+  if (!comment || !trim(line).starts_with('"')) return comment;
+  Tokeniser tokeniser(Syntax::names);
+  return tokeniser.split(line, separator).width > 1 && !tokeniser.is_open() ? std::nullopt
+                                                                            : comment;
+}
 
 CommentMarks::CommentMarks(std::string_view given) : are_given_(!given.empty()) {
   if (given != "none" && given.find_first_not_of(kMarks) != given.npos) {

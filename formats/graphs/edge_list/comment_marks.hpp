@@ -8,6 +8,9 @@
 
 namespace pmgpu::detail {
 
+/// The text of a comment among lines of names. A quoted `#` with more fields after it is a name.
+std::optional<std::string_view> comment_among_names(std::string_view line, char separator);
+
 /// Tells comments from names that start as they do, such as hashtags. A mark is `#`, `%`, or `/`
 /// for `//`.
 class CommentMarks {

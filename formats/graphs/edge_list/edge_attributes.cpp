@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "formats/text/fields.hpp"
 #include "formats/text/quoting.hpp"
+#include "formats/text/tokeniser.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -61,8 +61,9 @@ std::size_t find_dictionary(std::string_view line) {
 }
 
 std::size_t count_cells(std::string_view text, char separator) {
-  Cells cells;
-  return cells.split(text, separator) ? cells.fields().size() : 0;
+  Tokeniser tokeniser(Syntax::names);
+  const std::size_t cells = tokeniser.split(text, separator).size;
+  return tokeniser.is_open() ? 0 : cells;
 }
 
 }  // namespace
@@ -117,8 +118,8 @@ std::string_view EdgeAttributes::quote_tuples(std::string_view line, char separa
 
 std::string_view EdgeAttributes::replace_dictionary(std::string_view line) {
   const std::size_t open = find_dictionary(line);
-  const std::size_t close = line.rfind('}');
-  if (open == line.npos || open < 2 || close == line.npos || close < open) return line;
+  const std::size_t close = open == line.npos ? open : line.rfind('}');
+  if (open < 2 || close == line.npos || close < open) return line;
   // A CSV writer quotes it.
   const std::size_t quotes = line[open - 1] == '"' && line.substr(close).starts_with("}\"") ? 1 : 0;
   const char separator = line[open - quotes - 1];

@@ -10,12 +10,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/graphs/edge_list/edge_attributes.hpp"
-#include "formats/text/fields.hpp"
 
 namespace pmgpu::detail {
 namespace {
-
-using Header = std::span<const std::string_view>;
 
 std::string letters_of(std::string_view name) {
   std::string letters = to_lower(name.substr(0, name.find('(')));
@@ -24,7 +21,7 @@ std::string letters_of(std::string_view name) {
   return letters;
 }
 
-std::vector<std::size_t> columns_like(Header header,
+std::vector<std::size_t> columns_like(Fields header,
                                       std::initializer_list<std::string_view> stems) {
   std::vector<std::size_t> columns;
   for (std::size_t column = 0; column < header.size(); ++column) {
@@ -37,7 +34,7 @@ std::vector<std::size_t> columns_like(Header header,
 }
 
 /// `role` is for the message.
-std::size_t find_column(Header header, std::string_view wanted, std::string_view role) {
+std::size_t find_column(Fields header, std::string_view wanted, std::string_view role) {
   if (const auto number = parse_integer(wanted); number && *number >= 1) return *number - 1;
   std::string known;
   for (std::size_t column = 0; column < header.size(); ++column) {
@@ -62,10 +59,6 @@ std::string partner_of(std::string letters) {
   return {};
 }
 
-std::string_view field_at(std::span<const std::string_view> fields, std::size_t column) {
-  return column < fields.size() ? fields[column] : std::string_view();
-}
-
 /// A number with a currency, a unit or marks for its thousands: meant as a weight, and not read.
 bool is_dressed_number(std::string_view field) {
   static const std::regex kDressed(
@@ -76,27 +69,26 @@ bool is_dressed_number(std::string_view field) {
 
 }  // namespace
 
-std::pair<std::string_view, std::string_view> EdgeColumns::ends_in(
-    std::span<const std::string_view> fields, const LineReader& lines) const {
-  if (field_at(fields, source).empty() || field_at(fields, target).empty()) {
+std::pair<std::string_view, std::string_view> EdgeColumns::ends_in(const TextRecord& edge,
+                                                                   const LineReader& lines) const {
+  if (edge[source].empty() || edge[target].empty()) {
     lines.refuse(fmt::format("an edge needs two vertex ids, and this line has {}",
-                             fields.size() == 1 ? "only " + quote(fields[0]) : "an empty one"));
+                             edge.size == 1 ? "only " + quote(edge[0]) : "an empty one"));
   }
-  return {fields[source], fields[target]};
+  return {edge[source], edge[target]};
 }
 
-std::optional<double> EdgeColumns::weight_in(std::span<const std::string_view> fields,
-                                             char separator, const LineReader& lines) const {
+std::optional<double> EdgeColumns::weight_in(const TextRecord& edge, char separator,
+                                             const LineReader& lines) const {
   if (!weight) {
-    if (!unused_weight ||
-        !parse_number(without_number_type(field_at(fields, *unused_weight)), separator))
+    if (!unused_weight || !parse_number(without_number_type(edge[*unused_weight]), separator))
       return {};
     lines.refuse(
         fmt::format("column {} holds a weight here, but not on the first edge's line; "
                     "add it there, or pass --weight-column none",
                     *unused_weight + 1));
   }
-  const std::string_view text = field_at(fields, *weight);
+  const std::string_view text = edge[*weight];
   const auto number = parse_number(without_number_type(text), separator);
   if (number && std::isfinite(*number)) return number;
   lines.refuse(fmt::format(
@@ -114,7 +106,7 @@ std::string column_stem(std::string_view name) {
 
 bool heads_row_numbers(std::string_view name) { return name.empty() || name == "Unnamed: 0"; }
 
-std::optional<EdgeColumns> find_named_ends(Header header) {
+std::optional<EdgeColumns> find_named_ends(Fields header) {
   const auto sources =
       columns_like(header, {"source", "src", "from", "origin", "startid", "startnode"});
   const auto targets = columns_like(
@@ -128,7 +120,7 @@ std::optional<EdgeColumns> find_named_ends(Header header) {
   return EdgeColumns{.source = sources[0], .target = alike != targets.end() ? *alike : targets[0]};
 }
 
-std::optional<EdgeColumns> find_paired_ends(Header header) {
+std::optional<EdgeColumns> find_paired_ends(Fields header) {
   for (std::size_t source = 0; source < header.size(); ++source) {
     const std::string partner = partner_of(letters_of(header[source]));
     if (partner.empty()) continue;
@@ -138,13 +130,13 @@ std::optional<EdgeColumns> find_paired_ends(Header header) {
   return std::nullopt;
 }
 
-std::optional<std::size_t> find_named_weight(Header header) {
+std::optional<std::size_t> find_named_weight(Fields header) {
   const auto named =
       columns_like(header, {"weight", "weights", "weightfloat", "weightint", "weightdouble"});
   return named.empty() ? std::nullopt : std::optional(named[0]);
 }
 
-EdgeColumns choose_ends(Header header, const GraphImportOptions& options) {
+EdgeColumns choose_ends(Fields header, const GraphImportOptions& options) {
   if (!options.source_column.empty() || !options.target_column.empty()) {
     const EdgeColumns named{
         .source = find_column(header, options.source_column.empty() ? "1" : options.source_column,
@@ -161,7 +153,7 @@ EdgeColumns choose_ends(Header header, const GraphImportOptions& options) {
   return {.source = first, .target = first + 1, .ends_are_guessed = header.size() > first + 2};
 }
 
-EdgeColumns choose_columns(Header header, std::span<const std::string_view> first_edge,
+EdgeColumns choose_columns(Fields header, const TextRecord& first_edge,
                            const GraphImportOptions& options) {
   EdgeColumns columns = choose_ends(header, options);
   if (options.weight_column == "none") return columns;
@@ -177,7 +169,7 @@ EdgeColumns choose_columns(Header header, std::span<const std::string_view> firs
   if (columns.weight) return columns;
   const std::size_t next = std::max(columns.source, columns.target) + 1;
   // ';' makes any decimal comma count as a number here; reading it may still find it ambiguous.
-  const std::string_view field = without_number_type(field_at(first_edge, next));
+  const std::string_view field = without_number_type(first_edge[next]);
   const bool numeric = parse_number(field, ';') || is_dressed_number(field);
   (numeric ? columns.weight : columns.unused_weight) = next;
   columns.weight_is_guessed = numeric;

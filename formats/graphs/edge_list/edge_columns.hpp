@@ -2,14 +2,13 @@
 
 #include <cstddef>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include <pmgpu/graph_import.hpp>
 
-#include "formats/text/line_reader.hpp"
+#include "formats/text/tokeniser.hpp"
 
 namespace pmgpu::detail {
 
@@ -26,9 +25,9 @@ struct EdgeColumns {
 
   /// These two refuse the current line if its fields do not fit.
   [[nodiscard]] std::pair<std::string_view, std::string_view> ends_in(
-      std::span<const std::string_view> fields, const LineReader& lines) const;
-  [[nodiscard]] std::optional<double> weight_in(std::span<const std::string_view> fields,
-                                                char separator, const LineReader& lines) const;
+      const TextRecord& edge, const LineReader& lines) const;
+  [[nodiscard]] std::optional<double> weight_in(const TextRecord& edge, char separator,
+                                                const LineReader& lines) const;
 };
 
 /// "Source_ID", "source node" and ":source(Person)" all give "source".
@@ -37,17 +36,15 @@ std::string column_stem(std::string_view name);
 bool heads_row_numbers(std::string_view name);
 
 /// If the header has names like "source" and "target".
-std::optional<EdgeColumns> find_named_ends(std::span<const std::string_view> header);
+std::optional<EdgeColumns> find_named_ends(Fields header);
 /// Like "protein1" and "protein2", or "u" and "v", which could also be vertices.
-std::optional<EdgeColumns> find_paired_ends(std::span<const std::string_view> header);
-std::optional<std::size_t> find_named_weight(std::span<const std::string_view> header);
+std::optional<EdgeColumns> find_paired_ends(Fields header);
+std::optional<std::size_t> find_named_weight(Fields header);
 
 /// The header may have no fields.
-EdgeColumns choose_ends(std::span<const std::string_view> header,
-                        const GraphImportOptions& options);
+EdgeColumns choose_ends(Fields header, const GraphImportOptions& options);
 /// The weight too.
-EdgeColumns choose_columns(std::span<const std::string_view> header,
-                           std::span<const std::string_view> first_edge,
+EdgeColumns choose_columns(Fields header, const TextRecord& first_edge,
                            const GraphImportOptions& options);
 
 }  // namespace pmgpu::detail

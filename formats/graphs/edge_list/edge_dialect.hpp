@@ -8,13 +8,16 @@
 #include <pmgpu/graph_import.hpp>
 
 #include "formats/graphs/edge_list/comment_marks.hpp"
-#include "formats/text/line_reader.hpp"
+#include "formats/text/sample.hpp"
 
 namespace pmgpu::detail {
 
 /// How an edge list is laid out. Lines that start with two numbers show that one by one; others do
 /// not.
 struct EdgeDialect {
+  Sample sample;
+  /// Its rows below the titles and the header.
+  TextRecords edges;
   IdKind ids = IdKind::text;
   char separator = 0;
   /// The lines above it that are no comments are titles, or the header.
@@ -22,7 +25,6 @@ struct EdgeDialect {
   std::vector<std::string> header;
   /// It was asked for, and so the line below it could pass for one.
   bool header_is_comment = false;
-  std::vector<std::string> first_edge;
   /// The first edge is like no other, and may be a header after all.
   bool first_edge_is_odd = false;
 };

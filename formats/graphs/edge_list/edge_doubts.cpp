@@ -4,17 +4,12 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "formats/text/fields.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
 bool is_all_digits(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == text.npos;
-}
-
-std::size_t width_of(EdgeDoubts::Fields fields) {
-  return filled_count({fields.begin(), fields.end()});
 }
 
 }  // namespace
@@ -24,9 +19,10 @@ void EdgeDoubts::doubt(Kind kind, std::string_view message) {
   doubted_.set(kind);
 }
 
-void EdgeDoubts::look_at_columns(const EdgeColumns& columns, Fields header, Fields first_edge) {
-  header_width_ = width_of(header);
-  first_width_ = width_of(first_edge);
+void EdgeDoubts::look_at_columns(const EdgeColumns& columns, Fields header,
+                                 const TextRecord& first_edge) {
+  header_width_ = filled_count(header);
+  first_width_ = first_edge.width;
   std::optional<std::size_t> other_numbers;
   for (std::size_t column = std::min(header_width_, first_width_); column-- > 0;) {
     if (column == columns.source || column == columns.target || column == columns.weight) continue;
@@ -47,15 +43,15 @@ void EdgeDoubts::look_at_columns(const EdgeColumns& columns, Fields header, Fiel
                     columns.weight ? name(*columns.weight) : "no column"));
 }
 
-void EdgeDoubts::look_at_edge(const EdgeColumns& columns, Fields edge, char separator, IdKind ids) {
-  if (columns.weight && *columns.weight < edge.size())
-    look_at_weight(edge[*columns.weight], separator);
+void EdgeDoubts::look_at_edge(const EdgeColumns& columns, const TextRecord& edge, char separator,
+                              IdKind ids) {
+  if (columns.weight) look_at_weight(edge[*columns.weight], separator);
   if (input_.edges() >= kFirstEdges) return;
-  look_at_width(width_of(edge));
+  look_at_width(edge.width);
   const GraphImportOptions& options = input_.options();
-  if (separator == kBlanks && ids == IdKind::text && header_width_ == 0 && edge.size() > 2 &&
+  if (separator == kBlanks && ids == IdKind::text && header_width_ == 0 && edge.size > 2 &&
       !columns.weight && (options.source_column + options.target_column).empty()) {
-    look_at_words(edge);
+    look_at_words(edge.all());
   }
   if (options.ids != IdKind::automatic) return;
   for (const std::size_t end : {columns.source, columns.target}) look_at_vertex(edge[end], ids);

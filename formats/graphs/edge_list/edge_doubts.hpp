@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <map>
 #include <set>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -17,17 +16,15 @@ namespace pmgpu::detail {
 /// refuses them where they speak against the way they are read.
 class EdgeDoubts {
  public:
-  using Fields = std::span<const std::string_view>;
-
   explicit EdgeDoubts(GraphInput& input) : input_(input) {}
 
   /// Whether it must see even the plainest lines.
   [[nodiscard]] bool is_looking() const {
     return input_.edges() < kFirstEdges || !with_comma_.empty();
   }
-  void look_at_columns(const EdgeColumns& columns, Fields header, Fields first_edge);
+  void look_at_columns(const EdgeColumns& columns, Fields header, const TextRecord& first_edge);
   /// After look_at_columns(). `ids` says how the vertices are read.
-  void look_at_edge(const EdgeColumns& columns, Fields edge, char separator, IdKind ids);
+  void look_at_edge(const EdgeColumns& columns, const TextRecord& edge, char separator, IdKind ids);
 
  private:
   static constexpr std::uint64_t kFirstEdges = 1000;

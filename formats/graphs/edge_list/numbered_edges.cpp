@@ -6,8 +6,7 @@
 #include "formats/graphs/edge_list/edge_columns.hpp"
 #include "formats/graphs/edge_list/edge_doubts.hpp"
 #include "formats/graphs/graph_readers.hpp"
-#include "formats/text/fields.hpp"
-#include "formats/text/quoting.hpp"
+#include "formats/graphs/plain_edges.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -48,45 +47,41 @@ class NumberedEdgeReader {
       return;
     }
     line = input_.without_attributes(line);
-    split_line(line);
-    if (filled_count(fields_) == 0) return;
-    if (!found_edge_ && is_heading()) return take_heading(line);
-    // A quoted note in a further column may go on over several lines.
-    if (separator_ != kBlanks && std::count(line.begin(), line.end(), '"') % 2 == 1) {
-      line = cells_.split_whole(line, separator_, lines_);
-      split_line(line);
-    }
-    if (!found_edge_) settle_columns();
+    const TextRecord& record = split_line(trim(line));
+    if (record.width == 0) return;
+    if (!found_edge_ && is_heading(record)) return take_heading(record, line);
     // Files that were joined end to end repeat their header.
-    if (headings_.empty() || line != headings_.back().text || starts_with_ids()) take_edge();
+    if (!headings_.empty() && line == headings_.back().text && !starts_with_ids(record)) return;
+    // A quoted note in a further column may go on over several lines.
+    const bool goes_on = tokeniser_.is_open() && separator() != kBlanks;
+    take_edge(goes_on ? tokeniser_.split_whole(trim(line), separator(), lines_) : record);
   }
 
-  void split_line(std::string_view line) {
-    line = trim(line);
-    separator_ = separator_of(line);
-    split(line, separator_, fields_);
+  const TextRecord& split_line(std::string_view line) {
+    const TextRecord& record = tokeniser_.split(line, separator_of(line));
     // Tabs alone separate a spreadsheet's cells, but typed files mix them with spaces.
-    if (separator_ == '\t' && fields_.size() >= 2 && fields_[1].find(' ') != fields_[1].npos) {
-      separator_ = kBlanks;
-      split(line, separator_, fields_);
-    }
+    const bool is_typed = separator() == '\t' && record[1].find(' ') != line.npos;
+    return is_typed ? tokeniser_.split(line, kBlanks) : record;
   }
 
-  [[nodiscard]] bool starts_with_ids() const {
-    return fields_.size() >= 2 && decimal_id(fields_[0]) && decimal_id(fields_[1]);
+  /// Of the current line.
+  [[nodiscard]] char separator() const { return tokeniser_.separator(); }
+
+  static bool starts_with_ids(const TextRecord& record) {
+    return decimal_id(record[0]) && decimal_id(record[1]);
   }
 
-  [[nodiscard]] bool is_heading() const {
+  [[nodiscard]] bool is_heading(const TextRecord& record) const {
     const std::optional<bool> header = input_.options().header;
     if (header == false) return false;
-    return (header && headings_.empty()) || !starts_with_ids();
+    return (header && headings_.empty()) || !starts_with_ids(record);
   }
 
-  void take_heading(std::string_view line) {
-    if (fields_.size() >= 2 && parse_number(fields_[0], separator_)) {
-      id_in(lines_, fields_[0]);
+  void take_heading(const TextRecord& record, std::string_view line) {
+    if (record.size >= 2 && parse_number(record[0], separator())) {
+      id_in(lines_, record[0]);
       // As in "2024 road network", more words make it a title.
-      if (fields_.size() == 2 || parse_number(fields_[2], separator_)) id_in(lines_, fields_[1]);
+      if (record.size == 2 || parse_number(record[2], separator())) id_in(lines_, record[1]);
     }
     input_.skip_title(
         line,
@@ -95,12 +90,12 @@ class NumberedEdgeReader {
   }
 
   // Skipping such a line as a title could drop an edge.
-  void refuse_headings_like_edges() const {
-    std::vector<std::string_view> fields;
+  void refuse_headings_like_edges(const TextRecord& edge) const {
+    Tokeniser tokeniser(Syntax::numbers);
     for (std::size_t left = input_.options().header ? 0 : headings_.size(); left-- > 0;) {
       const Heading& heading = headings_[left];
-      split(trim(heading.text), separator_, fields);
-      if (fields.size() != fields_.size() || fields.size() < 2) continue;
+      const TextRecord& fields = tokeniser.split(trim(heading.text), separator());
+      if (fields.size != edge.size || fields.size < 2) continue;
       // A header, and what stands above that is no edge.
       if (!parse_integer(fields[0]) && !parse_integer(fields[1])) return;
       lines_.refuse_line(
@@ -110,34 +105,33 @@ class NumberedEdgeReader {
     }
   }
 
-  [[nodiscard]] std::vector<std::string> header_in_heading() const {
-    std::vector<std::string_view> header;
-    split(headings_.back().text, separator_, header);
+  [[nodiscard]] std::vector<std::string> header_above(const TextRecord& edge) const {
+    if (headings_.empty())
+      return header_in_comment(last_comment_, separator(), edge.width, input_.options(), lines_);
+    Tokeniser tokeniser(Syntax::numbers);
+    const TextRecord& heading = tokeniser.split(headings_.back().text, separator());
+    const Fields names = heading.all();
     // A title or a sentence is no header.
-    const bool fits =
-        header.size() == fields_.size() || filled_count(header) == filled_count(fields_);
-    const bool is_header = separator_ == kBlanks ? fits && !is_title_in_prose(header)
-                                                 : fits || find_named_ends(header);
-    return {header.begin(), is_header ? header.end() : header.begin()};
+    const bool fits = heading.size == edge.size || heading.width == edge.width;
+    const bool is_header =
+        separator() == kBlanks ? fits && !is_title_in_prose(names) : fits || find_named_ends(names);
+    return {names.begin(), is_header ? names.end() : names.begin()};
   }
 
-  void settle_columns() {
-    refuse_headings_like_edges();
-    const std::vector<std::string> names =
-        headings_.empty() ? header_in_comment(last_comment_, separator_, filled_count(fields_),
-                                              input_.options(), lines_)
-                          : header_in_heading();
-    const std::vector<std::string_view> header(names.begin(), names.end());
-    columns_ = choose_columns(header, fields_, input_.options());
-    doubts_.look_at_columns(columns_, header, fields_);
+  void settle_columns(const TextRecord& edge) {
+    refuse_headings_like_edges(edge);
+    const std::vector<std::string> header = header_above(edge);
+    columns_ = choose_columns(views_of(header), edge, input_.options());
+    doubts_.look_at_columns(columns_, views_of(header), edge);
     is_plain_ = columns_.source == 0 && columns_.target == 1 && columns_.weight.value_or(2) == 2;
     found_edge_ = true;
   }
 
-  void take_edge() {
-    const auto [from, to] = columns_.ends_in(fields_, lines_);
-    doubts_.look_at_edge(columns_, fields_, separator_, IdKind::integer);
-    input_.add_numbered(from, to, columns_.weight_in(fields_, separator_, lines_));
+  void take_edge(const TextRecord& edge) {
+    if (!found_edge_) settle_columns(edge);
+    const auto [from, to] = columns_.ends_in(edge, lines_);
+    doubts_.look_at_edge(columns_, edge, separator(), IdKind::integer);
+    input_.add_numbered(from, to, columns_.weight_in(edge, separator(), lines_));
   }
 
   GraphInput& input_;
@@ -148,9 +142,7 @@ class NumberedEdgeReader {
   bool found_edge_ = false;
   EdgeColumns columns_;
   bool is_plain_ = false;  ///< whether parse_plain_edge() has the same columns
-  char separator_ = 0;
-  std::vector<std::string_view> fields_;
-  Cells cells_;
+  Tokeniser tokeniser_{Syntax::numbers};
 };
 
 }  // namespace

@@ -7,8 +7,7 @@
 #include "formats/graphs/edge_list/edge_dialect.hpp"
 #include "formats/graphs/edge_list/edge_doubts.hpp"
 #include "formats/graphs/graph_readers.hpp"
-#include "formats/text/fields.hpp"
-#include "formats/text/quoting.hpp"
+#include "formats/graphs/plain_edges.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -19,7 +18,7 @@ class TabularEdgeReader {
       : input_(input),
         lines_(input.lines()),
         dialect_(dialect),
-        header_(dialect.header.begin(), dialect.header.end()) {}
+        header_(views_of(dialect.header)) {}
 
   void read() {
     while (const auto line = lines_.next()) {
@@ -28,10 +27,9 @@ class TabularEdgeReader {
         take_comment(*line, *comment);
       } else if (lines_.number() >= dialect_.first_edge_line) {
         const bool has_quotes = line->find('"') != line->npos;
-        cells_.split_whole(input_.without_attributes(*line, dialect_.separator), dialect_.separator,
-                           lines_);
-        take_cells(has_quotes);
-      } else if (!cells_.split(*line, dialect_.separator) || filled_count(cells_.fields()) > 0) {
+        const std::string_view plain = input_.without_attributes(*line, dialect_.separator);
+        take_edge(tokeniser_.split_whole(plain, dialect_.separator, lines_), has_quotes);
+      } else if (tokeniser_.split(*line, dialect_.separator).width > 0 || tokeniser_.is_open()) {
         input_.skip_title(*line, "no edge so far; an edge starts with two names");
       }
     }
@@ -39,8 +37,10 @@ class TabularEdgeReader {
 
  private:
   bool take_plain_edge(std::string_view line) {
-    const auto edge = parse_plain_named_edge(line, dialect_.separator, first_width_ == 3);
-    if (!edge || (!header_.empty() && edge->source == header_[0])) return false;
+    const auto edge = parse_plain_edge<std::string_view>(line, first_width_ == 3);
+    if (!edge || edge->has_more || (!header_.empty() && edge->source == header_[0])) return false;
+    const bool is_tab_for_blanks = edge->separator == '\t' && dialect_.separator == kBlanks;
+    if (edge->separator != dialect_.separator && !is_tab_for_blanks) return false;
     input_.add_named(edge->source, edge->target, edge->weight);
     return true;
   }
@@ -57,8 +57,6 @@ class TabularEdgeReader {
     return field;
   }
 
-  [[nodiscard]] std::size_t width() const { return filled_count(cells_.fields()); }
-
   // A hashtag looks just like a comment.
   void take_comment(std::string_view line, std::string_view comment) {
     input_.read_comment(comment);
@@ -69,33 +67,30 @@ class TabularEdgeReader {
   }
 
   bool is_like_the_edges(std::string_view line) {
-    const std::vector<std::string_view> first(dialect_.first_edge.begin(),
-                                              dialect_.first_edge.end());
     EdgeAttributes attributes;
-    cells_.split(attributes.simplify(line, dialect_.separator), dialect_.separator);
-    const auto& fields = cells_.fields();
-    const bool may_end_early = dialect_.separator != kBlanks && width() <= header_.size();
-    if (!may_end_early && width() != (columns_ ? first_width_ : first.size())) return false;
+    const TextRecord& edge =
+        tokeniser_.split(attributes.simplify(line, dialect_.separator), dialect_.separator);
+    const TextRecord first = dialect_.edges.empty() ? TextRecord{} : dialect_.edges[0];
+    const bool may_end_early = dialect_.separator != kBlanks && edge.width <= header_.size();
+    if (!may_end_early && edge.width != (columns_ ? first_width_ : first.width)) return false;
     const EdgeColumns columns =
         columns_ ? *columns_ : choose_columns(header_, first, input_.options());
     const auto is_vertex = [&](std::size_t column) {
-      return column < width() && (dialect_.ids != IdKind::integer || decimal_id(fields[column]));
+      return column < edge.width && (dialect_.ids != IdKind::integer || decimal_id(edge[column]));
     };
     return is_vertex(columns.source) && is_vertex(columns.target) &&
-           (!columns.weight ||
-            (*columns.weight < width() && parse_number(fields[*columns.weight], ';')));
+           (!columns.weight || parse_number(edge[*columns.weight], ';'));
   }
 
   /// As in `f(0, 1) f(1, 1)`, whose first two fields are halves of one name.
-  void refuse_split_brackets(const EdgeColumns& columns) const {
-    const auto& fields = cells_.fields();
+  void refuse_split_brackets(const EdgeColumns& columns, Fields fields) const {
     const auto surplus = [](std::string_view field) {
       const auto count = [&](char c) { return std::ranges::count(field, c); };
       return count('(') + count('[') + count('{') - count(')') - count(']') - count('}');
     };
     for (std::size_t at = 0; at <= std::max(columns.source, columns.target); ++at) {
       if (surplus(fields[at]) <= 0 || fields[at].ends_with('(')) continue;
-      const auto rest = std::span(fields).subspan(at + 1);
+      const auto rest = fields.subspan(at + 1);
       const auto end = std::ranges::find_if(rest, [&](auto field) { return surplus(field) < 0; });
       if (end == rest.end()) continue;
       lines_.refuse(fmt::format(
@@ -105,36 +100,33 @@ class TabularEdgeReader {
     }
   }
 
-  void take_cells(bool has_quotes) {
-    const auto& fields = cells_.fields();
-    const auto filled = std::span(fields).first(filled_count(fields));
+  void take_edge(const TextRecord& edge, bool has_quotes) {
     // Files that were joined end to end repeat their header.
-    if (filled.empty() || std::ranges::equal(filled, header_)) return;
-    const EdgeColumns& columns = columns_ ? *columns_ : settle_columns();
-    const auto [source, target] = columns.ends_in(fields, lines_);
+    if (edge.width == 0 || std::ranges::equal(edge.filled(), header_)) return;
+    const EdgeColumns& columns = columns_ ? *columns_ : settle_columns(edge);
+    const auto [source, target] = columns.ends_in(edge, lines_);
     // A separator inside a name would shift the columns unseen.
-    if (dialect_.separator == kBlanks ? width() != first_width_
-                                      : !header_.empty() && width() > widest_) {
+    if (dialect_.separator == kBlanks ? edge.width != first_width_
+                                      : !header_.empty() && edge.width > widest_) {
       lines_.refuse(fmt::format(
           "it has {} fields, and the first line has {}; quote a name that holds the separator",
-          width(), dialect_.separator == kBlanks ? first_width_ : widest_));
+          edge.width, dialect_.separator == kBlanks ? first_width_ : widest_));
     }
-    if (!has_quotes) refuse_split_brackets(columns);
-    const std::optional<double> weight = columns.weight_in(fields, dialect_.separator, lines_);
-    doubts_.look_at_edge(columns, fields, dialect_.separator, dialect_.ids);
+    if (!has_quotes) refuse_split_brackets(columns, edge.all());
+    const std::optional<double> weight = columns.weight_in(edge, dialect_.separator, lines_);
+    doubts_.look_at_edge(columns, edge, dialect_.separator, dialect_.ids);
     if (dialect_.ids == IdKind::integer) return input_.add_numbered(source, target, weight);
     input_.add_named(name_in(source), name_in(target), weight);
   }
 
-  const EdgeColumns& settle_columns() {
-    first_width_ = width();
+  const EdgeColumns& settle_columns(const TextRecord& edge) {
+    first_width_ = edge.width;
     widest_ = std::max(first_width_, header_.size());
     if (dialect_.first_edge_is_odd) {
       input_.warn(lines_.number(), "read as an edge; if it names the columns, pass --header yes");
     }
-    const EdgeColumns& columns =
-        columns_.emplace(choose_columns(header_, cells_.fields(), input_.options()));
-    doubts_.look_at_columns(columns, header_, cells_.fields());
+    const EdgeColumns& columns = columns_.emplace(choose_columns(header_, edge, input_.options()));
+    doubts_.look_at_columns(columns, header_, edge);
     is_plain_ = dialect_.ids != IdKind::integer && columns.source == 0 && columns.target == 1 &&
                 columns.weight.value_or(2) == 2 && first_width_ == (columns.weight ? 3 : 2);
     return columns;
@@ -145,11 +137,11 @@ class TabularEdgeReader {
   EdgeDoubts doubts_{input_};
   const EdgeDialect& dialect_;
   std::vector<std::string_view> header_;
-  Cells cells_;
+  Tokeniser tokeniser_{Syntax::names};
   std::optional<EdgeColumns> columns_;
   std::size_t first_width_ = 0;
   std::size_t widest_ = 0;
-  bool is_plain_ = false;  ///< whether parse_plain_named_edge() has the same columns
+  bool is_plain_ = false;  ///< whether parse_plain_edge() has the same columns
 };
 
 }  // namespace

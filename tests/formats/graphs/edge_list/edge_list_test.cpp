@@ -65,6 +65,8 @@ TEST_F(EdgeListTest, FilesAsPeopleSaveThemReadAlike) {
            "1.000e+01 2.000e+01\n+20 -3.0\n",
            "10 20 {}\n20 -3 {}\n",
            "10,20,\"a, b\"\n20,-3,c\n",
+           "10,20,\"a\n1,2\"\n20,-3,c\n",
+           "10,20 # a,\"b\n20,-3 # c\"\n",
        }) {
     EXPECT_EQ(read(text), expected) << text;
   }

@@ -106,6 +106,21 @@ TEST_F(NamedEdgesTest, NamesThatLookLikeAHeaderStayEdges) {
   EXPECT_EQ(read_names("u v\nw x\n").size(), 4U);
 }
 
+TEST_F(NamedEdgesTest, AMissingNumberMakesNoHeaderOfAnEdge) {
+  EXPECT_EQ(read_names("a,b,1,NA\nc,d,2,5\n").size(), 4U);
+  EXPECT_FAILS(bad_input, "line 2: column 3 holds a weight here", read_names("a b NULL\nc d 5\n"));
+}
+
+TEST_F(NamedEdgesTest, AFewEdgesStayEdgesUnderManyTitles) {
+  EXPECT_EQ(read_names("Friends\n2024\nDraft\na b\nc d\n").size(), 4U);
+}
+
+TEST_F(NamedEdgesTest, ANameMayStartWithAQuoteBesideANoteOfTwoLines) {
+  EXPECT_EQ(read_names("a,b,c\n\"\"\"Big\"\" Joe\",b,\"two\nlines\"\n").count("\"Big\" Joe"), 1U);
+  EXPECT_FAILS(bad_input, "line 2: a quote opens here and does not close at the end",
+               read_names("a,b,c\na,\"b,\"two\nlines\"\n"));
+}
+
 TEST_F(NamedEdgesTest, UnsignedIdsPastTheSignedRangeBecomeNames) {
   const std::string most = "18446744073709551615";
   EXPECT_EQ(read_names("1 2\n2 " + most + "\n3 1\n"),
