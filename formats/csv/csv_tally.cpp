@@ -61,7 +61,9 @@ void ListSigns::add(const CellNumber& number) {
 }
 
 void ColumnTally::add_stray(CsvCell cell) {
-  has_quoted_word = has_quoted_word || (cell.is_quoted && quote_need(cell.text) == QuoteNeed::none);
+  // A blank settles it, which spares each cell of a column of phrases the tests for a value.
+  const bool may_be_word = cell.is_quoted && cell.text.find(' ') == cell.text.npos;
+  has_quoted_word = has_quoted_word || (may_be_word && quote_need(cell.text) == QuoteNeed::none);
   has_long_list = has_long_list || (cell.text.find_first_not_of("0123456789,") == cell.text.npos &&
                                     cell.text.find(',') != cell.text.rfind(','));
 }
