@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -52,7 +53,7 @@ class FileStream final : public ByteStream {
   std::size_t produce(std::span<char> out) override;
 
   File file_;
-  std::uint64_t bytes_read_ = 0;
+  std::atomic<std::uint64_t> bytes_read_ = 0;
 };
 
 }  // namespace pmgpu::detail

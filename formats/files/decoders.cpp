@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include <array>
+#include <future>
 #include <utility>
 
 #include "base/error.hpp"
@@ -143,7 +144,27 @@ class TextDecoder final : public Decoder {
   LineCounter lines_;
 };
 
+class ReadAhead final : public Decoder {
+ public:
+  explicit ReadAhead(std::shared_ptr<ByteStream> stream) : Decoder(std::move(stream), {}) {}
+
+ private:
+  std::size_t produce(std::span<char> out) override {
+    if (next_.valid()) next_.get();
+    const std::size_t count = source().peek().copy(out.data(), out.size());
+    source().consume(count);
+    if (count > 0) next_ = std::async(std::launch::async, [this] { source().peek(1_MiB); });
+    return count;
+  }
+
+  std::future<void> next_;  // waited for before the source goes
+};
+
 }  // namespace
+
+std::shared_ptr<ByteStream> read_ahead(std::shared_ptr<ByteStream> stream) {
+  return std::make_shared<ReadAhead>(std::move(stream));
+}
 
 std::shared_ptr<ByteStream> decompressed(std::shared_ptr<ByteStream> stream) {
   const std::string_view start = stream->peek(4);

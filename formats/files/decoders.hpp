@@ -15,4 +15,7 @@ std::shared_ptr<ByteStream> decompressed(std::shared_ptr<ByteStream> stream);
 std::shared_ptr<ByteStream> as_utf8(std::shared_ptr<ByteStream> stream,
                                     const std::string& encoding = {});
 
+/// Runs `stream` a step ahead, on another thread.
+std::shared_ptr<ByteStream> read_ahead(std::shared_ptr<ByteStream> stream);
+
 }  // namespace pmgpu::detail

@@ -7,7 +7,10 @@
 namespace pmgpu::detail {
 
 LineReader::LineReader(std::shared_ptr<FileStream> file, const std::string& encoding)
-    : file_(std::move(file)), text_(as_utf8(decompressed(file_), encoding)) {}
+    : file_(std::move(file)), text_(as_utf8(decompressed(file_), encoding)) {
+  // A pipe, whose size is 0, could keep a refusal waiting for that thread.
+  if (file_->size() > 1_MiB) text_ = read_ahead(text_);
+}
 
 std::vector<std::string_view> LineReader::first_lines() const {
   std::string_view rest = start();
