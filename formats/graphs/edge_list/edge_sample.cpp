@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/graphs/edge_list/edge_attributes.hpp"
+#include "formats/graphs/edge_list/edge_columns.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -53,9 +54,8 @@ Sample sample_edges(std::span<const std::string_view> lines, char separator,
 char find_edge_separator(std::span<const std::string_view> lines, const CommentMarks& comments) {
   std::vector<std::string> masked(lines.size());
   std::ranges::transform(lines, masked.begin(), without_enclosed_marks);
-  const auto sample_with = [&](char mark) {
-    return sample_edges(views_of(masked), mark, comments);
-  };
+  const std::vector<std::string_view> views = views_of(masked);
+  const auto sample_with = [&](char mark) { return sample_edges(views, mark, comments); };
   const Sample words = sample_with(kBlanks);
   const auto is_two_names = [width = usual_width(words.rows()).fields](const TextRecord& row) {
     return row.width == width && width >= 2 && !row[0].ends_with('|') && !row[1].starts_with('|');
@@ -65,6 +65,13 @@ char find_edge_separator(std::span<const std::string_view> lines, const CommentM
   if (std::ranges::all_of(words.rows(), is_two_names)) {
     const auto lacks_a_target = [](const TextRecord& row) { return row[1].empty(); };
     marks = std::ranges::any_of(sample_with('\t').rows(), lacks_a_target) ? ";," : "\t;,";
+  }
+  // A header with names such as source and target shows the separator, whatever the cells hold.
+  const std::size_t top_line = words.rows().empty() ? 0 : words.rows()[0].line;
+  for (const char mark : marks) {
+    const Sample top = sample_edges(std::span(views).first(top_line), mark, comments);
+    const bool is_named = !top.rows().empty() && find_named_ends(top.rows()[0].filled());
+    if (is_named && choose_separator({&mark, 1}, Parting::most_rows, sample_with)) return mark;
   }
   return choose_separator(marks, Parting::most_rows, sample_with).value_or(kBlanks);
 }

@@ -27,6 +27,7 @@ TEST_F(NamedEdgesTest, FilesAsPeopleSaveThemReadAlike) {
            "day|Person1Id|Person2Id\nMon|ann|bob\nTue|bob|cé\n",
            "source_name,source_id,target_id,target_name\nann,a,b,bob\nbob,b,c,cé\n",
            "#kind\tnode1\tnode2\nx\tann\tbob\ny\tbob\tcé\n",
+           "source,target,tags\nann,bob,x;y\nbob,cé,y;z\n",
            "node1 node2\nann bob\nbob cé\n",
            "ann bob {}\nbob cé {'a': 1, 'b': 2}\n",
        }) {
