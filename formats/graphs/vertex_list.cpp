@@ -34,10 +34,11 @@ class VertexListReader {
     const char separator = has_names_ ? separator_of_names(lines_) : kBlanks;
     for (bool is_first = true; const auto line = lines_.next();) {
       if (is_comment(*line)) continue;
+      const std::string first(is_first ? *line : "");  // which further lines may overwrite
       const TextRecord& record = has_names_ ? tokeniser_.split_whole(*line, separator, lines_)
                                             : tokeniser_.split_any(*line);
       if (record.width == 0) continue;
-      if (!std::exchange(is_first, false) || !take_header(record, *line))
+      if (!std::exchange(is_first, false) || !take_header(record, first))
         take_vertex(record[column_]);
     }
   }

@@ -225,6 +225,9 @@ TEST_F(NamedEdgesTest, AVertexFileAddsNames) {
         "personId:ID\tage\nNew York, NY\t3\n", "\"\",\"x\"\n\"1\",\"New York, NY\"\n"}) {
     EXPECT_EQ(read_names("a b\n", {.vertices = folder_.write("v", text)}), expected) << text;
   }
+  read_names("a b\n",
+             {.vertices = folder_.write("v", "id\t\"x\n" + std::string(900_KiB, 'x') + "\"\na\n")});
+  EXPECT_NE(warnings_.back().find(R"(skipped 'id\x09"x')"), std::string::npos) << warnings_.back();
 }
 
 }  // namespace
