@@ -7,8 +7,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include <pmgpu/context.hpp>
 #include <pmgpu/medium.hpp>
@@ -24,14 +22,8 @@ struct OpenGpu;
 /// What a context keeps for the CPU or for one GPU. Each part is made by the first processor that
 /// needs it.
 struct DeviceState {
-  struct Pools {
-    /// The last one serves. Jobs may point at the others, and freeing one waits for the whole GPU.
-    std::vector<std::shared_ptr<BufferPool>> made;
-    std::string refusal;  ///< why no more are tried
-  };
-
   std::mutex mutex;  ///< guards the rest
-  std::map<std::pair<Path, Mode>, Pools> pools;
+  std::map<std::pair<Path, Mode>, std::shared_ptr<BufferPool>> newest_pools;
   std::shared_ptr<Workers> workers;
   std::shared_ptr<OpenGpu> gpu;
 };

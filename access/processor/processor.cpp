@@ -35,20 +35,22 @@ std::function<void()> Processor::thread_set_up() const {
 BufferPool& Processor::buffer_pool(Path path, Mode direction) {
   const bool p2p = path == Path::p2p;
   const std::scoped_lock guard(device_state_->mutex);
-  auto& [made, refusal] = device_state_->pools[{path, direction}];
+  auto& [used, refusal] = pools_[{path, direction}];
+  std::shared_ptr<BufferPool>& newest = device_state_->newest_pools[{path, direction}];
+  if (newest && (used.empty() || used.back() != newest)) used.push_back(newest);
   // One that was made while the budget was nearly spent is followed by a larger one.
   const auto [count, bytes_each] = shape_pool(p2p ? own_budget() : host_budget_, kBlockBytes);
-  if (refusal.empty() && (made.empty() || made.back()->bytes() * 4 <= count * bytes_each)) {
+  if (refusal.empty() && (used.empty() || used.back()->bytes() * 4 <= count * bytes_each)) {
     try {
-      made.push_back(std::make_shared<BufferPool>(
+      newest = used.emplace_back(std::make_shared<BufferPool>(
           p2p ? make_p2p_buffers(*this) : make_staged_buffers(*this), thread_set_up()));
     } catch (const Error& error) {
-      if (made.empty() && (!p2p || error.code() != Errc::path_unavailable)) throw;
+      if (used.empty() && (!p2p || error.code() != Errc::path_unavailable)) throw;
       refusal = error.what();
     }
   }
-  if (made.empty()) throw Error(Errc::path_unavailable, refusal);
-  return *made.back();
+  if (used.empty()) throw Error(Errc::path_unavailable, refusal);
+  return *used.back();
 }
 
 Workers& Processor::workers() {

@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <pmgpu/path.hpp>
 
@@ -94,11 +96,18 @@ class Processor {
   [[nodiscard]] virtual std::function<void()> thread_set_up() const;
 
  private:
+  struct Pools {
+    /// The last one serves. Jobs may point at the others, and freeing one waits for the whole GPU.
+    std::vector<std::shared_ptr<BufferPool>> used;
+    std::string refusal;  ///< why this borrower tries to make no more
+  };
+
   AccessOptions options_;
   Budget host_budget_;
   Counters counters_;
   const CuFileDriver* cufile_ = nullptr;
   std::shared_ptr<DeviceState> device_state_;
+  std::map<std::pair<Path, Mode>, Pools> pools_;  // guarded by the device state's mutex
 };
 
 }  // namespace pmgpu::detail

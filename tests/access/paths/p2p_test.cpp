@@ -94,6 +94,16 @@ TEST_F(P2pTest, IsTriedOnceForAFile) {
   EXPECT_EQ(cufile_.single_reads, 1);
 }
 
+TEST_F(P2pTest, APoolThatOneBorrowerIsRefusedIsTriedAgainByTheNext) {
+  const Context context({.access = {.path = Path::p2p}});
+  EXPECT_EQ(read_whole(pretend_gpu(), ns_.array("x")), x_);  // so that the file needs no trial
+  cufile_.refusals = {{"cuFileBufRegister", CU_FILE_CUDA_DRIVER_ERROR}};
+  EXPECT_FAILS(path_unavailable, "error 5011",
+               read_whole(std::make_shared<PretendGpu>(context), ns_.array("x")));
+  cufile_.refusals = {};
+  EXPECT_EQ(read_whole(std::make_shared<PretendGpu>(context), ns_.array("x")), x_);
+}
+
 TEST_F(P2pTest, OneRunIsReadOnTheStreamAndManyInABatch) {
   read_afresh({{0, 0}});
   const std::array trial{+cufile_.single_reads, +cufile_.stream_reads, +cufile_.batched_reads};

@@ -11,9 +11,8 @@ namespace pmgpu::test {
 /// someone asks whether it is done.
 class PretendGpu final : public detail::CpuProcessor {
  public:
-  explicit PretendGpu(const AccessOptions& options = {})
-      : CpuProcessor(options),
-        budget_("GPU", options.gpu_memory != 0 ? options.gpu_memory : 1_GiB) {}
+  explicit PretendGpu(const AccessOptions& options = {}) : CpuProcessor(options) {}
+  explicit PretendGpu(const Context& context) : CpuProcessor(context, 0) {}
 
   [[nodiscard]] bool is_gpu() const override { return true; }
   [[nodiscard]] const detail::Budget& own_budget() const override { return budget_; }
@@ -34,7 +33,7 @@ class PretendGpu final : public detail::CpuProcessor {
   }
 
  private:
-  detail::Budget budget_;
+  detail::Budget budget_{"GPU", options().gpu_memory != 0 ? options().gpu_memory : 1_GiB};
   std::mutex mutex_;  // guards the rest
   std::deque<std::function<void()>> queue_;
   std::size_t finished_ = 0;
