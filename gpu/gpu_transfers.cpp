@@ -2,7 +2,6 @@
 
 #include "access/transfer/transfer.hpp"
 #include "access/windows/streaming.hpp"
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "gpu/processor/cuda_calls.hpp"
 #include "gpu/processor/gpu_copier.hpp"

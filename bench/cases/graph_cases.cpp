@@ -58,15 +58,12 @@ Result time_runs(const GraphAlgorithm& algorithm, std::size_t runs,
   std::uint64_t bytes_read = 0;
   const Medians seconds = time_alternating([&] { bytes_read = work(); }, baseline.run,
                                            {.count = 5, .warm_up = !baseline.is_warm});
-  const double own = seconds.work / static_cast<double>(runs);
-  const double other = seconds.baseline / static_cast<double>(baseline.runs);
-  return {.value = 1e3 * own,
-          .unit = "ms",
-          .baseline = baseline.name,
-          .baseline_value = 1e3 * other,
-          .ratio = other / own,
-          .details = {{"memory_used", algorithm.memory_used()},
-                      {"bytes_read_per_run", bytes_read / runs}}};
+  const Medians each{seconds.work / static_cast<double>(runs),
+                     seconds.baseline / static_cast<double>(baseline.runs)};
+  Result result = duration(each, 1e3, "ms", baseline.name);
+  result.details = {{"memory_used", algorithm.memory_used()},
+                    {"bytes_read_per_run", bytes_read / runs}};
+  return result;
 }
 
 constexpr std::uint64_t kLengthsAtOnce = 1U << 16U;

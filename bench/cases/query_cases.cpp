@@ -97,24 +97,21 @@ Result run_query(TableRig& rig, const Target& target, TpchQuery which) {
   const Stopwatch setting_up;
   Query query(table, text_of(which), {.on = target.on, .access = {.path = Path::mapped}});
   const double setup_seconds = setting_up.seconds();
-  QueryResult result;
-  const Medians seconds = time_alternating([&] { result = query.run(); }, raw_pass, {.count = 5});
+  QueryResult answer;
+  const Medians seconds = time_alternating([&] { answer = query.run(); }, raw_pass, {.count = 5});
 
   Query twin(table, text_of(which), {.on = On::cpu});
   const Stopwatch on_cpu;
   const QueryResult of_twin = twin.run();
   const double twin_seconds = on_cpu.seconds();
-  return {.value = 1e3 * seconds.work,
-          .unit = "ms",
-          .baseline = "raw pass of its columns",
-          .baseline_value = 1e3 * seconds.baseline,
-          .ratio = seconds.baseline / seconds.work,
-          .verified = result.rows == expected_rows(which, options) && of_twin.rows == result.rows,
-          .details = {{"rows", options.rows},
-                      {"bytes_read", result.bytes_read},
-                      {"build_seconds", build_seconds},
-                      {"setup_seconds", setup_seconds},
-                      {"cpu_twin_ms", 1e3 * twin_seconds}}};
+  Result result = duration(seconds, 1e3, "ms", "raw pass of its columns");
+  result.verified = answer.rows == expected_rows(which, options) && of_twin.rows == answer.rows;
+  result.details = {{"rows", options.rows},
+                    {"bytes_read", answer.bytes_read},
+                    {"build_seconds", build_seconds},
+                    {"setup_seconds", setup_seconds},
+                    {"cpu_twin_ms", 1e3 * twin_seconds}};
+  return result;
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include <pmgpu/gpu.cuh>
 
 #include "bench/harness/gpu_buffer.hpp"
-#include "bench/harness/suite.hpp"
 #include "bench/harness/workspace.hpp"
 
 namespace pmgpu::bench {

@@ -29,7 +29,7 @@ struct AlgorithmState : ChosenProcessor {
   template <class T, class IfIsolated>
   [[nodiscard]] std::vector<T> by_rank(const std::vector<T>& by_position,
                                        const IfIsolated& if_isolated) const {
-    const std::vector<Vertex> positions = read_positions(graph, verify);
+    const std::vector<Vertex> positions = read_positions(graph, processor->options().verify);
     std::vector<T> result = zeros_in_huge_pages<T>(positions.size());
     parallel_for(result.size(), 1U << 16U, [&](std::uint64_t begin, std::uint64_t end) {
       for (std::uint64_t rank = begin; rank < end; ++rank) {
@@ -43,7 +43,6 @@ struct AlgorithmState : ChosenProcessor {
 
   Graph graph;
   Vertex connected;
-  Verify verify;
   std::unique_ptr<Engine> engine;
 
   bool finished = false;  ///< whether the last run did; the rest is of that run

@@ -20,7 +20,6 @@ detail::AlgorithmState::AlgorithmState(const Graph& stored, const RunOptions& op
     : ChosenProcessor(choose_processor(options)),
       graph(stored),
       connected(connected_vertices(stored)),
-      verify(options.access.verify),
       engine((engines_for(*processor).*which)(stored, processor)) {}
 
 void detail::AlgorithmState::require_finished(std::string_view results) const {

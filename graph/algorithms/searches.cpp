@@ -17,7 +17,7 @@ namespace {
 
 template <class Kind>
 auto search_from(AlgorithmState& state, VertexId source) {
-  const Vertex position = position_of(state.graph, source, state.verify);
+  const Vertex position = position_of(state.graph, source, state.processor->options().verify);
   state.finished = false;
   decltype(state.engine_as<Kind>().run(position)) summary{.reached = 1};
   if (position < state.connected) summary = state.engine_as<Kind>().run(position);

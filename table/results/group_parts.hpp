@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "table/scan/group_store.hpp"
 
 namespace pmgpu::detail::tables {
