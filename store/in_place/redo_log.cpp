@@ -119,9 +119,13 @@ void reserve_targets(Medium& medium, const ArrayRecord& array, const std::vector
 
 ReadLog reader_of_log(Store& store, const ArrayRecord& log) {
   const std::shared_ptr<Store> borrowed(std::shared_ptr<void>(), &store);
-  return
-      [array = StoredArray(borrowed, std::string(kLogName), log)](
-          std::uint64_t offset, std::span<std::byte> out) { array.read(offset, out, Verify::yes); };
+  return [array = StoredArray(borrowed, std::string(kLogName), log)](auto offset, auto out) {
+    try {
+      array.read(offset, out, Verify::yes);
+    } catch (const ArrayError& error) {
+      throw Error(error);  // it has yet to name the array that is read through the log
+    }
+  };
 }
 
 void commit_through_log(const Writer& writer, CatalogEdit edit,

@@ -197,7 +197,7 @@ TEST(BatchThreads, AWriteToTheSameBlockIsKept) {
 /// A batch on "x" whose writer failed right after committing its log.
 class PendingLog : public testing::Test {
  protected:
-  PendingLog() {
+  explicit PendingLog(const ElementType& unit = kByteType, std::uint64_t index = 5) {
     DurableState durable;
     medium_.create();
     Namespace ns =
@@ -205,7 +205,7 @@ class PendingLog : public testing::Test {
     put(ns, "x", x_);
     put(ns, "other", Bytes(10, 1));
     HostBatch batch(pretend_gpu(), ns);
-    HostBatch::set(batch.add("x", 1), 5, 1, x_);
+    HostBatch::set(batch.add("x", 1, UpdateUnit::element, unit), index, 1, x_);
     durable.at_sync = [&, syncs = 0](const Image&) mutable {
       if (++syncs == 3) durable.fail_writes = Errc::io;
     };
@@ -246,6 +246,22 @@ TEST_F(PendingLog, DamageToItIsDamageToItsArraysAlone) {
   ns.edit("x", {.verify = Verify::no}).close();
   EXPECT_EQ(get(ns, "x"), salvaged);
   EXPECT_TRUE(ns.check().ok());
+}
+
+/// Its second block holds only values, which are not read before the array is.
+class LongPendingLog : public PendingLog {
+ protected:
+  LongPendingLog() : PendingLog(ElementType::of<std::array<std::uint8_t, 9000>>(), 0) {}
+};
+
+TEST_F(LongPendingLog, DamageToItsValuesNamesTheArrayThatIsRead) {
+  medium_.flip(log_offset_ + kBlockBytes);
+  const Namespace reader = medium_.open();
+  EXPECT_FAILS(damaged, "array 'x', from byte 0: array 'redo log' in", get(reader, "x"));
+  const CheckReport report = reader.check();
+  EXPECT_EQ(report.damaged, std::vector<std::string>{"x"});
+  ASSERT_EQ(report.problems.size(), 2U);
+  EXPECT_TRUE(report.problems[0].starts_with("array 'redo log' in")) << report.problems[0];
 }
 
 TEST_F(PendingLog, AMalformedOneWithGoodChecksumsTouchesNoOtherArray) {
