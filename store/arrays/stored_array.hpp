@@ -87,7 +87,7 @@ class StoredArray {
   /// It takes `download` if a short last block was summed with its padding.
   ReadStatus judge(Extent blocks, std::span<const std::uint32_t> sums,
                    const Download& download = nullptr) const;
-  /// Throws unless it is good.
+  /// Throws unless it is good. Damage ends the store's trust.
   void require(ReadStatus status) const;
   template <class... Found>
   void verify(Extent blocks, const Found&... found) const {

@@ -38,9 +38,8 @@ void point_to_older_save(const Catalog& catalog, std::uint64_t array_id, const E
 ReadStatus StoredArray::judge(Extent blocks, const SumBlocks& sum) const {
   const ChecksumTable table(medium(), store_->uuid(), record_);
   const auto unless_changed = [&](ReadStatus damage) {
-    if (const ReadStatus change = look_for_change(); change.kind == Kind::changed) return change;
-    store_->trust().revoke_all();
-    return damage;
+    const ReadStatus change = look_for_change();
+    return change.kind == Kind::changed ? change : damage;
   };
   for (const Extent sealed : blocks_around(blocks).without(record_.in_place.unsealed)) {
     const std::uint64_t first = sealed.offset / kBlockBytes;
@@ -100,6 +99,7 @@ void StoredArray::require(ReadStatus status) const {
                      "removed since a change; open the namespace anew, and read it again",
                      array);
   }
+  store_->trust().revoke_all();
   if (status.subject == Subject::checksums) {
     fail<ArrayError>(Errc::damaged,
                      "{} cannot be verified from byte {}: both copies of its checksums are "

@@ -50,6 +50,16 @@ TEST_F(VerifiedRead, BytesFromBeforeAChangeAreNoDamage) {
   EXPECT_FAILS(changed, "was changed in place", array_->require(status));
 }
 
+TEST_F(VerifiedRead, DamageThatAWriteMeetsEndsTrust) {
+  Trust& trust = store_of(ns_)->trust();
+  trust.grant(1, trust.now());
+  medium_.flip(array_->record().data_offset);
+  Transaction tx = ns_.begin();
+  tx.write<std::uint8_t>("x", 1, Bytes{1});
+  EXPECT_FAILS(damaged, "the block at byte 0 fails", tx.commit());
+  EXPECT_FALSE(trust.since(1).has_value());
+}
+
 TEST_F(VerifiedRead, OnlyAShortLastBlockIsDownloaded) {
   std::array<std::uint32_t, 3> sums{};
   checksum_blocks(read().subspan(kBlockBytes), sums);
