@@ -185,10 +185,15 @@ void StoredArray::load(std::span<const Extent> runs, Verify verify, const Load& 
 
 std::pair<IoTally, ReadStatus> StoredArray::read_blocks(std::vector<IoPiece> pieces,
                                                         Verify verify) const {
-  const std::uint64_t first = pieces.front().offset;
+  Medium& source = medium();
   for (IoPiece& piece : pieces) piece.offset += record_.data_offset;
-  const IoTally tally =
-      naming_place(name_, record_, first, [&] { return medium().read_bulk(pieces); });
+  IoTally tally;
+  try {
+    tally = source.read_bulk(pieces);
+  } catch (const Error& error) {
+    store_->trust().revoke_all();
+    fail_at_place(name_, record_, pieces.front().offset - record_.data_offset, error);
+  }
   ReadStatus status;
   for (const auto& [offset, memory] : pieces) {
     if (verify == Verify::yes && status.kind == Kind::good)

@@ -288,6 +288,19 @@ TEST_F(PagedFileTest, WaitsEndWithinABound) {
   EXPECT_LT(watch.seconds(), 20);
 }
 
+TEST_F(PagedFileTest, APageThatCannotBeReadEndsTrust) {
+  Trust& trust = store_of(ns_)->trust();
+  trust.grant(1, trust.now());
+  PagedArray paged(pretend_gpu(), kByteType, ns_.array("x"), kOneSet);
+  fs::resize_file(medium_.path(), record_of(ns_.array("x")).data_offset);
+  const auto kernel = [](auto x, unsigned) {
+    std::uint8_t value = 0;
+    EXPECT_FALSE(x.read(0, 1, &value));
+  };
+  EXPECT_FAILS(damaged, "cut short", run_paged<std::uint8_t>(paged, 1, kernel));
+  EXPECT_FALSE(trust.since(1).has_value());
+}
+
 TEST_F(PagedFileTest, AFailedKernelIsThrownAgain) {
   PagedArray paged(pretend_gpu(), kByteType, ns_.array("x"), 0);
   EXPECT_FAILS(cuda, "it trapped", paged.settle([] { throw Error(Errc::cuda, "it trapped"); }));
