@@ -19,6 +19,11 @@ namespace {
 using Kind = ReadStatus::Kind;
 using Subject = ReadStatus::Subject;
 
+/// One read may run within another, as in a gather, and only the inner makes the offer.
+struct OffersOlderSave : ArrayError {
+  using ArrayError::ArrayError;
+};
+
 /// Throws `error` anew if the array is part of a checkpoint that has an older save.
 void point_to_older_save(const Catalog& catalog, std::uint64_t array_id, const Error& error) {
   const auto is_it = [&](const auto& member) { return member.second.id == array_id; };
@@ -26,7 +31,7 @@ void point_to_older_save(const Catalog& catalog, std::uint64_t array_id, const E
     if (object->aside.empty() || std::ranges::none_of(object->arrays, is_it)) continue;
     const auto older = older_save_of(*object);
     if (!older) return;
-    fail<ArrayError>(
+    fail<OffersOlderSave>(
         error.code(),
         "{}; or let `pmgpu check --repair` verify the older save, {}, and go back to it",
         error.what(), describe_step(*older));
@@ -126,6 +131,8 @@ void StoredArray::reading(std::span<const Extent> parts, Verify verify,
   if (const auto edit = store_->uses().edit_of(record_.id)) edit->show_to_reads(parts);
   try {
     read_and_verify();
+  } catch (const OffersOlderSave&) {
+    throw;
   } catch (const Error& error) {
     require(look_for_change());
     if (error.code() != Errc::damaged && error.code() != Errc::io) throw;

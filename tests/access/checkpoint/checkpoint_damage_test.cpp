@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "support/access/host_kernels.hpp"
+#include "support/access/row_rig.hpp"
 #include "support/store/crash_lab.hpp"
 
 namespace pmgpu::test {
@@ -104,6 +105,19 @@ TEST_P(CheckpointDamageTest, ANewlyOpenedNamespaceWritesJustTheDamagedChunksAgai
     reopen(options);
     EXPECT_EQ(run_->save(step), kChunkBytes + Stepped::kLastChunk);
     expect_sound(step++);
+  }
+}
+
+TEST_P(CheckpointDamageTest, AGatherOffersTheOlderSaveOnce) {
+  run_->damage(run_->last(), 0);
+  const auto rows = RowRig::open(false, {.path = Path::staged}, run_->ns.group("c").array("x"));
+  try {
+    rows->gather({0});
+    ADD_FAILURE() << "it gathered a damaged row";
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    EXPECT_NE(message.find("older save"), message.npos);
+    EXPECT_EQ(message.find("older save"), message.rfind("older save")) << message;
   }
 }
 
