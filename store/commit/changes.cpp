@@ -249,6 +249,7 @@ CatalogEdit Changes::whole_edit(const ObjectRecords& created,
 }
 
 std::vector<StoredArray> Changes::written_arrays() const {
+  if (writes_.array_ids().empty()) return {};
   const auto catalog = store_->catalog();
   std::vector<StoredArray> arrays;
   for (const auto& [name, origin] : kept_) {
