@@ -5,19 +5,19 @@
 
 namespace pmgpu::detail {
 
+void FailStop::fail_for_good(const Error& error) noexcept {
+  std::call_once(failing_, [&] {
+    cause_ = error;
+    failed_ = true;
+  });
+}
+
 Medium& FailStopMedium::medium() const {
   if (is_inherited()) {
     fail(Errc::invalid_argument, "{} was opened before this process forked; open it again here",
          quote(name()));
   }
   return *medium_;
-}
-
-void FailStopMedium::fail_for_good(const Error& cause) noexcept {
-  std::call_once(failing_, [&] {
-    failure_ = cause;
-    failed_ = true;
-  });
 }
 
 void FailStopMedium::listen_to(std::weak_ptr<const FailureSource> source) {
@@ -28,7 +28,7 @@ void FailStopMedium::listen_to(std::weak_ptr<const FailureSource> source) {
 
 void FailStopMedium::require_sound() const {
   static_cast<void>(medium());
-  if (failed_ && failure_) throw Error(*failure_);
+  if (const Error* const error = cause()) throw Error(*error);
 }
 
 void FailStopMedium::require_writable() const {
@@ -43,9 +43,10 @@ void FailStopMedium::require_writable() const {
   for (const auto& source : sources) {
     if (const auto alive = source.lock()) alive->report_failure();
   }
-  if (!failed_ || !failure_) return;
+  const Error* const error = cause();
+  if (error == nullptr) return;
   fail(Errc::read_only, "{} is read-only since an earlier failure ({}); close and reopen it",
-       quote(name()), failure_->what());
+       quote(name()), error->what());
 }
 
 void FailStopMedium::sync() {

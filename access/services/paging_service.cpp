@@ -14,7 +14,8 @@ static_assert(paging::kPageBytes == kBlockBytes, "a page is verified by its bloc
 PagingService::PagingService(std::shared_ptr<Processor> processor,
                              std::shared_ptr<const StoredArray> array, std::uint64_t elements,
                              unsigned queues, std::shared_ptr<Mapping> frames)
-    : RingService(*processor, {"page array " + quote(array->name()), "pmgpu-paging", queues}),
+    : RingService(*processor, {"page array " + quote(array->name()), "pmgpu-paging", queues},
+                  std::make_shared<FailStop>()),
       processor_(std::move(processor)),
       array_(std::move(array)),
       elements_(elements),
@@ -23,12 +24,7 @@ PagingService::PagingService(std::shared_ptr<Processor> processor,
 void PagingService::require_sound() const {
   static_cast<void>(array_->medium());  // it throws in a forked child
   hear_complaint();
-  if (failed_ && failure_) throw Error(*failure_);
-}
-
-void PagingService::fail_for_good(const Error& cause) const noexcept {
-  std::call_once(failing_, [&] { failure_ = cause; });
-  failed_ = true;
+  if (const Error* const error = outcome().cause()) throw Error(*error);
 }
 
 Error PagingService::explain(ring::Complaint complaint, std::uint64_t subject) const {

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
-#include <mutex>
-#include <optional>
 
 #include "access/services/ring_service.hpp"
 #include "store/arrays/stored_array.hpp"
@@ -24,17 +21,11 @@ class PagingService final : public RingService {
  private:
   std::uint64_t answer(ring::HostQueue& queue, std::uint64_t first) override;
   [[nodiscard]] Error explain(ring::Complaint complaint, std::uint64_t subject) const override;
-  void fail_for_good(const Error& cause) const noexcept override;
-  [[nodiscard]] bool has_failed() const override { return failed_; }
 
   const std::shared_ptr<Processor> processor_;
   const std::shared_ptr<const StoredArray> array_;
   const std::uint64_t elements_;
   const std::shared_ptr<Mapping> frames_;
-
-  mutable std::once_flag failing_;
-  mutable std::optional<Error> failure_;  // set before failed_
-  mutable std::atomic<bool> failed_{false};
 };
 
 }  // namespace pmgpu::detail

@@ -10,7 +10,8 @@ namespace pmgpu::detail {
 PersistService::PersistService(const Processor& processor, std::shared_ptr<Store> store,
                                std::shared_ptr<EditMemory> memory, const std::string& array_name,
                                unsigned queues)
-    : RingService(processor, {"persist array " + quote(array_name), "pmgpu-persist", queues}),
+    : RingService(processor, {"persist array " + quote(array_name), "pmgpu-persist", queues},
+                  store),
       store_(std::move(store)),
       memory_(std::move(memory)),
       array_name_(array_name) {}

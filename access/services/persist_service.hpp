@@ -20,8 +20,6 @@ class PersistService final : public RingService, public FailureSource {
  private:
   std::uint64_t answer(ring::HostQueue& queue, std::uint64_t first) override;
   [[nodiscard]] Error explain(ring::Complaint complaint, std::uint64_t subject) const override;
-  void fail_for_good(const Error& cause) const noexcept override { store_->fail_for_good(cause); }
-  [[nodiscard]] bool has_failed() const override { return store_->has_failed(); }
 
   const std::shared_ptr<Store> store_;
   const std::shared_ptr<EditMemory> memory_;

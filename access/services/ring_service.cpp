@@ -8,14 +8,15 @@
 
 #include "base/error.hpp"
 #include "base/os/numa.hpp"
-#include "store/store.hpp"
 
 namespace pmgpu::detail {
 
 using std::chrono::milliseconds;
 
-RingService::RingService(const Processor& processor, Settings settings)
+RingService::RingService(const Processor& processor, Settings settings,
+                         std::shared_ptr<FailStop> outcome)
     : settings_(std::move(settings)),
+      outcome_(std::move(outcome)),
       numa_node_(processor.numa_node()),
       host_patience_(std::clamp(processor.options().stall_timeout, milliseconds(1),
                                 milliseconds(1'000'000'000))),
@@ -62,9 +63,9 @@ void RingService::stop() noexcept {
   changed_.notify_all();
   const auto all_gone = [&] { return running_ == 0; };
   const auto deadline = std::chrono::steady_clock::now() + host_patience_;
-  while (!changed_.wait_for(lock, 5 * kLookForFailure, all_gone) && !has_failed()) {
+  while (!changed_.wait_for(lock, 5 * kLookForFailure, all_gone) && !outcome_->has_failed()) {
     if (std::chrono::steady_clock::now() < deadline) continue;
-    fail_for_good(
+    outcome_->fail_for_good(
         Error(Errc::timed_out, fmt::format("cannot {}: the medium has stalled", settings_.task)));
   }
   const bool stuck = !all_gone();
@@ -82,24 +83,21 @@ std::shared_ptr<void> RingService::keep_awake() {
 }
 
 void RingService::or_fail_for_good(const std::function<void()>& call) const {
-  try {
-    call();
-  } catch (const Error& error) {
-    hear_complaint();  // a kernel that was refused may well go on to crash
-    fail_for_good(error);
-    throw;
-  } catch (const std::exception& error) {
-    hear_complaint();
-    fail_for_good(Error(Errc::io, error.what()));
-    throw;
-  }
+  outcome_->or_fail_for_good([&] {
+    try {
+      call();
+    } catch (const std::exception&) {
+      hear_complaint();  // a kernel that was refused may well go on to crash
+      throw;
+    }
+  });
 }
 
 void RingService::hear_complaint() const noexcept {
   if (getpid() != process_) return;
   const auto complaint = static_cast<ring::Complaint>(std::atomic_ref(queue(0).complaint).load());
   if (complaint == ring::Complaint::none) return;
-  fail_for_good(explain(complaint, std::atomic_ref(queue(0).subject).load()));
+  outcome_->fail_for_good(explain(complaint, std::atomic_ref(queue(0).subject).load()));
 }
 
 void RingService::serve(ring::HostQueue& queue) {

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include <pmgpu/detail/persist_ring.hpp>
-#include <pmgpu/error.hpp>
 
 #include "access/processor/processor.hpp"
+#include "store/fail_stop_medium.hpp"
 
 namespace pmgpu::detail {
 
@@ -29,7 +29,8 @@ class RingService : public std::enable_shared_from_this<RingService> {
     unsigned queues = 1;
   };
 
-  RingService(const Processor& processor, Settings settings);
+  /// Its failures go to `outcome`.
+  RingService(const Processor& processor, Settings settings, std::shared_ptr<FailStop> outcome);
   RingService(const RingService&) = delete;
   RingService& operator=(const RingService&) = delete;
   virtual ~RingService() = default;
@@ -58,9 +59,7 @@ class RingService : public std::enable_shared_from_this<RingService> {
   /// Does some of the requests from ticket `first` on, and returns how many.
   virtual std::uint64_t answer(ring::HostQueue& queue, std::uint64_t first) = 0;
   [[nodiscard]] virtual Error explain(ring::Complaint complaint, std::uint64_t subject) const = 0;
-  /// The first cause is kept.
-  virtual void fail_for_good(const Error& cause) const noexcept = 0;
-  [[nodiscard]] virtual bool has_failed() const = 0;
+  [[nodiscard]] const FailStop& outcome() const { return *outcome_; }
 
  private:
   [[nodiscard]] ring::HostQueue& queue(unsigned index) const;
@@ -68,6 +67,7 @@ class RingService : public std::enable_shared_from_this<RingService> {
   bool rest(std::uint64_t idle_turns, std::chrono::steady_clock::time_point& idle_since);
 
   const Settings settings_;
+  const std::shared_ptr<FailStop> outcome_;
   const int numa_node_;
   const std::chrono::milliseconds host_patience_;
   const std::chrono::milliseconds kernel_patience_;

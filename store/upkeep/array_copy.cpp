@@ -1,8 +1,6 @@
 #include "store/upkeep/array_copy.hpp"
 
 #include <algorithm>
-#include <mutex>
-#include <optional>
 
 #include "store/format/checksum_table.hpp"
 
@@ -49,8 +47,7 @@ void copy_array(const StoredArray& source, Store& store, const ArrayRecord& targ
   Medium& medium = store.medium();
   for_each_step(target, count, [&](Extent blocks) {
     std::vector<std::uint32_t> sums(blocks.bytes / kBlockBytes);
-    std::once_flag failing;
-    std::optional<Error> write_failure;
+    FailStop writing;
     const auto write = [&](const StoredArray::Share& share) {
       std::copy(share.sums.begin(), share.sums.end(),
                 &sums[(share.own.offset - blocks.offset) / kBlockBytes]);
@@ -63,11 +60,11 @@ void copy_array(const StoredArray& source, Store& store, const ArrayRecord& targ
               std::array{IoPiece{target.data_offset + share.own.offset, share.blocks}});
         });
       } catch (const Error& error) {
-        std::call_once(failing, [&] { write_failure = error; });
+        writing.fail_for_good(error);
       }
     };
     scan_verified(source, blocks, write);
-    if (write_failure) throw Error(*write_failure);
+    if (const Error* const error = writing.cause()) throw Error(*error);
     ChecksumTable(medium, store.uuid(), target)
         .write(sums, blocks.offset / kBlockBytes / kSumsPerPage);
   });
