@@ -73,10 +73,7 @@ void verify_members(const std::shared_ptr<Store>& store, const std::string& name
   }
   const auto verify = [&](std::uint64_t step) {
     const StoredArray& array = members[steps[step].first];
-    array.reading({}, Verify::yes, [&] {
-      array.scan(steps[step].second,
-                 [&](const StoredArray::Share& share) { array.verify(share.own, share.sums); });
-    });
+    array.reading({}, Verify::yes, [&] { array.scan(steps[step].second, Verify::yes); });
   };
   if (run) return run(steps.size(), verify);
   parallel_for(steps.size(), 1, [&](std::uint64_t step, std::uint64_t) { verify(step); });

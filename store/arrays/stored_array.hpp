@@ -8,7 +8,7 @@
 
 #include "base/budget.hpp"
 #include "base/threads/fence.hpp"
-#include "store/format/catalog.hpp"
+#include "store/format/checksum_table.hpp"
 #include "store/sharing/array_versions.hpp"
 #include "store/sharing/read_gate.hpp"
 #include "store/store.hpp"
@@ -43,6 +43,7 @@ class StoredArray {
   [[nodiscard]] const std::shared_ptr<Store>& store() const { return store_; }
   /// What it is read from. It throws in a forked child.
   [[nodiscard]] Medium& medium() const;
+  [[nodiscard]] ChecksumTable table() const { return {medium(), store_->uuid(), record_}; }
 
   /// `part` widened to whole blocks, but not past the array's end.
   [[nodiscard]] Extent blocks_around(Extent part) const;
@@ -110,14 +111,14 @@ class StoredArray {
   [[nodiscard]] std::pair<IoTally, ReadStatus> read_blocks(std::vector<IoPiece> pieces,
                                                            Verify verify) const;
 
-  /// Whole blocks as the medium has them, unverified.
+  /// Whole blocks as the medium has them.
   struct Share {
     Extent own;  ///< the array's bytes among them
     std::span<std::byte> blocks;
     std::span<const std::uint32_t> sums;
   };
   /// Reads and sums `blocks`, past the page cache, and passes them on in shares, on all threads.
-  void scan(Extent blocks, const std::function<void(const Share&)>& use) const;
+  void scan(Extent blocks, Verify verify, const std::function<void(const Share&)>& use = {}) const;
 
  private:
   ReadStatus look_for_change() const;

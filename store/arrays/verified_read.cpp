@@ -41,7 +41,7 @@ void point_to_older_save(const Catalog& catalog, std::uint64_t array_id, const E
 }  // namespace
 
 ReadStatus StoredArray::judge(Extent blocks, const SumBlocks& sum) const {
-  const ChecksumTable table(medium(), store_->uuid(), record_);
+  const ChecksumTable table = this->table();
   const auto unless_changed = [&](ReadStatus damage) {
     const ReadStatus change = look_for_change();
     return change.kind == Kind::changed ? change : damage;
@@ -120,8 +120,7 @@ void StoredArray::require(ReadStatus status) const {
 void StoredArray::expect_to_verify(Extent part) const {
   if (part.bytes < 8_MiB) return;
   const Extent blocks = part.widened(kBlockBytes);
-  ChecksumTable(medium(), store_->uuid(), record_)
-      .expect_read(blocks.offset / kBlockBytes, blocks.bytes / kBlockBytes);
+  table().expect_read(blocks.offset / kBlockBytes, blocks.bytes / kBlockBytes);
 }
 
 void StoredArray::reading(std::span<const Extent> parts, Verify verify,
@@ -209,18 +208,18 @@ std::pair<IoTally, ReadStatus> StoredArray::read_blocks(std::vector<IoPiece> pie
   return {tally, status};
 }
 
-void StoredArray::scan(Extent blocks, const std::function<void(const Share&)>& use) const {
+void StoredArray::scan(Extent blocks, Verify verify,
+                       const std::function<void(const Share&)>& use) const {
   parallel_for(blocks.bytes, 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {
     const auto buffer = Mapping::scratch(end - begin);
     const Extent share{blocks.offset + begin, end - begin};
     const auto bytes = buffer->bytes().first(share.bytes);
-    naming_place(name_, record_, share.offset, [&] {
-      medium().read_bulk(std::array{IoPiece{record_.data_offset + share.offset, bytes}});
-    });
+    static_cast<void>(read_blocks({{share.offset, bytes}}, Verify::no));
     const Extent own = blocks_around(share);
     std::vector<std::uint32_t> sums(share.bytes / kBlockBytes);
     checksum_blocks(bytes.first(own.bytes), sums);
-    use({own, bytes, sums});
+    if (verify == Verify::yes) require(judge(own, sums));
+    if (use) use({own, bytes, sums});
   });
 }
 

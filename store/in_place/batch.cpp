@@ -43,8 +43,8 @@ std::vector<std::vector<BlockSums>> sum_touched(const StoredArray& array, const 
 }
 
 /// The new sums go into the log, so that a replay cannot give damage a good checksum.
-TablePatches verify_and_sum(const Store& store, const StoredArray& array, const Patches& patches) {
-  const ChecksumTable table(store.medium(), store.uuid(), array.record());
+TablePatches verify_and_sum(const StoredArray& array, const Patches& patches) {
+  const ChecksumTable table = array.table();
   TablePatches changed;
   for (const std::vector<BlockSums>& share : sum_touched(array, patches)) {
     for (const auto [block, before, after] : share) {
@@ -99,7 +99,7 @@ void commit_batch(const ChangeGate& passed, std::span<const ArrayPatches> batch)
     });
     changes.push_back(store->uses().begin_change(name, id));
     sections.push_back({id, LogTarget::data, patches});
-    const TablePatches& table = tables.emplace_back(verify_and_sum(*store, array, patches));
+    const TablePatches& table = tables.emplace_back(verify_and_sum(array, patches));
     if (!table.indices.empty()) sections.push_back(table.section(id));
   }
   if (!sections.empty()) commit_through_log(passed.writer, {}, sections);

@@ -66,7 +66,7 @@ std::optional<TablePage> sum_region(const StoredArray& array, const ArrayLog& lo
     array.medium().read_bulk(changes.image.pieces(changes.partial));
   });
 
-  const ChecksumTable table(array.medium(), array.store()->uuid(), record);
+  const ChecksumTable table = array.table();
   std::optional<TablePage> page;
   const auto sum_at = [&](std::uint64_t offset) -> std::uint32_t& {
     if (!page && !table.read_page(region, page.emplace()))

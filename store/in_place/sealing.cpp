@@ -22,7 +22,7 @@ std::vector<std::uint32_t> sum_unsealed(const StoredArray& array, const EditMemo
                     sums_from(held.offset));
   }
   for (const Extent rest : unsealed.without(held)) {
-    array.scan(rest, [&](const StoredArray::Share& share) {
+    array.scan(rest, Verify::no, [&](const StoredArray::Share& share) {
       std::copy(share.sums.begin(), share.sums.end(), sums_from(share.own.offset).begin());
     });
   }
@@ -31,9 +31,8 @@ std::vector<std::uint32_t> sum_unsealed(const StoredArray& array, const EditMemo
 
 /// Writes the pages that nobody reads while the range is unsealed. Those at its ends also hold sums
 /// that count, and must not be torn, so they are returned for the log.
-TablePatches write_sums(const Store& store, const StoredArray& array,
-                        std::span<const std::uint32_t> sums) {
-  const ChecksumTable table(store.medium(), store.uuid(), array.record());
+TablePatches write_sums(const StoredArray& array, std::span<const std::uint32_t> sums) {
+  const ChecksumTable table = array.table();
   const Extent unsealed = array.record().in_place.unsealed;
   const std::uint64_t first_block = unsealed.offset / kBlockBytes;
   const auto sums_of = [&](Extent blocks) {
@@ -79,8 +78,7 @@ void commit_sums(const Writer& writer, const StoredArray& array,
                  std::span<const std::uint32_t> sums, EditMark mark) {
   const std::uint64_t id = array.record().id;
   if (sums.empty() && array.record().in_place.mark == mark) return;
-  const TablePatches shared =
-      sums.empty() ? TablePatches{} : write_sums(*array.store(), array, sums);
+  const TablePatches shared = sums.empty() ? TablePatches{} : write_sums(array, sums);
   CatalogEdit edit{.in_place = {{id, {.unsealed = Extent{}, .mark = mark}}}};
   if (shared.indices.empty()) return writer.commit(std::move(edit));
   commit_through_log(writer, std::move(edit), std::array{shared.section(id)});
@@ -89,9 +87,9 @@ void commit_sums(const Writer& writer, const StoredArray& array,
 EditMark mark_after_crash(const StoredArray& array, std::span<const std::uint32_t> sums) {
   const ArrayRecord& record = array.record();
   std::vector<std::uint32_t> old_sums(sums.size());
-  const bool is_unchanged = ChecksumTable(array.medium(), array.store()->uuid(), record)
-                                .read(record.in_place.unsealed.offset / kBlockBytes, old_sums) &&
-                            std::ranges::equal(old_sums, sums);
+  const bool is_unchanged =
+      array.table().read(record.in_place.unsealed.offset / kBlockBytes, old_sums) &&
+      std::ranges::equal(old_sums, sums);
   // An unsafe shutdown may have undone stores that were persisted.
   if (!is_unchanged || array.store()->shutdowns().data_is_in_doubt()) return EditMark::in_doubt;
   return std::max(record.in_place.mark, EditMark::interrupted);
@@ -130,10 +128,8 @@ void unseal(const Writer& writer, const StoredArray& array, Extent blocks, Verif
   Medium& medium = writer.store()->medium();
   // Without the caller's word, damage in the gap between the two must not get a good checksum.
   for (const Extent sealed : unsealed.without(left_over)) {
-    for (const Extent part : sealed.without(verify == Verify::yes ? Extent{} : blocks)) {
-      array.scan(part,
-                 [&](const StoredArray::Share& share) { array.verify(share.own, share.sums); });
-    }
+    for (const Extent part : sealed.without(verify == Verify::yes ? Extent{} : blocks))
+      array.scan(part, Verify::yes);
   }
   reserve_targets(medium, record, {unsealed});
   // A killed writer's stores may be visible and not durable, and recovery will build on them.

@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "store/format/checksum_table.hpp"
 #include "store/space/slide.hpp"
 
 namespace pmgpu::detail {
@@ -135,7 +134,7 @@ void Packer::slide(const Item& item) {
     } catch (const UnreadableArray& error) {
       return skip(item, error);
     }
-    if (!ChecksumTable(store_->medium(), store_->uuid(), array.record()).find_bad_pages().empty()) {
+    if (!array.table().find_bad_pages().empty()) {
       return skip(
           item, {Errc::damaged,
                  fmt::format("a checksum table of array {} is damaged; run `pmgpu check --repair`",

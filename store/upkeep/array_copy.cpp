@@ -17,10 +17,7 @@ void scan_verified(const StoredArray& source, Extent blocks, const UseShare& use
   try {
     source.reading({}, Verify::yes, [&] {
       source.expect_to_verify(blocks);
-      source.scan(blocks, [&](const StoredArray::Share& share) {
-        source.verify(share.own, share.sums);
-        use(share);
-      });
+      source.scan(blocks, Verify::yes, use);
     });
   } catch (const Error& error) {
     throw UnreadableArray(error);
@@ -38,8 +35,7 @@ void for_each_step(const ArrayRecord& array, const CountBytes& count,
 }  // namespace
 
 void verify_array(const StoredArray& source, const CountBytes& count) {
-  for_each_step(source.record(), count,
-                [&](Extent blocks) { scan_verified(source, blocks, [](const auto&) {}); });
+  for_each_step(source.record(), count, [&](Extent blocks) { scan_verified(source, blocks, {}); });
 }
 
 void copy_array(const StoredArray& source, Store& store, const ArrayRecord& target,

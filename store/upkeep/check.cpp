@@ -8,9 +8,8 @@
 #include "base/threads/parallel.hpp"
 #include "store/arrays/save_check.hpp"
 #include "store/arrays/stored_array.hpp"
-#include "store/format/checksum_table.hpp"
 #include "store/handles.hpp"
-#include "store/in_place/redo_log.hpp"
+#include "store/in_place/draft_log.hpp"
 #include "store/in_place/sealing.hpp"
 
 namespace pmgpu::detail {
@@ -143,7 +142,7 @@ class Checker {
   }
 
   void check_tables(const StoredArray& array) {
-    const ChecksumTable table(array.medium(), store_->uuid(), array.record());
+    const ChecksumTable table = array.table();
     std::vector<ChecksumTable::BadPage> bad_pages;
     array.reading({}, Verify::yes, [&] { bad_pages = table.find_bad_pages(); });
     // An edit that closes rewrites pages without waiting for readers.
