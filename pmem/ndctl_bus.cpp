@@ -2,7 +2,6 @@
 
 #include <linux/ndctl.h>
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "base/error.hpp"

@@ -11,14 +11,14 @@
 namespace pmgpu::detail {
 
 void ArrayEdit::require_not_abandoned() const {
-  store_->require_sound();
+  store().require_sound();
   if (stage_ != Stage::abandoned) return;
   fail(Errc::invalid_argument, "the edit of array {} was destroyed without being closed",
        quote(array_.name()));
 }
 
 void ArrayEdit::open_memory(Backing backing, const Allocate& allocate, const Attach& attach) {
-  store_->require_sound();
+  store().require_sound();
   const std::scoped_lock guard(mutex_);
   if (stage_ != Stage::open) {
     fail(Errc::changed, "the edit of array {} has just ended; try again", quote(array_.name()));
@@ -30,13 +30,13 @@ void ArrayEdit::open_memory(Backing backing, const Allocate& allocate, const Att
   if (!memory && backing == Backing::medium) {
     naming_place(array_.name(), array_.record(), blocks_.offset, [&] {
       memory = EditMemory::on_medium(
-          store_, array_.record(), blocks_,
-          store_->medium().map(array_.record().on_medium(blocks_), Mode::write));
+          array_.store(), array_.record(), blocks_,
+          store().medium().map(array_.record().on_medium(blocks_), Mode::write));
     });
   } else if (!memory) {
     auto room = allocate(blocks_.bytes);
     naming_place(array_.name(), array_.record(), blocks_.offset, [&] {
-      memory = EditMemory::as_copy(store_, array_.record(), blocks_, std::move(room));
+      memory = EditMemory::as_copy(array_.store(), array_.record(), blocks_, std::move(room));
     });
   }
   attach(memory);
@@ -45,7 +45,7 @@ void ArrayEdit::open_memory(Backing backing, const Allocate& allocate, const Att
 }
 
 void ArrayEdit::write(std::uint64_t offset, std::span<const std::byte> bytes) {
-  Medium& medium = store_->medium();
+  Medium& medium = store().medium();
   const std::shared_lock guard(mutex_);
   require_not_abandoned();
   if (bytes.empty()) return;
@@ -54,11 +54,11 @@ void ArrayEdit::write(std::uint64_t offset, std::span<const std::byte> bytes) {
     std::memcpy(memory_->at(offset), bytes.data(), bytes.size());
     return;
   }
-  store_->or_fail_for_good([&] { medium.write(array_.record().data_offset + offset, bytes); });
+  store().or_fail_for_good([&] { medium.write(array_.record().data_offset + offset, bytes); });
 }
 
 std::uint64_t ArrayEdit::write_back(Extent part) {
-  store_->require_sound();
+  store().require_sound();
   const std::shared_lock guard(mutex_);
   require_not_abandoned();
   if (!memory_ || part.bytes == 0) return 0;
@@ -98,7 +98,7 @@ void ArrayEdit::stop(Stage stage) {
 }
 
 void ArrayEdit::end() {
-  store_->uses().set_edit(array_.record().id, nullptr);
+  store().uses().set_edit(array_.record().id, nullptr);
   change_.reset();
 }
 
@@ -132,7 +132,7 @@ EditHold::EditHold(const std::shared_ptr<Store>& store, std::string_view name,
   if (join(store->uses().edit_of(id))) return;
 
   const Extent blocks = range_.bytes > 0 ? range_.widened(kBlockBytes) : Extent{};
-  edit_ = std::make_shared<ArrayEdit>(store, std::move(array), blocks,
+  edit_ = std::make_shared<ArrayEdit>(std::move(array), blocks,
                                       store->uses().begin_change(std::string(name), id));
   edit_->holds_ = 1;
   const InPlace& before = edit_->array().record().in_place;

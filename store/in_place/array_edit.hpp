@@ -23,13 +23,10 @@ class ArrayEdit {
   using Allocate = std::function<std::shared_ptr<Mapping>(std::uint64_t bytes)>;
   using Attach = std::function<void(const std::shared_ptr<EditMemory>&)>;
 
-  ArrayEdit(std::shared_ptr<Store> store, StoredArray array, Extent blocks, ArrayUses::Token change)
-      : store_(std::move(store)),
-        array_(std::move(array)),
-        blocks_(blocks),
-        change_(std::move(change)) {}
+  ArrayEdit(StoredArray array, Extent blocks, ArrayUses::Token change)
+      : array_(std::move(array)), blocks_(blocks), change_(std::move(change)) {}
 
-  [[nodiscard]] Store& store() const { return *store_; }
+  [[nodiscard]] Store& store() const { return *array_.store(); }
   /// As it was before the edit.
   [[nodiscard]] const StoredArray& array() const { return array_; }
   [[nodiscard]] Extent blocks() const { return blocks_; }
@@ -57,7 +54,6 @@ class ArrayEdit {
   /// Seals what the medium has, if there is a writer.
   void abandon(const std::optional<Writer>& writer) noexcept;
 
-  const std::shared_ptr<Store> store_;
   const StoredArray array_;
   const Extent blocks_;
   std::atomic<bool> touched_{false};

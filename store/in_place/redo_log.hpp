@@ -4,7 +4,6 @@
 // log, it is applied, and a second commit retires it. docs/format.md has its bytes.
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>

@@ -2,7 +2,6 @@
 
 // The two commits around an edit.
 
-#include <memory>
 #include <string>
 #include <vector>
 

@@ -3,7 +3,6 @@
 // Moves an array down into a gap that is smaller than it is. Each step copies as much as the gap
 // holds, over bytes that the commit before has recorded as moved, so a crash costs one step.
 
-#include <functional>
 #include <optional>
 #include <string>
 
