@@ -9,13 +9,36 @@
 
 namespace pmgpu::detail {
 
+namespace {
+
+/// The arrays that came from an earlier file of the destination's name.
+std::set<std::string> earlier_arrays(const Destination& to) {
+  std::set<std::string> names;
+  const std::string prefix = to.name + '/';
+  const auto add_if_part = [&](const std::string& other, const Attributes& attributes) {
+    const auto whole = attributes.find(part_attribute::kPartOf);
+    if (whole != attributes.end() && whole->second == to.name) names.insert(other);
+  };
+  for (const ObjectInfo& each : to.ns != nullptr ? to.ns->list() : std::vector<ObjectInfo>()) {
+    if (each.kind == "array" && each.name.starts_with(prefix) && !to.pending.contains(each.name))
+      add_if_part(each.name, to.ns->array(each.name).attributes());
+  }
+  for (const auto& [other, attributes] : to.pending) {
+    if (attributes && other.starts_with(prefix)) add_if_part(other, *attributes);
+  }
+  return names;
+}
+
+}  // namespace
+
 bool Destination::is_taken(const std::string& other) const {
   const auto changed = pending.find(other);
   return changed != pending.end() ? changed->second.has_value()
                                   : ns != nullptr && ns->contains(other);
 }
 
-std::vector<std::string> Destination::displaced(const std::vector<std::string>& created,
+std::vector<std::string> Destination::displaced(ObjectKind kind,
+                                                const std::vector<std::string>& created,
                                                 Spelling spell) const {
   require_valid_name(name, "name");
   if (append && replace) {
@@ -28,19 +51,7 @@ std::vector<std::string> Destination::displaced(const std::vector<std::string>& 
   going.insert(name);
   std::erase_if(going, [&](const std::string& other) { return !is_taken(other); });
   // The arrays of one file go together, or an export would mix two files.
-  const std::string prefix = name + '/';
-  const auto add_if_part = [&](const std::string& other, const Attributes& attributes) {
-    const auto whole = attributes.find(part_attribute::kPartOf);
-    if (whole != attributes.end() && whole->second == name) going.insert(other);
-  };
-  for (const ObjectInfo& object : ns != nullptr ? ns->list() : std::vector<ObjectInfo>()) {
-    if (object.kind == "array" && object.name.starts_with(prefix) && !pending.contains(object.name))
-      add_if_part(object.name, ns->array(object.name).attributes());
-  }
-  for (const auto& [other, attributes] : pending) {
-    if (attributes && other.starts_with(prefix)) add_if_part(other, *attributes);
-  }
-
+  if (kind == ObjectKind::array) going.merge(earlier_arrays(*this));
   if (!replace && !going.empty()) {
     fail(Errc::already_exists, "{} already exists; pass {}, or use another name",
          quote(*going.begin()), spell("--replace"));

@@ -47,7 +47,8 @@ struct Destination {
   std::filesystem::path path;
   /// Null while there is no namespace at `path`.
   const Namespace* ns = nullptr;
-  /// What the open transaction has changed: the attributes under a name, or none where it is gone.
+  /// What the open transaction has changed of the names that start with `name`: the attributes
+  /// under each, or none where it is gone.
   std::map<std::string, std::optional<Attributes>> pending;
   std::string name;
   bool replace = false;
@@ -60,7 +61,8 @@ struct Destination {
   /// Whether there is an object to append to.
   [[nodiscard]] bool extends() const { return append && is_taken(name); }
   /// What must go before the objects `created` are stored. Throws if it may not.
-  [[nodiscard]] std::vector<std::string> displaced(const std::vector<std::string>& created,
+  [[nodiscard]] std::vector<std::string> displaced(ObjectKind kind,
+                                                   const std::vector<std::string>& created,
                                                    Spelling spell) const;
   [[nodiscard]] std::filesystem::path spill_folder(Spelling spell) const;
 };

@@ -162,7 +162,7 @@ Prepared prepare_import(const Import& import) {
   const Importer& importer = importer_for(import);
   for (const std::string& option : import.options.given) require_taken(option, importer, import);
   // A name that is taken shows before the long work.
-  static_cast<void>(import.destination.displaced({}, import.front_end.spell));
+  static_cast<void>(import.destination.displaced(importer.kind, {}, import.front_end.spell));
   return importer.prepare(import);
 }
 

@@ -35,8 +35,9 @@ def import_file(
 ) -> None:
     """`common` has the arguments of every import, and `own` those that depend on the format."""
     pending = {
-        name: changes.attributes_of(name) if changes.kind(name) else None
-        for name in {*changes.kinds, *changes.attributes}
+        other: changes.attributes_of(other) if changes.kind(other) else None
+        for other in (*changes.kinds, *changes.attributes)
+        if other.startswith(common["name"])
     }
     run = handle.run_options({"on": "cpu"})
     own = {key: _as_native(key, value) for key, value in own.items()}

@@ -94,20 +94,26 @@ def test_what_does_not_fit_is_refused_in_the_front_ends_words(
 
 
 @pytest.mark.parametrize(("file", "kind"), [("edges.txt", "graph"), ("rows.parquet", "table")])
-def test_any_object_replaces_all_arrays_of_the_earlier_file(front_end, file, kind):
+def test_a_graph_or_table_leaves_the_arrays_of_an_earlier_file(front_end, file, kind):
     front_end.run("import", "x", "fields.npy")
-    code, message = front_end.run("import", "x", file)
+    for options in ({}, {"replace": True}):
+        assert front_end.run("import", "x", file, **options) == (None, "")
+        assert stored() == {"x": kind, "x/a": "array", "x/b": "array"}
+
+
+def test_arrays_replace_all_those_of_the_earlier_file(front_end):
+    front_end.run("import", "x", "fields.npy")
+    code, message = front_end.run("import", "x", "plain.npy")
     assert code == "already_exists"
     assert f"'x/a' already exists; pass {front_end.spelled('replace=True', '--replace')}" in message
-    front_end.run("import", "x", file, replace=True)
-    assert stored() == {"x": kind}
+    front_end.run("import", "x", "plain.npy", replace=True)
+    assert stored() == {"x": "array"}
 
 
 def test_an_append_leaves_such_arrays_alone(front_end):
-    with pmgpu.open("data.pm", "a") as ns:
-        ns.import_file("x", "fields.npy")
-        ns["x"] = pa.table({"a": [1]})
-    assert front_end.run("import", "x", "rows.csv", append=True) == (None, "")
+    front_end.run("import", "x", "fields.npy")
+    for _ in range(2):
+        assert front_end.run("import", "x", "rows.csv", append=True) == (None, "")
     assert stored() == {"x": "table", "x/a": "array", "x/b": "array"}
 
 
@@ -182,6 +188,7 @@ def test_imports_in_a_transaction_see_each_other_and_a_failed_one_changes_nothin
             tx.import_file(name, "fields.npy")
         with pytest.raises(ValueError, match="no whole Parquet"):
             tx.import_file("x", "cut.parquet", replace=True)
+        tx.import_file("y", "plain.npy", replace=True)
         tx.import_file("y", "edges.txt", replace=True, weight_column=None)
     assert stored() == {"x/a": "array", "x/b": "array", "y": "graph"}
 

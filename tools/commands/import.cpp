@@ -72,7 +72,7 @@ Report store_object(const Arguments& args, const Console& console,
   Namespace& ns = open();
   const std::uint64_t rows_before = destination.extends() ? Table(ns, args.name).rows() : 0;
   Transaction transaction = ns.begin();
-  for (const std::string& name : destination.displaced(names, console.spell))
+  for (const std::string& name : destination.displaced(kind, names, console.spell))
     transaction.remove(name);
   write(transaction);
   transaction.commit();
