@@ -7,6 +7,7 @@
 #include <optional>
 
 #include <pmgpu/array_files.hpp>
+#include <pmgpu/error.hpp>
 #include <pmgpu/graph_export.hpp>
 #include <pmgpu/graph_import.hpp>
 #include <pmgpu/table_files.hpp>
@@ -40,6 +41,8 @@ struct FrontEnd {
   Progress progress;
   ColumnarFormats columnar;
   Spelling spell = as_flag;
+  /// What it is to give an option of another format.
+  Errc foreign_option = Errc::invalid_argument;
 };
 
 /// Where a new object goes.

@@ -118,7 +118,8 @@ const Importer& importer_for(const Import& import) {
        quote(named));
 }
 
-void require_taken(const std::string& option, const Importer& importer, const Import& import) {
+void require_taken(const std::string& option, const Importer& importer, const Import& import,
+                   Errc code) {
   const auto options_of = [&](const Importer& each) {
     std::vector<std::string> options;
     for (const std::string_view flag : each.flags) {
@@ -132,20 +133,17 @@ void require_taken(const std::string& option, const Importer& importer, const Im
   if (is_for(importer)) return;
   const std::string file = quote(import.file.string());
   if (is_for(kGraphImporter) && is_for(kCsvImporter))
-    fail(Errc::invalid_argument, "{} is for text, and {} is none", option, file);
+    fail(code, "{} is for text, and {} is none", option, file);
   for (const Importer* other : {&kGraphImporter, &kCsvImporter, &kColumnarImporter}) {
     if (other->kind == importer.kind || !is_for(*other)) continue;
-    fail(Errc::invalid_argument,
-         "{} is for {}s, and {} would be read as {}s are; pass {} if it holds one", option,
+    fail(code, "{} is for {}s, and {} would be read as {}s are; pass {} if it holds one", option,
          to_string(other->kind), file, to_string(importer.kind),
          import.front_end.spell(fmt::format("--as {}", to_string(other->kind))));
   }
-  if (is_for(kCsvImporter)) {
-    fail(Errc::invalid_argument, "{} is for CSV; Parquet and Arrow files have their own types",
-         option);
-  }
+  if (is_for(kCsvImporter))
+    fail(code, "{} is for CSV; Parquet and Arrow files have their own types", option);
   const std::vector<std::string> known = options_of(importer);
-  fail(Errc::wrong_type, "{} is no option for {}{}{}", quote(option), importer.subject,
+  fail(code, "{} is no option for {}{}{}", quote(option), importer.subject,
        known.empty() ? "" : "; there are ", fmt::join(known, ", "));
 }
 
@@ -159,10 +157,14 @@ constexpr Importer kCsvImporter{
     prepare_csv};
 
 Prepared prepare_import(const Import& import) {
+  const auto& [file, options, to, front_end] = import;
   const Importer& importer = importer_for(import);
-  for (const std::string& option : import.options.given) require_taken(option, importer, import);
+  if (to.append)
+    require_taken(front_end.spell("--append"), importer, import, Errc::invalid_argument);
+  for (const std::string& option : options.given)
+    require_taken(option, importer, import, front_end.foreign_option);
   // A name that is taken shows before the long work.
-  static_cast<void>(import.destination.displaced(importer.kind, {}, import.front_end.spell));
+  static_cast<void>(to.displaced(importer.kind, {}, front_end.spell));
   return importer.prepare(import);
 }
 

@@ -24,7 +24,7 @@ std::string as_keyword(std::string_view flag) {
 
 FrontEnd front_end_of(Warnings& warnings, ColumnarFormats columnar) {
   return {[&warnings](const std::string& message) { warnings.push_back(message); },
-          polling_progress(), std::move(columnar), as_keyword};
+          polling_progress(), std::move(columnar), as_keyword, Errc::wrong_type};
 }
 
 template <class T>
@@ -92,13 +92,13 @@ auto prepare(const Owned<Namespace>& ns, const FilePath& path, const RunOptions&
   const auto job = own(BoundImport{ns, {path, &*ns, std::move(pending)}});
   Destination& to = job->destination;
   take(common, "name", to.name);
+  take(common, "append", to.append);
   take(common, "replace", to.replace);
   take(common, "temp_dir", to.temp_dir);
   to.context = Context(run);
   take(common, "format", job->options.format);
   take(common, "kind", job->options.kind,
        {{"graph", ObjectKind::graph}, {"table", ObjectKind::table}, {"array", ObjectKind::array}});
-  take(keywords, "append", to.append);
   take_reader_options(keywords, job->options);
   job->front_end = front_end_of(job->warnings, {.read = columnar_reader(read_columnar)});
   return interruptibly([&] {

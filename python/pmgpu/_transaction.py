@@ -124,11 +124,13 @@ class Writer:
             "name": checked_name(name),
             "kind": kind,
             "format": format,
+            "append": bool(append),
             "replace": bool(replace),
             "temp_dir": temp_dir,
         }
-        own = {**options, "append": True} if append else options
-        self._change(lambda changes: _files.import_file(self._handle, changes, file, common, own))
+        self._change(
+            lambda changes: _files.import_file(self._handle, changes, file, common, options)
+        )
 
     def _create(
         self, kind: str, name: str, write: Callable[[Changes], Result], *, replace: bool

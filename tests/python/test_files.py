@@ -87,7 +87,8 @@ def test_what_does_not_fit_is_refused_in_the_front_ends_words(
     front_end, file, options, keyword, flag
 ):
     code, message = front_end.run("import", "x", file, **options)
-    assert code == "invalid_argument"
+    is_foreign = front_end is Package and options.keys() & {"header", "decimal", "ids"}
+    assert code == ("wrong_type" if is_foreign else "invalid_argument")
     assert front_end.spelled(keyword, flag) in message
     assert ("--" in message) == ("--" in front_end.spelled(keyword, flag))
     assert not stored()
