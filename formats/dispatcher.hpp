@@ -6,9 +6,7 @@
 #include <map>
 #include <optional>
 
-#include <pmgpu/array_files.hpp>
 #include <pmgpu/error.hpp>
-#include <pmgpu/graph_export.hpp>
 #include <pmgpu/graph_import.hpp>
 #include <pmgpu/table_files.hpp>
 
@@ -16,11 +14,9 @@
 
 namespace pmgpu::detail {
 
-/// The library names an option by its flag, perhaps with a value: "--as graph". This gives a front
-/// end's own words for that.
+/// The library names an option by its flag, perhaps with a value: "--as graph". Where the
+/// dispatcher refuses one, this gives a front end's own words for it.
 using Spelling = std::string (*)(std::string_view flag);
-
-inline std::string as_flag(std::string_view flag) { return std::string(flag); }
 
 using ColumnChoice = std::optional<std::vector<std::string>>;
 
@@ -40,7 +36,7 @@ struct FrontEnd {
   std::function<void(const std::string&)> warn;
   Progress progress;
   ColumnarFormats columnar;
-  Spelling spell = as_flag;
+  Spelling spell = [](std::string_view flag) { return std::string(flag); };
   /// What it is to give an option of another format.
   Errc foreign_option = Errc::invalid_argument;
 };
@@ -134,12 +130,5 @@ Exported export_object(const Namespace& ns, std::string_view name,
 
 /// Empty if there is none.
 std::string kind_of_object(const Namespace& ns, std::string_view name);
-
-// As the public ones, which spell options as flags.
-ExportedGraph export_graph(const Graph& graph, const std::filesystem::path& file,
-                           const GraphExportOptions& options, Spelling spell);
-ExportedArrays export_arrays(const Namespace& ns, std::string_view name,
-                             const std::filesystem::path& file, const ArrayExportOptions& options,
-                             Spelling spell);
 
 }  // namespace pmgpu::detail

@@ -1,5 +1,8 @@
 #include <algorithm>
 
+#include <pmgpu/array_files.hpp>
+#include <pmgpu/graph_export.hpp>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/dispatcher.hpp"
@@ -40,8 +43,7 @@ Exported export_object(const Namespace& ns, std::string_view name,
   const std::string kind = kind_of_object(ns, name);
   if (kind == Graph::kKind) {
     const ExportedGraph graph =
-        export_graph(Graph(ns, name), file, {options.format, options.vertices, front_end.progress},
-                     front_end.spell);
+        export_graph(Graph(ns, name), file, {options.format, options.vertices, front_end.progress});
     std::ranges::for_each(graph.warnings, front_end.warn);
     return {ObjectKind::graph, graph.format, graph.edges};
   }
@@ -50,8 +52,7 @@ Exported export_object(const Namespace& ns, std::string_view name,
          quote(name));
   }
   if (kind == Table::kKind) return export_table(Table(ns, name), file, options.format, front_end);
-  const ExportedArrays arrays =
-      export_arrays(ns, name, file, {options.format, front_end.progress}, front_end.spell);
+  const ExportedArrays arrays = export_arrays(ns, name, file, {options.format, front_end.progress});
   for (const std::string& each : arrays.names) {
     if (ns.array(each).sealed()) continue;
     front_end.warn(

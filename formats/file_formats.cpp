@@ -8,7 +8,6 @@
 #include "formats/arrays/array_formats.hpp"
 #include "formats/dispatcher.hpp"
 #include "formats/files/file_type.hpp"
-#include "formats/graphs/graph_output.hpp"
 #include "formats/graphs/graph_readers.hpp"
 
 namespace pmgpu::detail {

@@ -68,5 +68,8 @@ std::string list_formats(const std::function<bool(const FileFormat&)>& is_wanted
 
 /// Any of the dialects. It also takes a Matrix Market file that was called an edge list.
 void read_edge_list(GraphInput& input);
+void write_edge_list(GraphOutput& output);
+void write_edges_as_csv(GraphOutput& output);
+void write_matrix_market(GraphOutput& output);
 
 }  // namespace pmgpu::detail

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include <pmgpu/array_files.hpp>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/dispatcher.hpp"

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include <pmgpu/array_files.hpp>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/arrays/array_formats.hpp"
-#include "formats/dispatcher.hpp"
+#include "formats/file_formats.hpp"
 #include "formats/text/fields.hpp"
 #include "store/sharing/array_versions.hpp"
 #include "table/scan/source.hpp"
@@ -173,17 +175,20 @@ void write_array_as_csv(ArrayOutput& output) {
   }
 }
 
+}  // namespace detail
+
 ExportedArrays export_arrays(const Namespace& ns, std::string_view name,
-                             const std::filesystem::path& file, const ArrayExportOptions& options,
-                             Spelling spell) {
+                             const std::filesystem::path& file, const ArrayExportOptions& options) {
+  using namespace detail;
   std::vector<NamedArray> arrays = arrays_named(ns, name);
   const auto can_write = [&](const FileFormat& each) {
     return each.write_arrays != nullptr && (!each.holds_one_array || arrays[0].name.empty());
   };
   const FileFormat& format = format_to_export(export_word(file, options.format));
   if (!can_write(format)) {
-    fail(Errc::unsupported_format, "{} is written as {}; give {} such an extension, or pass {}",
-         quote(name), list_formats(can_write, "or"), quote(file.string()), spell("--format"));
+    fail(Errc::unsupported_format,
+         "{} is written as {}; give {} such an extension, or pass --format", quote(name),
+         list_formats(can_write, "or"), quote(file.string()));
   }
   ExportedArrays exported{.format = std::string(format.names[0])};
   for (const NamedArray& named : arrays) {
@@ -194,13 +199,6 @@ ExportedArrays export_arrays(const Namespace& ns, std::string_view name,
   format.write_arrays(output);
   output.file.finish();
   return exported;
-}
-
-}  // namespace detail
-
-ExportedArrays export_arrays(const Namespace& ns, std::string_view name,
-                             const std::filesystem::path& file, const ArrayExportOptions& options) {
-  return detail::export_arrays(ns, name, file, options, detail::as_flag);
 }
 
 }  // namespace pmgpu

@@ -162,8 +162,7 @@ def test_the_host_budget_reaches_the_writer():
 
 def test_an_export_warns_of_what_it_leaves_out(front_end, tmp_path):
     front_end.run("import", "g", "edges.txt")
-    advice = front_end.spelled('pass vertices="FILE"', "pass --vertices FILE")
-    assert advice in front_end.run("export", "g", "g.mtx")[1]
+    assert "pass --vertices FILE" in front_end.run("export", "g", "g.mtx")[1]
     assert front_end.run("export", "g", "g.mtx", vertices="g.v") == (None, "")
     assert (tmp_path / "g.v").read_text() == "5\n7\n"
 
