@@ -1,9 +1,6 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <utility>
-#include <vector>
 
 #include "base/sizes.hpp"
 
@@ -17,6 +14,10 @@ struct TransferSizes {
   /// Part of a row that is wider than this is assigned without the rest.
   std::uint64_t wide_row = 128_KiB;
 
+  static constexpr std::uint64_t kTransfersInFlight = 32;
+  static constexpr std::uint64_t kPiecesInFlight = 3;
+  /// The page cache takes a smaller write from the host sooner than direct ones are set up.
+  static constexpr std::uint64_t kLeastDirect = 16_MiB;
   /// A read takes whole ones, so rows that lie closer are read with the gaps between them.
   static constexpr std::uint64_t kBlock = kBlockBytes;
   /// A read of what is uncommitted goes through all of the log for its neighbourhood, so a crowd
@@ -25,22 +26,6 @@ struct TransferSizes {
   static constexpr std::uint64_t kCrowd = 64;
   /// A checkpoint that is waited for gains nothing by staging more.
   static constexpr std::uint64_t kStagedWhenWaiting = 256_MiB;
-
-  /// The offset and size of each.
-  [[nodiscard]] auto pieces(std::uint64_t bytes) const {
-    std::vector<std::pair<std::uint64_t, std::uint64_t>> all;
-    for (std::uint64_t at = 0; at < bytes; at += piece)
-      all.emplace_back(at, std::min(piece, bytes - at));
-    return all;
-  }
-
-  /// For the oldest of so many transfers under way, before another starts.
-  [[nodiscard]] bool must_wait(std::uint64_t transfers, std::uint64_t bytes) const {
-    return transfers >= 32 || bytes > 3 * piece;
-  }
-
-  /// The page cache takes a small write from the host sooner than direct ones are set up.
-  static bool writes_directly(std::uint64_t bytes) { return bytes >= 16_MiB; }
 };
 
 }  // namespace pmgpu::detail

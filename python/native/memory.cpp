@@ -83,9 +83,9 @@ void bind_sizes(nb::module_& module) {
       .def_ro_static("block", &TransferSizes::kBlock)
       .def_ro_static("neighbourhood", &TransferSizes::kNeighbourhood)
       .def_ro_static("crowd", &TransferSizes::kCrowd)
-      .def("pieces", &TransferSizes::pieces)
-      .def("must_wait", &TransferSizes::must_wait)
-      .def_static("writes_directly", &TransferSizes::writes_directly);
+      .def_ro_static("transfers_in_flight", &TransferSizes::kTransfersInFlight)
+      .def_ro_static("pieces_in_flight", &TransferSizes::kPiecesInFlight)
+      .def_ro_static("least_direct", &TransferSizes::kLeastDirect);
 }
 
 void bind_engine(nb::module_& module) {

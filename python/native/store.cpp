@@ -1,5 +1,6 @@
 #include <pmgpu/namespace.hpp>
 
+#include "formats/dispatcher.hpp"
 #include "native/bindings.hpp"
 #include "store/arrays/stored_array.hpp"
 #include "store/commit/changes.hpp"
@@ -152,13 +153,6 @@ auto report_of_check(const OwnedNamespace& self, bool repair) {
                     report.unverified);
 }
 
-/// Empty if there is no such object.
-std::string kind_in(const OwnedNamespace& self, std::string_view name) {
-  const auto catalog = store_of(*self)->catalog();
-  const auto found = catalog->objects.find(name);
-  return found == catalog->objects.end() ? "" : found->second->kind;
-}
-
 std::vector<std::string> names_in(const OwnedNamespace& self) {
   const auto catalog = store_of(*self)->catalog();
   std::vector<std::string> names;
@@ -187,7 +181,8 @@ void bind_store(nb::module_& module) {
           "create", [](const path& target) { return own(Namespace::create(target)); }, WithoutGil())
       .def("info", &facts_of, WithoutGil())
       .def("check", &report_of_check)
-      .def("kind", &kind_in)
+      .def("kind", [](const OwnedNamespace& self,
+                      std::string_view name) { return kind_of_object(*self, name); })
       .def("names", &names_in)
       .def("array",
            [](const OwnedNamespace& self, std::string_view name) { return own(self->array(name)); })

@@ -55,15 +55,14 @@ class Pending:
         self.drop()
 
 
-def run_ahead(starts: Iterable[Pending], most: int | None = None) -> Iterator[Buffer]:
+def run_ahead(starts: Iterable[Pending], most: int = SIZES.transfers_in_flight) -> Iterator[Buffer]:
     """Gives each transfer's buffer once it is done, with the next ones under way."""
     flying: deque[Pending] = deque()
+    most_bytes = SIZES.pieces_in_flight * SIZES.piece
     try:
         for pending in starts:
             flying.append(pending)
-            while len(flying) == most or SIZES.must_wait(
-                len(flying), sum(each.nbytes for each in flying)
-            ):
+            while len(flying) >= most or sum(each.nbytes for each in flying) > most_bytes:
                 flying[0].wait()
                 yield flying.popleft().buffer
         while flying:
@@ -120,18 +119,20 @@ def start_reading(handle: Handle, array: Source, offset: int, target: Buffer) ->
     if target.gpu is None:
         array.read(offset, target.address, target.nbytes, handle.verify)
         return
-    for at, piece in SIZES.pieces(target.nbytes):
+    for at in range(0, target.nbytes, SIZES.piece):
+        piece = min(SIZES.piece, target.nbytes - at)
         yield start_ranges(handle, array, [offset + at], piece, target, at)
 
 
 def start_writing(
     handle: Handle, array: _native.NewArray, offset: int, source: Buffer
 ) -> Iterator[Pending]:
-    if source.gpu is None and not SIZES.writes_directly(source.nbytes):
+    if source.gpu is None and source.nbytes < SIZES.least_direct:
         array.write(offset, source.address, source.nbytes)
         return
     processor = handle.processor(source.gpu)
-    for at, piece in SIZES.pieces(source.nbytes):
+    for at in range(0, source.nbytes, SIZES.piece):
+        piece = min(SIZES.piece, source.nbytes - at)
         yield Pending(handle, source, piece).start(
             processor.start_write, array, offset + at, source.address + at, piece, source.stream
         )
