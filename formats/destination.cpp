@@ -1,7 +1,6 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/os/temp_folder.hpp"
 #include "base/text.hpp"
 #include "formats/arrays/records.hpp"
 #include "formats/dispatcher.hpp"
@@ -57,14 +56,6 @@ std::vector<std::string> Destination::displaced(ObjectKind kind,
          quote(*going.begin()), spell("--replace"));
   }
   return {going.begin(), going.end()};
-}
-
-std::filesystem::path Destination::spill_folder(Spelling spell) const {
-  if (std::error_code ignored; !temp_dir.empty() && !is_directory(temp_dir, ignored)) {
-    fail(Errc::invalid_argument, "{} is {}, which is no folder", spell("--temp-dir"),
-         quote(temp_dir.string()));
-  }
-  return temp_folder(temp_dir, path);
 }
 
 }  // namespace pmgpu::detail

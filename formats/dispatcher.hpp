@@ -10,6 +10,7 @@
 #include <pmgpu/graph_import.hpp>
 #include <pmgpu/table_files.hpp>
 
+#include "base/os/temp_folder.hpp"
 #include "formats/file_formats.hpp"
 
 namespace pmgpu::detail {
@@ -63,7 +64,7 @@ struct Destination {
   [[nodiscard]] std::vector<std::string> displaced(ObjectKind kind,
                                                    const std::vector<std::string>& created,
                                                    Spelling spell) const;
-  [[nodiscard]] std::filesystem::path spill_folder(Spelling spell) const;
+  [[nodiscard]] std::filesystem::path spill_folder() const { return temp_folder(temp_dir, path); }
 };
 
 struct ImportOptions {

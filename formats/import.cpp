@@ -28,7 +28,7 @@ Prepared prepare_graph(const Import& import) {
   own.separator = options.separator;
   own.encoding = options.encoding;
   own.writer.context = to.context;
-  own.writer.temp_dir = to.spill_folder(front_end.spell);
+  own.writer.temp_dir = to.spill_folder();
   own.writer.progress = front_end.progress;
   const auto graph = std::make_shared<ImportedGraph>(read_graph(file, own));
   std::ranges::for_each(graph->warnings, front_end.warn);
@@ -44,7 +44,7 @@ Prepared prepare_csv(const Import& import) {
   own.separator = options.separator;
   own.encoding = options.encoding;
   if (to.extends()) own.like = Table(*to.ns, to.name);
-  own.temp_dir = to.spill_folder(front_end.spell);
+  own.temp_dir = to.spill_folder();
   own.progress = front_end.progress;
   const auto csv = std::make_shared<CsvFile>(file, own);
   std::ranges::for_each(csv->warnings(), front_end.warn);
@@ -69,8 +69,7 @@ Prepared prepare_columnar(const Import& import) {
 Prepared prepare_arrays(const Import& import) {
   const auto& [file, options, to, front_end] = import;
   const auto arrays = std::make_shared<ArrayFile>(
-      file,
-      ArrayImportOptions{options.format, to.spill_folder(front_end.spell), front_end.progress});
+      file, ArrayImportOptions{options.format, to.spill_folder(), front_end.progress});
   std::ranges::for_each(arrays->warnings(), front_end.warn);
   return {ObjectKind::array, arrays->names(to.name),
           [arrays, name = to.name](Transaction& transaction) { arrays->write(transaction, name); }};

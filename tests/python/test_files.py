@@ -140,11 +140,16 @@ def test_failures_have_the_same_codes(front_end):
     run = front_end.run
     assert run("import", "x", "missing.parquet")[0] == "not_found"
     assert run("import", "", "missing.csv")[0] == "invalid_argument"
-    assert run("import", "x", "rows.csv", temp_dir="missing")[0] == "invalid_argument"
     assert run("import", "x", "rows.csv", kind="table", format="mtx")[0] == "unsupported_format"
     assert run("import", "x", "rows.csv", decimal="auto", date_order="auto") == (None, "")
     assert run("export", "x", "x.npy")[0] == "unsupported_format"
     assert run("export", "x", "x.csv", vertices="x.v")[0] == "invalid_argument"
+
+
+@pytest.mark.usefixtures("files")
+def test_the_package_needs_no_temporary_folder_until_it_spills():
+    assert Package.run("import", "x", "rows.csv", temp_dir="missing") == (None, "")
+    assert stored() == {"x": "table"}
 
 
 @pytest.mark.usefixtures("files")

@@ -22,7 +22,7 @@ Report run_generate(const Arguments& args, const Console& console) {
     // A bad name, or a GPU that is asked for and missing, shows before a namespace is made.
     static_cast<void>(destination.displaced(kind, {}, console.spell));
     if (args.run.on == On::gpu || args.run.gpu) static_cast<void>(choose_processor(args.run));
-    options.temp_dir = destination.spill_folder(console.spell);
+    options.temp_dir = destination.spill_folder();
     return Prepared{kind, {args.name}, write};
   });
   if (placement) report.text += describe_placement(*placement, report.json);
