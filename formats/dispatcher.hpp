@@ -30,6 +30,11 @@ struct ColumnarFormats {
       read;
   /// `format` is any of its names.
   std::function<void(const Table& table, const std::string& file, const std::string& format)> write;
+
+  /// For messages, where a front end lacks them.
+  [[nodiscard]] std::string_view where() const {
+    return read || write ? "" : "by `python3 -m pmgpu` ";
+  }
 };
 
 /// What work may say and ask for while it runs.

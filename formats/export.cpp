@@ -21,10 +21,9 @@ Exported export_table(const Table& table, const std::filesystem::path& file, std
   } else if (format.write_table != nullptr) {
     format.write_table(table, file, front_end.progress);
   } else {
-    fail(Errc::unsupported_format,
-         "a table is written as {}, or by `python3 -m pmgpu` as {}, and not as {}",
-         list_formats(&FileFormat::write_table, "or"), list_formats(&FileFormat::is_columnar, "or"),
-         quote(word));
+    fail(Errc::unsupported_format, "a table is written as {}, or {}as {}, and not as {}",
+         list_formats(&FileFormat::write_table, "or"), front_end.columnar.where(),
+         list_formats(&FileFormat::is_columnar, "or"), quote(word));
   }
   return {ObjectKind::table, word, table.rows()};
 }

@@ -113,10 +113,9 @@ const Importer& importer_for(const Import& import) {
   if (format.is_columnar && import.front_end.columnar.read) return kColumnarImporter;
   if (format.read_table != nullptr) return *format.read_table;
   if (named.empty()) return kCsvImporter;
-  fail(Errc::unsupported_format,
-       "tables are read from {}, or by `python3 -m pmgpu` from {}, and not from {}",
-       list_formats(&FileFormat::read_table, "and"), list_formats(&FileFormat::is_columnar, "and"),
-       quote(named));
+  fail(Errc::unsupported_format, "tables are read from {}, or {}from {}, and not from {}",
+       list_formats(&FileFormat::read_table, "and"), import.front_end.columnar.where(),
+       list_formats(&FileFormat::is_columnar, "and"), quote(named));
 }
 
 void require_taken(const std::string& option, const Importer& importer, const Import& import,

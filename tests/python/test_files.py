@@ -142,7 +142,9 @@ def test_failures_have_the_same_codes(front_end):
     assert run("import", "", "missing.csv")[0] == "invalid_argument"
     assert run("import", "x", "rows.csv", kind="table", format="mtx")[0] == "unsupported_format"
     assert run("import", "x", "rows.csv", decimal="auto", date_order="auto") == (None, "")
-    assert run("export", "x", "x.npy")[0] == "unsupported_format"
+    code, message = run("export", "x", "x.npy")
+    assert code == "unsupported_format"
+    assert "written as csv, or as parquet or arrow" in message
     assert run("export", "x", "x.csv", vertices="x.v")[0] == "invalid_argument"
 
 
