@@ -1,4 +1,3 @@
-#include "base/os/temp_folder.hpp"
 #include "formats/text/text_output.hpp"
 #include "native/bindings.hpp"
 #include "native/columnar.hpp"
@@ -123,7 +122,6 @@ auto write_prepared(const Owned<BoundImport>& job, const Owned<Transaction>& tra
 }  // namespace
 
 void bind_files(nb::module_& module) {
-  module.def("temp_folder", &detail::temp_folder, WithoutGil());
   bind_owned<BoundImport>(module, "Import")
       .def_static("prepare", &prepare)
       .def("write", &write_prepared);

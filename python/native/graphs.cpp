@@ -4,6 +4,7 @@
 #include <pmgpu/pagerank.hpp>
 #include <pmgpu/sssp.hpp>
 
+#include "base/os/temp_folder.hpp"
 #include "native/bindings.hpp"
 
 namespace pmgpu::python {
@@ -48,9 +49,10 @@ void bind_graph_writer(nb::module_& module) {
   bind_owned<GraphWriter>(module, "GraphWriter")
       .def_static(
           "open",
-          [](bool directed, const RunOptions& run, const std::filesystem::path& temp_dir) {
+          [](bool directed, const RunOptions& run, const std::filesystem::path& temp_dir,
+             const std::filesystem::path& ns) {
             return Self::make(GraphWriterOptions{.directed = directed,
-                                                 .temp_dir = temp_dir,
+                                                 .temp_dir = temp_folder(temp_dir, ns),
                                                  .progress = polling_progress(),
                                                  .context = Context(run)});
           },

@@ -6,7 +6,6 @@ import importlib
 import os
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from pmgpu import _native
@@ -24,10 +23,6 @@ def read_columnar(*arguments: Any) -> Any:
 
 def write_columnar(*arguments: Any, keep: Callable[[Any], object] = id) -> None:
     importlib.import_module("pmgpu._tables.columnar_files").write(*arguments, keep)
-
-
-def temp_folder(handle: Handle, named: FilePath | None) -> Path:
-    return _native.temp_folder(named or "", handle.path)
 
 
 def import_file(

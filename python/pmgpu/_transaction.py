@@ -98,10 +98,11 @@ class Writer:
         as weights, unless it is boolean.
         """
         run = self._handle.run_options({"on": "cpu"})
-        folder = _files.temp_folder(self._handle, temp_dir)
 
         def write(changes: Changes) -> None:
-            writer = _native.GraphWriter.open(bool(directed), run, folder)
+            writer = _native.GraphWriter.open(
+                bool(directed), run, temp_dir or "", self._handle.path
+            )
             add_graph(self._handle, writer, edges, weights, vertices)
             writer.write(changes.native, name)
 
