@@ -77,20 +77,25 @@ Sample::Sample(std::vector<std::string> lines, char separator)
 }
 
 Width usual_width(TextRecords rows, Syntax syntax, char separator) {
-  const bool padded = syntax == Syntax::table && separator != kBlanks;
+  const bool is_table = syntax == Syntax::table;
+  const bool padded = is_table && separator != kBlanks;
   const auto fields_in = [&](const TextRecord& row) { return padded ? row.size : row.width; };
   std::map<std::size_t, std::size_t> counts;
   Width usual;
   for (const TextRecord& row : rows) {
-    if (syntax == Syntax::table && row.size == 1 && starts_with_hash(row)) continue;
+    if (is_table && row.size == 1 && starts_with_hash(row)) continue;
     const Width width{fields_in(row), ++counts[fields_in(row)]};
-    const bool wins_a_tie = syntax != Syntax::table || width.fields > usual.fields;
+    const bool wins_a_tie = !is_table || width.fields > usual.fields;
     if (width.rows > usual.rows || (width.rows == usual.rows && wins_a_tie)) usual = width;
   }
-  if (usual.fields != 1) return usual;
-  // A few rows of several fields are the data, even under more lines of title.
-  const Width last{fields_in(rows.back()), counts[fields_in(rows.back())]};
-  return last.rows > 1 && 2 * last.rows >= usual.rows ? last : usual;
+  if (!is_table || usual.fields != 1) return usual;
+  // A few rows of several fields are a table, even under more lines of title.
+  Width wide{fields_in(rows.back()), counts[fields_in(rows.back())]};
+  if (wide.rows < 2 || 2 * wide.rows < usual.rows) return usual;
+  for (const auto& [fields, count] : counts) {
+    if (fields > wide.fields && count >= wide.rows) wide = {fields, count};
+  }
+  return wide;
 }
 
 std::optional<char> choose_separator(std::string_view marks, Parting parting,

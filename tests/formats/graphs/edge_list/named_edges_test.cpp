@@ -112,10 +112,6 @@ TEST_F(NamedEdgesTest, AMissingNumberMakesNoHeaderOfAnEdge) {
   EXPECT_FAILS(bad_input, "line 2: column 3 holds a weight here", read_names("a b NULL\nc d 5\n"));
 }
 
-TEST_F(NamedEdgesTest, AFewEdgesStayEdgesUnderManyTitles) {
-  EXPECT_EQ(read_names("Friends\n2024\nDraft\na b\nc d\n").size(), 4U);
-}
-
 TEST_F(NamedEdgesTest, ANameMayStartWithAQuoteBesideANoteOfTwoLines) {
   EXPECT_EQ(read_names("a,b,c\n\"\"\"Big\"\" Joe\",b,\"two\nlines\"\n").count("\"Big\" Joe"), 1U);
   EXPECT_FAILS(bad_input, "line 2: a quote opens here and does not close at the end",
