@@ -46,6 +46,7 @@ class P2pBuffer final : public StagingBuffer {
   IoTally load(Medium& medium, std::span<const Extent> extents,
                std::span<std::uint32_t> sums) override;
   IoTally store(Medium& medium, Extent extent, std::span<std::uint32_t> sums) override;
+  [[nodiscard]] bool is_spoilt() const override { return channel_->abandoned(); }
 
  private:
   struct Permit {

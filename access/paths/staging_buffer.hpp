@@ -32,6 +32,8 @@ class StagingBuffer {
                        std::span<std::uint32_t> sums) = 0;
   /// Writes the start of the buffer, and sums each block.
   virtual IoTally store(Medium& medium, Extent extent, std::span<std::uint32_t> sums) = 0;
+  /// Whether a failure has left it refusing all further work.
+  [[nodiscard]] virtual bool is_spoilt() const { return false; }
 
  protected:
   void keep_buffer_for_good() const { keep_for_good(buffer_); }

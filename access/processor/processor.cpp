@@ -37,7 +37,9 @@ BufferPool& Processor::buffer_pool(Path path, Mode direction) {
   const std::scoped_lock guard(device_state_->mutex);
   auto& [used, refusal] = pools_[{path, direction}];
   std::shared_ptr<BufferPool>& newest = device_state_->newest_pools[{path, direction}];
-  if (newest && (used.empty() || used.back() != newest)) used.push_back(newest);
+  if (newest && !newest->is_spoilt() && (used.empty() || used.back() != newest)) {
+    used.push_back(newest);
+  }
   // One that was made while the budget was nearly spent is followed by a larger one.
   const auto [count, bytes_each] = shape_pool(p2p ? own_budget() : host_budget_, kBlockBytes);
   if (refusal.empty() && (used.empty() || used.back()->bytes() * 4 <= count * bytes_each)) {

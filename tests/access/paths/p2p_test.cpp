@@ -104,6 +104,23 @@ TEST_F(P2pTest, APoolThatOneBorrowerIsRefusedIsTriedAgainByTheNext) {
   EXPECT_EQ(read_whole(std::make_shared<PretendGpu>(context), ns_.array("x")), x_);
 }
 
+TEST_F(P2pTest, APoolIsHandedOnUntilOneOfItsRequestsIsGivenUp) {
+  // Of one buffer, which every read meets.
+  const Context context({.access = {.path = Path::p2p, .gpu_memory = 2_MiB}});
+  const auto first = std::make_shared<PretendGpu>(context);
+  const auto second = std::make_shared<PretendGpu>(context);
+  EXPECT_EQ(read_whole(first, ns_.array("x")), x_);
+  EXPECT_EQ(&second->buffer_pool(Path::p2p, Mode::read),
+            &first->buffer_pool(Path::p2p, Mode::read));
+
+  cufile_.batch_status = CUFILE_TIMEOUT;
+  Bytes got(gather(x_, scattered_).size());
+  EXPECT_FAILS(io, "does not answer", prefetch(first, ns_.array("x"), scattered_, got).wait());
+  cufile_.batch_status = 0;
+  EXPECT_FAILS(io, "never finished", read_whole(first, ns_.array("x")));
+  EXPECT_EQ(read_whole(std::make_shared<PretendGpu>(context), ns_.array("x")), x_);
+}
+
 TEST_F(P2pTest, OneRunIsReadOnTheStreamAndManyInABatch) {
   read_afresh({{0, 0}});
   const std::array trial{+cufile_.single_reads, +cufile_.stream_reads, +cufile_.batched_reads};
