@@ -41,7 +41,7 @@ def sync(path: Path) -> None:
         os.fsync(file.fileno())
 
 
-def contenders(like: State, device: str) -> dict[str, tuple[Save, Load]]:
+def candidates(like: State, device: str) -> dict[str, tuple[Save, Load]]:
     """Every save is durable and starts with no file. Every load gives tensors of its own."""
 
     def save_pmgpu(state: State, path: Path) -> None:
@@ -62,8 +62,10 @@ def contenders(like: State, device: str) -> dict[str, tuple[Save, Load]]:
 
     def load_safetensors(path: Path) -> State:
         loaded = safetensors.torch.load_file(path, device=device)
-        # On the CPU these are only mapped, and nothing has been read yet.
-        return {name: each if each.is_cuda else each.clone() for name, each in loaded.items()}
+#On the CPU these are only mapped, and nothing has been read yet.
+        return {
+name: each if each.is_cuda else each.clone() for name, each in loaded.items()
+}
 
     found: dict[str, tuple[Save, Load]] = {
         "pmgpu": (save_pmgpu, load_pmgpu),
@@ -99,7 +101,8 @@ def with_kvikio(like: State, threads: int, task_mib: int) -> tuple[Save, Load]:
         move(state, path, "w")
         sync(path)
 
-    return save, lambda path: move({k: torch.empty_like(v) for k, v in like.items()}, path, "r")
+    return save, lambda path: move({
+k: torch.empty_like(v) for k, v in like.items()}, path, "r")
 
 
 def timed(call: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
@@ -132,7 +135,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     state = make_state(arguments.size, arguments.device)
-    ways = contenders(state, arguments.device)
+    ways = candidates(state, arguments.device)
     times: dict[str, list[tuple[float, float]]] = {name: [] for name in ways}
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
         for _ in range(arguments.runs):

@@ -137,7 +137,7 @@ const CuFileDriver& CuFileDriver::installed() {
   return *outcome.driver;
 }
 
-CuFileDriver::Evidence CuFileDriver::totals() const {
+CuFileDriver::RequestCounts CuFileDriver::totals() const {
   constexpr std::uint8_t kUntouched = 0xA5;
   const auto padded = std::make_unique<PaddedStats>();
   padded->spare.fill(kUntouched);
@@ -150,7 +150,7 @@ CuFileDriver::Evidence CuFileDriver::totals() const {
          "this libcufile lays out its counters unlike the cufile.h that pmgpu was built with; "
          "build it again with that library's header");
   }
-  Evidence sum{.bounced = stats.detailed.basic.batch_posix_enqueued_ops.ok};
+  RequestCounts sum{.bounced = stats.detailed.basic.batch_posix_enqueued_ops.ok};
   for (const CUfilePerGpuStats_t& gpu : std::span(stats.per_gpu_stats).first(stats.num_gpus)) {
     sum.p2pdma += gpu.n_p2p_reads + gpu.n_p2p_writes;
     sum.direct += gpu.n_p2p_reads + gpu.n_p2p_writes + gpu.n_nvfs_reads + gpu.n_nvfs_writes;
@@ -159,7 +159,7 @@ CuFileDriver::Evidence CuFileDriver::totals() const {
   return sum;
 }
 
-CuFileDriver::Evidence CuFileDriver::observe(const std::function<void()>& requests) const {
+CuFileDriver::RequestCounts CuFileDriver::observe(const std::function<void()>& requests) const {
   static std::mutex mutex;
   const std::scoped_lock guard(mutex);
   int level = 0;
@@ -171,9 +171,9 @@ CuFileDriver::Evidence CuFileDriver::observe(const std::function<void()>& reques
   require_cufile(calls_.start_stats(), "switch its counters on");
   if (level == 0) tie_counters_to_process();  // otherwise gds_stats may want to find them
 
-  const Evidence before = totals();
+  const RequestCounts before = totals();
   requests();
-  const Evidence after = totals();
+  const RequestCounts after = totals();
   // Counters that someone has reset in between prove nothing.
   if (after.direct < before.direct || after.bounced < before.bounced) return {};
   return {.direct = after.direct - before.direct,

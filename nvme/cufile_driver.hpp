@@ -40,7 +40,7 @@ class CuFileDriver {
   };
 
   /// How some requests went, by cuFile's own counters.
-  struct Evidence {
+  struct RequestCounts {
     std::uint64_t direct = 0;   ///< by P2PDMA or nvidia-fs
     std::uint64_t bounced = 0;  ///< through host memory, in compatibility mode
     std::uint64_t p2pdma = 0;   ///< those of `direct` that needed no nvidia-fs
@@ -60,14 +60,14 @@ class CuFileDriver {
   [[nodiscard]] const Calls& calls() const { return calls_; }
   /// Runs `requests` with the counters on. They are the process's, so another user of cuFile can
   /// add to them.
-  [[nodiscard]] virtual Evidence observe(const std::function<void()>& requests) const;
+  [[nodiscard]] virtual RequestCounts observe(const std::function<void()>& requests) const;
   /// The most entries in one batch.
   [[nodiscard]] unsigned batch_limit() const { return batch_limit_; }
   /// Whether it claims to support direct I/O on NVMe, which proves nothing about one file.
   [[nodiscard]] bool claims_nvme() const { return claims_nvme_; }
 
  private:
-  [[nodiscard]] Evidence totals() const;
+  [[nodiscard]] RequestCounts totals() const;
 
   Calls calls_{};
   unsigned batch_limit_ = 0;

@@ -37,13 +37,13 @@ struct Capture {
   lanes::LaneKey key{};
 
   /// One lane's share of a block, at any alignment, with zeros past the end.
-  [[nodiscard]] PMGPU_HOST_DEVICE lanes::Rows load(std::uint64_t block, unsigned lane) const {
+  [[nodiscard]] PMGPU_HOST_DEVICE lanes::Share load(std::uint64_t block, unsigned lane) const {
     const std::uint64_t start = block * kBlockBytes;
     if (start + kBlockBytes <= bytes &&
         reinterpret_cast<std::uintptr_t>(source) % alignof(lanes::Words) == 0) {
-      return lanes::load_rows(reinterpret_cast<const lanes::Words*>(source + start), lane);
+      return lanes::load_share(reinterpret_cast<const lanes::Words*>(source + start), lane);
     }
-    lanes::Rows rows{};
+    lanes::Share rows{};
     for (unsigned row = 0; row < lanes::kRows; ++row) {
       const std::uint64_t at = start + (((row * lanes::kLanes) + lane) * sizeof(lanes::Words));
       for (unsigned byte = 0; byte < sizeof(lanes::Words); ++byte) {
@@ -55,7 +55,7 @@ struct Capture {
     return rows;
   }
 
-  PMGPU_HOST_DEVICE void store(const lanes::Rows& rows, std::uint64_t block, unsigned lane) const {
+  PMGPU_HOST_DEVICE void store(const lanes::Share& rows, std::uint64_t block, unsigned lane) const {
     auto* const words = reinterpret_cast<lanes::Words*>(target + (block * kBlockBytes));
     for (unsigned row = 0; row < lanes::kRows; ++row)
       words[(row * lanes::kLanes) + lane] = rows[row];

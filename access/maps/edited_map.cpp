@@ -53,7 +53,7 @@ void EditedMap::open_ring() {
       *processor_, edit_->store().shared_from_this(), attached_.memory, name(), queues);
   edit_->store().listen_to(service);
   ring_ = std::make_unique<KernelRing>(*processor_, service,
-                                       fence_only ? Listeners::none : Listeners::threads);
+                                       fence_only ? Pollers::none : Pollers::threads);
 }
 
 void EditedMap::close_ring() noexcept {
@@ -80,7 +80,7 @@ void EditedMap::settle(const std::function<void()>& wait_for_work) const {
   Store& store = edit_->store();
   if (store.is_inherited()) store.require_sound();
   store.or_fail_for_good(wait_for_work);
-  if (const auto own = service()) own->hear_complaint();
+  if (const auto own = service()) own->collect_fault();
   store.require_sound();
 }
 
@@ -99,7 +99,7 @@ Transfer EditedMap::start_persisting(Range elements, Fence stores_done) const {
   Fence after = [edit = edit_, own = service(), stores_done = std::move(stores_done)] {
     bool passed = true;
     edit->store().or_fail_for_good([&] { passed = !stores_done || stores_done(); });
-    if (passed && own) own->hear_complaint();
+    if (passed && own) own->collect_fault();
     return passed;
   };
   const auto step = [=, edit = edit_, path = path_.path, &counters = processor_->counters(),

@@ -60,7 +60,7 @@ PagedArray::~PagedArray() {
 void PagedArray::open_map(Path path) {
   service_ = std::make_shared<PagingService>(processor_, array_, size(), 1, nullptr);
   try {
-    ring_ = std::make_unique<KernelRing>(*processor_, service_, Listeners::none);
+    ring_ = std::make_unique<KernelRing>(*processor_, service_, Pollers::none);
     map_ = std::make_unique<ReadMap>(*processor_, array_, Extent{0, array_->record().bytes}, path);
   } catch (...) {
     ring_.reset();  // the next path needs the budget
@@ -88,7 +88,7 @@ void PagedArray::open_frames(std::uint64_t cache_bytes) {
       processor_, array_->caching_checksums(host), size(), queues,
       std::shared_ptr<Mapping>(memory.get(), [charge, memory](Mapping*) {}));
   ring_ = std::make_unique<KernelRing>(*processor_, service_,
-                                       Listeners::threads);  // it waits for the fill
+                                       Pollers::threads);  // it waits for the fill
   source_.link = ring_->link();
   source_.memory = frames_.get();
   source_.sets = reinterpret_cast<paging::Set*>(sets_.get());

@@ -11,7 +11,7 @@
 namespace pmgpu::detail {
 namespace {
 
-using Evidence = CuFileDriver::Evidence;
+using RequestCounts = CuFileDriver::RequestCounts;
 
 const CuFileDriver& driver_for(const Processor& gpu) {
   if (gpu.own_cufile() != nullptr) return *gpu.own_cufile();
@@ -27,8 +27,9 @@ const CuFileDriver& driver_for(const Processor& gpu) {
   return CuFileDriver::installed();
 }
 
-void require_direct(const CuFileDriver& driver, const Evidence& evidence, std::string_view what) {
-  if (evidence.bounced > 0) {
+void require_direct(const CuFileDriver& driver, const RequestCounts& observed,
+                    std::string_view what) {
+  if (observed.bounced > 0) {
     fail(Errc::path_unavailable,
          "cuFile runs in compatibility mode: its counters show that a trial {} went through host "
          "memory; {}",
@@ -37,7 +38,7 @@ void require_direct(const CuFileDriver& driver, const Evidence& evidence, std::s
                               : "it needs nvidia-fs with a patched NVMe driver, or P2PDMA; `pmgpu "
                                 "doctor` names the settings");
   }
-  if (evidence.direct == 0) {
+  if (observed.direct == 0) {
     fail(Errc::path_unavailable, "cuFile's counters do not show that a trial {} was direct", what);
   }
 }
@@ -56,7 +57,7 @@ class P2pTrial {
     const std::array<IoPiece, 2> blocks{block_at(0), block_at(kBlockBytes, kBlockBytes)};
     CuFileChannel& channel = staging_.channel();
     const auto context = staging_.copier().enter();
-    const Evidence single = driver_.observe([&] { channel.read(file, blocks[0]); });
+    const RequestCounts single = driver_.observe([&] { channel.read(file, blocks[0]); });
     require_direct(driver_, single, "read");
     proof.on_stream = stays_direct([&] {
       return channel.read_on_stream(file, blocks[0],

@@ -4,8 +4,7 @@
 
 namespace pmgpu::detail {
 
-KernelRing::KernelRing(Processor& processor, std::shared_ptr<RingService> service,
-                       Listeners listeners)
+KernelRing::KernelRing(Processor& processor, std::shared_ptr<RingService> service, Pollers pollers)
     : workers_(processor.workers()),
       service_(std::move(service)),
       host_queues_(processor.attach(service_->queues())) {
@@ -18,10 +17,10 @@ KernelRing::KernelRing(Processor& processor, std::shared_ptr<RingService> servic
   link_ = {.host = reinterpret_cast<ring::HostQueue*>(host_queues_.get()),
            .kernel = reinterpret_cast<ring::KernelQueue*>(kernel_queues_.get()),
            .queues = queues,
-           .fence_only = listeners == Listeners::none,
+           .fence_only = pollers == Pollers::none,
            .patience_ns = static_cast<std::uint64_t>(patience.count())};
   try {
-    if (listeners == Listeners::threads) service_->start();
+    if (pollers == Pollers::threads) service_->start();
   } catch (...) {
     service_->stop();
     throw;
@@ -61,7 +60,7 @@ void KernelRing::launch(const std::function<void()>& give_work,
         auto held = std::move(awake);
         bool passed = true;
         service->or_fail_for_good([&] { passed = !work_done || work_done(); });
-        if (passed) service->hear_complaint();
+        if (passed) service->collect_fault();
         if (!passed) awake = std::move(held);
         return passed;
       },

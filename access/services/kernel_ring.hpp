@@ -10,14 +10,14 @@
 
 namespace pmgpu::detail {
 
-/// With none, the ring carries only complaints.
-enum class Listeners : bool { none, threads };
+/// With none, the ring carries only faults.
+enum class Pollers : bool { none, threads };
 
 /// A service as kernels reach it, and what keeps it awake for them. Any thread may call
 /// launch(). The processor outlives it.
 class KernelRing {
  public:
-  KernelRing(Processor& processor, std::shared_ptr<RingService> service, Listeners listeners);
+  KernelRing(Processor& processor, std::shared_ptr<RingService> service, Pollers pollers);
   KernelRing(const KernelRing&) = delete;
   KernelRing& operator=(const KernelRing&) = delete;
   ~KernelRing() { close(); }

@@ -23,12 +23,12 @@ PagingService::PagingService(std::shared_ptr<Processor> processor,
 
 void PagingService::require_sound() const {
   static_cast<void>(array_->medium());  // it throws in a forked child
-  hear_complaint();
+  collect_fault();
   if (const Error* const error = outcome().cause()) throw Error(*error);
 }
 
-Error PagingService::explain(ring::Complaint complaint, std::uint64_t subject) const {
-  if (complaint == ring::Complaint::stalled) {
+Error PagingService::explain(ring::KernelFault fault, std::uint64_t subject) const {
+  if (fault == ring::KernelFault::stalled) {
     return {Errc::timed_out,
             fmt::format("a kernel gave up waiting for a page of array {}: the medium has stalled, "
                         "or the kernel did not run on the stream that launch() was given",

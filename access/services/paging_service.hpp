@@ -11,16 +11,16 @@ namespace pmgpu::detail {
 /// are its own, and leave the namespace as it is.
 class PagingService final : public RingService {
  public:
-  /// The array does not change while this lives. With no frames it only hears complaints.
+  /// The array does not change while this lives. With no frames it only collects faults.
   PagingService(std::shared_ptr<Processor> processor, std::shared_ptr<const StoredArray> array,
                 std::uint64_t elements, unsigned queues, std::shared_ptr<Mapping> frames);
 
-  /// Throws the first failure, or a kernel's complaint.
+  /// Throws the first failure, or a kernel's fault.
   void require_sound() const;
 
  private:
   std::uint64_t answer(ring::HostQueue& queue, std::uint64_t first) override;
-  [[nodiscard]] Error explain(ring::Complaint complaint, std::uint64_t subject) const override;
+  [[nodiscard]] Error explain(ring::KernelFault fault, std::uint64_t subject) const override;
 
   const std::shared_ptr<Processor> processor_;
   const std::shared_ptr<const StoredArray> array_;

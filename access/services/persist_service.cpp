@@ -16,8 +16,8 @@ PersistService::PersistService(const Processor& processor, std::shared_ptr<Store
       memory_(std::move(memory)),
       array_name_(array_name) {}
 
-Error PersistService::explain(ring::Complaint complaint, std::uint64_t /*subject*/) const {
-  if (complaint == ring::Complaint::stalled) {
+Error PersistService::explain(ring::KernelFault fault, std::uint64_t /*subject*/) const {
+  if (fault == ring::KernelFault::stalled) {
     return {Errc::timed_out,
             fmt::format("a kernel gave up waiting for array {} to be persisted: the medium has "
                         "stalled, or the kernel did not run on the stream that launch() was given",

@@ -15,11 +15,11 @@ class PersistService final : public RingService, public FailureSource {
                  std::shared_ptr<EditMemory> memory, const std::string& array_name,
                  unsigned queues);
 
-  void report_failure() const noexcept override { hear_complaint(); }
+  void report_failure() const noexcept override { collect_fault(); }
 
  private:
   std::uint64_t answer(ring::HostQueue& queue, std::uint64_t first) override;
-  [[nodiscard]] Error explain(ring::Complaint complaint, std::uint64_t subject) const override;
+  [[nodiscard]] Error explain(ring::KernelFault fault, std::uint64_t subject) const override;
 
   const std::shared_ptr<Store> store_;
   const std::shared_ptr<EditMemory> memory_;

@@ -57,7 +57,7 @@ void RingService::start() {
 
 void RingService::stop() noexcept {
   if (getpid() != process_) return;  // the threads' own references keep this from being destroyed
-  hear_complaint();
+  collect_fault();
   std::unique_lock lock(mutex_);
   stopping_ = true;
   changed_.notify_all();
@@ -87,17 +87,17 @@ void RingService::or_fail_for_good(const std::function<void()>& call) const {
     try {
       call();
     } catch (const std::exception&) {
-      hear_complaint();  // a kernel that was refused may well go on to crash
+      collect_fault();  // a kernel that was refused may well go on to crash
       throw;
     }
   });
 }
 
-void RingService::hear_complaint() const noexcept {
+void RingService::collect_fault() const noexcept {
   if (getpid() != process_) return;
-  const auto complaint = static_cast<ring::Complaint>(std::atomic_ref(queue(0).complaint).load());
-  if (complaint == ring::Complaint::none) return;
-  outcome_->fail_for_good(explain(complaint, std::atomic_ref(queue(0).subject).load()));
+  const auto fault = static_cast<ring::KernelFault>(std::atomic_ref(queue(0).fault).load());
+  if (fault == ring::KernelFault::none) return;
+  outcome_->fail_for_good(explain(fault, std::atomic_ref(queue(0).subject).load()));
 }
 
 void RingService::serve(ring::HostQueue& queue) {

@@ -49,8 +49,8 @@ class RingService : public std::enable_shared_from_this<RingService> {
 
   /// Runs `call`, whose failure is also this service's for good.
   void or_fail_for_good(const std::function<void()>& call) const;
-  /// Makes a kernel's complaint such a failure.
-  void hear_complaint() const noexcept;
+  /// Makes a kernel's fault such a failure.
+  void collect_fault() const noexcept;
 
  protected:
   /// Empty until a kernel has posted it.
@@ -58,7 +58,7 @@ class RingService : public std::enable_shared_from_this<RingService> {
 
   /// Does some of the requests from ticket `first` on, and returns how many.
   virtual std::uint64_t answer(ring::HostQueue& queue, std::uint64_t first) = 0;
-  [[nodiscard]] virtual Error explain(ring::Complaint complaint, std::uint64_t subject) const = 0;
+  [[nodiscard]] virtual Error explain(ring::KernelFault fault, std::uint64_t subject) const = 0;
   [[nodiscard]] const FailStop& outcome() const { return *outcome_; }
 
  private:

@@ -25,7 +25,7 @@ struct alignas(16) Words {
 };
 
 /// What one lane holds of a block.
-using Rows = std::array<Words, kRows>;
+using Share = std::array<Words, kRows>;
 
 /// Polynomials are bit-reflected: the top bit is x^0.
 PMGPU_HOST_DEVICE constexpr std::uint32_t times_x(std::uint32_t value) {
@@ -60,14 +60,14 @@ constexpr Tables make_tables() {
   return tables;
 }
 
-PMGPU_HOST_DEVICE inline Rows load_rows(const Words* block, unsigned lane) {
-  Rows rows;
+PMGPU_HOST_DEVICE inline Share load_share(const Words* block, unsigned lane) {
+  Share rows;
   for (unsigned row = 0; row < kRows; ++row) rows[row] = block[(row * kLanes) + lane];
   return rows;
 }
 
 /// The block's CRC32C is the exclusive or of this over all lanes.
-PMGPU_HOST_DEVICE inline std::uint32_t lane_share(const Tables& tables, Rows rows, unsigned lane) {
+PMGPU_HOST_DEVICE inline std::uint32_t lane_share(const Tables& tables, Share rows, unsigned lane) {
   // CRC32C inverts the first 32 bits of the message, and the result.
   const std::uint32_t inversion = lane == 0 ? ~0U : 0U;
   rows[0].word[0] ^= inversion;

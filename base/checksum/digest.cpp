@@ -8,7 +8,7 @@ namespace pmgpu::detail {
 Digest digest_block(const lanes::LaneKey& key, const std::byte* bytes, std::uint64_t block) {
   Digest sum;
   for (unsigned lane = 0; lane < lanes::kLanes; ++lane) {
-    lanes::Rows rows;
+    lanes::Share rows;
     for (unsigned row = 0; row < lanes::kRows; ++row) {
       std::memcpy(&rows[row], bytes + (((row * lanes::kLanes) + lane) * sizeof(lanes::Words)),
                   sizeof(lanes::Words));

@@ -50,7 +50,7 @@ PMGPU_HOST_DEVICE inline LaneKey make_key(std::uint64_t seed) {
 }
 
 /// `place` is 32 times the block's number, plus the lane.
-PMGPU_HOST_DEVICE inline Digest lane_digest(const LaneKey& key, const Rows& rows,
+PMGPU_HOST_DEVICE inline Digest lane_digest(const LaneKey& key, const Share& rows,
                                             std::uint64_t place) {
   std::array<std::uint64_t, kPasses> sums{};
   for (unsigned row = 0; row < kRows; ++row) {

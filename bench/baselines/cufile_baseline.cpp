@@ -13,7 +13,7 @@ using namespace detail;
 
 #ifdef PMGPU_HAS_CUFILE
 
-std::vector<Contender> cufile_contenders(const File& file, std::uint64_t offset,
+std::vector<Candidate> cufile_candidates(const File& file, std::uint64_t offset,
                                          std::span<std::byte> target, std::string& mode) {
   const CuFileDriver& driver = CuFileDriver::installed();
   const CuFileDriver::Calls& calls = driver.calls();
@@ -30,10 +30,10 @@ std::vector<Contender> cufile_contenders(const File& file, std::uint64_t offset,
                                       static_cast<off_t>(offset + at), static_cast<off_t>(at));
     if (result != static_cast<ssize_t>(size)) fail(Errc::io, "cuFileRead returned {}", result);
   };
-  const CuFileDriver::Evidence evidence = driver.observe([&] { read(0, 1_MiB); });
-  mode = evidence.direct > 0 && evidence.bounced == 0 ? "direct" : "compatibility";
+  const CuFileDriver::RequestCounts observed = driver.observe([&] { read(0, 1_MiB); });
+  mode = observed.direct > 0 && observed.bounced == 0 ? "direct" : "compatibility";
 
-  std::vector<Contender> all;
+  std::vector<Candidate> all;
   for (const unsigned threads : {1U, 4U, 16U, 32U}) {
     for (const std::uint64_t size : {1_MiB, 4_MiB, 16_MiB}) {
       all.push_back({fmt::format("threads: {}, {} each", threads, format_size(size)),
@@ -48,7 +48,7 @@ std::vector<Contender> cufile_contenders(const File& file, std::uint64_t offset,
 
 #else
 
-std::vector<Contender> cufile_contenders(const File&, std::uint64_t, std::span<std::byte>,
+std::vector<Candidate> cufile_candidates(const File&, std::uint64_t, std::span<std::byte>,
                                          std::string&) {
   fail(Errc::path_unavailable, "this pmgpu was built without cuFile");
 }

@@ -73,12 +73,12 @@ void spread_over_threads(unsigned threads, std::uint64_t size, std::uint64_t byt
   for (std::future<void>& each : running) each.get();
 }
 
-std::vector<Contender> direct_io_contenders(const File& file, std::uint64_t offset,
+std::vector<Candidate> direct_io_candidates(const File& file, std::uint64_t offset,
                                             Mode direction) {
   const auto memory = Mapping::anonymous(128_MiB);
   fill_random_on_host(words_at(memory->bytes().data(), memory->bytes().size()), 1);
 
-  std::vector<Contender> all;
+  std::vector<Candidate> all;
   const auto add = [&](std::string_view kind, Setting setting,
                        std::function<void(std::uint64_t)> move) {
     all.push_back({fmt::format("{} {}, {} each", kind, setting.depth, format_size(setting.size)),
@@ -107,12 +107,12 @@ std::vector<Contender> direct_io_contenders(const File& file, std::uint64_t offs
   return all;
 }
 
-std::vector<Contender> random_read_contenders(const File& file, Extent extent) {
+std::vector<Candidate> random_read_candidates(const File& file, Extent extent) {
   if (const std::string refusal = uring_refusal(); !refusal.empty()) {
     fail(Errc::path_unavailable, "its baseline needs io_uring: {}", refusal);
   }
   const auto seed = std::make_shared<std::atomic<std::uint64_t>>(0);
-  std::vector<Contender> all;
+  std::vector<Candidate> all;
   for (const unsigned rings : {1U, 2U, 4U, 8U, 16U}) {
     for (const unsigned depth : {8U, 32U, 128U, 512U}) {
       const auto memory = Mapping::anonymous(kBlockBytes * rings * depth);
@@ -131,22 +131,22 @@ std::vector<Contender> random_read_contenders(const File& file, Extent extent) {
   return all;
 }
 
-Contender fastest_of(std::vector<Contender> contenders, std::uint64_t bytes) {
+Candidate fastest_of(std::vector<Candidate> candidates, std::uint64_t bytes) {
   const auto keep_best = [&](std::size_t count, std::uint64_t trial_bytes) {
-    std::vector<std::pair<double, Contender>> timed;
-    for (Contender& contender : contenders) {
+    std::vector<std::pair<double, Candidate>> timed;
+    for (Candidate& candidate : candidates) {
       const Stopwatch watch;
-      contender.run(trial_bytes);
-      timed.emplace_back(watch.seconds(), std::move(contender));
+      candidate.run(trial_bytes);
+      timed.emplace_back(watch.seconds(), std::move(candidate));
     }
     std::sort(timed.begin(), timed.end(),
               [](const auto& left, const auto& right) { return left.first < right.first; });
-    contenders.resize(std::min(count, timed.size()));
-    for (std::size_t i = 0; i < contenders.size(); ++i) contenders[i] = std::move(timed[i].second);
+    candidates.resize(std::min(count, timed.size()));
+    for (std::size_t i = 0; i < candidates.size(); ++i) candidates[i] = std::move(timed[i].second);
   };
   keep_best(3, bytes / 8);
   keep_best(1, bytes / 4);
-  return contenders.front();
+  return candidates.front();
 }
 
 }  // namespace pmgpu::bench

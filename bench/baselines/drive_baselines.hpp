@@ -14,25 +14,25 @@
 namespace pmgpu::bench {
 
 /// One way to move the start of an extent: `run` takes the number of bytes.
-struct Contender {
+struct Candidate {
   std::string name;
   std::function<void(std::uint64_t bytes)> run;
 };
 
 /// O_DIRECT through small host buffers, by threads and by io_uring. A write ends in fdatasync.
 /// They borrow the file, which has O_DIRECT.
-std::vector<Contender> direct_io_contenders(const detail::File& file, std::uint64_t offset,
+std::vector<Candidate> direct_io_candidates(const detail::File& file, std::uint64_t offset,
                                             Mode direction);
 
 /// Random blocks of `extent`, other ones in each run, by one io_uring or several. `run` takes the
 /// bytes to read. They borrow the file, which has O_DIRECT.
-std::vector<Contender> random_read_contenders(const detail::File& file, detail::Extent extent);
+std::vector<Candidate> random_read_candidates(const detail::File& file, detail::Extent extent);
 
 /// Runs `request(thread, at)` for each multiple of `size` below `bytes`.
 void spread_over_threads(unsigned threads, std::uint64_t size, std::uint64_t bytes,
                          const std::function<void(unsigned thread, std::uint64_t at)>& request);
 
 /// All run on an eighth of `bytes`, and the best three again on a quarter.
-Contender fastest_of(std::vector<Contender> contenders, std::uint64_t bytes);
+Candidate fastest_of(std::vector<Candidate> candidates, std::uint64_t bytes);
 
 }  // namespace pmgpu::bench

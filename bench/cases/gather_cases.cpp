@@ -73,7 +73,7 @@ class RandomReads {
     space_.require_on_disk();
     const Array stored = store_table(space_, settings.sizes.random_read_bytes, kColumns);
     const Extent extent = Handles::state(stored)->record().on_medium({0, stored.bytes()});
-    best_ = fastest_of(random_read_contenders(
+    best_ = fastest_of(random_read_candidates(
                            file_.emplace(File::open(space_.path(), O_RDONLY | O_DIRECT)), extent),
                        count() * kBlockBytes);
     std::iota(order_.begin(), order_.end(), 0);
@@ -116,7 +116,7 @@ class RandomReads {
  private:
   Workspace space_;
   std::optional<File> file_;  // the baseline borrows it
-  Contender best_;
+  Candidate best_;
   std::vector<std::uint64_t> order_;
   std::uint64_t rounds_ = 0;
 };

@@ -51,9 +51,9 @@ class DiskRig {
     }
     const File file = File::open_temporary(settings_.disk).reopen(O_RDWR | O_DIRECT);
     file.allocate({0, bytes_});
-    const std::vector<Contender> contenders = direct_io_contenders(file, 0, Mode::write);
-    contenders.front().run(bytes_ / 4);
-    const Contender best = fastest_of(contenders, bytes_);
+    const std::vector<Candidate> candidates = direct_io_candidates(file, 0, Mode::write);
+    candidates.front().run(bytes_ / 4);
+    const Candidate best = fastest_of(candidates, bytes_);
 
     const Medians seconds =
         time_alternating([&] { store(); }, [&] { best.run(bytes_); },
@@ -77,12 +77,12 @@ class DiskRig {
   [[nodiscard]] Array array() { return space_.ns().array(space_.object()); }
 
   /// The baselines read the same bytes of the same file.
-  std::map<Reader, Contender> find_best_readers(const File& file) {
+  std::map<Reader, Candidate> find_best_readers(const File& file) {
     const std::uint64_t offset = Handles::state(array())->record().on_medium({0, bytes_}).offset;
-    std::map<Reader, Contender> best;
+    std::map<Reader, Candidate> best;
     try {
       if (wants_cufile()) {
-        auto all = cufile_contenders(file, offset, std::as_writable_bytes(words()), cufile_mode_);
+        auto all = cufile_candidates(file, offset, std::as_writable_bytes(words()), cufile_mode_);
         space_.drop_name();
         best.emplace(Reader::cufile, fastest_of(std::move(all), bytes_));
       }
@@ -92,14 +92,14 @@ class DiskRig {
     }
     if (settings_.selects("nvme.read")) {
       best.emplace(Reader::direct_io,
-                   fastest_of(direct_io_contenders(file, offset, Mode::read), bytes_));
+                   fastest_of(direct_io_candidates(file, offset, Mode::read), bytes_));
     }
     return best;
   }
 
   void time_reads() {
     const File file = File::open(space_.path(), O_RDONLY | O_DIRECT);
-    const std::map<Reader, Contender> best = find_best_readers(file);
+    const std::map<Reader, Candidate> best = find_best_readers(file);
     if (best.empty()) return;
     std::vector<std::function<void()>> baselines;
     baselines.reserve(best.size());
@@ -116,11 +116,11 @@ class DiskRig {
         {.count = kRounds, .warm_up = false, .before_work = start_cold, .after_work = [&] {
            right = right && target_.sum_words(words()) == sum;
          }});
-    for (auto next = seconds.begin(); const auto& [reader, contender] : best) {
+    for (auto next = seconds.begin(); const auto& [reader, candidate] : best) {
       const bool is_cufile = reader == Reader::cufile;
       Result& result = reads_[reader] =
           report(*next++, is_cufile ? "best cuFileRead" : "best O_DIRECT read into host memory",
-                 contender);
+                 candidate);
       result.verified = right;
       if (is_cufile) result.details["cufile_mode"] = cufile_mode_;
     }
@@ -157,7 +157,7 @@ class DiskRig {
     path_ = transfer.path();
   }
 
-  [[nodiscard]] Result report(Medians seconds, std::string baseline, const Contender& best) const {
+  [[nodiscard]] Result report(Medians seconds, std::string baseline, const Candidate& best) const {
     const PathCounters now = processor_->counters().of(Path::automatic);
     Result result = bandwidth(bytes_, seconds, std::move(baseline));
     result.details["path"] = to_string(path_.path);

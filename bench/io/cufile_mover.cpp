@@ -23,21 +23,21 @@ constexpr double kBatchPatienceSeconds = 120;
 
 class CuFileMover final : public Mover {
  public:
-  explicit CuFileMover(const Crew& crew)
-      : crew_(crew),
-        way_(crew.plan.options.way),
+  explicit CuFileMover(const Workload& workload)
+      : workload_(workload),
+        way_(workload.plan.options.way),
         driver_(CuFileDriver::installed()),
         calls_(driver_.calls()),
-        files_(open_files(crew.plan, crew.direction)),
-        on_streams_(crew.workers.size()) {
+        files_(open_files(workload.plan, workload.direction)),
+        on_streams_(workload.workers.size()) {
     for (const File& file : files_) handles_.emplace_back(driver_, file);
-    for (const Worker& worker : crew.workers) register_worker(worker);
+    for (const Worker& worker : workload.workers) register_worker(worker);
     if (way_ == Way::cufile_batch) set_up_batch();
-    evidence_ = driver_.observe([&] { make_first_requests(); });
+    observed_ = driver_.observe([&] { make_first_requests(); });
   }
 
   void move(std::span<const Request> requests) override {
-    const auto context = crew_.workers[requests.front().worker].copier->enter();
+    const auto context = workload_.workers[requests.front().worker].copier->enter();
     if (way_ == Way::cufile_batch) return move_batch(requests);
     const Request& request = requests.front();
     errno = 0;
@@ -50,9 +50,9 @@ class CuFileMover final : public Mover {
   }
 
   [[nodiscard]] std::string remark() const override {
-    if (evidence_.direct > 0 && evidence_.bounced == 0) return {};
+    if (observed_.direct > 0 && observed_.bounced == 0) return {};
     return fmt::format("cuFile was not direct: {}; `pmgpu doctor {}` says why",
-                       evidence_.bounced > 0 ? "it went through host memory, in compatibility mode"
+                       observed_.bounced > 0 ? "it went through host memory, in compatibility mode"
                                              : "its counters show no direct request",
                        escape(files_.front().name()));
   }
@@ -77,7 +77,7 @@ class CuFileMover final : public Mover {
   void register_worker(const Worker& worker) {
     const auto context = worker.copier->enter();
     std::byte* const buffer = worker.buffer.get();
-    require_cufile(calls_.register_buffer(buffer, crew_.plan.options.request_bytes, 0),
+    require_cufile(calls_.register_buffer(buffer, workload_.plan.options.request_bytes, 0),
                    "register GPU memory");
     undo_later(worker, [this, buffer] { calls_.deregister_buffer(buffer); });
     if (way_ != Way::cufile_stream) return;
@@ -91,41 +91,41 @@ class CuFileMover final : public Mover {
   }
 
   void set_up_batch() {
-    const auto context = crew_.workers.front().copier->enter();
-    const auto entries = static_cast<unsigned>(crew_.workers.size());
+    const auto context = workload_.workers.front().copier->enter();
+    const auto entries = static_cast<unsigned>(workload_.workers.size());
     require_cufile(calls_.set_up_batch(&batch_, entries),
                    fmt::format("take batches of {}", entries));
-    undo_later(crew_.workers.front(), [this] { calls_.destroy_batch(batch_); });
+    undo_later(workload_.workers.front(), [this] { calls_.destroy_batch(batch_); });
   }
 
   /// Counting slows cuFile down, so the timed requests are not counted.
   void make_first_requests() {
-    const std::vector<Request> first = crew_.first_requests();
+    const std::vector<Request> first = workload_.first_requests();
     if (way_ == Way::cufile_batch) return move(first);
     for (const Request& request : first) move({&request, 1});
   }
 
   [[nodiscard]] const CuFileHandle& handle_of(const Request& request) const {
-    return handles_[crew_.workers[request.worker].share.file];
+    return handles_[workload_.workers[request.worker].share.file];
   }
   [[nodiscard]] std::byte* buffer_of(const Request& request) const {
-    return crew_.workers[request.worker].buffer.get();
+    return workload_.workers[request.worker].buffer.get();
   }
 
   [[nodiscard]] ssize_t move_now(const Request& request) const {
     auto* const file = handle_of(request).get();
     const auto offset = static_cast<off_t>(request.extent.offset);
-    return crew_.direction == Mode::read
+    return workload_.direction == Mode::read
                ? calls_.read(file, buffer_of(request), request.extent.bytes, offset, 0)
                : calls_.write(file, buffer_of(request), request.extent.bytes, offset, 0);
   }
 
   ssize_t move_on_stream(const Request& request) {
-    Copier& copier = *crew_.workers[request.worker].copier;
+    Copier& copier = *workload_.workers[request.worker].copier;
     OnStream& state = on_streams_[request.worker];
     state = {request.extent.bytes, static_cast<off_t>(request.extent.offset)};
     const auto queue =
-        crew_.direction == Mode::read ? calls_.read_on_stream : calls_.write_on_stream;
+        workload_.direction == Mode::read ? calls_.read_on_stream : calls_.write_on_stream;
     require_cufile(
         queue(handle_of(request).get(), buffer_of(request), &state.bytes, &state.file_offset,
               &state.buffer_offset, &state.result, static_cast<CUstream>(copier.stream())),
@@ -143,7 +143,7 @@ class CuFileMover final : public Mover {
       entry.u.batch = {buffer_of(request), static_cast<off_t>(request.extent.offset), 0,
                        request.extent.bytes};
       entry.fh = handle_of(request).get();
-      entry.opcode = crew_.direction == Mode::read ? CUFILE_READ : CUFILE_WRITE;
+      entry.opcode = workload_.direction == Mode::read ? CUFILE_READ : CUFILE_WRITE;
       entry.cookie = const_cast<Request*>(&request);
     }
     std::vector<CUfileIOEvents_t> ended;
@@ -154,7 +154,7 @@ class CuFileMover final : public Mover {
       ended = await_batch(entries.size());
     } catch (const Error&) {
       calls_.cancel_batch(batch_);
-      for (const Worker& worker : crew_.workers) keep_for_good(worker.buffer);
+      for (const Worker& worker : workload_.workers) keep_for_good(worker.buffer);
       throw;
     }
     for (const CUfileIOEvents_t& event : ended) {
@@ -188,14 +188,14 @@ class CuFileMover final : public Mover {
     if (result == static_cast<ssize_t>(request.extent.bytes)) return;
     const int cause = errno;
     const std::string action =
-        fmt::format("{} {} at byte {} of", crew_.direction == Mode::read ? "read" : "write",
+        fmt::format("{} {} at byte {} of", workload_.direction == Mode::read ? "read" : "write",
                     format_size(request.extent.bytes), request.extent.offset);
     const std::string& name = handle_of(request).name();
     if (result == -1 && cause != 0) fail_system(cause, action, name);
     fail(Errc::io, "cuFile cannot {} {}: it returned {}", action, quote(name), result);
   }
 
-  Crew crew_;
+  Workload workload_;
   Way way_;
   const CuFileDriver& driver_;
   const CuFileDriver::Calls& calls_;
@@ -204,20 +204,20 @@ class CuFileMover final : public Mover {
   std::vector<OnStream> on_streams_;
   CUfileBatchHandle_t batch_ = nullptr;
   std::shared_ptr<void> undo_;
-  CuFileDriver::Evidence evidence_;
+  CuFileDriver::RequestCounts observed_;
 };
 
 }  // namespace
 
-std::unique_ptr<Mover> make_cufile_mover(const Crew& crew) {
-  return std::make_unique<CuFileMover>(crew);
+std::unique_ptr<Mover> make_cufile_mover(const Workload& workload) {
+  return std::make_unique<CuFileMover>(workload);
 }
 
 }  // namespace pmgpu::bench::io
 
 #else
 
-std::unique_ptr<pmgpu::bench::io::Mover> pmgpu::bench::io::make_cufile_mover(const Crew&) {
+std::unique_ptr<pmgpu::bench::io::Mover> pmgpu::bench::io::make_cufile_mover(const Workload&) {
   detail::fail(Errc::path_unavailable, "this pmgpu was built without cuFile");
 }
 

@@ -26,7 +26,7 @@ struct Request {
 };
 
 /// All of one run, in one direction. It outlives its mover.
-struct Crew {
+struct Workload {
   const Plan& plan;
   std::span<const Worker> workers;
   Mode direction;
@@ -59,8 +59,8 @@ class Mover {
   [[nodiscard]] virtual std::string remark() const { return {}; }
 };
 
-std::unique_ptr<Mover> make_posix_mover(const Crew& crew);
-std::unique_ptr<Mover> make_cufile_mover(const Crew& crew);
-std::unique_ptr<Mover> make_namespace_mover(const Crew& crew);
+std::unique_ptr<Mover> make_posix_mover(const Workload& workload);
+std::unique_ptr<Mover> make_cufile_mover(const Workload& workload);
+std::unique_ptr<Mover> make_namespace_mover(const Workload& workload);
 
 }  // namespace pmgpu::bench::io

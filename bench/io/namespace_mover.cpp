@@ -43,15 +43,15 @@ Array open_for_reading(const std::filesystem::path& path, Extent extent) try {
 }
 
 /// The array in one namespace. A path that maps does so once, as a program would.
-class Subject {
+class OpenArray {
  public:
-  Subject(const Crew& crew, const Worker& first)
-      : path_(crew.plan.options.path), processor_(first.processor) {
-    const std::filesystem::path& file = crew.plan.files[first.share.file];
-    if (crew.direction == Mode::read) {
-      begin_reading(open_for_reading(file, crew.plan.extent()), crew.plan.extent());
+  OpenArray(const Workload& workload, const Worker& first)
+      : path_(workload.plan.options.path), processor_(first.processor) {
+    const std::filesystem::path& file = workload.plan.files[first.share.file];
+    if (workload.direction == Mode::read) {
+      begin_reading(open_for_reading(file, workload.plan.extent()), workload.plan.extent());
     } else {
-      begin_writing(file, crew.plan);
+      begin_writing(file, workload.plan);
     }
   }
 
@@ -123,17 +123,17 @@ class Subject {
 
 class NamespaceMover final : public Mover {
  public:
-  explicit NamespaceMover(const Crew& crew) : crew_(crew) {
-    for (const Worker& worker : crew.workers) {
-      if (worker.share.file == subjects_.size()) subjects_.emplace_back(crew, worker);
+  explicit NamespaceMover(const Workload& workload) : workload_(workload) {
+    for (const Worker& worker : workload.workers) {
+      if (worker.share.file == arrays_.size()) arrays_.emplace_back(workload, worker);
     }
-    for (const Request& request : crew.first_requests()) taken_ = make(request);
+    for (const Request& request : workload.first_requests()) taken_ = make(request);
   }
 
   void move(std::span<const Request> requests) override { make(requests.front()); }
 
   void finish() override {
-    for (Subject& subject : subjects_) subject.finish();
+    for (OpenArray& array : arrays_) array.finish();
   }
 
   [[nodiscard]] std::string kind() const override {
@@ -145,7 +145,7 @@ class NamespaceMover final : public Mover {
   }
 
   [[nodiscard]] std::string remark() const override {
-    const Processor& processor = *crew_.workers.front().processor;
+    const Processor& processor = *workload_.workers.front().processor;
     std::string text =
         fmt::format("on {} by path {}", processor.is_gpu() ? processor.name() : "the CPU",
                     to_string(taken_.path));
@@ -158,19 +158,19 @@ class NamespaceMover final : public Mover {
 
  private:
   PathChoice make(const Request& request) {
-    const Worker& worker = crew_.workers[request.worker];
-    return subjects_[worker.share.file].move(worker, request.extent);
+    const Worker& worker = workload_.workers[request.worker];
+    return arrays_[worker.share.file].move(worker, request.extent);
   }
 
-  Crew crew_;
-  std::deque<Subject> subjects_;
+  Workload workload_;
+  std::deque<OpenArray> arrays_;
   PathChoice taken_;
 };
 
 }  // namespace
 
-std::unique_ptr<Mover> make_namespace_mover(const Crew& crew) {
-  return std::make_unique<NamespaceMover>(crew);
+std::unique_ptr<Mover> make_namespace_mover(const Workload& workload) {
+  return std::make_unique<NamespaceMover>(workload);
 }
 
 }  // namespace pmgpu::bench::io

@@ -48,27 +48,30 @@ std::vector<Worker> hire_workers(const Plan& plan, const OpenProcessor& open) {
 }
 
 /// The buffers start with what belongs nowhere in a file, so that it cannot pass for what was read.
-std::unique_ptr<Mover> make_mover(const Crew& crew) {
+std::unique_ptr<Mover> make_mover(const Workload& workload) {
   std::vector<Word> words;
-  for (const Worker& worker : crew.workers) {
-    put_pattern(worker, {crew.plan.extent().end(), crew.plan.options.request_bytes}, words);
+  for (const Worker& worker : workload.workers) {
+    put_pattern(worker, {workload.plan.extent().end(), workload.plan.options.request_bytes}, words);
   }
-  const Way way = crew.plan.options.way;
-  if (way == Way::pmgpu) return make_namespace_mover(crew);
-  return way == Way::cpu_only || way == Way::cpu_gpu ? make_posix_mover(crew)
-                                                     : make_cufile_mover(crew);
+  const Way way = workload.plan.options.way;
+  if (way == Way::pmgpu) return make_namespace_mover(workload);
+  return way == Way::cpu_only || way == Way::cpu_gpu ? make_posix_mover(workload)
+                                                     : make_cufile_mover(workload);
 }
 
 /// Each worker makes its quota of requests, or where there are seconds, goes round for so long.
 class Phase {
  public:
-  Phase(const Crew& crew, std::vector<std::uint64_t> quotas, unsigned seconds)
-      : crew_(crew), quotas_(std::move(quotas)), seconds_(seconds), mover_(make_mover(crew)) {}
+  Phase(const Workload& workload, std::vector<std::uint64_t> quotas, unsigned seconds)
+      : workload_(workload),
+        quotas_(std::move(quotas)),
+        seconds_(seconds),
+        mover_(make_mover(workload)) {}
 
   Outcome run() {
-    const bool batched = crew_.plan.options.way == Way::cufile_batch;
-    const std::size_t all = crew_.workers.size();
-    outcome_ = {.direction = crew_.direction, .requests = std::vector<std::uint64_t>(all)};
+    const bool batched = workload_.plan.options.way == Way::cufile_batch;
+    const std::size_t all = workload_.workers.size();
+    outcome_ = {.direction = workload_.direction, .requests = std::vector<std::uint64_t>(all)};
     watch_ = {};
     spread_over_threads(batched ? 1 : static_cast<unsigned>(all), 1, batched ? 1 : all,
                         [&](unsigned, std::uint64_t first) {
@@ -93,7 +96,7 @@ class Phase {
     if (failed_ || (seconds_ > 0 && number > 0 && watch_.seconds() >= seconds_)) return requests;
     for (std::size_t worker = first; worker < first + count; ++worker) {
       if (seconds_ == 0 && number >= quotas_[worker]) continue;
-      requests.push_back({worker, crew_.plan.request(crew_.workers[worker].share, number)});
+      requests.push_back({worker, workload_.plan.request(workload_.workers[worker].share, number)});
     }
     return requests;
   }
@@ -101,14 +104,14 @@ class Phase {
   void work(std::size_t first, std::size_t count) {
     std::vector<Word> words;
     const auto verifies = [&](Mode direction) {
-      return crew_.plan.options.verify && crew_.direction == direction;
+      return workload_.plan.options.verify && workload_.direction == direction;
     };
     for (std::uint64_t number = 0;; ++number) {
       const std::vector<Request> requests = round(number, first, count);
       if (requests.empty()) return;
       for (const Request& request : requests) {
         if (verifies(Mode::write))
-          put_pattern(crew_.workers[request.worker], request.extent, words);
+          put_pattern(workload_.workers[request.worker], request.extent, words);
       }
       const Stopwatch waiting;
       mover_->move(requests);
@@ -129,18 +132,18 @@ class Phase {
   }
 
   void require_pattern(const Request& request, std::vector<Word>& words) const {
-    const Worker& worker = crew_.workers[request.worker];
+    const Worker& worker = workload_.workers[request.worker];
     words.resize(request.extent.bytes / sizeof(Word));
     worker.copier->download(worker.buffer.get(), std::as_writable_bytes(std::span(words)));
-    const bool reads_back = crew_.plan.options.direction == Mode::write;
+    const bool reads_back = workload_.plan.options.direction == Mode::write;
     const std::optional<std::uint64_t> wrong = find_difference(
         words, request.extent.offset, reads_back ? std::optional(worker.seed) : std::nullopt);
     if (!wrong) return;
     fail(Errc::damaged, "byte {} of {} is not what pmgpu-bench io writes there with -V", *wrong,
-         quote(crew_.plan.files[worker.share.file].string()));
+         quote(workload_.plan.files[worker.share.file].string()));
   }
 
-  Crew crew_;
+  Workload workload_;
   std::vector<std::uint64_t> quotas_;
   unsigned seconds_;
   std::unique_ptr<Mover> mover_;

@@ -21,7 +21,7 @@ __device__ void load_tables(lanes::Tables& tables) {
   __syncthreads();
 }
 
-__device__ std::uint32_t warp_checksum(const lanes::Tables& tables, const lanes::Rows& rows,
+__device__ std::uint32_t warp_checksum(const lanes::Tables& tables, const lanes::Share& rows,
                                        unsigned lane) {
   std::uint32_t sum = lanes::lane_share(tables, rows, lane);
   for (int step = kWarpSize / 2; step > 0; step /= 2) sum ^= __shfl_xor_sync(kWholeWarp, sum, step);
@@ -47,7 +47,7 @@ __global__ void checksum_kernel(const lanes::Words* data, std::uint64_t blocks,
     if (block >= blocks) return;
     const std::uint64_t number = listed != nullptr ? listed[block] : block;
     const std::uint32_t sum = warp_checksum(
-        tables, lanes::load_rows(data + (number * lanes::kRows * kWarpSize), lane), lane);
+        tables, lanes::load_share(data + (number * lanes::kRows * kWarpSize), lane), lane);
     if (lane == 0) sums[block] = sum;
   }
 }
@@ -62,7 +62,7 @@ __global__ void __launch_bounds__(kBlocksPerChunk* kWarpSize, 2)
   const unsigned lane = threadIdx.x % kWarpSize;
   const unsigned warp = threadIdx.x / kWarpSize;
   const std::uint64_t block = (std::uint64_t{blockIdx.x} * kBlocksPerChunk) + warp;
-  const lanes::Rows rows = work.load(block, lane);
+  const lanes::Share rows = work.load(block, lane);
   const Digest known = work.known[blockIdx.x];
   const Digest own = add_across(lanes::lane_digest(work.key, rows, threadIdx.x), kWarpSize);
   if (lane == 0) digests[warp] = {own.low, own.high};

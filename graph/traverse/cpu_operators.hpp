@@ -57,12 +57,12 @@ class CpuOperators {
   template <class Step>
   void run_rounds(const Rounds<Step>& rounds) const {
     constexpr unsigned kItemsPerShare = 512;
-    Ledger& ledger = *rounds.work.ledger;
-    for (Round round = ledger.round(rounds.first); rounds.may_run(round);
-         round = ledger.round(round.number + 1)) {
-      ledger.book(round);
+    WorklistCounts& counts = *rounds.work.counts;
+    for (Round round = counts.round(rounds.first); rounds.may_run(round);
+         round = counts.round(round.number + 1)) {
+      counts.book(round);
       parallel_for(round.count, kItemsPerShare, [&](std::uint64_t begin, std::uint64_t end) {
-        relaxed::add(ledger.bytes_read, rounds.template take<2 * kItemsPerShare>(
+        relaxed::add(counts.bytes_read, rounds.template take<2 * kItemsPerShare>(
                                             round, static_cast<std::uint32_t>(begin),
                                             static_cast<std::uint32_t>(end), 1));
       });

@@ -113,7 +113,7 @@ __global__ void __launch_bounds__(kOperatorThreads)
   }
 }
 
-/// A thread takes a vertex. No thread writes a round's entry in the ledger during that round, so
+/// A thread takes a vertex. No thread writes a round's entry in the counts during that round, so
 /// all leave the loop together.
 template <class Step>
 __global__ void __launch_bounds__(kOperatorThreads) rounds_kernel(Rounds<Step> rounds) {
@@ -121,16 +121,16 @@ __global__ void __launch_bounds__(kOperatorThreads) rounds_kernel(Rounds<Step> r
   // Neighbouring warps lie in different blocks, which spreads a short list over the whole GPU.
   const unsigned warp = ((threadIdx.x / kWarpSize) * gridDim.x) + blockIdx.x;
   const unsigned thread = (warp * kWarpSize) + (threadIdx.x % kWarpSize);
-  Ledger& ledger = *rounds.work.ledger;
+  WorklistCounts& counts = *rounds.work.counts;
   std::uint64_t bytes_read = 0;
-  for (Round round = ledger.round(rounds.first); rounds.may_run(round);
-       round = ledger.round(round.number + 1)) {
-    if (thread == 0) ledger.book(round);
+  for (Round round = counts.round(rounds.first); rounds.may_run(round);
+       round = counts.round(round.number + 1)) {
+    if (thread == 0) counts.book(round);
     bytes_read += rounds.template take<kHeldPerThread>(round, thread, round.count,
                                                        gridDim.x * kOperatorThreads);
     cooperative_groups::this_grid().sync();
   }
-  add_warp_sum(ledger.bytes_read, bytes_read);
+  add_warp_sum(counts.bytes_read, bytes_read);
 }
 
 /// The operators of operators.hpp, on a GpuProcessor's stream. Only scan() waits.

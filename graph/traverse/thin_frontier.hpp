@@ -85,7 +85,7 @@ class ThinFrontier {
 
   ThinFrontier(Traversal<Operators>& lists, Arena& arena) : lists_(lists) {
     work_.capacity = std::clamp<std::uint32_t>(lists.vertices() / 32, 256, 1U << 20U);
-    arena.plan(work_.ledger, 1);
+    arena.plan(work_.counts, 1);
     arena.plan(work_.items, 2 * std::uint64_t{work_.capacity});
   }
 
@@ -106,31 +106,31 @@ class ThinFrontier {
               std::uint64_t horizon = kNoKey) {
     work_.horizon = horizon;
     Processor& processor = lists_.processor();
-    place(
-        processor, work_.ledger,
-        Ledger{.rounds = {Round{.least_key = least_key}, Round{.number = 1}, Round{.number = 2}}});
+    place(processor, work_.counts,
+          WorklistCounts{
+              .rounds = {Round{.least_key = least_key}, Round{.number = 1}, Round{.number = 2}}});
     lists_.scan(ListVertices{.work = work_, .vertices = frontier});
     lists_.clear(lists_.pass_vertices());
-    Ledger ledger = fetch(processor, work_.ledger);
+    WorklistCounts counts = fetch(processor, work_.counts);
     for (;;) {
-      const Round round = ledger.round(ledger.current);
-      if (!work_.goes_on_to(round)) return {round.number, ledger.taken, round};
-      ledger = lists_.run_rounds(work_, ledger, step);
-      if (ledger.current == round.number) ledger = run_by_tiles(ledger, round, step);
+      const Round round = counts.round(counts.current);
+      if (!work_.goes_on_to(round)) return {round.number, counts.taken, round};
+      counts = lists_.run_rounds(work_, counts, step);
+      if (counts.current == round.number) counts = run_by_tiles(counts, round, step);
     }
   }
 
  private:
   template <class Step>
-  Ledger run_by_tiles(Ledger ledger, const Round& round, const Step& step) {
-    ledger.book(round);
-    place(lists_.processor(), work_.ledger, ledger);
+  WorklistCounts run_by_tiles(WorklistCounts counts, const Round& round, const Step& step) {
+    counts.book(round);
+    place(lists_.processor(), work_.counts, counts);
     const auto mark = [&](const Pass& pass) {
       return lists_.scan(TakeAndMark<Step>{{}, work_, round, step, pass}, round.count);
     };
     lists_.visit_marked(mark, VisitTaken<Step>{work_, round, step});
     lists_.scan(Unmark{{}, work_.items_of(round.number), lists_.pass_vertices()}, round.count);
-    return fetch(lists_.processor(), work_.ledger);
+    return fetch(lists_.processor(), work_.counts);
   }
 
   Traversal<Operators>& lists_;

@@ -118,22 +118,22 @@ class Traversal {
   [[nodiscard]] Bitmap pass_vertices() const { return pass_vertices_; }
 
   /// Runs rounds on the main side for as long as single threads can read their lists in place, and
-  /// returns the ledger then. `ledger` is the one that `work` has now.
+  /// returns the counts then. `counts` is the one that `work` has now.
   template <class Step>
-  Ledger run_rounds(const Worklist& work, Ledger ledger, const Step& step) {
+  WorklistCounts run_rounds(const Worklist& work, WorklistCounts counts, const Step& step) {
     const std::uint32_t rounds_per_launch = processor_->has_watchdog() ? 32 : 512;
     cache_once_it_pays();
-    if (windows_->copies() && indexes_[0].first_cached_block > 0) return ledger;
+    if (windows_->copies() && indexes_[0].first_cached_block > 0) return counts;
     const ResidentLists lists{indexes_[0],
                               reinterpret_cast<const std::uint32_t*>(windows_->mapped(0)),
                               reinterpret_cast<const std::uint32_t*>(cache_.window().data)};
     const Rounds<Step> rounds{work,  lists,          step,
-                              hubs_, ledger.current, ledger.current + rounds_per_launch};
-    if (!rounds.may_run(ledger.round(ledger.current))) return ledger;
+                              hubs_, counts.current, counts.current + rounds_per_launch};
+    if (!rounds.may_run(counts.round(counts.current))) return counts;
     operators_.run_rounds(rounds);
-    const Ledger after = fetch(*processor_, work.ledger);
-    marked_bytes_ += after.bytes_read - ledger.bytes_read;
-    waits_ += after.current - ledger.current;
+    const WorklistCounts after = fetch(*processor_, work.counts);
+    marked_bytes_ += after.bytes_read - counts.bytes_read;
+    waits_ += after.current - counts.current;
     return after;
   }
 

@@ -41,7 +41,7 @@ struct Round {
 };
 
 /// In the processor's memory.
-struct Ledger {
+struct WorklistCounts {
   /// While one round is read and the next is filled, the third is cleared.
   std::array<Round, 3> rounds;
   std::uint32_t current = 0;
@@ -61,7 +61,7 @@ struct Ledger {
 };
 
 struct Worklist {
-  Ledger* ledger = nullptr;
+  WorklistCounts* counts = nullptr;
   Vertex* items = nullptr;  ///< two lists, which take turns
   std::uint32_t capacity = 0;
   /// Work that waits outside the list comes before a round whose least key is past this.
@@ -75,12 +75,12 @@ struct Worklist {
   }
 };
 
-/// One thread's additions to a round. It gathers them, so that threads seldom meet at the ledger.
+/// One thread's additions to a round. It gathers them, so that threads seldom meet at the counts.
 template <unsigned Room>
 class Additions {
  public:
   PMGPU_HOST_DEVICE Additions(const Worklist& work, std::uint32_t round)
-      : round_(work.ledger->round(round)), items_(work.items_of(round)), capacity_(work.capacity) {}
+      : round_(work.counts->round(round)), items_(work.items_of(round)), capacity_(work.capacity) {}
 
   PMGPU_HOST_DEVICE void push(Vertex v) {
     if (count_ == Room) flush();

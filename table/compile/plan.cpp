@@ -20,7 +20,7 @@ struct Expression {
 };
 
 /// What a node is for each row, for each group, or both.
-struct Meaning {
+struct BoundNode {
   std::optional<Term> term;
   std::optional<std::size_t> outcome;
   std::size_t ungrouped = 0;  ///< without an outcome: the place that is to blame
@@ -135,46 +135,46 @@ class Planner {
     return needs;
   }
 
-  Meaning meaning_of(Expression expression) {
-    std::vector<Meaning> meanings;
+  BoundNode bind_node(Expression expression) {
+    std::vector<BoundNode> bound_nodes;
     for (const Syntax& node : expression.nodes()) {
-      std::vector<const Meaning*> operands;
+      std::vector<const BoundNode*> operands;
       operands.reserve(node.operands.size());
       for (const std::size_t operand : node.operands)
-        operands.push_back(&meanings[operand - expression.item->first]);
-      meanings.push_back(meaning_of(*expression.clause, node, operands));
+        operands.push_back(&bound_nodes[operand - expression.item->first]);
+      bound_nodes.push_back(bind_node(*expression.clause, node, operands));
     }
-    return meanings.back();
+    return bound_nodes.back();
   }
 
-  Meaning meaning_of(const Clause& clause, const Syntax& node,
-                     const std::vector<const Meaning*>& operands) {
+  BoundNode bind_node(const Clause& clause, const Syntax& node,
+                      const std::vector<const BoundNode*>& operands) {
     std::vector<Term> terms;
-    Meaning meaning{.ungrouped = node.place};
+    BoundNode bound{.ungrouped = node.place};
     bool are_grouped = true;
-    for (const Meaning* operand : operands) {
+    for (const BoundNode* operand : operands) {
       if (operand->term) terms.push_back(*operand->term);
       if (!operand->outcome && std::exchange(are_grouped, false))
-        meaning.ungrouped = operand->ungrouped;
+        bound.ungrouped = operand->ungrouped;
     }
     const bool has_aggregate = terms.size() < operands.size();
     if (node.form == Form::aggregate) {
       if (has_aggregate) clause.refuse(node.place, "an aggregate cannot hold another");
-      pointing_at(node, clause, [&] { meaning.outcome = aggregate(node.word, terms); });
-      return meaning;
+      pointing_at(node, clause, [&] { bound.outcome = aggregate(node.word, terms); });
+      return bound;
     }
     if (!has_aggregate) {
-      meaning.term = terms_.bind(clause, node, terms);
-      if (&clause == &plan_.where) return meaning;
-      meaning.outcome = outcome_of(*meaning.term);
+      bound.term = terms_.bind(clause, node, terms);
+      if (&clause == &plan_.where) return bound;
+      bound.outcome = outcome_of(*bound.term);
     } else if (node.form != Form::arithmetic) {
       clause.refuse(node.place, "only + - * / and % apply to the result of an aggregate");
     }
-    if (!meaning.outcome && node.form == Form::arithmetic && are_grouped) {
-      meaning.outcome = arithmetic(clause, node, operands[0]->outcome.value_or(0),
-                                   operands[1]->outcome.value_or(0));
+    if (!bound.outcome && node.form == Form::arithmetic && are_grouped) {
+      bound.outcome = arithmetic(clause, node, operands[0]->outcome.value_or(0),
+                                 operands[1]->outcome.value_or(0));
     }
-    return meaning;
+    return bound;
   }
 
   Term row_term(Expression expression) {
@@ -182,14 +182,14 @@ class Planner {
       if (node.form == Form::aggregate)
         expression.clause->refuse(node.place, "an aggregate cannot filter or group rows");
     }
-    return meaning_of(expression).term.value_or(Term{});
+    return bind_node(expression).term.value_or(Term{});
   }
 
   std::size_t group_outcome(Expression expression) {
-    const Meaning meaning = meaning_of(expression);
-    if (meaning.outcome) return *meaning.outcome;
+    const BoundNode bound = bind_node(expression);
+    if (bound.outcome) return *bound.outcome;
     expression.clause->refuse(
-        meaning.ungrouped,
+        bound.ungrouped,
         "this column must be a group key, or stand in count, sum, min, max or avg");
   }
 

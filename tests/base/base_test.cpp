@@ -47,7 +47,7 @@ TEST(Checksum, TheLanesOfAWarpAddUpToIt) {
     std::uint32_t sum = 0;
     for (unsigned lane = 0; lane < lanes::kLanes; ++lane) {
       sum ^= lanes::lane_share(
-          tables, lanes::load_rows(reinterpret_cast<const lanes::Words*>(block.data()), lane),
+          tables, lanes::load_share(reinterpret_cast<const lanes::Words*>(block.data()), lane),
           lane);
     }
     EXPECT_EQ(sum, crc32c(std::as_bytes(std::span(block))));

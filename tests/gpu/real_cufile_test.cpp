@@ -20,7 +20,7 @@ namespace {
 class CredulousDriver final : public CuFileDriver {
  public:
   using CuFileDriver::CuFileDriver;
-  [[nodiscard]] Evidence observe(const std::function<void()>& requests) const override {
+  [[nodiscard]] RequestCounts observe(const std::function<void()>& requests) const override {
     requests();
     return {.direct = 1};
   }
@@ -55,15 +55,15 @@ TEST_F(RealCuFileGpuTest, ThePathIsP2pOnlyIfTheCountersSaySo) {
   const CuFileDriver& driver = CuFileDriver::installed();
   const DeviceBytes target{Bytes(x_.size())};
   const auto buffer = std::as_writable_bytes(target.span().first(1_MiB));
-  const CuFileDriver::Evidence evidence = driver.observe([&] {
+  const CuFileDriver::RequestCounts observed = driver.observe([&] {
     CuFileChannel(driver, buffer, nullptr).read(CuFileHandle(driver, file_), {0, buffer});
   });
-  ASSERT_NE(evidence.direct > 0, evidence.bounced > 0);
+  ASSERT_NE(observed.direct > 0, observed.bounced > 0);
 
   const auto read = [&] {
     return Gpu(0, {.path = Path::p2p}).read(ns_.array("x"), 0, target.span(), nullptr);
   };
-  if (evidence.bounced > 0) {
+  if (observed.bounced > 0) {
     EXPECT_FAILS(path_unavailable, "cuFile runs in compatibility mode", read());
   } else {
     EXPECT_EQ(read().path, Path::p2p);
@@ -73,9 +73,9 @@ TEST_F(RealCuFileGpuTest, ThePathIsP2pOnlyIfTheCountersSaySo) {
 
 TEST_F(RealCuFileGpuTest, ItsCountersAreSwitchedOnAndOffWithoutACrash) {
   for (int i = 0; i < 300; ++i) {
-    const auto evidence = CuFileDriver::installed().observe(
+    const auto observed = CuFileDriver::installed().observe(
         [&] { std::this_thread::sleep_for(std::chrono::microseconds(10 * i)); });
-    ASSERT_EQ(evidence.direct + evidence.bounced, 0U);
+    ASSERT_EQ(observed.direct + observed.bounced, 0U);
   }
 }
 

@@ -74,7 +74,7 @@ class Pin {
   [[nodiscard]] PMGPU_HOST_DEVICE bool take() {
     for (;;) {
       const std::uint64_t turn = Machine::load_ordered(set_.turn);
-      const Survey seen = survey();
+      const Lookup seen = look_up();
       if (seen.holder != kWays && join(seen.holder, turn)) return await_page();
       if (seen.holder == kWays && turn % 2 == 0 && make_room(seen, turn)) return load_page();
       if (!rest()) return false;
@@ -93,7 +93,7 @@ class Pin {
   static constexpr std::uint64_t kLongestPauseNs = 32768;
 
   /// Each is kWays if there is none.
-  struct Survey {
+  struct Lookup {
     unsigned holder = kWays;
     unsigned oldest_unpinned = kWays;
     unsigned oldest_loaded = kWays;
@@ -107,8 +107,8 @@ class Pin {
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint64_t tag() const { return (page_ + 1) * kFirstTag; }
 
   PMGPU_CALLS_MACHINE
-  [[nodiscard]] PMGPU_HOST_DEVICE Survey survey() const {
-    Survey seen;
+  [[nodiscard]] PMGPU_HOST_DEVICE Lookup look_up() const {
+    Lookup seen;
     std::uint64_t unpinned_at = UINT64_MAX;
     std::uint64_t loaded_at = UINT64_MAX;
     for (unsigned way = 0; way < kWays; ++way) {
@@ -144,7 +144,7 @@ class Pin {
   /// so that it gets no new readers: a stream of them could otherwise keep this thread out for
   /// ever.
   PMGPU_CALLS_MACHINE
-  [[nodiscard]] PMGPU_HOST_DEVICE bool make_room(const Survey& seen, std::uint64_t turn) {
+  [[nodiscard]] PMGPU_HOST_DEVICE bool make_room(const Lookup& seen, std::uint64_t turn) {
     const bool has_room = seen.oldest_unpinned != kWays;
     if (!has_room && (seen.draining || seen.oldest_loaded == kWays)) return false;
     // If the turn is still the one from before the survey, no other frame has got this page since.
@@ -195,7 +195,7 @@ class Pin {
       overdue_ = false;
     } else if (now - last_change_ > patience_ns_) {
       // Once may only mean that the whole GPU was held up.
-      if (overdue_) ring_.complain(ring::Complaint::stalled);
+      if (overdue_) ring_.report_fault(ring::KernelFault::stalled);
       overdue_ = true;
       last_change_ = now;
     }

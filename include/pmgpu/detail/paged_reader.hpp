@@ -130,7 +130,7 @@ class Reader {
   [[nodiscard]] PMGPU_HOST_DEVICE bool contains(std::uint64_t first, std::uint64_t count) const {
     if (first <= source_.size && count <= source_.size - first) return true;
     ring::Client<Machine>(source_.link)
-        .complain(ring::Complaint::out_of_range, first > source_.size ? first : source_.size);
+        .report_fault(ring::KernelFault::out_of_range, first > source_.size ? first : source_.size);
     return false;
   }
 

@@ -25,7 +25,7 @@ inline constexpr std::uint64_t kLargestArray = kLineBytes << 43U;
 /// Set in a count that will rise no more.
 inline constexpr std::uint64_t kFailed = std::uint64_t{1} << 63U;
 
-enum class Complaint : std::uint64_t { none, stalled, out_of_range };
+enum class KernelFault : std::uint64_t { none, stalled, out_of_range };
 
 /// A slot is one word, so it arrives whole. Its lap tells it from what the slot held before.
 struct Slot {
@@ -49,9 +49,9 @@ struct Slot {
 
 /// In pinned memory. All starts as zeros.
 struct HostQueue {
-  alignas(128) std::uint64_t done;       ///< the host writes it
-  alignas(128) std::uint64_t complaint;  ///< kernels write the rest
-  std::uint64_t subject;                 ///< the element that a complaint is about
+  alignas(128) std::uint64_t done;   ///< the host writes it
+  alignas(128) std::uint64_t fault;  ///< kernels write the rest
+  std::uint64_t subject;             ///< the element that a fault is about
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): a kernel can index a std::array only with a flag
   alignas(128) std::uint64_t slots[kSlots];
 };
@@ -138,7 +138,7 @@ class Client {
         last_done = done;
         last_change = now;
       } else if (now - last_change > link_.patience_ns && fetch(place.queue) == done) {
-        complain(Complaint::stalled);
+        report_fault(KernelFault::stalled);
         return false;
       }
       const std::uint64_t ahead = place.count - 1 - done;
@@ -148,16 +148,16 @@ class Client {
 
   /// Fails the whole ring, and tells the host why.
   PMGPU_CALLS_MACHINE
-  PMGPU_HOST_DEVICE void complain(Complaint complaint) const {
-    Machine::store_for_host(link_.host[0].complaint, static_cast<std::uint64_t>(complaint));
+  PMGPU_HOST_DEVICE void report_fault(KernelFault fault) const {
+    Machine::store_for_host(link_.host[0].fault, static_cast<std::uint64_t>(fault));
     fail_all_queues();
   }
   PMGPU_CALLS_MACHINE
-  PMGPU_HOST_DEVICE void complain(Complaint complaint, std::uint64_t subject) const {
+  PMGPU_HOST_DEVICE void report_fault(KernelFault fault, std::uint64_t subject) const {
     if ((progress(0) & kFailed) != 0) return;  // it may only follow from the first failure
     Machine::store_for_host(link_.host[0].subject, subject);
     Machine::fence_for_host();
-    complain(complaint);
+    report_fault(fault);
   }
 
  private:
@@ -228,7 +228,7 @@ struct Target {
                                              std::uint64_t count) const {
     const Client<Machine> client(link);
     if (first > size || count > size - first) {
-      client.complain(Complaint::out_of_range);
+      client.report_fault(KernelFault::out_of_range);
       return {kFailed, 0};
     }
     return client.post(worker % link.queues, offset + (first * element_bytes),

@@ -30,7 +30,7 @@ struct CountingOperators : CpuOperators {
   void run_rounds(const detail::Rounds<Step>& rounds) const {
     ++launches;
     CpuOperators::run_rounds(rounds);
-    rounds_run += rounds.work.ledger->current - rounds.first;
+    rounds_run += rounds.work.counts->current - rounds.first;
   }
 };
 
