@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include <array>
+#include <exception>
 #include <future>
 #include <utility>
 
@@ -112,7 +113,7 @@ class TextDecoder final : public Decoder {
     char* to = out.data();
     std::size_t room = out.size();
     // Bytes that only shift the state give nothing, which is not yet the end.
-    for (bool is_more = true; is_more && to == out.data();) {
+    for (bool is_more = !has_nul_; is_more && to == out.data();) {
       const std::string_view in = source().peek(8);
       char* from = const_cast<char*>(in.data());
       std::size_t left = in.size();
@@ -123,11 +124,12 @@ class TextDecoder final : public Decoder {
       source().consume(in.size() - left);
     }
     const std::string_view text(out.data(), to);
-    const std::size_t nul = text.find('\0');
-    lines_.add(text.substr(0, nul));
-    if (nul != text.npos)
+    const std::string_view good = text.substr(0, text.find('\0'));
+    lines_.add(good);
+    has_nul_ = has_nul_ || good.size() < text.size();
+    if (has_nul_ && good.empty())
       refuse_text(Errc::unsupported_format, "it holds a NUL, as binary files and UTF-16 do");
-    return text.size();
+    return good.size();
   }
 
   [[noreturn]] void refuse_text(Errc code, std::string_view cause) const {
@@ -142,6 +144,7 @@ class TextDecoder final : public Decoder {
   std::string start_;
   iconv_t converter_;
   LineCounter lines_;
+  bool has_nul_ = false;  ///< right after the text that was produced
 };
 
 class ReadAhead final : public Decoder {
@@ -150,14 +153,26 @@ class ReadAhead final : public Decoder {
 
  private:
   std::size_t produce(std::span<char> out) override {
-    if (next_.valid()) next_.get();
-    const std::size_t count = source().peek().copy(out.data(), out.size());
+    if (next_.valid()) error_ = next_.get();
+    // The text before an error comes first, since it may have a fault of its own.
+    const std::size_t count = source().peek(error_ ? 0 : 1).copy(out.data(), out.size());
     source().consume(count);
-    if (count > 0) next_ = std::async(std::launch::async, [this] { source().peek(1_MiB); });
+    if (count == 0 && error_) std::rethrow_exception(error_);
+    if (count > 0 && !error_) next_ = std::async(std::launch::async, &ReadAhead::fill, this);
     return count;
   }
 
-  std::future<void> next_;  // waited for before the source goes
+  std::exception_ptr fill() {
+    try {
+      source().peek(1_MiB);
+      return nullptr;
+    } catch (...) {
+      return std::current_exception();
+    }
+  }
+
+  std::exception_ptr error_;
+  std::future<std::exception_ptr> next_;  // waited for before the source goes
 };
 
 }  // namespace
