@@ -22,6 +22,18 @@ char separator_of_names(const LineReader& lines) {
   return choose_separator(",;|", Parting::nearly_all_lines, sample_with).value_or('\t');
 }
 
+/// As pandas writes them. Otherwise a tab before a number only indents it.
+bool has_row_numbers_and_tabs(const LineReader& lines) {
+  std::vector<std::string> kept;
+  for (const std::string_view line : lines.first_lines())
+    kept.emplace_back(comment_in(line) ? "" : line);
+  const Sample sample(std::move(kept), '\t');
+  const TextRecords rows = sample.rows();
+  if (rows.size() < 2 || rows[0].size != rows[1].size || rows[1][0].empty()) return false;
+  // A column that was given no name is called 0.
+  return heads_row_numbers(rows[0][0]) && (rows[0][1] == "0" || !parse_number(rows[0][1], '\t'));
+}
+
 class VertexListReader {
  public:
   VertexListReader(const std::filesystem::path& file, GraphInput& input)
@@ -31,12 +43,14 @@ class VertexListReader {
         tokeniser_(has_names_ ? Syntax::names : Syntax::numbers) {}
 
   void read() {
-    const char separator = has_names_ ? separator_of_names(lines_) : kBlanks;
+    const char separator = has_names_ ? separator_of_names(lines_) : '\t';
+    const bool has_one_separator = has_names_ || has_row_numbers_and_tabs(lines_);
     for (bool is_first = true; const auto line = lines_.next();) {
       if (is_comment(*line)) continue;
       const std::string first(is_first ? *line : "");  // which further lines may overwrite
-      const TextRecord& record = has_names_ ? tokeniser_.split_whole(*line, separator, lines_)
-                                            : tokeniser_.split_any(*line);
+      const TextRecord& record = has_one_separator
+                                     ? tokeniser_.split_whole(*line, separator, lines_)
+                                     : tokeniser_.split_any(*line);
       if (record.width == 0) continue;
       if (!std::exchange(is_first, false) || !take_header(record, first))
         take_vertex(record[column_]);

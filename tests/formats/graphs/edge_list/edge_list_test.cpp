@@ -268,7 +268,10 @@ TEST_F(EdgeListTest, AVertexFileAddsIsolatedVertices) {
   const Adjacency expected{{1, {{2, 0}}}, {2, {}}, {9, {}}};
   EXPECT_EQ(read("1 2\n", {.vertices = folder_.write("v", "id,name\r\n9,x\r\n\r\n1,y\r\n")}),
             expected);
-  EXPECT_EQ(read("1 2\n", {.vertices = folder_.write("v", ",id\n0,9\n")}), expected);
+  for (const char* text : {",id\n0,9\n", "\tid\n0\t9\n", "\t0\n0\t9\n", "# a\n\tid\tage\n0\t9\t\n",
+                           "Unnamed: 0\tid\n0\t9\n", "\tid\n\t9\n", "\tid\n9\n", "\t9\n1\t5\n"}) {
+    EXPECT_EQ(read("1 2\n", {.vertices = folder_.write("v", text)}), expected) << text;
+  }
   EXPECT_FAILS(bad_input, "line 2: 'x'", read("1 2\n", {.vertices = folder_.write("v", "9\nx\n")}));
 }
 
