@@ -4,8 +4,6 @@
 #include <map>
 #include <tuple>
 
-#include "formats/text/cell_values.hpp"
-
 namespace pmgpu::detail {
 namespace {
 
@@ -110,7 +108,8 @@ std::optional<char> choose_separator(std::string_view marks, Parting parting,
   return best;
 }
 
-FirstRow judge_first_row(TextRecords rows, bool (*is_value)(std::string_view)) {
+FirstRow judge_first_row(TextRecords rows, bool (*is_value)(std::string_view),
+                         bool (*is_null)(std::string_view)) {
   const TextRecord& top = rows[0];
   FirstRow best = FirstRow::all_text;
   bool has_values = false;
@@ -119,7 +118,7 @@ FirstRow judge_first_row(TextRecords rows, bool (*is_value)(std::string_view)) {
   for (std::size_t column = 0; column < top.size && best != FirstRow::sure_header; ++column) {
     const std::string_view text = top[column];
     counts_up = counts_up && text == std::to_string(column);
-    if (is_null_anywhere(text, {}) || is_null_among_values(text)) continue;
+    if (is_null_anywhere(text, {}) || is_null(text)) continue;
     if (is_value(text)) {
       has_values = true;
       if (is_quoted_above_bare(rows, column)) best = FirstRow::header;

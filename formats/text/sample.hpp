@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/text/cell_values.hpp"
 #include "formats/text/tokeniser.hpp"
 
 namespace pmgpu::detail {
@@ -60,8 +61,9 @@ enum class FirstRow : std::uint8_t {
   sure_header,  ///< above nothing but values
 };
 
-/// `is_value` tells what could be no column's name.
-FirstRow judge_first_row(TextRecords rows, bool (*is_value)(std::string_view));
+/// `is_value` tells what could be no column's name, and `is_null` what shows nothing either way.
+FirstRow judge_first_row(TextRecords rows, bool (*is_value)(std::string_view),
+                         bool (*is_null)(std::string_view) = is_null_among_values);
 
 /// It may be a comment, or start with a value such as #00AA00.
 inline bool starts_with_hash(const TextRecord& row) {

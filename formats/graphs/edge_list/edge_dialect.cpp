@@ -1,6 +1,7 @@
 #include "formats/graphs/edge_list/edge_dialect.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.hpp"
 #include "formats/graphs/edge_list/comment_header.hpp"
@@ -17,6 +18,18 @@ bool is_numeric(std::string_view cell) {
 }
 
 bool is_word(std::string_view cell) { return !cell.empty() && !is_numeric(cell); }
+
+/// As programs spell a missing number. In another case, as in Na for sodium, it is a word.
+bool is_missing(std::string_view cell) {
+  constexpr std::array<std::string_view, 9> kSpellings{"NA",   "N/A",  "n/a", "<NA>", "NULL",
+                                                       "null", "None", "NaT", "\\N"};
+  return std::ranges::find(kSpellings, cell) != kSpellings.end();
+}
+
+/// The first row, and as many more as it is judged by.
+TextRecords top_of(TextRecords rows) {
+  return rows.first(std::min<std::size_t>(rows.size(), 1 + kMostTitles));
+}
 
 bool recurs(const TextRecord& row, TextRecords others, const EdgeColumns& ends = {}) {
   return std::ranges::any_of(others, [&](const TextRecord& other) {
@@ -61,10 +74,34 @@ bool is_header(TextRecords rows, char separator) {
   if (row[0].empty() && row.width > 2) return true;
   if (recurs(row, below)) return false;
   // Ids may mix numbers with names, so one name among the numbers leaves the row an edge.
-  const TextRecords near = rows.first(std::min<std::size_t>(rows.size(), 1 + kMostTitles));
-  const bool heads_numbers = !is_numeric(row[0]) && !is_numeric(row[1]) &&
-                             judge_first_row(near, is_numeric) == FirstRow::sure_header;
+  const bool heads_numbers =
+      !is_numeric(row[0]) && !is_numeric(row[1]) &&
+      judge_first_row(top_of(rows), is_numeric, is_missing) == FirstRow::sure_header;
   return heads_numbers || has_paired_names(row, below[0]);
+}
+
+/// The column in which a first row that is like no edge has a word such as NA above numbers.
+std::optional<std::size_t> find_null_above_numbers(TextRecords rows) {
+  if (rows.size() < 2 || rows[0].width < 2 || rows[0].width != rows[1].width) return std::nullopt;
+  const TextRecord& row = rows[0];
+  if (std::ranges::any_of(row.all(), is_numeric) || recurs(row, rows.subspan(1)))
+    return std::nullopt;
+  for (std::size_t column = 0; column < row.width; ++column) {
+    const auto has_number = [&](const TextRecord& other) { return is_numeric(other[column]); };
+    if (is_missing(row[column]) && std::ranges::all_of(top_of(rows).subspan(1), has_number))
+      return column;
+  }
+  return std::nullopt;
+}
+
+/// That word, unless more shows that the first row is a header.
+std::string_view doubtful_name(TextRecords rows, char separator,
+                               const GraphImportOptions& options) {
+  const auto column = find_null_above_numbers(rows);
+  if (!column || options.header || is_header(rows, separator)) return {};
+  // R quotes the name of a column, and never a missing value.
+  const bool is_quoted = rows[0].is_quoted(*column) && !rows[1].is_quoted(*column);
+  return is_quoted || rows[0][*column] == options.weight_column ? "" : rows[0][*column];
 }
 
 /// How many rows stand above the edges, and whether the last of those is a header.
@@ -89,7 +126,8 @@ std::pair<std::size_t, bool> find_headings(TextRecords rows, char separator,
          (rows[titles].width < 2 || !recurs(rows[titles], rows.subspan(titles + 1)))) {
     ++titles;
   }
-  return header ? std::pair(std::min(titles + 1, rows.size()), true) : std::pair(titles, false);
+  if (!header && !find_null_above_numbers(rows.subspan(titles))) return {titles, false};
+  return {std::min(titles + 1, rows.size()), true};
 }
 
 /// A few names among numbers are more likely mistakes, and are reported as such.
@@ -130,9 +168,9 @@ EdgeDialect dialect_with(const CommentMarks& comments, const LineReader& lines,
 
   const TextRecords rows = dialect.sample.rows();
   auto [headings, has_header] = find_headings(rows, separator, options.header);
-  // The header that the user speaks of may be the comment, and the line below it an edge.
-  dialect.header_is_comment = options.header == true && headings == 1 &&
-                              !is_header(rows, separator) && take_comment_above(rows[0]);
+  // A header that does not show itself may be the comment, and the line below it an edge.
+  dialect.header_is_comment =
+      has_header && headings == 1 && !is_header(rows, separator) && take_comment_above(rows[0]);
   if (dialect.header_is_comment) headings = 0;
   dialect.edges = rows.subspan(headings);
   if (headings > 0) dialect.first_edge_line = rows[headings - 1].line + 1;
@@ -141,6 +179,7 @@ EdgeDialect dialect_with(const CommentMarks& comments, const LineReader& lines,
       dialect.header.emplace_back();
     for (const std::string_view name : rows[headings - 1].filled())
       dialect.header.emplace_back(name);
+    dialect.null_in_header = doubtful_name(rows.subspan(headings - 1), separator, options);
   }
   if (!has_header && !dialect.edges.empty()) take_comment_above(dialect.edges[0]);
   return dialect;

@@ -25,6 +25,8 @@ struct EdgeDialect {
   std::vector<std::string> header;
   /// It was asked for, and so the line below it could pass for one.
   bool header_is_comment = false;
+  /// A word such as NA, if only that speaks for the header, which so may be an edge after all.
+  std::string null_in_header;
   /// The first edge is like no other, and may be a header after all.
   bool first_edge_is_odd = false;
 };

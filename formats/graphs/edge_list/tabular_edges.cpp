@@ -119,7 +119,19 @@ class TabularEdgeReader {
     input_.add_named(name_in(source), name_in(target), weight);
   }
 
+  void doubt_header(std::string_view null) {
+    const std::string doubt = fmt::format(
+        "{} above numbers may name a column or be a missing number; pass --header yes if the line "
+        "is a header, or --header no if it is an edge",
+        quote(null));
+    const std::uint64_t line = dialect_.first_edge_line - 1;
+    // Unlike NA and NULL, it is an everyday word.
+    if (null != "None") lines_.refuse_line(line, doubt);
+    input_.warn(line, doubt);
+  }
+
   const EdgeColumns& settle_columns(const TextRecord& edge) {
+    if (!dialect_.null_in_header.empty()) doubt_header(dialect_.null_in_header);
     first_width_ = edge.width;
     widest_ = std::max(first_width_, header_.size());
     if (dialect_.first_edge_is_odd) {

@@ -109,7 +109,27 @@ TEST_F(NamedEdgesTest, NamesThatLookLikeAHeaderStayEdges) {
 
 TEST_F(NamedEdgesTest, AMissingNumberMakesNoHeaderOfAnEdge) {
   EXPECT_EQ(read_names("a,b,1,NA\nc,d,2,5\n").size(), 4U);
-  EXPECT_FAILS(bad_input, "line 2: column 3 holds a weight here", read_names("a b NULL\nc d 5\n"));
+  expect_refused("edges.txt", {{"a b NULL\nb c 5\n", "line 2: column 3 holds a weight here"},
+                               {"a b 1\nc d None\ne f 5\n", "line 2: the weight in column 3"},
+                               {"# from to weight\na b None\nc d 5\n", "line 2: the weight"}});
+}
+
+TEST_F(NamedEdgesTest, AColumnMayBeNamedLikeAMissingNumber) {
+  const NamedAdjacency expected{{"oak", {{"clay", 5}}}, {"clay", {}}};
+  for (const char* text :
+       {"plant,soil,Na\noak,clay,5\n", "Soils of plants\nplant soil na\noak clay 5\n",
+        "plant,soil,\"NA\"\noak,clay,5\n", "Soils\nplant,soil,None\noak,clay,5\n"}) {
+    EXPECT_EQ(read_names(text), expected) << text;
+  }
+  EXPECT_NE(warnings_.at(2).find("line 2: 'None' above numbers may"), std::string::npos);
+  EXPECT_EQ(read_names("plant,soil,kind,Na\noak,clay,x,5\n").size(), 2U);
+
+  const std::string unclear = "plant,soil,NA\noak,clay,5\n";
+  expect_refused("edges.txt", {{unclear, "line 1: 'NA' above numbers may"},
+                               {"a b NULL\nc d 5\n", "line 1: 'NULL' above numbers may"}});
+  EXPECT_EQ(read_names(unclear, {.header = true}), expected);
+  EXPECT_EQ(read_names(unclear, {.weight_column = "NA"}), expected);
+  EXPECT_EQ(read_names(unclear, {.weight_column = "none", .header = false}).size(), 4U);
 }
 
 TEST_F(NamedEdgesTest, ANameMayStartWithAQuoteBesideANoteOfTwoLines) {
