@@ -4,6 +4,7 @@
 
 #include "formats/graphs/edge_list/edge_attributes.hpp"
 #include "formats/graphs/edge_list/edge_columns.hpp"
+#include "formats/graphs/graph_input.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -38,6 +39,15 @@ std::string without_enclosed_marks(std::string_view line) {
   return masked;
 }
 
+/// It may stand below titles, but a line there that has other marks too may be an edge.
+bool has_named_header(TextRecords rows, std::span<const std::string_view> lines, char mark) {
+  const auto is_other_mark = [&](char c) { return c != mark && (c == '\t' || is_mark(c)); };
+  return std::ranges::any_of(rows, [&](const TextRecord& row) {
+    return (row.line == rows[0].line || std::ranges::none_of(lines[row.line - 1], is_other_mark)) &&
+           find_named_ends(row.filled()).has_value();
+  });
+}
+
 }  // namespace
 
 Sample sample_edges(std::span<const std::string_view> lines, char separator,
@@ -67,10 +77,11 @@ char find_edge_separator(std::span<const std::string_view> lines, const CommentM
     marks = std::ranges::any_of(sample_with('\t').rows(), lacks_a_target) ? ";," : "\t;,";
   }
   // A header with names such as source and target shows the separator, whatever the cells hold.
-  const std::size_t top_line = words.rows().empty() ? 0 : words.rows()[0].line;
+  const std::size_t top_rows = std::min<std::size_t>(words.rows().size(), kMostTitles);
+  const std::size_t top_lines = top_rows == 0 ? 0 : words.rows()[top_rows - 1].line;
   for (const char mark : marks) {
-    const Sample top = sample_edges(std::span(views).first(top_line), mark, comments);
-    const bool is_named = !top.rows().empty() && find_named_ends(top.rows()[0].filled());
+    const Sample top = sample_edges(std::span(views).first(top_lines), mark, comments);
+    const bool is_named = has_named_header(top.rows(), views, mark);
     if (is_named && choose_separator({&mark, 1}, Parting::most_rows, sample_with)) return mark;
   }
   return choose_separator(marks, Parting::most_rows, sample_with).value_or(kBlanks);

@@ -28,6 +28,9 @@ TEST_F(NamedEdgesTest, FilesAsPeopleSaveThemReadAlike) {
            "source_name,source_id,target_id,target_name\nann,a,b,bob\nbob,b,c,cé\n",
            "#kind\tnode1\tnode2\nx\tann\tbob\ny\tbob\tcé\n",
            "source,target,tags\nann,bob,x;y\nbob,cé,y;z\n",
+           "Friends\nsource,target,tags\nann,bob,x;y\nbob,cé,y;z\n",
+           "Friends; 2024,,\n\nsource,target,tags\nann,bob,x;y\nbob,cé,y;z\n",
+           "ann;bob;x,y\nbob;cé;y,from,to\n",
            "node1 node2\nann bob\nbob cé\n",
            "ann bob {}\nbob cé {'a': 1, 'b': 2}\n",
        }) {
