@@ -45,7 +45,7 @@ class GpuMap final : public MapState {
 
 int Gpu::count() noexcept {
   int count = 0;
-  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
+  if (count_gpus(count) == cudaSuccess) return count;
   cudaGetLastError();
   return 0;
 }

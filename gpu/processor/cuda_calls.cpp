@@ -10,6 +10,14 @@ std::string take_cuda_error(cudaError_t status) {
   return fmt::format("{} ({})", cudaGetErrorString(status), cudaGetErrorName(status));
 }
 
+cudaError_t count_gpus(int& count) {
+  if (const auto status = cudaGetDeviceCount(&count); status != cudaSuccess) return status;
+  // A forked child is still told its parent's count.
+  int current = 0;
+  return cudaGetDevice(&current) == cudaErrorInitializationError ? cudaErrorInitializationError
+                                                                 : cudaSuccess;
+}
+
 void check_cuda(cudaError_t status, std::string_view action) {
   if (status != cudaSuccess) fail(Errc::cuda, "cannot {}: {}", action, take_cuda_error(status));
 }

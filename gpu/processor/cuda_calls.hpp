@@ -18,6 +18,9 @@ inline constexpr unsigned kWholeWarp = 0xFFFFFFFFU;
 /// The error in words. Also clears it, so that a later check does not inherit it.
 std::string take_cuda_error(cudaError_t status);
 
+/// Fails also in the forked child of a process that has used CUDA.
+cudaError_t count_gpus(int& count);
+
 /// Throws Errc::cuda, saying "cannot <action>".
 void check_cuda(cudaError_t status, std::string_view action);
 

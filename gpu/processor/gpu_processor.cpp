@@ -24,7 +24,7 @@ std::string require_usable(int device) {
     fail(Errc::no_gpu, "no GPU can be used: no NVIDIA driver is installed");
   }
   int count = 0;
-  if (const auto status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+  if (const auto status = count_gpus(count); status != cudaSuccess) {
     fail(Errc::no_gpu, "no GPU can be used: {}", take_cuda_error(status));
   }
   if (device < 0 || device >= count) {

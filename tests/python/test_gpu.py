@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import assert_same, run_python
+from helpers import assert_same, in_child, run_python
 
 import pmgpu
 
@@ -125,7 +125,7 @@ def test_queries_and_graphs_run_there(ns):
     assert (result.rows, result.placements[0].on) == ([(total(VALUES),)], "gpu")
     ns.create_graph("g", (torch.arange(9).cuda(), torch.arange(1, 10).cuda()))
     search = ns["g"].bfs(0)
-    assert (search.depths.tolist(), search.placement.on) == (list(range(10)), "gpu")
+    assert (search.depths.tolist(), search.placements[0].on) == (list(range(10)), "gpu")
 
 
 def test_a_transaction_takes_and_gives_gpu_tensors(ns, cupy):
@@ -140,3 +140,16 @@ def test_a_transaction_takes_and_gives_gpu_tensors(ns, cupy):
             assert x.torch("cuda").sum() == 8000 + 3500 + 64
         assert torch.from_dlpack(reader["x"].gather(rows)).tolist() == [[5] * 8] * 2
         assert reader["x"].query("sum(values)", on="gpu").rows == [(11_564,)]
+
+
+def test_a_child_of_a_process_that_used_cuda_computes_on_the_cpu(ns):
+    pytest.importorskip("cupy").zeros(1)
+    ns["x"] = np.arange(10)
+    assert ns["x"].query("sum(values)").placements[0].on == "gpu"
+
+    def child():
+        result = ns["x"].query("sum(values)")
+        assert (result.rows, result.placements[0].on) == ([(45,)], "cpu")
+        assert "no GPU can be used" in result.placements[0].why_not_gpu
+
+    in_child(child)
