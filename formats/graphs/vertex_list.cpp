@@ -34,6 +34,32 @@ bool has_row_numbers_and_tabs(const LineReader& lines) {
   return heads_row_numbers(rows[0][0]) && (rows[0][1] == "0" || !parse_number(rows[0][1], '\t'));
 }
 
+/// The separator, if the rows start with a number that has no heading. R gives its row names none,
+/// and between blanks that of pandas looks like an indent.
+std::optional<char> separator_after_row_numbers(const LineReader& lines) {
+  std::vector<std::string_view> first = lines.first_lines();
+  std::erase_if(first,
+                [](std::string_view line) { return trim(line).empty() || comment_in(line); });
+  if (first.size() < 2) return std::nullopt;
+  const char separator = separator_of(first[1]);
+  const Sample sample({std::string(trim(first[0])), std::string(first[1])}, separator);
+  const TextRecords rows = sample.rows();
+  if (rows.size() < 2 || rows[1].size != rows[0].size + 1 || !parse_integer(rows[1][0]))
+    return std::nullopt;
+  const std::string_view heading = rows[0][0];
+  const bool is_from_r = rows[1].is_quoted(0)
+                             ? rows[0].is_quoted(0)
+                             : rows[1][0] == "1" && (heading == "x" || heading == "V1");
+  if (is_from_r || (first[0].starts_with(' ') && first[1].starts_with("0 "))) return separator;
+  if (rows[1][0] == "1" && parse_integer(rows[1][1]) && names_a_vertex_column(heading)) {
+    fail(Errc::bad_input,
+         "{}: the header {} lacks one name, so the first column could be row numbers or the "
+         "vertices; name every column",
+         quote(lines.name()), quote(first[0]));
+  }
+  return std::nullopt;
+}
+
 class VertexListReader {
  public:
   VertexListReader(const std::filesystem::path& file, GraphInput& input)
@@ -43,8 +69,11 @@ class VertexListReader {
         tokeniser_(has_names_ ? Syntax::names : Syntax::numbers) {}
 
   void read() {
-    const char separator = has_names_ ? separator_of_names(lines_) : '\t';
-    const bool has_one_separator = has_names_ || has_row_numbers_and_tabs(lines_);
+    const std::optional<char> after_row_numbers = separator_after_row_numbers(lines_);
+    if (after_row_numbers) column_ = 1;
+    const char separator =
+        after_row_numbers.value_or(has_names_ ? separator_of_names(lines_) : '\t');
+    const bool has_one_separator = column_ == 1 || has_names_ || has_row_numbers_and_tabs(lines_);
     for (bool is_first = true; const auto line = lines_.next();) {
       if (is_comment(*line)) continue;
       const std::string first(is_first ? *line : "");  // which further lines may overwrite
@@ -66,7 +95,7 @@ class VertexListReader {
   }
 
   bool take_header(const TextRecord& record, std::string_view line) {
-    if (heads_row_numbers(record[0]) && record.size > 1) {
+    if (column_ == 1 || (heads_row_numbers(record[0]) && record.size > 1)) {
       column_ = 1;
     } else if (has_names_ ? !names_a_vertex_column(record[0])
                           : parse_number(record[0], kBlanks).has_value()) {

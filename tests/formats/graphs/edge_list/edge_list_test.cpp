@@ -275,5 +275,19 @@ TEST_F(EdgeListTest, AVertexFileAddsIsolatedVertices) {
   EXPECT_FAILS(bad_input, "line 2: 'x'", read("1 2\n", {.vertices = folder_.write("v", "9\nx\n")}));
 }
 
+TEST_F(EdgeListTest, RowNumbersThatHaveNoHeadingAreNoVertices) {
+  const auto with = [&](const char* text) {
+    return read("1 2\n", {.vertices = folder_.write("v", text)});
+  };
+  const Adjacency expected{{1, {{2, 0}}}, {2, {}}, {8, {}}, {9, {}}};
+  for (const char* text :
+       {"\"id\"\n\"3\" 9\n\"7\" 8\n", "\"x\"\n\"1\"\t9\n\"2\"\t8\n", "\"x\"\n\"1\",9\n\"2\",8\n",
+        "x\n1 9\n2 8\n", " id\n0 9\n1 8\n", " 0\n0 9\n1 8\n", "# a\n id age\n0 9 5\n1 8 6\n",
+        "Vertices\n9 a\n8 b\n"}) {
+    EXPECT_EQ(with(text), expected) << text;
+  }
+  EXPECT_FAILS(bad_input, "row numbers or the vertices", with("id\n1 9\n2 8\n"));
+}
+
 }  // namespace
 }  // namespace pmgpu::test
