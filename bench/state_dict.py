@@ -62,10 +62,8 @@ def candidates(like: State, device: str) -> dict[str, tuple[Save, Load]]:
 
     def load_safetensors(path: Path) -> State:
         loaded = safetensors.torch.load_file(path, device=device)
-#On the CPU these are only mapped, and nothing has been read yet.
-        return {
-name: each if each.is_cuda else each.clone() for name, each in loaded.items()
-}
+        # On the CPU these are only mapped, and nothing has been read yet.
+        return {name: each if each.is_cuda else each.clone() for name, each in loaded.items()}
 
     found: dict[str, tuple[Save, Load]] = {
         "pmgpu": (save_pmgpu, load_pmgpu),
@@ -101,8 +99,7 @@ def with_kvikio(like: State, threads: int, task_mib: int) -> tuple[Save, Load]:
         move(state, path, "w")
         sync(path)
 
-    return save, lambda path: move({
-k: torch.empty_like(v) for k, v in like.items()}, path, "r")
+    return save, lambda path: move({k: torch.empty_like(v) for k, v in like.items()}, path, "r")
 
 
 def timed(call: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
