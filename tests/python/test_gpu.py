@@ -125,7 +125,7 @@ def test_queries_and_graphs_run_there(ns):
     assert (result.rows, result.placements[0].on) == ([(total(VALUES),)], "gpu")
     ns.create_graph("g", (torch.arange(9).cuda(), torch.arange(1, 10).cuda()))
     search = ns["g"].bfs(0)
-    assert (search.depths.tolist(), search.placements[0].on) == (list(range(10)), "gpu")
+    assert (search.depths.tolist(), search.placement.on) == (list(range(10)), "gpu")
 
 
 def test_a_transaction_takes_and_gives_gpu_tensors(ns, cupy):
