@@ -108,6 +108,9 @@ TEST_P(ContextTest, ThreadsRunOnItSideBySide) {
 }
 
 TEST(Context, AForkedChildGetsThreadsOfItsOwn) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer ends a forked child that starts threads";
+#endif
   const Context context({.on = On::cpu});
   static_cast<void>(workers_of(context));
   EXPECT_TRUE(in_child([&] {
