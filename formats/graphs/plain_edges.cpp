@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "formats/text/fields.hpp"
 
@@ -68,28 +69,35 @@ bool take_plain(std::string_view& text, std::string_view& name) {
   return length > 0 && length <= kLongest && name[0] != '-' && name[0] != '/';
 }
 
-}  // namespace
-
 template <class Id>
-std::optional<PlainEdge<Id>> parse_plain_edge(std::string_view line, bool weighted) {
-  PlainEdge<Id> edge;
-  if (!take_plain(line, edge.source) || line.empty()) return std::nullopt;
+bool read_edge(std::string_view line, bool weighted, PlainEdge<Id>& edge) {
+  if (!take_plain(line, edge.source) || line.empty()) return false;
   edge.separator = line.front();
   const auto take_separator = [&] {
     const bool found = line.starts_with(edge.separator);
     line.remove_prefix(found ? 1 : 0);
     return found;
   };
-  if (!is_blank(edge.separator) && !is_mark(edge.separator)) return std::nullopt;
-  if (!take_separator() || !take_plain(line, edge.target)) return std::nullopt;
+  if (!is_blank(edge.separator) && !is_mark(edge.separator)) return false;
+  if (!take_separator() || !take_plain(line, edge.target)) return false;
   if (weighted) {
-    if (!take_separator()) return std::nullopt;
-    edge.weight = take_weight(line);
-    if (!edge.weight) return std::nullopt;
+    const std::optional<double> weight = take_separator() ? take_weight(line) : std::nullopt;
+    if (!weight) return false;
+    edge.weight.emplace(*weight);
   }
-  if (line.empty()) return edge;
-  if (!take_separator() || line.find('"') != line.npos) return std::nullopt;
+  if (line.empty()) return true;
+  if (!take_separator() || line.find('"') != line.npos) return false;
   edge.has_more = !line.empty();
+  return true;
+}
+
+}  // namespace
+
+template <class Id>
+std::optional<PlainEdge<Id>> parse_plain_edge(std::string_view line, bool weighted) {
+  // Filled in place: a copy of fields that were just stored waits for those stores.
+  std::optional<PlainEdge<Id>> edge(std::in_place);
+  if (!read_edge(line, weighted, *edge)) edge.reset();
   return edge;
 }
 
