@@ -1,5 +1,7 @@
 #include "store/in_place/sealing.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/checksum/checksum.hpp"

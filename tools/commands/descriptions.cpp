@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/sizes.hpp"
 #include "base/text.hpp"
 #include "table/values/values.hpp"
 #include "tools/commands/commands.hpp"

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "formats/files/decoders.hpp"
 #include "nvme/volatility.hpp"
+#include "pmgpu/error.hpp"
 #include "tools/doctor/diagnosis.hpp"
 #include "tools/doctor/topology.hpp"
 
