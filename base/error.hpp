@@ -15,6 +15,9 @@ template <class Kind = Error, class... Args>
   throw Kind(code, fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// Whether a read that failed so has found stored bytes wrong or unreadable.
+inline bool is_damage(Errc code) { return code == Errc::damaged || code == Errc::io; }
+
 // What a caller must know beyond an error's code is in its type, and never in its text.
 
 /// Its message opens with the array's name, so naming_place() adds none.

@@ -18,8 +18,7 @@ struct Banner {
 
 Banner read_banner(std::string_view line, GraphInput& input) {
   std::string text = to_lower(line);
-  std::ranges::replace_if(
-      text, [](char c) { return c == ',' || c == ';' || c == '|' || c == '"'; }, ' ');
+  std::ranges::replace_if(text, [](char c) { return is_mark(c) || c == '"'; }, ' ');
   Tokeniser tokeniser(Syntax::numbers);
   const Fields words = tokeniser.split(text, kBlanks).all();
   const auto has = [&](std::string_view word) {

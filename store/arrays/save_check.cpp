@@ -12,10 +12,6 @@
 namespace pmgpu::detail {
 namespace {
 
-bool is_damage(const Error& error) {
-  return error.code() == Errc::damaged || error.code() == Errc::io;
-}
-
 bool is_still_stored(const Store& store, const ArrayRecord& record) {
   bool found = false;
   try {
@@ -84,7 +80,7 @@ bool are_whole(const std::shared_ptr<Store>& store, const std::string& name,
   try {
     verify_members(store, name, arrays, run);
   } catch (const Error& error) {
-    if (!is_damage(error)) throw;
+    if (!is_damage(error.code())) throw;
     return false;
   }
   return true;
@@ -97,7 +93,7 @@ std::optional<std::string> fault_in_unlocked(const std::shared_ptr<Store>& store
   try {
     verify_members(store, label, {{"", record}});
   } catch (const Error& error) {
-    if (!is_damage(error)) throw;
+    if (!is_damage(error.code())) throw;
     return is_still_stored(*store, record) ? std::optional(error.what()) : std::nullopt;
   }
   const ChecksumTable table(store->medium(), store->uuid(), record);

@@ -134,7 +134,7 @@ void StoredArray::reading(std::span<const Extent> parts, Verify verify,
     throw;
   } catch (const Error& error) {
     require(look_for_change());
-    if (error.code() != Errc::damaged && error.code() != Errc::io) throw;
+    if (!is_damage(error.code())) throw;
     store_->trust().revoke_all();
     if (dynamic_cast<const ArrayError*>(&error) != nullptr)
       point_to_older_save(*store_->catalog(), record_.id, error);

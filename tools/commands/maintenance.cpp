@@ -22,9 +22,8 @@ void add_skipped(const std::vector<Skipped>& all, std::string_view how, const Co
     console.warn(fmt::format("{} was not {}: {}", quote(name), how, reason));
     report.json["skipped"].push_back(
         {{"name", name}, {"code", to_string(code)}, {"reason", reason}});
-    const bool is_damaged = code == Errc::damaged || code == Errc::io;
-    if (is_damaged) report.json["damaged"].push_back(name);
-    report.status = std::max(report.status, is_damaged ? kExitDamaged : kExitFailed);
+    if (is_damage(code)) report.json["damaged"].push_back(name);
+    report.status = std::max(report.status, is_damage(code) ? kExitDamaged : kExitFailed);
   }
 }
 
