@@ -1,7 +1,9 @@
 #include "nvme/disk_medium.hpp"
 
+#include <array>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "base/error.hpp"
 #include "base/medium/file_backed_medium.hpp"
@@ -47,7 +49,22 @@ class DiskMedium final : public FileBackedMedium {
   // sync() covers every write to the file, through any descriptor, and the drive's own cache.
   void flush(Extent /*extent*/) override {}
   void sync() override { file().sync(); }
-  void drop_cache(Extent extent) override { disk_.cache().drop(extent); }
+  bool drop_cache(Extent extent) override {
+    disk_.cache().drop(extent);
+    // Reading one in may fetch its neighbours, so all are found first.
+    std::vector<Extent> staying;
+    for (std::uint64_t at = extent.offset; at < extent.end(); at += kBlockBytes) {
+      if (disk_.cache().holds({at, kBlockBytes})) add_run(staying, {at, kBlockBytes});
+    }
+    std::array<std::byte, kBlockBytes> block{};
+    for (const Extent run : staying) {
+      for (std::uint64_t at = run.offset; at < run.end(); at += kBlockBytes) {
+        read(at, block);
+        write(at, block);
+      }
+    }
+    return !staying.empty();
+  }
 
   std::shared_ptr<Mapping> map(Extent extent, Mode mode) override {
     // The kernel cannot see a GPU's stores, so it would not write those pages back.

@@ -78,8 +78,9 @@ class Medium {
   [[nodiscard]] virtual bool stores_need_flush() { return true; }
   virtual void sync() = 0;
   /// After a sync, so that reads of `extent` show what is durable: the page cache keeps the bytes
-  /// of a write that failed.
-  virtual void drop_cache(Extent /*extent*/) {}
+  /// of a write that failed. Pages that a reader has mapped cannot go, and are written again. It is
+  /// then true, and the caller syncs.
+  [[nodiscard]] virtual bool drop_cache(Extent /*extent*/) { return false; }
 
   /// For array data, which a disk moves past the page cache. Both throw IoError.
   virtual IoTally read_bulk(std::span<const IoPiece> pieces);

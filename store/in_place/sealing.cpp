@@ -73,7 +73,7 @@ void settle_unsealed(const StoredArray& array) {
   if (place.bytes == 0) return;
   array.medium().flush(place);
   array.store()->sync();
-  array.medium().drop_cache(place);
+  if (array.medium().drop_cache(place)) array.store()->sync();
 }
 
 void commit_sums(const Writer& writer, const StoredArray& array,
@@ -140,7 +140,7 @@ void unseal(const Writer& writer, const StoredArray& array, Extent blocks, Verif
   const InPlaceEdit begun{
       .unsealed = unsealed, .log = LogState::none, .revises = true, .begins_edit = true};
   writer.commit({.in_place = {{record.id, begun}}});
-  if (left_over.bytes > 0) medium.drop_cache(record.on_medium(left_over));
+  if (left_over.bytes > 0 && medium.drop_cache(record.on_medium(left_over))) array.store()->sync();
 }
 
 Reservation room_to_seal(const Writer& writer, const ArrayRecord& array, Extent blocks) {

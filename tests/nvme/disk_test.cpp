@@ -123,6 +123,22 @@ TEST_F(DiskTest, UsesThePageCacheButDoesNotFillIt) {
   EXPECT_TRUE(memory_holds(content_));
 }
 
+TEST(DiskMedium, APageThatCannotLeaveTheCacheIsWrittenAgain) {
+  const TestMedium medium(MediumKind::file);
+  const Bytes bytes = random_bytes(64_KiB, 1);
+  Namespace ns = medium.create();
+  put(ns, "x", bytes);
+  const auto x = current_version(ns.array("x"));
+  const auto mapping = x->map({0, bytes.size()});
+  ASSERT_TRUE(mapping->populate());
+  const auto long_ago = fs::last_write_time(medium.path()) - std::chrono::hours(1);
+  fs::last_write_time(medium.path(), long_ago);
+
+  EXPECT_TRUE(x->medium().drop_cache(x->record().on_medium({0, bytes.size()})));
+  EXPECT_GT(fs::last_write_time(medium.path()), long_ago);
+  EXPECT_EQ(get(ns, "x"), bytes);
+}
+
 TEST_F(DiskTest, DirectAndBufferedWritesToNeighboursBothLast) {
   Disk disk(file_, Mode::write);
   std::memset(memory_->bytes().data(), 'd', kBytes);
