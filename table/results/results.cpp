@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/threads/parallel.hpp"
@@ -40,6 +41,42 @@ class GroupReader {
   std::vector<Value> values_;
 };
 
+constexpr std::uint64_t kGrain = 4096;
+
+/// The first `count` of the groups with these `numbers`.
+std::vector<std::uint32_t> first_in_order(const Plan& plan, const FoundGroups& groups,
+                                          std::span<const std::uint32_t> numbers,
+                                          std::uint64_t count) {
+  const std::size_t keys = plan.order.size();
+  std::vector<Value> sort_values(numbers.size() * keys);
+  parallel_for(keys > 0 ? numbers.size() : 0, kGrain, [&](std::uint64_t begin, std::uint64_t end) {
+    GroupReader reader(plan, groups);
+    for (std::uint64_t place = begin; place < end; ++place) {
+      const std::vector<Value>& values = reader.read(numbers[place]);
+      for (std::size_t i = 0; i < keys; ++i)
+        sort_values[(place * keys) + i] = values[plan.order[i].outcome];
+    }
+  });
+  const auto comes_before = [&](std::uint64_t a, std::uint64_t b) {
+    for (std::size_t i = 0; i < keys; ++i) {
+      const int order =
+          compare_for(plan.order[i], sort_values[(a * keys) + i], sort_values[(b * keys) + i]);
+      if (order != 0) return order < 0;
+    }
+    return groups.has_lower_key(numbers[a], numbers[b]);
+  };
+  std::vector<std::uint32_t> places(numbers.size());
+  std::iota(places.begin(), places.end(), 0);
+  const auto last = places.begin() + static_cast<std::ptrdiff_t>(count);
+  if (!std::is_sorted(places.begin(), places.end(), comes_before)) {
+    count <= places.size() / 8 ? std::partial_sort(places.begin(), last, places.end(), comes_before)
+                               : std::sort(places.begin(), places.end(), comes_before);
+  }
+  places.resize(count);
+  for (std::uint32_t& place : places) place = numbers[place];
+  return places;
+}
+
 }  // namespace
 
 int compare_for(const SortKey& key, const Value& a, const Value& b) {
@@ -66,39 +103,27 @@ FoundGroups groups_of_scan(const Plan& plan, const Source& source, const Groups&
 }
 
 QueryResult make_result(const Plan& plan, const FoundGroups& groups, const Budget& host_budget) {
-  constexpr std::uint64_t kGrain = 4096;
   const std::uint64_t shown = std::min(groups.count, plan.limit.value_or(groups.count));
-  const std::size_t sort_keys = plan.order.size();
-  const Budget::Charge charge =
-      host_budget.charge((groups.count * (sizeof(std::uint32_t) + (sort_keys * sizeof(Value)))) +
-                             (shown * (plan.shown.size() + 1) * sizeof(Value)),
-                         fmt::format("a result of {} rows, unless it is limited,", shown));
+  // Under a limit, each share of the groups is cut down to it first, on all threads.
+  const std::uint64_t share = std::max<std::uint64_t>(4 * kGrain, 8 * shown);
+  const std::uint64_t shares = groups.count / share;
+  const std::uint64_t finalists = (shares * shown) + (groups.count % share);
+  const std::uint64_t sorted_at_once =
+      finalists + (std::min<std::uint64_t>(shares, thread_count()) * share);
+  const Budget::Charge charge = host_budget.charge(
+      (sorted_at_once * ((2 * sizeof(std::uint32_t)) + (plan.order.size() * sizeof(Value)))) +
+          (shown * (plan.shown.size() + 1) * sizeof(Value)),
+      fmt::format("a result of {} rows, unless it is limited,", shown));
 
-  std::vector<Value> sort_values(groups.count * sort_keys);
-  parallel_for(sort_keys > 0 ? groups.count : 0, kGrain,
-               [&](std::uint64_t begin, std::uint64_t end) {
-                 GroupReader reader(plan, groups);
-                 for (std::uint64_t number = begin; number < end; ++number) {
-                   const std::vector<Value>& values = reader.read(number);
-                   for (std::size_t i = 0; i < sort_keys; ++i)
-                     sort_values[(number * sort_keys) + i] = values[plan.order[i].outcome];
-                 }
-               });
-  const auto comes_before = [&](std::uint64_t a, std::uint64_t b) {
-    for (std::size_t i = 0; i < sort_keys; ++i) {
-      const int order = compare_for(plan.order[i], sort_values[(a * sort_keys) + i],
-                                    sort_values[(b * sort_keys) + i]);
-      if (order != 0) return order < 0;
-    }
-    return groups.has_lower_key(a, b);
-  };
-  std::vector<std::uint32_t> order(groups.count);
-  std::iota(order.begin(), order.end(), 0);
-  const auto last = order.begin() + static_cast<std::ptrdiff_t>(shown);
-  if (!std::is_sorted(order.begin(), order.end(), comes_before)) {
-    shown < groups.count / 8 ? std::partial_sort(order.begin(), last, order.end(), comes_before)
-                             : std::sort(order.begin(), order.end(), comes_before);
-  }
+  std::vector<std::uint32_t> order(finalists);
+  parallel_for(shares * share, share, [&](std::uint64_t begin, std::uint64_t /*end*/) {
+    std::vector<std::uint32_t> numbers(share);
+    std::iota(numbers.begin(), numbers.end(), begin);
+    std::ranges::copy(first_in_order(plan, groups, numbers, shown),
+                      order.data() + (begin / share * shown));
+  });
+  std::iota(order.data() + (shares * shown), order.data() + finalists, shares * share);
+  order = first_in_order(plan, groups, order, shown);
 
   QueryResult result{.columns = plan.names,
                      .rows = std::vector<std::vector<Value>>(shown),
