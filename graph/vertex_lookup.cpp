@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/os/huge_vector.hpp"
 #include "base/text.hpp"
+#include "base/threads/parallel.hpp"
 #include "graph/layout.hpp"
 
 namespace pmgpu {
@@ -87,12 +88,26 @@ Vertex position_of(const Graph& graph, VertexId id, Verify verify) {
   return position;
 }
 
+void for_all_positions(
+    const Graph& graph, Verify verify,
+    const std::function<void(std::uint64_t rank, std::span<const Vertex>)>& use) {
+  const Array stored = graph.group().array(member::kPositions);
+  parallel_for(
+      graph.vertices(), 1_MiB / sizeof(Vertex), [&](std::uint64_t begin, std::uint64_t end) {
+        const auto buffer = Mapping::scratch((end - begin) * sizeof(Vertex));
+        const std::span positions(reinterpret_cast<Vertex*>(buffer->bytes().data()), end - begin);
+        stored.read(begin, positions, verify);
+        require_well_formed(std::ranges::max(positions) < graph.vertices(), graph.group(),
+                            member::kPositions);
+        use(begin, positions);
+      });
+}
+
 std::vector<Vertex> read_positions(const Graph& graph, Verify verify) {
   std::vector<Vertex> positions = zeros_in_huge_pages<Vertex>(graph.vertices());
-  graph.group().array(member::kPositions).read<Vertex>(0, positions, verify);
-  const auto in_range = [&](Vertex position) { return position < positions.size(); };
-  require_well_formed(std::all_of(positions.begin(), positions.end(), in_range), graph.group(),
-                      member::kPositions);
+  for_all_positions(graph, verify, [&](std::uint64_t rank, std::span<const Vertex> run) {
+    std::ranges::copy(run, &positions[rank]);
+  });
   return positions;
 }
 

@@ -3,7 +3,9 @@
 // From a vertex's name to its id, its rank among the ids and its position, and back.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +19,11 @@ namespace pmgpu::detail {
 /// Where a vertex stands in Graph::ids(); throws Errc::not_found.
 std::uint64_t rank_of(const Graph& graph, VertexId id, Verify verify);
 Vertex position_of(const Graph& graph, VertexId id, Verify verify);
-/// By rank. Each is checked to be in range.
+/// Passes on runs of positions, each with its first rank, on all threads. They are checked to be in
+/// range.
+void for_all_positions(const Graph& graph, Verify verify,
+                       const std::function<void(std::uint64_t rank, std::span<const Vertex>)>& use);
+/// By rank.
 std::vector<Vertex> read_positions(const Graph& graph, Verify verify);
 
 /// What each vertex is called, by rank, in little memory.

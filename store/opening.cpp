@@ -65,6 +65,7 @@ Store::Store(std::unique_ptr<Medium> locked, Mode mode, const Superblock& superb
       commit_state_(medium(), superblock) {}
 
 Store::~Store() {
+  if (const auto call = on_closing_.load(); call != nullptr && !is_inherited()) call();
   try {
     if (!has_failed() && !is_inherited()) shutdowns_.close();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it reads as a killed writer

@@ -54,7 +54,9 @@ std::shared_ptr<Mapping> Store::map(const ArrayRecord& array, Extent part) {
   Medium& source = medium();
   const std::scoped_lock guard(mutex_);
   std::erase_if(maps_, [](const auto& entry) { return entry.second.expired(); });
-  std::weak_ptr<Mapping>& shared = maps_[{array.id, part.offset, part.bytes}];
+  // A GPU that has pinned a file's pages keeps seeing them after a write has replaced them.
+  std::weak_ptr<Mapping>& shared =
+      maps_[{array.id, array.in_place.revision, array.on_medium(part).offset, part.bytes}];
   auto mapping = shared.lock();
   if (mapping) {
     require_no_bad_block(source, source.bad_blocks(), array.on_medium(part));  // as map() does

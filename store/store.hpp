@@ -1,11 +1,12 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "store/arrays/trust.hpp"
@@ -42,13 +43,17 @@ class Store : public FailStopMedium, public std::enable_shared_from_this<Store> 
   /// The damaged copies of metadata that a writer rewrote on opening. It tells them once.
   [[nodiscard]] std::vector<std::string> take_repairs();
 
-  /// Part of a committed array, read-only. Callers who ask for the same part share one mapping.
+  /// Part of a committed array, read-only. Those who ask for the same part of one revision share a
+  /// mapping.
   [[nodiscard]] std::shared_ptr<Mapping> map(const ArrayRecord& array, Extent part);
   /// All views and reads share one.
   [[nodiscard]] std::shared_ptr<ViewLocks> view_locks();
   /// As open_pending_log(), which it calls once for each log.
   [[nodiscard]] std::shared_ptr<const PendingLog> pending_log(const Catalog& catalog);
   void forget_pending_log();
+
+  /// For whoever keeps maps of it without keeping it open. A forked child does not call it.
+  void call_on_closing(void (*call)()) { on_closing_ = call; }
 
   [[nodiscard]] CommitState& commit_state() { return commit_state_; }
   [[nodiscard]] ArrayUses& uses() { return uses_; }
@@ -64,10 +69,11 @@ class Store : public FailStopMedium, public std::enable_shared_from_this<Store> 
   ShutdownRecord shutdowns_;
   Trust trust_;
   CommitState commit_state_;
+  std::atomic<void (*)()> on_closing_{nullptr};
 
   std::mutex mutex_;  // guards the rest
   std::vector<std::string> repairs_;
-  std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>, std::weak_ptr<Mapping>> maps_;
+  std::map<std::array<std::uint64_t, 4>, std::weak_ptr<Mapping>> maps_;
   std::shared_ptr<ViewLocks> view_locks_;
   std::shared_ptr<const PendingLog> pending_log_;
 };

@@ -17,11 +17,20 @@ std::unique_ptr<Scanner> scanner_for([[maybe_unused]] Processor& processor) {
   return make_cpu_scanner();
 }
 
+/// For a few columns, since the text is compiled only once the processor is known.
+CpuWork work_of(const Source& source, const QueryText& text) {
+  const auto rows = static_cast<double>(source.rows());
+  const bool has_keys = !text.group_by.empty();
+  return {.set_up = rows * 2e-9,
+          .each_run = rows * (has_keys ? 20e-9 : 4e-9),
+          .bytes = 8_MiB + (has_keys ? 256 * source.rows() : 0)};
+}
+
 }  // namespace
 
 PlacedQuery::PlacedQuery(std::unique_ptr<Source> source, const QueryText& text,
                          const RunOptions& options)
-    : chosen(choose_processor(options)),
+    : chosen(choose_processor(options, work_of(*source, text))),
       engine(std::move(source), text, chosen.processor, scanner_for(*chosen.processor)) {}
 
 struct Query::State : PlacedQuery {

@@ -3,6 +3,8 @@
 #include "base/error.hpp"
 #include "base/threads/parallel.hpp"
 #include "base/trace.hpp"
+#include "store/arrays/stored_array.hpp"
+#include "store/handles.hpp"
 #include "table/results/shard_results.hpp"
 
 namespace pmgpu::detail::tables {
@@ -95,8 +97,10 @@ void QueryEngine::scan_window(GroupStore& store, const std::vector<ColumnBlock>&
 void QueryEngine::finish_window(GroupStore& store) {
   for (;;) {
     const ScanStatus status = store.status();
-    if (status.malformed != 0)
+    if (status.malformed != 0) {
+      Handles::state(source_->arrays().front())->store()->trust().revoke_all();
       fail(Errc::damaged, "a value lies outside the bounds that are stored for its column");
+    }
     if (status.fault != 0) {
       const Fault fault = plan_.faults[status.fault - 1];
       throw fault.clause->error_at(

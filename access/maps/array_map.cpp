@@ -12,14 +12,6 @@ namespace {
 constexpr std::string_view kCopyOfIt =
     "a copy of it, unless streamed, paged or mapped a part at a time,";
 
-Address populate_and_attach(Processor& processor, const std::shared_ptr<Mapping>& mapping,
-                            const std::string& array_name) {
-  if (mapping->populate()) return processor.attach(mapping);
-  fail<ArrayError>(Errc::io,
-                   "array {} cannot be mapped: the medium fails to supply some of its pages",
-                   quote(array_name));
-}
-
 std::shared_ptr<Mapping> twin_for(Holder holder, Mapping& mapping, const Error& refusal) {
   if (holder == Holder::borrower) {
     fail(Errc::path_unavailable, "{}, and a view must not be able to change the array",
@@ -34,18 +26,36 @@ std::shared_ptr<Mapping> twin_for(Holder holder, Mapping& mapping, const Error& 
   throw Error(refusal);
 }
 
+/// Calls `prepare` on the mapping that is then attached, which may be a twin of this one.
+Address attach_or_twin(Processor& processor, const std::shared_ptr<Mapping>& mapping, Holder holder,
+                       const std::function<void(const Mapping&)>& prepare) {
+  try {
+    prepare(*mapping);
+    return processor.attach_or_retry(mapping);
+  } catch (const NoReadOnlyPinning& refusal) {
+    const auto twin = twin_for(holder, *mapping, refusal);
+    prepare(*twin);
+    const Address address = processor.attach_or_retry(twin);
+    // Other maps of these blocks find the twin through `mapping`, and so share its registration.
+    return {address.get(), [mapping, address](std::byte*) {}};
+  }
+}
+
+/// Another share in a mapping that is attached already. Each waits for the kernels as it ends.
+Address attach_again(Processor& processor, const std::shared_ptr<Mapping>& mapping, Holder holder) {
+  return attach_or_twin(processor, mapping, holder, [](const Mapping&) {});
+}
+
 }  // namespace
 
 Address attach_array(Processor& processor, const std::shared_ptr<Mapping>& mapping,
                      const std::string& array_name, Holder holder) {
-  try {
-    return populate_and_attach(processor, mapping, array_name);
-  } catch (const NoReadOnlyPinning& refusal) {
-    const Address address =
-        populate_and_attach(processor, twin_for(holder, *mapping, refusal), array_name);
-    // Other maps of these blocks find the twin through `mapping`, and so share its registration.
-    return {address.get(), [mapping, address](std::byte*) {}};
-  }
+  return attach_or_twin(processor, mapping, holder, [&](const Mapping& pages) {
+    if (pages.populate()) return;
+    fail<ArrayError>(Errc::io,
+                     "array {} cannot be mapped: the medium fails to supply some of its pages",
+                     quote(array_name));
+  });
 }
 
 AttachedEdit attach_edit(Processor& processor, ArrayEdit& edit, Path path) {
@@ -68,7 +78,7 @@ AttachedEdit attach_edit(Processor& processor, ArrayEdit& edit, Path path) {
 }
 
 ReadMap::ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array, Extent part,
-                 Path path, Holder holder)
+                 Path path, Holder holder, Reuse reuse)
     : array_(std::move(array)) {
   if (part.bytes == 0) return;
   const TraceRange trace("map an array");
@@ -89,8 +99,12 @@ ReadMap::ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array,
     address_ = processor.allocate(blocks.widened(kBlockBytes).bytes, kCopyOfIt);
     reader.start({{blocks, address_.get()}}, nullptr)->wait();
   } else {
-    array_->reading({}, processor.options().verify,
-                    [&] { attach(processor, blocks, path, holder); });
+    if (path == Path::page_cache)
+      charge_ = processor.host_budget().charge(blocks.bytes, "holding it");
+    array_->reading({}, processor.options().verify, [&] {
+      reuse == Reuse::yes ? attach_with_cache(processor, blocks, path, holder)
+                          : attach(processor, blocks, path, holder);
+    });
   }
   data_ = address_.get() + (part.offset - blocks.offset);
 }
@@ -107,8 +121,7 @@ void ReadMap::join(Processor& processor, ArrayEdit& edit, Extent part, Path path
 }
 
 void ReadMap::attach(Processor& processor, Extent blocks, Path path, Holder holder) {
-  if (path == Path::page_cache)
-    charge_ = processor.host_budget().charge(blocks.bytes, "holding it");
+  processor.make_room();
   Disk* const disk = array_->medium().disk();
   const bool was_cached =
       disk != nullptr && disk->cache().holds(array_->record().on_medium(blocks));
@@ -121,6 +134,35 @@ void ReadMap::attach(Processor& processor, Extent blocks, Path path, Holder hold
     const Mapping piece(mapping->bytes().subspan(start, part.bytes), Mode::read, [] {});
     processor.checksum(piece, address_.get() + start, sums);
   });
+}
+
+void ReadMap::attach_with_cache(Processor& processor, Extent blocks, Path path, Holder holder) {
+  const std::string kind(to_string(path));
+  // One whose trust has run out lasts through the new verification, which so needs no registering.
+  auto [item, is_trusted] = processor.find_kept(*array_, kind, blocks);
+  // All of its pages would stay, and only `blocks` count against the budget.
+  if (item && item->part != blocks && charge_ && processor.options().host_memory != 0) {
+    item.reset();
+    is_trusted = false;
+  }
+  if (is_trusted) {
+    const Address whole = attach_again(processor, array_->map(item->part), holder);
+    address_ = {whole, whole.get() + (blocks.offset - item->part.offset)};
+    kept_ = item;
+    processor.counters().add(path, Mode::read, blocks.bytes,
+                             {1, path == Path::page_cache ? 1U : 0U});
+    processor.make_room();
+    return;
+  }
+  using Holds = ContextCache::Pool::Holds;
+  const Trust::Time start = array_->store()->trust().now();
+  attach(processor, blocks, path, holder);
+  kept_ = std::make_shared<ContextCache::Item>(
+      ContextCache::Item{attach_again(processor, array_->map(blocks), holder),
+                         blocks,
+                         {path == Path::mapped ? Holds::the_medium : Holds::file_pages, {}},
+                         start});
+  processor.keep(*array_, kind, kept_);
 }
 
 WriteMap::WriteMap(std::shared_ptr<Processor> processor, std::shared_ptr<DraftArray> array,

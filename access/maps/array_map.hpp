@@ -12,12 +12,6 @@
 
 namespace pmgpu::detail {
 
-/// What Processor::attach throws for a read-only mapping, on a GPU that pins only for writing.
-class NoReadOnlyPinning : public Error {
- public:
-  NoReadOnlyPinning() : Error(Errc::path_unavailable, "this GPU cannot pin memory read-only") {}
-};
-
 /// Who gets the address of a read-only mapping.
 enum class Holder : bool {
   /// Code that only reads, so the pages may be pinned for writing where there is no other way.
@@ -25,6 +19,9 @@ enum class Holder : bool {
   /// A library that ignores read-only flags.
   borrower,
 };
+
+/// Whether a map's registration, and the trust in its blocks, may pass from one call to the next.
+enum class Reuse : bool { no, yes };
 
 /// Faults a mapping in, and makes it addressable.
 Address attach_array(Processor& processor, const std::shared_ptr<Mapping>& mapping,
@@ -47,7 +44,7 @@ class ReadMap {
  public:
   /// By exactly this path; see choose_path() for what it throws.
   ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array, Extent part, Path path,
-          Holder holder = Holder::reader);
+          Holder holder = Holder::reader, Reuse reuse = Reuse::no);
 
   /// Null for an empty part.
   [[nodiscard]] const std::byte* data() const { return data_; }
@@ -58,11 +55,13 @@ class ReadMap {
 
  private:
   void attach(Processor& processor, Extent blocks, Path path, Holder holder);
+  void attach_with_cache(Processor& processor, Extent blocks, Path path, Holder holder);
   void join(Processor& processor, ArrayEdit& edit, Extent part, Path path);
 
   std::shared_ptr<const StoredArray> array_;  // keeps the space from being reused
   ArrayUses::Token use_;
   Budget::Charge charge_;
+  std::shared_ptr<const ContextCache::Item> kept_;
   Address address_;
   const std::byte* data_ = nullptr;
 };

@@ -26,7 +26,11 @@ class Arena {
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   void allocate(Processor& processor, std::string_view purpose) {
     memory_ = processor.allocate(bytes_, purpose);
-    for (const auto& placer : placers_) placer(memory_.get());
+    lay_out(memory_.get());
+  }
+  /// In memory of the caller's instead.
+  void lay_out(std::byte* memory) const {
+    for (const auto& placer : placers_) placer(memory);
   }
 
  private:

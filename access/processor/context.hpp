@@ -11,6 +11,7 @@
 #include <pmgpu/context.hpp>
 #include <pmgpu/medium.hpp>
 
+#include "access/processor/context_cache.hpp"
 #include "base/budget.hpp"
 
 namespace pmgpu::detail {
@@ -35,20 +36,27 @@ class ContextState {
 
   /// Whether a call of this process with these options can share it.
   [[nodiscard]] bool serves(const AccessOptions& options) const;
-  [[nodiscard]] const Budget& host_budget() const { return host_budget_; }
+  [[nodiscard]] const std::shared_ptr<ContextCache>& cache() const { return cache_; }
   /// No number stands for the CPU.
   [[nodiscard]] std::shared_ptr<DeviceState> device(std::optional<int> gpu);
+  /// For one borrower. Unless the budget is named, it is half of what is available now, which
+  /// leaves out what others hold, and of what the caches can give up.
+  [[nodiscard]] Budget open_host_account() const;
+  void release();
 
  private:
   pid_t process_;
   std::uint64_t gpu_memory_;
+  std::optional<std::uint64_t> cache_limit_;
   Budget host_budget_;
+  std::shared_ptr<ContextCache> cache_ = ContextCache::make();
   std::mutex mutex_;  // guards the rest
   std::map<std::optional<int>, std::shared_ptr<DeviceState>> devices_;
 };
 
-/// Of `limit`, or if that is 0 an account in the context's budget. With neither it is half of what
-/// is available now, which already leaves out what others hold.
+/// For a writer, which fills it: of `limit`, or if that is 0 an account in the context's budget,
+/// for which the context gives up the host memory that it keeps. With neither it is half of what is
+/// available now.
 Budget make_host_budget(std::uint64_t limit, const std::optional<Context>& context);
 
 }  // namespace pmgpu::detail

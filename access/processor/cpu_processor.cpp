@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "access/processor/host_memory.hpp"
 #include "base/checksum/checksum.hpp"
 #include "base/error.hpp"
 #include "base/threads/parallel.hpp"
@@ -40,11 +41,12 @@ void CpuProcessor::checksum(const Mapping& mapping, const std::byte* /*address*/
   checksum_blocks(mapping.bytes(), sums);
 }
 
-Address CpuProcessor::allocate(std::uint64_t bytes, std::string_view purpose) {
-  auto charge = own_budget().charge(bytes, purpose);
-  auto memory = Mapping::anonymous(std::max<std::uint64_t>(bytes, 1));
-  return {memory->bytes().data(), [charge, memory](std::byte*) {}};
+Address CpuProcessor::allocate_uncharged(std::uint64_t bytes, std::string_view /*purpose*/) {
+  const auto memory = Mapping::anonymous(bytes);
+  return {memory, memory->bytes().data()};
 }
+
+std::uint64_t CpuProcessor::own_memory_bytes() const { return available_host_memory(); }
 
 void CpuProcessor::fill(void* target, std::uint8_t value, std::uint64_t bytes) {
   parallel_for(bytes, 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {

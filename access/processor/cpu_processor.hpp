@@ -18,11 +18,14 @@ class CpuProcessor : public Processor {
   Fence fence() override { return nullptr; }
 
   [[nodiscard]] const Budget& own_budget() const override { return host_budget(); }
-  Address allocate(std::uint64_t bytes, std::string_view purpose) override;
   void fill(void* target, std::uint8_t value, std::uint64_t bytes) override;
   void upload(void* target, std::span<const std::byte> source) override;
   void download(const void* source, std::span<std::byte> target) override;
   std::unique_ptr<Copier> make_copier() override;
+
+ protected:
+  Address allocate_uncharged(std::uint64_t bytes, std::string_view purpose) override;
+  [[nodiscard]] std::uint64_t own_memory_bytes() const override;
 };
 
 }  // namespace pmgpu::detail

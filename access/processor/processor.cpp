@@ -8,8 +8,12 @@ namespace pmgpu::detail {
 
 Processor::Processor(const Context& context, std::optional<int> gpu)
     : options_(context.access),
-      host_budget_(make_host_budget(0, context)),
-      device_state_(context.shared->device(gpu)) {}
+      gpu_number_(gpu.value_or(0)),
+      host_budget_(context.shared->open_host_account()),
+      device_state_(context.shared->device(gpu)),
+      cache_(context.shared->cache()) {
+  cache_->drop_unreachable();
+}
 
 Processor::Processor(const AccessOptions& options)
     : Processor(Context(RunOptions{.access = options})) {}
@@ -19,12 +23,83 @@ int Processor::numa_node() const {
   return folder.empty() ? kAnyNode : numa_node_of(folder);
 }
 
+ContextCache::Device Processor::own_memory() const {
+  return is_gpu() ? ContextCache::Device(gpu_number_) : std::nullopt;
+}
+
+ContextCache::Pool Processor::pool_of_copies() const {
+  return {ContextCache::Pool::Holds::copies, own_memory()};
+}
+
+std::uint64_t Processor::limit_of(const ContextCache::Pool& pool) const {
+  if (pool != pool_of_copies()) return host_budget_.limit();
+  return std::min(own_budget().limit(), options_.cache ? *options_.cache : own_memory_bytes() / 10);
+}
+
+ContextCache::Found Processor::find_kept(const StoredArray& array, const std::string& kind,
+                                         Extent part) {
+  return cache_->find(array, {kind, own_memory(), options_.path, options_.verify}, part);
+}
+
+void Processor::keep(const StoredArray& array, const std::string& kind,
+                     std::shared_ptr<const ContextCache::Item> item) {
+  if (options_.cache == 0) return;
+  const std::uint64_t limit = limit_of(item->pool);
+  cache_->keep(array, {kind, own_memory(), options_.path, options_.verify}, std::move(item), limit);
+}
+
+void Processor::make_room() {
+  // A budget that is not named stands for the machine's memory, which all contexts share.
+  const auto trim = [&](ContextCache::Device memory, bool is_named, const Budget& budget) {
+    if (!is_named) return ContextCache::trim_process(memory, budget.left());
+    cache_->trim(memory, budget.left());
+  };
+  trim({}, options_.host_memory != 0, host_budget_);
+  if (is_gpu()) trim(own_memory(), options_.gpu_memory != 0, own_budget());
+}
+
+Address Processor::attach_or_retry(const std::shared_ptr<Mapping>& mapping) {
+  try {
+    return attach(mapping);
+  } catch (const NoReadOnlyPinning&) {
+    throw;
+  } catch (const Error& error) {
+    if (error.code() != Errc::path_unavailable || !ContextCache::drop_idle_of_process(false)) throw;
+  }
+  return attach(mapping);
+}
+
+ChargedMemory Processor::allocate_apart(std::uint64_t bytes, std::string_view purpose) {
+  const Budget::Charge charge = own_budget().charge(bytes, purpose);
+  make_room();
+  bytes = std::max<std::uint64_t>(bytes, 1);  // so that it has an address
+  try {
+    return {charge, allocate_uncharged(bytes, purpose)};
+  } catch (const Error& error) {
+    if (error.code() != Errc::over_budget || !ContextCache::drop_idle_of_process(true)) throw;
+  } catch (const std::bad_alloc&) {
+    if (!ContextCache::drop_idle_of_process(true)) throw;
+  }
+  return {charge, allocate_uncharged(bytes, purpose)};
+}
+
+Address Processor::allocate(std::uint64_t bytes, std::string_view purpose) {
+  const auto held = std::make_shared<ChargedMemory>(allocate_apart(bytes, purpose));
+  return {held, held->address.get()};
+}
+
+Budget::Charge Processor::charge_host(std::uint64_t bytes, std::string_view purpose) {
+  Budget::Charge charge = host_budget_.charge(bytes, purpose);
+  make_room();
+  return charge;
+}
+
 PinnedMemory Processor::allocate_pinned(std::uint64_t bytes, std::string_view purpose) {
-  auto charge = host_budget_.charge(bytes, purpose);
+  auto charge = charge_host(bytes, purpose);
   const auto mapping = Mapping::for_device(bytes, numa_node());
   // The driver would fault the pages in on one thread. A pool, made under a lock, is smaller.
   if (is_gpu() && bytes >= 256_MiB) populate_pages(mapping->pages(), Mode::write);
-  auto address = attach(mapping);
+  auto address = attach_or_retry(mapping);
   return {mapping->bytes().data(), {address.get(), [charge, address](std::byte*) {}}};
 }
 

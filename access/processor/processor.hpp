@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include <pmgpu/error.hpp>
 #include <pmgpu/path.hpp>
 
 #include "access/paths/counters.hpp"
@@ -31,6 +32,18 @@ using Address = std::shared_ptr<std::byte>;
 /// Host memory that a processor can address. It lasts as long as `address`.
 struct PinnedMemory {
   std::byte* host = nullptr;
+  Address address;
+};
+
+/// What Processor::attach throws for a read-only mapping, on a GPU that pins only for writing.
+class NoReadOnlyPinning : public Error {
+ public:
+  NoReadOnlyPinning() : Error(Errc::path_unavailable, "this GPU cannot pin memory read-only") {}
+};
+
+/// Memory, and its charge against a budget, which may end before it does.
+struct ChargedMemory {
+  Budget::Charge charge;
   Address address;
 };
 
@@ -62,6 +75,8 @@ class Processor {
 
   /// Makes host memory addressable, or throws Errc::path_unavailable with the reason.
   [[nodiscard]] virtual Address attach(const std::shared_ptr<Mapping>& mapping) = 0;
+  /// Before its refusal is final, all contexts give up the maps that they keep.
+  [[nodiscard]] Address attach_or_retry(const std::shared_ptr<Mapping>& mapping);
   /// Sums each block of `mapping`, which is attached at `address`.
   virtual void checksum(const Mapping& mapping, const std::byte* address,
                         std::span<std::uint32_t> sums) = 0;
@@ -72,13 +87,17 @@ class Processor {
 
   /// The processor's own memory. Calls on it take effect in the order of the processor's work.
   [[nodiscard]] virtual const Budget& own_budget() const = 0;
-  [[nodiscard]] virtual Address allocate(std::uint64_t bytes, std::string_view purpose) = 0;
+  /// Before the processor's refusal is final, all contexts give up what they keep.
+  [[nodiscard]] Address allocate(std::uint64_t bytes, std::string_view purpose);
+  [[nodiscard]] ChargedMemory allocate_apart(std::uint64_t bytes, std::string_view purpose);
   virtual void fill(void* target, std::uint8_t value, std::uint64_t bytes) = 0;
   /// Both return once the host memory may be used again.
   virtual void upload(void* target, std::span<const std::byte> source) = 0;
   virtual void download(const void* source, std::span<std::byte> target) = 0;
   [[nodiscard]] virtual std::unique_ptr<Copier> make_copier() = 0;
 
+  /// For a large need, since the context's cache makes room for it.
+  [[nodiscard]] Budget::Charge charge_host(std::uint64_t bytes, std::string_view purpose);
   /// On the processor's NUMA node, charged to the host budget.
   [[nodiscard]] PinnedMemory allocate_pinned(std::uint64_t bytes, std::string_view purpose);
   /// The context keeps these from their first use. Each direction of `staged` and `p2p` has its own
@@ -86,11 +105,25 @@ class Processor {
   [[nodiscard]] BufferPool& buffer_pool(Path path, Mode direction);
   [[nodiscard]] Workers& workers();
 
+  /// In the context's cache, of what was made on this processor with these options.
+  [[nodiscard]] ContextCache::Found find_kept(const StoredArray& array, const std::string& kind,
+                                              Extent part = {});
+  void keep(const StoredArray& array, const std::string& kind,
+            std::shared_ptr<const ContextCache::Item> item);
+  [[nodiscard]] ContextCache::Pool pool_of_copies() const;
+  /// Shrinks the cache to what is left of the budgets.
+  void make_room();
+
   /// A cuFile to use in place of the installed one. It outlives the processor and its namespaces.
   void use_cufile(const CuFileDriver& driver) { cufile_ = &driver; }
   [[nodiscard]] const CuFileDriver* own_cufile() const { return cufile_; }
 
  protected:
+  /// Throws Errc::over_budget if the processor has too little.
+  [[nodiscard]] virtual Address allocate_uncharged(std::uint64_t bytes,
+                                                   std::string_view purpose) = 0;
+  /// Of which the cache takes a tenth by default.
+  [[nodiscard]] virtual std::uint64_t own_memory_bytes() const = 0;
   [[nodiscard]] DeviceState& device_state() const { return *device_state_; }
   /// What a thread calls before it works for this processor. It may outlive the processor.
   [[nodiscard]] virtual std::function<void()> thread_set_up() const;
@@ -102,11 +135,16 @@ class Processor {
     std::string refusal;  ///< why this borrower tries to make no more
   };
 
+  [[nodiscard]] ContextCache::Device own_memory() const;
+  [[nodiscard]] std::uint64_t limit_of(const ContextCache::Pool& pool) const;
+
   AccessOptions options_;
+  int gpu_number_;
   Budget host_budget_;
   Counters counters_;
   const CuFileDriver* cufile_ = nullptr;
   std::shared_ptr<DeviceState> device_state_;
+  std::shared_ptr<ContextCache> cache_;
   std::map<std::pair<Path, Mode>, Pools> pools_;  // guarded by the device state's mutex
 };
 

@@ -96,11 +96,14 @@ void WindowReader::map_all(const WindowPlan& plan, Path path) {
   if (count > kMostMaps && path != Path::p2p) {
     fail(Errc::path_unavailable, "it would take {} maps, and {} are the most", count, kMostMaps);
   }
+  const Reuse reuse =
+      plan.use == Use::map && count <= ContextCache::kMostItems ? Reuse::yes : Reuse::no;
   std::vector<ReadMap> maps;
   Placed held;
   for (std::size_t array = 0; array < arrays_.size(); ++array) {
     for (const Extent run : plan.runs[array]) {
-      maps.emplace_back(*processor_, arrays_[array], within(*arrays_[array], run), path);
+      maps.emplace_back(*processor_, arrays_[array], within(*arrays_[array], run), path,
+                        Holder::reader, reuse);
       held.add(array, run.offset, maps.back().data());
     }
   }

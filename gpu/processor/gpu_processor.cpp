@@ -17,8 +17,7 @@ namespace {
 
 constexpr std::uint64_t kSumsPerLaunch = 1_GiB / kBlockBytes;
 
-/// Returns the device's name.
-std::string require_usable(int device) {
+cudaDeviceProp require_usable(int device) {
   int driver = 0;
   if (cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0) {
     fail(Errc::no_gpu, "no GPU can be used: no NVIDIA driver is installed");
@@ -37,7 +36,7 @@ std::string require_usable(int device) {
     fail(Errc::no_gpu, "GPU {} ({}, sm_{}{}) cannot run this build: {}", device, properties.name,
          properties.major, properties.minor, take_cuda_error(status));
   }
-  return properties.name;
+  return properties;
 }
 
 std::filesystem::path find_on_bus(int device) {
@@ -51,14 +50,15 @@ std::uint64_t default_gpu_budget(int device) {
   std::size_t free = 0;
   std::size_t total = 0;
   check_cuda(cudaMemGetInfo(&free, &total), "query the GPU's memory");
-  return free / 5 * 4;
+  const ContextCache::Pool kept{ContextCache::Pool::Holds::copies, device};
+  return (free + ContextCache::idle_bytes_of_process(kept)) / 5 * 4;
 }
 
 }  // namespace
 
 struct OpenGpu {
   OpenGpu(int device, std::uint64_t limit)
-      : name(require_usable(device)),
+      : properties(require_usable(device)),
         pci_folder(find_on_bus(device)),
         budget("GPU", limit),
         sums_memory(Mapping::anonymous(kSumsPerLaunch * sizeof(std::uint32_t))),
@@ -70,7 +70,7 @@ struct OpenGpu {
     return *state.gpu;
   }
 
-  std::string name;
+  cudaDeviceProp properties;
   std::filesystem::path pci_folder;
   Budget budget;
   std::mutex sums_mutex;  ///< guards the contents of the buffer that the checksum kernel fills
@@ -93,7 +93,8 @@ GpuProcessor::GpuProcessor(const Context& context)
 GpuProcessor::GpuProcessor(int device, const AccessOptions& options)
     : GpuProcessor(Context(RunOptions{On::gpu, device, options})) {}
 
-std::string GpuProcessor::name() const { return gpu_.name; }
+std::string GpuProcessor::name() const { return gpu_.properties.name; }
+std::uint64_t GpuProcessor::own_memory_bytes() const { return gpu_.properties.totalGlobalMem; }
 std::filesystem::path GpuProcessor::pci_folder() const { return gpu_.pci_folder; }
 
 bool GpuProcessor::has_watchdog() const {
@@ -143,9 +144,8 @@ std::unique_ptr<Copier> GpuProcessor::make_copier() {
   return make_gpu_copier(device_, numa_node());
 }
 
-Address GpuProcessor::allocate(std::uint64_t bytes, std::string_view purpose) {
+Address GpuProcessor::allocate_uncharged(std::uint64_t bytes, std::string_view purpose) {
   const DeviceScope scope(device_);
-  auto charge = budget_.charge(bytes, purpose);
   void* memory = nullptr;
   const auto status = attempt_cuda([&] { return cudaMalloc(&memory, bytes); });
   if (status != cudaSuccess) {
@@ -153,7 +153,7 @@ Address GpuProcessor::allocate(std::uint64_t bytes, std::string_view purpose) {
          "{} needs {} of GPU memory, which the GPU refuses: {}", purpose, format_size(bytes),
          take_cuda_error(status));
   }
-  return {static_cast<std::byte*>(memory), [charge, device = device_](std::byte* allocated) {
+  return {static_cast<std::byte*>(memory), [device = device_](std::byte* allocated) {
             const DeviceScope owner(device);
             cudaFree(allocated);
           }};

@@ -8,7 +8,6 @@
 #include <mutex>
 #include <vector>
 
-#include "access/maps/array_map.hpp"
 #include "base/error.hpp"
 #include "gpu/processor/cuda_calls.hpp"
 

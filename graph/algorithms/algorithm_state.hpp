@@ -1,11 +1,12 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string_view>
 #include <vector>
 
+#include "access/processor/arena.hpp"
 #include "base/os/huge_vector.hpp"
-#include "base/threads/parallel.hpp"
 #include "gpu/processor/processor_choice.hpp"
 #include "graph/algorithms/engines.hpp"
 #include "graph/layout.hpp"
@@ -14,8 +15,9 @@
 namespace pmgpu::detail {
 
 struct AlgorithmState : ChosenProcessor {
+  /// `arc_nanoseconds` is about what one run takes for each arc, on one thread of the CPU.
   AlgorithmState(const Graph& stored, const RunOptions& options,
-                 EngineMakers::Maker EngineMakers::* which);
+                 EngineMakers::Maker EngineMakers::* which, double arc_nanoseconds);
 
   template <class Kind>
   [[nodiscard]] Kind& engine_as() const {
@@ -25,20 +27,26 @@ struct AlgorithmState : ChosenProcessor {
   /// `results` says what was asked for.
   void require_finished(std::string_view results) const;
 
-  /// Turns values by position into values by rank. Isolated vertices have none of their own.
-  template <class T, class IfIsolated>
-  [[nodiscard]] std::vector<T> by_rank(const std::vector<T>& by_position,
-                                       const IfIsolated& if_isolated) const {
-    const std::vector<Vertex> positions = read_positions(graph, processor->options().verify);
-    std::vector<T> result = zeros_in_huge_pages<T>(positions.size());
-    parallel_for(result.size(), 1U << 16U, [&](std::uint64_t begin, std::uint64_t end) {
-      for (std::uint64_t rank = begin; rank < end; ++rank) {
-        const Vertex position = positions[rank];
-        result[rank] =
-            position < by_position.size() ? by_position[position] : if_isolated(position);
+  /// Turns an engine's `values`, which are by position, into results by rank. Those past the first
+  /// `count` positions have none of their own.
+  template <class Value, class Convert, class IfNone>
+  [[nodiscard]] auto by_rank(const Value* values, Vertex count, const Convert& convert,
+                             const IfNone& if_none) const {
+    std::vector<Value> fetched(1);
+    if (processor->is_gpu() && count > 0) fetched = fetch_all(*processor, values, count);
+    if (processor->is_gpu() || count == 0) values = fetched.data();
+    auto results = zeros_in_huge_pages<decltype(if_none(Vertex{}))>(graph.vertices());
+    const auto gather = [=, all = results.data()](std::uint64_t rank,
+                                                  std::span<const Vertex> positions) {
+      // With no branch, since isolated vertices come at random, and loads should overlap.
+      for (const Vertex position : positions) {
+        const Vertex has_value = position < count ? 1 : 0;
+        const std::array either{if_none(position), convert(values[position * has_value])};
+        all[rank++] = either[has_value];
       }
-    });
-    return result;
+    };
+    for_all_positions(graph, processor->options().verify, gather);
+    return results;
   }
 
   Graph graph;

@@ -58,9 +58,7 @@ class BfsEngineOn final : public BfsEngine {
     return summary;
   }
 
-  [[nodiscard]] std::vector<std::uint32_t> depths() const override {
-    return fetch_all(*processor_, state_.depths, lists_.vertices());
-  }
+  [[nodiscard]] const std::uint32_t* depths() const override { return state_.depths; }
 
  private:
   void find_next_level(std::uint64_t push_cost, std::uint64_t unseen) {
@@ -89,7 +87,7 @@ class BfsEngineOn final : public BfsEngine {
 
   std::shared_ptr<Processor> processor_;
   Arena arena_;
-  Address heads_;
+  std::optional<CachedMemory> heads_;
   Traversal<Operators> lists_;
   ThinFrontier<Operators> thin_;
   BfsState state_;

@@ -149,9 +149,7 @@ class ComponentsEngineOn final : public ComponentsEngine {
     return {1 + outside.extra, largest, lists_.bytes_read() - bytes_before};
   }
 
-  [[nodiscard]] std::vector<Vertex> roots() const override {
-    return fetch_all(*processor_, state_.forest.parents, lists_.vertices());
-  }
+  [[nodiscard]] const Vertex* roots() const override { return state_.forest.parents; }
 
  private:
   std::uint64_t largest_outside() {
@@ -164,7 +162,7 @@ class ComponentsEngineOn final : public ComponentsEngine {
   std::shared_ptr<Processor> processor_;
   bool directed_;
   Arena arena_;
-  Address heads_;
+  std::optional<CachedMemory> heads_;
   Traversal<Operators> lists_;
   ComponentsState state_;
 };

@@ -1,10 +1,10 @@
 #pragma once
 
 // An engine runs one algorithm on one processor, among the connected vertices and by position.
+// Its values lie in the processor's memory.
 
 #include <cstdint>
 #include <memory>
-#include <vector>
 
 #include <pmgpu/bfs.hpp>
 #include <pmgpu/components.hpp>
@@ -28,20 +28,21 @@ class Engine {
 class BfsEngine : public Engine {
  public:
   virtual BfsSummary run(Vertex source) = 0;
-  [[nodiscard]] virtual std::vector<std::uint32_t> depths() const = 0;
+  [[nodiscard]] virtual const std::uint32_t* depths() const = 0;
 };
 
 class SsspEngine : public Engine {
  public:
   virtual SsspSummary run(Vertex source) = 0;
-  [[nodiscard]] virtual std::vector<double> distances() const = 0;
+  /// The bits of each double, and those of a NaN for what was not reached.
+  [[nodiscard]] virtual const std::uint64_t* distances() const = 0;
 };
 
 class ComponentsEngine : public Engine {
  public:
   virtual ComponentsSummary run() = 0;
   /// The first vertex of each one's component.
-  [[nodiscard]] virtual std::vector<Vertex> roots() const = 0;
+  [[nodiscard]] virtual const Vertex* roots() const = 0;
 };
 
 /// A part of PageRank's total score, which is kWholeMass.
@@ -64,7 +65,6 @@ class RankEngine : public Engine {
   virtual Mass start_from_scores() = 0;
   /// Each vertex gets `base`, and the damped shares of its in-neighbours.
   virtual Iterated iterate(Mass base, double damping) = 0;
-  /// In the processor's memory.
   [[nodiscard]] virtual Mass* scores() const = 0;
   [[nodiscard]] virtual std::uint64_t bytes_read() const = 0;
 };

@@ -13,11 +13,21 @@ detail::EngineMakers engines_for([[maybe_unused]] const detail::Processor& proce
   return detail::cpu_engines();
 }
 
+detail::CpuWork work_on(const Graph& graph, double arc_nanoseconds) {
+  constexpr double kArcsForEachVertex = 8;
+  const double arcs = static_cast<double>(graph.edges()) +
+                      (kArcsForEachVertex * static_cast<double>(graph.vertices()));
+  return {.set_up = arcs * 1e-9,
+          .each_run = arcs * arc_nanoseconds * 1e-9,
+          .bytes = 1_MiB + (32 * graph.vertices()) + (graph.edges() / 16)};
+}
+
 }  // namespace
 
 detail::AlgorithmState::AlgorithmState(const Graph& stored, const RunOptions& options,
-                                       EngineMakers::Maker EngineMakers::* which)
-    : ChosenProcessor(choose_processor(options)),
+                                       EngineMakers::Maker EngineMakers::* which,
+                                       double arc_nanoseconds)
+    : ChosenProcessor(choose_processor(options, work_on(stored, arc_nanoseconds))),
       graph(stored),
       connected(connected_vertices(stored)),
       engine((engines_for(*processor).*which)(stored, processor)) {}

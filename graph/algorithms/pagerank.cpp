@@ -7,20 +7,14 @@
 #include "access/processor/arena.hpp"
 #include "base/error.hpp"
 #include "base/trace.hpp"
+#include "graph/algorithms/iterations.hpp"
 #include "graph/algorithms/rank_checkpoint.hpp"
 
 namespace pmgpu {
 
 using namespace detail;
 
-namespace {
-
-double fraction_of(Mass mass) {
-  return static_cast<double>(mass) / static_cast<double>(kWholeMass);
-}
-
-/// Also checks the options.
-std::uint32_t most_iterations(const PageRankOptions& options) {
+std::uint32_t detail::most_iterations(const PageRankOptions& options) {
   if (std::isnan(options.damping) || options.damping < 0 || options.damping >= 1) {
     fail(Errc::invalid_argument, "the damping must be at least 0 and below 1, not {}",
          options.damping);
@@ -35,6 +29,12 @@ std::uint32_t most_iterations(const PageRankOptions& options) {
       2 + (std::log(std::min(*options.tolerance, 1.0) / 2) / std::log(options.damping));
   return options.iterations.value_or(static_cast<std::uint32_t>(
       std::min<double>(enough, std::numeric_limits<std::uint32_t>::max())));
+}
+
+namespace {
+
+double fraction_of(Mass mass) {
+  return static_cast<double>(mass) / static_cast<double>(kWholeMass);
 }
 
 PageRankSummary rank(AlgorithmState& state, const PageRankOptions& options, std::uint32_t most,
@@ -82,7 +82,8 @@ PageRankSummary rank(AlgorithmState& state, const PageRankOptions& options, std:
 }  // namespace
 
 PageRank::PageRank(const Graph& graph, const RunOptions& options)
-    : GraphAlgorithm(std::make_unique<AlgorithmState>(graph, options, &EngineMakers::pagerank)) {}
+    : GraphAlgorithm(std::make_unique<AlgorithmState>(graph, options, &EngineMakers::pagerank, 4)) {
+}
 
 PageRankSummary PageRank::run(const PageRankOptions& options) {
   return rank(state(), options, most_iterations(options), nullptr);
@@ -97,12 +98,10 @@ PageRankSummary PageRank::run(const PageRankOptions& options, Namespace& ns,
 
 std::vector<double> PageRank::scores() const {
   state().require_finished("scores");
-  const std::vector<Mass> masses = state().by_rank(
-      fetch_all(*state().processor, state().engine_as<RankEngine>().scores(), state().connected),
-      [score = state().isolated_score](Vertex) { return score; });
-  auto scores = zeros_in_huge_pages<double>(masses.size());
-  std::ranges::transform(masses, scores.begin(), fraction_of);
-  return scores;
+  return state().by_rank(
+      state().engine_as<RankEngine>().scores(), state().connected,
+      [](Mass mass) { return fraction_of(mass); },
+      [score = fraction_of(state().isolated_score)](Vertex) { return score; });
 }
 
 }  // namespace pmgpu

@@ -13,7 +13,7 @@ namespace pmgpu::detail {
 struct RankState {
   Mass* scores = nullptr;  ///< during an iteration, the sums so far
   Mass* shares = nullptr;  ///< a score divided among the out-arcs, if there are any
-  std::uint32_t* degrees = nullptr;
+  const std::uint32_t* degrees = nullptr;
 
   /// Returns the score's change as the cost, and the score as the extra if it has nowhere to go.
   [[nodiscard]] PMGPU_HOST_DEVICE StepResult share_out(Vertex v, Mass score) const {
@@ -70,14 +70,21 @@ template <class Operators>
 class RankEngineOn final : public RankEngine {
  public:
   RankEngineOn(const Graph& graph, const std::shared_ptr<Processor>& processor)
-      : processor_(processor), lists_(graph, processor, arena_, Lists::in) {
+      : processor_(processor),
+        lists_(graph, processor, arena_, Lists::in),
+        degrees_(*processor, graph.group().array(member::degrees(Lists::out)), "copy") {
     arena_.plan(state_.scores, lists_.vertices());
     arena_.plan(state_.shares, lists_.vertices());
-    arena_.plan(state_.degrees, lists_.vertices());
-    lists_.open(arena_, "PageRank");
     const Array degrees = graph.group().array(member::degrees(Lists::out));
     require_well_formed(degrees.size() == lists_.vertices(), graph.group(), "degrees");
-    place_all(*processor_, state_.degrees, degrees);
+    const std::uint64_t bytes = round_up(lists_.vertices() * sizeof(std::uint32_t), 256);
+    lists_.open(arena_, "PageRank", bytes, [&] {
+      if (degrees_.reuse(bytes)) return;
+      degrees_.allocate(bytes, "the per-vertex state");
+      place_all(*processor_, reinterpret_cast<std::uint32_t*>(degrees_.data()), degrees);
+      degrees_.keep();
+    });
+    state_.degrees = reinterpret_cast<const std::uint32_t*>(degrees_.data());
     for (Mass* masses : {state_.scores, state_.shares}) clear(masses);
     lists_.fill_cache();
   }
@@ -104,6 +111,7 @@ class RankEngineOn final : public RankEngine {
   std::shared_ptr<Processor> processor_;
   Arena arena_;
   Traversal<Operators> lists_;
+  CachedMemory degrees_;
   RankState state_;
 };
 

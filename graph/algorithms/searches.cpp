@@ -1,4 +1,6 @@
+#include <bit>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include <pmgpu/bfs.hpp>
@@ -26,12 +28,12 @@ auto search_from(AlgorithmState& state, VertexId source) {
   return summary;
 }
 
-template <class Kind, class T>
-std::vector<T> found_by(const AlgorithmState& state, std::vector<T> (Kind::*fetch)() const,
+template <class Value, class Convert, class T>
+std::vector<T> found_by(const AlgorithmState& state, const Value* values, const Convert& convert,
                         T unreached) {
-  std::vector<T> by_position;
-  if (state.source < state.connected) by_position = (state.engine_as<Kind>().*fetch)();
-  return state.by_rank(by_position, [&](Vertex v) { return v == state.source ? T{0} : unreached; });
+  return state.by_rank(
+      values, state.source < state.connected ? state.connected : 0, convert,
+      [unreached, source = state.source](Vertex v) { return v == source ? T{0} : unreached; });
 }
 
 Graph without_negative_weights(const Graph& graph) {
@@ -48,7 +50,7 @@ Graph without_negative_weights(const Graph& graph) {
 }  // namespace
 
 Bfs::Bfs(const Graph& graph, const RunOptions& options)
-    : GraphAlgorithm(std::make_unique<AlgorithmState>(graph, options, &EngineMakers::bfs)) {}
+    : GraphAlgorithm(std::make_unique<AlgorithmState>(graph, options, &EngineMakers::bfs, 2)) {}
 
 BfsSummary Bfs::run(VertexId source) {
   const TraceRange trace("bfs");
@@ -57,12 +59,12 @@ BfsSummary Bfs::run(VertexId source) {
 
 std::vector<std::uint32_t> Bfs::depths() const {
   state().require_finished("depths");
-  return found_by(state(), &BfsEngine::depths, kUnreached);
+  return found_by(state(), state().engine_as<BfsEngine>().depths(), std::identity{}, kUnreached);
 }
 
 Sssp::Sssp(const Graph& graph, const RunOptions& options)
     : GraphAlgorithm(std::make_unique<AlgorithmState>(without_negative_weights(graph), options,
-                                                      &EngineMakers::sssp)) {}
+                                                      &EngineMakers::sssp, 15)) {}
 
 SsspSummary Sssp::run(VertexId source) {
   const TraceRange trace("sssp");
@@ -76,7 +78,12 @@ SsspSummary Sssp::run(VertexId source) {
 
 std::vector<double> Sssp::distances() const {
   state().require_finished("distances");
-  return found_by(state(), &SsspEngine::distances, std::numeric_limits<double>::infinity());
+  constexpr double kFar = std::numeric_limits<double>::infinity();
+  const auto length = [](std::uint64_t bits) {
+    const auto stored = std::bit_cast<double>(bits);
+    return std::isnan(stored) ? kFar : stored;
+  };
+  return found_by(state(), state().engine_as<SsspEngine>().distances(), length, kFar);
 }
 
 }  // namespace pmgpu

@@ -65,14 +65,7 @@ class SsspEngineOn final : public SsspEngine {
             lists_.bytes_read() - bytes_before};
   }
 
-  [[nodiscard]] std::vector<double> distances() const override {
-    auto lengths = zeros_in_huge_pages<double>(lists_.vertices());
-    processor_->download(state_.distances, std::as_writable_bytes(std::span(lengths)));
-    std::ranges::replace_if(
-        lengths, [](double length) { return std::isnan(length); },
-        std::numeric_limits<double>::infinity());
-    return lengths;
-  }
+  [[nodiscard]] const Distance* distances() const override { return state_.distances; }
 
  private:
   static constexpr double kWidest = std::numeric_limits<double>::max();

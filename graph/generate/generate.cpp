@@ -46,8 +46,11 @@ Placement generate_graph(Transaction& transaction, std::string_view name,
   require_feasible(options);
   transaction.require_unused(name);
   const EdgeModel model(options);
-  const ChosenProcessor chosen = choose_processor(options.run);
-  const Scratch scratch = make_scratch(chosen.processor->host_budget(), options.temp_dir);
+  RunOptions once = options.run;
+  once.runs = 1;
+  const ChosenProcessor chosen =
+      choose_processor(once, CpuWork{.each_run = static_cast<double>(model.edges()) * 400e-9});
+  const Scratch scratch = make_scratch(make_host_budget(0, Context(once)), options.temp_dir);
   const auto generator = generator_for(chosen.processor, model, scratch, options.progress);
 
   const std::vector<std::uint64_t> degrees = generator->count_degrees();

@@ -7,6 +7,7 @@
 #include <pmgpu/error.hpp>
 #include <pmgpu/units.hpp>
 
+#include "access/processor/cached_memory.hpp"
 #include "access/windows/windows.hpp"
 #include "graph/traverse/operators.hpp"
 
@@ -21,22 +22,32 @@ class EdgeCache {
     return windows.copies() || (processor.is_gpu() && windows.path().path != Path::p2p);
   }
 
-  /// How many of `blocks` it would hold now. The CPU leaves room for its results.
-  static std::uint64_t room(const Processor& processor, std::uint64_t blocks) {
-    return std::min(blocks,
-                    processor.own_budget().spare() / (processor.is_gpu() ? 1 : 2) / kBlockBytes);
+  /// The processor outlives it.
+  EdgeCache(Processor& processor, const Array& lists)
+      : processor_(processor),
+        bytes_(lists.bytes()),
+        memory_(processor, lists, "end of the lists") {}
+
+  /// How many blocks it would hold now. The CPU leaves room for its results.
+  [[nodiscard]] std::uint64_t room() const {
+    return std::min(blocks(),
+                    processor_.own_budget().spare() / (processor_.is_gpu() ? 1 : 2) / kBlockBytes);
+  }
+
+  /// Takes that of an earlier call, unless a new one would be more than twice as large.
+  [[nodiscard]] bool reuse() {
+    if (!memory_.reuse(room() * kBlockBytes / 2)) return false;
+    const std::uint64_t held = memory_.bytes() / kBlockBytes;
+    window_ = {memory_.data(), blocks() - held, held};
+    return true;
   }
 
   /// `marks` has a word for each block if the windows are copied. The cache stays empty if the
   /// processor refuses the memory.
   template <class Operators>
-  void fill(Processor& processor, const Operators& operators, WindowReader& windows,
-            std::uint64_t bytes, std::span<std::uint32_t> marks) {
-    const std::uint64_t blocks = ceil_div(bytes, kBlockBytes);
-    const std::uint64_t first = blocks - room(processor, blocks);
-    if (first == blocks) return;
-    Address memory = allocate(processor, (blocks - first) * kBlockBytes);
-    if (!memory) return;
+  void fill(const Operators& operators, WindowReader& windows, std::span<std::uint32_t> marks) {
+    const std::uint64_t first = blocks() - room();
+    if (first == blocks() || !allocate(blocks() - first)) return;
     const auto wanted = [&]() -> std::span<const std::uint32_t> {
       std::ranges::fill(marks.first(first), 0);
       std::ranges::fill(marks.subspan(first), 1);
@@ -44,16 +55,16 @@ class EdgeCache {
     };
     windows.for_each_window(0, wanted, [&](const Window& window) {
       const std::uint64_t start = window.first_block * kBlockBytes;
-      const std::uint64_t stop = std::min(bytes, start + (window.blocks * kBlockBytes));
+      const std::uint64_t stop = std::min(bytes_, start + (window.blocks * kBlockBytes));
       for (std::uint64_t at = std::max(start, first * kBlockBytes); at < stop; at += 1_GiB) {
         const CopyUnits copy{
             .source = reinterpret_cast<const Unit*>(window.data + (at - start)),
-            .target = reinterpret_cast<Unit*>(memory.get() + at - (first * kBlockBytes))};
+            .target = reinterpret_cast<Unit*>(memory_.data() + at - (first * kBlockBytes))};
         operators.scan(static_cast<Vertex>(std::min(1_GiB, stop - at) / sizeof(Unit)), copy);
       }
     });
-    window_ = {memory.get(), first, blocks - first};
-    memory_ = std::move(memory);
+    memory_.keep();
+    window_ = {memory_.data(), first, blocks() - first};
   }
 
   /// Has no blocks while it is empty.
@@ -74,16 +85,21 @@ class EdgeCache {
   };
 
  private:
-  static Address allocate(Processor& processor, std::uint64_t bytes) {
+  [[nodiscard]] std::uint64_t blocks() const { return ceil_div(bytes_, kBlockBytes); }
+
+  bool allocate(std::uint64_t count) {
     try {
-      return processor.allocate(bytes, "the edge cache");
+      memory_.allocate(count * kBlockBytes, "the edge cache");
+      return true;
     } catch (const Error& error) {
       if (error.code() != Errc::over_budget) throw;
-      return nullptr;
+      return false;
     }
   }
 
-  Address memory_;
+  Processor& processor_;
+  std::uint64_t bytes_;
+  CachedMemory memory_;
   Window window_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 
 #include "graph/traverse/traversal.hpp"
 
@@ -32,23 +33,34 @@ struct FillHeads : OnAll {
   }
 };
 
-/// Fills up to `most` planes, as far as the budget allows, and returns their memory. The bitmap is
-/// the caller's.
+/// Fills up to `most` planes, as far as the budget allows, and returns their memory. The caller's
+/// bitmap serves if there is room for none.
 template <class Operators>
-Address fill_heads(Traversal<Operators>& lists, unsigned most, Heads& heads) {
+CachedMemory fill_heads(Traversal<Operators>& lists, unsigned most, Heads& heads) {
   Processor& processor = lists.processor();
-  lists.clear(heads.complete);
+  CachedMemory memory(processor, lists.stored(Lists::in), "heads, up to " + std::to_string(most));
   heads.plane_stride = round_up(lists.vertices(), kWordBits);
   const std::uint64_t plane_bytes = heads.plane_stride * sizeof(Vertex);
-  if (plane_bytes == 0) return nullptr;
-  heads.planes = static_cast<unsigned>(
-      std::min<std::uint64_t>(most, processor.own_budget().spare() / plane_bytes));
-  if (heads.planes == 0) return nullptr;
-  Address memory = processor.allocate(heads.planes * plane_bytes, "the cache of first neighbours");
-  heads.neighbours = reinterpret_cast<Vertex*>(memory.get());
+  const std::uint64_t bitmap_bytes = heads.plane_stride / 8;
+  const std::uint64_t spare = processor.own_budget().spare();
+  if (plane_bytes == 0 || spare < plane_bytes + bitmap_bytes) {
+    lists.clear(heads.complete);
+    return memory;
+  }
+  const std::uint64_t planes = std::min<std::uint64_t>(most, (spare - bitmap_bytes) / plane_bytes);
+  const std::uint64_t bytes = (planes * plane_bytes) + bitmap_bytes;
+  const bool is_filled = memory.reuse(bytes);
+  if (!is_filled) memory.allocate(bytes, "the cache of first neighbours");
+  heads.planes = static_cast<unsigned>(memory.bytes() / plane_bytes);
+  heads.neighbours = reinterpret_cast<Vertex*>(memory.data());
+  heads.complete.words = heads.neighbours + (heads.planes * heads.plane_stride);
+  if (is_filled) return memory;
+
   processor.fill(heads.neighbours, 0xFF, heads.planes * plane_bytes);
+  lists.clear(heads.complete);
   lists.visit_lists(Lists::in, {0, 1}, FillHeads{{}, heads});
   lists.end_set_up();
+  memory.keep();
   return memory;
 }
 

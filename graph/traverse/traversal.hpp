@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "access/processor/arena.hpp"
 #include "access/windows/windows.hpp"
-#include "graph/build/list_index.hpp"
 #include "graph/traverse/edge_cache.hpp"
+#include "graph/traverse/placed_index.hpp"
 #include "graph/traverse/worklist.hpp"
 #include "graph/vertex_budget.hpp"
 
@@ -27,38 +28,43 @@ class Traversal {
         processor_(processor),
         operators_(processor),
         vertices_(connected_vertices(graph)),
-        sides_{stored_side(graph, main)} {
+        sides_{stored_side(graph, main)},
+        cache_(*processor, graph.group().array(member::lists(sides_[0]))) {
     const Lists second = stored_side(graph, other.value_or(main));
     if (second != sides_[0]) sides_.push_back(second);
     for (std::size_t slot = 0; slot < sides_.size(); ++slot) {
       lists_.push_back(graph.group().array(member::lists(sides_[slot])));
-      indexes_[slot].vertices = vertices_;
-      indexes_[slot].owners = list_owners(graph, sides_[slot]);
-      arena.plan(indexes_[slot].offsets, std::uint64_t{indexes_[slot].owners} + 1);
-      arena.plan(indexes_[slot].block_owners, blocks(slot) + 1);
+      index_bytes_ += PlacedIndex::bytes_for(graph, sides_[slot]);
       most_blocks_ = std::max(most_blocks_, blocks(slot));
     }
     plan(arena, pass_vertices_);
     arena.plan(pass_tiles_.words, most_blocks_);
   }
 
-  /// `owner` says whose state the arena is.
-  void open(Arena& arena, std::string_view owner) {
+  /// `owner` says whose state the arena is. `place_more` allocates `more` bytes of it elsewhere.
+  void open(
+      Arena& arena, std::string_view owner, std::uint64_t more = 0,
+      const std::function<void()>& place_more = [] {}) {
     // The CPU's windows come out of the same budget.
     const std::uint64_t least_windows =
         (kWindowBuffers * kBlockBytes) + (most_blocks_ * sizeof(std::uint32_t));
-    require_vertex_budget(*processor_, arena.bytes() + (processor_->is_gpu() ? 0 : least_windows),
-                          owner);
+    require_vertex_budget(
+        *processor_,
+        arena.bytes() + index_bytes_ + more + (processor_->is_gpu() ? 0 : least_windows), owner);
     arena.allocate(*processor_, "the per-vertex state");
+    for (std::size_t slot = 0; slot < sides_.size(); ++slot) {
+      indexes_[slot] =
+          placed_indexes_
+              .emplace_back(*processor_, graph_, sides_[slot], Operators::kLongestLoneList)
+              .index();
+    }
+    hubs_ = placed_indexes_[0].hubs();
+    place_more();
     windows_ = std::make_unique<WindowReader>(processor_, lists_);
     if (windows_->copies()) {
       host_marks_charge_ = processor_->host_budget().charge(most_blocks_ * sizeof(std::uint32_t),
                                                             "the list of wanted blocks");
       host_marks_.resize(most_blocks_);
-    }
-    for (std::size_t slot = sides_.size(); slot-- > 0;) {
-      hubs_ = load_list_index(*processor_, graph_, sides_[slot], indexes_[slot],
-                              Operators::kLongestLoneList);
     }
     may_cache_ = EdgeCache::helps(*processor_, *windows_);
   }
@@ -67,7 +73,8 @@ class Traversal {
   [[nodiscard]] Vertex vertices() const { return vertices_; }
   [[nodiscard]] const PathChoice& path() const { return windows_->path(); }
   [[nodiscard]] const ListIndex& index(Lists side) const { return indexes_[slot_of(side)]; }
-  [[nodiscard]] std::uint64_t list_bytes(Lists side) const { return lists_[slot_of(side)].bytes(); }
+  [[nodiscard]] const Array& stored(Lists side) const { return lists_[slot_of(side)]; }
+  [[nodiscard]] std::uint64_t list_bytes(Lists side) const { return stored(side).bytes(); }
   /// From the medium, so far. Copying reads whole blocks; through a map, kernels read just the
   /// marked tiles.
   [[nodiscard]] std::uint64_t bytes_read() const {
@@ -139,8 +146,9 @@ class Traversal {
 
   /// Other allocations come first, since it takes all that is left.
   void fill_cache() {
+    reuse_cache();
     if (!std::exchange(may_cache_, false)) return;
-    cache_.fill(*processor_, operators_, *windows_, lists_[0].bytes(), host_marks(0));
+    cache_.fill(operators_, *windows_, host_marks(0));
     if (cache_.window().blocks == 0) return;
     indexes_[0].first_cached_block = cache_.window().first_block;
     marked_bytes_ += lists_[0].bytes() - (cache_.window().first_block * kBlockBytes);
@@ -163,12 +171,19 @@ class Traversal {
     return std::span(host_marks_).first(windows_->copies() ? blocks(slot) : 0);
   }
 
+  void reuse_cache() {
+    if (!may_cache_ || std::exchange(has_looked_for_cache_, true) || !cache_.reuse()) return;
+    may_cache_ = false;
+    indexes_[0].first_cached_block = cache_.window().first_block;
+  }
+
   /// One search may read far less than the cache would, so it is filled only once the medium has
   /// cost as much. Waiting for the medium once costs about as much as reading kWaitBytes.
   void cache_once_it_pays() {
     constexpr std::uint64_t kWaitBytes = 128_KiB;
+    reuse_cache();
     const std::uint64_t spent = bytes_read() - set_up_bytes_ + (waits_ * kWaitBytes);
-    if (spent > EdgeCache::room(*processor_, blocks(0)) * kBlockBytes) fill_cache();
+    if (spent > cache_.room() * kBlockBytes) fill_cache();
   }
 
   Pass begin_pass(std::size_t slot, TileRange range) {
@@ -226,6 +241,8 @@ class Traversal {
   Vertex vertices_;
   std::vector<Lists> sides_;
   std::vector<Array> lists_;
+  std::uint64_t index_bytes_ = 0;
+  std::vector<PlacedIndex> placed_indexes_;
   std::array<ListIndex, 2> indexes_;
   Vertex hubs_ = 0;
   std::uint64_t most_blocks_ = 0;
@@ -238,6 +255,7 @@ class Traversal {
   std::unique_ptr<WindowReader> windows_;
   EdgeCache cache_;
   bool may_cache_ = false;
+  bool has_looked_for_cache_ = false;
   std::uint64_t marked_bytes_ = 0;
   std::uint64_t set_up_bytes_ = 0;
   std::uint64_t waits_ = 0;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,6 +55,9 @@ struct AccessOptions {
   /// How long a kernel waits for a host that makes no progress on its persists or pages. On a GPU
   /// with a display watchdog it is a second at most.
   std::chrono::milliseconds stall_timeout = std::chrono::seconds(30);
+  /// The most of a processor's own memory that a Context keeps filled between calls; by default a
+  /// tenth. With 0 it keeps no maps either.
+  std::optional<std::uint64_t> cache = std::nullopt;
 };
 
 }  // namespace pmgpu

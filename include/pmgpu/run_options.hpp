@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,7 +14,7 @@ class ContextState;
 }
 
 enum class On {
-  automatic,  ///< a GPU if one can be used, and otherwise the CPU
+  automatic,  ///< a GPU if one can be used, unless `runs` shows that the CPU is done sooner
   gpu,
   cpu,
 };
@@ -24,6 +25,11 @@ struct RunOptions {
   /// The device's number, 0 by default. Naming one rules out the CPU.
   std::optional<int> gpu;
   AccessOptions access;
+  /// How often the algorithm or query will run, or how many iterations PageRank will take. Without
+  /// it, the work is taken to repay a GPU.
+  std::optional<std::uint64_t> runs = std::nullopt;
+  /// A GPU that the program uses already. It is the default for `gpu`, and has no start to repay.
+  std::optional<int> gpu_in_use = std::nullopt;
   /// Set by a Context.
   std::shared_ptr<detail::ContextState> shared = nullptr;
 };
@@ -32,7 +38,7 @@ struct RunOptions {
 struct Placement {
   On on = On::cpu;
   std::string processor;    ///< such as "NVIDIA H100" or "16 threads"
-  std::string why_not_gpu;  ///< set when On::automatic fell to the CPU
+  std::string why_not_gpu;  ///< set when On::automatic took the CPU
 };
 
 }  // namespace pmgpu

@@ -5,6 +5,7 @@
 #include <pmgpu/sssp.hpp>
 
 #include "base/os/temp_folder.hpp"
+#include "graph/algorithms/iterations.hpp"
 #include "native/bindings.hpp"
 
 namespace pmgpu::python {
@@ -121,7 +122,12 @@ void bind_algorithms(nb::module_& module) {
     return std::tuple(to_numpy(interruptibly([&] { return self->labels(); })), summary.components,
                       summary.largest, summary.bytes_read);
   });
-  bind_algorithm<PageRank>(module, "PageRank").def("run", &run_pagerank);
+  bind_algorithm<PageRank>(module, "PageRank")
+      .def("run", &run_pagerank)
+      .def_static("most_iterations", [](double damping, std::optional<std::uint32_t> iterations,
+                                        std::optional<double> tolerance) {
+        return most_iterations({damping, iterations, tolerance});
+      });
 }
 
 }  // namespace

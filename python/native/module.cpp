@@ -3,6 +3,7 @@
 
 #include <pmgpu/context.hpp>
 
+#include "access/processor/context.hpp"
 #include "base/sizes.hpp"
 #include "native/bindings.hpp"
 
@@ -27,10 +28,22 @@ void bind_options(nb::module_& module) {
   module.attr("version") = PMGPU_VERSION;
   module.def("parse_size", [](const std::string& text) { return parse_size(text); });
   module.def("escape", &escape);
-  nb::class_<RunOptions>(module, "RunOptions").def_static("of", &run_options_of);
+  nb::class_<RunOptions>(module, "RunOptions")
+      .def_static("of", &run_options_of)
+      .def_rw("runs", &RunOptions::runs)
+      .def_rw("gpu_in_use", &RunOptions::gpu_in_use)
+      .def_prop_rw(
+          "cache", [](const RunOptions& self) { return self.access.cache; },
+          [](RunOptions& self, std::optional<std::uint64_t> bytes) { self.access.cache = bytes; });
   bind_owned<Context>(module, "Context")
       .def_static("open", [](const RunOptions& options) { return Owned<Context>::make(options); })
-      .def("lend", &lend_context);
+      .def("lend", &lend_context)
+      .def(
+          "release", [](const Owned<Context>& self) { self->release(); }, WithoutGil())
+      .def(
+          "drop_unreachable",
+          [](const Owned<Context>& self) { self->shared->cache()->drop_unreachable(); },
+          WithoutGil());
   nb::class_<PathChoice>(module, "PathChoice")
       .def_prop_ro("path", [](const PathChoice& choice) { return to_string(choice.path); })
       .def_ro("means", &PathChoice::means)

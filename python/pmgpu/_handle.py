@@ -103,14 +103,25 @@ class Handle:
         if not self.writable:
             self._native = self._take(_native.Namespace.open(self.path, False))
             self.rows = {}
+            self._context.drop_unreachable()
 
     def gpu_number(self, named: int | None) -> int:
         return self.options.get("gpu", gpu_in_use() or 0) if named is None else named
 
-    def run_options(self, named: RunOptions) -> _native.RunOptions:
+    def run_options(self, named: RunOptions, runs: int | None = None) -> _native.RunOptions:
         """The namespace's options under those that a call names, with its context."""
         self.require_open()
-        return self._context.lend(native_options(self.options, named))
+        options = native_options(self.options, named)
+        if runs is not None:
+            options.runs = runs
+        return self._context.lend(options)
+
+    def release(self) -> None:
+        self.require_open()
+        self.rows = {}
+        # A processor holds the buffer pools that it has used.
+        self._processors = {}
+        self._context.release()
 
     def processor(self, gpu: int | None) -> _native.Processor:
         """None is the CPU."""
@@ -149,6 +160,7 @@ class Handle:
         for key in list(self.rows):
             if key[0] in changes.kinds:
                 self.rows.pop(key, None)
+        self._context.drop_unreachable()
 
     def close(self, failed: bool) -> None:
         with self.writing, ExitStack() as ending:

@@ -194,6 +194,10 @@ class Namespace(Writer, MutableMapping[str, Any]):
         """Moves a reader on to the latest commit. Objects looked up before stay as they are."""
         self._handle.refresh()
 
+    def release(self) -> None:
+        """Gives back the GPU, pinned and host memory that is kept to speed up later calls."""
+        self._handle.release()
+
     def close(self) -> None:
         """Closes its edits, waits for its saves, and lets another writer in. Views live on."""
         self._handle.close(failed=False)

@@ -17,13 +17,14 @@ PathName = Literal["auto", "mapped", "p2p", "page-cache", "staged"]
 
 
 class AccessOptions(TypedDict, total=False):
-    """The flags of those names on the command line."""
+    """The flags of those names on the command line, and the most that is kept between calls."""
 
     gpu: int
     path: PathName
     gpu_memory: Size
     host_memory: Size
     verify: bool
+    cache: Size
 
 
 class RunOptions(AccessOptions, total=False):
@@ -47,7 +48,7 @@ class Placement:
     processor: str
     path: PathChoice
     why_not_gpu: str
-    """Empty unless "auto" fell back to the CPU."""
+    """Empty unless "auto" took the CPU."""
 
 
 def path_choice_of(native: _native.PathChoice) -> PathChoice:
@@ -75,8 +76,8 @@ def native_options(defaults: AccessOptions, given: RunOptions) -> _native.RunOpt
         known = ", ".join(sorted(RunOptions.__optional_keys__))
         raise TypeError(f"{min(unknown)!r} is no option; there are {known}")
     on = options.get("on", "auto")
-    gpu = given.get("gpu") if on == "cpu" else options.get("gpu", gpu_in_use())
-    return _native.RunOptions.of(
+    gpu = given.get("gpu") if on == "cpu" else options.get("gpu")
+    native = _native.RunOptions.of(
         on,
         None if gpu is None else whole_number(gpu, "gpu", 31),
         options.get("path", "auto"),
@@ -84,6 +85,11 @@ def native_options(defaults: AccessOptions, given: RunOptions) -> _native.RunOpt
         bytes_in(options.get("host_memory", 0)),
         bool(options.get("verify", True)),
     )
+    if "cache" in options:
+        native.cache = bytes_in(options["cache"])
+    if on != "cpu" and gpu is None and (used := gpu_in_use()) is not None:
+        native.gpu_in_use = used
+    return native
 
 
 def gpu_in_use() -> int | None:

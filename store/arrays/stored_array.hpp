@@ -72,6 +72,10 @@ class StoredArray {
   [[nodiscard]] bool is_in_place() const { return view_ == nullptr; }
   /// Throws Errc::path_unavailable if not.
   void require_in_place() const;
+  /// Whether no edit, batch or move is under way, so that its revision stands for its bytes.
+  [[nodiscard]] bool is_settled() const {
+    return is_in_place() && record_.in_place.is_sealed() && record_.in_place.log == LogState::none;
+  }
   /// `blocks` comes from blocks_around(). The mapping is good while this object lives.
   [[nodiscard]] std::shared_ptr<Mapping> map(Extent blocks) const;
 

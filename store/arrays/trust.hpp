@@ -36,6 +36,12 @@ class Trust {
     return found->second;
   }
 
+  /// Whether what was verified at `time` is still trusted.
+  [[nodiscard]] bool covers(Time time) const {
+    const std::scoped_lock guard(mutex_);
+    return lasts(time);
+  }
+
   /// For when damage is found, which seldom comes alone. It also voids later grants of earlier
   /// times.
   void revoke_all() {

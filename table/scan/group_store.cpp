@@ -26,8 +26,7 @@ GroupStore::GroupStore(Processor& processor, Scanner& scanner, const Plan& plan,
   status_ = allocate(sizeof(ScanStatus), "a query");
   aggregates_ =
       allocate(job_.workers * LocalAggregates<1>::words(job_) * sizeof(Word), "a query's workers");
-  scratch_ = processor.allocate(std::max<std::uint64_t>(job_.workers * shape.scratch_bytes, 1),
-                                "a query's workers");
+  scratch_ = processor.allocate(job_.workers * shape.scratch_bytes, "a query's workers");
   job_.groups.status = reinterpret_cast<ScanStatus*>(status_.get());
   job_.aggregates = reinterpret_cast<Word*>(aggregates_.get());
   job_.scratch = scratch_.get();
@@ -104,8 +103,8 @@ Groups GroupStore::collect() {
   const Word taken = is_dense_ ? table.capacity : status().rows_taken;
   const std::size_t key_words = plan_.key_words.size();
   const std::size_t group_words = key_words + plan_.accumulator_words;
-  Groups groups{.charge = processor_.host_budget().charge(taken * group_words * sizeof(Word),
-                                                          "holding the query's groups")};
+  Groups groups{.charge = processor_.charge_host(taken * group_words * sizeof(Word),
+                                                 "holding the query's groups")};
   groups.words.reserve(taken * group_words);
 
   const Word step = ceil_div(4_MiB, table.row_words * sizeof(Word));

@@ -34,6 +34,15 @@ def disk(tmp_path):
         yield opened
 
 
+@pytest.fixture(autouse=True)
+def small_jobs_take_the_gpu(monkeypatch):
+    """Otherwise no test's job would be large enough to run there."""
+    real = _handle.Handle.run_options
+    monkeypatch.setattr(
+        _handle.Handle, "run_options", lambda handle, named, runs=None: real(handle, named)
+    )
+
+
 @pytest.fixture
 def small_pieces(monkeypatch):
     monkeypatch.setattr(transfers.SIZES, "piece", 96)

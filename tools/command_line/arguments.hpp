@@ -40,7 +40,7 @@ struct Arguments {
   std::vector<std::string> names;
   std::string file;
   std::string shell;
-  std::string source;
+  std::vector<std::string> sources;
   std::string output;
   std::string temp_dir;
   std::optional<std::string> save;

@@ -28,7 +28,11 @@ void add_algorithms(CLI::App& app, Arguments& args) {
                        "--source 30 --output depths.txt", "depth"),
         &add_algorithm(app, args, "sssp", run_sssp, "Find the shortest paths from one vertex",
                        "--source 30 --save distances", "distance")}) {
-    search->add_option("--source", args.source, "Where to start")->required()->type_name("ID");
+    add_parsed(*search, "--source", "Where to start; may be repeated, for a search from each",
+               [&args](const std::string& text) { args.sources.push_back(text); })
+        ->trigger_on_parse()
+        ->required()
+        ->type_name("ID");
   }
 
   CLI::App& pagerank = add_algorithm(app, args, "pagerank", run_pagerank, "Rank a graph's vertices",

@@ -11,6 +11,7 @@
 #include "formats/graphs/vertex_values.hpp"
 #include "formats/text/fields.hpp"
 #include "formats/text/text_output.hpp"
+#include "graph/algorithms/iterations.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace pmgpu::detail {
@@ -26,6 +27,11 @@ class GraphJob {
             Namespace::open(args.ns, args.save || args.checkpoint ? Mode::write : Mode::read),
             console)),
         graph_(ns_, args.name) {
+    if (args.sources.size() > 1 && (args.save || !args.output.empty())) {
+      fail(Errc::invalid_argument,
+           "{} takes the values of one search, and there are {} sources; give each its own command",
+           args.save ? "--save" : "--output", args.sources.size());
+    }
     if (!args.output.empty()) require_safe_output(args.output);
     if (args.save) static_cast<void>(begin_saving(*args.save));
   }
@@ -33,21 +39,47 @@ class GraphJob {
   [[nodiscard]] Namespace& ns() { return ns_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
 
-  /// As the input spelled it, "007" and "7.0" included.
-  [[nodiscard]] VertexId source() const {
-    const auto id = graph_.named() ? std::nullopt : parse_integer(args_.source);
-    return graph_.find(id ? std::to_string(*id) : args_.source);
+  [[nodiscard]] RunOptions options_for(std::uint64_t runs) const {
+    RunOptions options = args_.run;
+    options.runs = runs;
+    return options;
   }
 
-  /// The set-up ends here.
+  /// Each as the input spelled it, "007" and "7.0" included.
+  [[nodiscard]] std::vector<VertexId> sources() const {
+    std::vector<VertexId> ids;
+    for (const std::string& text : args_.sources) {
+      const auto id = graph_.named() ? std::nullopt : parse_integer(text);
+      ids.push_back(graph_.find(id ? std::to_string(*id) : text));
+    }
+    return ids;
+  }
+
+  /// The set-up ends with the first call.
   template <class Run>
   auto timed(const Run& run) {
-    setup_seconds_ = setup_.seconds();
+    if (!setup_seconds_) setup_seconds_ = setup_.seconds();
     const Stopwatch watch;
     const auto summary = run();
-    seconds_ = watch.seconds();
-    bytes_read_ = summary.bytes_read;
+    seconds_ += watch.seconds();
+    bytes_read_ += summary.bytes_read;
     return summary;
+  }
+
+  /// `describe` reports on one search. Several reports are listed, each under its source.
+  template <class Search, class Describe>
+  Report search_from(const std::vector<VertexId>& sources, Search& search,
+                     const Describe& describe) {
+    Report all;
+    for (const VertexId source : sources) {
+      Report one = describe(timed([&] { return search.run(source); }));
+      if (sources.size() == 1) return one;
+      Json entry{{"source", vertex_json(graph_, source)}};
+      entry.update(one.json);
+      all.json["searches"].push_back(std::move(entry));
+      all.text += fmt::format("source      {}\n{}\n", vertex_text(graph_, source), one.text);
+    }
+    return all;
   }
 
   /// Delivers the values if they were asked for, and completes the report.
@@ -56,7 +88,7 @@ class GraphJob {
     if (args_.save || !args_.output.empty()) deliver(values(), report);
     report.text += describe_placement(algorithm.placement(), report.json);
     report.text += describe_path(algorithm.path(), report.json);
-    report.text += describe_cost(seconds_, setup_seconds_, bytes_read_, report.json);
+    report.text += describe_cost(seconds_, setup_seconds_.value_or(0), bytes_read_, report.json);
     const PathCounters counters = algorithm.counters();
     report.json["requests"] = counters.requests;
     report.json["cache_hits"] = counters.cache_hits;
@@ -84,7 +116,8 @@ class GraphJob {
     if (args_.save) {
       Transaction transaction = begin_saving(*args_.save);
       Attributes attributes{{"algorithm", args_.command}, {"graph", args_.name}};
-      if (!args_.source.empty() && is_utf8(args_.source)) attributes["source"] = args_.source;
+      if (!args_.sources.empty() && is_utf8(args_.sources[0]))
+        attributes["source"] = args_.sources[0];
       save_values(transaction, *args_.save, graph_, values, attributes);
       transaction.commit();
       report.json["saved"] = *args_.save;
@@ -98,7 +131,7 @@ class GraphJob {
   Stopwatch setup_;
   Namespace ns_;
   Graph graph_;
-  double setup_seconds_ = 0;
+  std::optional<double> setup_seconds_;
   double seconds_ = 0;
   std::uint64_t bytes_read_ = 0;
 };
@@ -123,32 +156,35 @@ void report_top(const Graph& graph, const std::vector<double>& scores, std::uint
 
 Report run_bfs(const Arguments& args, const Console& console) {
   GraphJob job(args, console);
-  const VertexId source = job.source();
-  Bfs bfs(job.graph(), args.run);
-  const BfsSummary summary = job.timed([&] { return bfs.run(source); });
-  Report report{.json = {{"reached", summary.reached}, {"max_depth", summary.max_depth}},
-                .text = fmt::format("reached     {} of {} vertices\nmax depth   {}\n",
-                                    summary.reached, job.graph().vertices(), summary.max_depth)};
+  const std::vector<VertexId> sources = job.sources();
+  Bfs bfs(job.graph(), job.options_for(sources.size()));
+  Report report = job.search_from(sources, bfs, [&](const BfsSummary& summary) {
+    return Report{.json = {{"reached", summary.reached}, {"max_depth", summary.max_depth}},
+                  .text = fmt::format("reached     {} of {} vertices\nmax depth   {}\n",
+                                      summary.reached, job.graph().vertices(), summary.max_depth)};
+  });
   return job.finish(std::move(report), bfs, [&] { return depths_as_values(bfs.depths()); });
 }
 
 Report run_sssp(const Arguments& args, const Console& console) {
   GraphJob job(args, console);
-  const VertexId source = job.source();
-  Sssp sssp(job.graph(), args.run);
+  const std::vector<VertexId> sources = job.sources();
+  Sssp sssp(job.graph(), job.options_for(sources.size()));
   if (!job.graph().weighted()) {
     console.warn(fmt::format("graph {} has no weights, so each arc counts 1", quote(args.name)));
   }
-  const SsspSummary summary = job.timed([&] { return sssp.run(source); });
-  Report report{.json = {{"reached", summary.reached}, {"max_distance", summary.max_distance}},
-                .text = fmt::format("reached     {} of {} vertices\nfarthest    {}\n",
-                                    summary.reached, job.graph().vertices(), summary.max_distance)};
+  Report report = job.search_from(sources, sssp, [&](const SsspSummary& summary) {
+    return Report{
+        .json = {{"reached", summary.reached}, {"max_distance", summary.max_distance}},
+        .text = fmt::format("reached     {} of {} vertices\nfarthest    {}\n", summary.reached,
+                            job.graph().vertices(), summary.max_distance)};
+  });
   return job.finish(std::move(report), sssp, [&] { return VertexValues{sssp.distances()}; });
 }
 
 Report run_pagerank(const Arguments& args, const Console& console) {
   GraphJob job(args, console);
-  PageRank pagerank(job.graph(), args.run);
+  PageRank pagerank(job.graph(), job.options_for(most_iterations(args.pagerank)));
   PageRankOptions options = args.pagerank;
   options.progress = console.progress;
   const PageRankSummary summary = job.timed([&] {
@@ -174,7 +210,7 @@ Report run_pagerank(const Arguments& args, const Console& console) {
 
 Report run_components(const Arguments& args, const Console& console) {
   GraphJob job(args, console);
-  Components components(job.graph(), args.run);
+  Components components(job.graph(), job.options_for(1));
   const ComponentsSummary summary = job.timed([&] { return components.run(); });
   Report report{.json = {{"components", summary.components}, {"largest", summary.largest}},
                 .text = fmt::format("components  {}\nlargest     {} of {} vertices\n",

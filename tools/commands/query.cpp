@@ -71,8 +71,10 @@ std::string result_text(const QueryResult& result) {
 }
 
 Query open_query(const Arguments& args, const Namespace& ns) {
-  if (kind_of_object(ns, args.name) == "array") return {ns.array(args.name), args.query, args.run};
-  return {Table(ns, args.name), args.query, args.run};
+  RunOptions once = args.run;
+  once.runs = 1;
+  if (kind_of_object(ns, args.name) == "array") return {ns.array(args.name), args.query, once};
+  return {Table(ns, args.name), args.query, once};
 }
 
 }  // namespace

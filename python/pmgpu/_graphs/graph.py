@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -96,7 +96,7 @@ class Graph(Stored[_native.Graph]):
         self, sources: Iterable[Vertex], **options: Unpack[RunOptions]
     ) -> Iterator[BfsResult]:
         """One search for each source, which share the set-up."""
-        with self._prepared(_native.Bfs, options) as bfs:
+        with self._prepared(_native.Bfs, options, _count_of(sources)) as bfs:
             for source in sources:
                 yield BfsResult(*_placed(bfs.run(self._find(source)), bfs))
 
@@ -107,7 +107,7 @@ class Graph(Stored[_native.Graph]):
     def sssp_from(
         self, sources: Iterable[Vertex], **options: Unpack[RunOptions]
     ) -> Iterator[SsspResult]:
-        with self._prepared(_native.Sssp, options) as sssp:
+        with self._prepared(_native.Sssp, options, _count_of(sources)) as sssp:
             for source in sources:
                 yield SsspResult(*_placed(sssp.run(self._find(source)), sssp))
 
@@ -121,25 +121,30 @@ class Graph(Stored[_native.Graph]):
     ) -> PageRankResult:
         """As LDBC Graphalytics defines it. By default it takes 20 iterations."""
         count = None if iterations is None else whole_number(iterations, "iterations", 32)
-        with self._prepared(_native.PageRank, options) as rank:
+        most = _native.PageRank.most_iterations(damping, count, tolerance)
+        with self._prepared(_native.PageRank, options, most) as rank:
             found = rank.run(damping, count, tolerance)
             return PageRankResult(*_placed(found, rank))
 
     def components(self, **options: Unpack[RunOptions]) -> ComponentsResult:
         """Of a directed graph, the weak ones."""
-        with self._prepared(_native.Components, options) as search:
+        with self._prepared(_native.Components, options, 1) as search:
             return ComponentsResult(*_placed(search.run(), search))
 
     def _find(self, vertex: Vertex) -> int:
         return self._stored.find(name_bytes(vertex))
 
     @contextmanager
-    def _prepared(self, kind: Any, options: RunOptions) -> Iterator[Any]:
-        algorithm = kind.open(self._stored, self._handle.run_options(options))
+    def _prepared(self, kind: Any, options: RunOptions, runs: int | None) -> Iterator[Any]:
+        algorithm = kind.open(self._stored, self._handle.run_options(options, runs))
         try:
             yield self._handle.keep(algorithm)
         finally:
             algorithm.drop()
+
+
+def _count_of(sources: Iterable[Vertex]) -> int | None:
+    return len(sources) if isinstance(sources, Sized) else None
 
 
 def _placed(found: tuple[Any, ...], algorithm: Any) -> tuple[Any, ...]:

@@ -100,7 +100,8 @@ class Queryable:
     @contextmanager
     def _open_query(self, text: QueryText, options: RunOptions) -> Iterator[_native.Query]:
         self._require_no_assignments("a query")
-        query = _native.Query.open(self._stored, text.native(), self._handle.run_options(options))
+        run = self._handle.run_options(options, runs=1)
+        query = _native.Query.open(self._stored, text.native(), run)
         try:
             yield query
         finally:

@@ -56,6 +56,7 @@ class ContextTest : public RouteTest {
 ON_ALL_ROUTES(ContextTest);
 
 TEST_P(ContextTest, EachBorrowerReportsWhatItWouldAlone) {
+  options_.access.cache = 0;
   const auto first = [&] {
     const Context context(options_);
     const GraphMap map(graph_, Lists::out, context);

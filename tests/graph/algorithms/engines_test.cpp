@@ -1,5 +1,8 @@
 // The engines with a GPU's limits and caches, on CPU threads that count what a GPU would wait for.
 
+#include <bit>
+#include <cmath>
+
 #include "graph/algorithms/engines_on.hpp"
 #include "graph/traverse/cpu_operators.hpp"
 #include "graph/vertex_lookup.hpp"
@@ -37,25 +40,28 @@ struct CountingOperators : CpuOperators {
 class EnginesTest : public testing::Test {
  protected:
   /// Searches from vertex 0 of a graph whose ids are 0, 1, 2 and so on.
-  template <class Made>
+  template <class Made, class Value>
   auto search(const Graph& graph, auto values, const AccessOptions& options = {}) {
     Made engine(graph, std::make_shared<PretendGpu>(options));
     const std::vector<Vertex> positions = read_positions(graph, Verify::yes);
     CountingOperators::launches = CountingOperators::sweeps = CountingOperators::rounds_run = 0;
     bytes_read_ = engine.run(positions[0]).bytes_read;
     const auto by_position = (engine.*values)();
-    auto by_id = by_position;
-    for (std::size_t id = 0; id < by_id.size(); ++id) by_id[id] = by_position[positions[id]];
+    std::vector<Value> by_id(positions.size());
+    for (std::size_t id = 0; id < by_id.size(); ++id)
+      by_id[id] = std::bit_cast<Value>(by_position[positions[id]]);
     return by_id;
   }
   void expect_depths(const PlainGraph& plain, const AccessOptions& options = {}) {
-    EXPECT_EQ(search<BfsEngineOn<CountingOperators>>(plain.store(ns_), &BfsEngine::depths, options),
+    EXPECT_EQ((search<BfsEngineOn<CountingOperators>, std::uint32_t>(plain.store(ns_),
+                                                                     &BfsEngine::depths, options)),
               reference_depths(plain.adjacency(), 0));
   }
   void expect_distances(const PlainGraph& plain, const AccessOptions& options = {}) {
-    EXPECT_EQ(
-        search<SsspEngineOn<CountingOperators>>(plain.store(ns_), &SsspEngine::distances, options),
-        reference_distances(plain.adjacency(), 0));
+    std::vector<double> distances = search<SsspEngineOn<CountingOperators>, double>(
+        plain.store(ns_), &SsspEngine::distances, options);
+    std::ranges::replace_if(distances, [](double each) { return std::isnan(each); }, INFINITY);
+    EXPECT_EQ(distances, reference_distances(plain.adjacency(), 0));
   }
   std::function<double()> up_to(std::uint64_t most) {
     return [this, most] { return static_cast<double>(1 + (random_() % most)); };
@@ -154,7 +160,7 @@ TEST_F(EnginesTest, ThreadsShareWideRoundsAndOneForest) {
 
   ComponentsEngineOn<CountingOperators> engine(comb.store(ns_), std::make_shared<PretendGpu>());
   EXPECT_EQ(engine.run().components, 1U);
-  EXPECT_EQ(engine.roots(), std::vector<Vertex>(70 * kTeeth, 0));
+  EXPECT_EQ(std::count(engine.roots(), engine.roots() + (70 * kTeeth), 0), 70 * kTeeth);
 }
 
 TEST_F(EnginesTest, MostHeavyArcsOfHubsAreNeverRead) {

@@ -30,6 +30,22 @@ TEST_F(AlgorithmCommands, SsspAndComponentsSpeakInTheInputsNames) {
   expect_error({"sssp", ns_, "roads", "--source", "C"}, 1, "no vertex 'C'");
 }
 
+TEST_F(AlgorithmCommands, EachOfSeveralSourcesGetsASearch) {
+  EXPECT_EQ(json({"bfs", "--source", "40", ns_, "--source", "030", "g"}).at("searches"),
+            Json::parse(R"([{"source": 40, "reached": 4, "max_depth": 3},
+                            {"source": 30, "reached": 1, "max_depth": 0}])"));
+  const Words both{"sssp", ns_, "roads", "--source", "X", "--source", "A a"};
+  EXPECT_EQ(json(both).at("searches").at(1),
+            Json::parse(R"({"source": "A a", "reached": 3, "max_distance": 3.5})"));
+  EXPECT_EQ(run(both), 0);
+  EXPECT_TRUE(out_.starts_with("source      'X'\nreached     2 of 5")) << out_;
+
+  expect_error({"bfs", ns_, "g", "--source", "10", "--source", "11"}, 1, "no vertex 11");
+  expect_error({"bfs", ns_, "g", "--source=10", "--source=20", "--save", "r"}, 1, "2 sources");
+  expect_error({"bfs", ns_, "g", "--source=10", "--source=20", "--output", values_}, 1, "--output");
+  expect_error({"bfs", ns_, "g"}, 2, "--source");
+}
+
 TEST_F(AlgorithmCommands, PageRankListsItsTopAndResumes) {
   const Json first =
       json({"pagerank", ns_, "g", "--iterations", "1", "--damping", "0.5", "--top", "2"});

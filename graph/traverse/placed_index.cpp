@@ -1,10 +1,26 @@
-#include "graph/build/list_index.hpp"
+#include "graph/traverse/placed_index.hpp"
 
 #include <algorithm>
 #include <vector>
 
-namespace pmgpu::detail {
+#include "access/processor/arena.hpp"
 
+namespace pmgpu::detail {
+namespace {
+
+/// The count of hubs lies with the index, so that it is kept with it.
+Arena plan_index(const Graph& graph, Lists side, ListIndex& index, Vertex*& hubs) {
+  index.vertices = connected_vertices(graph);
+  index.owners = list_owners(graph, side);
+  const std::uint64_t list_bytes = graph.group().array(member::lists(side)).bytes();
+  Arena arena;
+  arena.plan(index.offsets, std::uint64_t{index.owners} + 1);
+  arena.plan(index.block_owners, ceil_div(list_bytes, kBlockBytes) + 1);
+  arena.plan(hubs, 1);
+  return arena;
+}
+
+/// Returns the count of hubs.
 Vertex load_list_index(Processor& processor, const Graph& graph, Lists side, const ListIndex& index,
                        std::uint64_t long_list) {
   constexpr std::uint64_t kOffsetsPerStep = 1U << 19U;
@@ -43,6 +59,31 @@ Vertex load_list_index(Processor& processor, const Graph& graph, Lists side, con
   owners.push_back(index.owners - 1);
   send_owners();
   return hubs;
+}
+
+}  // namespace
+
+std::uint64_t PlacedIndex::bytes_for(const Graph& graph, Lists side) {
+  ListIndex index;
+  Vertex* hubs = nullptr;
+  return plan_index(graph, side, index, hubs).bytes();
+}
+
+PlacedIndex::PlacedIndex(Processor& processor, const Graph& graph, Lists side,
+                         std::uint64_t long_list)
+    : memory_(processor, graph.group().array(member::offsets(side)), "index") {
+  Vertex* hubs = nullptr;
+  const Arena arena = plan_index(graph, side, index_, hubs);
+  if (memory_.reuse(arena.bytes())) {
+    arena.lay_out(memory_.data());
+    hubs_ = fetch(processor, hubs);
+    return;
+  }
+  memory_.allocate(arena.bytes(), "the per-vertex state");
+  arena.lay_out(memory_.data());
+  hubs_ = load_list_index(processor, graph, side, index_, long_list);
+  place(processor, hubs, hubs_);
+  memory_.keep();
 }
 
 }  // namespace pmgpu::detail

@@ -1,0 +1,36 @@
+#include "access/processor/cached_memory.hpp"
+
+#include "store/arrays/stored_array.hpp"
+
+namespace pmgpu::detail {
+
+CachedMemory::CachedMemory(Processor& processor, const Array& source, std::string kind)
+    : processor_(&processor), source_(current_version(source)), kind_(std::move(kind)) {
+  static_cast<void>(source_->medium());  // a forked child must not take the lock that follows
+  made_at_ = source_->store()->trust().now();
+}
+
+bool CachedMemory::reuse(std::uint64_t least) {
+  auto [item, is_trusted] = processor_->find_kept(*source_, kind_);
+  if (!is_trusted || item->part.bytes < least) return false;
+  charge_ = processor_->own_budget().try_charge(item->part.bytes);
+  if (!charge_) return false;
+  item_ = std::move(item);
+  processor_->make_room();
+  return true;
+}
+
+void CachedMemory::allocate(std::uint64_t bytes, std::string_view purpose) {
+  auto [charge, address] = processor_->allocate_apart(bytes, purpose);
+  charge_ = std::move(charge);
+  item_ = std::make_shared<ContextCache::Item>(
+      ContextCache::Item{std::move(address), {0, bytes}, processor_->pool_of_copies(), made_at_});
+}
+
+void CachedMemory::keep() {
+  // Other borrowers read it on streams of their own.
+  processor_->wait();
+  processor_->keep(*source_, kind_, item_);
+}
+
+}  // namespace pmgpu::detail
