@@ -30,6 +30,13 @@ def test_the_benchmark_runs_and_cleans_up(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+def test_the_benchmark_of_calls_runs_and_cleans_up(tmp_path):
+    sizes = ["--scale=8", "--rows=2000", "--runs=1"]
+    report = json.loads(run_program("bench/calls.py", tmp_path, *sizes, "bfs", "top"))
+    assert [row["later_ms"] > 0 for row in report["calls"].values()] == [True, True]
+    assert not any(tmp_path.iterdir())
+
+
 def test_the_manuals_samples_run(tmp_path, monkeypatch):
     """They build on each other. Those that start with a comment about a GPU need one."""
     monkeypatch.chdir(tmp_path)
