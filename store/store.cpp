@@ -53,7 +53,10 @@ std::vector<std::string> Store::take_repairs() {
 std::shared_ptr<Mapping> Store::map(const ArrayRecord& array, Extent part) {
   Medium& source = medium();
   const std::scoped_lock guard(mutex_);
-  std::erase_if(maps_, [](const auto& entry) { return entry.second.expired(); });
+  if (maps_.size() > 2 * maps_after_sweep_) {
+    std::erase_if(maps_, [](const auto& entry) { return entry.second.expired(); });
+    maps_after_sweep_ = maps_.size();
+  }
   // A GPU that has pinned a file's pages keeps seeing them after a write has replaced them.
   std::weak_ptr<Mapping>& shared =
       maps_[{array.id, array.in_place.revision, array.on_medium(part).offset, part.bytes}];

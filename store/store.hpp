@@ -74,6 +74,7 @@ class Store : public FailStopMedium, public std::enable_shared_from_this<Store> 
   std::mutex mutex_;  // guards the rest
   std::vector<std::string> repairs_;
   std::map<std::array<std::uint64_t, 4>, std::weak_ptr<Mapping>> maps_;
+  std::size_t maps_after_sweep_ = 0;
   std::shared_ptr<ViewLocks> view_locks_;
   std::shared_ptr<const PendingLog> pending_log_;
 };

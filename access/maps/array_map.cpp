@@ -151,7 +151,6 @@ void ReadMap::attach_with_cache(Processor& processor, Extent blocks, Path path, 
     kept_ = item;
     processor.counters().add(path, Mode::read, blocks.bytes,
                              {1, path == Path::page_cache ? 1U : 0U});
-    processor.make_room();
     return;
   }
   using Holds = ContextCache::Pool::Holds;

@@ -16,7 +16,6 @@ bool CachedMemory::reuse(std::uint64_t least) {
   charge_ = processor_->own_budget().try_charge(item->part.bytes);
   if (!charge_) return false;
   item_ = std::move(item);
-  processor_->make_room();
   return true;
 }
 

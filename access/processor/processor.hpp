@@ -111,7 +111,8 @@ class Processor {
   void keep(const StoredArray& array, const std::string& kind,
             std::shared_ptr<const ContextCache::Item> item);
   [[nodiscard]] ContextCache::Pool pool_of_copies() const;
-  /// Shrinks the cache to what is left of the budgets.
+  /// Shrinks the cache to what is left of the budgets. Taking an item from it needs no room, since
+  /// that lowers both alike.
   void make_room();
 
   /// A cuFile to use in place of the installed one. It outlives the processor and its namespaces.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/threads/parallel.hpp"
+
 namespace pmgpu::detail::tables {
 namespace {
 
@@ -172,18 +174,23 @@ std::vector<std::uint64_t> Dataflow::blocks_where(NodeId truth) const {
 
   std::reverse(needed.begin(), needed.end());
 
-  std::vector<std::uint64_t> blocks;
-  std::vector<Bounds> bounds(truth + 1);
-  std::uint64_t block = 0;
-  const std::function<Extremes(std::size_t)> extremes = [&](std::size_t column) {
-    return source_.extremes(column, block);
-  };
-  const auto operand = [&](NodeId id) { return id == kNoNode ? Bounds{} : bounds[id]; };
-  for (; block < source_.blocks(); ++block) {
-    for (const NodeId id : needed) {
-      bounds[id] = bounds_of(nodes_[id], operand(nodes_[id].a), operand(nodes_[id].b), extremes);
+  std::vector<std::uint8_t> may_hold(source_.blocks());
+  parallel_for(may_hold.size(), 64, [&](std::uint64_t block, std::uint64_t end) {
+    std::vector<Bounds> bounds(truth + 1);
+    const std::function<Extremes(std::size_t)> extremes = [&](std::size_t column) {
+      return source_.extremes(column, block);
+    };
+    const auto operand = [&](NodeId id) { return id == kNoNode ? Bounds{} : bounds[id]; };
+    for (; block < end; ++block) {
+      for (const NodeId id : needed) {
+        bounds[id] = bounds_of(nodes_[id], operand(nodes_[id].a), operand(nodes_[id].b), extremes);
+      }
+      may_hold[block] = bounds[truth].most != 0 ? 1 : 0;
     }
-    if (bounds[truth].most != 0) blocks.push_back(block);
+  });
+  std::vector<std::uint64_t> blocks;
+  for (std::uint64_t block = 0; block < may_hold.size(); ++block) {
+    if (may_hold[block] != 0) blocks.push_back(block);
   }
   return blocks;
 }

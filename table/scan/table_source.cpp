@@ -37,13 +37,13 @@ class TableSource final : public Source {
         needs.columns.size() * blocks() * sizeof(BlockEntry), "the index of its columns"));
     strings_.assign(needs.literals.begin(), needs.literals.end());
     for (const std::size_t column : needs.ranked) collect_strings(column, processor);
-    for (const std::size_t column : needs.columns) {
-      Loaded& loaded = loaded_[column];
-      loaded.entries.reserve(blocks());
-      for (const Segment& segment : layout_->segments) {
-        const std::vector<BlockEntry> more = layout_->read_blocks(segment, column);
-        loaded.entries.insert(loaded.entries.end(), more.begin(), more.end());
-      }
+    const std::vector wanted(needs.columns.begin(), needs.columns.end());
+    // A large table's index takes as long to read as its columns take a GPU to scan.
+    const std::uint64_t grain = blocks() < 64 ? wanted.size() + 1 : 1;
+    parallel_for(wanted.size(), grain, [&](std::uint64_t begin, std::uint64_t end) {
+      for (std::uint64_t i = begin; i < end; ++i) read_entries(wanted[i]);
+    });
+    for (const std::size_t column : wanted) {
       if (columns()[column].type == ColumnType::string) rank_strings(column, processor);
     }
   }
@@ -98,6 +98,15 @@ class TableSource final : public Source {
     Address ranks;                           // of each segment's strings, end to end
     std::vector<std::uint64_t> first_ranks;  // where each segment's start
   };
+
+  void read_entries(std::size_t column) {
+    std::vector<BlockEntry>& entries = loaded_[column].entries;
+    entries.reserve(blocks());
+    for (const Segment& segment : layout_->segments) {
+      const std::vector<BlockEntry> more = layout_->read_blocks(segment, column);
+      entries.insert(entries.end(), more.begin(), more.end());
+    }
+  }
 
   void collect_strings(std::size_t column, Processor& processor) {
     const std::string purpose =
