@@ -120,10 +120,12 @@ def measure(path: Path, job: Job, runs: int, on: str, device: str) -> dict[str, 
         stored, reference = ns[job.name], fresh[job.name]
         warming, *numbers = numbers_for(reference, runs + 1)
         job.call(stored, warming, on)
-        for number in numbers:
+        answers = []
+        for number in numbers:  # in a row, since what was verified is trusted only for a minute
             start = time.perf_counter()
-            answer = job.call(stored, number, on)
+            answers.append(job.call(stored, number, on))
             later.append(time.perf_counter() - start)
+        for number, answer in zip(numbers, answers, strict=True):
             with multiprocessing.get_context("spawn").Pool(1) as process:
                 seconds, first_answer = process.apply(first_call, (path, job, number, on, device))
             first.append(seconds)

@@ -1,6 +1,6 @@
 #pragma once
 
-// Whether a job is large enough for a GPU. docs/performance.md has the figures behind the costs.
+// Whether a job is large enough for a GPU. docs/performance.md says where the costs come from.
 
 #include <atomic>
 #include <string>

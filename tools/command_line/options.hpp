@@ -110,7 +110,7 @@ CLI::Option* add_choice(CLI::App& command, const std::string& flag, Value& value
 inline CLI::Option* add_on(CLI::App& command, On& on) {
   return add_choice(command, "--on", on,
                     {{"auto", On::automatic}, {"gpu", On::gpu}, {"cpu", On::cpu}},
-                    "Where to run (default: a GPU if there is one)");
+                    "Where to run (default: a GPU, unless the job is small)");
 }
 
 /// Those that a flag may name.
