@@ -1,6 +1,6 @@
 #include "nvme/disk_medium.hpp"
 
-#include <array>
+#include <algorithm>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -51,16 +51,13 @@ class DiskMedium final : public FileBackedMedium {
   void sync() override { file().sync(); }
   bool drop_cache(Extent extent) override {
     disk_.cache().drop(extent);
-    // Reading one in may fetch its neighbours, so all are found first.
-    std::vector<Extent> staying;
-    for (std::uint64_t at = extent.offset; at < extent.end(); at += kBlockBytes) {
-      if (disk_.cache().holds({at, kBlockBytes})) add_run(staying, {at, kBlockBytes});
-    }
-    std::array<std::byte, kBlockBytes> block{};
+    const std::vector<Extent> staying = disk_.cache().may_hold(extent);
+    std::vector<std::byte> piece;
     for (const Extent run : staying) {
-      for (std::uint64_t at = run.offset; at < run.end(); at += kBlockBytes) {
-        read(at, block);
-        write(at, block);
+      for (std::uint64_t at = run.offset; at < run.end(); at += piece.size()) {
+        piece.resize(std::min<std::uint64_t>(1_MiB, run.end() - at));
+        read(at, piece);
+        write(at, piece);
       }
     }
     return !staying.empty();

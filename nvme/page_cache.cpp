@@ -57,6 +57,23 @@ void PageCache::drop(Extent extent) const {
                 static_cast<off_t>(folios.bytes), POSIX_FADV_DONTNEED);
 }
 
+std::vector<Extent> PageCache::may_hold(Extent extent) {
+  const Extent pages = extent.widened(page_size());
+  const auto view = view_through(pages.end());
+  if (!view) return {extent};
+  std::vector<Extent> runs;
+  std::array<unsigned char, 4096> states{};
+  for (std::uint64_t at = pages.offset; at < pages.end(); at += states.size() * page_size()) {
+    const std::uint64_t count = std::min(states.size(), (pages.end() - at) / page_size());
+    if (mincore(&view->bytes()[at], count * page_size(), states.data()) != 0) return {extent};
+    for (std::uint64_t i = 0; i < count; ++i) {
+      if ((states[i] & 1U) != 0)
+        add_run(runs, extent.overlap({at + (i * page_size()), page_size()}));
+    }
+  }
+  return runs;
+}
+
 bool PageCache::holds(Extent extent) {
   const Extent pages = extent.widened(page_size());
   const auto view = view_through(pages.end());

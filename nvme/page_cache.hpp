@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "base/os/file.hpp"
 #include "base/os/mapping.hpp"
@@ -15,6 +16,8 @@ class PageCache {
 
   /// False also where the kernel does not tell, as to a user who may not write the file.
   [[nodiscard]] bool holds(Extent extent);
+  /// The parts of `extent` that it may hold: all of it where the kernel does not tell.
+  [[nodiscard]] std::vector<Extent> may_hold(Extent extent);
   /// Asks the kernel to read it in, and does not wait.
   void fetch(Extent extent) const;
   /// Pages that are dirty or mapped stay.

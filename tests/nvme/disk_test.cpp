@@ -139,6 +139,15 @@ TEST(DiskMedium, APageThatCannotLeaveTheCacheIsWrittenAgain) {
   EXPECT_EQ(get(ns, "x"), bytes);
 }
 
+TEST(DiskMedium, ItKnowsWhichPagesTheCacheMayHold) {
+  const TempFolder folder;
+  const File file = File::open(folder.write("sparse", ""), O_RDWR);
+  fs::resize_file(folder / "sparse", 64_MiB);
+  for (const std::uint64_t at : {8_KiB, 12_KiB, 40_MiB}) file.write(at, Page{});
+  EXPECT_EQ(PageCache(file).may_hold({4_KiB, 60_MiB}),
+            (std::vector<Extent>{{8_KiB, 8_KiB}, {40_MiB, 4_KiB}}));
+}
+
 TEST_F(DiskTest, DirectAndBufferedWritesToNeighboursBothLast) {
   Disk disk(file_, Mode::write);
   std::memset(memory_->bytes().data(), 'd', kBytes);
