@@ -63,7 +63,7 @@ AttachedEdit attach_edit(Processor& processor, ArrayEdit& edit, Path path) {
     fail(Errc::path_unavailable, "the array has an open edit, whose memory its maps share");
   }
   const auto allocate = [&](std::uint64_t bytes) {
-    auto charge = processor.host_budget().charge(
+    auto charge = processor.charge_host(
         bytes, "a copy of it, unless a smaller range is edited or a batch is used,");
     const auto copy = Mapping::for_device(bytes, processor.numa_node());
     return std::shared_ptr<Mapping>(copy.get(), [charge, copy](Mapping*) {});
@@ -169,8 +169,7 @@ WriteMap::WriteMap(std::shared_ptr<Processor> processor, std::shared_ptr<DraftAr
     : processor_(std::move(processor)), array_(std::move(array)), path_(path) {
   if (array_->record().bytes == 0) return;
   const TraceRange trace("map a new array");
-  if (path == Path::staged)
-    charge_ = processor_->host_budget().charge(array_->record().bytes, kCopyOfIt);
+  if (path == Path::staged) charge_ = processor_->charge_host(array_->record().bytes, kCopyOfIt);
   const auto backing = path == Path::mapped ? Backing::medium : Backing::copy;
   array_->open_map(backing, [&](const std::shared_ptr<Mapping>& mapping) {
     address_ = attach_array(*processor_, mapping, array_->name());

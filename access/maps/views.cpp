@@ -102,12 +102,12 @@ struct LentEdit::Loan {
 
   void attach_harmlessly(Medium& source) {
     try {
-      address = processor->attach(
+      address = processor->attach_or_retry(
           std::make_shared<Mapping>(mapping->bytes(), Mode::read, [pages = mapping] {}));
     } catch (const NoReadOnlyPinning&) {
-      charge = processor->host_budget().charge(place.bytes, "a view that outlasts its edit");
+      charge = processor->charge_host(place.bytes, "a view that outlasts its edit");
       source.cut_off(*mapping, place, OnStore::whole_copy);
-      address = processor->attach(mapping);
+      address = processor->attach_or_retry(mapping);
     }
   }
 };
@@ -132,7 +132,7 @@ std::shared_ptr<LentEdit::Loan> LentEdit::open_loan(const std::shared_ptr<Proces
   const StoredArray& array = edit.array();
   auto loan = std::make_shared<Loan>(Loan{.processor = processor});
   const auto allocate = [&](std::uint64_t bytes) {
-    auto charge = processor->host_budget().charge(
+    auto charge = processor->charge_host(
         bytes, "a copy of it, unless fewer rows are edited or they are scattered,");
     const auto copy = processor->is_gpu() ? Mapping::for_device(bytes, processor->numa_node())
                                           : Mapping::anonymous(bytes);

@@ -56,13 +56,20 @@ void ContextCache::trim_process(Device memory, std::uint64_t most_idle) {
     most_idle -= cache->trim(memory, most_idle);
 }
 
-bool ContextCache::drop_idle_of_process(bool copies_too) {
-  const auto is_to_go = [&](const Entry& entry) {
-    return entry.is_idle() && (copies_too || entry.item->pool.holds != Pool::Holds::copies);
-  };
+bool ContextCache::drop_of_process_if(const Choice& is_to_go) {
   bool any_went = false;
   for (const auto& cache : CachesOfProcess::get().alive()) any_went |= cache->drop_if(is_to_go);
   return any_went;
+}
+
+bool ContextCache::drop_idle_of_process() {
+  return drop_of_process_if([](const Label&, const Entry& entry) { return entry.is_idle(); });
+}
+
+bool ContextCache::drop_idle_registrations_of_process() {
+  return drop_of_process_if([](const Label& label, const Entry& entry) {
+    return entry.is_idle() && label.processor && entry.item->pool.holds != Pool::Holds::copies;
+  });
 }
 
 ContextCache::Key ContextCache::key_of(const StoredArray& array, const Label& label,
@@ -103,7 +110,7 @@ void ContextCache::keep(const StoredArray& array, const Label& label,
   if (is_inherited() || !array.is_settled() || item->part.bytes == 0) return;
   // A map that is left would make the namespace look as if it were in use.
   array.store()->call_on_closing([] {
-    for (const auto& cache : CachesOfProcess::get().alive()) cache->drop_unreachable();
+    drop_of_process_if([](const Label&, const Entry& entry) { return entry.store.expired(); });
   });
   const Key key = key_of(array, label, item->part.offset);
   const auto weigh = [&](const Item& other) {
@@ -174,21 +181,27 @@ std::uint64_t ContextCache::trim(Device memory, std::uint64_t most_idle) {
   return idle;
 }
 
-bool ContextCache::drop_if(const std::function<bool(const Entry&)>& is_to_go) {
+bool ContextCache::drop_if(const Choice& is_to_go) {
   if (is_inherited()) return false;
   Dropped dropped;
   const std::scoped_lock guard(mutex_);
   for (auto place = entries_.begin(); place != entries_.end();)
-    place = is_to_go(place->second) ? drop(place, dropped) : std::next(place);
+    place = is_to_go(place->first.label, place->second) ? drop(place, dropped) : std::next(place);
   return !dropped.empty();
 }
 
 void ContextCache::drop_unreachable() {
-  drop_if([](const Entry& entry) { return !entry.is_reachable(); });
+  drop_if([](const Label&, const Entry& entry) { return !entry.is_reachable(); });
+}
+
+void ContextCache::drop_unreachable(Device processor) {
+  drop_if([&](const Label& label, const Entry& entry) {
+    return label.processor == processor && !entry.is_reachable();
+  });
 }
 
 void ContextCache::clear() {
-  drop_if([](const Entry&) { return true; });
+  drop_if([](const Label&, const Entry&) { return true; });
 }
 
 }  // namespace pmgpu::detail

@@ -84,15 +84,18 @@ class ContextCache {
   [[nodiscard]] std::uint64_t idle_bytes_in(const Pool& pool) const;
   /// Leaves at most so many idle bytes in that memory, and returns how many it has left.
   std::uint64_t trim(Device memory, std::uint64_t most_idle);
-  /// Drops the items of arrays that can no longer be read. Closing a namespace does so too.
+  /// Drops the items of arrays that can no longer be read. A namespace drops its own as it closes.
   void drop_unreachable();
+  /// Only those of one processor, so that a call on the CPU waits for no GPU.
+  void drop_unreachable(Device processor);
   void clear();
 
   /// The same over all contexts, which compete for one machine.
   [[nodiscard]] static std::uint64_t idle_bytes_of_process(const Pool& pool);
   static void trim_process(Device memory, std::uint64_t most_idle);
-  /// For when the system has refused something. True if any went.
-  static bool drop_idle_of_process(bool copies_too);
+  /// For when the system has refused memory, or a registration. True if any went.
+  static bool drop_idle_of_process();
+  static bool drop_idle_registrations_of_process();
 
  private:
   struct Key {
@@ -117,6 +120,7 @@ class ContextCache {
     [[nodiscard]] bool is_reachable() const { return !store.expired() && !keeper.expired(); }
   };
 
+  using Choice = std::function<bool(const Label&, const Entry&)>;
   using Entries = std::map<Key, Entry>;
   /// Declared before the lock's guard, so that its items end outside the lock.
   using Dropped = std::vector<std::shared_ptr<const Item>>;
@@ -125,7 +129,8 @@ class ContextCache {
   static bool shows(const Entry& entry, const StoredArray& array);
   /// A forked child leaves its parent's cache alone, since that may be locked for good.
   [[nodiscard]] bool is_inherited() const { return getpid() != process_; }
-  bool drop_if(const std::function<bool(const Entry&)>& is_to_go);
+  bool drop_if(const Choice& is_to_go);
+  static bool drop_of_process_if(const Choice& is_to_go);
   Entries::iterator drop(Entries::iterator entry, Dropped& dropped);
   /// Drops idle entries until they have weighed `amount`, or none if all of them weigh less.
   bool evict(std::uint64_t amount, const std::function<std::uint64_t(const Item&)>& weigh,

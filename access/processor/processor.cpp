@@ -12,7 +12,7 @@ Processor::Processor(const Context& context, std::optional<int> gpu)
       host_budget_(context.shared->open_host_account()),
       device_state_(context.shared->device(gpu)),
       cache_(context.shared->cache()) {
-  cache_->drop_unreachable();
+  cache_->drop_unreachable(gpu);
 }
 
 Processor::Processor(const AccessOptions& options)
@@ -64,7 +64,9 @@ Address Processor::attach_or_retry(const std::shared_ptr<Mapping>& mapping) {
   } catch (const NoReadOnlyPinning&) {
     throw;
   } catch (const Error& error) {
-    if (error.code() != Errc::path_unavailable || !ContextCache::drop_idle_of_process(false)) throw;
+    if (error.code() != Errc::path_unavailable ||
+        !ContextCache::drop_idle_registrations_of_process())
+      throw;
   }
   return attach(mapping);
 }
@@ -76,9 +78,9 @@ ChargedMemory Processor::allocate_apart(std::uint64_t bytes, std::string_view pu
   try {
     return {charge, allocate_uncharged(bytes, purpose)};
   } catch (const Error& error) {
-    if (error.code() != Errc::over_budget || !ContextCache::drop_idle_of_process(true)) throw;
+    if (error.code() != Errc::over_budget || !ContextCache::drop_idle_of_process()) throw;
   } catch (const std::bad_alloc&) {
-    if (!ContextCache::drop_idle_of_process(true)) throw;
+    if (!ContextCache::drop_idle_of_process()) throw;
   }
   return {charge, allocate_uncharged(bytes, purpose)};
 }

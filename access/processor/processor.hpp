@@ -75,7 +75,7 @@ class Processor {
 
   /// Makes host memory addressable, or throws Errc::path_unavailable with the reason.
   [[nodiscard]] virtual Address attach(const std::shared_ptr<Mapping>& mapping) = 0;
-  /// Before its refusal is final, all contexts give up the maps that they keep.
+  /// Before its refusal is final, all contexts give up the registrations that they keep.
   [[nodiscard]] Address attach_or_retry(const std::shared_ptr<Mapping>& mapping);
   /// Sums each block of `mapping`, which is attached at `address`.
   virtual void checksum(const Mapping& mapping, const std::byte* address,
