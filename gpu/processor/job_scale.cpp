@@ -8,9 +8,10 @@
 namespace pmgpu::detail {
 
 std::string JobScale::reason_for_cpu(double cpu_seconds) {
-  const bool is_tiny = cpu_seconds < kCallSeconds;
-  if (!is_tiny && (has_started_ || (seconds_lost_ += cpu_seconds - kCallSeconds) >= kStartSeconds))
-    return {};
+  if (cpu_seconds >= kCallSeconds) {
+    const double lost = seconds_lost_ += cpu_seconds - kCallSeconds;
+    if (has_started_ || lost >= kStartSeconds) return {};
+  }
   return fmt::format("the CPU should take about {} ms, and {} takes {}",
                      std::max(1.0, std::round(cpu_seconds * 1000)),
                      has_started_ ? "a call to the GPU" : "starting CUDA",

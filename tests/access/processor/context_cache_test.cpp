@@ -76,7 +76,7 @@ class KeptItemsTest : public testing::TestWithParam<MediumKind> {
   std::shared_ptr<Processor> gpu(const Context& context) {
     return std::make_shared<CountingGpu>(context, driver_);
   }
-  Context context_with(AccessOptions options) const {
+  static Context context_with(AccessOptions options) {
     options.path = GetParam() == MediumKind::file ? Path::page_cache : Path::mapped;
     return Context({.access = options});
   }

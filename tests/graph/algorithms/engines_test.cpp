@@ -46,7 +46,7 @@ class EnginesTest : public testing::Test {
     const std::vector<Vertex> positions = read_positions(graph, Verify::yes);
     CountingOperators::launches = CountingOperators::sweeps = CountingOperators::rounds_run = 0;
     bytes_read_ = engine.run(positions[0]).bytes_read;
-    const auto by_position = (engine.*values)();
+    const auto* const by_position = (engine.*values)();
     std::vector<Value> by_id(positions.size());
     for (std::size_t id = 0; id < by_id.size(); ++id)
       by_id[id] = std::bit_cast<Value>(by_position[positions[id]]);
