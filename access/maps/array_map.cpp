@@ -31,11 +31,11 @@ Address attach_or_twin(Processor& processor, const std::shared_ptr<Mapping>& map
                        const std::function<void(const Mapping&)>& prepare) {
   try {
     prepare(*mapping);
-    return processor.attach_or_retry(mapping);
+    return processor.attach(mapping);
   } catch (const NoReadOnlyPinning& refusal) {
     const auto twin = twin_for(holder, *mapping, refusal);
     prepare(*twin);
-    const Address address = processor.attach_or_retry(twin);
+    const Address address = processor.attach(twin);
     // Other maps of these blocks find the twin through `mapping`, and so share its registration.
     return {address.get(), [mapping, address](std::byte*) {}};
   }

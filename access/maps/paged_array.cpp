@@ -80,7 +80,7 @@ void PagedArray::open_frames(std::uint64_t cache_bytes) {
   // A thread that is stuck in a read keeps the frames, and so their charge.
   auto charge = host.charge(sets * kSetBytes, "its page cache");
   const auto memory = Mapping::for_device(sets * kSetBytes, processor_->numa_node());
-  frames_ = processor_->attach_or_retry(memory);
+  frames_ = processor_->attach(memory);
   sets_ = processor_->allocate(sets * sizeof(paging::Set), "the index of its page cache");
   processor_->fill(sets_.get(), 0, sets * sizeof(paging::Set));
   const unsigned queues = paging_queues(host, sets);

@@ -102,12 +102,12 @@ struct LentEdit::Loan {
 
   void attach_harmlessly(Medium& source) {
     try {
-      address = processor->attach_or_retry(
+      address = processor->attach(
           std::make_shared<Mapping>(mapping->bytes(), Mode::read, [pages = mapping] {}));
     } catch (const NoReadOnlyPinning&) {
       charge = processor->charge_host(place.bytes, "a view that outlasts its edit");
       source.cut_off(*mapping, place, OnStore::whole_copy);
-      address = processor->attach_or_retry(mapping);
+      address = processor->attach(mapping);
     }
   }
 };

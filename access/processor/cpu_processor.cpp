@@ -32,7 +32,7 @@ std::string CpuProcessor::name() const {
   return fmt::format("{} thread{}", thread_count(), thread_count() == 1 ? "" : "s");
 }
 
-Address CpuProcessor::attach(const std::shared_ptr<Mapping>& mapping) {
+Address CpuProcessor::attach_once(const std::shared_ptr<Mapping>& mapping) {
   return {mapping, mapping->bytes().data()};
 }
 

@@ -11,7 +11,6 @@ class CpuProcessor : public Processor {
 
   [[nodiscard]] std::string name() const override;
   [[nodiscard]] bool is_gpu() const override { return false; }
-  Address attach(const std::shared_ptr<Mapping>& mapping) override;
   void checksum(const Mapping& mapping, const std::byte* address,
                 std::span<std::uint32_t> sums) override;
   void wait() override {}
@@ -24,6 +23,7 @@ class CpuProcessor : public Processor {
   std::unique_ptr<Copier> make_copier() override;
 
  protected:
+  Address attach_once(const std::shared_ptr<Mapping>& mapping) override;
   Address allocate_uncharged(std::uint64_t bytes, std::string_view purpose) override;
   [[nodiscard]] std::uint64_t own_memory_bytes() const override;
 };

@@ -58,9 +58,9 @@ void Processor::make_room() {
   if (is_gpu()) trim(own_memory(), options_.gpu_memory != 0, own_budget());
 }
 
-Address Processor::attach_or_retry(const std::shared_ptr<Mapping>& mapping) {
+Address Processor::attach(const std::shared_ptr<Mapping>& mapping) {
   try {
-    return attach(mapping);
+    return attach_once(mapping);
   } catch (const NoReadOnlyPinning&) {
     throw;
   } catch (const Error& error) {
@@ -68,7 +68,7 @@ Address Processor::attach_or_retry(const std::shared_ptr<Mapping>& mapping) {
         !ContextCache::drop_idle_registrations_of_process())
       throw;
   }
-  return attach(mapping);
+  return attach_once(mapping);
 }
 
 ChargedMemory Processor::allocate_apart(std::uint64_t bytes, std::string_view purpose) {
@@ -101,7 +101,7 @@ PinnedMemory Processor::allocate_pinned(std::uint64_t bytes, std::string_view pu
   const auto mapping = Mapping::for_device(bytes, numa_node());
   // The driver would fault the pages in on one thread. A pool, made under a lock, is smaller.
   if (is_gpu() && bytes >= 256_MiB) populate_pages(mapping->pages(), Mode::write);
-  auto address = attach_or_retry(mapping);
+  auto address = attach(mapping);
   return {mapping->bytes().data(), {address.get(), [charge, address](std::byte*) {}}};
 }
 

@@ -73,10 +73,9 @@ class Processor {
   [[nodiscard]] Counters& counters() { return counters_; }
   [[nodiscard]] const Counters& counters() const { return counters_; }
 
-  /// Makes host memory addressable, or throws Errc::path_unavailable with the reason.
-  [[nodiscard]] virtual Address attach(const std::shared_ptr<Mapping>& mapping) = 0;
-  /// Before its refusal is final, all contexts give up the registrations that they keep.
-  [[nodiscard]] Address attach_or_retry(const std::shared_ptr<Mapping>& mapping);
+  /// Makes host memory addressable, or throws Errc::path_unavailable with the reason. Before that,
+  /// all contexts give up the registrations that they keep.
+  [[nodiscard]] Address attach(const std::shared_ptr<Mapping>& mapping);
   /// Sums each block of `mapping`, which is attached at `address`.
   virtual void checksum(const Mapping& mapping, const std::byte* address,
                         std::span<std::uint32_t> sums) = 0;
@@ -120,6 +119,7 @@ class Processor {
   [[nodiscard]] const CuFileDriver* own_cufile() const { return cufile_; }
 
  protected:
+  [[nodiscard]] virtual Address attach_once(const std::shared_ptr<Mapping>& mapping) = 0;
   /// Throws Errc::over_budget if the processor has too little.
   [[nodiscard]] virtual Address allocate_uncharged(std::uint64_t bytes,
                                                    std::string_view purpose) = 0;

@@ -7,7 +7,7 @@ namespace pmgpu::detail {
 KernelRing::KernelRing(Processor& processor, std::shared_ptr<RingService> service, Pollers pollers)
     : workers_(processor.workers()),
       service_(std::move(service)),
-      host_queues_(processor.attach_or_retry(service_->queues())) {
+      host_queues_(processor.attach(service_->queues())) {
   const unsigned queues = service_->settings().queues;
   kernel_queues_ = processor.allocate(queues * sizeof(ring::KernelQueue),
                                       "the ring to " + service_->settings().task);

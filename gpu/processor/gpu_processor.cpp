@@ -104,7 +104,7 @@ bool GpuProcessor::has_watchdog() const {
   return limited != 0;
 }
 
-Address GpuProcessor::attach(const std::shared_ptr<Mapping>& mapping) {
+Address GpuProcessor::attach_once(const std::shared_ptr<Mapping>& mapping) {
   return register_mapping(mapping, device_);
 }
 

@@ -22,7 +22,6 @@ class GpuProcessor final : public Processor {
   [[nodiscard]] bool is_gpu() const override { return true; }
   [[nodiscard]] std::filesystem::path pci_folder() const override;
   [[nodiscard]] bool has_watchdog() const override;
-  Address attach(const std::shared_ptr<Mapping>& mapping) override;
   void checksum(const Mapping& mapping, const std::byte* address,
                 std::span<std::uint32_t> sums) override;
   void wait() override;
@@ -35,6 +34,7 @@ class GpuProcessor final : public Processor {
   std::unique_ptr<Copier> make_copier() override;
 
  private:
+  Address attach_once(const std::shared_ptr<Mapping>& mapping) override;
   Address allocate_uncharged(std::uint64_t bytes, std::string_view purpose) override;
   [[nodiscard]] std::uint64_t own_memory_bytes() const override;
   [[nodiscard]] std::function<void()> thread_set_up() const override;

@@ -1,4 +1,3 @@
-#include <bit>
 #include <cmath>
 #include <functional>
 #include <limits>
@@ -10,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "graph/algorithms/algorithm_state.hpp"
+#include "graph/algorithms/sssp_steps.hpp"
 
 namespace pmgpu {
 
@@ -79,10 +79,7 @@ SsspSummary Sssp::run(VertexId source) {
 std::vector<double> Sssp::distances() const {
   state().require_finished("distances");
   constexpr double kFar = std::numeric_limits<double>::infinity();
-  const auto length = [](std::uint64_t bits) {
-    const auto stored = std::bit_cast<double>(bits);
-    return std::isnan(stored) ? kFar : stored;
-  };
+  const auto length = [](Distance found) { return found == kNoKey ? kFar : length_of(found); };
   return found_by(state(), state().engine_as<SsspEngine>().distances(), length, kFar);
 }
 

@@ -151,7 +151,7 @@ class GpuGenerator final : public Generator {
     const std::uint64_t step =
         std::max(std::min({kArcsPerDownload, sorter.capacity(), host_share}), kBlockBytes);
     const auto landing = Mapping::anonymous(step * sizeof(Arc));
-    const Address pinned = gpu_->attach_or_retry(landing);
+    const Address pinned = gpu_->attach(landing);
 
     for (Vertex first = 0, end = 0; first < order.connected; first = end) {
       std::uint64_t arcs = 0;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -34,7 +33,6 @@ class Traversal {
     if (second != sides_[0]) sides_.push_back(second);
     for (std::size_t slot = 0; slot < sides_.size(); ++slot) {
       lists_.push_back(graph.group().array(member::lists(sides_[slot])));
-      index_bytes_ += PlacedIndex::bytes_for(graph, sides_[slot]);
       most_blocks_ = std::max(most_blocks_, blocks(slot));
     }
     plan(arena, pass_vertices_);
@@ -45,20 +43,15 @@ class Traversal {
   void open(
       Arena& arena, std::string_view owner, std::uint64_t more = 0,
       const std::function<void()>& place_more = [] {}) {
+    std::uint64_t bytes = arena.bytes() + more;
+    for (const Lists side : sides_) bytes += PlacedIndex::bytes_for(graph_, side);
     // The CPU's windows come out of the same budget.
-    const std::uint64_t least_windows =
-        (kWindowBuffers * kBlockBytes) + (most_blocks_ * sizeof(std::uint32_t));
-    require_vertex_budget(
-        *processor_,
-        arena.bytes() + index_bytes_ + more + (processor_->is_gpu() ? 0 : least_windows), owner);
+    if (!processor_->is_gpu())
+      bytes += (kWindowBuffers * kBlockBytes) + (most_blocks_ * sizeof(std::uint32_t));
+    require_vertex_budget(*processor_, bytes, owner);
     arena.allocate(*processor_, "the per-vertex state");
-    for (std::size_t slot = 0; slot < sides_.size(); ++slot) {
-      indexes_[slot] =
-          placed_indexes_
-              .emplace_back(*processor_, graph_, sides_[slot], Operators::kLongestLoneList)
-              .index();
-    }
-    hubs_ = placed_indexes_[0].hubs();
+    for (const Lists side : sides_)
+      indexes_.emplace_back(*processor_, graph_, side, Operators::kLongestLoneList);
     place_more();
     windows_ = std::make_unique<WindowReader>(processor_, lists_);
     if (windows_->copies()) {
@@ -72,7 +65,7 @@ class Traversal {
   [[nodiscard]] Processor& processor() const { return *processor_; }
   [[nodiscard]] Vertex vertices() const { return vertices_; }
   [[nodiscard]] const PathChoice& path() const { return windows_->path(); }
-  [[nodiscard]] const ListIndex& index(Lists side) const { return indexes_[slot_of(side)]; }
+  [[nodiscard]] ListIndex index(Lists side) const { return index_of(slot_of(side)); }
   [[nodiscard]] const Array& stored(Lists side) const { return lists_[slot_of(side)]; }
   [[nodiscard]] std::uint64_t list_bytes(Lists side) const { return stored(side).bytes(); }
   /// From the medium, so far. Copying reads whole blocks; through a map, kernels read just the
@@ -130,12 +123,12 @@ class Traversal {
   WorklistCounts run_rounds(const Worklist& work, WorklistCounts counts, const Step& step) {
     const std::uint32_t rounds_per_launch = processor_->has_watchdog() ? 32 : 512;
     cache_once_it_pays();
-    if (windows_->copies() && indexes_[0].first_cached_block > 0) return counts;
-    const ResidentLists lists{indexes_[0],
+    if (windows_->copies() && index_of(0).first_cached_block > 0) return counts;
+    const ResidentLists lists{index_of(0),
                               reinterpret_cast<const std::uint32_t*>(windows_->mapped(0)),
                               reinterpret_cast<const std::uint32_t*>(cache_.window().data)};
-    const Rounds<Step> rounds{work,  lists,          step,
-                              hubs_, counts.current, counts.current + rounds_per_launch};
+    const Rounds<Step> rounds{
+        work, lists, step, indexes_[0].hubs(), counts.current, counts.current + rounds_per_launch};
     if (!rounds.may_run(counts.round(counts.current))) return counts;
     operators_.run_rounds(rounds);
     const WorklistCounts after = fetch(*processor_, work.counts);
@@ -150,7 +143,6 @@ class Traversal {
     if (!std::exchange(may_cache_, false)) return;
     cache_.fill(operators_, *windows_, host_marks(0));
     if (cache_.window().blocks == 0) return;
-    indexes_[0].first_cached_block = cache_.window().first_block;
     marked_bytes_ += lists_[0].bytes() - (cache_.window().first_block * kBlockBytes);
   }
   /// What has been read so far was for setting up, and is no sign that a cache would pay.
@@ -164,6 +156,12 @@ class Traversal {
   [[nodiscard]] std::size_t slot_of(Lists side) const {
     return stored_side(graph_, side) == sides_[0] ? 0 : 1;
   }
+  [[nodiscard]] ListIndex index_of(std::size_t slot) const {
+    ListIndex index = indexes_[slot].index();
+    if (slot == 0 && cache_.window().blocks > 0)
+      index.first_cached_block = cache_.window().first_block;
+    return index;
+  }
   [[nodiscard]] std::uint64_t blocks(std::size_t slot) const {
     return ceil_div(lists_[slot].bytes(), kBlockBytes);
   }
@@ -172,9 +170,7 @@ class Traversal {
   }
 
   void reuse_cache() {
-    if (!may_cache_ || std::exchange(has_looked_for_cache_, true) || !cache_.reuse()) return;
-    may_cache_ = false;
-    indexes_[0].first_cached_block = cache_.window().first_block;
+    if (may_cache_ && !std::exchange(has_looked_for_cache_, true)) may_cache_ = !cache_.reuse();
   }
 
   /// One search may read far less than the cache would, so it is filled only once the medium has
@@ -193,7 +189,7 @@ class Traversal {
     if (std::exchange(marks_may_remain_, true)) {
       processor_->fill(pass_tiles_.words, 0, most_blocks_ * sizeof(std::uint32_t));
     }
-    return {indexes_[slot], range, pass_vertices_, pass_tiles_};
+    return {index_of(slot), range, pass_vertices_, pass_tiles_};
   }
 
   Tally mark_every_tile() {
@@ -241,10 +237,7 @@ class Traversal {
   Vertex vertices_;
   std::vector<Lists> sides_;
   std::vector<Array> lists_;
-  std::uint64_t index_bytes_ = 0;
-  std::vector<PlacedIndex> placed_indexes_;
-  std::array<ListIndex, 2> indexes_;
-  Vertex hubs_ = 0;
+  std::vector<PlacedIndex> indexes_;
   std::uint64_t most_blocks_ = 0;
   Bitmap pass_vertices_;
   Bitmap pass_tiles_;

@@ -94,9 +94,9 @@ class WritablePinningGpu final : public CpuProcessor {
  public:
   using CpuProcessor::CpuProcessor;
   [[nodiscard]] bool is_gpu() const override { return true; }
-  Address attach(const std::shared_ptr<Mapping>& mapping) override {
+  Address attach_once(const std::shared_ptr<Mapping>& mapping) override {
     if (mapping->mode() == Mode::read) throw NoReadOnlyPinning();
-    return CpuProcessor::attach(mapping);
+    return CpuProcessor::attach_once(mapping);
   }
 };
 

@@ -41,7 +41,7 @@ class CountingGpu final : public CpuProcessor {
   [[nodiscard]] bool is_gpu() const override { return true; }
   [[nodiscard]] const Budget& own_budget() const override { return budget_; }
 
-  Address attach(const std::shared_ptr<Mapping>& mapping) override {
+  Address attach_once(const std::shared_ptr<Mapping>& mapping) override {
     if (driver_.users.size() == driver_.most_registered && !driver_.users.contains(mapping.get()))
       throw Error(Errc::path_unavailable, "no more can be pinned");
     if (driver_.users[mapping.get()]++ == 0) ++driver_.registrations;
