@@ -5,6 +5,7 @@
 #include "base/trace.hpp"
 #include "store/arrays/stored_array.hpp"
 #include "store/handles.hpp"
+#include "table/results/finalists.hpp"
 #include "table/results/shard_results.hpp"
 
 namespace pmgpu::detail::tables {
@@ -114,7 +115,7 @@ void QueryEngine::finish_window(GroupStore& store) {
   }
 }
 
-Groups QueryEngine::scan() {
+Groups QueryEngine::scan(Wanted wanted) {
   const TraceRange trace("run a query");
   const std::uint64_t copied_before = reader_->copied_bytes();
   GroupStore store(*processor_, *scanner_, plan_, program_, rows_, blocks_.size());
@@ -122,22 +123,27 @@ Groups QueryEngine::scan() {
     scan_window(store, columns, rows);
   });
   finish_window(store);
-  Groups groups = store.collect();
+  store.finish();
   bytes_read_ =
       reader_->copies() ? reader_->copied_bytes() - copied_before : store.status().bytes_read;
-  return groups;
+  if (wanted == Wanted::finalists) {
+    if (auto groups = collect_finalists(*processor_, *scanner_, plan_, *source_, store))
+      return std::move(*groups);
+  }
+  return store.collect();
 }
 
 QueryResult QueryEngine::run() {
-  const Groups groups = scan();
+  const Groups groups = scan(Wanted::finalists);
   QueryResult result =
       make_result(plan_, groups_of_scan(plan_, *source_, groups), processor_->host_budget());
+  result.groups += groups.left_out;
   result.bytes_read = bytes_read_;
   return result;
 }
 
 std::string QueryEngine::run_as_shard() {
-  const Groups groups = scan();
+  const Groups groups = scan(Wanted::all);
   return pack_groups(plan_, *source_, groups_of_scan(plan_, *source_, groups));
 }
 

@@ -24,8 +24,10 @@ class QueryEngine {
   [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
 
  private:
+  enum class Wanted : bool { all, finalists };
+
   [[nodiscard]] ColumnWindows windows() const { return {*source_, blocks_, code_.columns}; }
-  [[nodiscard]] Groups scan();
+  [[nodiscard]] Groups scan(Wanted wanted);
   [[nodiscard]] unsigned most_lane_words(std::size_t column) const;
   void place_program();
   void scan_window(GroupStore& store, const std::vector<ColumnBlock>& columns,

@@ -17,7 +17,7 @@ struct KeyField {
   Word span = 0;  ///< 0 if it has the word to itself, unshifted
   std::int64_t least = 0;
 
-  [[nodiscard]] Word in(const Word* key) const {
+  [[nodiscard]] PMGPU_HOST_DEVICE Word in(const Word* key) const {
     return span == 0 ? key[word] : (key[word] / stride % span) + static_cast<Word>(least);
   }
 };

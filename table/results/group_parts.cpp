@@ -1,7 +1,5 @@
 #include "table/results/group_parts.hpp"
 
-#include <cmath>
-
 #include "base/error.hpp"
 
 namespace pmgpu::detail::tables {
@@ -17,10 +15,7 @@ Value ordered_value(const Source& source, Word key, Type type) {
 
 GroupPart total(Op op, const Word* sum, Type type, Word count) {
   if (op == Op::sum_real) return {real_of(sum[0]), real_of(sum[1]), count};
-  __uint128_t units = op == Op::sum ? static_cast<__uint128_t>(Wide{signed_of(sum[0])})
-                                    : (__uint128_t{sum[1]} << 64U) | sum[0];
-  if (type.kind == ColumnType::uint64) units += __uint128_t{count} << 63U;
-  return {exact_value(static_cast<Wide>(units), type.scale), 0, count};
+  return {exact_value(exact_sum(op, sum, type.kind, count), type.scale), 0, count};
 }
 
 }  // namespace
@@ -63,7 +58,7 @@ Value GroupPart::finish(const Outcome& outcome) && {
   if (outcome.kind == Kind::count) return signed_of(count);
   if (is_null(value) || (outcome.kind != Kind::sum && outcome.kind != Kind::avg))
     return std::move(value);
-  if (outcome.type.is_real() && std::isfinite(rest)) value = to_double(value) + rest;
+  if (outcome.type.is_real()) value = folds::RealSum::total(to_double(value), rest);
   if (outcome.kind == Kind::sum) return std::move(value);
   return to_double(value) / static_cast<double>(count);
 }

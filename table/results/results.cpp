@@ -10,18 +10,28 @@
 namespace pmgpu::detail::tables {
 namespace {
 
-/// Computes the outcomes of one group after another.
+/// Computes some outcomes of one group after another. No other outcome can fail the query.
 class GroupReader {
  public:
-  GroupReader(const Plan& plan, const FoundGroups& groups)
-      : plan_(plan), groups_(groups), values_(plan.outcomes.size()) {}
+  GroupReader(const Plan& plan, const FoundGroups& groups, const std::vector<std::size_t>& wanted)
+      : plan_(plan), groups_(groups), values_(plan.outcomes.size()), is_needed_(values_.size()) {
+    for (const std::size_t outcome : wanted) is_needed_[outcome] = true;
+    for (std::size_t i = values_.size(); i-- > 0;) {
+      const Outcome& outcome = plan.outcomes[i];
+      if (is_needed_[i] && outcome.kind == Outcome::Kind::arithmetic)
+        is_needed_[outcome.a] = is_needed_[outcome.b] = true;
+    }
+  }
 
   const std::vector<Value>& read(std::uint64_t group) {
     std::size_t part = 0;
     for (std::size_t i = 0; i < values_.size(); ++i) {
       const Outcome& outcome = plan_.outcomes[i];
-      values_[i] = is_scanned(outcome) ? groups_.part(group, part++, outcome).finish(outcome)
-                                       : calculated(outcome);
+      if (is_needed_[i]) {
+        values_[i] = is_scanned(outcome) ? groups_.part(group, part, outcome).finish(outcome)
+                                         : calculated(outcome);
+      }
+      if (is_scanned(outcome)) ++part;
     }
     return values_;
   }
@@ -39,22 +49,28 @@ class GroupReader {
   const Plan& plan_;
   const FoundGroups& groups_;
   std::vector<Value> values_;
+  std::vector<bool> is_needed_;
 };
 
 constexpr std::uint64_t kGrain = 4096;
 
+std::string result_of(std::uint64_t rows) {
+  return fmt::format("a result of {} rows, unless it is limited,", rows);
+}
+
 /// The first `count` of the groups with these `numbers`.
-std::vector<std::uint32_t> first_in_order(const Plan& plan, const FoundGroups& groups,
-                                          std::span<const std::uint32_t> numbers,
-                                          std::uint64_t count) {
+std::vector<std::uint32_t> first_among(const Plan& plan, const FoundGroups& groups,
+                                       std::span<const std::uint32_t> numbers,
+                                       std::uint64_t count) {
   const std::size_t keys = plan.order.size();
+  std::vector<std::size_t> sorted(keys);
+  std::ranges::transform(plan.order, sorted.begin(), &SortKey::outcome);
   std::vector<Value> sort_values(numbers.size() * keys);
   parallel_for(keys > 0 ? numbers.size() : 0, kGrain, [&](std::uint64_t begin, std::uint64_t end) {
-    GroupReader reader(plan, groups);
+    GroupReader reader(plan, groups, sorted);
     for (std::uint64_t place = begin; place < end; ++place) {
       const std::vector<Value>& values = reader.read(numbers[place]);
-      for (std::size_t i = 0; i < keys; ++i)
-        sort_values[(place * keys) + i] = values[plan.order[i].outcome];
+      for (std::size_t i = 0; i < keys; ++i) sort_values[(place * keys) + i] = values[sorted[i]];
     }
   });
   const auto comes_before = [&](std::uint64_t a, std::uint64_t b) {
@@ -102,35 +118,40 @@ FoundGroups groups_of_scan(const Plan& plan, const Source& source, const Groups&
           }};
 }
 
-QueryResult make_result(const Plan& plan, const FoundGroups& groups, const Budget& host_budget) {
-  const std::uint64_t shown = std::min(groups.count, plan.limit.value_or(groups.count));
-  // Under a limit, each share of the groups is cut down to it first, on all threads.
-  const std::uint64_t share = std::max<std::uint64_t>(4 * kGrain, 8 * shown);
+std::vector<std::uint32_t> first_in_order(const Plan& plan, const FoundGroups& groups,
+                                          std::uint64_t count, const Budget& host_budget) {
+  // Each share of the groups is cut down to the count first, on all threads.
+  const std::uint64_t share = std::max<std::uint64_t>(4 * kGrain, 8 * count);
   const std::uint64_t shares = groups.count / share;
-  const std::uint64_t finalists = (shares * shown) + (groups.count % share);
+  const std::uint64_t survivors = (shares * count) + (groups.count % share);
   const std::uint64_t sorted_at_once =
-      finalists + (std::min<std::uint64_t>(shares, thread_count()) * share);
+      survivors + (std::min<std::uint64_t>(shares, thread_count()) * share);
   const Budget::Charge charge = host_budget.charge(
-      (sorted_at_once * ((2 * sizeof(std::uint32_t)) + (plan.order.size() * sizeof(Value)))) +
-          (shown * (plan.shown.size() + 1) * sizeof(Value)),
-      fmt::format("a result of {} rows, unless it is limited,", shown));
+      sorted_at_once * ((2 * sizeof(std::uint32_t)) + (plan.order.size() * sizeof(Value))),
+      result_of(count));
 
-  std::vector<std::uint32_t> order(finalists);
+  std::vector<std::uint32_t> order(survivors);
   parallel_for(shares * share, share, [&](std::uint64_t begin, std::uint64_t /*end*/) {
     std::vector<std::uint32_t> numbers(share);
     std::iota(numbers.begin(), numbers.end(), begin);
-    std::ranges::copy(first_in_order(plan, groups, numbers, shown),
-                      order.data() + (begin / share * shown));
+    std::ranges::copy(first_among(plan, groups, numbers, count),
+                      order.data() + (begin / share * count));
   });
-  std::iota(order.data() + (shares * shown), order.data() + finalists, shares * share);
-  order = first_in_order(plan, groups, order, shown);
+  std::iota(order.data() + (shares * count), order.data() + survivors, shares * share);
+  return first_among(plan, groups, order, count);
+}
 
+QueryResult make_result(const Plan& plan, const FoundGroups& groups, const Budget& host_budget) {
+  const std::uint64_t shown = std::min(groups.count, plan.limit.value_or(groups.count));
+  const Budget::Charge charge =
+      host_budget.charge(shown * (plan.shown.size() + 1) * sizeof(Value), result_of(shown));
+  const std::vector<std::uint32_t> order = first_in_order(plan, groups, shown, host_budget);
   QueryResult result{.columns = plan.names,
                      .rows = std::vector<std::vector<Value>>(shown),
                      .groups = groups.count,
                      .traits = plan.traits};
   parallel_for(shown, kGrain, [&](std::uint64_t begin, std::uint64_t end) {
-    GroupReader reader(plan, groups);
+    GroupReader reader(plan, groups, plan.shown);
     for (std::uint64_t place = begin; place < end; ++place) {
       const std::vector<Value>& values = reader.read(order[place]);
       result.rows[place].reserve(plan.shown.size());

@@ -20,6 +20,10 @@ FoundGroups groups_of_scan(const Plan& plan, const Source& source, const Groups&
 /// Negative if `a` comes first.
 int compare_for(const SortKey& key, const Value& a, const Value& b);
 
+/// The numbers of the first `count` groups, which are no more than there are.
+std::vector<std::uint32_t> first_in_order(const Plan& plan, const FoundGroups& groups,
+                                          std::uint64_t count, const Budget& host_budget);
+
 /// Orders the groups, and computes what is shown of those within the limit.
 QueryResult make_result(const Plan& plan, const FoundGroups& groups, const Budget& host_budget);
 

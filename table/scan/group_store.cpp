@@ -97,10 +97,13 @@ void GroupStore::grow() {
   processor_.wait();
 }
 
-Groups GroupStore::collect() {
-  scanner_.hand_in(job_);
+Word GroupStore::rows_in_use() const {
+  return is_dense_ ? job_.groups.capacity : status().rows_taken;
+}
+
+Groups GroupStore::collect() const {
   const GroupTable& table = job_.groups;
-  const Word taken = is_dense_ ? table.capacity : status().rows_taken;
+  const Word taken = rows_in_use();
   const std::size_t key_words = plan_.key_words.size();
   const std::size_t group_words = key_words + plan_.accumulator_words;
   Groups groups{.charge = processor_.charge_host(taken * group_words * sizeof(Word),

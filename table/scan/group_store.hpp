@@ -12,6 +12,7 @@ namespace pmgpu::detail::tables {
 struct Groups {
   std::vector<Word> words;
   std::uint64_t count = 0;
+  std::uint64_t left_out = 0;  ///< since they are past the limit
   Budget::Charge charge;
 };
 
@@ -31,8 +32,10 @@ class GroupStore {
   [[nodiscard]] ScanStatus status() const;
   /// For workers that stopped because they wanted room.
   void grow();
-  /// After the last window.
-  [[nodiscard]] Groups collect();
+  /// After the last window, and before the two below.
+  void finish() { scanner_.hand_in(job_); }
+  [[nodiscard]] Word rows_in_use() const;
+  [[nodiscard]] Groups collect() const;
 
  private:
   void plan_workers(const ScanShape& shape, std::uint64_t blocks, Word most_groups);

@@ -3,6 +3,7 @@
 // The table of groups that all workers of a scan share, on either processor. Nobody waits for
 // anybody in it.
 
+#include <cmath>
 #include <cstdint>
 
 #include "base/random.hpp"
@@ -138,6 +139,10 @@ struct RealSum {
     const double sum = a + b;
     const double of_b = sum - a;
     return (a - (sum - of_b)) + (b - of_b);
+  }
+  /// What is lost of an infinite sum is no number.
+  PMGPU_HOST_DEVICE static double total(double sum, double lost) {
+    return std::isfinite(lost) ? sum + lost : sum;
   }
   PMGPU_HOST_DEVICE static void alone(Word* cell, unsigned stride, Word value) {
     const double before = real_of(cell[0]);

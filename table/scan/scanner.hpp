@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "access/processor/processor.hpp"
+#include "table/scan/group_filter.hpp"
 #include "table/scan/scan_job.hpp"
 
 namespace pmgpu::detail::tables {
@@ -31,6 +32,7 @@ class Scanner {
   virtual void scan(const ScanJob& job) = 0;
   virtual void hand_in(const ScanJob& job) = 0;
   virtual void take_over(const GroupTable& larger, const GroupTable& smaller) = 0;
+  virtual void filter(const GroupFilter& filter) = 0;
 };
 
 std::unique_ptr<Scanner> make_cpu_scanner();

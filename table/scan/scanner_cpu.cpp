@@ -56,6 +56,9 @@ class CpuScanner final : public Scanner {
       for (Word place = begin; place < end; ++place) larger.take_over(smaller, place);
     });
   }
+  void filter(const GroupFilter& filter) override {
+    parallel_for(filter.places(), 16'384, [&](Word begin, Word end) { filter.run(begin, end, 1); });
+  }
 
  private:
   std::uint32_t slice_blocks_ = 1;  // for each worker

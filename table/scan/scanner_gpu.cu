@@ -24,6 +24,10 @@ __global__ void take_over_kernel(const GroupTable larger, const GroupTable small
   if (thread_number() <= smaller.index_mask) larger.take_over(smaller, thread_number());
 }
 
+__global__ void filter_kernel(const GroupFilter filter) {
+  filter.run(thread_number(), filter.places(), Word{gridDim.x} * kScanThreads);
+}
+
 class GpuScanner final : public Scanner {
  public:
   explicit GpuScanner(GpuProcessor& gpu) : gpu_(gpu) {
@@ -33,8 +37,7 @@ class GpuScanner final : public Scanner {
   }
 
   [[nodiscard]] ScanShape shape(const Program& program) const override {
-    return LaneScan::shape(program,
-                           std::uint64_t{kScanThreadsPerMultiprocessor} * multiprocessors_);
+    return LaneScan::shape(program, most_threads());
   }
   void scan(const ScanJob& job) override { start("scan a table", scan_kernel, job.workers, job); }
   void hand_in(const ScanJob& job) override {
@@ -43,8 +46,16 @@ class GpuScanner final : public Scanner {
   void take_over(const GroupTable& larger, const GroupTable& smaller) override {
     start("grow a query's groups", take_over_kernel, smaller.index_mask + 1, larger, smaller);
   }
+  void filter(const GroupFilter& filter) override {
+    start("filter a query's groups", filter_kernel, std::min(filter.places(), most_threads()),
+          filter);
+  }
 
  private:
+  [[nodiscard]] std::uint64_t most_threads() const {
+    return std::uint64_t{kScanThreadsPerMultiprocessor} * multiprocessors_;
+  }
+
   template <class Kernel, class... Arguments>
   void start(std::string_view action, Kernel kernel, std::uint64_t threads,
              const Arguments&... arguments) {

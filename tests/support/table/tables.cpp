@@ -11,7 +11,7 @@ namespace {
 class HostLanes final : public tables::Scanner {
  public:
   [[nodiscard]] tables::ScanShape shape(const tables::Program& program) const override {
-    return tables::LaneScan::shape(program, 96);
+    return tables::LaneScan::shape(program, kThreads);
   }
   void scan(const tables::ScanJob& job) override {
     parallel_for(job.workers, 1,
@@ -25,6 +25,14 @@ class HostLanes final : public tables::Scanner {
   void take_over(const tables::GroupTable& larger, const tables::GroupTable& smaller) override {
     tables::make_cpu_scanner()->take_over(larger, smaller);
   }
+  void filter(const tables::GroupFilter& filter) override {
+    parallel_for(kThreads, 1, [&](std::uint64_t thread, std::uint64_t) {
+      filter.run(thread, filter.places(), kThreads);
+    });
+  }
+
+ private:
+  static constexpr std::uint64_t kThreads = 96;
 };
 
 QueryResult run_by_lanes(std::unique_ptr<tables::Source> source, const QueryText& text,

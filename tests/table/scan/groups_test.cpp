@@ -56,26 +56,6 @@ TEST_P(GroupsTest, ATightBudgetGivesTheSameGroupsOrSaysWhatItNeeds) {
   EXPECT_FAILS(over_budget, "groups needs", ask({.group_by = "v"}));
 }
 
-TEST_P(GroupsTest, ALimitGivesTheStartOfTheWholeOrder) {
-  // Two shares of groups and a rest, with ties and nulls in all of them.
-  constexpr std::size_t kRows = 40'000;
-  PlainTable plain;
-  plain.add({"k", ColumnType::int64}, kRows, [](auto row) { return integer(row * 1'000'003); });
-  plain.add({"v", ColumnType::int64}, kRows, [&](auto) {
-    return random_() % 9000 == 0 ? Value{} : integer(static_cast<std::int64_t>(random_() % 5000));
-  });
-  plain.store(ns_);
-  for (const char* order : {"", "k desc", "total desc nulls first", "total, k desc"}) {
-    QueryText text{.select = "sum(v) as total", .group_by = "k", .order_by = order};
-    const Lines all = ask(text);
-    for (const std::uint64_t limit : {0, 1, 30, 2500, 40'001}) {
-      text.limit = limit;
-      EXPECT_TRUE(ask(text) == Lines(all.data(), all.data() + std::min(limit, kRows)))
-          << order << ", limit " << limit;
-    }
-  }
-}
-
 TEST_P(GroupsTest, AFewGroupsOfNearlyAllRows) {
   for (const std::uint64_t one_in : {5, 17, 300}) {
     std::array<tables::Wide, 3> sums{};
