@@ -20,8 +20,18 @@ QueryEngine::QueryEngine(std::unique_ptr<Source> source, const QueryText& text,
       blocks_(plan_.flow.blocks_where(plan_.filter)) {
   for (const std::uint64_t block : blocks_) rows_ += source_->rows_in(block);
   place_program();
+  cached_ = windows().cache(*processor_);
+  if (cached_) {
+    path_ = cached_->path();
+  } else {
+    open_reader();
+  }
+}
+
+void QueryEngine::open_reader() {
   reader_ =
       std::make_unique<WindowReader>(processor_, source_->arrays(), windows().plan(Hold::in_place));
+  path_ = reader_->path();
 }
 
 unsigned QueryEngine::most_lane_words(std::size_t column) const {
@@ -82,7 +92,7 @@ void QueryEngine::place_program() {
 void QueryEngine::scan_window(GroupStore& store, const std::vector<ColumnBlock>& columns,
                               const std::vector<std::uint32_t>& rows) {
   // A mapped window stays where it is, so the next is described while it is scanned.
-  if (!reader_->copies()) finish_window(store);
+  if (!copies_windows()) finish_window(store);
   place_each(*processor_, window_columns_, columns);
   place_each(*processor_, window_rows_, rows);
 
@@ -92,7 +102,7 @@ void QueryEngine::scan_window(GroupStore& store, const std::vector<ColumnBlock>&
   job.block_count = static_cast<std::uint32_t>(rows.size());
   ++job.window;
   scanner_->scan(job);
-  if (reader_->copies()) finish_window(store);
+  if (copies_windows()) finish_window(store);
 }
 
 void QueryEngine::finish_window(GroupStore& store) {
@@ -116,16 +126,30 @@ void QueryEngine::finish_window(GroupStore& store) {
 }
 
 Groups QueryEngine::scan(Wanted wanted) {
+  try {
+    return scan_once(wanted);
+  } catch (const Error& error) {
+    if (!cached_ || error.code() != Errc::over_budget) throw;
+  }
+  // The groups may fit where the columns lie.
+  open_reader();
+  cached_.reset();
+  return scan_once(wanted);
+}
+
+Groups QueryEngine::scan_once(Wanted wanted) {
   const TraceRange trace("run a query");
-  const std::uint64_t copied_before = reader_->copied_bytes();
+  const std::uint64_t copied_before = reader_ ? reader_->copied_bytes() : 0;
   GroupStore store(*processor_, *scanner_, plan_, program_, rows_, blocks_.size());
-  windows().for_each(*reader_, window_blocks_, [&](const auto& columns, const auto& rows) {
+  const auto use = [&](const auto& columns, const auto& rows) {
     scan_window(store, columns, rows);
-  });
+  };
+  cached_ ? windows().for_each(*cached_, window_blocks_, use)
+          : windows().for_each(*reader_, window_blocks_, use);
   finish_window(store);
   store.finish();
   bytes_read_ =
-      reader_->copies() ? reader_->copied_bytes() - copied_before : store.status().bytes_read;
+      copies_windows() ? reader_->copied_bytes() - copied_before : store.status().bytes_read;
   if (wanted == Wanted::finalists) {
     if (auto groups = collect_finalists(*processor_, *scanner_, plan_, *source_, store))
       return std::move(*groups);

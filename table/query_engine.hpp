@@ -16,7 +16,7 @@ class QueryEngine {
   QueryEngine(std::unique_ptr<Source> source, const QueryText& text,
               std::shared_ptr<Processor> processor, std::unique_ptr<Scanner> scanner);
 
-  [[nodiscard]] const PathChoice& path() const { return reader_->path(); }
+  [[nodiscard]] const PathChoice& path() const { return path_; }
   [[nodiscard]] QueryResult run();
   /// For merge_groups().
   [[nodiscard]] std::string run_as_shard();
@@ -27,7 +27,10 @@ class QueryEngine {
   enum class Wanted : bool { all, finalists };
 
   [[nodiscard]] ColumnWindows windows() const { return {*source_, blocks_, code_.columns}; }
+  [[nodiscard]] bool copies_windows() const { return reader_ && reader_->copies(); }
+  void open_reader();
   [[nodiscard]] Groups scan(Wanted wanted);
+  [[nodiscard]] Groups scan_once(Wanted wanted);
   [[nodiscard]] unsigned most_lane_words(std::size_t column) const;
   void place_program();
   void scan_window(GroupStore& store, const std::vector<ColumnBlock>& columns,
@@ -48,7 +51,9 @@ class QueryEngine {
   std::uint64_t window_blocks_ = 0;
   ColumnBlock* window_columns_ = nullptr;
   std::uint32_t* window_rows_ = nullptr;
-  std::unique_ptr<WindowReader> reader_;
+  std::unique_ptr<CachedRuns> cached_;
+  std::unique_ptr<WindowReader> reader_;  // if the columns are not cached
+  PathChoice path_;
   std::uint64_t bytes_read_ = 0;
 };
 

@@ -11,19 +11,25 @@ CachedMemory::CachedMemory(Processor& processor, const Array& source, std::strin
 }
 
 bool CachedMemory::reuse(std::uint64_t least) {
+  return reuse_if([least](const ContextCache::Item& item) { return item.part.bytes >= least; });
+}
+
+bool CachedMemory::reuse_if(const std::function<bool(const ContextCache::Item&)>& serves) {
   auto [item, is_trusted] = processor_->find_kept(*source_, kind_);
-  if (!is_trusted || item->part.bytes < least) return false;
+  if (!is_trusted || !serves(*item)) return false;
   charge_ = processor_->own_budget().try_charge(item->part.bytes);
   if (!charge_) return false;
   item_ = std::move(item);
   return true;
 }
 
-void CachedMemory::allocate(std::uint64_t bytes, std::string_view purpose) {
+const ContextCache::Item& CachedMemory::allocate(std::uint64_t bytes, std::string_view purpose,
+                                                 std::vector<ContextCache::CopiedRun> runs) {
   auto [charge, address] = processor_->allocate_apart(bytes, purpose);
   charge_ = std::move(charge);
-  item_ = std::make_shared<ContextCache::Item>(
-      ContextCache::Item{std::move(address), {0, bytes}, processor_->pool_of_copies(), made_at_});
+  item_ = std::make_shared<ContextCache::Item>(ContextCache::Item{
+      std::move(address), {0, bytes}, processor_->pool_of_copies(), made_at_, std::move(runs)});
+  return *item_;
 }
 
 void CachedMemory::keep() {

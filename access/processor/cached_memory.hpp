@@ -19,8 +19,10 @@ class CachedMemory {
 
   /// Takes what an earlier call has left, if that has `least` bytes or more and fits the budget.
   [[nodiscard]] bool reuse(std::uint64_t least);
+  [[nodiscard]] bool reuse_if(const std::function<bool(const ContextCache::Item&)>& serves);
   /// Otherwise the caller fills this, and then calls keep().
-  void allocate(std::uint64_t bytes, std::string_view purpose);
+  const ContextCache::Item& allocate(std::uint64_t bytes, std::string_view purpose,
+                                     std::vector<ContextCache::CopiedRun> runs = {});
   void keep();
 
   /// Null and 0 until it has memory.

@@ -55,11 +55,24 @@ class ContextCache {
     bool operator==(const Pool&) const = default;
   };
 
+  /// Of one of the arrays that share a copy.
+  struct CopiedRun {
+    std::size_t array = 0;  ///< its place among them
+    std::uint64_t id = 0;
+    std::uint64_t revision = 0;
+    Extent blocks;
+
+    [[nodiscard]] bool contains(const CopiedRun& other) const {
+      return id == other.id && revision == other.revision && blocks.contains(other.blocks);
+    }
+  };
+
   struct Item {
     std::shared_ptr<std::byte> address;
     Extent part;  ///< of the array for a map, and otherwise of `address`
     Pool pool;
     Trust::Time read_at;
+    std::vector<CopiedRun> runs;  ///< end to end, if it is a copy of runs
 
     [[nodiscard]] std::uint64_t memory_bytes() const {
       return pool.holds == Pool::Holds::the_medium ? 0 : part.bytes;

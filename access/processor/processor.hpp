@@ -110,6 +110,7 @@ class Processor {
   void keep(const StoredArray& array, const std::string& kind,
             std::shared_ptr<const ContextCache::Item> item);
   [[nodiscard]] ContextCache::Pool pool_of_copies() const;
+  [[nodiscard]] std::uint64_t limit_of(const ContextCache::Pool& pool) const;
   /// Shrinks the cache to what is left of the budgets. Taking an item from it needs no room, since
   /// that lowers both alike.
   void make_room();
@@ -137,7 +138,6 @@ class Processor {
   };
 
   [[nodiscard]] ContextCache::Device own_memory() const;
-  [[nodiscard]] std::uint64_t limit_of(const ContextCache::Pool& pool) const;
 
   AccessOptions options_;
   int gpu_number_;

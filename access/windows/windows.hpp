@@ -45,9 +45,12 @@ enum class Hold : std::uint8_t {
   always,      ///< or it is over budget
 };
 
+/// For each of some arrays, parts of it in address order.
+using ArrayRuns = std::vector<std::vector<Extent>>;
+
 struct WindowPlan {
-  /// For each array, all that may be read of it, in address order.
-  std::vector<std::vector<Extent>> runs;
+  /// All that may be read.
+  ArrayRuns runs;
   /// Given what is left of the budget that they come from.
   std::function<WindowBuffers(std::uint64_t left)> buffers;
   Hold hold = Hold::in_place;

@@ -35,7 +35,7 @@ struct QueryResult {
   std::vector<std::vector<Value>> rows;
   /// Before the limit.
   std::uint64_t groups = 0;
-  /// Of the columns, from the medium.
+  /// Of the columns, from the medium or from their copies in GPU memory.
   std::uint64_t bytes_read = 0;
   /// One for each column.
   std::vector<ResultTraits> traits;

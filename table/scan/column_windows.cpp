@@ -1,6 +1,10 @@
 #include "table/scan/column_windows.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+
+#include "base/threads/interruption.hpp"
 
 namespace pmgpu::detail::tables {
 namespace {
@@ -38,8 +42,9 @@ std::size_t request_what_fits(const ColumnWindows& all, std::span<const std::uin
   return count;
 }
 
+/// `placed` has one for each column, or one for all.
 void use_placed(const ColumnWindows& all, std::span<const std::uint64_t> blocks,
-                const Placed& placed, const ColumnWindows::UseWindow& use) {
+                std::span<const Placed> placed, const ColumnWindows::UseWindow& use) {
   std::vector<ColumnBlock> columns;
   std::vector<std::uint32_t> rows;
   columns.reserve(blocks.size() * all.columns.size());
@@ -49,45 +54,53 @@ void use_placed(const ColumnWindows& all, std::span<const std::uint64_t> blocks,
     all.source.describe(block, all.columns, set);
     for (std::size_t i = 0; i < set.parts.size(); ++i) {
       const Extent part = set.parts[i];
-      const std::byte* const data = part.bytes > 0 ? placed.at(set.array, part.offset) : nullptr;
+      const Placed& own = placed[placed.size() > 1 ? i : 0];
+      const std::byte* const data = part.bytes > 0 ? own.at(set.array, part.offset) : nullptr;
       columns.push_back(all.source.block_at(all.columns[i], block, data));
     }
   }
   use(columns, rows);
 }
 
+struct Survey {
+  std::vector<ArrayRuns> runs;  // for each column
+  std::uint64_t largest_block = 0;
+};
+
+Survey survey(const ColumnWindows& all) {
+  // A map costs more than verifying this much that is not wanted.
+  constexpr std::uint64_t kGap = 1_MiB;
+  Survey found{std::vector(all.columns.size(), ArrayRuns(all.source.arrays().size()))};
+  PartSet set;
+  for (const std::uint64_t block : all.blocks) {
+    all.source.describe(block, all.columns, set);
+    found.largest_block = std::max(found.largest_block, whole_bytes(set));
+    for (std::size_t i = 0; i < set.parts.size(); ++i) {
+      const Extent part = set.parts[i];
+      if (part.bytes == 0) continue;
+      std::vector<Extent>& runs = found.runs[i].at(set.array);
+      if (runs.empty() || part.offset - runs.back().end() > kGap) runs.push_back(part);
+      runs.back().bytes = part.end() - runs.back().offset;
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 WindowPlan ColumnWindows::plan(Hold hold) const {
-  // A map costs more than verifying this much that is not wanted.
-  constexpr std::uint64_t kGap = 1_MiB;
-  WindowPlan plan{.runs = std::vector<std::vector<Extent>>(source.arrays().size()), .hold = hold};
-  std::uint64_t largest_block = 0;
-  PartSet set;
-  std::vector<std::size_t> open;  // for each column, the run that its last part went to
-  for (const std::uint64_t block : blocks) {
-    source.describe(block, columns, set);
-    largest_block = std::max(largest_block, whole_bytes(set));
-    std::vector<Extent>& runs = plan.runs.at(set.array);
-    if (runs.empty()) open.assign(columns.size(), ~std::size_t{0});
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      const Extent part = set.parts[i];
-      if (part.bytes == 0) continue;
-      if (open[i] < runs.size() && part.offset - runs[open[i]].end() <= kGap) {
-        runs[open[i]].bytes = part.end() - runs[open[i]].offset;
-      } else {
-        open[i] = runs.size();
-        runs.push_back(part);
-      }
-    }
-  }
+  const Survey found = survey(*this);
+  WindowPlan plan{.runs = ArrayRuns(source.arrays().size()), .hold = hold};
   std::uint64_t bytes = 0;
-  for (std::vector<Extent>& runs : plan.runs) {
-    runs = runs_over(std::move(runs));
-    bytes += total_bytes(runs);
+  for (std::size_t array = 0; array < plan.runs.size(); ++array) {
+    std::vector<Extent> parts;
+    for (const ArrayRuns& own : found.runs)
+      parts.insert(parts.end(), own[array].begin(), own[array].end());
+    plan.runs[array] = runs_over(std::move(parts));
+    bytes += total_bytes(plan.runs[array]);
   }
-  plan.buffers = [=](std::uint64_t left) {
-    return WindowBuffers::of_blocks(left, largest_block, 2 * bytes);
+  plan.buffers = [bytes, least = found.largest_block](std::uint64_t left) {
+    return WindowBuffers::of_blocks(left, least, 2 * bytes);
   };
   return plan;
 }
@@ -103,9 +116,29 @@ void ColumnWindows::for_each(WindowReader& reader, std::uint64_t most_blocks,
       taken = taken.first(request_what_fits(*this, taken, reader.window_bytes(), request));
     }
     rest = rest.subspan(taken.size());
-    request.use = [&, taken](const Placed& placed) { use_placed(*this, taken, placed, use); };
+    request.use = [&, taken](const Placed& placed) { use_placed(*this, taken, {&placed, 1}, use); };
     return request;
   });
+}
+
+std::unique_ptr<CachedRuns> ColumnWindows::cache(Processor& processor) const {
+  if (!CachedRuns::may_serve(processor)) return nullptr;
+  std::vector<CachedRuns::Wanted> wanted;
+  for (ArrayRuns& own : survey(*this).runs) {
+    for (std::vector<Extent>& runs : own) runs = runs_over(std::move(runs));
+    wanted.push_back({fmt::format("column {}", columns[wanted.size()]), std::move(own)});
+  }
+  return CachedRuns::make(processor, source.arrays(), wanted);
+}
+
+void ColumnWindows::for_each(const CachedRuns& cached, std::uint64_t most_blocks,
+                             const UseWindow& use) const {
+  for (std::size_t first = 0; first < blocks.size(); first += most_blocks) {
+    poll_interruption();
+    use_placed(*this,
+               std::span(blocks).subspan(first, std::min(most_blocks, blocks.size() - first)),
+               cached.placed(), use);
+  }
 }
 
 }  // namespace pmgpu::detail::tables

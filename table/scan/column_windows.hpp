@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "access/windows/windows.hpp"
+#include "access/windows/cached_runs.hpp"
 #include "table/scan/source.hpp"
 
 namespace pmgpu::detail::tables {
@@ -23,6 +23,10 @@ struct ColumnWindows {
   /// For a reader of the source's arrays.
   [[nodiscard]] WindowPlan plan(Hold hold) const;
   void for_each(WindowReader& reader, std::uint64_t most_blocks, const UseWindow& use) const;
+
+  /// A copy of each column in the processor's memory, or null.
+  [[nodiscard]] std::unique_ptr<CachedRuns> cache(Processor& processor) const;
+  void for_each(const CachedRuns& cached, std::uint64_t most_blocks, const UseWindow& use) const;
 };
 
 }  // namespace pmgpu::detail::tables

@@ -38,7 +38,7 @@ class HostLanes final : public tables::Scanner {
 QueryResult run_by_lanes(std::unique_ptr<tables::Source> source, const QueryText& text,
                          const AccessOptions& options) {
   return tables::QueryEngine(std::move(source), text, std::make_shared<PretendGpu>(options),
-                             std::make_unique<HostLanes>())
+                             make_lane_scanner())
       .run();
 }
 
@@ -71,6 +71,8 @@ struct TypedColumn {
 };
 
 }  // namespace
+
+std::unique_ptr<tables::Scanner> make_lane_scanner() { return std::make_unique<HostLanes>(); }
 
 PlainTable& PlainTable::add(Column column, Values values) {
   columns.push_back(std::move(column));

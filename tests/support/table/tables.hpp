@@ -7,6 +7,7 @@
 #include <pmgpu/table_writer.hpp>
 
 #include "support/support.hpp"
+#include "table/scan/scanner.hpp"
 
 namespace pmgpu::test {
 
@@ -33,7 +34,9 @@ inline Value integer(std::int64_t value) { return value; }
 Lines lines_of(const std::vector<Values>& rows);
 Lines lines_of(const Table& table);
 
-/// Runs the GPU's scan on host threads, 96 workers of it, for a processor that passes for a GPU.
+/// The GPU's scan on host threads, 96 workers of it.
+std::unique_ptr<tables::Scanner> make_lane_scanner();
+/// Runs that, for a processor that passes for a GPU.
 QueryResult query_by_lanes(const Table& table, const QueryText& text,
                            const AccessOptions& options = {});
 QueryResult query_by_lanes(const Array& array, const QueryText& text,

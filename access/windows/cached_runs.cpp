@@ -1,0 +1,128 @@
+#include "access/windows/cached_runs.hpp"
+
+#include <deque>
+
+#include "access/transfer/array_reader.hpp"
+#include "base/threads/interruption.hpp"
+#include "base/trace.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+using CopiedRun = ContextCache::CopiedRun;
+
+/// None unless `copy` has all of them.
+std::optional<Placed> find_in(const ContextCache::Item& copy, std::span<const CopiedRun> wanted) {
+  Placed placed;
+  const std::byte* address = copy.address.get();
+  auto held = copy.runs.begin();
+  for (const CopiedRun& run : wanted) {
+    for (; held != copy.runs.end() && !held->contains(run); ++held) address += held->blocks.bytes;
+    if (held == copy.runs.end()) return std::nullopt;
+    placed.add(run.array, run.blocks.offset, address + (run.blocks.offset - held->blocks.offset));
+  }
+  return placed;
+}
+
+void copy_runs(const std::vector<ArrayReader>& readers, std::span<const CopiedRun> runs,
+               std::byte* target) {
+  // Enough to keep a pool busy with short runs, and little to wait for after Ctrl-C.
+  constexpr std::size_t kMostJobs = 32;
+  constexpr std::uint64_t kJobBytes = 16_MiB;
+  const TraceRange trace("copy runs into the cache");
+  std::deque<std::unique_ptr<Workers::Job>> jobs;
+  const auto finish_oldest = [&] {
+    poll_interruption();
+    jobs.front()->wait();
+    jobs.pop_front();
+  };
+  for (const CopiedRun& run : runs) {
+    const ArrayReader& reader = readers[run.array];
+    const Extent own = run.blocks.overlap({0, reader.array().record().bytes});
+    for (std::uint64_t at = 0; at < own.bytes; at += kJobBytes) {
+      if (jobs.size() == kMostJobs) finish_oldest();
+      jobs.push_back(
+          reader.start({{own.overlap({own.offset + at, kJobBytes}), target + at}}, nullptr));
+    }
+    target += run.blocks.bytes;
+  }
+  while (!jobs.empty()) finish_oldest();
+}
+
+std::uint64_t bytes_of(const CachedRuns::Wanted& wanted) {
+  std::uint64_t bytes = 0;
+  for (const std::vector<Extent>& runs : wanted.runs) bytes += total_bytes(runs);
+  return bytes;
+}
+
+}  // namespace
+
+bool CachedRuns::may_serve(const Processor& processor) {
+  return processor.is_gpu() && processor.options().path == Path::automatic &&
+         processor.options().cache != 0;
+}
+
+std::unique_ptr<CachedRuns> CachedRuns::make(Processor& processor, const std::vector<Array>& arrays,
+                                             const std::vector<Wanted>& wanted) {
+  std::uint64_t bytes = 0;
+  for (const Wanted& each : wanted) bytes += bytes_of(each);
+  if (bytes == 0 || bytes > processor.limit_of(processor.pool_of_copies()) ||
+      bytes > processor.own_budget().spare() / 4) {
+    return nullptr;
+  }
+  auto cached = std::make_unique<CachedRuns>();
+  if (!cached->hold(arrays)) return nullptr;
+
+  const StoredArray& first = *cached->arrays_.front();
+  // The page cache serves the next process too, and staged reads would not fill it.
+  const Use use = first.medium().kind() == MediumKind::file ? Use::map : Use::one_pass;
+  try {
+    std::vector<ArrayReader> readers;
+    cached->path_ =
+        choose_path(processor, {first.name(), first.medium(), Mode::read, use}, [&](Path path) {
+          readers.clear();
+          for (const auto& array : cached->arrays_) readers.emplace_back(processor, array, path);
+        });
+    for (const Wanted& each : wanted) cached->place(processor, arrays.front(), each, readers);
+  } catch (const Error& error) {
+    if (error.code() != Errc::over_budget && error.code() != Errc::path_unavailable) throw;
+    return nullptr;
+  }
+  // A copy that was found has read nothing, and so has not looked for a change.
+  for (const auto& array : cached->arrays_) array->reading({}, processor.options().verify, [] {});
+  return cached;
+}
+
+bool CachedRuns::hold(const std::vector<Array>& arrays) {
+  return std::ranges::all_of(arrays, [&](const Array& array) {
+    const StoredArray& stored = *arrays_.emplace_back(current_version(array));
+    if (!stored.is_settled()) return false;
+    const auto [use, edit] = stored.use_for_map();
+    uses_.push_back(use);
+    return edit == nullptr;
+  });
+}
+
+void CachedRuns::place(Processor& processor, const Array& first, const Wanted& wanted,
+                       const std::vector<ArrayReader>& readers) {
+  std::vector<CopiedRun> runs;
+  for (std::size_t array = 0; array < arrays_.size(); ++array) {
+    const ArrayRecord& record = arrays_[array]->record();
+    for (const Extent blocks : wanted.runs[array])
+      runs.push_back({array, record.id, record.in_place.revision, blocks});
+  }
+  Placed& placed = placed_.emplace_back();
+  if (runs.empty()) return;
+  const auto take_from = [&](const ContextCache::Item& copy) {
+    std::optional<Placed> found = find_in(copy, runs);
+    if (found) placed = std::move(*found);
+    return found.has_value();
+  };
+  CachedMemory& memory = memories_.emplace_back(processor, first, wanted.kind);
+  if (memory.reuse_if(take_from)) return;
+  take_from(memory.allocate(bytes_of(wanted), "a copy of it", runs));
+  copy_runs(readers, runs, memory.data());
+  memory.keep();
+}
+
+}  // namespace pmgpu::detail
