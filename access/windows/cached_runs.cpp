@@ -58,8 +58,9 @@ std::uint64_t bytes_of(const CachedRuns::Wanted& wanted) {
 }  // namespace
 
 bool CachedRuns::may_serve(const Processor& processor) {
-  return processor.is_gpu() && processor.options().path == Path::automatic &&
-         processor.options().cache != 0;
+  const AccessOptions& options = processor.options();
+  return processor.is_gpu() && options.path == Path::automatic && options.cache != 0 &&
+         options.host_memory == 0;
 }
 
 std::unique_ptr<CachedRuns> CachedRuns::make(Processor& processor, const std::vector<Array>& arrays,
@@ -74,15 +75,13 @@ std::unique_ptr<CachedRuns> CachedRuns::make(Processor& processor, const std::ve
   if (!cached->hold(arrays)) return nullptr;
 
   const StoredArray& first = *cached->arrays_.front();
-  // The page cache serves the next process too, and staged reads would not fill it.
-  const Use use = first.medium().kind() == MediumKind::file ? Use::map : Use::one_pass;
+  const PathRequest request{first.name(), first.medium(), Mode::read, Use::one_pass};
   try {
     std::vector<ArrayReader> readers;
-    cached->path_ =
-        choose_path(processor, {first.name(), first.medium(), Mode::read, use}, [&](Path path) {
-          readers.clear();
-          for (const auto& array : cached->arrays_) readers.emplace_back(processor, array, path);
-        });
+    cached->path_ = choose_path(processor, request, [&](Path path) {
+      readers.clear();
+      for (const auto& array : cached->arrays_) readers.emplace_back(processor, array, path);
+    });
     for (const Wanted& each : wanted) cached->place(processor, arrays.front(), each, readers);
   } catch (const Error& error) {
     if (error.code() != Errc::over_budget && error.code() != Errc::path_unavailable) throw;

@@ -20,7 +20,8 @@ class CachedRuns {
     ArrayRuns runs;
   };
 
-  /// Whether these options let a processor make any. A path that is named is read in place.
+  /// Whether these options let a processor make any. A path that is named is read in place. So is
+  /// all under a named host budget, of which the buffers for copying would keep a part.
   [[nodiscard]] static bool may_serve(const Processor& processor);
   /// Null unless all fit the cache and a quarter of the budget. The processor outlives it.
   [[nodiscard]] static std::unique_ptr<CachedRuns> make(Processor& processor,

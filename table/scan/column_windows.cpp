@@ -67,9 +67,8 @@ struct Survey {
   std::uint64_t largest_block = 0;
 };
 
-Survey survey(const ColumnWindows& all) {
-  // A map costs more than verifying this much that is not wanted.
-  constexpr std::uint64_t kGap = 1_MiB;
+/// A run goes on over at most `gap` bytes that are not wanted.
+Survey survey(const ColumnWindows& all, std::uint64_t gap) {
   Survey found{std::vector(all.columns.size(), ArrayRuns(all.source.arrays().size()))};
   PartSet set;
   for (const std::uint64_t block : all.blocks) {
@@ -79,7 +78,7 @@ Survey survey(const ColumnWindows& all) {
       const Extent part = set.parts[i];
       if (part.bytes == 0) continue;
       std::vector<Extent>& runs = found.runs[i].at(set.array);
-      if (runs.empty() || part.offset - runs.back().end() > kGap) runs.push_back(part);
+      if (runs.empty() || part.offset - runs.back().end() > gap) runs.push_back(part);
       runs.back().bytes = part.end() - runs.back().offset;
     }
   }
@@ -89,7 +88,8 @@ Survey survey(const ColumnWindows& all) {
 }  // namespace
 
 WindowPlan ColumnWindows::plan(Hold hold) const {
-  const Survey found = survey(*this);
+  // A map costs more than verifying this much that is not wanted.
+  const Survey found = survey(*this, 1_MiB);
   WindowPlan plan{.runs = ArrayRuns(source.arrays().size()), .hold = hold};
   std::uint64_t bytes = 0;
   for (std::size_t array = 0; array < plan.runs.size(); ++array) {
@@ -124,7 +124,7 @@ void ColumnWindows::for_each(WindowReader& reader, std::uint64_t most_blocks,
 std::unique_ptr<CachedRuns> ColumnWindows::cache(Processor& processor) const {
   if (!CachedRuns::may_serve(processor)) return nullptr;
   std::vector<CachedRuns::Wanted> wanted;
-  for (ArrayRuns& own : survey(*this).runs) {
+  for (ArrayRuns& own : survey(*this, 0).runs) {
     for (std::vector<Extent>& runs : own) runs = runs_over(std::move(runs));
     wanted.push_back({fmt::format("column {}", columns[wanted.size()]), std::move(own)});
   }

@@ -14,7 +14,7 @@ def writable_pinning(gpu, monkeypatch):
 
 def test_a_query_keeps_mapped(ns):
     ns["x"] = VALUES
-    result = ns["x"].query("sum(values)")
+    result = ns["x"].query("sum(values)", cache=0)
     assert result.rows == [(VALUES.sum(dtype="f8"),)]
     wanted = "mapped" if ns.info().medium == "memory" else "staged"
     assert result.placements[0].path.path == wanted

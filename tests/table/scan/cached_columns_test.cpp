@@ -73,6 +73,13 @@ TEST_P(CachedColumnsTest, OnlyWantedBlocksAreCopiedAndTheyServeNarrowerQueries) 
   EXPECT_EQ(kept_bytes(), two_blocks);
 }
 
+TEST_P(CachedColumnsTest, ABlockBetweenWantedOnesIsNotCopied) {
+  const std::string where = fmt::format("n < {} or n >= {}", 2 * kBlockRows, 3 * kBlockRows);
+  const std::uint64_t with_hole = cost_of({"sum(a)", where});
+  context_.release();
+  EXPECT_LE(with_hole + (4 * kBlockRows), cost_of({"sum(a)", "n <> 7"}));
+}
+
 TEST_P(CachedColumnsTest, AnAppendReplacesTheCopyAndAnOlderHandleKeepsItsRows) {
   const Lines before = lines_of(prepare(table_, {"sum(a)"})->run().rows);
   counting(kRows, kRows).store(ns_, {.append = true});
@@ -81,9 +88,10 @@ TEST_P(CachedColumnsTest, AnAppendReplacesTheCopyAndAnOlderHandleKeepsItsRows) {
   EXPECT_EQ(kept_bytes(), 2 * kColumnBytes);
 }
 
-TEST_P(CachedColumnsTest, WhatDoesNotFitAndANamedPathAreReadInPlace) {
+TEST_P(CachedColumnsTest, WhatDoesNotFitIsReadInPlaceAsWithANamedPathOrHostBudget) {
   for (const AccessOptions& options : {AccessOptions{.cache = kColumnBytes - 1},
                                        {.gpu_memory = 3 * kColumnBytes},
+                                       {.host_memory = 1_GiB},
                                        {.path = Path::staged}}) {
     context_ = Context({.access = options});
     for (int call = 0; call < 2; ++call) EXPECT_EQ(cost_of({"sum(a)"}), kColumnBytes);
