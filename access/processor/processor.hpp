@@ -89,6 +89,10 @@ class Processor {
   /// Before the processor's refusal is final, all contexts give up what they keep.
   [[nodiscard]] Address allocate(std::uint64_t bytes, std::string_view purpose);
   [[nodiscard]] ChargedMemory allocate_apart(std::uint64_t bytes, std::string_view purpose);
+  /// Whether its work may be given this pointer. The CPU takes any.
+  [[nodiscard]] virtual bool can_address(std::span<const std::byte> /*memory*/) const {
+    return true;
+  }
   virtual void fill(void* target, std::uint8_t value, std::uint64_t bytes) = 0;
   /// Both return once the host memory may be used again.
   virtual void upload(void* target, std::span<const std::byte> source) = 0;

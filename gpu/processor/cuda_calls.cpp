@@ -34,22 +34,24 @@ cudaError_t attempt_cuda(const std::function<cudaError_t()>& call) {
   return status;
 }
 
-void require_on_gpu(int device, std::span<const std::byte> buffer, const std::string& array_name) {
-  if (buffer.empty()) return;
+bool is_on_gpu(int device, std::span<const std::byte> buffer) {
+  if (buffer.empty()) return true;
   const DeviceScope scope(device);
-  for (const std::byte* end : {&buffer.front(), &buffer.back()}) {
+  const auto is_addressed = [device](const std::byte* address) {
     cudaPointerAttributes place{};
-    check_cuda(cudaPointerGetAttributes(&place, end),
-               "inspect the buffer for array " + quote(array_name));
-    if (place.devicePointer != end ||
-        (place.type == cudaMemoryTypeDevice && place.device != device)) {
-      fail(
-          Errc::invalid_argument,
-          "the buffer for array {} is not all in the memory of GPU {}, nor pinned; Array::read and "
-          "NewArray::write take host memory",
-          quote(array_name), device);
-    }
-  }
+    check_cuda(cudaPointerGetAttributes(&place, address), "inspect a buffer");
+    return place.devicePointer == address &&
+           (place.type != cudaMemoryTypeDevice || place.device == device);
+  };
+  return is_addressed(&buffer.front()) && is_addressed(&buffer.back());
+}
+
+void require_on_gpu(int device, std::span<const std::byte> buffer, const std::string& array_name) {
+  if (is_on_gpu(device, buffer)) return;
+  fail(Errc::invalid_argument,
+       "the buffer for array {} is not all in the memory of GPU {}, nor pinned; Array::read and "
+       "NewArray::write take host memory",
+       quote(array_name), device);
 }
 
 void require_no_capture(cudaStream_t stream, std::string_view action) {

@@ -32,6 +32,8 @@ void require_no_earlier_failure(const std::string& action);
 /// an error that the caller has not seen yet, so such an error is thrown instead.
 cudaError_t attempt_cuda(const std::function<cudaError_t()>& call);
 
+/// Or pinned for it.
+bool is_on_gpu(int device, std::span<const std::byte> buffer);
 /// A bad pointer would otherwise end in a fault that ruins the whole CUDA context.
 void require_on_gpu(int device, std::span<const std::byte> buffer, const std::string& array_name);
 

@@ -159,24 +159,29 @@ Address GpuProcessor::allocate_uncharged(std::uint64_t bytes, std::string_view p
           }};
 }
 
+bool GpuProcessor::can_address(std::span<const std::byte> memory) const {
+  return is_on_gpu(device_, memory);
+}
+
 void GpuProcessor::fill(void* target, std::uint8_t value, std::uint64_t bytes) {
   const DeviceScope scope(device_);
   check_cuda(cudaMemsetAsync(target, value, bytes, stream()), "fill GPU memory");
 }
 
-void GpuProcessor::copy(void* target, const void* source, std::uint64_t bytes,
-                        cudaMemcpyKind direction) {
+void GpuProcessor::copy(void* target, const void* source, std::uint64_t bytes) {
   const DeviceScope scope(device_);
-  check_cuda(cudaMemcpyAsync(target, source, bytes, direction, stream()), "copy GPU memory");
+  // The GPU's side may be pinned host memory.
+  check_cuda(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream()),
+             "copy GPU memory");
   wait();
 }
 
 void GpuProcessor::upload(void* target, std::span<const std::byte> source) {
-  copy(target, source.data(), source.size(), cudaMemcpyHostToDevice);
+  copy(target, source.data(), source.size());
 }
 
 void GpuProcessor::download(const void* source, std::span<std::byte> target) {
-  copy(target.data(), source, target.size(), cudaMemcpyDefault);  // the source may be pinned
+  copy(target.data(), source, target.size());
 }
 
 }  // namespace pmgpu::detail

@@ -28,6 +28,7 @@ class GpuProcessor final : public Processor {
   Fence fence() override;
 
   [[nodiscard]] const Budget& own_budget() const override { return budget_; }
+  [[nodiscard]] bool can_address(std::span<const std::byte> memory) const override;
   void fill(void* target, std::uint8_t value, std::uint64_t bytes) override;
   void upload(void* target, std::span<const std::byte> source) override;
   void download(const void* source, std::span<std::byte> target) override;
@@ -38,7 +39,7 @@ class GpuProcessor final : public Processor {
   Address allocate_uncharged(std::uint64_t bytes, std::string_view purpose) override;
   [[nodiscard]] std::uint64_t own_memory_bytes() const override;
   [[nodiscard]] std::function<void()> thread_set_up() const override;
-  void copy(void* target, const void* source, std::uint64_t bytes, cudaMemcpyKind direction);
+  void copy(void* target, const void* source, std::uint64_t bytes);
 
   int device_;
   OpenGpu& gpu_;  // the context's

@@ -1,14 +1,11 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <string_view>
-#include <vector>
 
 #include "access/processor/arena.hpp"
-#include "base/os/huge_vector.hpp"
 #include "gpu/processor/processor_choice.hpp"
-#include "graph/algorithms/engines.hpp"
+#include "graph/algorithms/result_order.hpp"
 #include "graph/layout.hpp"
 #include "graph/vertex_lookup.hpp"
 
@@ -24,33 +21,17 @@ struct AlgorithmState : ChosenProcessor {
     return static_cast<Kind&>(*engine);
   }
 
-  /// `results` says what was asked for.
-  void require_finished(std::string_view results) const;
-
-  /// Turns an engine's `values`, which are by position, into results by rank. Those past the first
-  /// `count` positions have none of their own.
-  template <class Value, class Convert, class IfNone>
-  [[nodiscard]] auto by_rank(const Value* values, Vertex count, const Convert& convert,
-                             const IfNone& if_none) const {
-    std::vector<Value> fetched(1);
-    if (processor->is_gpu() && count > 0) fetched = fetch_all(*processor, values, count);
-    if (processor->is_gpu() || count == 0) values = fetched.data();
-    auto results = zeros_in_huge_pages<decltype(if_none(Vertex{}))>(graph.vertices());
-    const auto gather = [=, all = results.data()](std::uint64_t rank,
-                                                  std::span<const Vertex> positions) {
-      // With no branch, since isolated vertices come at random, and loads should overlap.
-      for (const Vertex position : positions) {
-        const Vertex has_value = position < count ? 1 : 0;
-        const std::array either{if_none(position), convert(values[position * has_value])};
-        all[rank++] = either[has_value];
-      }
-    };
-    for_all_positions(graph, processor->options().verify, gather);
-    return results;
+  /// Throws unless the last run has finished. `name` says what was asked for.
+  template <class Kind>
+  [[nodiscard]] ResultOrder<Kind> results(std::string_view name, const Found<Kind>& found) const {
+    require_finished(name);
+    return {processor, graph, makers.scan_ranks, found};
   }
+  void require_finished(std::string_view name) const;
 
   Graph graph;
   Vertex connected;
+  EngineMakers makers;
   std::unique_ptr<Engine> engine;
 
   bool finished = false;  ///< whether the last run did; the rest is of that run

@@ -53,6 +53,10 @@ PMGPU_HOST_DEVICE inline Mass scaled(Mass mass, double factor) {
   return static_cast<Mass>(static_cast<double>(mass) * factor);
 }
 
+PMGPU_HOST_DEVICE inline double fraction_of(Mass mass) {
+  return static_cast<double>(mass) / static_cast<double>(kWholeMass);
+}
+
 class RankEngine : public Engine {
  public:
   struct Iterated {
@@ -69,13 +73,17 @@ class RankEngine : public Engine {
   [[nodiscard]] virtual std::uint64_t bytes_read() const = 0;
 };
 
-/// How one kind of processor makes each engine.
+struct ResultStep;
+
+/// How one kind of processor makes each engine, and orders their results.
 struct EngineMakers {
   using Maker = std::unique_ptr<Engine> (*)(const Graph&, const std::shared_ptr<Processor>&);
+  using ScanRanks = void (*)(const std::shared_ptr<Processor>&, Vertex count, const ResultStep&);
   Maker bfs;
   Maker sssp;
   Maker pagerank;
   Maker components;
+  ScanRanks scan_ranks;
 };
 
 EngineMakers cpu_engines();

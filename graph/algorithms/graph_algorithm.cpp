@@ -30,10 +30,11 @@ detail::AlgorithmState::AlgorithmState(const Graph& stored, const RunOptions& op
     : ChosenProcessor(choose_processor(options, work_on(stored, arc_nanoseconds))),
       graph(stored),
       connected(connected_vertices(stored)),
-      engine((engines_for(*processor).*which)(stored, processor)) {}
+      makers(engines_for(*processor)),
+      engine((makers.*which)(stored, processor)) {}
 
-void detail::AlgorithmState::require_finished(std::string_view results) const {
-  if (!finished) fail(Errc::invalid_argument, "there are no {} until a run has finished", results);
+void detail::AlgorithmState::require_finished(std::string_view name) const {
+  if (!finished) fail(Errc::invalid_argument, "there are no {} until a run has finished", name);
 }
 
 GraphAlgorithm::GraphAlgorithm(std::unique_ptr<detail::AlgorithmState> state)

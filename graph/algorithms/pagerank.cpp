@@ -33,8 +33,9 @@ std::uint32_t detail::most_iterations(const PageRankOptions& options) {
 
 namespace {
 
-double fraction_of(Mass mass) {
-  return static_cast<double>(mass) / static_cast<double>(kWholeMass);
+ResultOrder<Scores> scores_of(const AlgorithmState& state) {
+  return state.results<Scores>("scores", {state.engine_as<RankEngine>().scores(), state.connected,
+                                          fraction_of(state.isolated_score)});
 }
 
 PageRankSummary rank(AlgorithmState& state, const PageRankOptions& options, std::uint32_t most,
@@ -96,12 +97,8 @@ PageRankSummary PageRank::run(const PageRankOptions& options, Namespace& ns,
   return rank(state(), options, most, &saved);
 }
 
-std::vector<double> PageRank::scores() const {
-  state().require_finished("scores");
-  return state().by_rank(
-      state().engine_as<RankEngine>().scores(), state().connected,
-      [](Mass mass) { return fraction_of(mass); },
-      [score = fraction_of(state().isolated_score)](Vertex) { return score; });
-}
+std::vector<double> PageRank::scores() const { return scores_of(state()).to_vector(); }
+
+void PageRank::scores_into(std::span<double> target) const { scores_of(state()).copy_into(target); }
 
 }  // namespace pmgpu

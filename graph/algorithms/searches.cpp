@@ -1,6 +1,4 @@
 #include <cmath>
-#include <functional>
-#include <limits>
 
 #include <pmgpu/bfs.hpp>
 #include <pmgpu/sssp.hpp>
@@ -9,7 +7,6 @@
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "graph/algorithms/algorithm_state.hpp"
-#include "graph/algorithms/sssp_steps.hpp"
 
 namespace pmgpu {
 
@@ -28,12 +25,20 @@ auto search_from(AlgorithmState& state, VertexId source) {
   return summary;
 }
 
-template <class Value, class Convert, class T>
-std::vector<T> found_by(const AlgorithmState& state, const Value* values, const Convert& convert,
-                        T unreached) {
-  return state.by_rank(
-      values, state.source < state.connected ? state.connected : 0, convert,
-      [unreached, source = state.source](Vertex v) { return v == source ? T{0} : unreached; });
+/// No engine has run from an isolated source.
+Vertex values_found(const AlgorithmState& state) {
+  return state.source < state.connected ? state.connected : 0;
+}
+
+ResultOrder<Depths> depths_of(const AlgorithmState& state) {
+  return state.results<Depths>("depths", {state.engine_as<BfsEngine>().depths(),
+                                          values_found(state), Bfs::kUnreached, state.source});
+}
+
+ResultOrder<Distances> distances_of(const AlgorithmState& state) {
+  return state.results<Distances>("distances",
+                                  {state.engine_as<SsspEngine>().distances(), values_found(state),
+                                   Distances::kUnreached, state.source});
 }
 
 Graph without_negative_weights(const Graph& graph) {
@@ -57,9 +62,10 @@ BfsSummary Bfs::run(VertexId source) {
   return search_from<BfsEngine>(state(), source);
 }
 
-std::vector<std::uint32_t> Bfs::depths() const {
-  state().require_finished("depths");
-  return found_by(state(), state().engine_as<BfsEngine>().depths(), std::identity{}, kUnreached);
+std::vector<std::uint32_t> Bfs::depths() const { return depths_of(state()).to_vector(); }
+
+void Bfs::depths_into(std::span<std::uint32_t> target) const {
+  depths_of(state()).copy_into(target);
 }
 
 Sssp::Sssp(const Graph& graph, const RunOptions& options)
@@ -76,11 +82,10 @@ SsspSummary Sssp::run(VertexId source) {
        quote(state().graph.name()));
 }
 
-std::vector<double> Sssp::distances() const {
-  state().require_finished("distances");
-  constexpr double kFar = std::numeric_limits<double>::infinity();
-  const auto length = [](Distance found) { return found == kNoKey ? kFar : length_of(found); };
-  return found_by(state(), state().engine_as<SsspEngine>().distances(), length, kFar);
+std::vector<double> Sssp::distances() const { return distances_of(state()).to_vector(); }
+
+void Sssp::distances_into(std::span<double> target) const {
+  distances_of(state()).copy_into(target);
 }
 
 }  // namespace pmgpu

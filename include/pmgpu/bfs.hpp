@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <vector>
 
 #include <pmgpu/graph_algorithm.hpp>
@@ -25,6 +26,7 @@ class Bfs : public GraphAlgorithm {
   BfsSummary run(VertexId source);
   /// Of the last run, in the order of Graph::ids().
   [[nodiscard]] std::vector<std::uint32_t> depths() const;
+  void depths_into(std::span<std::uint32_t> target) const;
 };
 
 }  // namespace pmgpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include <pmgpu/graph_algorithm.hpp>
@@ -21,6 +22,7 @@ class Components : public GraphAlgorithm {
   ComponentsSummary run();
   /// The smallest id in each vertex's component, in the order of Graph::ids().
   [[nodiscard]] std::vector<VertexId> labels() const;
+  void labels_into(std::span<VertexId> target) const;
 };
 
 }  // namespace pmgpu

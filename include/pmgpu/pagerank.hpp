@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -46,6 +47,7 @@ class PageRank : public GraphAlgorithm {
 
   /// Of the last run, in the order of Graph::ids(). They sum to 1.
   [[nodiscard]] std::vector<double> scores() const;
+  void scores_into(std::span<double> target) const;
 };
 
 }  // namespace pmgpu

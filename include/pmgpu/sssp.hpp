@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include <pmgpu/graph_algorithm.hpp>
@@ -24,6 +25,7 @@ class Sssp : public GraphAlgorithm {
   SsspSummary run(VertexId source);
   /// Of the last run, in the order of Graph::ids(). Unreached is infinity.
   [[nodiscard]] std::vector<double> distances() const;
+  void distances_into(std::span<double> target) const;
 };
 
 }  // namespace pmgpu

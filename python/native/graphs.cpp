@@ -85,8 +85,10 @@ void bind_graph_writer(nb::module_& module) {
            });
 }
 
-template <class Algorithm>
-nb::class_<Owner<Algorithm>> bind_algorithm(nb::module_& module, const char* name) {
+template <class Algorithm, class Value>
+nb::class_<Owner<Algorithm>> bind_algorithm(nb::module_& module, const char* name,
+                                            std::vector<Value> (Algorithm::*values)() const,
+                                            void (Algorithm::*into)(std::span<Value>) const) {
   using Self = Owned<Algorithm>;
   auto bound = bind_owned<Algorithm>(module, name);
   bound
@@ -94,6 +96,15 @@ nb::class_<Owner<Algorithm>> bind_algorithm(nb::module_& module, const char* nam
                   [](const Owned<Graph>& graph, const RunOptions& options) {
                     return interruptibly([&] { return Self::make(*graph, options); });
                   })
+      .def("values",
+           [values](const Self& self) {
+             return to_numpy(interruptibly([&] { return ((*self).*values)(); }));
+           })
+      .def("values_into",
+           [into](const Self& self, std::uintptr_t address, std::uint64_t count) {
+             const std::span target(reinterpret_cast<Value*>(bytes_at(address, 0).data()), count);
+             interruptibly([&] { ((*self).*into)(target); });
+           })
       .def("where", [](const Self& self) { return where_of(self->placement(), self->path()); });
   return bound;
 }
@@ -102,27 +113,26 @@ auto run_pagerank(const Owned<PageRank>& self, double damping,
                   std::optional<std::uint32_t> iterations, std::optional<double> tolerance) {
   const PageRankSummary summary = interruptibly(
       [&] { return self->run({damping, iterations, tolerance, polling_progress()}); });
-  return std::tuple(to_numpy(interruptibly([&] { return self->scores(); })), summary.iterations,
-                    summary.change, summary.bytes_read);
+  return std::tuple(summary.iterations, summary.change, summary.bytes_read);
 }
 
 void bind_algorithms(nb::module_& module) {
-  bind_algorithm<Bfs>(module, "Bfs").def("run", [](const Owned<Bfs>& self, VertexId source) {
-    const BfsSummary summary = interruptibly([&] { return self->run(source); });
-    return std::tuple(to_numpy(interruptibly([&] { return self->depths(); })), summary.reached,
-                      summary.max_depth, summary.bytes_read);
-  });
-  bind_algorithm<Sssp>(module, "Sssp").def("run", [](const Owned<Sssp>& self, VertexId source) {
-    const SsspSummary summary = interruptibly([&] { return self->run(source); });
-    return std::tuple(to_numpy(interruptibly([&] { return self->distances(); })), summary.reached,
-                      summary.max_distance, summary.bytes_read);
-  });
-  bind_algorithm<Components>(module, "Components").def("run", [](const Owned<Components>& self) {
-    const ComponentsSummary summary = interruptibly([&] { return self->run(); });
-    return std::tuple(to_numpy(interruptibly([&] { return self->labels(); })), summary.components,
-                      summary.largest, summary.bytes_read);
-  });
-  bind_algorithm<PageRank>(module, "PageRank")
+  bind_algorithm(module, "Bfs", &Bfs::depths, &Bfs::depths_into)
+      .def("run", [](const Owned<Bfs>& self, VertexId source) {
+        const BfsSummary summary = interruptibly([&] { return self->run(source); });
+        return std::tuple(summary.reached, summary.max_depth, summary.bytes_read);
+      });
+  bind_algorithm(module, "Sssp", &Sssp::distances, &Sssp::distances_into)
+      .def("run", [](const Owned<Sssp>& self, VertexId source) {
+        const SsspSummary summary = interruptibly([&] { return self->run(source); });
+        return std::tuple(summary.reached, summary.max_distance, summary.bytes_read);
+      });
+  bind_algorithm(module, "Components", &Components::labels, &Components::labels_into)
+      .def("run", [](const Owned<Components>& self) {
+        const ComponentsSummary summary = interruptibly([&] { return self->run(); });
+        return std::tuple(summary.components, summary.largest, summary.bytes_read);
+      });
+  bind_algorithm(module, "PageRank", &PageRank::scores, &PageRank::scores_into)
       .def("run", &run_pagerank)
       .def_static("most_iterations", [](double damping, std::optional<std::uint32_t> iterations,
                                         std::optional<double> tolerance) {

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmgpu import _native
+from pmgpu._arrays.buffers import allocate
 from pmgpu._handle import Handle, Stored
 from pmgpu._options import Placement, RunOptions, placement_of, whole_number
-from pmgpu.errors import WrongTypeError
+from pmgpu.errors import InvalidArgumentError, WrongTypeError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -20,12 +21,16 @@ if TYPE_CHECKING:
 Vertex = int | str
 """An id, or a name."""
 
+Values = Any
+"""One for each vertex: a NumPy array, or with `cuda=True` a `CudaArray`."""
+
 
 @dataclass(frozen=True, eq=False)
 class BfsResult:
     UNREACHED: ClassVar[int] = 2**32 - 1
 
-    depths: NDArray[np.uint32]
+    depths: Values
+    """Of uint32."""
     reached: int
     max_depth: int
     bytes_read: int
@@ -34,8 +39,8 @@ class BfsResult:
 
 @dataclass(frozen=True, eq=False)
 class SsspResult:
-    distances: NDArray[np.float64]
-    """Unreached is infinity."""
+    distances: Values
+    """Of float64. Unreached is infinity."""
     reached: int
     max_distance: float
     bytes_read: int
@@ -44,7 +49,8 @@ class SsspResult:
 
 @dataclass(frozen=True, eq=False)
 class PageRankResult:
-    scores: NDArray[np.float64]
+    scores: Values
+    """Of float64."""
     iterations: int
     change: float
     bytes_read: int
@@ -53,8 +59,8 @@ class PageRankResult:
 
 @dataclass(frozen=True, eq=False)
 class ComponentsResult:
-    labels: NDArray[np.int64]
-    """The smallest id in each vertex's component."""
+    labels: Values
+    """Of int64: the smallest id in each vertex's component."""
     components: int
     largest: int
     bytes_read: int
@@ -88,28 +94,32 @@ class Graph(Stored[_native.Graph]):
     def names(self) -> list[str]:
         return self._stored.names()
 
-    def bfs(self, source: Vertex, **options: Unpack[RunOptions]) -> BfsResult:
-        (result,) = self.bfs_from([source], **options)
+    def bfs(
+        self, source: Vertex, *, cuda: bool = False, **options: Unpack[RunOptions]
+    ) -> BfsResult:
+        (result,) = self.bfs_from([source], cuda=cuda, **options)
         return result
 
     def bfs_from(
-        self, sources: Iterable[Vertex], **options: Unpack[RunOptions]
+        self, sources: Iterable[Vertex], *, cuda: bool = False, **options: Unpack[RunOptions]
     ) -> Iterator[BfsResult]:
         """One search for each source, which share the set-up."""
-        with self._prepared(_native.Bfs, options, _count_of(sources)) as bfs:
+        with self._prepared(_native.Bfs, "uint32", cuda, options, _count_of(sources)) as run:
             for source in sources:
-                yield BfsResult(*_placed(bfs.run(self._find(source)), bfs))
+                yield BfsResult(*run(self._find(source)))
 
-    def sssp(self, source: Vertex, **options: Unpack[RunOptions]) -> SsspResult:
-        (result,) = self.sssp_from([source], **options)
+    def sssp(
+        self, source: Vertex, *, cuda: bool = False, **options: Unpack[RunOptions]
+    ) -> SsspResult:
+        (result,) = self.sssp_from([source], cuda=cuda, **options)
         return result
 
     def sssp_from(
-        self, sources: Iterable[Vertex], **options: Unpack[RunOptions]
+        self, sources: Iterable[Vertex], *, cuda: bool = False, **options: Unpack[RunOptions]
     ) -> Iterator[SsspResult]:
-        with self._prepared(_native.Sssp, options, _count_of(sources)) as sssp:
+        with self._prepared(_native.Sssp, "float64", cuda, options, _count_of(sources)) as run:
             for source in sources:
-                yield SsspResult(*_placed(sssp.run(self._find(source)), sssp))
+                yield SsspResult(*run(self._find(source)))
 
     def pagerank(
         self,
@@ -117,38 +127,52 @@ class Graph(Stored[_native.Graph]):
         damping: float = 0.85,
         iterations: int | None = None,
         tolerance: float | None = None,
+        cuda: bool = False,
         **options: Unpack[RunOptions],
     ) -> PageRankResult:
         """As LDBC Graphalytics defines it. By default it takes 20 iterations."""
         count = None if iterations is None else whole_number(iterations, "iterations", 32)
         most = _native.PageRank.most_iterations(damping, count, tolerance)
-        with self._prepared(_native.PageRank, options, most) as rank:
-            found = rank.run(damping, count, tolerance)
-            return PageRankResult(*_placed(found, rank))
+        with self._prepared(_native.PageRank, "float64", cuda, options, most) as run:
+            return PageRankResult(*run(damping, count, tolerance))
 
-    def components(self, **options: Unpack[RunOptions]) -> ComponentsResult:
+    def components(self, *, cuda: bool = False, **options: Unpack[RunOptions]) -> ComponentsResult:
         """Of a directed graph, the weak ones."""
-        with self._prepared(_native.Components, options, 1) as search:
-            return ComponentsResult(*_placed(search.run(), search))
+        with self._prepared(_native.Components, "int64", cuda, options, 1) as run:
+            return ComponentsResult(*run())
 
     def _find(self, vertex: Vertex) -> int:
         return self._stored.find(name_bytes(vertex))
 
     @contextmanager
-    def _prepared(self, kind: Any, options: RunOptions, runs: int | None) -> Iterator[Any]:
+    def _prepared(
+        self, kind: Any, dtype: str, cuda: bool, options: RunOptions, runs: int | None
+    ) -> Iterator[Callable[..., tuple[Any, ...]]]:
+        """Gives a function that runs the algorithm, and returns the fields of its result."""
+        if cuda:
+            if options.get("on") == "cpu":
+                raise InvalidArgumentError('cuda=True runs on a GPU, and on is "cpu"')
+            options = {**options, "gpu": self._handle.gpu_number(options.get("gpu"))}
         algorithm = kind.open(self._stored, self._handle.run_options(options, runs))
+
+        def run(*arguments: Any) -> tuple[Any, ...]:
+            summary = algorithm.run(*arguments)
+            if cuda:
+                values = allocate(self._handle, options["gpu"], (self.vertices,), dtype, "a result")
+                algorithm.values_into(values.address, self.vertices)
+            else:
+                values = algorithm.values()
+            return (values, *summary, placement_of(algorithm.where()))
+
         try:
-            yield self._handle.keep(algorithm)
+            self._handle.keep(algorithm)
+            yield run
         finally:
             algorithm.drop()
 
 
 def _count_of(sources: Iterable[Vertex]) -> int | None:
     return len(sources) if isinstance(sources, Sized) else None
-
-
-def _placed(found: tuple[Any, ...], algorithm: Any) -> tuple[Any, ...]:
-    return (*found, placement_of(algorithm.where()))
 
 
 def name_bytes(vertex: Any) -> bytes:

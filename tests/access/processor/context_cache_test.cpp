@@ -15,14 +15,6 @@
 namespace pmgpu::test {
 namespace {
 
-/// Returns a call that sets the namespace's clock ahead by so many seconds.
-std::function<void(int)> clock_of(const Namespace& ns) {
-  const auto ahead = std::make_shared<std::atomic<int>>(0);
-  store_of(ns)->trust().use_clock(
-      [ahead] { return std::chrono::steady_clock::now() + std::chrono::seconds(*ahead); });
-  return [ahead](int seconds) { *ahead += seconds; };
-}
-
 /// What the processors of one GPU share in its driver.
 struct FakeDriver {
   Budget memory{"GPU", 10_MiB};

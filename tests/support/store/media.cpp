@@ -88,6 +88,13 @@ std::string label_of(MediumKind medium, Path path) {
 
 const ArrayRecord& record_of(const Array& array) { return Handles::state(array)->record(); }
 
+std::function<void(int)> clock_of(const Namespace& ns) {
+  const auto ahead = std::make_shared<std::atomic<int>>(0);
+  store_of(ns)->trust().use_clock(
+      [ahead] { return std::chrono::steady_clock::now() + std::chrono::seconds(*ahead); });
+  return [ahead](int seconds) { *ahead += seconds; };
+}
+
 void crash_in_edit(const std::function<Namespace()>& open_writer, const std::string& name,
                    const EditOptions& options, const Bytes& bytes) {
   Namespace ns = open_writer();

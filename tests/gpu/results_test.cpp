@@ -1,0 +1,41 @@
+#include <pmgpu/bfs.hpp>
+
+#include "support/gpu/device_bytes.hpp"
+#include "support/graph/graphs.hpp"
+
+namespace pmgpu::test {
+namespace {
+
+class GpuResultsTest : public testing::Test {
+ protected:
+  void SetUp() override { require_gpu(); }
+
+  TestMedium medium_{MediumKind::memory};
+  Namespace ns_ = medium_.create();
+  Graph graph_ = grid_graph(200, 100).store(ns_);
+};
+
+TEST_F(GpuResultsTest, DepthsGoIntoGpuMemoryWhetherOrNotTheBudgetHasRoomToOrderThem) {
+  Bfs twin(graph_, {.on = On::cpu});
+  twin.run(7);
+  const std::vector<std::uint32_t> expected = twin.depths();
+  for (const std::uint64_t budget : {std::uint64_t{0}, 512_KiB}) {
+    Bfs bfs(graph_, {.on = On::gpu, .access = {.gpu_memory = budget}});
+    bfs.run(7);
+    const DeviceBytes target(Bytes(graph_.vertices() * sizeof(std::uint32_t)));
+    bfs.depths_into({reinterpret_cast<std::uint32_t*>(target.data()), graph_.vertices()});
+    const Bytes found = target.to_host();
+    EXPECT_TRUE(
+        std::ranges::equal(std::as_bytes(std::span(found)), std::as_bytes(std::span(expected))));
+  }
+}
+
+TEST_F(GpuResultsTest, HostMemoryIsRefused) {
+  Bfs bfs(graph_, {.on = On::gpu});
+  bfs.run(0);
+  std::vector<std::uint32_t> depths(graph_.vertices());
+  EXPECT_FAILS(invalid_argument, "nor pinned", bfs.depths_into(depths));
+}
+
+}  // namespace
+}  // namespace pmgpu::test
