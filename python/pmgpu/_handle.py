@@ -131,6 +131,11 @@ class Handle:
         place: RunOptions = {"on": "cpu", "path": "auto"} if gpu is None else {"gpu": gpu}
         return self._processors.setdefault(gpu, open_processor(self, place))
 
+    def processor_of_call(self, gpu: int, named: RunOptions) -> _native.Processor:
+        if "gpu_memory" not in named:
+            return self.processor(gpu)
+        return open_processor(self, {"gpu": gpu, "gpu_memory": named["gpu_memory"]})
+
     @property
     def own_changes(self) -> Changes | None:
         """The transaction that this thread has open."""

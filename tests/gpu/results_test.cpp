@@ -1,4 +1,5 @@
 #include <pmgpu/bfs.hpp>
+#include <pmgpu/components.hpp>
 
 #include "support/gpu/device_bytes.hpp"
 #include "support/graph/graphs.hpp"
@@ -28,6 +29,16 @@ TEST_F(GpuResultsTest, DepthsGoIntoGpuMemoryWhetherOrNotTheBudgetHasRoomToOrderT
     EXPECT_TRUE(
         std::ranges::equal(std::as_bytes(std::span(found)), std::as_bytes(std::span(expected))));
   }
+}
+
+TEST_F(GpuResultsTest, PositionsThatSeveralThreadsUploadGiveTheLabelsOfTheCpu) {
+  std::mt19937_64 random(1);
+  const Graph large = random_graph(random, 600'000, 500'000).store(ns_, "large");
+  Components twin(large, {.on = On::cpu});
+  Components components(large, {.on = On::gpu});
+  twin.run();
+  components.run();
+  EXPECT_EQ(components.labels(), twin.labels());
 }
 
 TEST_F(GpuResultsTest, HostMemoryIsRefused) {

@@ -81,7 +81,13 @@ def to_host(handle: Handle, value: Any, dtype: np.dtype[Any] | None = None) -> N
 
 
 def allocate(handle: Handle, gpu: int, shape: tuple[int, ...], dtype: str, what: str) -> CudaArray:
-    memory = handle.processor(gpu).allocate(math.prod(shape) * TYPES[dtype].size, what)
+    return allocate_on(handle.processor(gpu), gpu, shape, dtype, what)
+
+
+def allocate_on(
+    processor: _native.Processor, gpu: int, shape: tuple[int, ...], dtype: str, what: str
+) -> CudaArray:
+    memory = processor.allocate(math.prod(shape) * TYPES[dtype].size, what)
     return CudaArray(memory, shape, dtype, gpu)
 
 

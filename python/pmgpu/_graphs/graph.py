@@ -4,13 +4,14 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pmgpu import _native
-from pmgpu._arrays.buffers import allocate
+from pmgpu._arrays.buffers import allocate_on
 from pmgpu._handle import Handle, Stored
 from pmgpu._options import Placement, RunOptions, placement_of, whole_number
 from pmgpu.errors import InvalidArgumentError, WrongTypeError
@@ -152,13 +153,18 @@ class Graph(Stored[_native.Graph]):
         if cuda:
             if options.get("on") == "cpu":
                 raise InvalidArgumentError('cuda=True runs on a GPU, and on is "cpu"')
-            options = {**options, "gpu": self._handle.gpu_number(options.get("gpu"))}
+            gpu = self._handle.gpu_number(options.get("gpu"))
+            options = {**options, "gpu": gpu}
+            processor = self._handle.processor_of_call(gpu, options)
+            allocate = partial(allocate_on, processor, gpu, (self.vertices,), dtype, "a result")
+            # Now, so that no run is in vain, and the algorithm's caches do not take its room.
+            unused = [allocate()]
         algorithm = kind.open(self._stored, self._handle.run_options(options, runs))
 
         def run(*arguments: Any) -> tuple[Any, ...]:
             summary = algorithm.run(*arguments)
             if cuda:
-                values = allocate(self._handle, options["gpu"], (self.vertices,), dtype, "a result")
+                values = unused.pop() if unused else allocate()
                 algorithm.values_into(values.address, self.vertices)
             else:
                 values = algorithm.values()

@@ -26,11 +26,16 @@ def graph(ns):
 
 @pytest.fixture(params=["gpu", "pretend_gpu"])
 def fetch(request, monkeypatch):
-    request.getfixturevalue(request.param)
     if request.param == "gpu":
+        request.getfixturevalue("gpu")
         return lambda values: values.torch().cpu().numpy()
     real = _handle.Handle.run_options
-    monkeypatch.setattr(_handle.Handle, "run_options", lambda h, *_: real(h, {"on": "cpu"}))
+
+    def on_cpu(handle, named, runs=None):
+        budget = {"host_memory": named["gpu_memory"]} if "gpu_memory" in named else {}
+        return real(handle, {"on": "cpu", **budget}, runs)
+
+    monkeypatch.setattr(_handle.Handle, "run_options", on_cpu)
     return lambda values: behind(values).copy()
 
 
@@ -50,6 +55,11 @@ def test_each_search_has_its_own_and_they_outlive_the_namespace(ns, graph, fetch
     assert_same(np.array([fetch(each.depths) for each in found]), np.array(wanted))
 
 
+def test_a_result_beyond_the_budget_of_the_call_is_refused_before_the_run(graph, fetch):
+    with pytest.raises(MemoryError, match="a result"):
+        graph.pagerank(cuda=True, gpu_memory=1000)
+
+
 def test_an_empty_graph_has_none(ns, fetch):
     ns.create_graph("g", np.empty((0, 2), int))
     assert ns["g"].components(cuda=True).labels.shape == (0,)
@@ -62,5 +72,5 @@ def test_the_cpu_is_refused(graph):
 
 @pytest.mark.skipif(pmgpu.gpu_count() > 0, reason="there is a GPU")
 def test_without_a_gpu_the_error_says_so(graph):
-    with pytest.raises(pmgpu.GpuError):
+    with pytest.raises(RuntimeError, match="GPU"):
         graph.components(cuda=True)
