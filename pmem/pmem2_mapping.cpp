@@ -4,7 +4,22 @@
 #include "base/text.hpp"
 #include "pmem/pmem2_owned.hpp"
 
+// Only libpmem2 1.12 and 1.13 have it, in a header that needs a library which Debian lacks.
+extern "C" [[gnu::weak]] int pmem2_config_set_vdm(pmem2_config* config, struct vdm* mover);
+
 namespace pmgpu::detail {
+namespace {
+
+/// Otherwise libpmem2 makes a data mover for each map, which takes one of the process's 1,024
+/// thread keys. Once they run out, unmapping deletes keys of other libraries. Only the asynchronous
+/// calls, which are not used here, look into a mover, so any address will do.
+int forgo_data_mover(pmem2_config* config) {
+  static char none = 0;
+  if (pmem2_config_set_vdm == nullptr) return 0;
+  return pmem2_config_set_vdm(config, reinterpret_cast<vdm*>(&none));
+}
+
+}  // namespace
 
 PersistentMapping map_with_libpmem2(const File& file, Extent extent, Mode mode,
                                     std::uint64_t alignment) {
@@ -17,6 +32,7 @@ PersistentMapping map_with_libpmem2(const File& file, Extent extent, Mode mode,
   check(pmem2_source_from_fd(&source.pointer, file.descriptor()));
   check(pmem2_config_new(&config.pointer));
   check(pmem2_config_set_required_store_granularity(config.pointer, PMEM2_GRANULARITY_PAGE));
+  check(forgo_data_mover(config.pointer));
   check(pmem2_config_set_offset(config.pointer, wide.offset));
   check(pmem2_config_set_length(config.pointer, wide.bytes));
   check(pmem2_config_set_protection(
