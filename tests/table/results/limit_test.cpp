@@ -10,7 +10,7 @@ class LimitTest : public ScanTest {
   static constexpr std::size_t kRows = 70'000;
 
   /// Groups of one or two rows, whose keys are `spread` apart.
-  PlainTable with_keys(std::int64_t spread) {
+  static PlainTable with_keys(std::int64_t spread) {
     PlainTable plain;
     plain.add({"k", ColumnType::int64}, kRows, [&](auto row) {
       return row == 9 ? Value{} : integer(((row * 7919 % 40'000) - 20'000) * spread);
@@ -56,7 +56,8 @@ TEST_P(LimitTest, ByEveryAggregateOfEveryType) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const std::array odd{0.0, -0.0, kInfinity, -kInfinity, std::nan("")};
   PlainTable plain = with_keys(1);
-  add(plain, {"wide", ColumnType::int64}, 200, [&] { return integer(random_()); });
+  add(plain, {"wide", ColumnType::int64}, 200,
+      [&] { return integer(static_cast<std::int64_t>(random_())); });
   add(plain, {"natural", ColumnType::uint64}, 200, [&] { return Decimal{random_()}; });
   add(plain, {"cents", ColumnType::decimal, 2}, 200, [&] { return Decimal{below(999) - 500, 2}; });
   add(plain, {"real", ColumnType::float64}, 200, [&] {

@@ -17,9 +17,10 @@ using tables::kBlockRows;
 PlainTable counting(std::int64_t first, std::size_t rows) {
   PlainTable plain;
   plain.add({"n", ColumnType::int64}, rows, [&](auto row) { return first + row; });
-  for (const char* name : {"a", "b"})
+  for (const char* name : {"a", "b"}) {
     plain.add({name, ColumnType::int64}, rows,
               [](auto row) { return row * 2'654'435'761 % (1L << 32U); });
+  }
   return plain;
 }
 
