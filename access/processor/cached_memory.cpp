@@ -38,4 +38,12 @@ void CachedMemory::keep() {
   processor_->keep(*source_, kind_, item_);
 }
 
+void CachedMemory::reuse_or_fill(std::uint64_t bytes, std::string_view purpose,
+                                 const std::function<void(std::byte*)>& fill) {
+  if (reuse(bytes)) return;
+  allocate(bytes, purpose);
+  fill(data());
+  keep();
+}
+
 }  // namespace pmgpu::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -24,6 +25,9 @@ class CachedMemory {
   const ContextCache::Item& allocate(std::uint64_t bytes, std::string_view purpose,
                                      std::vector<ContextCache::CopiedRun> runs = {});
   void keep();
+  /// All three steps. `fill` is given the memory, unless an earlier call has left it.
+  void reuse_or_fill(std::uint64_t bytes, std::string_view purpose,
+                     const std::function<void(std::byte*)>& fill);
 
   /// Null and 0 until it has memory.
   [[nodiscard]] std::byte* data() const { return item_ ? item_->address.get() : nullptr; }

@@ -79,10 +79,9 @@ class RankEngineOn final : public RankEngine {
     require_well_formed(degrees.size() == lists_.vertices(), graph.group(), "degrees");
     const std::uint64_t bytes = round_up(lists_.vertices() * sizeof(std::uint32_t), 256);
     lists_.open(arena_, "PageRank", bytes, [&] {
-      if (degrees_.reuse(bytes)) return;
-      degrees_.allocate(bytes, "the per-vertex state");
-      place_all(*processor_, reinterpret_cast<std::uint32_t*>(degrees_.data()), degrees);
-      degrees_.keep();
+      degrees_.reuse_or_fill(bytes, "the per-vertex state", [&](std::byte* target) {
+        place_all(*processor_, reinterpret_cast<std::uint32_t*>(target), degrees);
+      });
     });
     state_.degrees = reinterpret_cast<const std::uint32_t*>(degrees_.data());
     for (Mass* masses : {state_.scores, state_.shares}) clear(masses);

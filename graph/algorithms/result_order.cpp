@@ -19,30 +19,25 @@ constexpr std::string_view kPurpose = "ordering the results";
 
 bool stores_ids(const Graph& graph) { return graph.group().contains(member::kIds); }
 
-/// `fill` is called unless the context has kept a copy.
-template <class T>
-CachedMemory copy_of(Processor& processor, const Array& array, const auto& fill) {
-  CachedMemory memory(processor, array, "copy");
-  if (memory.reuse(array.size() * sizeof(T))) return memory;
-  memory.allocate(array.size() * sizeof(T), kPurpose);
-  fill(reinterpret_cast<T*>(memory.data()));
-  memory.keep();
-  return memory;
-}
-
 CachedMemory place_positions(Processor& processor, const Graph& graph) {
-  return copy_of<Vertex>(processor, graph.group().array(member::kPositions), [&](Vertex* target) {
+  const Array positions = graph.group().array(member::kPositions);
+  CachedMemory memory(processor, positions, "copy");
+  memory.reuse_or_fill(positions.size() * sizeof(Vertex), kPurpose, [&](std::byte* target) {
     for_all_positions(graph, processor.options().verify,
                       [&](std::uint64_t rank, std::span<const Vertex> run) {
-                        processor.upload(target + rank, std::as_bytes(run));
+                        processor.upload(target + (rank * sizeof(Vertex)), std::as_bytes(run));
                       });
   });
+  return memory;
 }
 
 CachedMemory place_ids(Processor& processor, const Graph& graph) {
   const Array ids = graph.group().array(member::kIds);
-  return copy_of<VertexId>(processor, ids,
-                           [&](VertexId* target) { place_all(processor, target, ids); });
+  CachedMemory memory(processor, ids, "copy");
+  memory.reuse_or_fill(ids.size() * sizeof(VertexId), kPurpose, [&](std::byte* target) {
+    place_all(processor, reinterpret_cast<VertexId*>(target), ids);
+  });
+  return memory;
 }
 
 std::uint64_t bytes_of_firsts(const Graph& graph) {
