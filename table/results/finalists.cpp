@@ -1,6 +1,6 @@
 // Under a limit of L, the host orders a sample of the groups. No group that comes after the
-// sample's Lth can be shown, so one pass drops those. Of N groups, both steps take about sqrt(N *
-// L).
+// sample's Lth can be shown, so one pass drops those. Of N groups, each step hands the host about
+// sqrt(N * L).
 
 #include "table/results/finalists.hpp"
 
