@@ -18,6 +18,7 @@ namespace pmgpu::detail {
 /// holds a writer's exclusive claim on a block device.
 class RangeLocks {
  public:
+  /// A writer of a block device that is claimed waits a second, and then throws Errc::busy.
   RangeLocks(const File& file, Mode mode);
   RangeLocks(const RangeLocks&) = delete;
   RangeLocks& operator=(const RangeLocks&) = delete;

@@ -83,7 +83,7 @@ boot() {
   # QEMU's CPUs can go on running code that the kernel has just patched, and trap in it.
   if grep -q 'Oops: int3' "$log"; then exit "$emulator_failed"; fi
   if ! grep -q '^verdict: passed' "$log"; then
-    tail -n 60 "$log" | tr -d '\r' >&2
+    { tail -n 60 "$log" && grep -a -m 20 -A 4 ': Failure' "$log"; } | tr -d '\r' >&2 || true
     echo "The guest failed in $1; its whole output is in $log." >&2
     exit 1
   fi

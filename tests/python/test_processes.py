@@ -114,6 +114,17 @@ def signal_after(seconds, handler):
         signal.signal(signal.SIGUSR1, earlier)
 
 
+class SlowSource:
+    """Gives its rows slowly, since a fast disk stores gigabytes before a timer can fire."""
+
+    shape = (2**31,)
+    dtype = np.dtype("int8")
+
+    def __getitem__(self, rows):
+        time.sleep(0.1)
+        return np.ones(rows.stop - rows.start, self.dtype)
+
+
 @pytest.fixture(scope="module")
 def slow(tmp_path_factory):
     """Each call takes many seconds. The timer's thread runs only if they let go of the GIL."""
@@ -127,9 +138,7 @@ def slow(tmp_path_factory):
             {
                 "pagerank": lambda: ns["g"].pagerank(iterations=10**7, on="cpu"),
                 "query": lambda: ns["x"].query(endless, on="cpu"),
-                "store": lambda: ns.create_array(
-                    "x", np.broadcast_to(np.int8(1), 2**31), replace=True
-                ),
+                "store": lambda: ns.create_array("x", SlowSource(), replace=True),
                 "graph": lambda: ns.create_graph(
                     "g", (np.arange(2**25), np.arange(2**25)), replace=True
                 ),

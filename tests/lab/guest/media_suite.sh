@@ -9,4 +9,4 @@ make_ext4 "$(drive nvme1)"
 mount_all
 
 PMGPU_TEST_DEVDAX=$(device_path devdax) PMGPU_TEST_FSDAX=/mnt/pmem PMGPU_TEST_BLOCK=$(drive nvme0) \
-  TMPDIR=/mnt/nvme pmgpu-tests --gtest_filter='*/devdax*:*/fsdax*:*/block*:*/file*:-*Gpu*:*p2p'
+  TMPDIR=/mnt/nvme pmgpu-tests --gtest_filter='BlockDeviceTest.*:*/devdax*:*/fsdax*:*/block*:*/file*:-*Gpu*:*p2p'

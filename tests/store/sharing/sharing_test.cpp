@@ -1,3 +1,4 @@
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -68,6 +69,17 @@ TEST_P(SharingTest, AForkedChildHoldsNoLockAndMustReopen) {
   EXPECT_NO_THROW((void)medium_.open(Mode::write));
   kill(sleeper, SIGKILL);
   wait_for(sleeper);
+}
+
+TEST_P(SharingTest, AChildThatIsSlowToCloseItsDescriptorsDoesNotKeepTheNextWriterOut) {
+  std::optional<Namespace> ns = medium_.create();
+  // The bare call runs no fork handler, so the child is like one that has not had its turn yet.
+  const auto child = static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
+  ASSERT_GE(child, 0);
+  if (child == 0) _exit(usleep(100'000));
+  ns.reset();
+  EXPECT_NO_THROW((void)medium_.open(Mode::write));
+  EXPECT_EQ(wait_for(child), 0);
 }
 
 TEST_P(SharingTest, LoggingToClosedStandardStreamsDoesNotReachTheNamespace) {
