@@ -14,7 +14,6 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "base/stopwatch.hpp"
 #include "base/text.hpp"
 
 namespace pmgpu::detail {
@@ -66,15 +65,15 @@ void after_fork_in_parent() {
 // Unlike a lock, a claim on a block device lasts until every copy of its descriptor is closed. So
 // that of a writer that has gone may linger in a child that has only just been started.
 File claim_device(const File& device, std::unique_lock<std::mutex>& registry_lock) {
-  constexpr double kPatienceSeconds = 1;
-  for (const Stopwatch waiting; waiting.seconds() < kPatienceSeconds;) {
+  // Counted and not timed, since whatever delays this thread may delay the child too.
+  for (int tries = 0; tries < 100; ++tries) {
     try {
       return device.reopen(O_RDWR | O_EXCL);
     } catch (const Error& error) {
       if (error.code() != Errc::busy) throw;
     }
     registry_lock.unlock();
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
     registry_lock.lock();
   }
   fail(Errc::busy,
