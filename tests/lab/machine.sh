@@ -59,11 +59,12 @@ fresh_media() {
 emulator_failed=75
 
 # usage: boot SCRIPT MACHINE_OPTION NVDIMM_OPTION [KERNEL_OPTIONS]
-# The guest is killed, as by a power cut, as soon as it has given its verdict.
+# The guest is killed, as by a power cut, as soon as it has given its verdict. The host's cache
+# outlives that, so the guest's flushes need not wait for the host's disk.
 boot() {
   local log=$lab/$1.log guest started=$SECONDS drive drives=()
   for drive in nvme0 nvme1; do
-    drives+=(-drive "file=$lab/$drive.img,if=none,format=raw,id=$drive" -device "nvme,drive=$drive,serial=$drive")
+    drives+=(-drive "file=$lab/$drive.img,if=none,format=raw,cache=unsafe,id=$drive" -device "nvme,drive=$drive,serial=$drive")
   done
   : >"$log"
   qemu-system-x86_64 -nodefaults -display none -nic none -no-reboot -serial "file:$log" \

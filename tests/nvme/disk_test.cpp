@@ -1,8 +1,10 @@
 #include "nvme/disk.hpp"
 
 #include <fcntl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <random>
 #include <thread>
 
@@ -214,13 +216,14 @@ TEST(BlockDeviceTest, AWriterHoldsItExclusivelyButNotThroughAChild) {
   if (!fs::is_block_file(medium.path())) GTEST_SKIP() << "PMGPU_TEST_BLOCK names no device";
   std::optional<Namespace> ns = medium.create();
   EXPECT_FAILS(busy, "", File::open(medium.path(), O_RDONLY | O_EXCL));
-  const pid_t child = start_child([] { return sleep(2) == 0; });
-  sleep(1);
+  const pid_t child = start_child([] { return raise(SIGSTOP) == 0; });
+  ASSERT_EQ(waitpid(child, nullptr, WUNTRACED), child);
   ns.reset();
   const File as_if_mounted = File::open(medium.path(), O_RDONLY | O_EXCL);
   EXPECT_FAILS(busy, "it is mounted", medium.open(Mode::write));
   EXPECT_FAILS(busy, "it is mounted", medium.create());
   EXPECT_EQ(medium.open().info().medium, MediumKind::block);
+  kill(child, SIGCONT);
   EXPECT_EQ(wait_for(child), 0);
 }
 

@@ -27,7 +27,8 @@ def client():
         cluster = distributed.LocalCluster(
             n_workers=WORKERS, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
         )
-    with cluster, distributed.Client(cluster) as connected:
+    patience = {"distributed.deploy.lost-worker-timeout": "1h"}
+    with dask.config.set(patience), cluster, distributed.Client(cluster) as connected:
         yield connected
 
 
@@ -42,13 +43,18 @@ def parts_in(shard):
 
 
 def stop_worker(client, name):
-    client.sync(client.cluster.workers[name].kill)
+    nanny = client.cluster.workers[name]
+    # A running nanny would restart its worker at once.
+    nanny.status = distributed.Status.starting
+    client.sync(nanny.kill)
     while name in [each["name"] for each in client.scheduler_info()["workers"].values()]:
         time.sleep(0.05)
 
 
 def start_worker(client, name):
-    client.sync(client.cluster.workers[name].instantiate)
+    nanny = client.cluster.workers[name]
+    client.sync(nanny.instantiate)
+    nanny.status = distributed.Status.running
     client.wait_for_workers(WORKERS)
 
 
@@ -248,7 +254,7 @@ def test_a_write_shows_only_once_every_shard_has_it(client, shards, tmp_path):
     assert shards.query("x", "sum(values)").rows == [(30,)]
 
 
-def test_a_failed_write_leaves_the_old_object_and_no_garbage(shards):
+def test_a_failed_write_leaves_the_old_object_and_no_garbage(client, shards):
     shards.from_dask("t", dd.from_pandas(pd.DataFrame({"a": range(6)}), npartitions=3))
     lying = dd.from_map(
         lambda a: pd.DataFrame({"a": [a]}), [1, 2, 2.5], meta={"a": int}, enforce_metadata=False
@@ -256,6 +262,9 @@ def test_a_failed_write_leaves_the_old_object_and_no_garbage(shards):
     with pytest.raises(TypeError, match=r"shard 2 .* correct its meta"):
         shards.from_dask("t", lying)
     assert shards.query("t").rows == [(6,)]
+    # The other shards' tasks are cancelled, but run to their end.
+    while any(client.run(lambda dask_worker: dask_worker.state.executing_count).values()):
+        time.sleep(0.02)
     shards.vacuum()
     assert [len(parts_in(shard)) for shard in shards.shards] == [1, 1, 1]
     assert _ledger.read(shards.shards[0])["announced"] == []

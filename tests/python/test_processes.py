@@ -121,7 +121,7 @@ class SlowSource:
     dtype = np.dtype("int8")
 
     def __getitem__(self, rows):
-        time.sleep(0.1)
+        time.sleep(0.25)
         return np.ones(rows.stop - rows.start, self.dtype)
 
 
@@ -131,6 +131,7 @@ def slow(tmp_path_factory):
     path = tmp_path_factory.mktemp("slow") / "data.pm"
     run_cli("generate", path, "g", "kron", "--scale", 16, "--on", "cpu")
     endless = ", ".join(f"sum(values * {n}e0 / (values + {n}))" for n in range(1, 200))
+    ends = np.arange(2**25)
     with pmgpu.open(path, "a") as ns:
         ns.create_array("x", shape=2**29, dtype="int8")
         yield (
@@ -139,9 +140,7 @@ def slow(tmp_path_factory):
                 "pagerank": lambda: ns["g"].pagerank(iterations=10**7, on="cpu"),
                 "query": lambda: ns["x"].query(endless, on="cpu"),
                 "store": lambda: ns.create_array("x", SlowSource(), replace=True),
-                "graph": lambda: ns.create_graph(
-                    "g", (np.arange(2**25), np.arange(2**25)), replace=True
-                ),
+                "graph": lambda: ns.create_graph("g", (ends, ends), replace=True),
             },
         )
 

@@ -34,7 +34,7 @@ class SteppedCheckpoint {
       : ns(std::move(opened)), checkpoint(pretend_gpu(options), ns, "c") {
     checkpoint.add("x", state);
     store_of(ns)->trust().use_clock(
-        [ahead = ahead_] { return std::chrono::steady_clock::now() + *ahead; });
+        [ahead = ahead_, start = std::chrono::steady_clock::now()] { return start + *ahead; });
   }
 
   /// Returns the bytes that moved.

@@ -252,7 +252,8 @@ def test_an_array_is_assigned_to_itself_and_gathered_as_it_goes(disk, small_piec
     assert_same(x[...], model)
 
 
-def test_ctrl_c_ends_the_wait_for_a_reader(path):
+def test_ctrl_c_ends_the_wait_for_a_reader(path, monkeypatch):
+    monkeypatch.setattr(holds, "_IDLE_SECONDS", 3600)
     with pmgpu.open(path, "a") as ns:
         ns["x"] = np.zeros(10)
     with pmgpu.open(path) as reader:

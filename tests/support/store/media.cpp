@@ -90,8 +90,9 @@ const ArrayRecord& record_of(const Array& array) { return Handles::state(array)-
 
 std::function<void(int)> clock_of(const Namespace& ns) {
   const auto ahead = std::make_shared<std::atomic<int>>(0);
-  store_of(ns)->trust().use_clock(
-      [ahead] { return std::chrono::steady_clock::now() + std::chrono::seconds(*ahead); });
+  store_of(ns)->trust().use_clock([ahead, start = std::chrono::steady_clock::now()] {
+    return start + std::chrono::seconds(*ahead);
+  });
   return [ahead](int seconds) { *ahead += seconds; };
 }
 

@@ -60,7 +60,7 @@ class MediumTest : public testing::TestWithParam<MediumKind> {
 };
 
 const ArrayRecord& record_of(const Array& array);
-/// Returns a call that sets the namespace's clock ahead by so many seconds.
+/// Stops the namespace's clock, and returns a call that sets it ahead by so many seconds.
 std::function<void(int)> clock_of(const Namespace& ns);
 /// Leaves what a crash would: an edit that is open, with `bytes` stored at its start.
 void crash_in_edit(const std::function<Namespace()>& open_writer, const std::string& name,
