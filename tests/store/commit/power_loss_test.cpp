@@ -69,8 +69,7 @@ TEST(PowerLoss, AFailedWriteBarsTheCommit) {
   EXPECT_FAILS(invalid_argument, "a write to it failed", tx.commit());
 }
 
-TEST(PowerLoss, WhatAnInterruptedEditShowsIsDurableOnceItIsOpenedAgain) {
-  CrashLab lab;
+void interrupt_an_edit_then_crash_the_next_writer(CrashLab& lab) {
   lab.in_flight = lab.acknowledged = {{"x", Bytes(9000)}, {"x#unsealed", {}}};
   {
     Namespace ns = lab.open_writer();
@@ -83,6 +82,19 @@ TEST(PowerLoss, WhatAnInterruptedEditShowsIsDurableOnceItIsOpenedAgain) {
   }
   lab.watch();
   lab.acknowledge_stores("x", [&] { EXPECT_FALSE(lab.open_writer().array("x").sealed()); });
+}
+
+TEST(PowerLoss, WhatAnInterruptedEditShowsIsDurableOnceItIsOpenedAgain) {
+  CrashLab lab;
+  interrupt_an_edit_then_crash_the_next_writer(lab);
+  EXPECT_EQ(lab.loss(), "");
+}
+
+TEST(PowerLoss, SoIsWhatAFailedSyncLeftInPagesThatAReaderHasMapped) {
+  CrashLab lab;
+  lab.durable.flushing_works = false;
+  lab.durable.cache_is_mapped = true;
+  interrupt_an_edit_then_crash_the_next_writer(lab);
   EXPECT_EQ(lab.loss(), "");
 }
 

@@ -25,6 +25,8 @@ struct DurableState {
   std::optional<Errc> fail_writes;
   /// False is a page cache, which takes the pages of a failed sync for clean.
   bool flushing_works = true;
+  /// A reader has the cache's pages mapped, so that they cannot be dropped and are written again.
+  bool cache_is_mapped = false;
   /// A file, which cannot be mapped for writing; otherwise PMem whose lines need flushing.
   bool is_disk = false;
   bool is_full = false;
@@ -84,6 +86,14 @@ class PowerLossMedium final : public detail::Medium {
     Pending flushed{extent.offset, Image(extent.bytes)};
     read(extent.offset, flushed.bytes);
     if (!is_news(flushed) || takes_effect()) pending_.push_back(std::move(flushed));
+  }
+
+  bool drop_cache(detail::Extent extent) override {
+    if (!durable_.cache_is_mapped) return false;
+    Image cached(extent.bytes);
+    read(extent.offset, cached);
+    write(extent.offset, cached);
+    return true;
   }
 
   void sync() override {
