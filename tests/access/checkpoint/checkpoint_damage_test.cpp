@@ -33,8 +33,6 @@ class SteppedCheckpoint {
   explicit SteppedCheckpoint(Namespace opened, const AccessOptions& options = {})
       : ns(std::move(opened)), checkpoint(pretend_gpu(options), ns, "c") {
     checkpoint.add("x", state);
-    store_of(ns)->trust().use_clock(
-        [ahead = ahead_, start = std::chrono::steady_clock::now()] { return start + *ahead; });
   }
 
   /// Returns the bytes that moved.
@@ -42,7 +40,6 @@ class SteppedCheckpoint {
     std::ranges::copy(state_at(step), state.begin());
     return checkpoint.save(step, afresh);
   }
-  void let_pass(int seconds) { *ahead_ += std::chrono::seconds(seconds); }
 
   [[nodiscard]] SaveRecords last() const { return current_save_of(*object()); }
   [[nodiscard]] SaveRecords older() const { return older_save_of(*object()).value_or(last()); }
@@ -61,13 +58,12 @@ class SteppedCheckpoint {
   Namespace ns;
   Bytes state = Bytes(kBytes);
   HostCheckpoint checkpoint;
+  std::function<void(int)> let_pass = clock_of(ns);
 
  private:
   [[nodiscard]] std::shared_ptr<const ObjectRecord> object() const {
     return find_checkpoint(*store_of(ns), "c");
   }
-
-  std::shared_ptr<std::chrono::seconds> ahead_ = std::make_shared<std::chrono::seconds>(0);
 };
 
 bool mentions(const std::vector<std::string>& lines, std::string_view words) {

@@ -90,8 +90,10 @@ const ArrayRecord& record_of(const Array& array) { return Handles::state(array)-
 
 std::function<void(int)> clock_of(const Namespace& ns) {
   const auto ahead = std::make_shared<std::atomic<int>>(0);
-  store_of(ns)->trust().use_clock([ahead, start = std::chrono::steady_clock::now()] {
-    return start + std::chrono::seconds(*ahead);
+  // It ticks at each look, since only what is later than a revocation is trusted.
+  store_of(ns)->trust().use_clock([ahead, now = std::chrono::steady_clock::now()]() mutable {
+    now += std::chrono::nanoseconds(1);
+    return now + std::chrono::seconds(*ahead);
   });
   return [ahead](int seconds) { *ahead += seconds; };
 }
