@@ -62,29 +62,18 @@ void after_fork_in_parent() {
   registry().mutex.unlock();
 }
 
-// Unlike a lock, a claim on a block device lasts until every copy of its descriptor is closed. So
-// that of a writer that has gone may linger in a child that has only just been started.
-File claim_device(const File& device, std::unique_lock<std::mutex>& registry_lock) {
-  // Counted and not timed, since whatever delays this thread may delay the child too.
-  for (int tries = 0; tries < 100; ++tries) {
-    try {
-      return device.reopen(O_RDWR | O_EXCL);
-    } catch (const Error& error) {
-      if (error.code() != Errc::busy) throw;
-    }
-    registry_lock.unlock();
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    registry_lock.lock();
-  }
-  fail(Errc::busy,
-       "{} is in use: it is mounted, is part of a RAID set or volume, or is locked by another "
-       "writer",
-       quote(device.name()));
-}
-
-File open_for_locks(const File& file, Mode mode, std::unique_lock<std::mutex>& registry_lock) {
+File open_for_locks(const File& file, Mode mode) {
   if (mode == Mode::read) return file.reopen(O_RDONLY);
-  return S_ISBLK(file.status().st_mode) ? claim_device(file, registry_lock) : file.reopen(O_RDWR);
+  if (!S_ISBLK(file.status().st_mode)) return file.reopen(O_RDWR);
+  try {
+    return file.reopen(O_RDWR | O_EXCL);
+  } catch (const Error& error) {
+    if (error.code() != Errc::busy) throw;
+    fail(Errc::busy,
+         "{} is in use: it is mounted, is part of a RAID set or volume, or is locked by another "
+         "writer",
+         quote(file.name()));
+  }
 }
 
 }  // namespace
@@ -92,11 +81,22 @@ File open_for_locks(const File& file, Mode mode, std::unique_lock<std::mutex>& r
 RangeLocks::RangeLocks(const File& file, Mode mode) : name_(file.name()) {
   [[maybe_unused]] static const int kHandlers =
       pthread_atfork(before_fork, after_fork_in_parent, &RangeLocks::close_all_in_child);
-  // Opened under the mutex, so that no fork falls between opening and registering.
-  std::unique_lock lock(registry().mutex);
-  File own = open_for_locks(file, mode, lock);
-  registry().owners.insert(this);
-  descriptor_ = own.release();
+  // Unlike a lock, a claim on a block device lasts until every copy of its descriptor is closed, so
+  // that of a writer that has gone may linger in a child that has only just been started. The tries
+  // are counted and not timed, since whatever delays this thread may delay the child too.
+  for (int tries = 1;; ++tries) {
+    try {
+      // Opened under the mutex, so that no fork falls between opening and registering.
+      const std::scoped_lock guard(registry().mutex);
+      File own = open_for_locks(file, mode);
+      registry().owners.insert(this);
+      descriptor_ = own.release();
+      return;
+    } catch (const Error& error) {
+      if (error.code() != Errc::busy || tries == 100) throw;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
 }
 
 RangeLocks::~RangeLocks() {
