@@ -22,13 +22,19 @@ WORKERS = 3
 
 @pytest.fixture(scope="module")
 def client():
-    # Stealing moves tasks by timing, and would blur where they are placed.
-    with dask.config.set({"distributed.scheduler.work-stealing": False}):
-        cluster = distributed.LocalCluster(
+    settings = {
+        # Stealing moves tasks by timing, and would blur where they are placed.
+        "distributed.scheduler.work-stealing": False,
+        # A stopped worker keeps its nanny, however long it takes to come back.
+        "distributed.deploy.lost-worker-timeout": "1h",
+    }
+    with (
+        dask.config.set(settings),
+        distributed.LocalCluster(
             n_workers=WORKERS, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
-        )
-    patience = {"distributed.deploy.lost-worker-timeout": "1h"}
-    with dask.config.set(patience), cluster, distributed.Client(cluster) as connected:
+        ) as cluster,
+        distributed.Client(cluster) as connected,
+    ):
         yield connected
 
 
