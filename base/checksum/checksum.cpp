@@ -1,13 +1,23 @@
 #include "base/checksum/checksum.hpp"
 
+#include <immintrin.h>
 #include <isa-l/crc.h>
 
 #include <algorithm>
+#include <array>
+#include <functional>
 
 #include "base/sizes.hpp"
 #include "base/threads/parallel.hpp"
 
 namespace pmgpu::detail {
+namespace {
+
+/// ISA-L leaves the upper halves of the vector registers in use, which on Intel's CPUs slows the
+/// SSE code that follows, up to threefold.
+[[gnu::target("avx")]] void clear_upper_halves() { _mm256_zeroupper(); }
+
+}  // namespace
 
 std::uint32_t crc32c(std::span<const std::byte> bytes, std::uint32_t before) {
   std::uint32_t state = ~before;
@@ -18,7 +28,19 @@ std::uint32_t crc32c(std::span<const std::byte> bytes, std::uint32_t before) {
     state = crc32_iscsi(data, static_cast<int>(count), state);
     bytes = bytes.subspan(count);
   }
+  if (__builtin_cpu_supports("avx")) clear_upper_halves();
   return ~state;
+}
+
+std::uint32_t crc32c_change(std::span<const std::byte> before, std::span<const std::byte> after,
+                            std::uint64_t bytes_behind) {
+  // A CRC is linear, so this is that of the difference, without the inversions. Zeros before the
+  // difference add nothing.
+  alignas(64) thread_local std::array<std::byte, kBlockBytes> zeros{};
+  std::ranges::transform(before, after, zeros.begin(), std::bit_xor());
+  const std::uint32_t change = ~crc32c(std::span(zeros).first(before.size() + bytes_behind), ~0U);
+  std::fill_n(zeros.begin(), before.size(), std::byte{});
+  return change;
 }
 
 void checksum_blocks(std::span<const std::byte> bytes, std::span<std::uint32_t> sums) {

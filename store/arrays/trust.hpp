@@ -15,6 +15,8 @@ class Trust {
  public:
   using Time = std::chrono::steady_clock::time_point;
   static constexpr std::chrono::seconds kLifetime{60};
+  /// A batch into a plain array of fewer bytes always verifies, which costs it little.
+  static constexpr std::uint64_t kLeastForBatches = std::uint64_t{16} << 20U;
 
   [[nodiscard]] Time now() const {
     const std::scoped_lock guard(mutex_);

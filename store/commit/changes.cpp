@@ -289,6 +289,11 @@ void Changes::commit() {
   const ObjectRecords additions = seal(extended_);
   const ChangeGate gate = pass_gate(*store_, [&] { return writes_.array_ids(); });
   writes_.commit(gate, whole_edit(created, additions), written_arrays());
+  for (const auto& [name, object] : created) {
+    if (object->kind != kArrayKind) continue;
+    const ArrayRecord& array = object->arrays.begin()->second;
+    if (array.bytes >= Trust::kLeastForBatches) store_->trust().grant(array.id, start_);
+  }
 }
 
 }  // namespace pmgpu::detail

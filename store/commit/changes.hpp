@@ -86,6 +86,7 @@ class Changes {
   Drafts extended_;  // under names that are kept
   std::map<std::string, Attributes, std::less<>> new_attributes_;
   ArrayWrites writes_;
+  Trust::Time start_ = store_->trust().now();
 };
 
 /// Throws if the transaction has ended.

@@ -17,8 +17,8 @@ struct ArrayPatches {
 /// Waits for the reads of the batch's arrays, and keeps other threads from committing.
 [[nodiscard]] ChangeGate pass_gate(Store& store, std::span<const ArrayPatches> batch);
 
-/// Applies all of them durably, or none. Each array comes once. Sealed blocks that are touched are
-/// verified first, and stay sealed.
+/// Applies all of them durably, or none. Each array comes once. Sealed blocks that are touched
+/// stay sealed, and are verified first unless they are trusted.
 void commit_batch(const ChangeGate& passed, std::span<const ArrayPatches> batch);
 
 }  // namespace pmgpu::detail
