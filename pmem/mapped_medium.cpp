@@ -41,7 +41,7 @@ class MappedMedium final : public FileBackedMedium {
 
   void resize(std::uint64_t size) override {
     const std::scoped_lock guard(mutex_);
-    whole_ = {};
+    if (size < this->size()) whole_ = earlier_ = {};
     // Afterwards, or a sync in between would take the flag without covering the new size.
     const std::shared_ptr<void> mark(nullptr, [&](void*) { metadata_changed_ = true; });
     FileBackedMedium::resize(size);
@@ -61,6 +61,8 @@ class MappedMedium final : public FileBackedMedium {
     replace_bad_blocks({offset, bytes.size()});
     const PersistentMapping all = whole_through(offset + bytes.size());
     std::byte* target = &all.memory->bytes()[offset];
+    // One call is quicker than a fault for each page.
+    if (bytes.size() >= 1_MiB) populate_pages(pages_around({target, bytes.size()}), Mode::write);
     if (all.copy_and_persist != nullptr) {
       all.copy_and_persist(target, bytes.data(), bytes.size(), 0);
     } else {
@@ -173,12 +175,18 @@ class MappedMedium final : public FileBackedMedium {
     return mapped;
   }
 
-  /// The whole medium, at least `end` bytes of it. The copy keeps it mapped across a resize.
+  /// The medium from its start, at least `end` bytes of it. The copy keeps it mapped across a
+  /// resize.
   PersistentMapping whole_through(std::uint64_t end) {
+    const auto bytes_of = [](const PersistentMapping& each) {
+      return each.memory ? each.memory->bytes().size() : 0;
+    };
     const std::scoped_lock guard(mutex_);
-    if (!whole_.memory || whole_.memory->bytes().size() < end) {
+    if (bytes_of(earlier_) >= end && earlier_.memory) return earlier_;
+    if (!whole_.memory || bytes_of(whole_) < end) {
       const std::uint64_t mappable = round_down(size(), target_.alignment);
       if (mappable < end) fail(Errc::damaged, "{} is cut short before byte {}", quote(name()), end);
+      if (bytes_of(whole_) / 2 >= bytes_of(earlier_)) earlier_ = whole_;
       whole_ = map_extent({0, mappable}, mode_);
     }
     return whole_;
@@ -192,7 +200,9 @@ class MappedMedium final : public FileBackedMedium {
   std::atomic<decltype(PersistentMapping::flush)> flush_lines_{nullptr};
   std::atomic<decltype(PersistentMapping::drain)> drain_{nullptr};
   std::mutex mutex_;
-  PersistentMapping whole_;  // guarded by mutex_
+  PersistentMapping whole_;  // guarded by mutex_, as is the next
+  // From before the medium grew, since a new mapping would fault in all its pages again.
+  PersistentMapping earlier_;
   std::mutex health_mutex_;  // guards these two
   BadBlocks bad_blocks_;
   std::optional<Stopwatch> since_lookup_;

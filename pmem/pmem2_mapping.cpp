@@ -53,9 +53,12 @@ PersistentMapping map_with_libpmem2(const File& file, Extent extent, Mode mode,
     result.handle = map->pointer;
   }
   auto* base = static_cast<std::byte*>(pmem2_map_get_address(map->pointer));
-  result.memory =
-      std::make_shared<Mapping>(std::span(base + (extent.offset - wide.offset), extent.bytes), mode,
-                                [owner = std::move(map)]() mutable { owner.reset(); });
+  result.memory = std::make_shared<Mapping>(
+      std::span(base + (extent.offset - wide.offset), extent.bytes), mode,
+      [owner = std::move(map), pages = std::span(base, wide.bytes)]() mutable {
+        depopulate_pages(pages);
+        owner.reset();
+      });
   return result;
 }
 

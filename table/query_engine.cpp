@@ -1,5 +1,7 @@
 #include "table/query_engine.hpp"
 
+#include <numeric>
+
 #include "base/error.hpp"
 #include "base/threads/parallel.hpp"
 #include "base/trace.hpp"
@@ -44,6 +46,7 @@ unsigned QueryEngine::most_lane_words(std::size_t column) const {
 }
 
 void QueryEngine::place_program() {
+  const TraceRange trace("place a query's program");
   // A display's watchdog ends a kernel after a few seconds.
   const std::uint64_t unwatched =
       processor_->is_gpu() ? 8192 : std::max(1024U, 64 * thread_count());
@@ -53,11 +56,10 @@ void QueryEngine::place_program() {
   window_blocks_ =
       std::clamp<std::uint64_t>(std::min(room / block_bytes, blocks_.size()), 1, most_blocks);
 
-  std::vector<std::uint32_t> words_before{0};
-  words_before.reserve(code_.columns.size() + 1);
-  for (const std::size_t column : code_.columns) {
-    words_before.push_back(words_before.back() + most_lane_words(column));
-  }
+  std::vector<std::uint32_t> words_before(code_.columns.size() + 1);
+  windows().for_each_column(
+      [&](std::size_t i) { words_before[i + 1] = most_lane_words(code_.columns[i]); });
+  std::partial_sum(words_before.begin(), words_before.end(), words_before.begin());
 
   std::uint32_t* lane_words_before = nullptr;
   Instruction* instructions = nullptr;
@@ -100,6 +102,7 @@ void QueryEngine::scan_window(GroupStore& store, const std::vector<ColumnBlock>&
   job.blocks = window_columns_;
   job.block_rows = window_rows_;
   job.block_count = static_cast<std::uint32_t>(rows.size());
+  job.reads_own_memory = cached_ != nullptr;
   ++job.window;
   scanner_->scan(job);
   if (copies_windows()) finish_window(store);
@@ -152,6 +155,8 @@ Groups QueryEngine::scan_once(Wanted wanted) {
       copies_windows() ? reader_->copied_bytes() - copied_before : store.status().bytes_read;
   if (wanted == Wanted::finalists) {
     if (auto groups = collect_finalists(*processor_, *scanner_, plan_, *source_, store))
+      return std::move(*groups);
+    if (auto groups = collect_sorted(*processor_, *scanner_, plan_, store))
       return std::move(*groups);
   }
   return store.collect();

@@ -12,51 +12,7 @@ namespace {
 constexpr std::string_view kCopyOfIt =
     "a copy of it, unless streamed, paged or mapped a part at a time,";
 
-std::shared_ptr<Mapping> twin_for(Holder holder, Mapping& mapping, const Error& refusal) {
-  if (holder == Holder::borrower) {
-    fail(Errc::path_unavailable, "{}, and a view must not be able to change the array",
-         refusal.what());
-  }
-  try {
-    if (auto twin = mapping.writable_twin()) return twin;
-  } catch (const Error& error) {
-    fail(Errc::path_unavailable, "{}, and pinning it otherwise takes the right to write: {}",
-         refusal.what(), error.what());
-  }
-  throw Error(refusal);
-}
-
-/// Calls `prepare` on the mapping that is then attached, which may be a twin of this one.
-Address attach_or_twin(Processor& processor, const std::shared_ptr<Mapping>& mapping, Holder holder,
-                       const std::function<void(const Mapping&)>& prepare) {
-  try {
-    prepare(*mapping);
-    return processor.attach(mapping);
-  } catch (const NoReadOnlyPinning& refusal) {
-    const auto twin = twin_for(holder, *mapping, refusal);
-    prepare(*twin);
-    const Address address = processor.attach(twin);
-    // Other maps of these blocks find the twin through `mapping`, and so share its registration.
-    return {address.get(), [mapping, address](std::byte*) {}};
-  }
-}
-
-/// Another share in a mapping that is attached already. Each waits for the kernels as it ends.
-Address attach_again(Processor& processor, const std::shared_ptr<Mapping>& mapping, Holder holder) {
-  return attach_or_twin(processor, mapping, holder, [](const Mapping&) {});
-}
-
 }  // namespace
-
-Address attach_array(Processor& processor, const std::shared_ptr<Mapping>& mapping,
-                     const std::string& array_name, Holder holder) {
-  return attach_or_twin(processor, mapping, holder, [&](const Mapping& pages) {
-    if (pages.populate()) return;
-    fail<ArrayError>(Errc::io,
-                     "array {} cannot be mapped: the medium fails to supply some of its pages",
-                     quote(array_name));
-  });
-}
 
 AttachedEdit attach_edit(Processor& processor, ArrayEdit& edit, Path path) {
   if (path != Path::mapped && path != Path::staged) {
@@ -126,10 +82,12 @@ void ReadMap::attach(Processor& processor, Extent blocks, Path path, Holder hold
   const bool was_cached =
       disk != nullptr && disk->cache().holds(array_->record().on_medium(blocks));
   const auto mapping = array_->map(blocks);
-  address_ = attach_array(processor, mapping, array_->name(), holder);
+  const PartlyVerified attached = attach_verifying(processor, *array_, blocks, mapping, holder);
+  address_ = attached.address;
   processor.counters().add(path, Mode::read, blocks.bytes, {1, was_cached ? 1U : 0U});
-  if (processor.options().verify == Verify::no) return;
-  array_->verify(blocks, [&](Extent part, std::span<std::uint32_t> sums) {
+  const Extent rest{blocks.offset + attached.good_bytes, blocks.bytes - attached.good_bytes};
+  if (processor.options().verify == Verify::no || rest.bytes == 0) return;
+  array_->verify(rest, [&](Extent part, std::span<std::uint32_t> sums) {
     const std::uint64_t start = part.offset - blocks.offset;
     const Mapping piece(mapping->bytes().subspan(start, part.bytes), Mode::read, [] {});
     processor.checksum(piece, address_.get() + start, sums);
@@ -186,10 +144,8 @@ WriteMap::~WriteMap() {
 void WriteMap::close() {
   if (!mapping_) return;
   const TraceRange trace("close a writable map");
-  array_->close_map(
-      [&](std::span<std::uint32_t> sums) { processor_->checksum(*mapping_, data(), sums); });
+  detach_during(std::move(address_), array_->record().bytes, [&] { array_->close_map(); });
   processor_->counters().add(path_, Mode::write, array_->record().bytes, {.requests = 1});
-  address_.reset();
   mapping_.reset();
 }
 

@@ -5,6 +5,7 @@
 
 #include <pmgpu/path.hpp>
 
+#include "access/maps/attaching.hpp"
 #include "access/processor/processor.hpp"
 #include "store/arrays/stored_array.hpp"
 #include "store/commit/draft_array.hpp"
@@ -12,20 +13,8 @@
 
 namespace pmgpu::detail {
 
-/// Who gets the address of a read-only mapping.
-enum class Holder : bool {
-  /// Code that only reads, so the pages may be pinned for writing where there is no other way.
-  reader,
-  /// A library that ignores read-only flags.
-  borrower,
-};
-
 /// Whether a map's registration, and the trust in its blocks, may pass from one call to the next.
 enum class Reuse : bool { no, yes };
-
-/// Faults a mapping in, and makes it addressable.
-Address attach_array(Processor& processor, const std::shared_ptr<Mapping>& mapping,
-                     const std::string& array_name, Holder holder = Holder::reader);
 
 struct AttachedEdit {
   std::shared_ptr<EditMemory> memory;

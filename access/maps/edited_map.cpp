@@ -117,7 +117,7 @@ Transfer EditedMap::start_persisting(Range elements, Fence stores_done) const {
 void EditedMap::close() {
   const TraceRange trace("close an edit");
   close_ring();
-  hold_->close();
+  detach_during(std::move(attached_.address), part_.bytes, [&] { hold_->close(); });
 }
 
 }  // namespace pmgpu::detail

@@ -44,7 +44,7 @@ View view_on_gpu(Processor& gpu, const std::shared_ptr<const StoredArray>& array
   View view;
   view.path =
       choose_path(gpu, {array->name(), array->medium(), Mode::read, Use::map}, [&](Path path) {
-        view.address = ReadMap(gpu, array, part, path, Holder::borrower).memory();
+        view.address = ReadMap(gpu, array, part, path, Holder::borrower, Reuse::yes).memory();
       });
   return view;
 }
@@ -195,8 +195,17 @@ void LentEdit::end_loans() {
 }
 
 void LentEdit::close() {
+  // Nothing can store through a loan that has no view left, so the seal need not wait for its end.
+  auto unused = std::make_shared<std::vector<std::shared_ptr<Loan>>>();
+  std::uint64_t bytes = 0;
+  for (std::shared_ptr<Loan>& loan : loans_) {
+    if (loan.use_count() > 1 || loan->medium == nullptr) continue;
+    bytes += loan->place.bytes;
+    unused->push_back(std::move(loan));
+  }
+  std::erase(loans_, nullptr);
   end_loans();
-  edit_.close();
+  detach_during(std::move(unused), bytes, [&] { edit_.close(); });
 }
 
 }  // namespace pmgpu::detail

@@ -59,10 +59,8 @@ class P2pTrial {
     const auto context = staging_.copier().enter();
     const RequestCounts single = driver_.observe([&] { channel.read(file, blocks[0]); });
     require_direct(driver_, single, "read");
-    proof.on_stream = stays_direct([&] {
-      return channel.read_on_stream(file, blocks[0],
-                                    [&] { staging_.copier().checksum(nullptr, {}); });
-    });
+    proof.on_stream = stays_direct(
+        [&] { return channel.read_on_stream(file, blocks[0], [&] { staging_.copier().wait(); }); });
     proof.batched = stays_direct([&] { return channel.read_batched(file, blocks); });
     proof.means = single.p2pdma > 0 ? "cuFile, P2PDMA" : "cuFile, nvidia-fs";
   }

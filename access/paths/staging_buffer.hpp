@@ -25,6 +25,8 @@ class StagingBuffer {
 
   /// As the processor sees it.
   [[nodiscard]] std::byte* buffer() const { return buffer_.get(); }
+  /// Null unless it lies in host memory.
+  [[nodiscard]] virtual std::byte* on_host() const { return nullptr; }
   [[nodiscard]] Copier& copier() const { return *copier_; }
 
   /// Reads the extents into the buffer, back to back, and sums each block unless `sums` is empty.
@@ -46,10 +48,13 @@ class StagingBuffer {
 struct StagingBuffers {
   std::uint64_t bytes_each = 0;
   std::vector<std::unique_ptr<StagingBuffer>> all;
+  /// Whether they share one stream, and each thread has two. It then fills one while the other is
+  /// copied, which also drives that from its core's own cache, where a GPU reads at half the speed.
+  bool are_paired = false;
 };
 
 /// In pinned host memory on the processor's NUMA node, within the host budget.
-StagingBuffers make_staged_buffers(Processor& processor);
+StagingBuffers make_staged_buffers(Processor& processor, Feed feed);
 
 inline constexpr std::uint64_t kLargestStagingBuffer = 8_MiB;
 
@@ -61,7 +66,8 @@ struct PoolShape {
   std::uint64_t bytes_each = 0;
 };
 
-/// Enough buffers to keep a drive busy, in an eighth of `budget`, or else in the least that works.
-PoolShape shape_pool(const Budget& budget, std::uint64_t unit);
+/// Enough buffers to keep a drive or the link busy, in an eighth of `budget`, or else in the least
+/// that works.
+PoolShape shape_pool(const Budget& budget, std::uint64_t unit, Feed feed = Feed::disk);
 
 }  // namespace pmgpu::detail

@@ -64,16 +64,4 @@ std::vector<T> fetch_all(Processor& processor, const T* source, std::uint64_t co
   return values;
 }
 
-/// All of a stored array, through little host memory.
-template <class T>
-void place_all(Processor& processor, T* target, const Array& array) {
-  constexpr std::uint64_t kStep = 4_MiB / sizeof(T);
-  std::vector<T> step;
-  for (std::uint64_t at = 0; at < array.size(); at += kStep) {
-    step.resize(std::min(kStep, array.size() - at));
-    array.read<T>(at, step, processor.options().verify);
-    processor.upload(target + at, std::as_bytes(std::span(step)));
-  }
-}
-
 }  // namespace pmgpu::detail

@@ -20,11 +20,22 @@ class BufferPool;
 class Workers;
 struct OpenGpu;
 
+/// The speed that a pool is shaped for. Writes all take the first.
+enum class Feed : bool { disk, memory };
+
+struct PoolKind {
+  Path path{};
+  Mode direction{};
+  Feed feed = Feed::disk;
+
+  auto operator<=>(const PoolKind&) const = default;
+};
+
 /// What a context keeps for the CPU or for one GPU. Each part is made by the first processor that
 /// needs it.
 struct DeviceState {
   std::mutex mutex;  ///< guards the rest
-  std::map<std::pair<Path, Mode>, std::shared_ptr<BufferPool>> newest_pools;
+  std::map<PoolKind, std::shared_ptr<BufferPool>> newest_pools;
   std::shared_ptr<Workers> workers;
   std::shared_ptr<OpenGpu> gpu;
 };

@@ -23,10 +23,18 @@ class Copier {
   virtual ~Copier() = default;
 
   /// These return once all that is on the stream is done. Addresses are the processor's.
-  virtual void copy(std::span<const Copy> copies) = 0;
+  void copy(std::span<const Copy> copies) {
+    start_copy(copies);
+    finish_copy();
+  }
   virtual void download(const std::byte* source, std::span<std::byte> target) = 0;
-  /// Of whole blocks. With no sums it only waits.
+  /// Of whole blocks.
   virtual void checksum(const std::byte* blocks, std::span<std::uint32_t> sums) = 0;
+  void wait() { checksum(nullptr, {}); }
+
+  /// The two halves of copy(). The second waits only for this copier's last start, if any.
+  virtual void start_copy(std::span<const Copy> copies) = 0;
+  virtual void finish_copy() {}
 
   /// One end lies `offset` bytes into a map. A copy must not cross from one chunk of its
   /// registration into the next.

@@ -13,7 +13,7 @@ namespace {
 
 class CpuCopier final : public Copier {
  public:
-  void copy(std::span<const Copy> copies) override {
+  void start_copy(std::span<const Copy> copies) override {
     for (const Copy& each : copies) std::memcpy(each.target, each.source, each.bytes);
   }
   void download(const std::byte* source, std::span<std::byte> target) override {

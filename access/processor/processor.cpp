@@ -90,6 +90,20 @@ Address Processor::allocate(std::uint64_t bytes, std::string_view purpose) {
   return {held, held->address.get()};
 }
 
+Address Processor::allocate_reusable(std::uint64_t bytes, std::string_view purpose) {
+  if (bytes > 1_MiB) return allocate(bytes, purpose);
+  ChargedMemory held;
+  if (const std::scoped_lock guard(spare_->mutex); spare_->memory && spare_->bytes == bytes)
+    held = {own_budget().charge(bytes, purpose), std::move(spare_->memory)};
+  if (!held.address) held = allocate_apart(bytes, purpose);
+  return {held.address.get(), [held, bytes, spare = spare_](std::byte*) mutable {
+            // The one that it replaces is freed outside the lock.
+            const std::scoped_lock guard(spare->mutex);
+            spare->memory.swap(held.address);
+            spare->bytes = bytes;
+          }};
+}
+
 Budget::Charge Processor::charge_host(std::uint64_t bytes, std::string_view purpose) {
   Budget::Charge charge = host_budget_.charge(bytes, purpose);
   make_room();
@@ -109,20 +123,27 @@ std::function<void()> Processor::thread_set_up() const {
   return [cpus = cpus_of_node(numa_node())] { confine_thread_to(cpus); };
 }
 
-BufferPool& Processor::buffer_pool(Path path, Mode direction) {
-  const bool p2p = path == Path::p2p;
+std::vector<std::unique_ptr<Copier>> Processor::make_copiers(unsigned count) {
+  std::vector<std::unique_ptr<Copier>> copiers(count);
+  for (auto& copier : copiers) copier = make_copier();
+  return copiers;
+}
+
+BufferPool& Processor::buffer_pool(PoolKind kind) {
+  const bool p2p = kind.path == Path::p2p;
   const std::scoped_lock guard(device_state_->mutex);
-  auto& [used, refusal] = pools_[{path, direction}];
-  std::shared_ptr<BufferPool>& newest = device_state_->newest_pools[{path, direction}];
+  auto& [used, refusal] = pools_[kind];
+  std::shared_ptr<BufferPool>& newest = device_state_->newest_pools[kind];
   if (newest && !newest->is_spoilt() && (used.empty() || used.back() != newest)) {
     used.push_back(newest);
   }
   // One that was made while the budget was nearly spent is followed by a larger one.
-  const auto [count, bytes_each] = shape_pool(p2p ? own_budget() : host_budget_, kBlockBytes);
+  const auto [count, bytes_each] =
+      shape_pool(p2p ? own_budget() : host_budget_, kBlockBytes, kind.feed);
   if (refusal.empty() && (used.empty() || used.back()->bytes() * 4 <= count * bytes_each)) {
     try {
       newest = used.emplace_back(std::make_shared<BufferPool>(
-          p2p ? make_p2p_buffers(*this) : make_staged_buffers(*this), thread_set_up()));
+          p2p ? make_p2p_buffers(*this) : make_staged_buffers(*this, kind.feed), thread_set_up()));
     } catch (const Error& error) {
       if (used.empty() && (!p2p || error.code() != Errc::path_unavailable)) throw;
       refusal = error.what();

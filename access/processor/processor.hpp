@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -89,23 +90,34 @@ class Processor {
   /// Before the processor's refusal is final, all contexts give up what they keep.
   [[nodiscard]] Address allocate(std::uint64_t bytes, std::string_view purpose);
   [[nodiscard]] ChargedMemory allocate_apart(std::uint64_t bytes, std::string_view purpose);
+  /// For memory that is let go of only when no work uses it. The last small one is kept for the
+  /// next of its size, since a GPU takes as long to allocate it as to gather rows into it.
+  [[nodiscard]] Address allocate_reusable(std::uint64_t bytes, std::string_view purpose);
   /// Whether its work may be given this pointer. The CPU takes any.
   [[nodiscard]] virtual bool can_address(std::span<const std::byte> /*memory*/) const {
     return true;
+  }
+  /// Whether it is host memory that only upload() and download() reach.
+  [[nodiscard]] virtual bool is_pageable(std::span<const std::byte> /*memory*/) const {
+    return false;
   }
   virtual void fill(void* target, std::uint8_t value, std::uint64_t bytes) = 0;
   /// Both return once the host memory may be used again.
   virtual void upload(void* target, std::span<const std::byte> source) = 0;
   virtual void download(const void* source, std::span<std::byte> target) = 0;
   [[nodiscard]] virtual std::unique_ptr<Copier> make_copier() = 0;
+  /// They share one stream, if there are streams.
+  [[nodiscard]] virtual std::vector<std::unique_ptr<Copier>> make_copiers(unsigned count);
 
   /// For a large need, since the context's cache makes room for it.
   [[nodiscard]] Budget::Charge charge_host(std::uint64_t bytes, std::string_view purpose);
   /// On the processor's NUMA node, charged to the host budget.
   [[nodiscard]] PinnedMemory allocate_pinned(std::uint64_t bytes, std::string_view purpose);
-  /// The context keeps these from their first use. Each direction of `staged` and `p2p` has its own
-  /// pool.
-  [[nodiscard]] BufferPool& buffer_pool(Path path, Mode direction);
+  /// The context keeps these from their first use. The path is `staged` or `p2p`.
+  [[nodiscard]] BufferPool& buffer_pool(PoolKind kind);
+  /// Whether it may set up a pool that no path needs, just for speed. Under a named host budget
+  /// that could take the room of what is needed.
+  [[nodiscard]] bool may_stage_freely() const { return is_gpu() && options_.host_memory == 0; }
   [[nodiscard]] Workers& workers();
 
   /// In the context's cache, of what was made on this processor with these options.
@@ -141,6 +153,12 @@ class Processor {
     std::string refusal;  ///< why this borrower tries to make no more
   };
 
+  struct Spare {
+    std::mutex mutex;  ///< guards the rest
+    std::uint64_t bytes = 0;
+    Address memory;
+  };
+
   [[nodiscard]] ContextCache::Device own_memory() const;
 
   AccessOptions options_;
@@ -150,7 +168,8 @@ class Processor {
   const CuFileDriver* cufile_ = nullptr;
   std::shared_ptr<DeviceState> device_state_;
   std::shared_ptr<ContextCache> cache_;
-  std::map<std::pair<Path, Mode>, Pools> pools_;  // guarded by the device state's mutex
+  std::map<PoolKind, Pools> pools_;  // guarded by the device state's mutex
+  std::shared_ptr<Spare> spare_ = std::make_shared<Spare>();
 };
 
 }  // namespace pmgpu::detail

@@ -54,15 +54,15 @@ RowAccess::RowAccess(std::shared_ptr<Processor> processor, std::unique_ptr<RowKe
       handle_(array),
       row_bytes_(checked_row_bytes(array, type)) {
   const ReadHold hold = hold_for_reading(array);
-  const auto stored = current_version(array);
-  stored->require_whole(processor_->options().verify);
+  current_version(array)->require_whole(processor_->options().verify);
   if (options.cache_bytes > 0) open_cache(options.cache_bytes);
-  open_source(stored);
+  catch_up();
 }
 
 void RowAccess::open_source(const std::shared_ptr<const StoredArray>& stored) {
   space_.reset();
   source_.reset();
+  verified_since_ = stored->store()->trust().now();
   path_ =
       choose_path(*processor_, {name(), stored->medium(), Mode::read, Use::gather}, [&](Path path) {
         source_ = open_row_source(*processor_, *kernels_, stored, row_bytes_, path);
@@ -91,13 +91,21 @@ void RowAccess::adopt(const StoredArray& version) {
   array_ = version.caching_checksums(processor_->host_budget());
 }
 
-/// Drops what was learnt before someone else changed the array, or before a failure.
+void RowAccess::forget_verified(const Trust& trust) {
+  verified_since_ = trust.now();
+  source_->forget();
+}
+
+/// Drops what was learnt before someone else changed the array, before a failure, or too long ago.
 void RowAccess::catch_up() {
   const auto now = current_version(handle_);
-  if (array_ && array_->record().in_place == now->record().in_place) return;
+  const Trust& trust = now->store()->trust();
+  if (array_ && array_->record().in_place == now->record().in_place) {
+    if (!trust.covers(verified_since_)) forget_verified(trust);
+    return;
+  }
   array_.reset();
-  if (!space_ || source_is_in_place_ != now->is_in_place()) open_source(now);
-  source_->forget();
+  !space_ || source_is_in_place_ != now->is_in_place() ? open_source(now) : forget_verified(trust);
   if (cache_.slots > 0) {
     processor_->fill(cache_.tags, 0, cache_.slots * sizeof *cache_.tags);
     processor_->fill(cache_.heat, 0, cache_.slots * sizeof *cache_.heat);
@@ -112,7 +120,7 @@ void RowAccess::require_rows(const IndexList& indices, std::uint64_t buffer_byte
        indices.count, quote(name()), row_bytes_, buffer_bytes);
 }
 
-RowWork RowAccess::begin(const IndexList& indices, std::byte* buffer, std::uint64_t first_place) {
+RowWork RowAccess::make_work(const IndexList& indices, std::byte* buffer) {
   RowWork work{.array_rows = rows(),
                .row_bytes = row_bytes_,
                .indices = indices,
@@ -120,6 +128,11 @@ RowWork RowAccess::begin(const IndexList& indices, std::byte* buffer, std::uint6
                .word_bytes = widest_word(row_bytes_, buffer),
                .round = ++round_};
   space_->prepare(work);
+  return work;
+}
+
+RowWork RowAccess::begin(const IndexList& indices, std::byte* buffer, std::uint64_t first_place) {
+  const RowWork work = make_work(indices, buffer);
   place(*processor_, work.tally, {});
   kernels_->run(work, RowPass::load_indices);
   const RowTally tally = fetch(*processor_, work.tally);
@@ -139,18 +152,41 @@ void RowAccess::gather(const IndexList& indices, std::span<std::byte> target) {
   const std::uint64_t step =
       space_->reserve(indices.count, std::min<std::uint64_t>(indices.count, 256),
                       "gathering from " + quote(name()));
+  if (gather_at_once(indices, target.data())) return;
   for (std::uint64_t at = 0; at < indices.count; at += step) {
     const RowWork work = begin(indices.part(at, std::min(step, indices.count - at)),
                                target.data() + (at * row_bytes_), at);
-    // The other paths bring an open edit's blocks up to date as they read them.
-    const std::vector<Extent> parts(path_.path == Path::mapped ? 1 : 0, {0, handle_.bytes()});
-    try {
-      array_->reading(parts, processor_->options().verify, [&] { gather_step(work); });
-    } catch (...) {
-      array_.reset();
-      throw;
-    }
+    reading([&] { gather_step(work); });
   }
+}
+
+void RowAccess::reading(const std::function<void()>& gather_rows) {
+  // The other paths bring an open edit's blocks up to date as they read them.
+  const Extent all{0, handle_.bytes()};
+  try {
+    array_->reading({&all, path_.path == Path::mapped ? 1U : 0U}, processor_->options().verify,
+                    gather_rows);
+  } catch (...) {
+    array_.reset();
+    throw;
+  }
+}
+
+bool RowAccess::gather_at_once(const IndexList& indices, std::byte* target) {
+  if (path_.path != Path::mapped || cache_.slots > 0 || source_->repays_sorting(indices.count))
+    return false;
+  RowWork work = make_work(indices, target);
+  source_->prepare(work);
+  if (!flag_.address) flag_ = processor_->allocate_pinned(sizeof *work.unfinished, "a flag");
+  work.unfinished = reinterpret_cast<std::uint32_t*>(flag_.address.get());
+  std::uint32_t& unfinished = *reinterpret_cast<std::uint32_t*>(flag_.host) = 0;
+  reading([&] {
+    kernels_->run(work, RowPass::copy_verified);
+    processor_->wait();
+    if (unfinished == 0) source_->fetch(array_, work, {});
+  });
+  if (unfinished == 0) counters_.from_medium += indices.count;
+  return unfinished == 0;
 }
 
 void RowAccess::gather_step(RowWork work) {

@@ -31,11 +31,17 @@ class RowAccess {
  private:
   void open_source(const std::shared_ptr<const StoredArray>& stored);
   void open_cache(std::uint64_t bytes);
+  void forget_verified(const Trust& trust);
   void catch_up();
   void adopt(const StoredArray& version);
   void require_rows(const IndexList& indices, std::uint64_t buffer_bytes) const;
+  RowWork make_work(const IndexList& indices, std::byte* buffer);
   /// Loads the entries, which start at `first_place` of the caller's indices, and checks them.
   RowWork begin(const IndexList& indices, std::byte* buffer, std::uint64_t first_place);
+  void reading(const std::function<void()>& gather_rows);
+  /// In one launch. False where that is not enough: for many rows, a cache, a block that has yet to
+  /// be verified, or an index out of range.
+  bool gather_at_once(const IndexList& indices, std::byte* target);
   void gather_step(RowWork work);
   void reserve_outbox(std::uint64_t bytes, std::string_view purpose);
   /// Returns the array's new state if the cache was up to date until then, and otherwise null.
@@ -51,11 +57,13 @@ class RowAccess {
   bool source_is_in_place_ = true;
   Arena cache_memory_;
   HotRows cache_;
+  PinnedMemory flag_;
   PinnedMemory outbox_;
   std::uint64_t outbox_bytes_ = 0;
 
   /// What the cache and the source hold is true of this state of the array. Null after a failure.
   std::shared_ptr<const StoredArray> array_;
+  Trust::Time verified_since_;  // of what the source has verified
   std::uint64_t round_ = 0;
   RowCounters counters_;
 };

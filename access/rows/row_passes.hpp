@@ -26,6 +26,7 @@ enum class RowPass : std::uint8_t {
   find_cached,  ///< for a scatter
   // An item is a word of an entry's row.
   copy_firsts,
+  copy_verified,  ///< all of a gather, unless it sets RowWork::unfinished
   copy_repeats_and_fill_cache,
   pack_values,
   refresh_cache,
@@ -83,6 +84,10 @@ struct RowWork {
   /// A bit for each block that is verified or in the list; null if none need be.
   std::uint32_t* seen_blocks = nullptr;
   std::uint64_t* listed_blocks = nullptr;
+  /// So many at the start are verified, whatever their bits.
+  std::uint64_t good_blocks = 0;
+  /// In host memory, which spares a copy.
+  std::uint32_t* unfinished = nullptr;
 
   /// A scatter's rows, by entry.
   std::byte* packed = nullptr;
@@ -155,13 +160,30 @@ struct RowWork {
   }
 
   PMGPU_HOST_DEVICE void list_unseen_blocks(std::uint64_t row) const {
+    const std::uint64_t first = row * row_bytes / kBlockBytes;
     const std::uint64_t end = ceil_div((row + 1) * row_bytes, kBlockBytes);
-    for (std::uint64_t block = row * row_bytes / kBlockBytes; block < end; ++block) {
+    for (std::uint64_t block = first < good_blocks ? good_blocks : first; block < end; ++block) {
       std::uint32_t& word = seen_blocks[block / 32];
       const std::uint32_t bit = 1U << (block % 32);
       if ((relaxed::peek(word) & bit) == 0 && (relaxed::merge(word, bit) & bit) == 0) {
         listed_blocks[relaxed::add(tally->listed_blocks, 1)] = block;
       }
+    }
+  }
+
+  [[nodiscard]] PMGPU_HOST_DEVICE bool is_verified(std::uint64_t block) const {
+    return seen_blocks == nullptr || block < good_blocks ||
+           ((seen_blocks[block / 32] >> (block % 32)) & 1U) != 0;
+  }
+
+  /// A word lies in one block.
+  PMGPU_HOST_DEVICE void copy_verified(std::uint64_t place, std::uint64_t offset) const {
+    const std::uint64_t row = indices.at(place);
+    const std::uint64_t source = (row * row_bytes) + offset;
+    if (row < array_rows && is_verified(source / kBlockBytes)) {
+      copy_word(mapped + source, buffer + (place * row_bytes) + offset);
+    } else {
+      relaxed::store(*unfinished, 1);
     }
   }
 
@@ -181,6 +203,7 @@ struct RowWork {
 
   /// Neighbouring threads move neighbouring words, in address order, since these cross the link.
   PMGPU_HOST_DEVICE void move(RowPass pass, std::uint64_t entry, std::uint64_t offset) const {
+    if (pass == RowPass::copy_verified) return copy_verified(entry, offset);
     const auto word_of = [&](auto* memory, std::uint64_t row) {
       return memory + (row * row_bytes) + offset;
     };

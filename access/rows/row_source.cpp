@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "access/maps/array_map.hpp"
+#include "access/maps/attaching.hpp"
 #include "access/processor/arena.hpp"
 #include "access/transfer/array_reader.hpp"
 #include "base/threads/parallel.hpp"
@@ -10,7 +10,9 @@
 namespace pmgpu::detail {
 namespace {
 
-/// The medium is registered whole, and a block is verified when a gather first touches it.
+/// The medium is registered whole. A block is verified when a gather first touches it, unless the
+/// host has come to it before: it works through a large array while the driver registers that, and
+/// then whenever a gather has had to verify.
 class MappedRows final : public RowSource {
  public:
   MappedRows(Processor& processor, RowKernels& kernels, std::shared_ptr<const StoredArray> array,
@@ -23,7 +25,8 @@ class MappedRows final : public RowSource {
         sums_at_once_(std::min(blocks_, std::clamp<std::uint64_t>(
                                             processor.host_budget().left() / 256, 256, 1U << 18U))),
         mapping_(array_->map({0, array_->record().bytes})),
-        address_(attach_array(processor, mapping_, array_->name())) {
+        attached_(attach_verifying(processor, *array_, {0, array_->record().bytes}, mapping_,
+                                   Holder::reader)) {
     if (processor.options().verify == Verify::no) return;
     constexpr std::string_view kPurpose = "verifying the rows that are read";
     charge_ = processor.host_budget().charge(
@@ -31,6 +34,7 @@ class MappedRows final : public RowSource {
     memory_.plan(seen_blocks_, ceil_div(blocks_, 32));
     memory_.plan(sums_, sums_at_once_);
     memory_.allocate(processor, kPurpose);
+    clear_seen_blocks();
   }
 
   [[nodiscard]] std::uint64_t most_listed(std::uint64_t entries) const override {
@@ -45,7 +49,8 @@ class MappedRows final : public RowSource {
   }
 
   void prepare(RowWork& work) const override {
-    work.mapped = address_.get();
+    work.mapped = attached_.address.get();
+    work.good_blocks = ceil_div(attached_.good_bytes, kBlockBytes);
     work.seen_blocks = seen_blocks_;
   }
 
@@ -54,6 +59,7 @@ class MappedRows final : public RowSource {
     for (std::uint64_t at = 0; at < tally.listed_blocks; at += sums_at_once_) {
       verify(*array, {work.listed_blocks + at, std::min(sums_at_once_, tally.listed_blocks - at)});
     }
+    if (tally.listed_blocks > 0) verify_ahead(*array, tally.listed_blocks);
     const std::uint64_t rows = work.indices.count - tally.from_cache - tally.repeated;
     processor_.counters().add(Path::mapped, Mode::read,
                               (rows * row_bytes_) + (tally.listed_blocks * kBlockBytes),
@@ -61,13 +67,31 @@ class MappedRows final : public RowSource {
   }
 
   void forget() override {
-    if (seen_blocks_ == nullptr) return;
-    processor_.fill(seen_blocks_, 0, ceil_div(blocks_, 32) * sizeof(std::uint32_t));
+    attached_.good_bytes = 0;
+    is_stuck_ = false;
+    if (seen_blocks_ != nullptr) clear_seen_blocks();
   }
 
  private:
+  void clear_seen_blocks() {
+    processor_.fill(seen_blocks_, 0, ceil_div(blocks_, 32) * sizeof(std::uint32_t));
+  }
+
+  /// For about as long as the gather has just spent on verifying, so that a run of them soon has
+  /// nothing left to verify, and none takes more than twice its time.
+  void verify_ahead(const StoredArray& array, std::uint64_t listed_blocks) {
+    const std::uint64_t bytes = array.record().bytes;
+    if (!processor_.is_gpu() || bytes < kLeastOverlapped || is_stuck_) return;
+    std::uint64_t& good_bytes = attached_.good_bytes;
+    const Extent next{good_bytes,
+                      std::min(bytes - good_bytes, 16_MiB + (listed_blocks * kBlockBytes))};
+    good_bytes +=
+        count_good_bytes(array, next, &mapping_->bytes()[good_bytes], [] { return false; });
+    is_stuck_ = good_bytes < next.end();
+  }
+
   void verify(const StoredArray& array, std::span<const std::uint64_t> listed) {
-    kernels_.checksum(address_.get(), listed, sums_);
+    kernels_.checksum(attached_.address.get(), listed, sums_);
     const auto blocks = fetch_all(processor_, listed.data(), listed.size());
     const auto sums = fetch_all(processor_, sums_, listed.size());
     parallel_for(blocks.size(), 4096, [&](std::uint64_t begin, std::uint64_t end) {
@@ -87,7 +111,8 @@ class MappedRows final : public RowSource {
   std::uint64_t blocks_;
   std::uint64_t sums_at_once_;
   std::shared_ptr<Mapping> mapping_;
-  Address address_;
+  PartlyVerified attached_;
+  bool is_stuck_ = false;  // the host has met damage
   Budget::Charge charge_;
   Arena memory_;
   std::uint32_t* seen_blocks_ = nullptr;

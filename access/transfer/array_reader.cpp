@@ -11,14 +11,15 @@ namespace {
 
 constexpr std::size_t kMostRuns = 128;
 
-void copy_out(Copier& copier, const std::byte* buffer, const ReadBatch& batch) {
+void start_copying(Copier& copier, const std::byte* buffer, const ReadBatch& batch) {
   std::vector<Copy> copies;
   copies.reserve(batch.deliveries.size());
   for (const auto& [part, target] : batch.deliveries) {
     copies.push_back({buffer + part.offset, target, part.bytes});
   }
   for (std::size_t at = 0; at < copies.size(); at += Copier::kMostCopies) {
-    copier.copy(std::span(copies).subspan(at, std::min(Copier::kMostCopies, copies.size() - at)));
+    copier.start_copy(
+        std::span(copies).subspan(at, std::min(Copier::kMostCopies, copies.size() - at)));
   }
 }
 
@@ -62,7 +63,11 @@ ArrayReader::ArrayReader(Processor& processor, const std::shared_ptr<const Store
     : processor_(processor), array_(array), path_(path) {
   if (path != Path::staged) array->require_in_place();
   if (path == Path::p2p) prove_p2p(processor, array->medium());
-  if (path == Path::p2p || path == Path::staged) pool_ = &processor.buffer_pool(path, Mode::read);
+  if (path == Path::p2p || path == Path::staged) {
+    // The CPU has no link to keep busy, and so needs only one kind of pool.
+    const bool is_quick = processor.is_gpu() && !array->medium().is_on_disk();
+    pool_ = &processor.buffer_pool({path, Mode::read, is_quick ? Feed::memory : Feed::disk});
+  }
 }
 
 std::unique_ptr<Workers::Job> ArrayReader::start(std::vector<Delivery> wanted,
@@ -101,7 +106,7 @@ void ArrayReader::deliver(StagingBuffer& staging, const ReadBatch& batch) const 
       [&](std::uint64_t at, auto target) {
         staging.copier().download(staging.buffer() + at, target);
       });
-  copy_out(staging.copier(), staging.buffer(), batch);
+  start_copying(staging.copier(), staging.buffer(), batch);
 }
 
 void ArrayReader::deliver_from_maps(ReadPlan& plan) const {
@@ -110,7 +115,8 @@ void ArrayReader::deliver_from_maps(ReadPlan& plan) const {
     naming_batch(*array_, *batch, [&] {
       if (!copier) copier = processor_.make_copier();
       const ReadMap map(processor_, array_, array_->blocks_around(batch->runs.front()), path_);
-      copy_out(*copier, map.data(), *batch);
+      start_copying(*copier, map.data(), *batch);
+      copier->finish_copy();
     });
   }
 }

@@ -29,7 +29,7 @@ ArrayWriter::ArrayWriter(std::shared_ptr<Processor> processor, std::shared_ptr<D
   }
   claim_ = std::make_unique<DraftArray::Claim>(array_, part);
   if (path == Path::p2p) prove_p2p(*processor_, array_->medium(), claim_->scratch_block());
-  pool_ = &processor_->buffer_pool(path, Mode::write);
+  pool_ = &processor_->buffer_pool({path, Mode::write});
 }
 
 void ArrayWriter::begin() {

@@ -1,9 +1,6 @@
 #include "access/windows/cached_runs.hpp"
 
-#include <deque>
-
-#include "access/transfer/array_reader.hpp"
-#include "base/threads/interruption.hpp"
+#include "access/transfer/read_queue.hpp"
 #include "base/trace.hpp"
 
 namespace pmgpu::detail {
@@ -24,31 +21,6 @@ std::optional<Placed> find_in(const ContextCache::Item& copy, std::span<const Co
   return placed;
 }
 
-void copy_runs(const std::vector<ArrayReader>& readers, std::span<const CopiedRun> runs,
-               std::byte* target) {
-  // Enough to keep a pool busy with short runs, and little to wait for after Ctrl-C.
-  constexpr std::size_t kMostJobs = 32;
-  constexpr std::uint64_t kJobBytes = 16_MiB;
-  const TraceRange trace("copy runs into the cache");
-  std::deque<std::unique_ptr<Workers::Job>> jobs;
-  const auto finish_oldest = [&] {
-    poll_interruption();
-    jobs.front()->wait();
-    jobs.pop_front();
-  };
-  for (const CopiedRun& run : runs) {
-    const ArrayReader& reader = readers[run.array];
-    const Extent own = run.blocks.overlap({0, reader.array().record().bytes});
-    for (std::uint64_t at = 0; at < own.bytes; at += kJobBytes) {
-      if (jobs.size() == kMostJobs) finish_oldest();
-      jobs.push_back(
-          reader.start({{own.overlap({own.offset + at, kJobBytes}), target + at}}, nullptr));
-    }
-    target += run.blocks.bytes;
-  }
-  while (!jobs.empty()) finish_oldest();
-}
-
 std::uint64_t bytes_of(const CachedRuns::Wanted& wanted) {
   std::uint64_t bytes = 0;
   for (const std::vector<Extent>& runs : wanted.runs) bytes += total_bytes(runs);
@@ -59,15 +31,16 @@ std::uint64_t bytes_of(const CachedRuns::Wanted& wanted) {
 
 bool CachedRuns::may_serve(const Processor& processor) {
   const AccessOptions& options = processor.options();
-  return processor.is_gpu() && options.path == Path::automatic && options.cache != 0 &&
-         options.host_memory == 0;
+  return processor.may_stage_freely() && options.path == Path::automatic && options.cache != 0;
 }
 
 std::unique_ptr<CachedRuns> CachedRuns::make(Processor& processor, const std::vector<Array>& arrays,
-                                             const std::vector<Wanted>& wanted) {
+                                             const std::vector<Wanted>& wanted,
+                                             std::uint64_t beside) {
+  const TraceRange trace("find or make copies");
   std::uint64_t bytes = 0;
   for (const Wanted& each : wanted) bytes += bytes_of(each);
-  if (bytes == 0 || bytes > processor.limit_of(processor.pool_of_copies()) ||
+  if (bytes == 0 || bytes + beside > processor.limit_of(processor.pool_of_copies()) ||
       bytes > processor.own_budget().spare() / 4) {
     return nullptr;
   }
@@ -82,7 +55,14 @@ std::unique_ptr<CachedRuns> CachedRuns::make(Processor& processor, const std::ve
       readers.clear();
       for (const auto& array : cached->arrays_) readers.emplace_back(processor, array, path);
     });
-    for (const Wanted& each : wanted) cached->place(processor, arrays.front(), each, readers);
+    ReadQueue reads;
+    std::vector<std::size_t> made;
+    for (const Wanted& each : wanted) {
+      if (cached->place(processor, arrays[each.owner], each, readers, reads))
+        made.push_back(cached->memories_.size() - 1);
+    }
+    reads.finish();
+    for (const std::size_t number : made) cached->memories_[number].keep();
   } catch (const Error& error) {
     if (error.code() != Errc::over_budget && error.code() != Errc::path_unavailable) throw;
     return nullptr;
@@ -102,8 +82,8 @@ bool CachedRuns::hold(const std::vector<Array>& arrays) {
   });
 }
 
-void CachedRuns::place(Processor& processor, const Array& first, const Wanted& wanted,
-                       const std::vector<ArrayReader>& readers) {
+bool CachedRuns::place(Processor& processor, const Array& owner, const Wanted& wanted,
+                       const std::vector<ArrayReader>& readers, ReadQueue& reads) {
   std::vector<CopiedRun> runs;
   for (std::size_t array = 0; array < arrays_.size(); ++array) {
     const ArrayRecord& record = arrays_[array]->record();
@@ -111,17 +91,22 @@ void CachedRuns::place(Processor& processor, const Array& first, const Wanted& w
       runs.push_back({array, record.id, record.in_place.revision, blocks});
   }
   Placed& placed = placed_.emplace_back();
-  if (runs.empty()) return;
+  if (runs.empty()) return false;
   const auto take_from = [&](const ContextCache::Item& copy) {
     std::optional<Placed> found = find_in(copy, runs);
     if (found) placed = std::move(*found);
     return found.has_value();
   };
-  CachedMemory& memory = memories_.emplace_back(processor, first, wanted.kind);
-  if (memory.reuse_if(take_from)) return;
+  CachedMemory& memory = memories_.emplace_back(processor, owner, wanted.kind);
+  if (memory.reuse_if(take_from)) return false;
   take_from(memory.allocate(bytes_of(wanted), "a copy of it", runs));
-  copy_runs(readers, runs, memory.data());
-  memory.keep();
+  std::byte* target = memory.data();
+  for (const CopiedRun& run : runs) {
+    reads.add(readers[run.array],
+              {run.blocks.overlap({0, arrays_[run.array]->record().bytes}), target});
+    target += run.blocks.bytes;
+  }
+  return true;
 }
 
 }  // namespace pmgpu::detail

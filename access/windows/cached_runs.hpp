@@ -10,7 +10,9 @@
 
 namespace pmgpu::detail {
 
-/// Runs of arrays as copies in a GPU's memory, in place of a WindowReader. The context keeps each
+class ReadQueue;
+
+/// Runs of arrays as copies in a GPU's memory, in place of maps or windows. The context keeps each
 /// copy, which then serves any call whose runs lie within it. Like maps, they hold off changes.
 class CachedRuns {
  public:
@@ -18,15 +20,18 @@ class CachedRuns {
   struct Wanted {
     std::string kind;
     ArrayRuns runs;
+    std::size_t owner = 0;  ///< the array with which it is kept
   };
 
   /// Whether these options let a processor make any. A path that is named is read in place. So is
   /// all under a named host budget, of which the buffers for copying would keep a part.
   [[nodiscard]] static bool may_serve(const Processor& processor);
-  /// Null unless all fit the cache and a quarter of the budget. The processor outlives it.
+  /// Null unless all fit a quarter of the budget, and the cache with `beside` more bytes. The
+  /// processor outlives it.
   [[nodiscard]] static std::unique_ptr<CachedRuns> make(Processor& processor,
                                                         const std::vector<Array>& arrays,
-                                                        const std::vector<Wanted>& wanted);
+                                                        const std::vector<Wanted>& wanted,
+                                                        std::uint64_t beside = 0);
 
   /// By which copies are made.
   [[nodiscard]] const PathChoice& path() const { return path_; }
@@ -36,8 +41,9 @@ class CachedRuns {
  private:
   /// False if one is being changed.
   bool hold(const std::vector<Array>& arrays);
-  void place(Processor& processor, const Array& first, const Wanted& wanted,
-             const std::vector<ArrayReader>& readers);
+  /// True if it has added memory that `reads` are to fill.
+  bool place(Processor& processor, const Array& owner, const Wanted& wanted,
+             const std::vector<ArrayReader>& readers, ReadQueue& reads);
 
   std::vector<std::shared_ptr<const StoredArray>> arrays_;
   std::vector<ArrayUses::Token> uses_;

@@ -5,6 +5,8 @@
 
 #include "access/maps/array_map.hpp"
 #include "access/transfer/array_reader.hpp"
+#include "access/transfer/host_copies.hpp"
+#include "access/windows/cached_runs.hpp"
 #include "base/error.hpp"
 #include "base/threads/interruption.hpp"
 #include "base/trace.hpp"
@@ -32,8 +34,9 @@ Extent within(const StoredArray& array, Extent run) {
   return run.overlap({0, array.record().bytes});
 }
 
-WindowPlan plan_for_all_of(const std::vector<Array>& arrays, Hold hold) {
-  WindowPlan plan{.hold = hold};
+WindowPlan plan_for_all_of(const std::vector<Array>& arrays, Hold hold,
+                           std::optional<std::uint64_t> cached_beside) {
+  WindowPlan plan{.hold = hold, .cached_beside = cached_beside};
   std::uint64_t largest = 0;
   for (const Array& array : arrays) {
     plan.runs.push_back({{0, array.bytes()}});
@@ -57,6 +60,7 @@ WindowReader::WindowReader(std::shared_ptr<Processor> processor, const std::vect
   for (const Array& array : arrays) arrays_.push_back(current_version(array));
   std::uint64_t bytes = 0;
   for (const std::vector<Extent>& runs : plan.runs) bytes += total_bytes(runs);
+  if (plan.cached_beside && bytes >= kLeastStaged && cache_all(arrays, *plan.cached_beside)) return;
   const StoredArray& first = *arrays_.at(0);
   path_ = choose_path(
       *processor_, {first.name(), first.medium(), Mode::read, plan.use}, [&](Path path) {
@@ -65,8 +69,8 @@ WindowReader::WindowReader(std::shared_ptr<Processor> processor, const std::vect
 }
 
 WindowReader::WindowReader(std::shared_ptr<Processor> processor, const std::vector<Array>& arrays,
-                           Hold hold)
-    : WindowReader(std::move(processor), arrays, plan_for_all_of(arrays, hold)) {}
+                           Hold hold, std::optional<std::uint64_t> cached_beside)
+    : WindowReader(std::move(processor), arrays, plan_for_all_of(arrays, hold, cached_beside)) {}
 
 WindowReader::~WindowReader() = default;
 
@@ -82,10 +86,27 @@ bool WindowReader::holds(Hold hold, std::uint64_t bytes, Path path) const {
   }
   if (path == Path::p2p && hold == Hold::if_it_fits) {
     // Its pool comes first.
-    static_cast<void>(processor_->buffer_pool(path, Mode::read));
+    static_cast<void>(processor_->buffer_pool({path, Mode::read}));
     return bytes <= processor_->own_budget().left() / 2;
   }
   return path == Path::mapped || hold == Hold::always;
+}
+
+bool WindowReader::cache_all(const std::vector<Array>& arrays, std::uint64_t beside) {
+  if (!CachedRuns::may_serve(*processor_)) return false;
+  std::vector<CachedRuns::Wanted> wanted;
+  for (std::size_t array = 0; array < arrays.size(); ++array) {
+    wanted.push_back({"all blocks", ArrayRuns(arrays.size()), array});
+    if (arrays[array].bytes() > 0)
+      wanted.back().runs[array] = {arrays_[array]->record().all_blocks()};
+  }
+  cached_ = CachedRuns::make(*processor_, arrays, wanted, beside);
+  if (!cached_) return false;
+  path_ = cached_->path();
+  for (std::size_t array = 0; array < arrays.size(); ++array)
+    held_.add(array, 0,
+              arrays[array].bytes() > 0 ? cached_->placed()[array].at(array, 0) : nullptr);
+  return true;
 }
 
 void WindowReader::map_all(const WindowPlan& plan, Path path) {

@@ -15,6 +15,7 @@
 namespace pmgpu::detail {
 
 class ArrayReader;
+class CachedRuns;
 class ReadMap;
 class StoredArray;
 
@@ -58,6 +59,9 @@ struct WindowPlan {
   /// Staged windows otherwise stay in host memory, from which a kernel loads only the bytes that it
   /// needs. They are then whole blocks.
   bool stages_in_own_memory = false;
+  /// If set, the runs are whole arrays. They are copied into a GPU's cache instead, where they fit
+  /// that with so many more bytes, which is quicker than registering them.
+  std::optional<std::uint64_t> cached_beside;
 };
 
 /// Where runs of arrays lie, as the processor sees them.
@@ -105,7 +109,7 @@ class WindowReader {
                const WindowPlan& plan);
   /// For whole arrays.
   WindowReader(std::shared_ptr<Processor> processor, const std::vector<Array>& arrays,
-               Hold hold = Hold::if_it_fits);
+               Hold hold = Hold::if_it_fits, std::optional<std::uint64_t> cached_beside = {});
   WindowReader(const WindowReader&) = delete;
   WindowReader& operator=(const WindowReader&) = delete;
   ~WindowReader();
@@ -115,6 +119,7 @@ class WindowReader {
   [[nodiscard]] bool copies() const { return buffers_.bytes_each > 0; }
   [[nodiscard]] std::uint64_t window_bytes() const { return buffers_.bytes_each; }
   [[nodiscard]] std::uint64_t copied_bytes() const { return copied_bytes_; }
+  [[nodiscard]] bool is_cached() const { return cached_ != nullptr; }
   /// Of a whole array, unless it copies().
   [[nodiscard]] const std::byte* mapped(std::size_t array) const {
     return copies() ? nullptr : held_.at(array, 0);
@@ -137,6 +142,7 @@ class WindowReader {
   };
 
   [[nodiscard]] bool holds(Hold hold, std::uint64_t bytes, Path path) const;
+  bool cache_all(const std::vector<Array>& arrays, std::uint64_t beside);
   void map_all(const WindowPlan& plan, Path path);
   void allocate_buffers(const WindowPlan& plan, Path path);
   [[nodiscard]] Filling fill(WindowRequest request, std::size_t buffer, Fence free);
@@ -146,6 +152,7 @@ class WindowReader {
   PathChoice path_;
 
   std::vector<ReadMap> maps_;
+  std::unique_ptr<CachedRuns> cached_;
   Placed held_;
 
   std::vector<ArrayReader> readers_;  // for buffers in the processor's own memory

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/os/numa.hpp"
+#include "base/threads/interruption.hpp"
 #include "base/threads/parallel.hpp"
 
 namespace pmgpu::detail {
@@ -56,8 +57,10 @@ std::shared_ptr<Mapping> Mapping::of_file(const File& file, Extent extent, Mode 
                     static_cast<off_t>(wide.offset));
   if (base == MAP_FAILED) fail_system(errno, "map", file.name());
   std::byte* first = static_cast<std::byte*>(base) + (extent.offset - wide.offset);
-  return std::make_shared<Mapping>(std::span(first, extent.bytes), mode,
-                                   [=] { munmap(base, wide.bytes); });
+  return std::make_shared<Mapping>(std::span(first, extent.bytes), mode, [=] {
+    depopulate_pages({static_cast<std::byte*>(base), wide.bytes});
+    munmap(base, wide.bytes);
+  });
 }
 
 std::span<std::byte> Mapping::pages() const { return pages_around(bytes_); }
@@ -87,6 +90,20 @@ bool populate_pages(std::span<std::byte> pages, Mode mode) {
     }
   });
   return readable;
+}
+
+void depopulate_pages(std::span<std::byte> pages) noexcept {
+  if (pages.size() < 256_MiB) return;
+  // Otherwise Linux marks each page as used, under one lock.
+  madvise(pages.data(), pages.size(), MADV_SEQUENTIAL);
+  const Interruptible paused(nullptr);
+  try {
+    parallel_for(pages.size(), round_up(pages.size() / 256, 16_MiB),
+                 [&](std::uint64_t begin, std::uint64_t end) {
+                   madvise(&pages[begin], end - begin, MADV_DONTNEED);
+                 });
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): munmap does the rest
+  }
 }
 
 }  // namespace pmgpu::detail

@@ -67,5 +67,8 @@ std::span<std::byte> map_anonymous_pages(std::uint64_t bytes);
 std::span<std::byte> pages_around(std::span<std::byte> bytes);
 /// As Mapping::populate, for any pages.
 bool populate_pages(std::span<std::byte> pages, Mode mode);
+/// For the pages of a file that are about to be unmapped, which one thread takes ten times as long
+/// to do as all.
+void depopulate_pages(std::span<std::byte> pages) noexcept;
 
 }  // namespace pmgpu::detail

@@ -38,6 +38,20 @@ PMGPU_HOST_DEVICE Word add(Word& word, std::type_identity_t<Word> value) {
 #endif
 }
 
+/// Adds 1. The threads of a warp that call it together, for one word, share one operation.
+PMGPU_HOST_DEVICE inline std::uint64_t count_up(std::uint64_t& word) {
+#ifdef __CUDA_ARCH__
+  const unsigned callers = __activemask();
+  unsigned lower_lanes = 0;
+  asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lower_lanes));
+  const unsigned before = __popc(callers & lower_lanes);
+  const std::uint64_t base = before == 0 ? add(word, __popc(callers)) : 0;
+  return __shfl_sync(callers, base, __ffs(static_cast<int>(callers)) - 1) + before;
+#else
+  return add(word, 1);
+#endif
+}
+
 PMGPU_HOST_DEVICE inline std::uint32_t merge(std::uint32_t& word, std::uint32_t bits) {
 #ifdef __CUDA_ARCH__
   return atomicOr(&word, bits);

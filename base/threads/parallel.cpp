@@ -7,6 +7,7 @@
 #include <atomic>
 #include <exception>
 #include <fstream>
+#include <future>
 #include <sstream>
 #include <string>
 #include <thread>
@@ -63,6 +64,12 @@ unsigned thread_count() { return static_cast<unsigned>(omp_get_max_threads()); }
 void set_thread_count(unsigned threads) { omp_set_num_threads(static_cast<int>(threads)); }
 
 void keep_parallel_for_serial() { inside_parallel_for = true; }
+
+void run_beside(const std::function<void()>& aside, const std::function<void()>& work) {
+  std::future<void> other = std::async(std::launch::async, aside);
+  work();
+  other.get();
+}
 
 void parallel_for(std::uint64_t count, std::uint64_t grain,
                   const std::function<void(std::uint64_t, std::uint64_t)>& body) {

@@ -16,6 +16,9 @@ void set_thread_count(unsigned threads);
 void parallel_for(std::uint64_t count, std::uint64_t grain,
                   const std::function<void(std::uint64_t begin, std::uint64_t end)>& body);
 
+/// Runs `aside` on another thread meanwhile, and waits for both. A failure of `work` comes first.
+void run_beside(const std::function<void()>& aside, const std::function<void()>& work);
+
 /// From now on parallel_for runs on this thread alone, which is already one of many.
 void keep_parallel_for_serial();
 

@@ -130,8 +130,8 @@ class CuFileMover final : public Mover {
         queue(handle_of(request).get(), buffer_of(request), &state.bytes, &state.file_offset,
               &state.buffer_offset, &state.result, static_cast<CUstream>(copier.stream())),
         "queue a request on a stream");
-    copier.checksum(nullptr, {});  // it only waits
-    errno = 0;                     // another thread ran it
+    copier.wait();
+    errno = 0;  // another thread ran it
     return state.result;
   }
 

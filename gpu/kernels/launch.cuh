@@ -12,6 +12,7 @@ struct LaunchShape {
   cudaStream_t stream = nullptr;
   /// All blocks are resident at once, or the launch fails; so they may wait for each other.
   bool cooperative = false;
+  std::size_t shared_bytes = 0;
 };
 
 /// Unlike <<<...>>> and cudaGetLastError, it neither reports nor clears an error of the caller's.
@@ -21,6 +22,7 @@ void launch(std::string_view action, void (*kernel)(Parameters...), LaunchShape 
   cudaLaunchConfig_t config{};
   config.gridDim = shape.grid;
   config.blockDim = shape.threads;
+  config.dynamicSmemBytes = shape.shared_bytes;
   config.stream = shape.stream;
   cudaLaunchAttribute cooperative{};
   if (shape.cooperative) {

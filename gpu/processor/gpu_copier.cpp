@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "gpu/kernels/checksum_kernel.hpp"
 #include "gpu/kernels/copy_kernel.hpp"
@@ -20,30 +21,36 @@ Event make_sleeping_event(int device) {
   return {event, destroy_on(device, cudaEventDestroy)};
 }
 
+struct Tables {
+  std::array<Copy, Copier::kMostCopies> copies;
+  std::array<std::uint32_t, Copier::kMostSums> sums;
+};
+
+std::shared_ptr<CUstream_st> make_urgent_stream(int device) {
+  int least = 0;
+  int greatest = 0;
+  check_cuda(cudaDeviceGetStreamPriorityRange(&least, &greatest), "query the GPU");
+  cudaStream_t created = nullptr;
+  check_cuda(cudaStreamCreateWithPriority(&created, cudaStreamNonBlocking, greatest),
+             "create a stream");
+  return {created, destroy_on(device, cudaStreamDestroy)};
+}
+
 class GpuCopier final : public Copier {
  public:
-  GpuCopier(int device, int numa_node)
+  GpuCopier(int device, PinnedMemory tables, std::shared_ptr<CUstream_st> stream)
       : device_(device),
-        memory_(Mapping::for_device(sizeof(Tables), numa_node)),
-        address_(register_mapping(memory_, device)) {
-    const DeviceScope scope(device_);
-    int least = 0;
-    int greatest = 0;
-    check_cuda(cudaDeviceGetStreamPriorityRange(&least, &greatest), "query the GPU");
-    cudaStream_t created = nullptr;
-    // Its kernels are short, and a drive waits for them.
-    check_cuda(cudaStreamCreateWithPriority(&created, cudaStreamNonBlocking, greatest),
-               "create a stream");
-    stream_ = {created, destroy_on(device_, cudaStreamDestroy)};
-    done_ = make_sleeping_event(device);
-  }
+        tables_(std::move(tables)),
+        stream_(std::move(stream)),
+        done_(make_sleeping_event(device)) {}
 
-  void copy(std::span<const Copy> copies) override {
+  void start_copy(std::span<const Copy> copies) override {
     // A call to the copy engine costs as much as moving this many bytes.
     constexpr std::uint64_t kWorthACall = 256_KiB;
     const DeviceScope scope(device_);
+    finish_copy();  // which may be using the table
     std::size_t small = 0;
-    finishing([&] {
+    starting([&] {
       for (const Copy& each : copies) {
         if (each.bytes < kWorthACall && copies.size() > 2) {
           on_host().copies.at(small++) = each;
@@ -55,16 +62,24 @@ class GpuCopier final : public Copier {
     });
   }
 
+  void finish_copy() override {
+    if (!std::exchange(is_busy_, false)) return;
+    const DeviceScope scope(device_);
+    check_cuda(cudaEventSynchronize(done_.get()), "finish a copy on the GPU");
+  }
+
   void download(const std::byte* source, std::span<std::byte> target) override {
     const DeviceScope scope(device_);
-    finishing([&] { queue({source, target.data(), target.size()}); });
+    starting([&] { queue({source, target.data(), target.size()}); });
+    finish_copy();
   }
 
   void checksum(const std::byte* blocks, std::span<std::uint32_t> sums) override {
     const DeviceScope scope(device_);
-    finishing([&] {
+    starting([&] {
       if (!sums.empty()) launch_checksums(blocks, sums.size(), on_gpu().sums.data(), stream_.get());
     });
+    finish_copy();
     std::copy_n(on_host().sums.begin(), sums.size(), sums.begin());
   }
 
@@ -77,14 +92,8 @@ class GpuCopier final : public Copier {
   }
 
  private:
-  struct Tables {
-    std::array<Copy, kMostCopies> copies;
-    std::array<std::uint32_t, kMostSums> sums;
-  };
-  [[nodiscard]] Tables& on_host() const {
-    return *reinterpret_cast<Tables*>(memory_->bytes().data());
-  }
-  [[nodiscard]] Tables& on_gpu() const { return *reinterpret_cast<Tables*>(address_.get()); }
+  [[nodiscard]] Tables& on_host() const { return *reinterpret_cast<Tables*>(tables_.host); }
+  [[nodiscard]] Tables& on_gpu() const { return *reinterpret_cast<Tables*>(tables_.address.get()); }
 
   void queue(const Copy& each) const {
     check_cuda(
@@ -92,9 +101,9 @@ class GpuCopier final : public Copier {
         "copy GPU memory");
   }
 
-  /// Waits for what `queue_work` queued, even if it throws: the buffers are reused next.
+  /// If `queue_work` throws, it waits for what was queued: the buffers are reused next.
   template <class Call>
-  void finishing(const Call& queue_work) const {
+  void starting(const Call& queue_work) {
     try {
       queue_work();
       check_cuda(cudaEventRecord(done_.get(), stream_.get()), "record an event");
@@ -102,20 +111,30 @@ class GpuCopier final : public Copier {
       cudaStreamSynchronize(stream_.get());
       throw;
     }
-    check_cuda(cudaEventSynchronize(done_.get()), "finish a copy on the GPU");
+    is_busy_ = true;
   }
 
   int device_;
-  std::shared_ptr<Mapping> memory_;
-  Address address_;
+  PinnedMemory tables_;
   std::shared_ptr<CUstream_st> stream_;
   Event done_;
+  bool is_busy_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Copier> make_gpu_copier(int device, int numa_node) {
-  return std::make_unique<GpuCopier>(device, numa_node);
+std::vector<std::unique_ptr<Copier>> make_gpu_copiers(int device, int numa_node, unsigned count) {
+  const auto memory = Mapping::for_device(count * sizeof(Tables), numa_node);
+  const Address address = register_mapping(memory, device);
+  const DeviceScope scope(device);
+  // Its kernels are short, and a drive waits for them.
+  const auto stream = make_urgent_stream(device);
+  std::vector<std::unique_ptr<Copier>> copiers;
+  for (std::size_t at = 0; at < memory->bytes().size(); at += sizeof(Tables)) {
+    copiers.push_back(std::make_unique<GpuCopier>(
+        device, PinnedMemory{&memory->bytes()[at], {address, address.get() + at}}, stream));
+  }
+  return copiers;
 }
 
 Fence fence_on(int device, cudaStream_t stream, std::string action) {

@@ -8,7 +8,8 @@
 
 namespace pmgpu::detail {
 
-std::unique_ptr<Copier> make_gpu_copier(int device, int numa_node);
+/// They share one stream.
+std::vector<std::unique_ptr<Copier>> make_gpu_copiers(int device, int numa_node, unsigned count);
 
 /// Marks the work that is on `stream` now. If that fails, the fence says "cannot <action>".
 Fence fence_on(int device, cudaStream_t stream,

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "access/transfer/host_copies.hpp"
 #include "base/checksum/checksum.hpp"
 #include "base/error.hpp"
 #include "base/os/numa.hpp"
@@ -140,8 +141,10 @@ std::function<void()> GpuProcessor::thread_set_up() const {
 
 Fence GpuProcessor::fence() { return fence_on(device_, stream()); }
 
-std::unique_ptr<Copier> GpuProcessor::make_copier() {
-  return make_gpu_copier(device_, numa_node());
+std::unique_ptr<Copier> GpuProcessor::make_copier() { return std::move(make_copiers(1).front()); }
+
+std::vector<std::unique_ptr<Copier>> GpuProcessor::make_copiers(unsigned count) {
+  return make_gpu_copiers(device_, numa_node(), count);
 }
 
 Address GpuProcessor::allocate_uncharged(std::uint64_t bytes, std::string_view purpose) {
@@ -163,6 +166,10 @@ bool GpuProcessor::can_address(std::span<const std::byte> memory) const {
   return is_on_gpu(device_, memory);
 }
 
+bool GpuProcessor::is_pageable(std::span<const std::byte> memory) const {
+  return !memory.empty() && device_of(&memory.front()) < 0 && device_of(&memory.back()) < 0;
+}
+
 void GpuProcessor::fill(void* target, std::uint8_t value, std::uint64_t bytes) {
   const DeviceScope scope(device_);
   check_cuda(cudaMemsetAsync(target, value, bytes, stream()), "fill GPU memory");
@@ -177,10 +184,12 @@ void GpuProcessor::copy(void* target, const void* source, std::uint64_t bytes) {
 }
 
 void GpuProcessor::upload(void* target, std::span<const std::byte> source) {
+  if (repays_staging(*this, source)) return upload_staged(*this, target, source);
   copy(target, source.data(), source.size());
 }
 
 void GpuProcessor::download(const void* source, std::span<std::byte> target) {
+  if (repays_staging(*this, target)) return download_staged(*this, source, target);
   copy(target.data(), source, target.size());
 }
 

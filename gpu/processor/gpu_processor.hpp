@@ -29,10 +29,12 @@ class GpuProcessor final : public Processor {
 
   [[nodiscard]] const Budget& own_budget() const override { return budget_; }
   [[nodiscard]] bool can_address(std::span<const std::byte> memory) const override;
+  [[nodiscard]] bool is_pageable(std::span<const std::byte> memory) const override;
   void fill(void* target, std::uint8_t value, std::uint64_t bytes) override;
   void upload(void* target, std::span<const std::byte> source) override;
   void download(const void* source, std::span<std::byte> target) override;
   std::unique_ptr<Copier> make_copier() override;
+  std::vector<std::unique_ptr<Copier>> make_copiers(unsigned count) override;
 
  private:
   Address attach_once(const std::shared_ptr<Mapping>& mapping) override;

@@ -74,11 +74,12 @@ class RankEngine : public Engine {
 };
 
 struct ResultStep;
+struct Tally;
 
 /// How one kind of processor makes each engine, and orders their results.
 struct EngineMakers {
   using Maker = std::unique_ptr<Engine> (*)(const Graph&, const std::shared_ptr<Processor>&);
-  using ScanRanks = void (*)(const std::shared_ptr<Processor>&, Vertex count, const ResultStep&);
+  using ScanRanks = Tally (*)(const std::shared_ptr<Processor>&, Vertex count, const ResultStep&);
   Maker bfs;
   Maker sssp;
   Maker pagerank;

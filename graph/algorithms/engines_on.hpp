@@ -15,9 +15,9 @@ std::unique_ptr<Engine> make_engine(const Graph& graph,
 }
 
 template <class Operators>
-void scan_ranks(const std::shared_ptr<Processor>& processor, Vertex count, const ResultStep& any) {
+Tally scan_ranks(const std::shared_ptr<Processor>& processor, Vertex count, const ResultStep& any) {
   const Operators operators(processor);
-  std::visit([&](const auto& step) { operators.scan(count, step); }, any.step);
+  return std::visit([&](const auto& step) { return operators.scan(count, step); }, any.step);
 }
 
 template <class Operators>

@@ -4,6 +4,7 @@
 // read once, in order. Scores are fixed-point numbers, whose sums do not depend on their order:
 // every processor and path gives the same bits, and ties are exact.
 
+#include "access/transfer/read_queue.hpp"
 #include "graph/algorithms/engines.hpp"
 #include "graph/traverse/traversal.hpp"
 

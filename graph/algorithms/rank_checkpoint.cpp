@@ -6,6 +6,7 @@
 #include <pmgpu/pagerank.hpp>
 
 #include "access/processor/arena.hpp"
+#include "access/transfer/read_queue.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "graph/build/list_writer.hpp"

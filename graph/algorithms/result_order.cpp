@@ -5,6 +5,7 @@
 
 #include "access/processor/arena.hpp"
 #include "access/processor/cached_memory.hpp"
+#include "access/transfer/read_queue.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/threads/parallel.hpp"
@@ -19,14 +20,17 @@ constexpr std::string_view kPurpose = "ordering the results";
 
 bool stores_ids(const Graph& graph) { return graph.group().contains(member::kIds); }
 
-CachedMemory place_positions(Processor& processor, const Graph& graph) {
-  const Array positions = graph.group().array(member::kPositions);
-  CachedMemory memory(processor, positions, "copy");
-  memory.reuse_or_fill(positions.size() * sizeof(Vertex), kPurpose, [&](std::byte* target) {
-    for_all_positions(graph, processor.options().verify,
-                      [&](std::uint64_t rank, std::span<const Vertex> run) {
-                        processor.upload(target + (rank * sizeof(Vertex)), std::as_bytes(run));
-                      });
+CachedMemory place_positions(const std::shared_ptr<Processor>& gpu, const Graph& graph,
+                             EngineMakers::ScanRanks scan) {
+  const Array stored = graph.group().array(member::kPositions);
+  const auto vertices = static_cast<Vertex>(graph.vertices());
+  CachedMemory memory(*gpu, stored, "copy");
+  memory.reuse_or_fill(stored.size() * sizeof(Vertex), kPurpose, [&](std::byte* target) {
+    auto* const positions = reinterpret_cast<Vertex*>(target);
+    place_all(*gpu, positions, stored);
+    require_well_formed(
+        scan(gpu, vertices, {FindStrayPositions{{}, positions, vertices}}).chosen == 0,
+        graph.group(), member::kPositions);
   });
   return memory;
 }
@@ -92,14 +96,19 @@ ResultOrder<Kind>::ResultOrder(std::shared_ptr<Processor> processor, Graph graph
 template <class Kind>
 auto ResultOrder<Kind>::to_vector() const -> std::vector<Result> {
   std::vector<Result> results = zeros_in_huge_pages<Result>(vertices_);
-  const std::span bytes = std::as_writable_bytes(std::span(results));
+  copy_to_host(results);
+  return results;
+}
+
+template <class Kind>
+void ResultOrder<Kind>::copy_to_host(std::span<Result> results) const {
+  const std::span bytes = std::as_writable_bytes(results);
   const auto on_gpu = [&] {
     const Address ordered = processor_->allocate(bytes.size(), kPurpose);
     order_on_gpu(reinterpret_cast<Result*>(ordered.get()));
     processor_->download(ordered.get(), bytes);
   };
   if (!try_on_gpu(bytes.size(), on_gpu)) order_on_host(results.data());
-  return results;
 }
 
 template <class Kind>
@@ -108,9 +117,11 @@ void ResultOrder<Kind>::copy_into(std::span<Result> target) const {
     fail(Errc::invalid_argument, "graph {} has {} vertices, and the buffer holds {} values",
          quote(graph_.name()), vertices_, target.size());
   }
+  if (processor_->is_pageable(std::as_bytes(target))) return copy_to_host(target);
   if (!processor_->can_address(std::as_bytes(target))) {
     fail(Errc::invalid_argument,
-         "the buffer for the values of graph {} is not all in the memory of {}, nor pinned",
+         "the buffer for the values of graph {} is neither all in the memory of {}, nor all in the "
+         "host's",
          quote(graph_.name()), processor_->name());
   }
   if (!processor_->is_gpu()) return order_on_host(target.data());
@@ -155,7 +166,7 @@ bool ResultOrder<Kind>::try_on_gpu(std::uint64_t more, const std::function<void(
 template <class Kind>
 void ResultOrder<Kind>::order_on_gpu(Result* results) const {
   const TraceRange trace("order results on the GPU");
-  const CachedMemory positions = place_positions(*processor_, graph_);
+  const CachedMemory positions = place_positions(processor_, graph_, scan_);
   scan_(processor_, vertices_,
         {Arrange<Kind>{{}, found_, reinterpret_cast<const Vertex*>(positions.data()), results}});
   if constexpr (std::is_same_v<Kind, Roots>) label_on_gpu(processor_, graph_, scan_, results);

@@ -21,10 +21,11 @@ class ResultOrder {
               const Found<Kind>& found);
 
   [[nodiscard]] std::vector<Result> to_vector() const;
-  /// `target` is in the processor's memory, and whole when this returns.
+  /// `target` is in the memory of the processor or the host, and whole when this returns.
   void copy_into(std::span<Result> target) const;
 
  private:
+  void copy_to_host(std::span<Result> results) const;
   void order_on_host(Result* results) const;
   void order_on_gpu(Result* results) const;
   /// False if there is no room for order_on_gpu(), and the `more` bytes that `work` allocates.

@@ -52,6 +52,15 @@ struct Found {
   Vertex source = kNoVertex;
 };
 
+struct FindStrayPositions : OnAll {
+  const Vertex* positions;
+  Vertex vertices;
+
+  PMGPU_HOST_DEVICE StepResult operator()(Vertex rank) const {
+    return {.chosen = positions[rank] >= vertices};
+  }
+};
+
 template <class Kind>
 struct Arrange : OnAll {
   /// Its first value is read even if its count is 0.
@@ -108,8 +117,8 @@ struct Label : OnAll {
 
 /// Any of them, so that code without CUDA can hand one to either processor.
 struct ResultStep {
-  std::variant<Arrange<Depths>, Arrange<Distances>, Arrange<Scores>, Arrange<Roots>, FindFirsts,
-               Label>
+  std::variant<FindStrayPositions, Arrange<Depths>, Arrange<Distances>, Arrange<Scores>,
+               Arrange<Roots>, FindFirsts, Label>
       step;
 };
 

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <cstring>
 
 #include "graph/arc.hpp"
 
@@ -13,8 +14,9 @@ namespace pmgpu::detail {
 struct alignas(16) WeightedArc {
   static constexpr std::uint64_t kSign = 1ULL << 63U;
 
-  static WeightedArc of(Arc arc, double weight) {
-    const auto bits = std::bit_cast<std::uint64_t>(weight);
+  PMGPU_HOST_DEVICE static WeightedArc of(Arc arc, double weight) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &weight, sizeof bits);
     return {bits >= kSign ? ~bits : bits | kSign, arc};
   }
   [[nodiscard]] double weight() const {

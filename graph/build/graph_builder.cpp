@@ -9,6 +9,7 @@
 #include "base/os/temp_folder.hpp"
 #include "base/random.hpp"
 #include "base/threads/parallel.hpp"
+#include "base/trace.hpp"
 #include "graph/build/light_lists.hpp"
 
 namespace pmgpu::detail {
@@ -97,6 +98,7 @@ void make_room_for_sums(const GraphPlan& plan, std::span<const double> sums,
 }
 
 void store_and_drop(std::optional<ListWriter>& writer, NewGroup& group, Lists side) {
+  const TraceRange trace("store lists");
   if (writer) writer->store(group, side);
   writer.reset();
 }

@@ -9,7 +9,6 @@
 
 #include "access/processor/context.hpp"
 #include "base/error.hpp"
-#include "base/random.hpp"
 #include "base/text.hpp"
 #include "base/threads/parallel.hpp"
 #include "graph/build/arc_sorter.hpp"
@@ -110,12 +109,11 @@ class GraphWriter::State {
   [[nodiscard]] bool weighted() const { return weights_.size() > 0; }
 
   [[nodiscard]] std::vector<double> sample_weights() const {
-    std::vector<double> sample(weighted() ? LightListWriter::kSampleSize : 0);
-    for (std::size_t i = 0; i < sample.size(); ++i) {
-      weights_.read(random_at(0, i) % edge_count() * sizeof(double),
-                    std::as_writable_bytes(std::span(&sample[i], 1)));
-    }
-    return sample;
+    return LightListWriter::sample(weights_.size() / sizeof(double), [&](std::uint64_t index) {
+      double weight = 0;
+      weights_.read(index * sizeof weight, std::as_writable_bytes(std::span(&weight, 1)));
+      return weight;
+    });
   }
 
   /// Of the edges from `first` on.

@@ -2,9 +2,17 @@
 
 #include <algorithm>
 
+#include "base/random.hpp"
 #include "base/threads/parallel.hpp"
 
 namespace pmgpu::detail {
+
+std::vector<double> LightListWriter::sample(std::uint64_t count,
+                                            const std::function<double(std::uint64_t)>& weight_at) {
+  std::vector<double> weights(count > 0 ? kSampleSize : 0);
+  for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = weight_at(random_at(0, i) % count);
+  return weights;
+}
 
 double LightListWriter::limit_for(std::vector<double> sample) {
   const auto limit = sample.begin() + (std::ssize(sample) / 16);

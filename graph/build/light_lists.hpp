@@ -14,6 +14,9 @@ class LightListWriter {
   static constexpr std::uint64_t kHubDegree = 64;
   static constexpr std::uint64_t kSampleSize = 1024;
 
+  /// A fair one of so many weights, which may be none.
+  static std::vector<double> sample(std::uint64_t count,
+                                    const std::function<double(std::uint64_t index)>& weight_at);
   /// The weight that about one in 16 lies below. The sample is not empty.
   static double limit_for(std::vector<double> sample);
 

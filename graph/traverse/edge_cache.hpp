@@ -19,6 +19,7 @@ class EdgeCache {
  public:
   /// Whether the processor reads its own memory faster than these windows.
   static bool helps(const Processor& processor, const WindowReader& windows) {
+    if (windows.is_cached()) return false;
     return windows.copies() || (processor.is_gpu() && windows.path().path != Path::p2p);
   }
 

@@ -50,10 +50,11 @@ class Traversal {
       bytes += (kWindowBuffers * kBlockBytes) + (most_blocks_ * sizeof(std::uint32_t));
     require_vertex_budget(*processor_, bytes, owner);
     arena.allocate(*processor_, "the per-vertex state");
-    for (const Lists side : sides_)
-      indexes_.emplace_back(*processor_, graph_, side, Operators::kLongestLoneList);
+    for (const Lists side : sides_) indexes_.emplace_back(*processor_, operators_, graph_, side);
     place_more();
-    windows_ = std::make_unique<WindowReader>(processor_, lists_);
+    // The cache is also to keep each vertex's offset, heads, degree and position.
+    const std::uint64_t beside = (16 + (4 * Operators::kMostHeads)) * graph_.vertices();
+    windows_ = std::make_unique<WindowReader>(processor_, lists_, Hold::if_it_fits, beside);
     if (windows_->copies()) {
       host_marks_charge_ = processor_->host_budget().charge(most_blocks_ * sizeof(std::uint32_t),
                                                             "the list of wanted blocks");
@@ -71,6 +72,7 @@ class Traversal {
   /// From the medium, so far. Copying reads whole blocks; through a map, kernels read just the
   /// marked tiles.
   [[nodiscard]] std::uint64_t bytes_read() const {
+    if (windows_->is_cached()) return 0;
     return windows_->copies() ? windows_->copied_bytes() : marked_bytes_;
   }
 

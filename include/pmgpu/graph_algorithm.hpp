@@ -17,8 +17,9 @@ struct AlgorithmState;
 /// does the work that all runs share: it chooses the path, verifies, and fills caches. One thread
 /// at a time may use an algorithm. Its options may be a Context; what it reports is still its own.
 ///
-/// Each has a call such as depths_into(), which puts its values into the memory of the processor
-/// that placement() names. No other work may be using that buffer, which is whole on return.
+/// Each has a call such as depths_into(), which puts its values into the memory of the host, or of
+/// the GPU that placement() names. No other work may be using that buffer, which is whole on
+/// return.
 class GraphAlgorithm {
  public:
   [[nodiscard]] const Placement& placement() const;

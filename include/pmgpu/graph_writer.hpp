@@ -67,6 +67,29 @@ class GraphWriter {
   std::unique_ptr<State> state_;
 };
 
+/// Each array may lie in the memory of the host or of one GPU, and no work is still filling it.
+struct EdgeArrays {
+  std::span<const VertexId> sources;
+  std::span<const VertexId> targets;
+  /// Empty, or a finite one for each edge.
+  std::span<const double> weights;
+  /// Needed only for vertices that no edge names.
+  std::span<const VertexId> vertices;
+};
+
+struct CreateGraphOptions {
+  bool directed = true;
+  /// Where the edges are sorted. A GPU that has some of them comes before any other.
+  RunOptions run;
+  std::filesystem::path temp_dir;
+  Progress progress;
+};
+
+/// Creates in `transaction` the graph that a GraphWriter would. A GPU sorts as many edges at a time
+/// as its budget holds, and leaves all to the CPU if that is too small for the vertices.
+Placement create_graph(Transaction& transaction, std::string_view name, const EdgeArrays& edges,
+                       const CreateGraphOptions& options = {});
+
 enum class GraphModel {
   kron,   ///< Kronecker, with the Graph500 parameters and shuffled ids
   urand,  ///< both ends of each edge uniform

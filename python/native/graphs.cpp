@@ -6,6 +6,7 @@
 
 #include "base/os/temp_folder.hpp"
 #include "graph/algorithms/iterations.hpp"
+#include "graph/build/array_builder.hpp"
 #include "native/bindings.hpp"
 
 namespace pmgpu::python {
@@ -85,9 +86,29 @@ void bind_graph_writer(nb::module_& module) {
            });
 }
 
+void bind_create_graph(nb::module_& module) {
+  nb::class_<NumberList>(module, "NumberList")
+      .def_static("of", [](std::uintptr_t address, std::uint64_t count, std::string_view dtype,
+                           std::uint64_t stride) {
+        return NumberList{bytes_at(address, 0).data(), count,
+                          enum_named(dtype, Dtype::boolean, Dtype::float64, "element type"),
+                          stride};
+      });
+  module.def("create_graph",
+             [](const Owned<Transaction>& transaction, std::string_view name,
+                const NumberList& sources, const NumberList& targets, const NumberList& weights,
+                const NumberList& vertices, bool directed, const RunOptions& run,
+                const std::filesystem::path& temp_dir, const std::filesystem::path& ns) {
+               interruptibly([&] {
+                 detail::create_graph(
+                     *transaction, name, {sources, targets, weights}, vertices,
+                     {directed, run, temp_folder(temp_dir, ns), polling_progress()});
+               });
+             });
+}
+
 template <class Algorithm, class Value>
 nb::class_<Owner<Algorithm>> bind_algorithm(nb::module_& module, const char* name,
-                                            std::vector<Value> (Algorithm::*values)() const,
                                             void (Algorithm::*into)(std::span<Value>) const) {
   using Self = Owned<Algorithm>;
   auto bound = bind_owned<Algorithm>(module, name);
@@ -96,10 +117,6 @@ nb::class_<Owner<Algorithm>> bind_algorithm(nb::module_& module, const char* nam
                   [](const Owned<Graph>& graph, const RunOptions& options) {
                     return interruptibly([&] { return Self::make(*graph, options); });
                   })
-      .def("values",
-           [values](const Self& self) {
-             return to_numpy(interruptibly([&] { return ((*self).*values)(); }));
-           })
       .def("values_into",
            [into](const Self& self, std::uintptr_t address, std::uint64_t count) {
              const std::span target(reinterpret_cast<Value*>(bytes_at(address, 0).data()), count);
@@ -117,22 +134,22 @@ auto run_pagerank(const Owned<PageRank>& self, double damping,
 }
 
 void bind_algorithms(nb::module_& module) {
-  bind_algorithm(module, "Bfs", &Bfs::depths, &Bfs::depths_into)
+  bind_algorithm(module, "Bfs", &Bfs::depths_into)
       .def("run", [](const Owned<Bfs>& self, VertexId source) {
         const BfsSummary summary = interruptibly([&] { return self->run(source); });
         return std::tuple(summary.reached, summary.max_depth, summary.bytes_read);
       });
-  bind_algorithm(module, "Sssp", &Sssp::distances, &Sssp::distances_into)
+  bind_algorithm(module, "Sssp", &Sssp::distances_into)
       .def("run", [](const Owned<Sssp>& self, VertexId source) {
         const SsspSummary summary = interruptibly([&] { return self->run(source); });
         return std::tuple(summary.reached, summary.max_distance, summary.bytes_read);
       });
-  bind_algorithm(module, "Components", &Components::labels, &Components::labels_into)
+  bind_algorithm(module, "Components", &Components::labels_into)
       .def("run", [](const Owned<Components>& self) {
         const ComponentsSummary summary = interruptibly([&] { return self->run(); });
         return std::tuple(summary.components, summary.largest, summary.bytes_read);
       });
-  bind_algorithm(module, "PageRank", &PageRank::scores, &PageRank::scores_into)
+  bind_algorithm(module, "PageRank", &PageRank::scores_into)
       .def("run", &run_pagerank)
       .def_static("most_iterations", [](double damping, std::optional<std::uint32_t> iterations,
                                         std::optional<double> tolerance) {
@@ -143,7 +160,8 @@ void bind_algorithms(nb::module_& module) {
 }  // namespace
 
 void bind_graphs(nb::module_& module) {
-  for (const auto bind : {bind_stored_graph, bind_graph_writer, bind_algorithms}) bind(module);
+  for (const auto bind : {bind_stored_graph, bind_graph_writer, bind_create_graph, bind_algorithms})
+    bind(module);
 }
 
 }  // namespace pmgpu::python

@@ -44,7 +44,7 @@ void prefer_huge_pages(std::uintptr_t address, std::uint64_t bytes) {
 Memory allocate_on(const Engine& engine, std::uint64_t bytes, std::string_view purpose) {
   if (bytes == 0) return own(View{});
   const std::shared_ptr<Processor>& processor = *engine;
-  const Address memory = processor->allocate(bytes, purpose);
+  const Address memory = processor->allocate_reusable(bytes, purpose);
   // Its borrowers let go of it without waiting for their kernels.
   const auto wait = [processor, memory](std::byte*) {
     try {

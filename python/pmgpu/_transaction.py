@@ -15,7 +15,7 @@ from pmgpu._arrays.host_values import as_host_array, is_read_by_rows
 from pmgpu._arrays.transfers import write_values
 from pmgpu._attributes import encode
 from pmgpu._changes import Changes, checked_name
-from pmgpu._graphs.graph_input import add_graph
+from pmgpu._graphs.graph_input import write_graph
 from pmgpu._handle import Handle
 from pmgpu._locks import Result
 from pmgpu._options import whole_number
@@ -90,21 +90,21 @@ class Writer:
         directed: bool = True,
         temp_dir: _files.FilePath | None = None,
         replace: bool = False,
+        on: Literal["auto", "gpu", "cpu"] = "auto",
     ) -> None:
         """`edges` is a tuple (sources, targets), an array of shape (n, 2), or a SciPy matrix.
 
         Vertices are integers or names; `vertices` adds those that no edge has. Algorithms see the
         smallest weight of a repeated edge, and an export gives them all. A matrix has its entries
-        as weights, unless it is boolean.
+        as weights, unless it is boolean. `on` says where edges between integers are sorted.
         """
-        run = self._handle.run_options({"on": "cpu"})
+        # Storing needs no GPU, even where the namespace names one for other calls.
+        lacks_gpu = on == "auto" and "gpu" in self._handle.options and not _native.gpu_count()
+        run = self._handle.run_options({"on": "cpu" if lacks_gpu else on})
+        settings = (bool(directed), run, temp_dir or "", self._handle.path)
 
         def write(changes: Changes) -> None:
-            writer = _native.GraphWriter.open(
-                bool(directed), run, temp_dir or "", self._handle.path
-            )
-            add_graph(self._handle, writer, edges, weights, vertices)
-            writer.write(changes.native, name)
+            write_graph(self._handle, changes.native, name, (edges, weights, vertices), settings)
 
         self._create("graph", name, write, replace=replace)
 

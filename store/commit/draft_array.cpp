@@ -207,14 +207,15 @@ void DraftArray::write_back_copy() {
 }
 
 // The sums are taken under the mutex, so that of two maps the one that closes last has the say.
-void DraftArray::close_map(const Checksum& checksum) {
+void DraftArray::close_map() {
   const std::scoped_lock guard(mutex_);
   require_open();
   if (backing_ == Backing::copy) {
     write_back_copy();
   } else {
-    checksum(sums_);
-    parallel_for(record_.bytes, 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+    parallel_for(record_.bytes, kPieceBytes, [&](std::uint64_t begin, std::uint64_t end) {
+      checksum_blocks(mapping_->bytes().subspan(begin, end - begin),
+                      std::span(sums_).subspan(begin / kBlockBytes));
       medium().flush_mapped(*mapping_, record_.data_offset, std::array{Extent{begin, end - begin}});
     });
   }

@@ -20,7 +20,6 @@ namespace pmgpu::detail {
 class DraftArray {
  public:
   using Attach = std::function<void(const std::shared_ptr<Mapping>&)>;
-  using Checksum = std::function<void(std::span<std::uint32_t>)>;
 
   /// Allocates the space that `description` needs.
   DraftArray(std::shared_ptr<Store> store, std::string name, ArrayRecord description);
@@ -38,8 +37,7 @@ class DraftArray {
   /// Opens a writable map of a non-empty array, unless `attach` throws. All open maps share one
   /// mapping. Each ends in exactly one successful close_map() or one abandon_map().
   void open_map(Backing backing, const Attach& attach);
-  /// `checksum` sums the mapping's blocks; it is not needed for a copy.
-  void close_map(const Checksum& checksum);
+  void close_map();
   void abandon_map() noexcept;
 
   /// The sole right to write part of the array, which bars its commit meanwhile. Any thread may

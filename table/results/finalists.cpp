@@ -35,19 +35,28 @@ std::optional<std::vector<SortTerm>> sort_terms(const Plan& plan) {
   return terms;
 }
 
-/// None if more pass than there is room for.
-std::optional<Groups> run_filter(Processor& processor, Scanner& scanner, const GroupFilter& filter,
-                                 Word group_words) {
+FilterCounts run_filter(Processor& processor, Scanner& scanner, const GroupFilter& filter) {
   processor.fill(filter.counts, 0, sizeof(FilterCounts));
   scanner.filter(filter);
-  const auto [seen, passed] = fetch(processor, filter.counts);
-  if (passed > filter.room) return std::nullopt;
-  Groups groups{.count = passed,
-                .left_out = seen - passed,
-                .charge = processor.charge_host(passed * group_words * sizeof(Word),
+  return fetch(processor, filter.counts);
+}
+
+Groups fetch_groups(Processor& processor, const Word* words, FilterCounts counts,
+                    Word group_words) {
+  Groups groups{.count = counts.passed,
+                .left_out = counts.seen - counts.passed,
+                .charge = processor.charge_host(counts.passed * group_words * sizeof(Word),
                                                 "holding the query's groups")};
-  if (passed > 0) groups.words = fetch_all(processor, filter.output, passed * group_words);
+  if (counts.passed > 0) groups.words = fetch_all(processor, words, counts.passed * group_words);
   return groups;
+}
+
+/// None if more pass than there is room for.
+std::optional<Groups> fetch_filtered(Processor& processor, Scanner& scanner,
+                                     const GroupFilter& filter) {
+  const FilterCounts counts = run_filter(processor, scanner, filter);
+  if (counts.passed > filter.room) return std::nullopt;
+  return fetch_groups(processor, filter.output, counts, filter.group_words());
 }
 
 }  // namespace
@@ -68,7 +77,7 @@ std::optional<Groups> collect_finalists(Processor& processor, Scanner& scanner, 
                      // Barring near ties, chance fills this in under one query of a million.
                      .room = ((2 * limit) + 16) * stride};
 
-  const Word group_words = filter.key_words + plan.accumulator_words;
+  const Word group_words = filter.group_words();
   SortTerm* placed_terms = nullptr;
   Word* cutoff = nullptr;
   Arena memory;
@@ -83,7 +92,7 @@ std::optional<Groups> collect_finalists(Processor& processor, Scanner& scanner, 
   filter.terms = placed_terms;
 
   // A dense table may be so empty that the sample is short, and then all of it fits.
-  if (const auto sample = run_filter(processor, scanner, filter, group_words);
+  if (const auto sample = fetch_filtered(processor, scanner, filter);
       sample && sample->count >= limit) {
     const std::uint64_t last =
         first_in_order(plan, groups_of_scan(plan, source, *sample), limit, processor.host_budget())
@@ -93,7 +102,47 @@ std::optional<Groups> collect_finalists(Processor& processor, Scanner& scanner, 
     filter.cutoff = cutoff;
   }
   filter.stride = 1;
-  return run_filter(processor, scanner, filter, group_words);
+  return fetch_filtered(processor, scanner, filter);
+}
+
+std::optional<Groups> collect_sorted(Processor& processor, Scanner& scanner, const Plan& plan,
+                                     GroupStore& store) {
+  const Word rows = store.rows_in_use();
+  const auto terms = sort_terms(plan);
+  if (!terms || rows < kFewestRows || rows >= Word{1} << 31U) return std::nullopt;
+  const auto scratch_bytes = scanner.scratch_to_sort(rows);
+  if (!scratch_bytes) return std::nullopt;
+  GroupSort groups{{.table = store.job().groups,
+                    .rows = rows,
+                    .key_words = static_cast<std::uint32_t>(plan.key_words.size()),
+                    .term_count = static_cast<std::uint32_t>(terms->size()),
+                    .room = rows}};
+  GroupFilter& filter = groups.filter;
+
+  SortTerm* placed_terms = nullptr;
+  std::byte* scratch = nullptr;
+  Arena memory;
+  memory.plan(placed_terms, terms->size());
+  memory.plan(filter.output, rows * filter.group_words());
+  memory.plan(filter.counts, 1);
+  memory.plan(groups.digits, rows);
+  memory.plan(groups.order, rows);
+  memory.plan(groups.sorted, rows * filter.group_words());
+  memory.plan(scratch, *scratch_bytes);
+  if (memory.bytes() > processor.own_budget().left() / 2) return std::nullopt;
+  try {
+    memory.allocate(processor, "sorting the groups");
+  } catch (const Error& error) {
+    if (error.code() != Errc::over_budget) throw;
+    return std::nullopt;
+  }
+  place_each(processor, placed_terms, *terms);
+  filter.terms = placed_terms;
+
+  const FilterCounts counts = run_filter(processor, scanner, filter);
+  groups.count = counts.passed;
+  if (groups.count > 0) scanner.sort(groups, {scratch, *scratch_bytes});
+  return fetch_groups(processor, groups.sorted, counts, filter.group_words());
 }
 
 }  // namespace pmgpu::detail::tables

@@ -11,4 +11,8 @@ namespace pmgpu::detail::tables {
 std::optional<Groups> collect_finalists(Processor& processor, Scanner& scanner, const Plan& plan,
                                         const Source& source, GroupStore& store);
 
+/// All of them in order, or nearly, so that the host has only to check that. None as above.
+std::optional<Groups> collect_sorted(Processor& processor, Scanner& scanner, const Plan& plan,
+                                     GroupStore& store);
+
 }  // namespace pmgpu::detail::tables

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/threads/interruption.hpp"
+#include "base/threads/parallel.hpp"
 
 namespace pmgpu::detail::tables {
 namespace {
@@ -45,62 +46,76 @@ std::size_t request_what_fits(const ColumnWindows& all, std::span<const std::uin
 /// `placed` has one for each column, or one for all.
 void use_placed(const ColumnWindows& all, std::span<const std::uint64_t> blocks,
                 std::span<const Placed> placed, const ColumnWindows::UseWindow& use) {
-  std::vector<ColumnBlock> columns;
-  std::vector<std::uint32_t> rows;
-  columns.reserve(blocks.size() * all.columns.size());
-  PartSet set;
-  for (const std::uint64_t block : blocks) {
-    rows.push_back(all.source.rows_in(block));
-    all.source.describe(block, all.columns, set);
-    for (std::size_t i = 0; i < set.parts.size(); ++i) {
-      const Extent part = set.parts[i];
-      const Placed& own = placed[placed.size() > 1 ? i : 0];
-      const std::byte* const data = part.bytes > 0 ? own.at(set.array, part.offset) : nullptr;
-      columns.push_back(all.source.block_at(all.columns[i], block, data));
+  std::vector<ColumnBlock> columns(blocks.size() * all.columns.size());
+  std::vector<std::uint32_t> rows(blocks.size());
+  parallel_for(blocks.size(), 512, [&](std::uint64_t begin, std::uint64_t end) {
+    PartSet set;
+    for (std::uint64_t at = begin; at < end; ++at) {
+      rows[at] = all.source.rows_in(blocks[at]);
+      all.source.describe(blocks[at], all.columns, set);
+      for (std::size_t i = 0; i < set.parts.size(); ++i) {
+        const Extent part = set.parts[i];
+        const Placed& own = placed[placed.size() > 1 ? i : 0];
+        const std::byte* const data = part.bytes > 0 ? own.at(set.array, part.offset) : nullptr;
+        columns[(at * set.parts.size()) + i] =
+            all.source.block_at(all.columns[i], blocks[at], data);
+      }
     }
-  }
+  });
   use(columns, rows);
 }
 
-struct Survey {
-  std::vector<ArrayRuns> runs;  // for each column
-  std::uint64_t largest_block = 0;
-};
-
-/// A run goes on over at most `gap` bytes that are not wanted.
-Survey survey(const ColumnWindows& all, std::uint64_t gap) {
-  Survey found{std::vector(all.columns.size(), ArrayRuns(all.source.arrays().size()))};
-  PartSet set;
-  for (const std::uint64_t block : all.blocks) {
-    all.source.describe(block, all.columns, set);
-    found.largest_block = std::max(found.largest_block, whole_bytes(set));
-    for (std::size_t i = 0; i < set.parts.size(); ++i) {
-      const Extent part = set.parts[i];
+/// For each column. A run goes on over at most `gap` bytes that are not wanted.
+std::vector<ArrayRuns> survey(const ColumnWindows& all, std::uint64_t gap) {
+  std::vector found(all.columns.size(), ArrayRuns(all.source.arrays().size()));
+  all.for_each_column([&](std::size_t i) {
+    const std::vector column{all.columns[i]};
+    PartSet set;
+    for (const std::uint64_t block : all.blocks) {
+      all.source.describe(block, column, set);
+      const Extent part = set.parts[0];
       if (part.bytes == 0) continue;
-      std::vector<Extent>& runs = found.runs[i].at(set.array);
+      std::vector<Extent>& runs = found[i].at(set.array);
       if (runs.empty() || part.offset - runs.back().end() > gap) runs.push_back(part);
       runs.back().bytes = part.end() - runs.back().offset;
     }
-  }
+  });
   return found;
+}
+
+std::uint64_t largest_block(const ColumnWindows& all) {
+  std::uint64_t largest = 0;
+  PartSet set;
+  for (const std::uint64_t block : all.blocks) {
+    all.source.describe(block, all.columns, set);
+    largest = std::max(largest, whole_bytes(set));
+  }
+  return largest;
 }
 
 }  // namespace
 
+void ColumnWindows::for_each_column(const std::function<void(std::size_t)>& use) const {
+  const std::uint64_t grain = blocks.size() < 4096 ? columns.size() + 1 : 1;
+  parallel_for(columns.size(), grain, [&](std::uint64_t begin, std::uint64_t end) {
+    for (std::uint64_t i = begin; i < end; ++i) use(i);
+  });
+}
+
 WindowPlan ColumnWindows::plan(Hold hold) const {
   // A map costs more than verifying this much that is not wanted.
-  const Survey found = survey(*this, 1_MiB);
+  const std::vector<ArrayRuns> found = survey(*this, 1_MiB);
   WindowPlan plan{.runs = ArrayRuns(source.arrays().size()), .hold = hold};
   std::uint64_t bytes = 0;
   for (std::size_t array = 0; array < plan.runs.size(); ++array) {
     std::vector<Extent> parts;
-    for (const ArrayRuns& own : found.runs)
+    for (const ArrayRuns& own : found)
       parts.insert(parts.end(), own[array].begin(), own[array].end());
     plan.runs[array] = runs_over(std::move(parts));
     bytes += total_bytes(plan.runs[array]);
   }
-  plan.buffers = [bytes, least = found.largest_block](std::uint64_t left) {
-    return WindowBuffers::of_blocks(left, least, 2 * bytes);
+  plan.buffers = [all = *this, bytes](std::uint64_t left) {
+    return WindowBuffers::of_blocks(left, largest_block(all), 2 * bytes);
   };
   return plan;
 }
@@ -124,7 +139,7 @@ void ColumnWindows::for_each(WindowReader& reader, std::uint64_t most_blocks,
 std::unique_ptr<CachedRuns> ColumnWindows::cache(Processor& processor) const {
   if (!CachedRuns::may_serve(processor)) return nullptr;
   std::vector<CachedRuns::Wanted> wanted;
-  for (ArrayRuns& own : survey(*this, 0).runs) {
+  for (ArrayRuns& own : survey(*this, 0)) {
     for (std::vector<Extent>& runs : own) runs = runs_over(std::move(runs));
     wanted.push_back({fmt::format("column {}", columns[wanted.size()]), std::move(own)});
   }

@@ -81,6 +81,9 @@ struct GroupFilter {
   FilterCounts* counts = nullptr;
 
   [[nodiscard]] PMGPU_HOST_DEVICE Word places() const { return (rows + stride - 1) / stride; }
+  [[nodiscard]] PMGPU_HOST_DEVICE Word group_words() const {
+    return key_words + table.row_words - table.key_words;
+  }
 
   /// Workers share out the places().
   PMGPU_HOST_DEVICE void run(Word first, Word end, Word step) const {
@@ -94,7 +97,7 @@ struct GroupFilter {
       if (cutoff != nullptr && comes_after(group, {cutoff, cutoff + key_words})) continue;
       const Word number = relaxed::add(counts->passed, 1);
       if (number >= room) return;
-      Word* const target = output + (number * (key_words + cell_words));
+      Word* const target = output + (number * group_words());
       for (Word i = 0; i < key_words; ++i) target[i] = group.key[i];
       for (Word i = 0; i < cell_words; ++i) target[key_words + i] = group.cells[i];
     }

@@ -44,14 +44,19 @@ class LaneScan {
             .scratch_bytes = scratch_words(program) * sizeof(Word)};
   }
 
-  PMGPU_HOST_DEVICE LaneScan(const ScanJob& job, Word worker)
+  PMGPU_HOST_DEVICE static Word slot_words(const Program& program) {
+    return Word{program.slots} * kRowsAtOnce;
+  }
+
+  /// `warp_slots` is quicker memory than the scratch, if there is any, with slot_words() for each
+  /// thread of the warp.
+  PMGPU_HOST_DEVICE LaneScan(const ScanJob& job, Word worker, Word* warp_slots = nullptr)
       : job_(job),
         aggregates_(job, worker),
         warp_(worker / kLanes),
         lane_(static_cast<unsigned>(worker % kLanes)),
-        slots_(of_warp(0) + lane_),
-        staged_(reinterpret_cast<std::uint32_t*>(of_warp(job.program.slots * kRowsAtOnce)) +
-                lane_) {}
+        slots_((warp_slots != nullptr ? warp_slots : of_warp(0)) + lane_),
+        staged_(reinterpret_cast<std::uint32_t*>(of_warp(slot_words(job.program))) + lane_) {}
 
   /// All threads of a warp call it. Neighbouring warps take neighbouring vectors, so that all read
   /// one narrow, advancing band.
@@ -78,7 +83,7 @@ class LaneScan {
   PMGPU_HOST_DEVICE void load(const Instruction& step) {
     const ColumnBlock block = blocks_[step.x];
     if (block.coding != Coding::plain) {
-      const std::uint32_t* const words = staged(step.x);
+      const std::uint32_t* const words = lane_of(block, step.x);
       return set_each(step.target, [&](unsigned row) {
         return block.decode(block.code_in(words, places_[row]));
       });
@@ -92,7 +97,7 @@ class LaneScan {
   }
   PMGPU_HOST_DEVICE void load_nulls(const Instruction& step) {
     const ColumnBlock& block = blocks_[step.x];
-    const std::uint32_t* const words = staged(step.x);
+    const std::uint32_t* const words = lane_of(block, step.x);
     set_each(step.target,
              [&](unsigned row) { return truth_word(block.null_in(words, places_[row])); });
   }
@@ -136,10 +141,9 @@ class LaneScan {
   static constexpr unsigned kRowsAtOnce = 4;
   static constexpr unsigned kWordsAtOnce = 8;
 
-  /// A thread's slots, and then its lane of each column. The L1 cache holds them as well as shared
-  /// memory would.
+  /// A thread's slots, and then its lane of each column.
   PMGPU_HOST_DEVICE static Word scratch_words(const Program& program) {
-    return (program.slots * kRowsAtOnce) + (program.lane_words / 2) + 1;
+    return slot_words(program) + (program.lane_words / 2) + 1;
   }
   [[nodiscard]] PMGPU_HOST_DEVICE Word* of_warp(Word word) const {
     return reinterpret_cast<Word*>(job_.scratch) +
@@ -150,6 +154,11 @@ class LaneScan {
   }
   [[nodiscard]] PMGPU_HOST_DEVICE std::uint32_t* staged(Word column) const {
     return staged_ + (job_.program.lane_words_before[column] * kLanes);
+  }
+
+  [[nodiscard]] PMGPU_HOST_DEVICE const std::uint32_t* lane_of(const ColumnBlock& block,
+                                                               Word column) const {
+    return job_.reads_own_memory ? block.vector(vector_) + lane_ : staged(column);
   }
 
   template <class Call>
@@ -185,6 +194,7 @@ class LaneScan {
       const Stage stage = job_.program.stages[number];
       for (std::uint32_t column = stage.first_column; column < stage.end_column; ++column)
         fetch(column);
+      if (keep_in_range(stage)) continue;
       for (std::uint32_t left = living_; in_any_lane(left != 0);) {
         take_rows(left);
         for (std::uint32_t i = stage.first; i < stage.end; ++i) {
@@ -194,6 +204,28 @@ class LaneScan {
         }
       }
     }
+  }
+
+  /// Runs a stage that only tests whether a packed column lies in a range. Most filters are made of
+  /// such, and they need no slots. False for any other stage.
+  PMGPU_HOST_DEVICE bool keep_in_range(const Stage& stage) {
+    const Instruction* const code = job_.program.code + stage.first;
+    if (stage.end - stage.first != 3 || code[0].op != Op::load || code[1].op != Op::within)
+      return false;
+    const ColumnBlock block = blocks_[code[0].x];
+    if (block.coding == Coding::plain) return false;
+    const std::uint32_t* const words = lane_of(block, code[0].x);
+    const Word least = code[1].x;
+    const Word span = code[1].y - least;
+    for (std::uint32_t left = living_; left != 0;) {
+      take_rows(left);
+      std::uint32_t dropped = 0;
+      PMGPU_UNROLL
+      for (const unsigned place : places_)
+        dropped |= (block.decode(block.code_in(words, place)) - least > span ? 1U : 0U) << place;
+      living_ &= ~dropped;
+    }
+    return true;
   }
 
   PMGPU_HOST_DEVICE void take_rows(std::uint32_t& left) {
@@ -218,6 +250,21 @@ class LaneScan {
     return needed;
   }
 
+  /// The lanes' words of one number share a cache line, so each thread asks for another.
+  PMGPU_HOST_DEVICE void prefetch_lanes([[maybe_unused]] const std::uint32_t* vector,
+                                        unsigned words, unsigned width, Word needed) {
+#ifdef __CUDA_ARCH__
+    for (unsigned word = lane_; word < words; word += kLanes)
+      asm volatile(
+          "prefetch.global.L1 [%0];" ::"l"(__cvta_generic_to_global(vector + (word * kLanes))));
+#endif
+    if (living_ == 0) return;
+    needed &= width < 64 ? (Word{1} << width) - 1 : ~Word{0};
+    const unsigned count = count_bits(static_cast<std::uint32_t>(needed)) +
+                           count_bits(static_cast<std::uint32_t>(needed >> 32U)) + words - width;
+    bytes_read_ += count * sizeof *vector;
+  }
+
   /// Each word crosses the link once, in a request that the warp shares, and several are on their
   /// way at a time.
   PMGPU_HOST_DEVICE void fetch(Word column) {
@@ -226,6 +273,7 @@ class LaneScan {
     if (block.coding == Coding::plain || words == 0) return;
     const Word needed = needed_words(block.width);
     const std::uint32_t* const from = block.vector(vector_) + lane_;
+    if (job_.reads_own_memory) return prefetch_lanes(from - lane_, words, block.width, needed);
     std::uint32_t* const to = staged(column);
     for (unsigned first = 0; first < words; first += kWordsAtOnce) {
       std::array<std::uint32_t, kWordsAtOnce> held{};

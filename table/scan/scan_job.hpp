@@ -14,7 +14,8 @@ struct ScanJob {
   const ColumnBlock* blocks = nullptr;  ///< `program.columns` for each block of rows
   const std::uint32_t* block_rows = nullptr;
   std::uint32_t block_count = 0;
-  std::uint32_t window = 0;  ///< it counts from 1
+  std::uint32_t window = 0;       ///< it counts from 1
+  bool reads_own_memory = false;  ///< so that loading a word twice costs little
 
   std::uint32_t workers = 0;
   std::uint32_t cached_groups = 0;  ///< by each worker; a power of two

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <span>
 
 #include "access/processor/processor.hpp"
-#include "table/scan/group_filter.hpp"
+#include "table/scan/group_sort.hpp"
 #include "table/scan/scan_job.hpp"
 
 namespace pmgpu::detail::tables {
@@ -33,6 +35,11 @@ class Scanner {
   virtual void hand_in(const ScanJob& job) = 0;
   virtual void take_over(const GroupTable& larger, const GroupTable& smaller) = 0;
   virtual void filter(const GroupFilter& filter) = 0;
+  /// None where sorting is left to the host.
+  [[nodiscard]] virtual std::optional<std::uint64_t> scratch_to_sort(Word /*groups*/) const {
+    return std::nullopt;
+  }
+  virtual void sort(const GroupSort& /*groups*/, std::span<std::byte> /*scratch*/) {}
 };
 
 std::unique_ptr<Scanner> make_cpu_scanner();

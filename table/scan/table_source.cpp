@@ -1,8 +1,10 @@
 #include <algorithm>
 
+#include "access/processor/arena.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/threads/parallel.hpp"
+#include "base/trace.hpp"
 #include "store/handles.hpp"
 #include "table/scan/source.hpp"
 #include "table/storage/dictionary.hpp"
@@ -36,15 +38,11 @@ class TableSource final : public Source {
     charges_.push_back(processor.host_budget().charge(
         needs.columns.size() * blocks() * sizeof(BlockEntry), "the index of its columns"));
     strings_.assign(needs.literals.begin(), needs.literals.end());
-    for (const std::size_t column : needs.ranked) collect_strings(column, processor);
     const std::vector wanted(needs.columns.begin(), needs.columns.end());
-    // A large table's index takes as long to read as its columns take a GPU to scan.
-    const std::uint64_t grain = blocks() < 64 ? wanted.size() + 1 : 1;
-    parallel_for(wanted.size(), grain, [&](std::uint64_t begin, std::uint64_t end) {
-      for (std::uint64_t i = begin; i < end; ++i) read_entries(wanted[i]);
-    });
+    load(wanted, processor.options().verify);
+    for (const std::size_t column : needs.ranked) collect_strings(column, processor);
     for (const std::size_t column : wanted) {
-      if (columns()[column].type == ColumnType::string) rank_strings(column, processor);
+      if (is_string(column)) rank_strings(column, processor);
     }
   }
 
@@ -94,26 +92,57 @@ class TableSource final : public Source {
     std::uint32_t rows;
   };
   struct Loaded {
-    std::vector<BlockEntry> entries;
+    HugeVector<BlockEntry> entries;
+    std::vector<std::optional<Dictionary>> small_dictionaries;  // by segment
     Address ranks;                           // of each segment's strings, end to end
     std::vector<std::uint64_t> first_ranks;  // where each segment's start
   };
 
-  void read_entries(std::size_t column) {
-    std::vector<BlockEntry>& entries = loaded_[column].entries;
-    entries.reserve(blocks());
-    for (const Segment& segment : layout_->segments) {
-      const std::vector<BlockEntry> more = layout_->read_blocks(segment, column);
-      entries.insert(entries.end(), more.begin(), more.end());
-    }
+  /// A large table's index takes as long to read as its columns take a GPU to scan.
+  void load(const std::vector<std::size_t>& wanted, Verify verify) {
+    constexpr std::uint64_t kSmallDictionary = 1_KiB;
+    const TraceRange trace("read the index of columns");
+    const std::vector<Segment>& segments = layout_->segments;
+    const std::uint64_t all = wanted.size() + segments.size();
+    parallel_for(wanted.size(), blocks() < 4096 ? all : 1,
+                 [&](std::uint64_t begin, std::uint64_t end) {
+                   for (std::uint64_t i = begin; i < end; ++i) {
+                     loaded_[wanted[i]].entries.resize(blocks());
+                     if (is_string(wanted[i]))
+                       loaded_[wanted[i]].small_dictionaries.resize(segments.size());
+                   }
+                 });
+    parallel_for(segments.size(), 4, [&](std::uint64_t begin, std::uint64_t end) {
+      for (std::uint64_t number = begin; number < end; ++number) {
+        const Segment& segment = segments[number];
+        const auto first =
+            std::ranges::lower_bound(places_, number, {}, &BlockPlace::segment) - places_.begin();
+        for (const std::size_t column : wanted) {
+          Loaded& loaded = loaded_[column];
+          std::ranges::copy(layout_->read_blocks(segment, column), loaded.entries.begin() + first);
+          if (is_string(column) && segment.columns[column].dictionary_bytes <= kSmallDictionary)
+            loaded.small_dictionaries[number] = Dictionary::read(*layout_, segment, column, verify);
+        }
+      }
+    });
+  }
+
+  [[nodiscard]] bool is_string(std::size_t column) const {
+    return columns()[column].type == ColumnType::string;
+  }
+
+  [[nodiscard]] Dictionary dictionary_of(std::size_t column, std::size_t segment,
+                                         Verify verify) const {
+    const auto& small = loaded_[column].small_dictionaries;
+    if (const std::optional<Dictionary>& loaded = small.at(segment)) return *loaded;
+    return Dictionary::read(*layout_, layout_->segments[segment], column, verify);
   }
 
   void collect_strings(std::size_t column, Processor& processor) {
     const std::string purpose =
         "holding the distinct strings of column " + quote(columns()[column].name);
-    for (const Segment& segment : layout_->segments) {
-      const Dictionary dictionary =
-          Dictionary::read(*layout_, segment, column, processor.options().verify);
+    for (std::size_t number = 0; number < layout_->segments.size(); ++number) {
+      const Dictionary dictionary = dictionary_of(column, number, processor.options().verify);
       std::vector<std::string_view> unknown;
       std::uint64_t bytes = 0;
       for (std::uint32_t i = 0; i < dictionary.size(); ++i) {
@@ -142,18 +171,18 @@ class TableSource final : public Source {
     loaded.ranks =
         processor.allocate(count * sizeof(std::uint32_t),
                            "ranking the strings of column " + quote(columns()[column].name));
+    auto* target = reinterpret_cast<std::uint32_t*>(loaded.ranks.get());
+    std::vector<std::uint32_t> unsent;
     std::uint64_t block = 0;
     for (std::size_t number = 0; number < layout_->segments.size(); ++number) {
       const Segment& segment = layout_->segments[number];
-      const Dictionary dictionary =
-          Dictionary::read(*layout_, segment, column, processor.options().verify);
-      std::vector<std::uint32_t> ranks(dictionary.size());
+      const Dictionary dictionary = dictionary_of(column, number, processor.options().verify);
+      unsent.resize(unsent.size() + dictionary.size());
+      const std::span ranks = std::span(unsent).last(dictionary.size());
       parallel_for(ranks.size(), 4096, [&](std::uint64_t begin, std::uint64_t end) {
         for (auto i = static_cast<std::uint32_t>(begin); i < end; ++i)
           ranks[i] = rank_of(dictionary[i]);
       });
-      processor.upload(loaded.ranks.get() + (loaded.first_ranks[number] * sizeof ranks[0]),
-                       std::as_bytes(std::span(ranks)));
       for (const std::uint64_t end = block + segment.blocks(); block < end; ++block) {
         BlockEntry& entry = loaded.entries[block];
         if (entry.nulls == rows_in(block)) continue;
@@ -161,6 +190,10 @@ class TableSource final : public Source {
         entry.least = ranks[entry.least];
         entry.most = ranks[entry.most];
       }
+      if (unsent.size() < 1U << 16U && number + 1 < layout_->segments.size()) continue;
+      place_each(processor, target, unsent);
+      target += unsent.size();
+      unsent.clear();
     }
   }
 

@@ -91,8 +91,7 @@ TEST_F(RealCuFileGpuTest, EachFormOfReadWorks) {
   };
   CuFileChannel channel(driver, buffer, copier->stream());
   channel.read(handle, piece(0, 4_MiB));
-  EXPECT_TRUE(
-      channel.read_on_stream(handle, piece(4_MiB, 4_MiB), [&] { copier->checksum(nullptr, {}); }));
+  EXPECT_TRUE(channel.read_on_stream(handle, piece(4_MiB, 4_MiB), [&] { copier->wait(); }));
   EXPECT_TRUE(channel.read_batched(
       handle, std::array{piece(8_MiB, 4096), piece(8_MiB + 4096, 4_MiB - 4096)}));
   EXPECT_EQ(target.to_host(), Bytes(x_.begin(), x_.begin() + 12_MiB));

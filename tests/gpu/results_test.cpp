@@ -31,7 +31,7 @@ TEST_F(GpuResultsTest, DepthsGoIntoGpuMemoryWhetherOrNotTheBudgetHasRoomToOrderT
   }
 }
 
-TEST_F(GpuResultsTest, PositionsThatSeveralThreadsUploadGiveTheLabelsOfTheCpu) {
+TEST_F(GpuResultsTest, SparseIdsGiveTheLabelsOfTheCpu) {
   std::mt19937_64 random(1);
   const Graph large = random_graph(random, 600'000, 500'000).store(ns_, "large");
   Components twin(large, {.on = On::cpu});
@@ -41,11 +41,23 @@ TEST_F(GpuResultsTest, PositionsThatSeveralThreadsUploadGiveTheLabelsOfTheCpu) {
   EXPECT_EQ(components.labels(), twin.labels());
 }
 
-TEST_F(GpuResultsTest, HostMemoryIsRefused) {
-  Bfs bfs(graph_, {.on = On::gpu});
-  bfs.run(0);
-  std::vector<std::uint32_t> depths(graph_.vertices());
-  EXPECT_FAILS(invalid_argument, "nor pinned", bfs.depths_into(depths));
+TEST_F(GpuResultsTest, ALargeGraphIsCopiedIntoTheCacheOnceAndItsValuesComeBackThroughThePool) {
+  Transaction tx = ns_.begin();
+  generate_graph(tx, "large", {.model = GraphModel::urand, .scale = 23, .edge_factor = 2});
+  tx.commit();
+  const Graph large(ns_, "large");
+  Components twin(large, {.on = On::cpu});
+  twin.run();
+  const Context context({.on = On::gpu});
+  for (const bool is_first : {true, false}) {
+    Components components(large, context);
+    components.run();
+    std::vector<VertexId> labels(large.vertices());
+    components.labels_into(labels);
+    EXPECT_TRUE(labels == twin.labels());
+    EXPECT_EQ(components.path().path, Path::staged);
+    EXPECT_EQ(components.counters().bytes_read > 0, is_first);
+  }
 }
 
 }  // namespace

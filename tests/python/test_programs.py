@@ -31,9 +31,10 @@ def test_the_benchmark_runs_and_cleans_up(tmp_path):
 
 
 def test_the_benchmark_of_calls_runs_and_cleans_up(tmp_path):
-    sizes = ["--scale=8", "--rows=2000", "--runs=1"]
-    report = json.loads(run_program("bench/calls.py", tmp_path, *sizes, "bfs", "top"))
-    assert [row["later_ms"] > 0 for row in report["calls"].values()] == [True, True]
+    sizes = ["--scale=8", "--rows=2000", "--size=1048576", "--edges=1000", "--runs=1"]
+    rows = json.loads(run_program("bench/calls", tmp_path, *sizes))["calls"]
+    assert rows.keys() >= {"bfs.first", "top", "gather", "state_dict.first", "commit.map", "build"}
+    assert all(row["ms"] > 0 for row in rows.values())
     assert not any(tmp_path.iterdir())
 
 

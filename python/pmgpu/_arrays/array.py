@@ -5,7 +5,6 @@ import importlib
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from pmgpu import _native
 from pmgpu._arrays import row_access
 from pmgpu._arrays.assigning import UncommittedArray
-from pmgpu._arrays.buffers import allocate, borrow, empty, empty_tensor, require_match
+from pmgpu._arrays.buffers import allocate, borrow, empty_tensor, new_buffer, require_match
 from pmgpu._arrays.dtypes import TYPES, numpy_dtype
 from pmgpu._arrays.edit import Edit
 from pmgpu._arrays.exports import DLPACK_CPU, CudaArray, dlpack_capsule, host_array
@@ -173,9 +172,7 @@ class Array(Stored[_native.Array], Queryable):
 
         def start(source: Source, first: int) -> Pending:
             offset, shape = row_range(first, first + step, self._shape)
-            window = borrow(empty(self._handle, place, shape, self._dtype, "a window"))
-            # New memory has no work to wait for.
-            window = replace(window, stream=_native.no_stream)
+            window = new_buffer(self._handle, place, shape, self._dtype, "a window")
             offsets = [offset * self.itemsize]
             return start_ranges(self._handle, source, offsets, window.nbytes, window)
 

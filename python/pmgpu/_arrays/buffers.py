@@ -97,6 +97,15 @@ def empty(handle: Handle, gpu: int | None, shape: tuple[int, ...], dtype: str, w
     return allocate(handle, gpu, shape, dtype, what)
 
 
+def new_buffer(
+    handle: Handle, gpu: int | None, shape: tuple[int, ...], dtype: str, what: str
+) -> Buffer:
+    """Its memory has no work to wait for."""
+    array = empty(handle, gpu, shape, dtype, what)
+    address = array.ctypes.data if gpu is None else array.address
+    return Buffer(address, shape, dtype, array, gpu, _native.no_stream)
+
+
 def empty_tensor(shape: Sequence[int], dtype: Any, device: Any) -> Any:
     tensor = sys.modules["torch"].empty(shape, dtype=dtype, device=device)
     if tensor.is_cpu:
@@ -147,8 +156,9 @@ def _borrow_tensor(tensor: Any, to_fill: bool) -> Buffer:
         _require_fillable(plain.data_ptr() == tensor.data_ptr())
     if not plain.is_cuda:
         return Buffer(plain.data_ptr(), tuple(plain.shape), name, plain)
-    stream = torch.cuda.current_stream(plain.device).cuda_stream
-    return Buffer(plain.data_ptr(), tuple(plain.shape), name, plain, plain.device.index, stream)
+    gpu = plain.get_device()
+    stream = torch.cuda.current_stream(gpu).cuda_stream
+    return Buffer(plain.data_ptr(), tuple(plain.shape), name, plain, gpu, stream)
 
 
 def _is_contiguous(interface: dict[str, Any]) -> bool:

@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmgpu import _native
-from pmgpu._arrays.buffers import Buffer, borrow, empty, is_on_gpu, moved_to, require_match, to_host
+from pmgpu._arrays.buffers import (
+    Buffer,
+    borrow,
+    is_on_gpu,
+    moved_to,
+    new_buffer,
+    require_match,
+    to_host,
+)
 from pmgpu._arrays.dtypes import TYPES
 from pmgpu._arrays.transfers import finish, start_ranges
 from pmgpu._changes import Uncommitted
@@ -28,9 +36,11 @@ def gather(array: Array, indices: Any, out: Any, cache_bytes: int) -> Any:
     numbers = _borrow_indices(array, indices)
     shape = (*numbers.shape, *array.shape[1:])
     if out is None:
-        out = empty(array._handle, numbers.gpu, shape, array._dtype, "the gathered rows")
-    target = borrow(out, to_fill=True)
-    require_match(target, shape, array._dtype, array.name)
+        target = new_buffer(array._handle, numbers.gpu, shape, array._dtype, "the gathered rows")
+        out = target.owner
+    else:
+        target = borrow(out, to_fill=True)
+        require_match(target, shape, array._dtype, array.name)
     source = array._source
     if not isinstance(source, Uncommitted):
         _move(array, numbers, target, cache_bytes, to_array=False)
@@ -101,7 +111,7 @@ def _move(array: Array, numbers: Buffer, rows: Buffer, cache_bytes: int, *, to_a
     ):
         raise InvalidArgumentError("the indices and `out` must not share memory")
     native, lock = _open(array, rows.gpu, cache_bytes)
-    for stream in {numbers.stream, rows.stream}:
+    for stream in {numbers.stream, rows.stream} - {_native.no_stream}:
         array._handle.processor(rows.gpu).wait_for_stream(stream)
     listed = _native.IndexList.of(
         numbers.address, count, TYPES[numbers.dtype].size, numbers.dtype.startswith("int")

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import importlib
 import json
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pmgpu import _native
@@ -60,19 +61,20 @@ class Checkpoint:
     def load(self, device: Any = None) -> Any:
         """The state, with its tensors on `device`, or else where they were saved from."""
         group, tree = self._open()
+        leaves: dict[Place, dict[str, Any]] = {}
+        decode(tree, leaves.__setitem__)
         made: dict[str, Any] = {}
-        targets: list[tuple[str, Buffer]] = []
 
-        def make_array(place: Place, leaf: dict[str, Any]) -> Any:
-            member = leaf["member"]
-            if member not in made:
+        def pairs() -> Iterator[tuple[_native.Array, Buffer]]:
+            """Each is allocated while those before it are read."""
+            for leaf in leaves.values():
+                if (member := leaf["member"]) in made:
+                    continue
                 made[member] = self._empty_like(self._member(group, member), leaf, device)
-                targets.append((member, _target(made[member])))
-            return made[member]
+                yield from self._pairs(group, [(member, _target(made[member]))])
 
-        state = decode(tree, make_array)
-        self._fill(self._pairs(group, targets))
-        return state
+        self._fill(pairs())
+        return decode(tree, lambda _, leaf: made[leaf["member"]])
 
     def restore(self, state: Any) -> int:
         """Makes `state`, such as a model's `state_dict()`, the saved one, and returns the step.
@@ -177,7 +179,7 @@ class Checkpoint:
             pairs.append((array, target))
         return pairs
 
-    def _fill(self, pairs: list[tuple[_native.Array, Buffer]]) -> None:
+    def _fill(self, pairs: Iterable[tuple[_native.Array, Buffer]]) -> None:
         finish(
             pending
             for array, target in pairs

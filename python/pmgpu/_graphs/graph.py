@@ -163,11 +163,13 @@ class Graph(Stored[_native.Graph]):
 
         def run(*arguments: Any) -> tuple[Any, ...]:
             summary = algorithm.run(*arguments)
+            values: Values
             if cuda:
                 values = unused.pop() if unused else allocate()
                 algorithm.values_into(values.address, self.vertices)
             else:
-                values = algorithm.values()
+                values = np.empty(self.vertices, dtype)
+                algorithm.values_into(values.ctypes.data, self.vertices)
             return (values, *summary, placement_of(algorithm.where()))
 
         try:

@@ -110,8 +110,8 @@ TEST_F(P2pTest, APoolIsHandedOnUntilOneOfItsRequestsIsGivenUp) {
   const auto first = std::make_shared<PretendGpu>(context);
   const auto second = std::make_shared<PretendGpu>(context);
   EXPECT_EQ(read_whole(first, ns_.array("x")), x_);
-  EXPECT_EQ(&second->buffer_pool(Path::p2p, Mode::read),
-            &first->buffer_pool(Path::p2p, Mode::read));
+  EXPECT_EQ(&second->buffer_pool({Path::p2p, Mode::read}),
+            &first->buffer_pool({Path::p2p, Mode::read}));
 
   cufile_.batch_status = CUFILE_TIMEOUT;
   Bytes got(gather(x_, scattered_).size());

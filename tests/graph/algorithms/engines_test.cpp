@@ -191,5 +191,28 @@ TEST_F(EnginesTest, PageRankReadsOnlyWhatItsCacheCannotHold) {
   EXPECT_EQ(bytes_read_, with_little - 40_KiB);
 }
 
+TEST(CachedLists, ThoseOfALargeGraphAreCopiedOnceIfTheyFitTheCache) {
+  const TestMedium medium(MediumKind::memory);
+  Namespace ns = medium.create();
+  Transaction tx = ns.begin();
+  generate_graph(tx, "g", {.model = GraphModel::urand, .scale = 19, .run = {.on = On::cpu}});
+  tx.commit();
+  const Graph graph(ns, "g");
+  const auto search = [&](const Context& context, Path path) {
+    const auto gpu = std::make_shared<PretendGpu>(context);
+    BfsEngineOn<CountingOperators> engine(graph, gpu);
+    engine.run(5);
+    EXPECT_EQ(engine.path().path, path);
+    return std::pair(std::vector(engine.depths(), engine.depths() + connected_vertices(graph)),
+                     gpu->counters().of(path).bytes_read);
+  };
+  const auto in_place = search(Context({.access = {.cache = 48_MiB}}), Path::mapped);
+  const Context context({.access = {.cache = 100_MiB}});
+  EXPECT_TRUE(search(context, Path::staged).first == in_place.first);
+  const auto later = search(context, Path::staged);
+  EXPECT_TRUE(later.first == in_place.first);
+  EXPECT_EQ(later.second, 0U);
+}
+
 }  // namespace
 }  // namespace pmgpu::test

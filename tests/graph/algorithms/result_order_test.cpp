@@ -14,9 +14,9 @@ namespace {
 
 class ResultOrderTest : public testing::Test {
  protected:
-  static void scan(const std::shared_ptr<Processor>& gpu, Vertex count, const ResultStep& step) {
+  static Tally scan(const std::shared_ptr<Processor>& gpu, Vertex count, const ResultStep& step) {
     ++scans;
-    cpu_engines().scan_ranks(gpu, count, step);
+    return cpu_engines().scan_ranks(gpu, count, step);
   }
 
   /// As a vector and into a buffer, which must agree.

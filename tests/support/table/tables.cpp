@@ -30,6 +30,30 @@ class HostLanes final : public tables::Scanner {
       filter.run(thread, filter.places(), kThreads);
     });
   }
+  [[nodiscard]] std::optional<std::uint64_t> scratch_to_sort(
+      tables::Word /*groups*/) const override {
+    return 0;
+  }
+  void sort(const tables::GroupSort& groups, std::span<std::byte> /*scratch*/) override {
+    std::vector<std::pair<tables::Word, std::uint32_t>> pairs(groups.count);
+    for (unsigned digit = groups.digit_count(); digit-- > 0;) {
+      for (std::size_t place = 0; place < pairs.size(); ++place) {
+        groups.load(place, digit);
+        pairs[place] = {groups.digits[place], groups.order[place]};
+      }
+      std::ranges::stable_sort(pairs, {}, [](const auto& pair) { return pair.first; });
+      std::ranges::transform(pairs, groups.order, [](const auto& pair) { return pair.second; });
+    }
+    // The host would mend a wrong order without a word.
+    const auto at = [&](std::size_t place) {
+      const tables::Word* const words = groups.sorted + (place * groups.filter.group_words());
+      return tables::GroupWords{words, words + groups.filter.key_words};
+    };
+    for (std::size_t place = 0; place < pairs.size(); ++place) {
+      groups.move(place);
+      ASSERT_FALSE(place > 0 && groups.filter.comes_after(at(place - 1), at(place)));
+    }
+  }
 
  private:
   static constexpr std::uint64_t kThreads = 96;

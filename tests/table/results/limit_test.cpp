@@ -72,7 +72,8 @@ TEST_P(LimitTest, ByEveryAggregateOfEveryType) {
       expect_starts(fmt::format("{}({}){}", aggregate, column, ways.at(below(4))), "k", {300});
     }
   }
-  expect_starts("text desc, real, count(*) desc", "k, text, real");
+  expect_starts("text desc, real, count(*) desc", "k, text, real", {1, 300, kRows});
+  expect_starts("min(real) desc nulls first, sum(wide), avg(cents) desc", "k", {kRows});
   expect_starts("natural desc", "cents, natural");
   expect_starts("sum(cents) / count(*) desc");
 }

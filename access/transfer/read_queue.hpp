@@ -1,0 +1,38 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "access/transfer/array_reader.hpp"
+
+namespace pmgpu::detail {
+
+/// Many reads into a processor's memory, as jobs that are large enough to keep a pool busy, and
+/// small enough to be waited for after Ctrl-C. The readers and the targets outlive it.
+class ReadQueue {
+ public:
+  void add(const ArrayReader& reader, Delivery wanted);
+  /// Returns once all has arrived.
+  void finish();
+
+ private:
+  void start_collected();
+  void finish_oldest();
+
+  const ArrayReader* reader_ = nullptr;  // of what is collected
+  std::vector<Delivery> collected_;
+  std::uint64_t collected_bytes_ = 0;
+  std::deque<std::unique_ptr<Workers::Job>> jobs_;
+};
+
+/// All of a stored array into the processor's memory, through little of the host's.
+void place_array(Processor& processor, const ElementType& type, std::byte* target,
+                 const Array& array);
+
+template <class T>
+void place_all(Processor& processor, T* target, const Array& array) {
+  place_array(processor, ElementType::of<T>(), reinterpret_cast<std::byte*>(target), array);
+}
+
+}  // namespace pmgpu::detail
