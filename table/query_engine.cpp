@@ -1,7 +1,5 @@
 #include "table/query_engine.hpp"
 
-#include <numeric>
-
 #include "base/error.hpp"
 #include "base/threads/parallel.hpp"
 #include "base/trace.hpp"
@@ -36,17 +34,7 @@ void QueryEngine::open_reader() {
   path_ = reader_->path();
 }
 
-unsigned QueryEngine::most_lane_words(std::size_t column) const {
-  unsigned most = 0;
-  for (const std::uint64_t block : blocks_) {
-    const ColumnBlock each = source_->block_at(column, block, nullptr);
-    if (each.coding != Coding::plain) most = std::max(most, each.lane_words());
-  }
-  return most;
-}
-
 void QueryEngine::place_program() {
-  const TraceRange trace("place a query's program");
   // A display's watchdog ends a kernel after a few seconds.
   const std::uint64_t unwatched =
       processor_->is_gpu() ? 8192 : std::max(1024U, 64 * thread_count());
@@ -56,10 +44,11 @@ void QueryEngine::place_program() {
   window_blocks_ =
       std::clamp<std::uint64_t>(std::min(room / block_bytes, blocks_.size()), 1, most_blocks);
 
-  std::vector<std::uint32_t> words_before(code_.columns.size() + 1);
-  windows().for_each_column(
-      [&](std::size_t i) { words_before[i + 1] = most_lane_words(code_.columns[i]); });
-  std::partial_sum(words_before.begin(), words_before.end(), words_before.begin());
+  std::vector<std::uint32_t> words_before{0};
+  words_before.reserve(code_.columns.size() + 1);
+  for (const std::size_t column : code_.columns) {
+    words_before.push_back(words_before.back() + source_->most_lane_words(column));
+  }
 
   std::uint32_t* lane_words_before = nullptr;
   Instruction* instructions = nullptr;

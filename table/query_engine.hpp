@@ -31,7 +31,6 @@ class QueryEngine {
   void open_reader();
   [[nodiscard]] Groups scan(Wanted wanted);
   [[nodiscard]] Groups scan_once(Wanted wanted);
-  [[nodiscard]] unsigned most_lane_words(std::size_t column) const;
   void place_program();
   void scan_window(GroupStore& store, const std::vector<ColumnBlock>& columns,
                    const std::vector<std::uint32_t>& rows);

@@ -1,6 +1,7 @@
 #include "access/transfer/array_reader.hpp"
 
 #include <algorithm>
+#include <deque>
 
 #include "access/maps/array_map.hpp"
 #include "access/paths/p2p.hpp"
@@ -72,10 +73,10 @@ ArrayReader::ArrayReader(Processor& processor, const std::shared_ptr<const Store
 
 std::unique_ptr<Workers::Job> ArrayReader::start(std::vector<Delivery> wanted,
                                                  Fence targets_free) const {
-  expect_to_verify(processor_, *array_, wanted);
   Fence after = naming_failure(array_->name(), array_->record(),
                                wanted.empty() ? 0 : wanted[0].part.offset, std::move(targets_free));
   if (pool_ == nullptr) {
+    expect_to_verify(processor_, *array_, wanted);
     // Every worker may hold such a map at once.
     const std::uint64_t bytes = std::clamp(
         round_down(processor_.host_budget().limit() / 32, kBlockBytes), kBlockBytes, 1_GiB);
@@ -84,15 +85,28 @@ std::unique_ptr<Workers::Job> ArrayReader::start(std::vector<Delivery> wanted,
     return processor_.workers().start_one(std::move(after),
                                           [this, plan] { deliver_from_maps(*plan); });
   }
-  ReadPlan plan = plan_steps(std::move(wanted), pool_->buffer_bytes());
-  return pool_->start(std::move(after),
-                      [this, plan = std::move(plan)]() mutable -> BufferPool::Step {
-                        auto batch = plan.next();
-                        if (!batch) return nullptr;
-                        return [this, batch = std::move(*batch)](StagingBuffer& staging) {
-                          naming_batch(*array_, batch, [&] { deliver(staging, batch); });
-                        };
-                      });
+  std::vector<Wanted> all;
+  all.push_back({this, std::move(wanted)});
+  return start_together(std::move(all), std::move(after));
+}
+
+std::unique_ptr<Workers::Job> ArrayReader::start_together(std::vector<Wanted> all, Fence after) {
+  BufferPool& pool = *all.front().reader->pool_;
+  std::deque<std::pair<const ArrayReader*, ReadPlan>> plans;
+  for (auto& [reader, wanted] : all) {
+    expect_to_verify(reader->processor_, *reader->array_, wanted);
+    plans.emplace_back(reader, plan_steps(std::move(wanted), pool.buffer_bytes()));
+  }
+  return pool.start(std::move(after), [plans = std::move(plans)]() mutable -> BufferPool::Step {
+    for (; !plans.empty(); plans.pop_front()) {
+      auto batch = plans.front().second.next();
+      if (!batch) continue;
+      return [reader = plans.front().first, batch = std::move(*batch)](StagingBuffer& staging) {
+        naming_batch(*reader->array_, batch, [&] { reader->deliver(staging, batch); });
+      };
+    }
+    return nullptr;
+  });
 }
 
 void ArrayReader::deliver(StagingBuffer& staging, const ReadBatch& batch) const {

@@ -21,6 +21,15 @@ class ArrayReader {
   [[nodiscard]] std::unique_ptr<Workers::Job> start(std::vector<Delivery> wanted,
                                                     Fence targets_free) const;
 
+  struct Wanted {
+    const ArrayReader* reader = nullptr;
+    std::vector<Delivery> deliveries;
+  };
+  /// One job for one reader or more, of one namespace and by `staged` or by `p2p`. A pool works
+  /// faster through a long job than through many short ones.
+  [[nodiscard]] static std::unique_ptr<Workers::Job> start_together(std::vector<Wanted> all,
+                                                                    Fence after = nullptr);
+
  private:
   void deliver(StagingBuffer& staging, const ReadBatch& batch) const;
   void deliver_from_maps(ReadPlan& plan) const;

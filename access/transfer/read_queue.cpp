@@ -6,17 +6,16 @@
 namespace pmgpu::detail {
 namespace {
 
-constexpr std::size_t kMostJobs = 32;
-constexpr std::uint64_t kJobBytes = 16_MiB;
+constexpr std::size_t kMostJobs = 3;
+constexpr std::uint64_t kJobBytes = 128_MiB;
 
 }  // namespace
 
 void ReadQueue::add(const ArrayReader& reader, Delivery wanted) {
-  if (reader_ != &reader) start_collected();
-  reader_ = &reader;
   for (std::uint64_t at = 0; at < wanted.part.bytes;) {
     const std::uint64_t bytes = std::min(wanted.part.bytes - at, kJobBytes);
-    collected_.push_back({{wanted.part.offset + at, bytes}, wanted.target + at});
+    if (collected_.empty() || collected_.back().reader != &reader) collected_.push_back({&reader});
+    collected_.back().deliveries.push_back({{wanted.part.offset + at, bytes}, wanted.target + at});
     collected_bytes_ += bytes;
     at += bytes;
     if (collected_bytes_ >= kJobBytes) start_collected();
@@ -26,7 +25,7 @@ void ReadQueue::add(const ArrayReader& reader, Delivery wanted) {
 void ReadQueue::start_collected() {
   if (collected_.empty()) return;
   if (jobs_.size() == kMostJobs) finish_oldest();
-  jobs_.push_back(reader_->start(std::exchange(collected_, {}), nullptr));
+  jobs_.push_back(ArrayReader::start_together(std::exchange(collected_, {})));
   collected_bytes_ = 0;
 }
 

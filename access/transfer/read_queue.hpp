@@ -9,7 +9,8 @@
 namespace pmgpu::detail {
 
 /// Many reads into a processor's memory, as jobs that are large enough to keep a pool busy, and
-/// small enough to be waited for after Ctrl-C. The readers and the targets outlive it.
+/// small enough to be waited for after Ctrl-C. The readers are as start_together() takes them,
+/// and they and the targets outlive it.
 class ReadQueue {
  public:
   void add(const ArrayReader& reader, Delivery wanted);
@@ -20,8 +21,7 @@ class ReadQueue {
   void start_collected();
   void finish_oldest();
 
-  const ArrayReader* reader_ = nullptr;  // of what is collected
-  std::vector<Delivery> collected_;
+  std::vector<ArrayReader::Wanted> collected_;
   std::uint64_t collected_bytes_ = 0;
   std::deque<std::unique_ptr<Workers::Job>> jobs_;
 };

@@ -55,11 +55,16 @@ std::unique_ptr<CachedRuns> CachedRuns::make(Processor& processor, const std::ve
       readers.clear();
       for (const auto& array : cached->arrays_) readers.emplace_back(processor, array, path);
     });
-    ReadQueue reads;
+    Deliveries deliveries(arrays.size());
     std::vector<std::size_t> made;
     for (const Wanted& each : wanted) {
-      if (cached->place(processor, arrays[each.owner], each, readers, reads))
+      if (cached->place(processor, arrays[each.owner], each, deliveries))
         made.push_back(cached->memories_.size() - 1);
+    }
+    // Array by array, so that short runs of several copies share a buffer.
+    ReadQueue reads;
+    for (std::size_t array = 0; array < arrays.size(); ++array) {
+      for (const Delivery& each : deliveries[array]) reads.add(readers[array], each);
     }
     reads.finish();
     for (const std::size_t number : made) cached->memories_[number].keep();
@@ -83,7 +88,7 @@ bool CachedRuns::hold(const std::vector<Array>& arrays) {
 }
 
 bool CachedRuns::place(Processor& processor, const Array& owner, const Wanted& wanted,
-                       const std::vector<ArrayReader>& readers, ReadQueue& reads) {
+                       Deliveries& deliveries) {
   std::vector<CopiedRun> runs;
   for (std::size_t array = 0; array < arrays_.size(); ++array) {
     const ArrayRecord& record = arrays_[array]->record();
@@ -102,8 +107,8 @@ bool CachedRuns::place(Processor& processor, const Array& owner, const Wanted& w
   take_from(memory.allocate(bytes_of(wanted), "a copy of it", runs));
   std::byte* target = memory.data();
   for (const CopiedRun& run : runs) {
-    reads.add(readers[run.array],
-              {run.blocks.overlap({0, arrays_[run.array]->record().bytes}), target});
+    deliveries[run.array].push_back(
+        {run.blocks.overlap({0, arrays_[run.array]->record().bytes}), target});
     target += run.blocks.bytes;
   }
   return true;

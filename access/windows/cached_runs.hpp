@@ -5,12 +5,11 @@
 #include <vector>
 
 #include "access/processor/cached_memory.hpp"
+#include "access/transfer/read_plan.hpp"
 #include "access/windows/windows.hpp"
 #include "store/sharing/array_uses.hpp"
 
 namespace pmgpu::detail {
-
-class ReadQueue;
 
 /// Runs of arrays as copies in a GPU's memory, in place of maps or windows. The context keeps each
 /// copy, which then serves any call whose runs lie within it. Like maps, they hold off changes.
@@ -39,11 +38,13 @@ class CachedRuns {
   [[nodiscard]] const std::vector<Placed>& placed() const { return placed_; }
 
  private:
+  using Deliveries = std::vector<std::vector<Delivery>>;  // for each array
+
   /// False if one is being changed.
   bool hold(const std::vector<Array>& arrays);
-  /// True if it has added memory that `reads` are to fill.
+  /// True if it has added memory that `deliveries` are to fill.
   bool place(Processor& processor, const Array& owner, const Wanted& wanted,
-             const std::vector<ArrayReader>& readers, ReadQueue& reads);
+             Deliveries& deliveries);
 
   std::vector<std::shared_ptr<const StoredArray>> arrays_;
   std::vector<ArrayUses::Token> uses_;

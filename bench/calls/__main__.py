@@ -55,7 +55,10 @@ def main() -> None:
     rows: Rows = {}
     for name in names or GROUPS:
         with tempfile.TemporaryDirectory(dir=parent) as folder:
-            measured = GROUPS[name](Setup(Path(folder), device, **options))
+            setup = Setup(Path(folder), device, **options)
+            for from_gpu in (False, True):
+                setup.copy_seconds(0, from_gpu=from_gpu)
+            measured = GROUPS[name](setup)
         torch.cuda.empty_cache()
         for title, row in measured.items():
             line = "{0:26}{ms:10.3f} ms{ratio:8.2f} x {baseline}, {baseline_ms:.3f} ms"

@@ -16,6 +16,8 @@ Rows = dict[str, dict[str, Any]]
 Timed = tuple[float, Any]
 """Seconds, and the answer."""
 
+_rates = {False: 0.0, True: 0.0}
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -48,12 +50,16 @@ class Setup:
             return process.apply(call, (self, *arguments))
 
     def copy_seconds(self, nbytes: int, *, from_gpu: bool = False) -> float:
-        """Between pinned memory and the GPU, or else within host memory."""
+        """Between pinned memory and the GPU, or else within host memory.
+
+        Some pinned memory is half as fast as the rest, so this takes the best rate seen so far.
+        """
         host = torch.ones(1 << 28, dtype=torch.uint8, pin_memory=self.device == "cuda")
         own = torch.ones_like(host, device=self.device)
         target, source = (host, own) if from_gpu else (own, host)
         seconds = [self.timed(target.copy_, source)[0] for _ in range(6)]
-        return statistics.median(seconds[1:]) * nbytes / len(host)
+        _rates[from_gpu] = max(_rates[from_gpu], len(host) / statistics.median(seconds[1:]))
+        return nbytes / _rates[from_gpu]
 
     def _wait(self) -> None:
         if self.device == "cuda":

@@ -83,6 +83,7 @@ bool earn_trust(const StoredArray& array, const Patches& patches, std::span<cons
 }
 
 TablePatches read_pages(const StoredArray& array, std::span<const BlockChanges> shares) {
+  const TraceRange trace("read checksum pages");
   TablePatches table;
   std::vector<std::uint64_t> first_blocks;
   for (const BlockChanges& share : shares) {

@@ -43,11 +43,21 @@ std::size_t request_what_fits(const ColumnWindows& all, std::span<const std::uin
   return count;
 }
 
+/// What is handed on of a window. One serves them all, since new memory takes longer to fault in
+/// than to fill.
+struct Description {
+  std::vector<ColumnBlock> columns;
+  std::vector<std::uint32_t> rows;
+};
+
 /// `placed` has one for each column, or one for all.
 void use_placed(const ColumnWindows& all, std::span<const std::uint64_t> blocks,
-                std::span<const Placed> placed, const ColumnWindows::UseWindow& use) {
-  std::vector<ColumnBlock> columns(blocks.size() * all.columns.size());
-  std::vector<std::uint32_t> rows(blocks.size());
+                std::span<const Placed> placed, Description& window,
+                const ColumnWindows::UseWindow& use) {
+  std::vector<ColumnBlock>& columns = window.columns;
+  std::vector<std::uint32_t>& rows = window.rows;
+  columns.resize(blocks.size() * all.columns.size());
+  rows.resize(blocks.size());
   parallel_for(blocks.size(), 512, [&](std::uint64_t begin, std::uint64_t end) {
     PartSet set;
     for (std::uint64_t at = begin; at < end; ++at) {
@@ -68,7 +78,7 @@ void use_placed(const ColumnWindows& all, std::span<const std::uint64_t> blocks,
 /// For each column. A run goes on over at most `gap` bytes that are not wanted.
 std::vector<ArrayRuns> survey(const ColumnWindows& all, std::uint64_t gap) {
   std::vector found(all.columns.size(), ArrayRuns(all.source.arrays().size()));
-  all.for_each_column([&](std::size_t i) {
+  const auto survey_column = [&](std::size_t i) {
     const std::vector column{all.columns[i]};
     PartSet set;
     for (const std::uint64_t block : all.blocks) {
@@ -79,6 +89,10 @@ std::vector<ArrayRuns> survey(const ColumnWindows& all, std::uint64_t gap) {
       if (runs.empty() || part.offset - runs.back().end() > gap) runs.push_back(part);
       runs.back().bytes = part.end() - runs.back().offset;
     }
+  };
+  const std::uint64_t grain = all.blocks.size() < 4096 ? found.size() + 1 : 1;
+  parallel_for(found.size(), grain, [&](std::uint64_t begin, std::uint64_t end) {
+    for (std::uint64_t i = begin; i < end; ++i) survey_column(i);
   });
   return found;
 }
@@ -94,13 +108,6 @@ std::uint64_t largest_block(const ColumnWindows& all) {
 }
 
 }  // namespace
-
-void ColumnWindows::for_each_column(const std::function<void(std::size_t)>& use) const {
-  const std::uint64_t grain = blocks.size() < 4096 ? columns.size() + 1 : 1;
-  parallel_for(columns.size(), grain, [&](std::uint64_t begin, std::uint64_t end) {
-    for (std::uint64_t i = begin; i < end; ++i) use(i);
-  });
-}
 
 WindowPlan ColumnWindows::plan(Hold hold) const {
   // A map costs more than verifying this much that is not wanted.
@@ -123,6 +130,7 @@ WindowPlan ColumnWindows::plan(Hold hold) const {
 void ColumnWindows::for_each(WindowReader& reader, std::uint64_t most_blocks,
                              const UseWindow& use) const {
   std::span rest(blocks);
+  Description window;
   reader.serve([&]() -> std::optional<WindowRequest> {
     if (rest.empty()) return std::nullopt;
     WindowRequest request;
@@ -131,7 +139,9 @@ void ColumnWindows::for_each(WindowReader& reader, std::uint64_t most_blocks,
       taken = taken.first(request_what_fits(*this, taken, reader.window_bytes(), request));
     }
     rest = rest.subspan(taken.size());
-    request.use = [&, taken](const Placed& placed) { use_placed(*this, taken, {&placed, 1}, use); };
+    request.use = [&, taken](const Placed& placed) {
+      use_placed(*this, taken, {&placed, 1}, window, use);
+    };
     return request;
   });
 }
@@ -148,11 +158,12 @@ std::unique_ptr<CachedRuns> ColumnWindows::cache(Processor& processor) const {
 
 void ColumnWindows::for_each(const CachedRuns& cached, std::uint64_t most_blocks,
                              const UseWindow& use) const {
+  Description window;
   for (std::size_t first = 0; first < blocks.size(); first += most_blocks) {
     poll_interruption();
     use_placed(*this,
                std::span(blocks).subspan(first, std::min(most_blocks, blocks.size() - first)),
-               cached.placed(), use);
+               cached.placed(), window, use);
   }
 }
 

@@ -20,9 +20,6 @@ struct ColumnWindows {
   const std::vector<std::uint64_t>& blocks;  ///< ascending
   const std::vector<std::size_t>& columns;
 
-  /// With each place in `columns`, on all threads if there are many blocks.
-  void for_each_column(const std::function<void(std::size_t)>& use) const;
-
   /// For a reader of the source's arrays.
   [[nodiscard]] WindowPlan plan(Hold hold) const;
   void for_each(WindowReader& reader, std::uint64_t most_blocks, const UseWindow& use) const;

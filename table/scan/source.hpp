@@ -57,6 +57,8 @@ class Source {
 
   [[nodiscard]] virtual Extremes extremes(std::size_t column) const = 0;
   [[nodiscard]] virtual Extremes extremes(std::size_t column, std::uint64_t block) const = 0;
+  /// In any block that is packed.
+  [[nodiscard]] virtual unsigned most_lane_words(std::size_t /*column*/) const { return 0; }
   virtual void describe(std::uint64_t block, const std::vector<std::size_t>& columns,
                         PartSet& set) const = 0;
   [[nodiscard]] virtual ColumnBlock block_at(std::size_t column, std::uint64_t block,

@@ -4,10 +4,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/threads/parallel.hpp"
-#include "base/trace.hpp"
 #include "store/handles.hpp"
-#include "table/scan/source.hpp"
-#include "table/storage/dictionary.hpp"
+#include "table/scan/column_index.hpp"
 
 namespace pmgpu::detail::tables {
 namespace {
@@ -39,28 +37,30 @@ class TableSource final : public Source {
         needs.columns.size() * blocks() * sizeof(BlockEntry), "the index of its columns"));
     strings_.assign(needs.literals.begin(), needs.literals.end());
     const std::vector wanted(needs.columns.begin(), needs.columns.end());
-    load(wanted, processor.options().verify);
+    const auto indexes = index_columns(*layout_, wanted, processor);
+    for (std::size_t i = 0; i < wanted.size(); ++i)
+      loaded_[wanted[i]] = {indexes[i], indexes[i]->values};
     for (const std::size_t column : needs.ranked) collect_strings(column, processor);
     for (const std::size_t column : wanted) {
-      if (is_string(column)) rank_strings(column, processor);
+      if (columns()[column].type == ColumnType::string) rank_strings(column, processor);
     }
   }
 
   [[nodiscard]] Extremes extremes(std::size_t column) const override {
-    Bounds values{kMost, kLeast};
-    std::uint64_t nulls = 0;
-    for (std::uint64_t block = 0; block < blocks(); ++block) {
-      const BlockEntry& entry = loaded_[column].entries[block];
-      nulls += entry.nulls;
-      if (entry.nulls < rows_in(block))
-        values = {std::min(values.least, entry.least), std::max(values.most, entry.most)};
-    }
-    return Extremes::of(nulls == rows() ? Bounds{0, 0} : values, nulls, rows());
+    const std::uint64_t nulls = loaded_[column].index->nulls;
+    return Extremes::of(nulls == rows() ? Bounds{0, 0} : loaded_[column].values, nulls, rows());
   }
 
   [[nodiscard]] Extremes extremes(std::size_t column, std::uint64_t block) const override {
-    const BlockEntry& entry = loaded_[column].entries[block];
-    return Extremes::of({entry.least, entry.most}, entry.nulls, rows_in(block));
+    const Loaded& loaded = loaded_[column];
+    const BlockEntry& entry = loaded.index->entries[block];
+    return Extremes::of(
+        loaded.ranked.empty() ? Bounds{entry.least, entry.most} : loaded.ranked[block], entry.nulls,
+        rows_in(block));
+  }
+
+  [[nodiscard]] unsigned most_lane_words(std::size_t column) const override {
+    return loaded_[column].index->most_lane_words;
   }
 
   void describe(std::uint64_t block, const std::vector<std::size_t>& wanted,
@@ -68,13 +68,13 @@ class TableSource final : public Source {
     set.array = places_[block].segment;
     set.parts.clear();
     for (const std::size_t column : wanted)
-      set.parts.push_back(loaded_[column].entries[block].extent(rows_in(block)));
+      set.parts.push_back(loaded_[column].index->entries[block].extent(rows_in(block)));
   }
 
   [[nodiscard]] ColumnBlock block_at(std::size_t column, std::uint64_t block,
                                      const std::byte* data) const override {
     const Loaded& loaded = loaded_[column];
-    ColumnBlock placed = loaded.entries[block].at(data);
+    ColumnBlock placed = loaded.index->entries[block].at(data);
     const std::uint32_t segment = places_[block].segment;
     const std::uint32_t strings = layout_->segments[segment].columns[column].strings;
     if (loaded.ranks && strings > 0) {
@@ -92,48 +92,16 @@ class TableSource final : public Source {
     std::uint32_t rows;
   };
   struct Loaded {
-    HugeVector<BlockEntry> entries;
-    std::vector<std::optional<Dictionary>> small_dictionaries;  // by segment
+    std::shared_ptr<const ColumnIndex> index;
+    Bounds values;
+    std::vector<Bounds> ranked;              // of each block, for strings
     Address ranks;                           // of each segment's strings, end to end
     std::vector<std::uint64_t> first_ranks;  // where each segment's start
   };
 
-  /// A large table's index takes as long to read as its columns take a GPU to scan.
-  void load(const std::vector<std::size_t>& wanted, Verify verify) {
-    constexpr std::uint64_t kSmallDictionary = 1_KiB;
-    const TraceRange trace("read the index of columns");
-    const std::vector<Segment>& segments = layout_->segments;
-    const std::uint64_t all = wanted.size() + segments.size();
-    parallel_for(wanted.size(), blocks() < 4096 ? all : 1,
-                 [&](std::uint64_t begin, std::uint64_t end) {
-                   for (std::uint64_t i = begin; i < end; ++i) {
-                     loaded_[wanted[i]].entries.resize(blocks());
-                     if (is_string(wanted[i]))
-                       loaded_[wanted[i]].small_dictionaries.resize(segments.size());
-                   }
-                 });
-    parallel_for(segments.size(), 4, [&](std::uint64_t begin, std::uint64_t end) {
-      for (std::uint64_t number = begin; number < end; ++number) {
-        const Segment& segment = segments[number];
-        const auto first =
-            std::ranges::lower_bound(places_, number, {}, &BlockPlace::segment) - places_.begin();
-        for (const std::size_t column : wanted) {
-          Loaded& loaded = loaded_[column];
-          std::ranges::copy(layout_->read_blocks(segment, column), loaded.entries.begin() + first);
-          if (is_string(column) && segment.columns[column].dictionary_bytes <= kSmallDictionary)
-            loaded.small_dictionaries[number] = Dictionary::read(*layout_, segment, column, verify);
-        }
-      }
-    });
-  }
-
-  [[nodiscard]] bool is_string(std::size_t column) const {
-    return columns()[column].type == ColumnType::string;
-  }
-
   [[nodiscard]] Dictionary dictionary_of(std::size_t column, std::size_t segment,
                                          Verify verify) const {
-    const auto& small = loaded_[column].small_dictionaries;
+    const auto& small = loaded_[column].index->small_dictionaries;
     if (const std::optional<Dictionary>& loaded = small.at(segment)) return *loaded;
     return Dictionary::read(*layout_, layout_->segments[segment], column, verify);
   }
@@ -172,6 +140,8 @@ class TableSource final : public Source {
         processor.allocate(count * sizeof(std::uint32_t),
                            "ranking the strings of column " + quote(columns()[column].name));
     auto* target = reinterpret_cast<std::uint32_t*>(loaded.ranks.get());
+    loaded.ranked.resize(blocks());
+    loaded.values = {kMost, kLeast};
     std::vector<std::uint32_t> unsent;
     std::uint64_t block = 0;
     for (std::size_t number = 0; number < layout_->segments.size(); ++number) {
@@ -184,11 +154,12 @@ class TableSource final : public Source {
           ranks[i] = rank_of(dictionary[i]);
       });
       for (const std::uint64_t end = block + segment.blocks(); block < end; ++block) {
-        BlockEntry& entry = loaded.entries[block];
+        const BlockEntry& entry = loaded.index->entries[block];
+        loaded.ranked[block] = {entry.least, entry.most};
         if (entry.nulls == rows_in(block)) continue;
         layout_->require(entry.least >= 0 && entry.most < std::ssize(ranks), segment.index.name());
-        entry.least = ranks[entry.least];
-        entry.most = ranks[entry.most];
+        loaded.ranked[block] = {ranks[entry.least], ranks[entry.most]};
+        loaded.values = joined(loaded.values, loaded.ranked[block]);
       }
       if (unsent.size() < 1U << 16U && number + 1 < layout_->segments.size()) continue;
       place_each(processor, target, unsent);

@@ -147,6 +147,23 @@ class LaterQueryTest : public ScanTest {
 };
 ON_ALL_SCANS(LaterQueryTest);
 
+TEST_P(LaterQueryTest, AKeptIndexServesOtherStringsAndNotAWidenedColumn) {
+  constexpr std::size_t kRows = 70'000;
+  const auto append = [&](const Column& numbers, const Value& number, bool is_first) {
+    PlainTable()
+        .add(numbers, kRows, [&](auto) { return number; })
+        .add({"s", ColumnType::string}, kRows, [](auto row) { return row < 20'000 ? "b" : "d"; })
+        .store(ns_, {.append = !is_first});
+  };
+  append({"v", ColumnType::int64}, std::int64_t{3}, true);
+  const Table before(ns_, "t");
+  EXPECT_EQ(answer_of(before, {"sum(v)", "s = 'b'"}), "60000");
+  EXPECT_EQ(answer_of(before, {"sum(v)", "s > 'c' and s <> 'a'"}), "150000");
+  append({"v", ColumnType::decimal, 1}, Decimal{5, 1}, false);
+  EXPECT_EQ(answer_of(Table(ns_, "t"), {"sum(v)", "s = 'b'"}), "70000.0");
+  EXPECT_EQ(answer_of(before, {"sum(v)", "s = 'b'"}), "60000");
+}
+
 TEST_P(LaterQueryTest, AnswersFollowAppendsReplacementsAndCompaction) {
   std::vector<std::int64_t> model;
   for (int step = 0; step < 60; ++step) {
