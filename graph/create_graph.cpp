@@ -90,16 +90,28 @@ void write_on_host(Transaction& transaction, std::string_view name, const EdgeLi
   writer.write(transaction, name);
 }
 
+ChosenProcessor on_cpu(std::string why_not_gpu) {
+  ChosenProcessor chosen = choose_processor({.on = On::cpu});
+  chosen.placement.why_not_gpu = std::move(why_not_gpu);
+  return chosen;
+}
+
 ChosenProcessor choose_for(const EdgeLists& edges, const NumberList& vertices, RunOptions run) {
   std::set<std::optional<int>> holders;
   for (const NumberList& list : {edges.sources, edges.targets, edges.weights, vertices})
     holders.insert(gpu_with(list));
   holders.erase(std::nullopt);
-  if (holders.size() > 1) return choose_processor({.on = On::cpu});
+  if (holders.size() > 1) return on_cpu("the edges lie on several GPUs");
   if (holders.size() == 1 && run.on != On::cpu) run.gpu = *holders.begin();
   run.runs = 1;
-  return choose_processor(run,
-                          CpuWork{.each_run = static_cast<double>(edges.sources.count) * 400e-9});
+  try {
+    return choose_processor(run,
+                            CpuWork{.each_run = static_cast<double>(edges.sources.count) * 400e-9});
+  } catch (const Error& error) {
+    // Storing needs no GPU, even where the options name one for other calls.
+    if (error.code() != Errc::no_gpu || run.on != On::automatic) throw;
+    return on_cpu(error.what());
+  }
 }
 
 template <class T>
@@ -127,7 +139,7 @@ Placement detail::create_graph(Transaction& transaction, std::string_view name,
   try {
     if (kernels && count > 0) builder.emplace(*processor, *kernels, edges, vertices);
   } catch (const Error& error) {
-    if (error.code() != Errc::over_budget) throw;
+    if (error.code() != Errc::over_budget && error.code() != Errc::path_unavailable) throw;
     refusal = fmt::format("the GPU cannot build this graph: {}", error.what());
   }
   if (builder) {
@@ -136,10 +148,7 @@ Placement detail::create_graph(Transaction& transaction, std::string_view name,
     return placement;
   }
   write_on_host(transaction, name, edges, vertices, options);
-  if (!kernels) return placement;
-  placement = choose_processor({.on = On::cpu}).placement;
-  placement.why_not_gpu = refusal;
-  return placement;
+  return kernels ? on_cpu(refusal).placement : placement;
 }
 
 Placement create_graph(Transaction& transaction, std::string_view name, const EdgeArrays& edges,

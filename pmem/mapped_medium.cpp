@@ -12,6 +12,7 @@
 #include "base/medium/file_backed_medium.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
+#include "base/threads/interruption.hpp"
 #include "base/threads/parallel.hpp"
 #include "pmem/pmem2_mapping.hpp"
 
@@ -62,7 +63,10 @@ class MappedMedium final : public FileBackedMedium {
     const PersistentMapping all = whole_through(offset + bytes.size());
     std::byte* target = &all.memory->bytes()[offset];
     // One call is quicker than a fault for each page.
-    if (bytes.size() >= 1_MiB) populate_pages(pages_around({target, bytes.size()}), Mode::write);
+    if (bytes.size() >= 1_MiB) {
+      const Interruptible paused(nullptr);  // this may be part of a commit
+      populate_pages(pages_around({target, bytes.size()}), Mode::write);
+    }
     if (all.copy_and_persist != nullptr) {
       all.copy_and_persist(target, bytes.data(), bytes.size(), 0);
     } else {

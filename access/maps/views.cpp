@@ -195,15 +195,17 @@ void LentEdit::end_loans() {
 }
 
 void LentEdit::close() {
-  // Nothing can store through a loan that has no view left, so the seal need not wait for its end.
+  // Once its kernels have ended, nothing can store through a loan that has no view left. So the
+  // seal need not wait for it to be detached.
   auto unused = std::make_shared<std::vector<std::shared_ptr<Loan>>>();
   std::uint64_t bytes = 0;
-  for (std::shared_ptr<Loan>& loan : loans_) {
+  for (const std::shared_ptr<Loan>& loan : loans_) {
     if (loan.use_count() > 1 || loan->medium == nullptr) continue;
+    attach_again(*loan->processor, loan->mapping, Holder::reader).reset();
     bytes += loan->place.bytes;
-    unused->push_back(std::move(loan));
+    unused->push_back(loan);
   }
-  std::erase(loans_, nullptr);
+  for (const std::shared_ptr<Loan>& loan : *unused) std::erase(loans_, loan);
   end_loans();
   detach_during(std::move(unused), bytes, [&] { edit_.close(); });
 }

@@ -90,13 +90,15 @@ Address Processor::allocate(std::uint64_t bytes, std::string_view purpose) {
   return {held, held->address.get()};
 }
 
-Address Processor::allocate_reusable(std::uint64_t bytes, std::string_view purpose) {
-  if (bytes > 1_MiB) return allocate(bytes, purpose);
+Address Processor::allocate_for_loan(std::uint64_t bytes, std::string_view purpose,
+                                     std::function<bool()> wait_for_users) {
   ChargedMemory held;
   if (const std::scoped_lock guard(spare_->mutex); spare_->memory && spare_->bytes == bytes)
     held = {own_budget().charge(bytes, purpose), std::move(spare_->memory)};
   if (!held.address) held = allocate_apart(bytes, purpose);
-  return {held.address.get(), [held, bytes, spare = spare_](std::byte*) mutable {
+  return {held.address.get(),
+          [held, bytes, spare = spare_, wait = std::move(wait_for_users)](std::byte*) mutable {
+            if (!wait() || bytes > 1_MiB) return;
             // The one that it replaces is freed outside the lock.
             const std::scoped_lock guard(spare->mutex);
             spare->memory.swap(held.address);

@@ -90,9 +90,11 @@ class Processor {
   /// Before the processor's refusal is final, all contexts give up what they keep.
   [[nodiscard]] Address allocate(std::uint64_t bytes, std::string_view purpose);
   [[nodiscard]] ChargedMemory allocate_apart(std::uint64_t bytes, std::string_view purpose);
-  /// For memory that is let go of only when no work uses it. The last small one is kept for the
-  /// next of its size, since a GPU takes as long to allocate it as to gather rows into it.
-  [[nodiscard]] Address allocate_reusable(std::uint64_t bytes, std::string_view purpose);
+  /// For users that let go of it without waiting for their work; `wait_for_users` is false if it
+  /// cannot. The last small one is kept for the next of its size, since a GPU takes as long to
+  /// allocate it as to gather rows into it.
+  [[nodiscard]] Address allocate_for_loan(std::uint64_t bytes, std::string_view purpose,
+                                          std::function<bool()> wait_for_users);
   /// Whether its work may be given this pointer. The CPU takes any.
   [[nodiscard]] virtual bool can_address(std::span<const std::byte> /*memory*/) const {
     return true;

@@ -43,16 +43,15 @@ void prefer_huge_pages(std::uintptr_t address, std::uint64_t bytes) {
 
 Memory allocate_on(const Engine& engine, std::uint64_t bytes, std::string_view purpose) {
   if (bytes == 0) return own(View{});
-  const std::shared_ptr<Processor>& processor = *engine;
-  const Address memory = processor->allocate_reusable(bytes, purpose);
-  // Its borrowers let go of it without waiting for their kernels.
-  const auto wait = [processor, memory](std::byte*) {
+  const auto wait = [processor = *engine] {
     try {
       wait_for_stream(*processor, kAnyStream);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a failed GPU uses no memory
+      return true;
+    } catch (const Error&) {
+      return false;
     }
   };
-  return own(View{Address(memory.get(), wait), {}});
+  return own(View{(*engine)->allocate_for_loan(bytes, purpose, wait), {}});
 }
 
 Owned<Transfer> start_read(const Engine& engine, const Owned<Array>& array,

@@ -98,9 +98,7 @@ class Writer:
         smallest weight of a repeated edge, and an export gives them all. A matrix has its entries
         as weights, unless it is boolean. `on` says where edges between integers are sorted.
         """
-        # Storing needs no GPU, even where the namespace names one for other calls.
-        lacks_gpu = on == "auto" and "gpu" in self._handle.options and not _native.gpu_count()
-        run = self._handle.run_options({"on": "cpu" if lacks_gpu else on})
+        run = self._handle.run_options({"on": on})
         settings = (bool(directed), run, temp_dir or "", self._handle.path)
 
         def write(changes: Changes) -> None:

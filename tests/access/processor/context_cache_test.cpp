@@ -59,6 +59,21 @@ class CountingGpu final : public CpuProcessor {
   Budget budget_{"GPU", options().gpu_memory != 0 ? options().gpu_memory : 10_MiB};
 };
 
+TEST(LentMemory, ASmallOneServesTheNextOfItsSizeIfItsUsersWereWaitedFor) {
+  FakeDriver driver;
+  CountingGpu gpu(Context{}, driver);
+  const auto lend = [&](std::uint64_t bytes, bool can_wait) {
+    const Address memory = gpu.allocate_for_loan(bytes, "a test", [=] { return can_wait; });
+    EXPECT_EQ(gpu.own_budget().used(), bytes);
+    return driver.memory.used();
+  };
+  EXPECT_EQ(lend(100, true), 100U);
+  EXPECT_EQ(lend(200, true), 300U);
+  EXPECT_EQ(lend(2_MiB, true), 2_MiB + 200);
+  EXPECT_EQ(lend(200, false), 200U);
+  EXPECT_EQ(driver.memory.used(), 0U);
+}
+
 class KeptItemsTest : public testing::TestWithParam<MediumKind> {
  protected:
   KeptItemsTest() {

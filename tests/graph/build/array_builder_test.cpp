@@ -182,8 +182,7 @@ TEST(CreateGraph, WithoutAGpuItIsAWritersWork) {
   EXPECT_FAILS(invalid_argument, "do not make edges",
                create_graph(tx, "built", {plain.sources, plain.lone_vertices}));
   const EdgeArrays edges{plain.sources, plain.targets, plain.weights, plain.lone_vertices};
-  EXPECT_EQ(create_graph(tx, "built", edges, {.directed = false, .run = {.on = On::cpu}}).on,
-            On::cpu);
+  EXPECT_EQ(create_graph(tx, "built", edges, {.directed = false, .run = {.gpu = 99}}).on, On::cpu);
   tx.commit();
   EXPECT_TRUE(all_about(Graph(ns, "built")) == all_about(plain.store(ns)));
 }
