@@ -139,11 +139,14 @@ def _duckdb_seconds(setup: Setup, numbers: list[int]) -> dict[str, float]:
     """On as many rows, drawn by the same rules, in memory."""
     parts = max(setup.rows, 6_000_000) // 30
     with importlib.import_module("duckdb").connect() as database:
+        # One thread reads a range, and all read a table.
+        database.execute("set preserve_insertion_order = false")
+        database.execute(f"create table tens as from range(0, {setup.rows}, 10) tens(ten)")
         database.execute(f"""
             create table lineitem as with drawn as (
               select 1 + (hash(i, 1) % {parts})::int part, 1 + (hash(i, 2) % 50)::int pieces,
                 date '1992-01-02' + (hash(i, 3) % 2406 + hash(i, 4) % 121)::int shipped, i
-              from range({setup.rows}) numbers(i))
+              from (select ten + one i from tens, range(10) ones(one)) where i < {setup.rows})
             select part l_partkey, pieces::decimal(15, 2) l_quantity, shipped l_shipdate,
               (pieces * (90000 + part // 10 % 20001 + 100 * (part % 1000)) * 0.01)::decimal(15, 2)
                 l_extendedprice,

@@ -6,6 +6,7 @@ import multiprocessing
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -46,8 +47,8 @@ class Setup:
         """Runs `call(self, *arguments)` in a new process, once its CUDA context is up."""
         processes = multiprocessing.get_context("forkserver")
         processes.set_forkserver_preload(["torch", "pmgpu"])
-        with processes.Pool(1, _start_cuda, (self.device,)) as process:
-            return process.apply(call, (self, *arguments))
+        with ProcessPoolExecutor(1, processes, _start_cuda, (self.device,)) as process:
+            return process.submit(call, self, *arguments).result()
 
     def copy_seconds(self, nbytes: int, *, from_gpu: bool = False) -> float:
         """Between pinned memory and the GPU, or else within host memory.

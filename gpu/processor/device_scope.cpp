@@ -4,6 +4,8 @@
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 
+#include <array>
+
 namespace pmgpu::detail {
 namespace {
 
@@ -43,11 +45,15 @@ bool has_context(int device) noexcept {
 }
 
 int device_of(const void* address) noexcept {
+  // Unlike the call for one attribute, this takes host memory without an error that tools report.
+  unsigned type = 0;
   int device = -1;
-  const bool is_known =
-      PMGPU_CALL_DRIVER(cuPointerGetAttribute, &device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  std::array<void*, 2> values{&type, &device};
+  const bool has_answered =
+      PMGPU_CALL_DRIVER(cuPointerGetAttributes, 2U, names.data(), values.data(),
                         reinterpret_cast<CUdeviceptr>(address));
-  return is_known ? device : -1;
+  return has_answered && type != 0 ? device : -1;
 }
 
 #undef PMGPU_CALL_DRIVER

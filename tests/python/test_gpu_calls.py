@@ -22,6 +22,7 @@ def exported(ns, name, folder):
     return (folder / "edges.csv").read_text()
 
 
+@pytest.mark.filterwarnings("ignore:an edge list leaves out")
 @pytest.mark.parametrize("directed", [True, False])
 @pytest.mark.parametrize("dtype", [torch.int32, torch.int64, torch.int16])
 def test_a_graph_from_tensors_is_that_of_the_cpu(disk, tmp_path, dtype, directed):
@@ -132,7 +133,7 @@ def test_beside_pytorch_with_most_of_the_gpu_calls_work_or_give_the_size_needed(
         ns.create_graph("h", tuple(ends))
         assert np.array_equal(ns["h"].bfs(0, on="gpu").depths, depths)
         assert ns["t"].query("sum(v)", on="gpu").rows == total
-        with pytest.raises(MemoryError, match="256 MiB"):
+        with pytest.raises(MemoryError, match=r"needs 256\.00 MiB"):
             ns["x"].cuda(copy=True)
     finally:
         del taken
