@@ -103,9 +103,10 @@ bool WindowReader::cache_all(const std::vector<Array>& arrays, std::uint64_t bes
   cached_ = CachedRuns::make(*processor_, arrays, wanted, beside);
   if (!cached_) return false;
   path_ = cached_->path();
-  for (std::size_t array = 0; array < arrays.size(); ++array)
+  for (std::size_t array = 0; array < arrays.size(); ++array) {
     held_.add(array, 0,
               arrays[array].bytes() > 0 ? cached_->placed()[array].at(array, 0) : nullptr);
+  }
   return true;
 }
 

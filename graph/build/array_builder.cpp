@@ -112,9 +112,10 @@ void ArrayBuilder::survey() {
     first += piece.sources.count;
   });
   const WeightTally tally = fetch(gpu_, tally_);
-  if (std::uint64_t word = 0; tally.first_invalid < edges_.weights.count)
+  if (std::uint64_t word = 0; tally.first_invalid < edges_.weights.count) {
     fail_invalid_weight(one_on_host(gpu_, edges_.weights, tally.first_invalid, word),
                         tally.first_invalid);
+  }
   const auto heaviest = static_cast<double>(tally.heaviest);
   if (edges_.weights.count > 0)
     weight_bytes_ = tally.has_others != 0 ? sizeof(double) : weight_bytes_for({&heaviest, 1});
@@ -122,9 +123,10 @@ void ArrayBuilder::survey() {
   const std::vector<std::uint64_t> degrees = fetch_all(gpu_, counts, ids_.count);
   order_ = order_by_degree(degrees);
   ends_ = ends_by_position(order_, degrees);
-  if (ends_.front() > sorter_.capacity())
+  if (ends_.front() > sorter_.capacity()) {
     fail(Errc::over_budget, "its budget has no room to sort the {} edges of one vertex",
          ends_.front());
+  }
   place_each(gpu_, positions_, order_.positions);
 }
 

@@ -105,10 +105,10 @@ class Batch {
 
   /// Waits for `stream`, which all appending work comes before, and returns the number of updates
   /// once they are applied and durable. Nothing is applied if a log was full (Errc::no_space), an
-  /// index was out of range (Errc::invalid_argument), a kernel failed, a touched block is damaged,
-  /// or an array is mapped for reading (Errc::busy). After Errc::io the batch may still take
-  /// effect, when the namespace is next opened for writing. The batch is empty afterwards in every
-  /// case.
+  /// index was out of range (Errc::invalid_argument), a kernel failed, a touched block is found
+  /// damaged, or an array is mapped for reading (Errc::busy). After Errc::io the batch may still
+  /// take effect, when the namespace is next opened for writing. The batch is empty afterwards in
+  /// every case.
   std::uint64_t commit(cudaStream_t stream);
   void discard(cudaStream_t stream);
 

@@ -63,8 +63,8 @@ class UploadingGpu final : public CpuProcessor {
 
 template <class T>
 NumberList numbers_of(const std::vector<T>& values) {
-  return {std::as_bytes(std::span(values)).data(), values.size(), *ElementType::of<T>().dtype,
-          sizeof(T)};
+  return {std::as_bytes(std::span(values)).data(), values.size(),
+          ElementType::of<T>().dtype.value_or(Dtype{}), sizeof(T)};
 }
 
 auto all_about(const Graph& graph) {
@@ -125,7 +125,7 @@ TEST_P(ArrayBuilderTest, TheGraphIsThatOfAWriterInOneRangeOrMany) {
   const std::vector<std::function<double()>> weighers{
       nullptr, [&] { return static_cast<double>(random_() % 3); },
       [&] { return static_cast<double>(random_() % 70'000); },
-      [&] { return static_cast<double>(random_() % 5) / 4 - 0.5; }};
+      [&] { return (static_cast<double>(random_() % 5) / 4) - 0.5; }};
   for (const auto& weigher : weighers) {
     for (const bool directed : {true, false}) {
       PlainGraph plain = random_graph(random_, 1500, 40'000);
