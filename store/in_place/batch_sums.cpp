@@ -5,6 +5,7 @@
 
 #include <atomic>
 
+#include "base/error.hpp"
 #include "base/threads/parallel.hpp"
 #include "base/trace.hpp"
 #include "store/in_place/block_image.hpp"

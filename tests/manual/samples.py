@@ -13,6 +13,7 @@ GIVEN = """
 #include <pmgpu/bfs.hpp>
 #include <pmgpu/checkpoint.cuh>
 #include <pmgpu/graph_map.hpp>
+#include <pmgpu/graph_writer.hpp>
 #include <pmgpu/paged.cuh>
 #include <pmgpu/query.hpp>
 #include <pmgpu/rows.cuh>
