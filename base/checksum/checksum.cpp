@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 
+#include "base/checksum/checksum_lanes.hpp"
 #include "base/sizes.hpp"
 #include "base/threads/parallel.hpp"
 
@@ -16,6 +16,16 @@ namespace {
 /// ISA-L leaves the upper halves of the vector registers in use, which on Intel's CPUs slows the
 /// SSE code that follows, up to threefold.
 [[gnu::target("avx")]] void clear_upper_halves() { _mm256_zeroupper(); }
+
+constexpr auto kPowersOfAByte = [] {
+  std::array<std::uint32_t, kBlockBytes + 1> powers{};
+  std::uint32_t power = 0x80000000U;
+  for (std::uint32_t& each : powers) {
+    each = power;
+    for (unsigned bit = 0; bit < 8; ++bit) power = lanes::times_x(power);
+  }
+  return powers;
+}();
 
 }  // namespace
 
@@ -34,13 +44,8 @@ std::uint32_t crc32c(std::span<const std::byte> bytes, std::uint32_t before) {
 
 std::uint32_t crc32c_change(std::span<const std::byte> before, std::span<const std::byte> after,
                             std::uint64_t bytes_behind) {
-  // A CRC is linear, so this is that of the difference, without the inversions. Zeros before the
-  // difference add nothing.
-  alignas(64) thread_local std::array<std::byte, kBlockBytes> zeros{};
-  std::ranges::transform(before, after, zeros.begin(), std::bit_xor());
-  const std::uint32_t change = ~crc32c(std::span(zeros).first(before.size() + bytes_behind), ~0U);
-  std::fill_n(zeros.begin(), before.size(), std::byte{});
-  return change;
+  // A CRC is linear, and each byte behind the difference multiplies its share by x^8.
+  return lanes::multiply(crc32c(before) ^ crc32c(after), kPowersOfAByte.at(bytes_behind));
 }
 
 void checksum_blocks(std::span<const std::byte> bytes, std::span<std::uint32_t> sums) {
