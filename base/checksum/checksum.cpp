@@ -27,6 +27,20 @@ constexpr auto kPowersOfAByte = [] {
   return powers;
 }();
 
+/// Integer products of every fourth bit, whose carries stay in the gaps. It takes an eighth of the
+/// instructions of a loop over the bits.
+std::uint64_t carryless_product(std::uint32_t left, std::uint32_t right) {
+  constexpr std::uint64_t kEveryFourth = 0x1111111111111111U;
+  std::uint64_t product = 0;
+  for (unsigned phase = 0; phase < 4; ++phase) {
+    std::uint64_t sum = 0;
+    for (unsigned i = 0; i < 4; ++i)
+      sum ^= (left & (kEveryFourth << i)) * (right & (kEveryFourth << ((phase - i) % 4)));
+    product |= sum & (kEveryFourth << phase);
+  }
+  return product;
+}
+
 }  // namespace
 
 std::uint32_t crc32c(std::span<const std::byte> bytes, std::uint32_t before) {
@@ -45,7 +59,11 @@ std::uint32_t crc32c(std::span<const std::byte> bytes, std::uint32_t before) {
 std::uint32_t crc32c_change(std::span<const std::byte> before, std::span<const std::byte> after,
                             std::uint64_t bytes_behind) {
   // A CRC is linear, and each byte behind the difference multiplies its share by x^8.
-  return lanes::multiply(crc32c(before) ^ crc32c(after), kPowersOfAByte.at(bytes_behind));
+  const std::uint64_t product =
+      carryless_product(crc32c(before) ^ crc32c(after), kPowersOfAByte.at(bytes_behind)) << 1U;
+  // The low half has the terms from x^32 up, whose remainder is their CRC without the inversions.
+  return static_cast<std::uint32_t>(product >> 32U) ^
+         ~crc32c(std::as_bytes(std::span(&product, 1)).first(4), ~0U);
 }
 
 void checksum_blocks(std::span<const std::byte> bytes, std::span<std::uint32_t> sums) {

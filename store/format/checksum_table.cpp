@@ -35,14 +35,12 @@ void ChecksumTable::write(std::span<const std::uint32_t> sums, std::uint64_t fir
     std::copy_n(rest.begin(), std::min(rest.size(), kSumsPerPage), pages[i].sums.begin());
     pages[i].checksum = checksum_of(pages[i], first_page + i);
   }
-  for (const std::uint64_t offset : array_.table_offsets) {
-    medium_.write(offset + (first_page * kBlockBytes), std::as_bytes(std::span(pages)));
-  }
+  write_pages(first_page, pages);
 }
 
-void ChecksumTable::write_page(std::uint64_t index, const TablePage& page) const {
+void ChecksumTable::write_pages(std::uint64_t first, std::span<const TablePage> pages) const {
   for (const std::uint64_t offset : array_.table_offsets) {
-    medium_.write(offset + (index * kBlockBytes), std::as_bytes(std::span(&page, 1)));
+    medium_.write(offset + (first * kBlockBytes), std::as_bytes(pages));
   }
 }
 

@@ -35,7 +35,7 @@ class ChecksumTable {
 
   /// Whole pages from `first_page` on, but for the table's last.
   void write(std::span<const std::uint32_t> sums, std::uint64_t first_page = 0) const;
-  void write_page(std::uint64_t index, const TablePage& page) const;
+  void write_pages(std::uint64_t first, std::span<const TablePage> pages) const;
   /// False if it is damaged in both copies. An edit that closes rewrites one and then the other,
   /// and may be caught at each.
   [[nodiscard]] bool read_page(std::uint64_t index, TablePage& page) const {

@@ -37,15 +37,19 @@ BlockChanges from_whole_blocks(const StoredArray& array, const Patches& patches,
 /// `memory` is the array's.
 BlockChanges from_old_values(std::span<const std::byte> memory, const Patches& patches,
                              Extent share) {
-  // Asking for all lines first lets their misses overlap.
-  std::size_t count = 0;
-  patches.for_each_in(share, [&](std::uint64_t offset, auto) {
-    __builtin_prefetch(&memory[offset]);
-    ++count;
-  });
+  std::span ahead = patches.indices_past(share.offset);
   BlockChanges changes;
-  changes.reserve(std::min(count, share.bytes / kBlockBytes));
+  changes.reserve(
+      std::min(ahead.size() - patches.indices_past(share.end()).size(), share.bytes / kBlockBytes));
+  // The misses of later values overlap the arithmetic on this one.
+  const auto prefetch_next = [&] {
+    if (ahead.empty()) return;
+    __builtin_prefetch(&memory[ahead.front() * patches.unit]);
+    ahead = ahead.subspan(1);
+  };
+  for (int lead = 0; lead < 16; ++lead) prefetch_next();
   patches.for_each_in(share, [&](std::uint64_t offset, std::span<const std::byte> values) {
+    prefetch_next();
     while (!values.empty()) {
       const std::uint64_t block = offset / kBlockBytes;
       const std::uint64_t rest = std::min((block + 1) * kBlockBytes, memory.size()) - offset;

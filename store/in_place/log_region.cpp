@@ -105,7 +105,7 @@ void apply_region(Store& store, const ArrayRecord& array, const ArrayLog& log, s
     }
   }
   if (TablePage page; log.read_page(region, page, read))
-    ChecksumTable(medium, store.uuid(), array).write_page(region, page);
+    ChecksumTable(medium, store.uuid(), array).write_pages(region, {&page, 1});
 }
 
 }  // namespace pmgpu::detail

@@ -15,8 +15,12 @@ namespace {
 void apply_to_tables(const Store& store, const ArrayRecord& array, const Patches& pages) {
   const ChecksumTable table(store.medium(), store.uuid(), array);
   parallel_for(pages.indices.size(), 64, [&](std::uint64_t begin, std::uint64_t end) {
-    for (std::uint64_t i = begin; i < end; ++i)
-      table.write_page(pages.indices[i], reinterpret_cast<const TablePage*>(pages.values)[i]);
+    for (std::uint64_t i = begin, count = 0; i < end; i += count) {
+      count = 1;
+      while (i + count < end && pages.indices[i + count] == pages.indices[i] + count) ++count;
+      table.write_pages(pages.indices[i],
+                        {reinterpret_cast<const TablePage*>(pages.values) + i, count});
+    }
   });
 }
 

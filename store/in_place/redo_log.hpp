@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/os/huge_vector.hpp"
 #include "store/in_place/draft_log.hpp"
 #include "store/in_place/patches.hpp"
 #include "store/store.hpp"
@@ -24,7 +25,7 @@ struct LogSection {
 /// New pages for one array's checksum table, by ascending index.
 struct TablePatches {
   std::vector<std::uint64_t> indices;
-  std::vector<TablePage> pages;
+  HugeVector<TablePage> pages;
 
   [[nodiscard]] LogSection section(std::uint64_t array_id) const {
     return {array_id,
