@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <thread>
 #include <utility>
 
 #include "gpu/kernels/checksum_kernel.hpp"
@@ -14,11 +16,22 @@ namespace {
 
 using Event = std::shared_ptr<CUevent_st>;
 
-Event make_sleeping_event(int device) {
+/// An event that wakes its waiter holds up the next copy on its stream, which costs a stream of
+/// 2 MiB copies a tenth of the link.
+enum class Waiter : bool { is_woken, polls };
+
+Event make_event(int device, Waiter waiter) {
+  const unsigned waking = waiter == Waiter::is_woken ? cudaEventBlockingSync : 0U;
   cudaEvent_t event = nullptr;
-  check_cuda(cudaEventCreateWithFlags(&event, cudaEventBlockingSync | cudaEventDisableTiming),
-             "create an event");
+  check_cuda(cudaEventCreateWithFlags(&event, waking | cudaEventDisableTiming), "create an event");
   return {event, destroy_on(device, cudaEventDestroy)};
+}
+
+bool has_happened(const Event& event, std::string_view action) {
+  const cudaError_t status = cudaEventQuery(event.get());
+  if (status == cudaErrorNotReady) return false;
+  check_cuda(status, action);
+  return true;
 }
 
 struct Tables {
@@ -38,11 +51,12 @@ std::shared_ptr<CUstream_st> make_urgent_stream(int device) {
 
 class GpuCopier final : public Copier {
  public:
-  GpuCopier(int device, PinnedMemory tables, std::shared_ptr<CUstream_st> stream)
+  GpuCopier(int device, PinnedMemory tables, std::shared_ptr<CUstream_st> stream, Waiter waiter)
       : device_(device),
         tables_(std::move(tables)),
         stream_(std::move(stream)),
-        done_(make_sleeping_event(device)) {}
+        waiter_(waiter),
+        done_(make_event(device, waiter)) {}
 
   void start_copy(std::span<const Copy> copies) override {
     // A call to the copy engine costs as much as moving this many bytes.
@@ -65,7 +79,10 @@ class GpuCopier final : public Copier {
   void finish_copy() override {
     if (!std::exchange(is_busy_, false)) return;
     const DeviceScope scope(device_);
-    check_cuda(cudaEventSynchronize(done_.get()), "finish a copy on the GPU");
+    constexpr std::string_view kAction = "finish a copy on the GPU";
+    if (waiter_ == Waiter::is_woken) return check_cuda(cudaEventSynchronize(done_.get()), kAction);
+    while (!has_happened(done_, kAction))
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
   }
 
   void download(const std::byte* source, std::span<std::byte> target) override {
@@ -117,6 +134,7 @@ class GpuCopier final : public Copier {
   int device_;
   PinnedMemory tables_;
   std::shared_ptr<CUstream_st> stream_;
+  Waiter waiter_;
   Event done_;
   bool is_busy_ = false;
 };
@@ -129,24 +147,22 @@ std::vector<std::unique_ptr<Copier>> make_gpu_copiers(int device, int numa_node,
   const DeviceScope scope(device);
   // Its kernels are short, and a drive waits for them.
   const auto stream = make_urgent_stream(device);
+  const Waiter waiter = count > 1 ? Waiter::polls : Waiter::is_woken;
   std::vector<std::unique_ptr<Copier>> copiers;
   for (std::size_t at = 0; at < memory->bytes().size(); at += sizeof(Tables)) {
     copiers.push_back(std::make_unique<GpuCopier>(
-        device, PinnedMemory{&memory->bytes()[at], {address, address.get() + at}}, stream));
+        device, PinnedMemory{&memory->bytes()[at], {address, address.get() + at}}, stream, waiter));
   }
   return copiers;
 }
 
 Fence fence_on(int device, cudaStream_t stream, std::string action) {
   const DeviceScope scope(device);
-  const Event event = make_sleeping_event(device);
+  const Event event = make_event(device, Waiter::polls);
   check_cuda(cudaEventRecord(event.get(), stream), action);
   return [device, event, action = std::move(action)] {
     const DeviceScope asking(device);
-    const cudaError_t status = cudaEventQuery(event.get());
-    if (status == cudaErrorNotReady) return false;
-    check_cuda(status, action);
-    return true;
+    return has_happened(event, action);
   };
 }
 
