@@ -11,6 +11,17 @@ Budget::Budget(std::string kind, std::uint64_t limit)
       used_(std::make_shared<std::atomic<std::uint64_t>>(0)),
       used_by_all_(std::make_shared<std::atomic<std::uint64_t>>(0)) {}
 
+Budget Budget::of_free_memory(std::string kind, std::uint64_t limit) {
+  Budget budget(std::move(kind), limit);
+  budget.is_named_ = false;
+  return budget;
+}
+
+std::string Budget::advice() const {
+  if (is_named_) return "raise it";
+  return fmt::format("it follows the free {} memory, so free some, or else raise it", kind_);
+}
+
 Budget Budget::open_account(std::uint64_t limit) const {
   Budget account(kind_, limit);
   account.used_by_all_ = used_by_all_;
@@ -31,8 +42,8 @@ Budget::Charge Budget::try_charge(std::uint64_t bytes) const {
 
 Budget::Charge Budget::charge(std::uint64_t bytes, std::string_view purpose) const {
   if (Charge taken = try_charge(bytes)) return taken;
-  fail(Errc::over_budget, "{} needs {} of {} memory, and {} of the {} budget is left; raise it",
-       purpose, format_size(bytes), kind_, format_size(left()), format_size(limit_));
+  fail(Errc::over_budget, "{} needs {} of {} memory, and {} of the {} budget is left; {}", purpose,
+       format_size(bytes), kind_, format_size(left()), format_size(limit_), advice());
 }
 
 }  // namespace pmgpu::detail

@@ -17,6 +17,8 @@ class Budget {
 
   /// `kind` is "host" or "GPU", for messages.
   Budget(std::string kind, std::uint64_t limit);
+  /// For a limit that nobody has named: a part of the memory that was free.
+  static Budget of_free_memory(std::string kind, std::uint64_t limit);
 
   /// Another account in the same budget. Each is held to its limit alone, so that none fails for
   /// what another holds; they feel each other only in spare().
@@ -30,6 +32,9 @@ class Budget {
     return std::max(limit_ - std::min(limit_, used_by_all_->load()), left() / 2);
   }
 
+  /// For the end of an error: how to come by more.
+  [[nodiscard]] std::string advice() const;
+
   /// Null if the bytes do not fit.
   [[nodiscard]] Charge try_charge(std::uint64_t bytes) const;
   /// Throws Errc::over_budget, naming `purpose` and the size needed.
@@ -42,6 +47,7 @@ class Budget {
  private:
   std::string kind_;
   std::uint64_t limit_;
+  bool is_named_ = true;
   std::shared_ptr<std::atomic<std::uint64_t>> used_;
   std::shared_ptr<std::atomic<std::uint64_t>> used_by_all_;
 };

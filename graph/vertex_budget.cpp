@@ -11,10 +11,10 @@ void require_vertex_budget(const Processor& processor, std::uint64_t bytes,
   if (bytes <= budget.left()) return;
   const std::uint64_t needed = budget.used() + bytes;
   fail(Errc::over_budget,
-       "{} needs {} of {} memory for its per-vertex state, and the budget is {}; raise it to {} or "
+       "{} needs {} of {} memory for its per-vertex state, and the budget is {}; {} to {} or "
        "more",
        owner, format_size(needed), processor.is_gpu() ? "GPU" : "host", format_size(budget.limit()),
-       exact_size(round_up(needed, needed < 64_MiB ? 1_KiB : 1_MiB)));
+       budget.advice(), exact_size(round_up(needed, needed < 64_MiB ? 1_KiB : 1_MiB)));
 }
 
 }  // namespace pmgpu::detail

@@ -38,7 +38,7 @@ Budget ContextState::open_host_account() const {
   if (host_budget_.limit() != 0) return host_budget_.open_account(host_budget_.limit());
   const std::uint64_t kept =
       ContextCache::idle_bytes_of_process({ContextCache::Pool::Holds::copies, {}});
-  return {"host", (available_host_memory() + kept) / 2};
+  return Budget::of_free_memory("host", (available_host_memory() + kept) / 2);
 }
 
 void ContextState::release() {
@@ -66,7 +66,7 @@ Budget make_host_budget(std::uint64_t limit, const std::optional<Context>& conte
   const std::uint64_t available = available_host_memory();
   const std::uint64_t pinned =
       ContextCache::idle_bytes_of_process({ContextCache::Pool::Holds::file_pages, {}});
-  return {"host", (available - std::min(pinned, available / 2)) / 2};
+  return Budget::of_free_memory("host", (available - std::min(pinned, available / 2)) / 2);
 }
 
 }  // namespace detail

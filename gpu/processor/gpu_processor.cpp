@@ -83,8 +83,9 @@ GpuProcessor::GpuProcessor(const Context& context)
     : Processor(context, context.gpu.value_or(0)),
       device_(context.gpu.value_or(0)),
       gpu_(OpenGpu::of(device_state(), device_, options().gpu_memory)),
-      budget_(options().gpu_memory != 0 ? gpu_.budget.open_account(options().gpu_memory)
-                                        : Budget("GPU", default_gpu_budget(device_))) {
+      budget_(options().gpu_memory != 0
+                  ? gpu_.budget.open_account(options().gpu_memory)
+                  : Budget::of_free_memory("GPU", default_gpu_budget(device_))) {
   const DeviceScope scope(device_);
   cudaStream_t created = nullptr;
   check_cuda(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "create a stream");

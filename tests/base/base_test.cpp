@@ -40,6 +40,19 @@ TEST(Checksum, IsCrc32c) {
   EXPECT_EQ(crc32c(digits.subspan(4), crc32c(digits.first(4))), 0xE3069283U);
 }
 
+TEST(Checksum, ChangesByWhatTheChangedBytesSay) {
+  Bytes block = random_bytes(kBlockBytes, 0);
+  const std::span bytes = std::as_writable_bytes(std::span(block));
+  for (std::uint64_t behind = 0; behind < kBlockBytes; ++behind) {
+    const Bytes values = random_bytes(std::min(1 + (behind % 70), kBlockBytes - behind), behind);
+    const std::span part = bytes.last(behind + values.size()).first(values.size());
+    const std::uint32_t expected =
+        crc32c(bytes) ^ crc32c_change(part, std::as_bytes(std::span(values)), behind);
+    std::ranges::copy(std::as_bytes(std::span(values)), part.begin());
+    ASSERT_EQ(crc32c(bytes), expected) << behind;
+  }
+}
+
 TEST(Checksum, TheLanesOfAWarpAddUpToIt) {
   const lanes::Tables tables = lanes::make_tables();
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
@@ -73,6 +86,12 @@ TEST(Budget, RefusesWhatDoesNotFitAndGetsChargesBack) {
                  budget.charge(512_KiB, "that"));
   }
   EXPECT_EQ(budget.left(), 1_MiB);
+}
+
+TEST(Budget, SaysWhereALimitThatNobodyNamedComesFrom) {
+  EXPECT_FAILS(over_budget, "is left; raise it", Budget("GPU", 1).charge(2, "this"));
+  EXPECT_FAILS(over_budget, "it follows the free GPU memory",
+               Budget::of_free_memory("GPU", 1).charge(2, "this"));
 }
 
 TEST(Spool, OverflowsIntoAFileWithNoName) {
