@@ -104,7 +104,7 @@ void ReadMap::attach_with_cache(Processor& processor, Extent blocks, Path path, 
     is_trusted = false;
   }
   if (is_trusted) {
-    const Address whole = attach_again(processor, array_->map(item->part), holder);
+    const Address whole = attach_as_it_is(processor, array_->map(item->part), holder);
     address_ = {whole, whole.get() + (blocks.offset - item->part.offset)};
     kept_ = item;
     processor.counters().add(path, Mode::read, blocks.bytes,
@@ -115,7 +115,7 @@ void ReadMap::attach_with_cache(Processor& processor, Extent blocks, Path path, 
   const Trust::Time start = array_->store()->trust().now();
   attach(processor, blocks, path, holder);
   kept_ = std::make_shared<ContextCache::Item>(
-      ContextCache::Item{attach_again(processor, array_->map(blocks), holder),
+      ContextCache::Item{attach_as_it_is(processor, array_->map(blocks), holder),
                          blocks,
                          {path == Path::mapped ? Holds::the_medium : Holds::file_pages, {}},
                          start});

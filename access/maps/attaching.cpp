@@ -64,7 +64,8 @@ Address attach_array(Processor& processor, const std::shared_ptr<Mapping>& mappi
   });
 }
 
-Address attach_again(Processor& processor, const std::shared_ptr<Mapping>& mapping, Holder holder) {
+Address attach_as_it_is(Processor& processor, const std::shared_ptr<Mapping>& mapping,
+                        Holder holder) {
   return attach_or_twin(processor, mapping, holder, [](const Mapping&) {});
 }
 
@@ -97,7 +98,7 @@ PartlyVerified attach_verifying(Processor& processor, const StoredArray& array, 
   std::exception_ptr refusal;
   const auto attach = [&] {
     try {
-      result.address = attach_again(processor, mapping, holder);
+      result.address = attach_as_it_is(processor, mapping, holder);
     } catch (...) {
       refusal = std::current_exception();
     }

@@ -26,8 +26,10 @@ inline constexpr std::uint64_t kLeastOverlapped = 64_MiB;
 /// Faults a mapping in, and makes it addressable.
 Address attach_array(Processor& processor, const std::shared_ptr<Mapping>& mapping,
                      const std::string& array_name, Holder holder = Holder::reader);
-/// Another share in a mapping that is attached already. Each waits for the kernels as it ends.
-Address attach_again(Processor& processor, const std::shared_ptr<Mapping>& mapping, Holder holder);
+/// The same with no page faulted in, as for another share in a mapping that is attached already.
+/// Each share waits for the kernels as it ends.
+Address attach_as_it_is(Processor& processor, const std::shared_ptr<Mapping>& mapping,
+                        Holder holder);
 
 struct PartlyVerified {
   Address address;

@@ -201,7 +201,7 @@ void LentEdit::close() {
   std::uint64_t bytes = 0;
   for (const std::shared_ptr<Loan>& loan : loans_) {
     if (loan.use_count() > 1 || loan->medium == nullptr) continue;
-    attach_again(*loan->processor, loan->mapping, Holder::reader).reset();
+    attach_as_it_is(*loan->processor, loan->mapping, Holder::reader).reset();
     bytes += loan->place.bytes;
     unused->push_back(loan);
   }

@@ -16,7 +16,6 @@ class ArrayReader {
   /// By exactly this path; see choose_path() for what it throws.
   ArrayReader(Processor& processor, const std::shared_ptr<const StoredArray>& array, Path path);
 
-  [[nodiscard]] const StoredArray& array() const { return *array_; }
   /// Nothing happens before `targets_free`.
   [[nodiscard]] std::unique_ptr<Workers::Job> start(std::vector<Delivery> wanted,
                                                     Fence targets_free) const;
