@@ -121,7 +121,7 @@ Groups QueryEngine::scan(Wanted wanted) {
   try {
     return scan_once(wanted);
   } catch (const Error& error) {
-    if (!cached_ || error.code() != Errc::over_budget) throw;
+    if (!cached_ || !CachedRuns::is_refusal(error)) throw;
   }
   // The groups may fit where the columns lie.
   open_reader();

@@ -25,13 +25,14 @@ void ReadQueue::add(const ArrayReader& reader, Delivery wanted) {
 void ReadQueue::start_collected() {
   if (collected_.empty()) return;
   if (jobs_.size() == kMostJobs) finish_oldest();
-  jobs_.push_back(ArrayReader::start_together(std::exchange(collected_, {})));
-  collected_bytes_ = 0;
+  jobs_.push_back({ArrayReader::start_together(std::exchange(collected_, {})),
+                   std::exchange(collected_bytes_, 0)});
 }
 
 void ReadQueue::finish_oldest() {
   poll_interruption();
-  jobs_.front()->wait();
+  jobs_.front().job->wait();
+  arrived_ += jobs_.front().bytes;
   jobs_.pop_front();
 }
 

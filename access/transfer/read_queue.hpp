@@ -16,14 +16,22 @@ class ReadQueue {
   void add(const ArrayReader& reader, Delivery wanted);
   /// Returns once all has arrived.
   void finish();
+  /// So many of the bytes that were added first are known to be there.
+  [[nodiscard]] std::uint64_t arrived() const { return arrived_; }
 
  private:
+  struct Started {
+    std::unique_ptr<Workers::Job> job;
+    std::uint64_t bytes = 0;
+  };
+
   void start_collected();
   void finish_oldest();
 
   std::vector<ArrayReader::Wanted> collected_;
   std::uint64_t collected_bytes_ = 0;
-  std::deque<std::unique_ptr<Workers::Job>> jobs_;
+  std::deque<Started> jobs_;
+  std::uint64_t arrived_ = 0;
 };
 
 /// All of a stored array into the processor's memory, through little of the host's.

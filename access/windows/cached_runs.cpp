@@ -50,31 +50,44 @@ std::unique_ptr<CachedRuns> CachedRuns::make(Processor& processor, const std::ve
   const StoredArray& first = *cached->arrays_.front();
   const PathRequest request{first.name(), first.medium(), Mode::read, Use::one_pass};
   try {
-    std::vector<ArrayReader> readers;
+    std::vector<ArrayReader>& readers = cached->readers_;
     cached->path_ = choose_path(processor, request, [&](Path path) {
       readers.clear();
       for (const auto& array : cached->arrays_) readers.emplace_back(processor, array, path);
     });
-    Deliveries deliveries(arrays.size());
-    std::vector<std::size_t> made;
-    for (const Wanted& each : wanted) {
-      if (cached->place(processor, arrays[each.owner], each, deliveries))
-        made.push_back(cached->memories_.size() - 1);
-    }
-    // Array by array, so that short runs of several copies share a buffer.
-    ReadQueue reads;
-    for (std::size_t array = 0; array < arrays.size(); ++array) {
-      for (const Delivery& each : deliveries[array]) reads.add(readers[array], each);
-    }
-    reads.finish();
-    for (const std::size_t number : made) cached->memories_[number].keep();
+    cached->missing_.resize(arrays.size());
+    for (const Wanted& each : wanted) cached->place(processor, arrays[each.owner], each);
   } catch (const Error& error) {
-    if (error.code() != Errc::over_budget && error.code() != Errc::path_unavailable) throw;
+    if (!is_refusal(error)) throw;
     return nullptr;
   }
   // A copy that was found has read nothing, and so has not looked for a change.
   for (const auto& array : cached->arrays_) array->reading({}, processor.options().verify, [] {});
   return cached;
+}
+
+void CachedRuns::fill(const Progress& progress) {
+  if (!unfilled_.empty()) read_missing(progress);
+  for (const std::size_t number : unfilled_) memories_[number].keep();
+  unfilled_.clear();
+  progress(arrays_.size());
+}
+
+// Array by array, so that short runs of several copies share a buffer.
+void CachedRuns::read_missing(const Progress& progress) const {
+  const TraceRange trace("fill copies");
+  ReadQueue reads;
+  std::vector<std::uint64_t> ends;
+  std::uint64_t added = 0;
+  for (std::size_t array = 0; array < arrays_.size(); ++array) {
+    for (const Delivery& each : missing_[array]) {
+      reads.add(readers_[array], each);
+      added += each.part.bytes;
+    }
+    ends.push_back(added);
+    progress(std::ranges::upper_bound(ends, reads.arrived()) - ends.begin());
+  }
+  reads.finish();
 }
 
 bool CachedRuns::hold(const std::vector<Array>& arrays) {
@@ -87,8 +100,7 @@ bool CachedRuns::hold(const std::vector<Array>& arrays) {
   });
 }
 
-bool CachedRuns::place(Processor& processor, const Array& owner, const Wanted& wanted,
-                       Deliveries& deliveries) {
+void CachedRuns::place(Processor& processor, const Array& owner, const Wanted& wanted) {
   std::vector<CopiedRun> runs;
   for (std::size_t array = 0; array < arrays_.size(); ++array) {
     const ArrayRecord& record = arrays_[array]->record();
@@ -96,22 +108,22 @@ bool CachedRuns::place(Processor& processor, const Array& owner, const Wanted& w
       runs.push_back({array, record.id, record.in_place.revision, blocks});
   }
   Placed& placed = placed_.emplace_back();
-  if (runs.empty()) return false;
+  if (runs.empty()) return;
   const auto take_from = [&](const ContextCache::Item& copy) {
     std::optional<Placed> found = find_in(copy, runs);
     if (found) placed = std::move(*found);
     return found.has_value();
   };
   CachedMemory& memory = memories_.emplace_back(processor, owner, wanted.kind);
-  if (memory.reuse_if(take_from)) return false;
+  if (memory.reuse_if(take_from)) return;
   take_from(memory.allocate(bytes_of(wanted), "a copy of it", runs));
   std::byte* target = memory.data();
   for (const CopiedRun& run : runs) {
-    deliveries[run.array].push_back(
+    missing_[run.array].push_back(
         {run.blocks.overlap({0, arrays_[run.array]->record().bytes}), target});
     target += run.blocks.bytes;
   }
-  return true;
+  unfilled_.push_back(memories_.size() - 1);
 }
 
 }  // namespace pmgpu::detail

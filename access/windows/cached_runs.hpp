@@ -1,11 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "access/processor/cached_memory.hpp"
-#include "access/transfer/read_plan.hpp"
+#include "access/transfer/array_reader.hpp"
 #include "access/windows/windows.hpp"
 #include "store/sharing/array_uses.hpp"
 
@@ -26,11 +27,20 @@ class CachedRuns {
   /// all under a named host budget, of which the buffers for copying would keep a part.
   [[nodiscard]] static bool may_serve(const Processor& processor);
   /// Null unless all fit a quarter of the budget, and the cache with `beside` more bytes. The
-  /// processor outlives it.
+  /// processor outlives it. Copies that no earlier call has left are empty until fill().
   [[nodiscard]] static std::unique_ptr<CachedRuns> make(Processor& processor,
                                                         const std::vector<Array>& arrays,
                                                         const std::vector<Wanted>& wanted,
                                                         std::uint64_t beside = 0);
+
+  /// Told how many of the first arrays have arrived in all copies, and at last that all have.
+  using Progress = std::function<void(std::size_t arrays)>;
+  /// Reads what the copies lack. After a failure it starts anew.
+  void fill(const Progress& progress = [](std::size_t) {});
+  /// Whether that failure of fill() leaves reading in place worth a try.
+  [[nodiscard]] static bool is_refusal(const Error& error) {
+    return error.code() == Errc::over_budget || error.code() == Errc::path_unavailable;
+  }
 
   /// By which copies are made.
   [[nodiscard]] const PathChoice& path() const { return path_; }
@@ -38,19 +48,19 @@ class CachedRuns {
   [[nodiscard]] const std::vector<Placed>& placed() const { return placed_; }
 
  private:
-  using Deliveries = std::vector<std::vector<Delivery>>;  // for each array
-
   /// False if one is being changed.
   bool hold(const std::vector<Array>& arrays);
-  /// True if it has added memory that `deliveries` are to fill.
-  bool place(Processor& processor, const Array& owner, const Wanted& wanted,
-             Deliveries& deliveries);
+  void place(Processor& processor, const Array& owner, const Wanted& wanted);
+  void read_missing(const Progress& progress) const;
 
   std::vector<std::shared_ptr<const StoredArray>> arrays_;
   std::vector<ArrayUses::Token> uses_;
   std::vector<CachedMemory> memories_;
   std::vector<Placed> placed_;
   PathChoice path_;
+  std::vector<ArrayReader> readers_;  // for each array, as is the next
+  std::vector<std::vector<Delivery>> missing_;
+  std::vector<std::size_t> unfilled_;  // among the memories
 };
 
 }  // namespace pmgpu::detail

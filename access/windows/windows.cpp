@@ -101,6 +101,12 @@ bool WindowReader::cache_all(const std::vector<Array>& arrays, std::uint64_t bes
       wanted.back().runs[array] = {arrays_[array]->record().all_blocks()};
   }
   cached_ = CachedRuns::make(*processor_, arrays, wanted, beside);
+  try {
+    if (cached_) cached_->fill();
+  } catch (const Error& error) {
+    if (!CachedRuns::is_refusal(error)) throw;
+    cached_.reset();
+  }
   if (!cached_) return false;
   path_ = cached_->path();
   for (std::size_t array = 0; array < arrays.size(); ++array) {

@@ -61,12 +61,14 @@ class GpuCopier final : public Copier {
   void start_copy(std::span<const Copy> copies) override {
     // A call to the copy engine costs as much as moving this many bytes.
     constexpr std::uint64_t kWorthACall = 256_KiB;
+    // A few go there all the same, since a kernel would wait for one that fills the GPU.
+    constexpr std::size_t kMostCalls = 8;
     const DeviceScope scope(device_);
     finish_copy();  // which may be using the table
     std::size_t small = 0;
     starting([&] {
       for (const Copy& each : copies) {
-        if (each.bytes < kWorthACall && copies.size() > 2) {
+        if (each.bytes < kWorthACall && copies.size() > kMostCalls) {
           on_host().copies.at(small++) = each;
         } else {
           queue(each);

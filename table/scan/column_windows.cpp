@@ -156,15 +156,21 @@ std::unique_ptr<CachedRuns> ColumnWindows::cache(Processor& processor) const {
   return CachedRuns::make(processor, source.arrays(), wanted);
 }
 
-void ColumnWindows::for_each(const CachedRuns& cached, std::uint64_t most_blocks,
+void ColumnWindows::for_each(CachedRuns& cached, std::uint64_t most_blocks,
                              const UseWindow& use) const {
+  std::span rest(blocks);
   Description window;
-  for (std::size_t first = 0; first < blocks.size(); first += most_blocks) {
-    poll_interruption();
-    use_placed(*this,
-               std::span(blocks).subspan(first, std::min(most_blocks, blocks.size() - first)),
-               cached.placed(), window, use);
-  }
+  PartSet last;
+  cached.fill([&](std::size_t arrays) {
+    while (!rest.empty()) {
+      const std::span taken = rest.first(std::min(most_blocks, rest.size()));
+      source.describe(taken.back(), {}, last);
+      if (last.array >= arrays) return;
+      poll_interruption();
+      use_placed(*this, taken, cached.placed(), window, use);
+      rest = rest.subspan(taken.size());
+    }
+  });
 }
 
 }  // namespace pmgpu::detail::tables

@@ -26,7 +26,8 @@ struct ColumnWindows {
 
   /// A copy of each column in the processor's memory, or null.
   [[nodiscard]] std::unique_ptr<CachedRuns> cache(Processor& processor) const;
-  void for_each(const CachedRuns& cached, std::uint64_t most_blocks, const UseWindow& use) const;
+  /// It fills the copies, and uses each window as soon as it has arrived.
+  void for_each(CachedRuns& cached, std::uint64_t most_blocks, const UseWindow& use) const;
 };
 
 }  // namespace pmgpu::detail::tables

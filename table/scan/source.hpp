@@ -31,6 +31,7 @@ struct ColumnNeeds {
 };
 
 /// Where some columns of one block lie: one part for each, all in one of the source's arrays.
+/// Later blocks lie in the same array or a later one.
 struct PartSet {
   std::size_t array = 0;
   std::vector<Extent> parts;

@@ -115,8 +115,10 @@ TEST_P(CachedColumnsTest, DamageIsFoundByTheCopyAndLeavesNone) {
   const ArrayRecord data = record_of(ns_.group("t").array("0.data"));
   medium_.flip(data.data_offset + data.bytes - 1);
   drop_page_cache(medium_.path());
-  for (int call = 0; call < 2; ++call)
-    EXPECT_FAILS(damaged, "t/0.data", prepare(table_, {"sum(b)"}));
+  for (int query = 0; query < 2; ++query) {
+    const auto prepared = prepare(table_, {"sum(b)"});
+    for (int run = 0; run < 2; ++run) EXPECT_FAILS(damaged, "t/0.data", prepared->run());
+  }
   EXPECT_EQ(kept_bytes(), 0U);
   EXPECT_EQ(cost_of({"sum(a)"}), kColumnBytes);
 }
