@@ -37,19 +37,15 @@ BlockChanges from_whole_blocks(const StoredArray& array, const Patches& patches,
 /// `memory` is the array's.
 BlockChanges from_old_values(std::span<const std::byte> memory, const Patches& patches,
                              Extent share) {
-  std::span ahead = patches.indices_past(share.offset);
+  // Asking for all lines first lets their misses overlap.
+  std::size_t count = 0;
+  patches.for_each_in(share, [&](std::uint64_t offset, auto) {
+    __builtin_prefetch(&memory[offset]);
+    ++count;
+  });
   BlockChanges changes;
-  changes.reserve(
-      std::min(ahead.size() - patches.indices_past(share.end()).size(), share.bytes / kBlockBytes));
-  // The misses of later values overlap the arithmetic on this one.
-  const auto prefetch_next = [&] {
-    if (ahead.empty()) return;
-    __builtin_prefetch(&memory[ahead.front() * patches.unit]);
-    ahead = ahead.subspan(1);
-  };
-  for (int lead = 0; lead < 16; ++lead) prefetch_next();
+  changes.reserve(std::min(count, share.bytes / kBlockBytes));
   patches.for_each_in(share, [&](std::uint64_t offset, std::span<const std::byte> values) {
-    prefetch_next();
     while (!values.empty()) {
       const std::uint64_t block = offset / kBlockBytes;
       const std::uint64_t rest = std::min((block + 1) * kBlockBytes, memory.size()) - offset;
@@ -87,19 +83,26 @@ bool earn_trust(const StoredArray& array, const Patches& patches, std::span<cons
   return true;
 }
 
-TablePatches read_pages(const StoredArray& array, std::span<const BlockChanges> shares) {
+/// The first changed block of each table page.
+std::vector<std::uint64_t> first_of_each_page(const BlockChanges& changes) {
+  std::vector<std::uint64_t> firsts;
+  for (const BlockChange& change : changes) {
+    if (firsts.empty() || firsts.back() / kSumsPerPage != change.block / kSumsPerPage)
+      firsts.push_back(change.block);
+  }
+  return firsts;
+}
+
+TablePatches read_pages(const StoredArray& array,
+                        std::span<const std::vector<std::uint64_t>> firsts_of_shares) {
   const TraceRange trace("read checksum pages");
   TablePatches table;
   std::vector<std::uint64_t> first_blocks;
-  for (const BlockChanges& share : shares) {
-    for (auto next = share.begin(); next != share.end();) {
-      const std::uint64_t index = next->block / kSumsPerPage;
-      if (table.indices.empty() || table.indices.back() != index) {
-        table.indices.push_back(index);
-        first_blocks.push_back(next->block);
-      }
-      next = std::ranges::lower_bound(next, share.end(), (index + 1) * kSumsPerPage, {},
-                                      &BlockChange::block);
+  for (const std::vector<std::uint64_t>& firsts : firsts_of_shares) {
+    for (const std::uint64_t block : firsts) {
+      if (!table.indices.empty() && table.indices.back() == block / kSumsPerPage) continue;
+      table.indices.push_back(block / kSumsPerPage);
+      first_blocks.push_back(block);
     }
   }
   table.pages.resize(table.indices.size());
@@ -140,14 +143,16 @@ TablePatches sum_batch(const StoredArray& array, const Patches& patches) {
       earn_trust(array, patches, shares) ? array.medium().view(record.on_medium({0, record.bytes}))
                                          : nullptr;
   std::vector<BlockChanges> changes(shares.size());
+  std::vector<std::vector<std::uint64_t>> firsts(shares.size());
   parallel_for(shares.size(), 1, [&](std::uint64_t index, std::uint64_t) {
     changes[index] = naming_place(array.name(), record, shares[index].offset, [&] {
       return trusted ? from_old_values(trusted->bytes(), patches, shares[index])
                      : from_whole_blocks(array, patches, shares[index]);
     });
+    firsts[index] = first_of_each_page(changes[index]);  // while they are in this core's cache
   });
 
-  TablePatches table = read_pages(array, changes);
+  TablePatches table = read_pages(array, firsts);
   parallel_for(changes.size(), 1, [&](std::uint64_t index, std::uint64_t) {
     change_sums(array, changes[index], trusted ? Verify::no : Verify::yes, table);
   });

@@ -37,11 +37,6 @@ struct Patches {
     }
   }
 
-  /// The indices of those that end after `offset`.
-  [[nodiscard]] std::span<const std::uint64_t> indices_past(std::uint64_t offset) const {
-    return indices.subspan(first_past(offset));
-  }
-
   /// Lays them over `bytes`, which the array has from `offset` on.
   void patch(std::uint64_t offset, std::span<std::byte> bytes) const;
   /// The runs of blocks that they touch in `share`.
