@@ -77,8 +77,9 @@ std::uint64_t bytes_of(const ColumnIndex& index) {
 std::vector<std::shared_ptr<const ColumnIndex>> index_columns(const Layout& layout,
                                                               std::span<const std::size_t> columns,
                                                               Processor& processor) {
-  // An append gives the table another last segment, and may widen the entries of all.
-  const auto owner = current_version(layout.segments.back().index);
+  // An append may widen the entries of all segments, so its index takes the place of the last.
+  const auto owner = current_version(layout.segments.front().index);
+  const std::uint64_t last_segment = current_version(layout.segments.back().index)->record().id;
   static_cast<void>(owner->medium());  // a forked child must not take the lock that follows
   const Trust::Time start = owner->store()->trust().now();
   const auto kind_of = [](std::size_t column) {
@@ -88,10 +89,14 @@ std::vector<std::shared_ptr<const ColumnIndex>> index_columns(const Layout& layo
   std::vector<std::shared_ptr<const ColumnIndex>> indexes;
   std::vector<Unread> unread;
   for (const std::size_t column : columns) {
-    if (const auto [item, is_trusted] = processor.find_kept(*owner, kind_of(column)); is_trusted) {
-      indexes.emplace_back(item, reinterpret_cast<const ColumnIndex*>(item->address.get()));
+    const auto [item, is_trusted] = processor.find_kept(*owner, kind_of(column));
+    const auto* const kept =
+        is_trusted ? reinterpret_cast<const ColumnIndex*>(item->address.get()) : nullptr;
+    if (kept != nullptr && kept->last_segment == last_segment) {
+      indexes.emplace_back(item, kept);
     } else {
       indexes.push_back(unread.emplace_back(Unread{column, std::make_shared<ColumnIndex>()}).index);
+      unread.back().index->last_segment = last_segment;
     }
   }
   if (unread.empty()) return indexes;

@@ -17,6 +17,7 @@ inline Bounds joined(Bounds one, Bounds other) {
 
 /// What a table's index says of one column, over all its segments.
 struct ColumnIndex {
+  std::uint64_t last_segment = 0;  ///< the id of its index, which tells the table's versions apart
   HugeVector<BlockEntry> entries;
   /// Of the blocks that have values. Those of strings are numbers within their segments.
   Bounds values{kMost, kLeast};
