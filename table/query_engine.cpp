@@ -132,6 +132,7 @@ Groups QueryEngine::scan(Wanted wanted) {
 Groups QueryEngine::scan_once(Wanted wanted) {
   const TraceRange trace("run a query");
   const std::uint64_t copied_before = reader_ ? reader_->copied_bytes() : 0;
+  if (cached_) cached_->place();  // first, since the groups take what is left
   GroupStore store(*processor_, *scanner_, plan_, program_, rows_, blocks_.size());
   const auto use = [&](const auto& columns, const auto& rows) {
     scan_window(store, columns, rows);

@@ -35,9 +35,7 @@ bool CachedRuns::may_serve(const Processor& processor) {
 }
 
 std::unique_ptr<CachedRuns> CachedRuns::make(Processor& processor, const std::vector<Array>& arrays,
-                                             const std::vector<Wanted>& wanted,
-                                             std::uint64_t beside) {
-  const TraceRange trace("find or make copies");
+                                             std::vector<Wanted> wanted, std::uint64_t beside) {
   std::uint64_t bytes = 0;
   for (const Wanted& each : wanted) bytes += bytes_of(each);
   if (bytes == 0 || bytes + beside > processor.limit_of(processor.pool_of_copies()) ||
@@ -55,18 +53,31 @@ std::unique_ptr<CachedRuns> CachedRuns::make(Processor& processor, const std::ve
       readers.clear();
       for (const auto& array : cached->arrays_) readers.emplace_back(processor, array, path);
     });
-    cached->missing_.resize(arrays.size());
-    for (const Wanted& each : wanted) cached->place(processor, arrays[each.owner], each);
   } catch (const Error& error) {
     if (!is_refusal(error)) throw;
     return nullptr;
   }
-  // A copy that was found has read nothing, and so has not looked for a change.
-  for (const auto& array : cached->arrays_) array->reading({}, processor.options().verify, [] {});
+  cached->processor_ = &processor;
+  cached->owners_ = arrays;
+  cached->wanted_ = std::move(wanted);
   return cached;
 }
 
+void CachedRuns::place() {
+  if (is_placed_) return;
+  const TraceRange trace("find or make copies");
+  memories_.clear();
+  placed_.clear();
+  unfilled_.clear();
+  missing_.assign(arrays_.size(), {});
+  for (const Wanted& each : wanted_) place(each);
+  // A copy that was found has read nothing, and so has not looked for a change.
+  for (const auto& array : arrays_) array->reading({}, processor_->options().verify, [] {});
+  is_placed_ = true;
+}
+
 void CachedRuns::fill(const Progress& progress) {
+  place();
   if (!unfilled_.empty()) read_missing(progress);
   for (const std::size_t number : unfilled_) memories_[number].keep();
   unfilled_.clear();
@@ -100,7 +111,7 @@ bool CachedRuns::hold(const std::vector<Array>& arrays) {
   });
 }
 
-void CachedRuns::place(Processor& processor, const Array& owner, const Wanted& wanted) {
+void CachedRuns::place(const Wanted& wanted) {
   std::vector<CopiedRun> runs;
   for (std::size_t array = 0; array < arrays_.size(); ++array) {
     const ArrayRecord& record = arrays_[array]->record();
@@ -114,7 +125,7 @@ void CachedRuns::place(Processor& processor, const Array& owner, const Wanted& w
     if (found) placed = std::move(*found);
     return found.has_value();
   };
-  CachedMemory& memory = memories_.emplace_back(processor, owner, wanted.kind);
+  CachedMemory& memory = memories_.emplace_back(*processor_, owners_[wanted.owner], wanted.kind);
   if (memory.reuse_if(take_from)) return;
   take_from(memory.allocate(bytes_of(wanted), "a copy of it", runs));
   std::byte* target = memory.data();

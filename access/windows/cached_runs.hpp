@@ -27,17 +27,20 @@ class CachedRuns {
   /// all under a named host budget, of which the buffers for copying would keep a part.
   [[nodiscard]] static bool may_serve(const Processor& processor);
   /// Null unless all fit a quarter of the budget, and the cache with `beside` more bytes. The
-  /// processor outlives it. Copies that no earlier call has left are empty until fill().
+  /// processor outlives it.
   [[nodiscard]] static std::unique_ptr<CachedRuns> make(Processor& processor,
                                                         const std::vector<Array>& arrays,
-                                                        const std::vector<Wanted>& wanted,
+                                                        std::vector<Wanted> wanted,
                                                         std::uint64_t beside = 0);
 
+  /// Finds the copies that earlier calls have left, and allocates the others, once. That is not
+  /// make()'s work, so that those who are prepared together still share one.
+  void place();
   /// Told how many of the first arrays have arrived in all copies, and at last that all have.
   using Progress = std::function<void(std::size_t arrays)>;
-  /// Reads what the copies lack. After a failure it starts anew.
+  /// Does that, and reads what the copies lack. After a failure it starts anew.
   void fill(const Progress& progress = [](std::size_t) {});
-  /// Whether that failure of fill() leaves reading in place worth a try.
+  /// Whether that failure of either leaves reading in place worth a try.
   [[nodiscard]] static bool is_refusal(const Error& error) {
     return error.code() == Errc::over_budget || error.code() == Errc::path_unavailable;
   }
@@ -50,9 +53,13 @@ class CachedRuns {
  private:
   /// False if one is being changed.
   bool hold(const std::vector<Array>& arrays);
-  void place(Processor& processor, const Array& owner, const Wanted& wanted);
+  void place(const Wanted& wanted);
   void read_missing(const Progress& progress) const;
 
+  Processor* processor_ = nullptr;
+  std::vector<Array> owners_;
+  std::vector<Wanted> wanted_;
+  bool is_placed_ = false;
   std::vector<std::shared_ptr<const StoredArray>> arrays_;
   std::vector<ArrayUses::Token> uses_;
   std::vector<CachedMemory> memories_;

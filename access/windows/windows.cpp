@@ -100,7 +100,7 @@ bool WindowReader::cache_all(const std::vector<Array>& arrays, std::uint64_t bes
     if (arrays[array].bytes() > 0)
       wanted.back().runs[array] = {arrays_[array]->record().all_blocks()};
   }
-  cached_ = CachedRuns::make(*processor_, arrays, wanted, beside);
+  cached_ = CachedRuns::make(*processor_, arrays, std::move(wanted), beside);
   try {
     if (cached_) cached_->fill();
   } catch (const Error& error) {

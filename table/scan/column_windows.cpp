@@ -153,7 +153,7 @@ std::unique_ptr<CachedRuns> ColumnWindows::cache(Processor& processor) const {
     for (std::vector<Extent>& runs : own) runs = runs_over(std::move(runs));
     wanted.push_back({fmt::format("column {}", columns[wanted.size()]), std::move(own)});
   }
-  return CachedRuns::make(processor, source.arrays(), wanted);
+  return CachedRuns::make(processor, source.arrays(), std::move(wanted));
 }
 
 void ColumnWindows::for_each(CachedRuns& cached, std::uint64_t most_blocks,

@@ -62,6 +62,14 @@ TEST_P(CachedColumnsTest, EachIsReadOnceForAllQueries) {
   EXPECT_EQ(cost_of({"sum(a)"}), kColumnBytes);
 }
 
+TEST_P(CachedColumnsTest, QueriesThatArePreparedTogetherShareOneCopy) {
+  const auto first = prepare(table_, {"sum(a)"});
+  const auto second = prepare(table_, {"sum(a)"});
+  const Lines answer = lines_of(first->run().rows);
+  EXPECT_EQ(lines_of(second->run().rows), answer);
+  EXPECT_EQ(gpu_->counters().of(Path::automatic).bytes_read, 0U);
+}
+
 TEST_P(CachedColumnsTest, OnlyWantedBlocksAreCopiedAndTheyServeNarrowerQueries) {
   const auto between = [](std::size_t first_block, std::size_t end_block) {
     return QueryText{"sum(a + n)", fmt::format("n > {} and n < {}", first_block * kBlockRows,
@@ -164,6 +172,18 @@ TEST_P(LaterQueryTest, AKeptIndexServesOtherStringsAndNotAWidenedColumn) {
   append({"v", ColumnType::decimal, 1}, Decimal{5, 1}, false);
   EXPECT_EQ(answer_of(Table(ns_, "t"), {"sum(v)", "s = 'b'"}), "70000.0");
   EXPECT_EQ(answer_of(before, {"sum(v)", "s = 'b'"}), "60000");
+}
+
+TEST_P(LaterQueryTest, AnAppendLeavesNoOlderIndexInTheCache) {
+  const auto kept_after_append = [&](std::size_t rows) {
+    counting(0, rows).store(ns_, {.append = rows == 1});
+    static_cast<void>(answer_of(Table(ns_, "t"), {"count(*)", "n = 1"}));
+    return context_.shared->cache()->idle_bytes_in({ContextCache::Pool::Holds::copies, {}});
+  };
+  const std::uint64_t one_index = kept_after_append(70'000);
+  ASSERT_GT(one_index, 0U);
+  kept_after_append(1);
+  EXPECT_LT(kept_after_append(1), 2 * one_index);
 }
 
 TEST_P(LaterQueryTest, AnswersFollowAppendsReplacementsAndCompaction) {
