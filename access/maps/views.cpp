@@ -206,6 +206,7 @@ void LentEdit::close() {
     unused->push_back(loan);
   }
   for (const std::shared_ptr<Loan>& loan : *unused) std::erase(loans_, loan);
+  if (!unused->empty()) hold().edit()->adopt_mapping(unused->front()->mapping);
   end_loans();
   detach_during(std::move(unused), bytes, [&] { edit_.close(); });
 }

@@ -44,6 +44,12 @@ void ArrayEdit::open_memory(Backing backing, const Allocate& allocate, const Att
   touched_ = true;
 }
 
+void ArrayEdit::adopt_mapping(std::shared_ptr<Mapping> mapping) {
+  auto memory = EditMemory::on_medium(array_.store(), array_.record(), blocks_, std::move(mapping));
+  const std::scoped_lock guard(mutex_);
+  if (memory_ && memory_->backing() == Backing::medium) memory_.swap(memory);
+}
+
 void ArrayEdit::write(std::uint64_t offset, std::span<const std::byte> bytes) {
   Medium& medium = store().medium();
   const std::shared_lock guard(mutex_);

@@ -34,6 +34,9 @@ class ArrayEdit {
   /// Passes the edit's memory to `attach`. It is made the first time, and kept unless that throws.
   /// Throws Errc::path_unavailable if it has another backing.
   void open_memory(Backing backing, const Allocate& allocate, const Attach& attach);
+  /// Where its memory is the medium, it goes on in another writable mapping of the same blocks,
+  /// whose pages are faulted in already. Nobody may cut that off afterwards.
+  void adopt_mapping(std::shared_ptr<Mapping> mapping);
   void write(std::uint64_t offset, std::span<const std::byte> bytes);
   /// As EditMemory::write_back, on all threads. It does nothing once the edit is sealed.
   std::uint64_t write_back(Extent part);
