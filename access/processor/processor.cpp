@@ -3,6 +3,7 @@
 #include "access/paths/p2p.hpp"
 #include "access/transfer/buffer_pool.hpp"
 #include "base/os/numa.hpp"
+#include "base/threads/interruption.hpp"
 
 namespace pmgpu::detail {
 
@@ -115,8 +116,12 @@ Budget::Charge Processor::charge_host(std::uint64_t bytes, std::string_view purp
 PinnedMemory Processor::allocate_pinned(std::uint64_t bytes, std::string_view purpose) {
   auto charge = charge_host(bytes, purpose);
   const auto mapping = Mapping::for_device(bytes, numa_node());
-  // The driver would fault the pages in on one thread. A pool, made under a lock, is smaller.
-  if (is_gpu() && bytes >= 256_MiB) populate_pages(mapping->pages(), Mode::write);
+  // The driver would fault the pages in on one thread.
+  if (is_gpu() && bytes >= 32_MiB) {
+    // A pool is made under a lock, which a signal's handler could need.
+    const Interruptible paused(nullptr);
+    populate_pages(mapping->pages(), Mode::write);
+  }
   auto address = attach(mapping);
   return {mapping->bytes().data(), {address.get(), [charge, address](std::byte*) {}}};
 }

@@ -82,7 +82,8 @@ std::span<std::byte> pages_around(std::span<std::byte> bytes) {
 bool populate_pages(std::span<std::byte> pages, Mode mode) {
   const int advice = mode == Mode::write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
   std::atomic<bool> readable{true};
-  parallel_for(pages.size(), 16_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+  const std::uint64_t grain = pages.size() < 256_MiB ? 4_MiB : 16_MiB;
+  parallel_for(pages.size(), grain, [&](std::uint64_t begin, std::uint64_t end) {
     // Other failures, such as a kernel before 5.14, leave the pages to be faulted in on use.
     if (madvise(&pages[begin], end - begin, advice) != 0 &&
         (errno == EFAULT || errno == EHWPOISON)) {
