@@ -33,7 +33,8 @@ class Link {
   Link(const Target& target, std::uint64_t bytes, Route route)
       : target_(target),
         is_mapped_(route == Route::mapped),
-        gpu_(choose_processor({.on = target.on}).processor),
+        // Under a named budget, pageable memory goes to CUDA as it is, and not through a pool.
+        gpu_(choose_processor({.on = target.on, .access = {.host_memory = 1_GiB}}).processor),
         host_(Mapping::anonymous(bytes)),
         pinned_(route == Route::pageable ? nullptr : gpu_->attach(host_)),
         on_gpu_(is_mapped_ ? pinned_ : gpu_->allocate(bytes, "the case's buffer")) {}
