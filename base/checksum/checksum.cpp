@@ -17,6 +17,12 @@ namespace {
 /// SSE code that follows, up to threefold.
 [[gnu::target("avx")]] void clear_upper_halves() { _mm256_zeroupper(); }
 
+void prefetch_block(const std::byte* block) {
+  constexpr std::uint64_t kLineBytes = 64;
+  for (std::uint64_t at = 0; at < kBlockBytes; at += kLineBytes)
+    __builtin_prefetch(block + at, 0, 2);
+}
+
 constexpr auto kPowersOfAByte = [] {
   std::array<std::uint32_t, kBlockBytes + 1> powers{};
   std::uint32_t power = 0x80000000U;
@@ -67,8 +73,11 @@ std::uint32_t crc32c_change(std::span<const std::byte> before, std::span<const s
 }
 
 void checksum_blocks(std::span<const std::byte> bytes, std::span<std::uint32_t> sums) {
+  // So many come from memory, and the CPU's own prefetching stops at the end of each page.
+  const bool is_cold = bytes.size() >= 64_MiB;
   parallel_for(bytes.size(), 1_MiB, [&](std::uint64_t begin, std::uint64_t end) {
     for (std::uint64_t at = begin; at < end; at += kBlockBytes) {
+      if (is_cold && at + (2 * kBlockBytes) <= end) prefetch_block(&bytes[at + kBlockBytes]);
       sums[at / kBlockBytes] = crc32c(bytes.subspan(at, std::min(kBlockBytes, end - at)));
     }
   });
