@@ -31,9 +31,8 @@ Exported export_table(const Table& table, const std::filesystem::path& file, std
 }  // namespace
 
 std::string kind_of_object(const Namespace& ns, std::string_view name) {
-  const auto catalog = store_of(ns)->catalog();
-  const auto found = catalog->objects.find(name);
-  return found == catalog->objects.end() ? "" : found->second->kind;
+  const auto object = store_of(ns)->catalog()->object(name);
+  return object ? object->kind : "";
 }
 
 Exported export_object(const Namespace& ns, std::string_view name,

@@ -100,6 +100,11 @@ std::shared_ptr<Store> open_store(const fs::path& path, Mode mode) {
   return store;
 }
 
+std::shared_ptr<Store> reopen_reader(const fs::path& path, Store& reader) {
+  const Commit known = reader.revisions().newest_commit();
+  return Store::open(open_medium(path, Mode::read), Mode::read, IfCutShort::refuse, &known);
+}
+
 std::shared_ptr<Store> open_remains(const fs::path& path) {
   return Store::open(open_medium(path, Mode::read), Mode::read, IfCutShort::read_what_is_left);
 }

@@ -12,6 +12,8 @@ namespace pmgpu::detail {
 std::unique_ptr<Medium> open_medium(const std::filesystem::path& path, Mode mode);
 
 std::shared_ptr<Store> open_store(const std::filesystem::path& path, Mode mode);
+/// For reading. It takes time only for what has been committed since `reader` last looked.
+std::shared_ptr<Store> reopen_reader(const std::filesystem::path& path, Store& reader);
 
 /// For reading, even if it is cut short.
 std::shared_ptr<Store> open_remains(const std::filesystem::path& path);

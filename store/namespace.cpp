@@ -43,7 +43,7 @@ NamespaceInfo Namespace::info() const { return store().info(); }
 std::vector<ObjectInfo> Namespace::list() const {
   const auto catalog = store().catalog();
   std::vector<ObjectInfo> objects;
-  for (const auto& [name, object] : catalog->objects) {
+  for (const auto& [name, object] : catalog->objects()) {
     std::uint64_t bytes = 0;
     for (const auto& [member, array] : object->arrays) bytes += array.bytes;
     objects.push_back({name, object->kind, bytes});
@@ -52,7 +52,7 @@ std::vector<ObjectInfo> Namespace::list() const {
 }
 
 bool Namespace::contains(std::string_view name) const {
-  return store().catalog()->objects.contains(name);
+  return store().catalog()->objects().contains(name);
 }
 
 Array Namespace::array(std::string_view name) const {

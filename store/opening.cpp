@@ -11,18 +11,24 @@
 
 namespace pmgpu::detail {
 
-std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode, IfCutShort if_cut) {
+std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode, IfCutShort if_cut,
+                                   const Commit* known) {
   lock_for(*medium, mode);
   if (mode == Mode::write) require_not_reused(*medium);
-  StoredState state = read_stored_state(*medium, mode == Mode::read ? Pin::yes : Pin::no, if_cut);
+  StoredState state =
+      read_stored_state(*medium, {mode == Mode::read ? Pin::yes : Pin::no, if_cut, mode, known});
   if (mode == Mode::write && state.superblock.writer_features != 0) {
     fail(Errc::unsupported_format,
          "{} uses features of a newer format (bits {:#x}) and can only be read; upgrade pmgpu",
          quote(medium->name()), state.superblock.writer_features);
   }
   auto store = std::make_shared<Store>(std::move(medium), mode, state.superblock);
-  store->commit_state_.adopt(std::move(state.catalog), store->name());
-  store->revisions_.learn(store->catalog(), state.superblock_pages);
+  if (mode == Mode::write) store->commit_state_.claim(state, store->name());
+  store->commit_state_.adopt(state.catalog);
+  // No handle of this store can have what is retired already.
+  state.retired.clear();
+  store->revisions_.learn(state);
+  state.catalog = Catalog();  // which would keep the space of all that recovery replaces
   store->warnings_ = state.faults;
   if (mode == Mode::read) {
     store->shutdowns_.open(mode);
@@ -34,6 +40,7 @@ std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode, If
   for (std::string& fault : store->warnings_) fault += ", and the damaged one has been rewritten";
   store->repairs_ = store->warnings_;
   store->shutdowns_.open(mode);
+  writer.upgrade();
   std::ranges::move(recover(writer, IfStuck::leave_pending), std::back_inserter(store->warnings_));
   return store;
 }

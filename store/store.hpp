@@ -25,8 +25,10 @@ struct PendingLog;
 /// Writer leads to the next commit.
 class Store : public FailStopMedium, public std::enable_shared_from_this<Store> {
  public:
+  /// A reader takes time only for what has changed since another reader's commit, if it is `known`.
   static std::shared_ptr<Store> open(std::unique_ptr<Medium> medium, Mode mode,
-                                     IfCutShort if_cut = IfCutShort::refuse);
+                                     IfCutShort if_cut = IfCutShort::refuse,
+                                     const Commit* known = nullptr);
   static std::shared_ptr<Store> format(std::unique_ptr<Medium> medium,
                                        const CreateOptions& options);
 

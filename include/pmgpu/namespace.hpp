@@ -26,6 +26,8 @@ struct CreateOptions {
   std::uint64_t size = 0;
   /// Overwrite what the target holds. One that is mounted or open is still refused.
   bool force = false;
+  /// It never grows past this: a write that would gets Errc::no_space. 0 is no limit.
+  std::uint64_t max_size = 0;
 };
 
 struct NamespaceInfo {
@@ -44,6 +46,7 @@ struct NamespaceInfo {
   bool unsafe_shutdown = false;
   /// There may be more than `bad_bytes`: Linux lists none for CXL, and some cannot be located.
   bool bad_bytes_unknown = false;
+  std::uint64_t max_size = 0;  ///< 0 if it has none
 };
 
 struct ObjectInfo {

@@ -5,6 +5,7 @@
 #include "store/arrays/stored_array.hpp"
 #include "store/commit/changes.hpp"
 #include "store/handles.hpp"
+#include "store/media.hpp"
 
 namespace pmgpu::python {
 namespace {
@@ -137,7 +138,8 @@ auto facts_of(const OwnedNamespace& self) {
   return std::tuple(to_string(info.medium), to_string(info.durability), info.format_version,
                     info.uuid, info.generation, info.size, info.used, info.warnings,
                     info.bad_bytes_unknown ? std::nullopt : std::optional(info.bad_bytes),
-                    info.unsafe_shutdown);
+                    info.unsafe_shutdown,
+                    info.max_size == 0 ? std::nullopt : std::optional(info.max_size));
 }
 
 auto report_of_check(const OwnedNamespace& self, bool repair) {
@@ -156,8 +158,8 @@ auto report_of_check(const OwnedNamespace& self, bool repair) {
 std::vector<std::string> names_in(const OwnedNamespace& self) {
   const auto catalog = store_of(*self)->catalog();
   std::vector<std::string> names;
-  names.reserve(catalog->objects.size());
-  for (const auto& [name, object] : catalog->objects) names.push_back(name);
+  names.reserve(catalog->objects().size());
+  for (const auto& [name, object] : catalog->objects()) names.push_back(name);
   return names;
 }
 
@@ -179,6 +181,12 @@ void bind_store(nb::module_& module) {
           [](const path& target) { return own(Namespace::open_or_create(target)); }, WithoutGil())
       .def_static(
           "create", [](const path& target) { return own(Namespace::create(target)); }, WithoutGil())
+      .def(
+          "reopened",
+          [](const OwnedNamespace& self, const path& target) {
+            return own(Handles::wrap<Namespace>(reopen_reader(target, *store_of(*self))));
+          },
+          WithoutGil())
       .def("info", &facts_of, WithoutGil())
       .def("check", &report_of_check)
       .def("kind", [](const OwnedNamespace& self,

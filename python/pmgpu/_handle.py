@@ -101,7 +101,7 @@ class Handle:
     def refresh(self) -> None:
         self.require_open()
         if not self.writable:
-            self._native = self._take(_native.Namespace.open(self.path, False))
+            self._native = self._take(self.native.reopened(self.path))
             self.rows = {}
             self._context.drop_unreachable()
 

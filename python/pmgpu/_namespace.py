@@ -45,6 +45,7 @@ class NamespaceInfo:
     """In blocks that the hardware reports as lost; None where that is unknown, as on CXL."""
     unsafe_shutdown: bool
     """The modules lost power unsafely while it had a writer."""
+    max_size: int | None
 
 
 @dataclass(frozen=True)

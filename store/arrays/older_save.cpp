@@ -18,13 +18,11 @@ std::optional<std::string> step_in(const Attributes& attributes) {
   return found == attributes.end() ? std::nullopt : std::optional(found->second);
 }
 
-bool is_read(const Store& store, const ArrayRecord& array) {
-  const auto extents = array.extents();
-  return std::any_of(array.reservations.begin(), array.reservations.end(),
-                     [](const Reservation& reservation) { return reservation.use_count() > 1; }) ||
-         std::any_of(extents.begin(), extents.end(), [&](Extent extent) {
-           return store.medium().locks().held_by_others(extent).has_value();
-         });
+bool is_read(const Writer& writer, const ArrayRecord& array) {
+  // In this order, since the first lets go of what readers no longer keep.
+  return std::ranges::any_of(array.runs(), [&](Extent run) { return writer.is_held(run); }) ||
+         std::any_of(array.reservations.begin(), array.reservations.end(),
+                     [](const Reservation& reservation) { return reservation.use_count() > 1; });
 }
 
 bool is_writable(const Store& store, const ArrayRecord& array) {
@@ -68,18 +66,17 @@ std::shared_ptr<ObjectRecord> make_checkpoint(SaveRecords current,
 }
 
 std::shared_ptr<const ObjectRecord> find_checkpoint(const Store& store, const std::string& name) {
-  const auto catalog = store.catalog();
-  const auto found = catalog->objects.find(name);
-  if (found == catalog->objects.end()) return nullptr;
-  if (found->second->kind != kCheckpointKind) {
+  auto found = store.catalog()->object(name);
+  if (!found) return nullptr;
+  if (found->kind != kCheckpointKind) {
     fail(Errc::wrong_type, "{} is of kind {}, not a checkpoint; remove it, or use another name",
-         quote(name), quote(found->second->kind));
+         quote(name), quote(found->kind));
   }
-  if (found->second->layout_version != kCheckpointLayout) {
+  if (found->layout_version != kCheckpointLayout) {
     fail(Errc::unsupported_format, "checkpoint {} has layout version {}, not {}; upgrade pmgpu",
-         quote(name), found->second->layout_version, kCheckpointLayout);
+         quote(name), found->layout_version, kCheckpointLayout);
   }
-  return found->second;
+  return found;
 }
 
 std::optional<SaveRecords> find_spare(const Store& store, const std::string& name) {
@@ -93,9 +90,9 @@ std::optional<SaveRecords> take_spare(Store& store, const std::string& name) {
   if (!spare) return std::nullopt;
   SaveRecords current = current_save_of(*find_checkpoint(store, name));
   writer.commit({.objects = {{name, make_checkpoint(std::move(current))}}});
-  // A reader that has it locked it before the commit that made it the spare.
+  // A reader that has it pinned a commit before the one that made it the spare.
   for (const auto& [member, array] : spare->arrays) {
-    if (is_read(store, array) || !is_writable(store, array)) return std::nullopt;
+    if (is_read(writer, array) || !is_writable(store, array)) return std::nullopt;
   }
   return spare;
 }

@@ -27,7 +27,7 @@ struct OffersOlderSave : ArrayError {
 /// Throws `error` anew if the array is part of a checkpoint that has an older save.
 void point_to_older_save(const Catalog& catalog, std::uint64_t array_id, const Error& error) {
   const auto is_it = [&](const auto& member) { return member.second.id == array_id; };
-  for (const auto& [name, object] : catalog.objects) {
+  for (const auto& [name, object] : catalog.objects()) {
     if (object->aside.empty() || std::ranges::none_of(object->arrays, is_it)) continue;
     const auto older = older_save_of(*object);
     if (!older) return;

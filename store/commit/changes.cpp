@@ -25,15 +25,18 @@ void require_valid_attributes(const Attributes& attributes, std::string_view own
   }
 }
 
-template <class ByName>
-[[noreturn]] void fail_no_such_object(std::string_view store_name, const ByName& objects,
-                                      std::string_view name) {
+/// Of the catalog's names, those in `gone` do not count.
+[[noreturn]] void fail_no_such_object(std::string_view store_name, const Catalog& catalog,
+                                      std::string_view name,
+                                      const std::set<std::string, std::less<>>& gone = {}) {
   constexpr std::size_t kMostListed = 8;
-  std::string held = objects.empty() ? "nothing" : "";
+  const std::size_t count = catalog.objects().size() - gone.size();
+  std::string held = count == 0 ? "nothing" : "";
   std::size_t listed = 0;
-  for (const auto& [other, object] : objects) {
+  for (const auto& [other, object] : catalog.objects()) {
+    if (gone.contains(other)) continue;
     if (listed++ == kMostListed) {
-      held += fmt::format(" and {} more", objects.size() - kMostListed);
+      held += fmt::format(" and {} more", count - kMostListed);
       break;
     }
     held += (held.empty() ? "" : ", ") + quote(other);
@@ -53,9 +56,9 @@ void require_valid_name(std::string_view name, std::string_view what) {
 
 std::shared_ptr<const ObjectRecord> find_object(std::string_view store_name, const Catalog& catalog,
                                                 std::string_view name) {
-  const auto found = catalog.objects.find(name);
-  if (found == catalog.objects.end()) fail_no_such_object(store_name, catalog.objects, name);
-  return found->second;
+  auto object = catalog.object(name);
+  if (!object) fail_no_such_object(store_name, catalog, name);
+  return object;
 }
 
 const ArrayRecord& find_plain_array(std::string_view store_name, const Catalog& catalog,
@@ -101,10 +104,7 @@ void DraftObject::discard() noexcept {
 }
 
 Changes::Changes(std::shared_ptr<Store> store)
-    : store_(std::move(store)), lock_(*store_), writes_(store_) {
-  const auto catalog = store_->catalog();
-  for (const auto& [name, object] : catalog->objects) kept_.emplace_hint(kept_.end(), name, name);
-}
+    : store_(std::move(store)), lock_(*store_), writes_(store_) {}
 
 Changes::~Changes() {
   for (const Drafts* drafts : {&created_, &extended_}) {
@@ -112,8 +112,23 @@ Changes::~Changes() {
   }
 }
 
-void Changes::fail_missing(std::string_view name) const {
-  fail_no_such_object(store_->name(), kept_, name);
+std::string Changes::origin_of(std::string_view name) const {
+  if (const auto renamed = renamed_.find(name); renamed != renamed_.end()) return renamed->second;
+  const bool stays = !vacated_.contains(name) && store_->catalog()->objects().contains(name);
+  return stays ? std::string(name) : "";
+}
+
+std::string Changes::require_origin(std::string_view name) const {
+  std::string origin = origin_of(name);
+  if (origin.empty()) fail_no_such_object(store_->name(), *store_->catalog(), name, vacated_);
+  return origin;
+}
+
+std::string Changes::vacate(std::string_view name) {
+  std::string origin = require_origin(name);
+  vacated_.insert(origin);
+  renamed_.erase(std::string(name));
+  return origin;
 }
 
 void Changes::fail_taken(std::string_view name) const {
@@ -123,7 +138,7 @@ void Changes::fail_taken(std::string_view name) const {
 
 void Changes::require_unused(std::string_view name) const {
   require_valid_name(name, "name");
-  if (kept_.contains(name) || created_.contains(name)) fail_taken(name);
+  if (!origin_of(name).empty() || created_.contains(name)) fail_taken(name);
 }
 
 std::shared_ptr<DraftObject> Changes::create(std::string_view name, ObjectRecord header) {
@@ -140,9 +155,7 @@ Group Changes::committed_group(std::string_view name) const {
     fail(Errc::invalid_argument, "this transaction already writes {}; commit it before adding more",
          quote(name));
   }
-  const auto kept = kept_.find(name);
-  if (kept == kept_.end()) fail_missing(name);
-  const auto object = store_->catalog()->objects.at(kept->second);
+  const auto object = store_->catalog()->object(require_origin(name));
   if (object->kind == kArrayKind)
     fail(Errc::wrong_type, "{} is a plain array, to which nothing can be added", quote(name));
   return Handles::wrap<Group>(
@@ -158,11 +171,9 @@ std::shared_ptr<DraftObject> Changes::extend(std::string_view name) {
 
 void Changes::set_attributes(std::string_view name, Attributes attributes) {
   const auto created = created_.find(name);
-  const auto kept = kept_.find(name);
-  if (created == created_.end() && kept == kept_.end()) fail_missing(name);
   require_plain_array(name, created != created_.end()
                                 ? created->second->header.kind
-                                : store_->catalog()->objects.at(kept->second)->kind);
+                                : store_->catalog()->object(require_origin(name))->kind);
   require_valid_attributes(attributes, name);
   new_attributes_[std::string(name)] = std::move(attributes);
 }
@@ -176,45 +187,35 @@ void Changes::remove(std::string_view name) {
   if (const auto created = created_.find(name); created != created_.end()) {
     created->second->discard();
     created_.erase(created);
-  } else if (const auto kept = kept_.find(name); kept != kept_.end()) {
-    vacated_.insert(kept->second);
-    kept_.erase(kept);
   } else {
-    fail_missing(name);
+    vacate(name);
   }
 }
 
 void Changes::rename(std::string_view old_name, std::string_view new_name) {
-  const auto rename_in = [&](auto& objects) {
-    const auto found = objects.find(old_name);
-    if (found == objects.end()) return false;
-    require_unused(new_name);
-    objects.emplace(new_name, found->second);
-    objects.erase(found);
-    return true;
+  const auto rename_in = [&](auto& by_name) {
+    auto moved = by_name.extract(std::string(old_name));
+    if (moved) by_name.emplace(new_name, std::move(moved.mapped()));
   };
-  const bool is_new = rename_in(created_);
-  if (!is_new && !rename_in(kept_)) fail_missing(old_name);
-  if (auto moved = new_attributes_.extract(std::string(old_name)))
-    new_attributes_.emplace(new_name, std::move(moved.mapped()));
-  if (is_new) return;
-  vacated_.insert(kept_.find(new_name)->second);
-  if (auto moved = extended_.extract(std::string(old_name)))
-    extended_.emplace(new_name, moved.mapped());
+  const bool is_new = created_.contains(old_name);
+  if (!is_new) static_cast<void>(require_origin(old_name));
+  require_unused(new_name);
+  if (!is_new) renamed_.emplace(new_name, vacate(old_name));
+  rename_in(created_);
+  rename_in(new_attributes_);
+  rename_in(extended_);
 }
 
 CatalogEdit Changes::edit_of_names(const Catalog& catalog) const {
   CatalogEdit edit;
   ObjectRecords leaving;
   for (const std::string& name : vacated_) {
-    leaving[name] = catalog.objects.at(name);
+    leaving[name] = catalog.object(name);
     edit.objects[name] = nullptr;
   }
-  for (const auto& [name, origin] : kept_) {
-    const auto renamed = leaving.extract(origin);
-    if (!renamed) continue;
+  for (const auto& [name, origin] : renamed_) {
     if (edit.find(catalog, name) != nullptr) fail_taken(name);
-    edit.objects[name] = renamed.mapped();
+    edit.objects[name] = leaving.extract(origin).mapped();
   }
   for (const auto& [name, object] : leaving) {
     if (object->kind == kArrayKind && store_->uses().edit_of(object->arrays.at("").id)) {
@@ -249,11 +250,14 @@ CatalogEdit Changes::whole_edit(const ObjectRecords& created,
 }
 
 std::vector<StoredArray> Changes::written_arrays() const {
-  if (writes_.array_ids().empty()) return {};
   const auto catalog = store_->catalog();
   std::vector<StoredArray> arrays;
-  for (const auto& [name, origin] : kept_) {
-    const ArrayRecord* const array = catalog->objects.at(origin)->plain_array();
+  for (const std::uint64_t id : writes_.array_ids()) {
+    const auto [name, array] = catalog->find(id);
+    if (array != nullptr && !vacated_.contains(*name)) arrays.emplace_back(store_, *name, *array);
+  }
+  for (const auto& [name, origin] : renamed_) {
+    const ArrayRecord* const array = catalog->object(origin)->plain_array();
     if (array != nullptr && writes_.touches(array->id)) arrays.emplace_back(store_, name, *array);
   }
   return arrays;

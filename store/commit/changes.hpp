@@ -70,20 +70,25 @@ class Changes {
                                        const ObjectRecords& additions) const;
   /// Those that have writes and stay, under the names that they will have.
   [[nodiscard]] std::vector<StoredArray> written_arrays() const;
+  /// The catalog's name for the committed object that now has this one; empty if there is none.
+  [[nodiscard]] std::string origin_of(std::string_view name) const;
+  /// The same, or it throws.
+  [[nodiscard]] std::string require_origin(std::string_view name) const;
+  /// Takes the name from that object, and returns its origin.
+  std::string vacate(std::string_view name);
   /// Null if the name is not that of a new array.
   [[nodiscard]] DraftArray* draft(std::string_view name) const;
-  [[noreturn]] void fail_missing(std::string_view name) const;
   [[noreturn]] void fail_taken(std::string_view name) const;
 
   std::shared_ptr<Store> store_;
   TransactionLock lock_;
-  /// Names alone, since edits and checkpoints commit beside a transaction: the objects that stay,
-  /// each with the name that it has in the catalog, and the catalog's names that go.
-  std::map<std::string, std::string, std::less<>> kept_;
+  /// Names alone, since edits and checkpoints commit beside a transaction: the objects that are
+  /// renamed, each with the name that it has in the catalog, and the catalog's names that go.
+  std::map<std::string, std::string, std::less<>> renamed_;
   std::set<std::string, std::less<>> vacated_;
   using Drafts = std::map<std::string, std::shared_ptr<DraftObject>, std::less<>>;
   Drafts created_;
-  Drafts extended_;  // under names that are kept
+  Drafts extended_;  // under the names of committed groups
   std::map<std::string, Attributes, std::less<>> new_attributes_;
   ArrayWrites writes_;
   Trust::Time start_ = store_->trust().now();

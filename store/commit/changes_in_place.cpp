@@ -22,9 +22,7 @@ DraftArray* Changes::draft(std::string_view name) const {
 
 ArrayRecord Changes::array(std::string_view name) const {
   if (const DraftArray* const created = draft(name)) return created->record();
-  const auto kept = kept_.find(name);
-  if (kept == kept_.end()) fail_missing(name);
-  return find_plain_array(store_->name(), *store_->catalog(), kept->second);
+  return find_plain_array(store_->name(), *store_->catalog(), require_origin(name));
 }
 
 void Changes::reserve(std::string_view name, std::uint64_t unit, std::uint64_t count,

@@ -4,7 +4,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
-#include "store/sharing/locking.hpp"
+#include "store/format/catalog_log.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
@@ -17,7 +17,7 @@ std::shared_ptr<const Catalog> CommitState::catalog() const {
 StoredState CommitState::reread(Medium& medium) const {
   // Locks do not tell a handle of its own commits.
   const std::scoped_lock guard(publishing_);
-  return read_stored_state(medium, Pin::no);
+  return read_stored_state(medium);
 }
 
 Writer::Writer(Store& store) : store_(store.shared_from_this()), state_(store.commit_state()) {
@@ -26,48 +26,83 @@ Writer::Writer(Store& store) : store_(store.shared_from_this()), state_(store.co
   store.require_writable();
 }
 
-void Writer::commit(CatalogEdit edit, std::uint64_t size) const {
+void Writer::commit(CatalogEdit edit, Superblock superblock, Log log) const {
   const TraceRange trace("commit");
   store_->require_writable();
-  Medium& medium = store_->medium();
-  Superblock superblock = state_.superblock_;
   ++superblock.generation;
+  Delta delta = apply_edit(*state_.catalog_, std::move(edit), superblock.generation);
+  delta.catalog.next_array_id = state_.next_array_id_;
+  state_.allocator_.retired().expire();
 
-  Catalog next = apply_edit(*state_.catalog_, std::move(edit), superblock.generation);
-  next.next_array_id = state_.next_array_id_;
-  next.removed = removed_but_still_read(*state_.catalog_, next, medium.locks());
-  const std::vector<std::byte> bytes = encode_catalog(next);
-  if (bytes.size() > kLargestCatalog) {
-    fail(Errc::invalid_argument, "the names and attributes in {} would pass the limit of {}",
-         quote(medium.name()), format_size(kLargestCatalog));
-  }
-  auto catalog = std::make_shared<const Catalog>(std::move(next));
-  std::array<Reservation, 2> space = catalog_space(bytes.size());
-  // A full medium must still take a commit that only removes. The old catalog's space serves for
-  // that, unless it is too small; then proving that there is other room is part of this commit.
-  std::array<Reservation, 2> room_for_next;
-  if (bytes.size() > superblock.catalog_extent(0).bytes)
-    room_for_next = catalog_space(bytes.size());
-
-  superblock.size = state_.allocator_.size_needed(size);
-  superblock.catalog_offsets = {space[0]->offset, space[1]->offset};
-  superblock.catalog_bytes = bytes.size();
-  superblock.catalog_checksum = crc32c(bytes, crc32c(superblock.uuid));
-  for (const std::uint64_t offset : superblock.catalog_offsets) medium.write(offset, bytes);
+  const bool goes_on = log == Log::goes_on && superblock.version == kFormatVersion &&
+                       append_to_log(encode_delta(delta), superblock);
+  CatalogSpace space = goes_on ? state_.catalog_space_ : begin_log(delta, superblock);
+  superblock.size = state_.allocator_.size_needed(superblock.size);
   store_->sync();
 
-  pause_for_readers(medium);
+  auto catalog = std::make_shared<const Catalog>(std::move(delta.catalog));
   const Page page = encode_superblock(superblock);
   const std::scoped_lock publishing(state_.publishing_);
   for (std::size_t copy = 0; copy < 2; ++copy) write_superblock(copy, page);
 
-  // Only now may the old catalog's space, and that of removed arrays, become free.
+  // Only now may the old log's space, and that of removed arrays, become free.
+  store_->or_fail_for_good([&] {
+    store_->revisions().learn(catalog, delta.retired);
+    state_.allocator_.retired().add(std::move(delta.retired));
+  });
   state_.catalog_space_.swap(space);
-  store_->revisions().learn(catalog);
   if (!catalog->redo_log) store_->forget_pending_log();
   const std::scoped_lock guard(state_.mutex_);
   state_.superblock_ = superblock;
   state_.catalog_.swap(catalog);
+}
+
+// A block of the log is written once, when it is full, so that no torn write reaches an earlier
+// commit. The superblock has the rest until then.
+bool Writer::append_to_log(std::span<const std::byte> entries, Superblock& superblock) const {
+  std::vector<std::byte> bytes(superblock.log_tail().begin(), superblock.log_tail().end());
+  bytes.insert(bytes.end(), entries.begin(), entries.end());
+  if (bytes.size() % kBlockBytes > superblock.tail.size())
+    bytes.resize(round_up(bytes.size(), kBlockBytes));
+  if (superblock.catalog_bytes + bytes.size() > superblock.catalog_capacity) return false;
+
+  const auto blocks = std::span(bytes).first(round_down(bytes.size(), kBlockBytes));
+  for (const std::uint64_t offset : superblock.catalog_offsets) {
+    if (blocks.empty()) break;
+    store_->medium().write(offset + superblock.catalog_bytes, blocks);
+  }
+  superblock.catalog_bytes += blocks.size();
+  superblock.catalog_checksum = crc32c(blocks, superblock.catalog_checksum);
+  superblock.tail = {};
+  superblock.tail_bytes = static_cast<std::uint32_t>(bytes.size() - blocks.size());
+  std::ranges::copy(std::span(bytes).last(superblock.tail_bytes), superblock.tail.begin());
+  return true;
+}
+
+CatalogSpace Writer::begin_log(const Delta& delta, Superblock& superblock) const {
+  // Who reads what this commit retires is known only after it.
+  std::vector<RetiredArray> retired = state_.allocator_.retired().all();
+  retired.insert(retired.end(), delta.retired.begin(), delta.retired.end());
+  const std::vector<std::byte> bytes = encode_catalog(delta.catalog, retired);
+  CatalogSpace space = space_for_log(bytes.size());
+  superblock.version = kFormatVersion;
+  superblock.catalog_offsets = {space[0]->offset, space[1]->offset};
+  superblock.catalog_capacity = space[0]->bytes;
+  superblock.log_generation = superblock.generation;
+  superblock.catalog_bytes = 0;
+  superblock.tail_bytes = 0;
+  superblock.catalog_checksum = crc32c(superblock.uuid);
+  static_cast<void>(append_to_log(bytes, superblock));
+  return space;
+}
+
+void Writer::upgrade() const {
+  try {
+    if (state_.superblock_.version < kFormatVersion) commit({});
+  } catch (const Error& error) {
+    // Every commit tries again, and one that removes objects needs less room.
+    if (error.code() != Errc::no_space || store_->has_failed()) throw;
+  }
 }
 
 void Writer::write_superblock(std::size_t copy, const Page& page) const {
@@ -78,12 +113,13 @@ void Writer::write_superblock(std::size_t copy, const Page& page) const {
 void Writer::heal(const StoredState& stored) const {
   Medium& medium = store_->medium();
   for (std::size_t copy = 0; copy < 2; ++copy) {
-    const Extent extent = stored.superblock.catalog_extent(copy);
+    const Extent extent{stored.superblock.catalog_offsets[copy],
+                        round_up(stored.superblock.catalog_bytes, kBlockBytes)};
     if (stored.catalog_is_sound[copy]) {
       medium.flush(extent);
     } else {
       medium.reserve(extent);
-      std::vector<std::byte> blocks = stored.catalog_bytes;
+      std::vector<std::byte> blocks = stored.log;
       blocks.resize(extent.bytes);  // only a write of all of a bad block replaces it
       medium.write(extent.offset, blocks);
     }

@@ -16,14 +16,19 @@
 
 namespace pmgpu::detail {
 
+/// For the two copies.
+using CatalogSpace = std::array<Reservation, 2>;
+
 /// The commit that a handle sees. Any thread may look at it, and only a Writer reaches the rest.
 class CommitState {
  public:
   CommitState(Medium& medium, const Superblock& superblock)
-      : allocator_(medium, superblock.size), superblock_(superblock) {}
+      : allocator_(medium, superblock.size, superblock.max_size), superblock_(superblock) {}
 
-  /// Takes the superblock's catalog, on opening. Free space is whatever that leaves unclaimed.
-  void adopt(Catalog catalog, std::string_view medium_name);
+  /// For a writer, on opening. Free space is whatever the stored state leaves unclaimed.
+  void claim(StoredState& stored, std::string_view medium_name);
+  /// Takes the superblock's catalog, on opening.
+  void adopt(const Catalog& catalog);
 
   [[nodiscard]] std::shared_ptr<const Catalog> catalog() const;
   /// Only the format version, the generation and the sizes.
@@ -35,9 +40,10 @@ class CommitState {
   friend class Writer;
   friend class TransactionLock;
 
-  std::recursive_mutex writing_;  // guards these three
+  std::recursive_mutex writing_;  // guards these four
   Allocator allocator_;
-  std::array<Reservation, 2> catalog_space_;
+  CatalogSpace catalog_space_;
+  CatalogSpace room_for_next_log_;  // which new arrays must leave; it may be null
   std::uint64_t next_array_id_ = 1;
 
   std::atomic<bool> transaction_open_{false};
@@ -57,13 +63,21 @@ class Writer {
   [[nodiscard]] const std::shared_ptr<Store>& store() const { return store_; }
 
   /// Everything that `edit` names has been written or flushed.
-  void commit(CatalogEdit edit) const { commit(std::move(edit), state_.superblock_.size); }
+  void commit(CatalogEdit edit) const { commit(std::move(edit), state_.superblock_); }
+  /// Commits the current format, if it has an older one and there is room.
+  void upgrade() const;
   /// Makes both superblocks and both catalog copies hold `stored`, durably.
   void heal(const StoredState& stored) const;
 
   /// Gives `array` a new id, and space unless it has reservations. Returns the offset from which
   /// the medium holds only zeros.
   std::uint64_t place(ArrayRecord& array) const;
+
+  /// Whether a reader or view of another handle keeps some of `extent` that the catalog does not
+  /// show, or has a view of it.
+  [[nodiscard]] bool is_held(Extent extent) const;
+  /// The same for the array's place, or whether a reader has the array itself.
+  [[nodiscard]] bool is_read(const ArrayKey& key) const;
 
   // Space for moving an array. Each is null if there is none.
   /// The first fit that ends by `limit`.
@@ -74,8 +88,9 @@ class Writer {
   [[nodiscard]] Reservation gap_before(std::uint64_t offset) const;
   /// Frees the space that an array has slid out of.
   void free_behind(const ArrayRecord& array) const;
-  /// Commits until the catalog has the lowest place, and returns the one for the next commit's.
-  [[nodiscard]] std::array<Reservation, 2> lower_catalog() const;
+  /// Commits until the catalog has the lowest place and no more room than it needs, and returns
+  /// the place for its next log.
+  [[nodiscard]] CatalogSpace lower_catalog() const;
 
   /// What the namespace would need with no gaps, and with room for the next commit.
   [[nodiscard]] std::uint64_t packed_size() const;
@@ -86,11 +101,22 @@ class Writer {
   /// Backs all of `size` with real space, ahead of resize().
   void grow(std::uint64_t size) const;
   /// Gives back what a file has grown by for space that no commit names.
-  void trim() const { state_.allocator_.trim(state_.superblock_.size); }
+  void trim() const;
 
  private:
-  void commit(CatalogEdit edit, std::uint64_t size) const;
-  [[nodiscard]] std::array<Reservation, 2> catalog_space(std::uint64_t bytes) const;
+  enum class Log : bool { goes_on, begins_anew };
+
+  /// `superblock` is the last one, but for the sizes.
+  void commit(CatalogEdit edit, Superblock superblock, Log log = Log::goes_on) const;
+  /// False, with nothing written, if the log has no room.
+  [[nodiscard]] bool append_to_log(std::span<const std::byte> entries,
+                                   Superblock& superblock) const;
+  [[nodiscard]] CatalogSpace begin_log(const Delta& delta, Superblock& superblock) const;
+  [[nodiscard]] CatalogSpace space_for_log(std::uint64_t log_bytes) const;
+  [[nodiscard]] CatalogSpace catalog_space(std::uint64_t capacity) const;
+  [[nodiscard]] std::uint64_t catalog_capacity() const {
+    return state_.superblock_.catalog_extent(0).bytes;
+  }
   void write_superblock(std::size_t copy, const Page& page) const;
 
   std::shared_ptr<Store> store_;

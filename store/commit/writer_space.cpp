@@ -2,11 +2,20 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "store/format/catalog_log.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
+namespace {
 
-void CommitState::adopt(Catalog catalog, std::string_view medium_name) {
+/// A log begins anew once it has grown by a quarter, so each byte is written five times in all.
+std::uint64_t capacity_for(std::uint64_t log_bytes) {
+  return std::min(round_up(log_bytes + (log_bytes / 4), kBlockBytes), kLargestCatalog);
+}
+
+}  // namespace
+
+void CommitState::claim(StoredState& stored, std::string_view medium_name) {
   const auto claim = [&](Extent extent, std::string_view owner) {
     if (Reservation reservation = allocator_.claim(extent)) return reservation;
     fail(Errc::damaged, "the catalog of {} is malformed: {} is misplaced or overlaps other data",
@@ -14,36 +23,75 @@ void CommitState::adopt(Catalog catalog, std::string_view medium_name) {
   };
   for (std::size_t copy = 0; copy < 2; ++copy)
     catalog_space_[copy] = claim(superblock_.catalog_extent(copy), "catalog");
-  for_each_stored_array(catalog, [&](std::string_view owner, ArrayRecord& array) {
-    for (const Extent extent : array.extents()) array.reservations.push_back(claim(extent, owner));
+  for_each_stored_array(stored.catalog, [&](std::string_view owner, ArrayRecord& array) {
+    for (const Extent run : array.runs()) array.reservations.push_back(claim(run, owner));
   });
-  next_array_id_ = catalog.next_array_id;
-  catalog_ = std::make_shared<const Catalog>(std::move(catalog));
+  next_array_id_ = stored.catalog.next_array_id;
+  allocator_.retired().add(std::move(stored.retired));
+  allocator_.retired().reserve([&](Extent place) { return allocator_.claim(place); });
+}
+
+void CommitState::adopt(const Catalog& catalog) {
+  catalog_ = std::make_shared<const Catalog>(catalog);
 }
 
 NamespaceInfo CommitState::info() const {
   const std::scoped_lock guard(mutex_);
-  NamespaceInfo info{.format_version = superblock_.version,
-                     .generation = superblock_.generation,
-                     .size = superblock_.size,
-                     .used = kHeaderBytes + (2 * superblock_.catalog_extent(0).bytes)};
-  for_each_stored_array(*catalog_, [&](std::string_view, const ArrayRecord& array) {
-    info.used += total_bytes(array.extents());
-  });
-  return info;
+  return {
+      .format_version = superblock_.version,
+      .generation = superblock_.generation,
+      .size = superblock_.size,
+      .used = kHeaderBytes + (2 * superblock_.catalog_extent(0).bytes) + catalog_->stored_bytes(),
+      .max_size = superblock_.max_size};
 }
 
 std::uint64_t Writer::place(ArrayRecord& array) const {
   array.id = state_.next_array_id_++;
   if (array.bytes == 0 || !array.reservations.empty()) return kLargestSize;
+  state_.allocator_.retired().expire();
+  if (!state_.room_for_next_log_[0]) state_.room_for_next_log_ = catalog_space(catalog_capacity());
   Allocation space = state_.allocator_.allocate(array.stored_bytes());
   array.move_to(std::move(space.reservation));
   return space.zero_from;
 }
 
-std::array<Reservation, 2> Writer::catalog_space(std::uint64_t bytes) const {
-  return {state_.allocator_.allocate(bytes).reservation,
-          state_.allocator_.allocate(bytes).reservation};
+CatalogSpace Writer::catalog_space(std::uint64_t capacity) const {
+  return {state_.allocator_.allocate(capacity).reservation,
+          state_.allocator_.allocate(capacity).reservation};
+}
+
+// A full medium must still take a commit that only removes, whose log fits the last one's capacity.
+// The last one's space then serves the log after it; a larger log proves that there is other room.
+CatalogSpace Writer::space_for_log(std::uint64_t log_bytes) const {
+  if (log_bytes > kLargestCatalog) {
+    fail(Errc::invalid_argument, "the names and attributes in {} would pass the limit of {}",
+         quote(store_->name()), format_size(kLargestCatalog));
+  }
+  state_.room_for_next_log_ = {};
+  const auto take = [&](std::uint64_t capacity) {
+    CatalogSpace space = catalog_space(capacity);
+    if (capacity > catalog_capacity()) state_.room_for_next_log_ = catalog_space(capacity);
+    return space;
+  };
+  const std::uint64_t ample = capacity_for(log_bytes);
+  const std::uint64_t least = std::max(round_up(log_bytes, kBlockBytes), catalog_capacity());
+  try {
+    return take(ample);
+  } catch (const Error& error) {
+    if (error.code() != Errc::no_space || least >= ample) throw;
+  }
+  return take(least);
+}
+
+bool Writer::is_held(Extent extent) const {
+  state_.allocator_.retired().expire();
+  return state_.allocator_.held_by_readers(extent).has_value();
+}
+
+bool Writer::is_read(const ArrayKey& key) const {
+  const ArrayRecord& array = state_.catalog_->at(key);
+  return (!key.aside && find_pin(store_->medium().locks(), array.placed)) ||
+         std::ranges::any_of(array.runs(), [&](Extent run) { return is_held(run); });
 }
 
 Reservation Writer::space_below(std::uint64_t limit, std::uint64_t bytes) const {
@@ -68,16 +116,23 @@ void Writer::free_behind(const ArrayRecord& array) const {
     state_.allocator_.cut(reservation, array.table_offsets[0] + array.stored_bytes());
 }
 
-std::array<Reservation, 2> Writer::lower_catalog() const {
-  for (const Superblock& now = state_.superblock_;; commit({})) {
-    std::array<Reservation, 2> next = catalog_space(now.catalog_bytes);
-    if (!space_below(std::ranges::max(now.catalog_offsets), now.catalog_bytes)) return next;
+CatalogSpace Writer::lower_catalog() const {
+  state_.room_for_next_log_ = {};
+  // What readers keep then counts as free, for the size, and is still never taken.
+  state_.allocator_.retired().expire();
+  state_.allocator_.retired().reserve([](Extent) { return nullptr; });
+  const Superblock& now = state_.superblock_;
+  const std::uint64_t needed =
+      encode_catalog(*state_.catalog_, state_.allocator_.retired().all()).size();
+  if (capacity_for(needed) < catalog_capacity()) commit({}, now, Log::begins_anew);
+  for (;; commit({}, now, Log::begins_anew)) {
+    state_.room_for_next_log_ = {};
+    CatalogSpace next = catalog_space(catalog_capacity());
+    if (!space_below(std::ranges::max(now.catalog_offsets), catalog_capacity())) return next;
   }
 }
 
-std::uint64_t Writer::packed_size() const {
-  return state_.info().used + (2 * state_.superblock_.catalog_extent(0).bytes);
-}
+std::uint64_t Writer::packed_size() const { return state_.info().used + (2 * catalog_capacity()); }
 
 std::uint64_t Writer::size_needed() const {
   return state_.allocator_.size_needed(round_up(kSmallestNamespace, store_->medium().size_unit()));
@@ -89,9 +144,18 @@ void Writer::grow(std::uint64_t size) const {
 }
 
 std::uint64_t Writer::resize(std::uint64_t size) const {
-  if (size != state_.superblock_.size) commit({}, size);
+  Superblock resized = state_.superblock_;
+  resized.size = size;
+  if (resized.max_size != 0) resized.max_size = std::max(resized.max_size, size);
+  if (size != state_.superblock_.size) commit({}, resized);
+  state_.allocator_.set_max_size(resized.max_size);
   trim();
   return state_.superblock_.size;
+}
+
+void Writer::trim() const {
+  state_.allocator_.retired().expire();
+  state_.allocator_.trim(state_.superblock_.size);
 }
 
 }  // namespace pmgpu::detail

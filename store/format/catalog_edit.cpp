@@ -1,6 +1,7 @@
 #include "store/format/catalog_edit.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -18,37 +19,76 @@ void apply_in_place(const InPlaceEdit& edit, std::uint64_t generation, InPlace& 
   if (edit.begins_edit) state.edited = generation;
 }
 
-}  // namespace
-
-const ObjectRecord* CatalogEdit::find(const Catalog& last, std::string_view name) const {
-  for (const ObjectRecords* const among : {&objects, &last.objects}) {
-    if (const auto found = among->find(name); found != among->end()) return found->second.get();
-  }
-  return nullptr;
-}
-
-Catalog apply_edit(const Catalog& last, CatalogEdit edit, std::uint64_t generation) {
-  Catalog next = last;
-  for (auto& [name, object] : edit.objects) {
-    next.objects.erase(name);
-    if (object) next.objects.emplace(name, std::move(object));
-  }
-  for (const auto& [name, version] : edit.layout_versions)
-    unshare(next.objects.at(name)).layout_version = version;
+/// The edited objects, by name.
+ObjectRecords objects_after(const Catalog& last, CatalogEdit& edit, std::uint64_t generation) {
+  ObjectRecords objects = std::move(edit.objects);
+  const auto to_change = [&](const std::string& name) -> ObjectRecord& {
+    std::shared_ptr<ObjectRecord>& object =
+        objects.try_emplace(name, last.object(name)).first->second;
+    if (!object) fail(Errc::not_found, "{} has been removed", quote(name));
+    return unshare(object);
+  };
+  for (const auto& [name, version] : edit.layout_versions) to_change(name).layout_version = version;
   for (auto& [key, array] : edit.arrays) {
-    ObjectRecord& object = unshare(next.objects.at(key.object));
+    ObjectRecord& object = to_change(key.object);
     (key.aside ? object.aside : object.arrays)[key.member] = std::move(array);
   }
-  for (auto& [name, object] : next.objects) {
-    if (edit.in_place.empty()) break;
-    const ArrayRecord* const array = object->plain_array();
+
+  for (const auto& [id, change] : edit.in_place) {
+    if (const std::string* const name = last.find(id).first)
+      objects.try_emplace(*name, last.object(*name));
+  }
+  for (auto& [name, object] : objects) {
+    const ArrayRecord* const array = object ? object->plain_array() : nullptr;
     if (array == nullptr) continue;
     if (const auto change = edit.in_place.extract(array->id))
       apply_in_place(change.mapped(), generation, unshare(object).arrays.at("").in_place);
   }
   if (!edit.in_place.empty()) fail(Errc::not_found, "the array has been removed or replaced");
-  if (edit.retires_redo_log || edit.redo_log) next.redo_log = std::move(edit.redo_log);
-  return next;
+  return objects;
+}
+
+/// Dates the places that readers see from now on, and returns those that they no longer do.
+std::vector<RetiredArray> date_places(const Catalog& last, ObjectRecords& objects,
+                                      std::uint64_t generation) {
+  std::map<std::pair<std::uint64_t, std::uint64_t>, const ArrayRecord*> shown;
+  for (const auto& [name, object] : objects) {
+    const auto old = last.object(name);
+    if (!old) continue;
+    for (const auto& [member, array] : old->arrays) shown[{array.id, array.data_offset}] = &array;
+  }
+  for (auto& [name, object] : objects) {
+    if (!object) continue;
+    for (auto& [member, array] : unshare(object).arrays) {
+      const auto staying = shown.extract({array.id, array.data_offset});
+      array.placed = staying ? staying.mapped()->placed : generation;
+    }
+  }
+  std::vector<RetiredArray> retired;
+  for (const auto& [place, array] : shown) {
+    // Whoever has seen a slide reads nothing once it has gone on.
+    if (array->slide) continue;
+    for (const Extent run : array->runs()) {
+      retired.push_back({std::min(array->placed, generation - 1), generation, run, array->id,
+                         array->data_offset, array->in_place, array->reservations});
+    }
+  }
+  return retired;
+}
+
+}  // namespace
+
+const ObjectRecord* CatalogEdit::find(const Catalog& last, std::string_view name) const {
+  const auto found = objects.find(name);
+  return found != objects.end() ? found->second.get() : last.object(name).get();
+}
+
+Delta apply_edit(const Catalog& last, CatalogEdit edit, std::uint64_t generation) {
+  Delta delta{last, objects_after(last, edit, generation)};
+  delta.retired = date_places(last, delta.objects, generation);
+  delta.catalog.replace({delta.objects.begin(), delta.objects.end()});
+  if (edit.retires_redo_log || edit.redo_log) delta.catalog.redo_log = std::move(edit.redo_log);
+  return delta;
 }
 
 }  // namespace pmgpu::detail

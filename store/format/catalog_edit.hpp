@@ -36,7 +36,15 @@ struct CatalogEdit {
   [[nodiscard]] const ObjectRecord* find(const Catalog& last, std::string_view name) const;
 };
 
-/// The catalog of commit `generation`. It shares with `last` the objects that do not change.
-Catalog apply_edit(const Catalog& last, CatalogEdit edit, std::uint64_t generation);
+/// What a commit makes of a catalog.
+struct Delta {
+  Catalog catalog;
+  /// Those that it has changed. Null is one that is gone.
+  ObjectRecords objects;
+  std::vector<RetiredArray> retired;
+};
+
+/// For commit `generation`. It takes time for what changes, and shares the rest with `last`.
+Delta apply_edit(const Catalog& last, CatalogEdit edit, std::uint64_t generation);
 
 }  // namespace pmgpu::detail

@@ -14,7 +14,7 @@ namespace pmgpu::detail {
 
 static_assert(std::endian::native == std::endian::little, "the format is little-endian");
 
-inline constexpr std::uint32_t kFormatVersion = 1;
+inline constexpr std::uint32_t kFormatVersion = 2;
 inline constexpr std::string_view kMagic{"PMGPU\r\n\x1a", 8};
 
 inline constexpr std::array<std::uint64_t, 2> kSuperblockOffsets{0, 64_KiB};
@@ -26,8 +26,9 @@ inline constexpr std::uint64_t kSmallestNamespace = 256_KiB;
 inline constexpr Extent kWriterLock{0, 1};
 /// Shared by all readers, and locked exclusively while formatting or destroying.
 inline constexpr Extent kReaderLock{1, 1};
-/// Shared by readers that keep losing the race against commits, to ask the writer for a pause.
-inline constexpr Extent kPauseLock{2, 1};
+
+/// Shared by the readers of that commit.
+constexpr Extent pin_lock(std::uint64_t generation) { return {(2 * kLargestSize) + generation, 1}; }
 
 /// Shared by readers that have the array mapped, and exclusive while it is changed in place.
 constexpr Extent use_lock(std::uint64_t array_id) {

@@ -65,6 +65,22 @@ Uuid random_uuid() {
   return uuid;
 }
 
+/// The sizes and a new id.
+Superblock blank_superblock(const Medium& medium, const CreateOptions& options) {
+  const std::uint64_t most =
+      round_down(std::min(options.max_size, kLargestSize), medium.size_unit());
+  std::uint64_t size = choose_size(medium, options.size);
+  if (options.max_size == 0) return {.uuid = random_uuid(), .size = size};
+  // Of a whole device it takes no more than that.
+  if (options.size == 0 && most >= kSmallestNamespace) size = std::min(size, most);
+  if (most < size) {
+    fail(Errc::invalid_argument, "a maximum size of {} is too small: {} takes at least {}",
+         format_size(options.max_size), quote(medium.name()),
+         exact_size(choose_size(medium, std::max(options.size, kSmallestNamespace))));
+  }
+  return {.uuid = random_uuid(), .size = size, .max_size = most};
+}
+
 }  // namespace
 
 std::uint64_t choose_size(const Medium& medium, std::uint64_t asked) {
@@ -99,11 +115,12 @@ Superblock prepare_for_format(Medium& medium, const CreateOptions& options) {
          quote(medium.name()), looks_like_a_namespace(medium) ? "a namespace" : marks.in_words());
   }
   if (medium.size() > 0) medium.require_no_other_user();
-  const std::uint64_t size = choose_size(medium, options.size);
+  const Superblock blank = blank_superblock(medium, options);
+  const std::uint64_t size = blank.size;
   if (medium.resizable() && marks.blank) {
     medium.resize(0);
     grow_empty_file(medium, size);
-    return {.uuid = random_uuid(), .size = size};
+    return blank;
   }
   // Growing comes first and shrinking last, so that a full disk leaves the old contents whole.
   if (medium.size() < size) medium.resize(size);
@@ -112,7 +129,7 @@ Superblock prepare_for_format(Medium& medium, const CreateOptions& options) {
   // A RAID set or a partition table could be revived from the copy at the device's end.
   if (!medium.resizable() && !marks.known_as.empty()) blank_edges(medium);
   if (medium.resizable() && medium.size() > size) medium.resize(size);
-  return {.uuid = random_uuid(), .size = size};
+  return blank;
 }
 
 void require_not_reused(Medium& medium) {
@@ -140,7 +157,7 @@ void claim_for_destroying(Medium& medium) {
 void blank_device(Medium& device) {
   std::size_t newest = 0;
   try {
-    newest = read_stored_state(device, Pin::no).newest_copy;
+    newest = read_stored_state(device).newest_copy;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is past being whole
   }
   // The magic goes first, or a torn superblock would pass for a damaged namespace.

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
+#include "store/format/catalog_log.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -100,107 +101,126 @@ void choose_superblock(Medium& medium, StoredState& state) {
   state.superblocks_are_sound = state.faults.empty();
 }
 
-// There is no falling back to the older superblock: that would undo a commit without a word.
-void load_catalog(Medium& medium, StoredState& state) {
+void require_well_formed(const Medium& medium, const Superblock& superblock) {
+  const std::uint64_t size = superblock.size;
+  const auto is_inside = [&](std::uint64_t offset) {
+    const std::uint64_t bytes = std::max(superblock.catalog_bytes, superblock.catalog_capacity);
+    return offset <= size && bytes <= std::min(2 * kLargestCatalog, size - offset);
+  };
+  if (!std::ranges::all_of(superblock.catalog_offsets, is_inside) ||
+      superblock.tail_bytes > superblock.tail.size() || size > kLargestSize ||
+      superblock.generation >= kLargestSize - 1) {
+    fail(Errc::damaged, "the catalog of {} lies outside it", quote(medium.name()));
+  }
+}
+
+bool continues(const Superblock& now, const Superblock& known) {
+  return now.version == kFormatVersion && known.version == kFormatVersion &&
+         now.uuid == known.uuid && now.log_generation == known.log_generation &&
+         now.generation >= known.generation && now.catalog_bytes >= known.catalog_bytes;
+}
+
+/// Reads the log from the end of the blocks that `known` has. False if neither copy holds.
+bool read_log(Medium& medium, StoredState& state, const Superblock& known) {
   const Superblock& superblock = state.superblock;
+  const std::uint32_t before =
+      known.catalog_bytes > 0 ? known.catalog_checksum : crc32c(superblock.uuid);
+  const std::uint64_t bytes = superblock.catalog_bytes - known.catalog_bytes;
+  state.log.reserve(bytes + superblock.tail_bytes);
+  std::vector<std::byte> twin;
   for (std::size_t copy = 0; copy < 2; ++copy) {
-    const std::uint64_t offset = superblock.catalog_offsets[copy];
-    if (offset > superblock.size ||
-        superblock.catalog_bytes > std::min(kLargestCatalog, superblock.size - offset)) {
-      fail(Errc::damaged, "the catalog of {} lies outside it", quote(medium.name()));
-    }
-    std::vector<std::byte> bytes(superblock.catalog_bytes);
+    std::vector<std::byte>& target = copy == 1 && state.catalog_is_sound[0] ? twin : state.log;
+    target.resize(bytes);
     state.catalog_is_sound[copy] =
-        try_read(medium, offset, bytes) &&
-        crc32c(bytes, crc32c(superblock.uuid)) == superblock.catalog_checksum;
-    if (state.catalog_is_sound[copy]) {
-      state.catalog_bytes = std::move(bytes);
-    } else {
-      state.faults.push_back(fmt::format(
-          "catalog copy {} of {} is damaged; the other copy is whole", copy, quote(medium.name())));
+        try_read(medium, superblock.catalog_offsets[copy] + known.catalog_bytes, target) &&
+        crc32c(target, before) == superblock.catalog_checksum;
+  }
+  std::ranges::copy(superblock.log_tail(), std::back_inserter(state.log));
+  return state.catalog_is_sound[0] || state.catalog_is_sound[1];
+}
+
+/// Returns what it has read past the commit that `state.catalog` then holds.
+std::span<const std::byte> read_news(Medium& medium, StoredState& state, const Commit* known) {
+  if (known != nullptr && continues(state.superblock, known->superblock) &&
+      read_log(medium, state, known->superblock)) {
+    const auto [seen, news] = std::ranges::mismatch(known->superblock.log_tail(), state.log);
+    if (seen == known->superblock.log_tail().end()) {
+      state.catalog = known->catalog;
+      return {news, state.log.end()};
     }
   }
-  if (!state.catalog_is_sound[0] && !state.catalog_is_sound[1]) {
-    if (medium.size() < superblock.catalog_extent(0).end()) {
-      fail(Errc::damaged, "{} is cut short before its catalog; restore it from a backup",
-           quote(medium.name()));
-    }
-    fail(Errc::damaged, "both copies of the catalog of {} are damaged; restore it from a backup",
+  if (read_log(medium, state, {})) return state.log;
+  // There is no falling back to the older superblock: that would undo a commit without a word.
+  if (medium.size() < state.superblock.catalog_extent(0).end()) {
+    fail(Errc::damaged, "{} is cut short before its catalog; restore it from a backup",
          quote(medium.name()));
   }
-  state.catalog = decode_catalog(state.catalog_bytes, medium.name());
+  fail(Errc::damaged, "both copies of the catalog of {} are damaged; restore it from a backup",
+       quote(medium.name()));
 }
 
-std::vector<Extent> array_extents(const Medium& medium, const StoredState& state) {
-  const std::uint64_t size = state.superblock.size;
-  std::vector<Extent> extents;
-  for (const auto& [name, object] : state.catalog.objects) {
-    for (const auto& [member, array] : object->arrays) {
-      for (const Extent extent : array.extents()) {
-        if (extent.offset < kHeaderBytes || extent.offset > size ||
-            extent.bytes > size - extent.offset) {
-          fail(Errc::damaged, "the catalog of {} is malformed: {} lies outside it",
-               quote(medium.name()), quote(name));
-        }
-        extents.push_back(extent);
-      }
-    }
+void load_catalog(Medium& medium, StoredState& state, const StateOptions& options) {
+  state.catalog = Catalog(options.mode);
+  const std::span news = read_news(medium, state, options.known);
+  for (std::size_t copy = 0; copy < 2; ++copy) {
+    if (state.catalog_is_sound[copy]) continue;
+    state.faults.push_back(fmt::format("catalog copy {} of {} is damaged; the other copy is whole",
+                                       copy, quote(medium.name())));
   }
-  return extents;
+  state.retired =
+      replay(news, {medium.name(), state.superblock.version, state.superblock.size}, state.catalog);
 }
 
-void lock_arrays(const Medium& medium, const StoredState& state) {
-  std::vector<Extent> extents = array_extents(medium, state);
-  // The kernel keeps a file's locks in a list, so neighbours go in as one.
-  std::sort(extents.begin(), extents.end(), [](Extent a, Extent b) { return a.offset < b.offset; });
-  std::vector<Extent> runs;
-  for (const Extent extent : extents) add_run(runs, extent);
-  for (const Extent run : runs) {
-    if (!medium.locks().try_lock(run, Mode::read)) {
-      fail(Errc::busy, "another program has locked part of {}", quote(medium.name()));
-    }
-  }
+/// Whether its faults are. A damaged copy of a long log must not be read again after every commit.
+bool is_real(Medium& medium, const StoredState& state) {
+  const Pages pages = read_superblock_pages(medium);
+  if (pages == state.superblock_pages) return true;
+  const auto now = decode_superblock(pages[0]);
+  return state.superblocks_are_sound && now && checksum_holds(pages[0]) &&
+         continues(*now, state.superblock);
 }
 
-/// Empty if a writer changed a superblock meanwhile. While they stay as they are, nothing that they
-/// lead to is freed, so an error is real and the locks came in time.
-std::optional<StoredState> try_read_stored_state(Medium& medium, Pin pin, IfCutShort if_cut) {
+/// Empty if a writer was in the way. While the superblocks stay as they are, nothing that they lead
+/// to is freed, so a fault is real and the pin has come in time.
+std::optional<StoredState> try_read_stored_state(Medium& medium, const StateOptions& options) {
   StoredState state;
   state.superblock_pages = read_superblock_pages(medium);
   const auto unchanged = [&] { return read_superblock_pages(medium) == state.superblock_pages; };
   try {
     choose_superblock(medium, state);
-    if (if_cut == IfCutShort::refuse && medium.size() < state.superblock.size) {
+    if (options.if_cut == IfCutShort::refuse && medium.size() < state.superblock.size) {
       refuse_cut_short(medium, state.superblock.size);
     }
-    load_catalog(medium, state);
-    if (pin == Pin::yes) lock_arrays(medium, state);
+    require_well_formed(medium, state.superblock);
+    if (options.pin == Pin::yes) {
+      if (!medium.locks().try_lock(pin_lock(state.superblock.generation), Mode::read))
+        fail(Errc::busy, "another program has locked part of {}", quote(medium.name()));
+      if (!unchanged()) return std::nullopt;
+    }
+    // Later commits only add to the log, until one begins another. Checksums tell of that.
+    load_catalog(medium, state, options);
   } catch (const Error&) {
     if (unchanged()) throw;
     return std::nullopt;
   }
-  if (!unchanged()) return std::nullopt;
+  if (!state.faults.empty() && !is_real(medium, state)) return std::nullopt;
   return state;
 }
 
 }  // namespace
 
-StoredState read_stored_state(Medium& medium, Pin pin, IfCutShort if_cut) {
+StoredState read_stored_state(Medium& medium, const StateOptions& options) {
   constexpr double kPatienceSeconds = 30;
   const RangeLocks& locks = medium.locks();
-  std::shared_ptr<const RangeLocks> pause_request;
   int second_looks = 3;
   for (const Stopwatch watch; watch.seconds() < kPatienceSeconds;) {
-    auto state = try_read_stored_state(medium, pin, if_cut);
-    if (state) {
+    if (auto state = try_read_stored_state(medium, options)) {
       // A superblock that a writer is halfway through looks damaged for a moment.
-      const bool in_doubt = !state->faults.empty() && locks.held_by_others(kWriterLock);
+      const bool in_doubt = !state->superblocks_are_sound && locks.held_by_others(kWriterLock);
       if (!in_doubt || second_looks-- == 0) return std::move(*state);
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    } else if (!pause_request && locks.try_lock(kPauseLock, Mode::read)) {
-      pause_request = {&locks, [](const RangeLocks* held) { held->unlock(kPauseLock); }};
     }
-    if (pin == Pin::yes) locks.unlock({kHeaderBytes, kLargestSize});
+    if (options.pin == Pin::yes) locks.unlock({pin_lock(0).offset, kLargestSize});
   }
   fail(Errc::busy, "{} is being committed to faster than it can be opened; try again",
        quote(medium.name()));

@@ -10,15 +10,21 @@
 
 namespace pmgpu::detail {
 
-/// The newest commit, and the state of each copy of its metadata.
-struct StoredState {
+struct Commit {
   Superblock superblock;
   Catalog catalog;
+};
+
+/// The newest commit, and the state of each copy of its metadata.
+struct StoredState : Commit {
+  /// By the entries that were read, the oldest first.
+  std::vector<RetiredArray> retired;
 
   std::array<Page, 2> superblock_pages{};
   std::size_t newest_copy = 0;
   bool superblocks_are_sound = false;
-  std::vector<std::byte> catalog_bytes;
+  /// What was read of the catalog's log, and then the superblock's tail.
+  std::vector<std::byte> log;
   std::array<bool, 2> catalog_is_sound{};
   /// The damaged copies, in words. A superblock that is merely a commit behind is none.
   std::vector<std::string> faults;
@@ -27,9 +33,17 @@ struct StoredState {
 enum class Pin : bool { no, yes };
 enum class IfCutShort : bool { refuse, read_what_is_left };
 
-/// Safe beside a live writer. With Pin::yes the arrays' extents are left locked, so that no writer
-/// reuses them while `medium` lives.
-StoredState read_stored_state(Medium& medium, Pin pin, IfCutShort if_cut = IfCutShort::refuse);
+struct StateOptions {
+  /// With Pin::yes the commit stays pinned while the medium lives, so no writer reuses its space.
+  Pin pin = Pin::no;
+  IfCutShort if_cut = IfCutShort::refuse;
+  Mode mode = Mode::read;  ///< of the catalog
+  /// If the log still goes on from this commit, only what has been added is read.
+  const Commit* known = nullptr;
+};
+
+/// Safe beside a live writer.
+StoredState read_stored_state(Medium& medium, const StateOptions& options = {});
 
 /// True if either superblock has the magic, whatever the state of the rest.
 bool looks_like_a_namespace(Medium& medium);

@@ -16,10 +16,9 @@ std::uint32_t checksum_of(const Page& page) {
 
 }  // namespace
 
-Page encode_superblock(Superblock superblock) {
-  kMagic.copy(superblock.magic.data(), kMagic.size());
-  Page page{};
-  std::memcpy(page.data(), &superblock, sizeof superblock);
+Page encode_superblock(const Superblock& superblock) {
+  auto page = std::bit_cast<Page>(superblock);
+  std::memcpy(page.data(), kMagic.data(), kMagic.size());
   const std::uint32_t checksum = checksum_of(page);
   std::memcpy(&page[offsetof(Superblock, checksum)], &checksum, sizeof checksum);
   return page;

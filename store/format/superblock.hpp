@@ -1,14 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "store/format/format.hpp"
 
 namespace pmgpu::detail {
 
-/// Laid out as it is stored, at the start of its page.
+/// Laid out as it is stored, in a page of its own. Format 1 has zeros from `tail_bytes` on.
 struct Superblock {
   std::array<char, 8> magic{};
   std::uint32_t checksum = 0;
@@ -19,18 +21,29 @@ struct Superblock {
   std::uint64_t generation = 0;
   std::uint64_t size = 0;
   std::array<std::uint64_t, 2> catalog_offsets{};
+  /// So much of the catalog's log lies there, and `tail` has the rest.
   std::uint64_t catalog_bytes = 0;
   std::uint32_t catalog_checksum = 0;
-  std::uint32_t reserved = 0;
+  std::uint32_t tail_bytes = 0;
+  std::uint64_t catalog_capacity = 0;
+  /// Of the commit that began the log.
+  std::uint64_t log_generation = 0;
+  std::uint64_t max_size = 0;  ///< 0 if there is none
+  std::array<std::byte, 136> reserved{};
+  std::array<std::byte, kBlockBytes - 256> tail{};
 
   [[nodiscard]] Extent catalog_extent(std::size_t copy) const {
-    return {catalog_offsets[copy], round_up(catalog_bytes, kBlockBytes)};
+    return {catalog_offsets[copy],
+            std::max(catalog_capacity, round_up(catalog_bytes, kBlockBytes))};
+  }
+  [[nodiscard]] std::span<const std::byte> log_tail() const {
+    return std::span(tail).first(tail_bytes);
   }
 };
-static_assert(sizeof(Superblock) == 96);
+static_assert(sizeof(Superblock) == kBlockBytes);
 
 /// Fills in the magic and the checksum.
-Page encode_superblock(Superblock superblock);
+Page encode_superblock(const Superblock& superblock);
 
 /// Empty if the page lacks the magic. The fields are unchecked; see checksum_holds().
 std::optional<Superblock> decode_superblock(const Page& page);

@@ -193,19 +193,7 @@ bool ArrayLog::read_page(std::uint64_t region, TablePage& page, const ReadLog& r
   return at.has_value();
 }
 
-std::vector<std::uint64_t> pending_arrays(const Catalog& catalog) {
-  std::vector<std::uint64_t> ids;
-  for_each_stored_array(catalog, [&](std::string_view, const ArrayRecord& array) {
-    if (array.in_place.log == LogState::pending) ids.push_back(array.id);
-  });
-  return ids;
-}
-
 LogIndex index_log(const Catalog& catalog, std::uint64_t log_bytes, const ReadLog& read) {
-  std::map<std::uint64_t, const ArrayRecord*> arrays;
-  for (const auto& [name, object] : catalog.objects) {
-    if (const ArrayRecord* const array = object->plain_array()) arrays[array->id] = array;
-  }
   LogIndex index;
   for (std::uint64_t at = 0; at < log_bytes;) {
     SectionHeader header{};
@@ -215,13 +203,13 @@ LogIndex index_log(const Catalog& catalog, std::uint64_t log_bytes, const ReadLo
     require_well_formed(header.count > 0 && header.count <= (log_bytes - at) / kWordBytes &&
                         header.unit <= ((log_bytes - at) / header.count) - kWordBytes);
     // An array may have been removed while the log was stuck, or by its own transaction.
-    if (const auto array = arrays.find(header.array_id); array != arrays.end()) {
-      require_well_formed(array->second->in_place.log == LogState::pending);
-      index_section(*array->second, header, at, read, index[header.array_id]);
+    if (const ArrayRecord* const array = catalog.find(header.array_id).second) {
+      require_well_formed(array->in_place.log == LogState::pending);
+      index_section(*array, header, at, read, index[header.array_id]);
     }
     at += round_up(header.count * (kWordBytes + header.unit), kWordBytes);
   }
-  for (const std::uint64_t id : pending_arrays(catalog)) require_well_formed(index.contains(id));
+  for (const std::uint64_t id : catalog.pending()) require_well_formed(index.contains(id));
   return index;
 }
 

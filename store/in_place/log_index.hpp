@@ -95,7 +95,4 @@ using LogIndex = std::map<std::uint64_t, ArrayLog>;
 /// Of the log that `catalog` names. Throws Errc::damaged if that is malformed.
 LogIndex index_log(const Catalog& catalog, std::uint64_t log_bytes, const ReadLog& read);
 
-/// The ids of the arrays that wait for its log.
-std::vector<std::uint64_t> pending_arrays(const Catalog& catalog);
-
 }  // namespace pmgpu::detail

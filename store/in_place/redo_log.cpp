@@ -67,29 +67,27 @@ void apply_sections(const std::shared_ptr<Store>& store, std::span<const LogSect
 /// The commit's first sync makes what was applied durable.
 void retire_log(const Writer& writer, LogState outcome) {
   CatalogEdit edit{.retires_redo_log = true};
-  for (const std::uint64_t id : pending_arrays(*writer.store()->catalog()))
+  for (const std::uint64_t id : writer.store()->catalog()->pending())
     edit.in_place[id].log = outcome;
   writer.commit(std::move(edit));
 }
 
 void reserve_all_targets(const Store& store, const LogIndex& index) {
-  for_each_stored_array(*store.catalog(), [&](std::string_view, const ArrayRecord& array) {
-    if (index.contains(array.id))
-      reserve_targets(store.medium(), array, index.at(array.id).spans());
-  });
+  for (const auto& [id, changes] : index)
+    reserve_targets(store.medium(), *store.catalog()->find(id).second, changes.spans());
 }
 
 void apply_by_regions(Store& store, const LogIndex& index, const ReadLog& read) {
   const TraceRange trace("apply the redo log");
   const auto catalog = store.catalog();
-  for_each_stored_array(*catalog, [&](std::string_view, const ArrayRecord& array) {
-    if (array.in_place.log != LogState::pending) return;
-    const ArrayLog& changes = index.at(array.id);
+  for (const std::uint64_t id : catalog->pending()) {
+    const ArrayRecord& array = *catalog->find(id).second;
+    const ArrayLog& changes = index.at(id);
     const std::vector<std::uint64_t> regions = changes.regions();
     parallel_for(regions.size(), 1, [&](std::uint64_t i, std::uint64_t) {
       apply_region(store, array, changes, regions[i], read);
     });
-  });
+  }
 }
 
 // New sums alone are no news to a reader: they are of blocks that it takes for unsealed.

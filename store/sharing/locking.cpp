@@ -1,10 +1,6 @@
 #include "store/sharing/locking.hpp"
 
-#include <chrono>
-#include <thread>
-
 #include "base/error.hpp"
-#include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "store/format/format.hpp"
 
@@ -27,14 +23,6 @@ void lock_out_everyone(const Medium& medium) {
   }
   if (!medium.locks().try_lock(kReaderLock, Mode::write)) {
     fail(Errc::busy, "{} is open for reading; close its readers first", quote(medium.name()));
-  }
-}
-
-void pause_for_readers(const Medium& medium) {
-  constexpr double kLongestSeconds = 0.25;
-  const Stopwatch watch;
-  while (medium.locks().held_by_others(kPauseLock) && watch.seconds() < kLongestSeconds) {
-    std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
 }
 

@@ -3,35 +3,24 @@
 #include <algorithm>
 
 namespace pmgpu::detail {
-namespace {
 
-std::map<std::uint64_t, const ArrayRecord*> changed_arrays(const Catalog& catalog) {
-  std::map<std::uint64_t, const ArrayRecord*> changed;
-  for_each_stored_array(catalog, [&](std::string_view, const ArrayRecord& array) {
-    if (array.in_place != InPlace{}) changed.emplace(array.id, &array);
-  });
-  return changed;
-}
-
-}  // namespace
-
-void Revisions::learn(std::shared_ptr<const Catalog> catalog) {
+void Revisions::learn(std::shared_ptr<const Catalog> catalog,
+                      std::span<const RetiredArray> retired) {
   const std::scoped_lock guard(mutex_);
-  slid_bytes_.clear();
-  for_each_stored_array(*catalog, [&](std::string_view, const ArrayRecord& array) {
-    if (array.slide) slid_bytes_[array.id] = array.slide.moved;
-    if (array.in_place != InPlace{}) changed_[array.id] = {array.in_place, array.data_offset};
-  });
-  for (const RemovedArray& array : catalog->removed)
-    changed_[array.id] = {{.revision = array.revision}, array.data_offset};
+  for (const RetiredArray& array : retired) {
+    if (array.in_place == InPlace{}) continue;
+    Changed& last = retired_[array.id];
+    // A new log has them by their places.
+    if (array.in_place.revision >= last.state.revision) last = {array.in_place, array.data_offset};
+  }
   catalog_.swap(catalog);
 }
 
-void Revisions::learn(std::shared_ptr<const Catalog> catalog,
-                      const std::array<Page, 2>& superblock_pages) {
-  learn(std::move(catalog));
+void Revisions::learn(const StoredState& state) {
+  learn(std::make_shared<const Catalog>(state.catalog), state.retired);
+  superblock_ = state.superblock;
   const std::scoped_lock guard(mutex_);
-  std::copy_n(superblock_pages[0].begin(), seen_.size(), seen_.begin());
+  std::copy_n(state.superblock_pages[0].begin(), seen_.size(), seen_.begin());
 }
 
 void Revisions::catch_up() {
@@ -45,8 +34,8 @@ void Revisions::catch_up() {
   const std::scoped_lock alone(catching_up_);
   if (is_known()) return;
   try {
-    StoredState state = read_stored_state(medium_, Pin::no);
-    learn(std::make_shared<const Catalog>(std::move(state.catalog)), state.superblock_pages);
+    const Commit known{superblock_, *catalog_};
+    learn(read_stored_state(medium_, {.known = &known}));
   } catch (const Error& error) {
     // No writer gets past damaged metadata either, and this reader may be the way to save the data.
     if (error.code() != Errc::damaged && error.code() != Errc::not_a_namespace) throw;
@@ -58,24 +47,31 @@ std::unique_lock<std::mutex> Revisions::look() {
   return std::unique_lock(mutex_);
 }
 
+std::optional<Revisions::Changed> Revisions::last_change(std::uint64_t id) const {
+  if (const ArrayRecord* const array = catalog_->find(id).second) {
+    if (array->in_place == InPlace{}) return std::nullopt;
+    return Changed{array->in_place, array->data_offset};
+  }
+  const auto found = retired_.find(id);
+  return found != retired_.end() ? std::optional(found->second) : std::nullopt;
+}
+
 Revisions::News Revisions::news_of(const ArrayRecord& array) {
   const auto guard = look();
-  const auto found = changed_.find(array.id);
-  const bool is_there = found != changed_.end() && found->second.data_offset == array.data_offset &&
-                        found->second.state.revision != RemovedArray::kUnreadable;
-  return {is_there ? found->second.state : array.in_place, catalog_};
+  const auto last = last_change(array.id);
+  return {last && last->data_offset == array.data_offset ? last->state : array.in_place, catalog_};
 }
 
 bool Revisions::has_changed(const ArrayRecord& array) {
   const auto guard = look();
-  const auto found = changed_.find(array.id);
-  return found != changed_.end() && found->second.state.revision > array.in_place.revision;
+  const auto last = last_change(array.id);
+  return last && last->state.revision > array.in_place.revision;
 }
 
 bool Revisions::has_moved(const ArrayRecord& array) {
   const auto guard = look();
-  const auto found = slid_bytes_.find(array.id);
-  return found == slid_bytes_.end() || found->second != array.slide.moved;
+  const auto found = catalog_->slides().find(array.id);
+  return found == catalog_->slides().end() || found->second != array.slide.moved;
 }
 
 std::shared_ptr<const Catalog> Revisions::newest_catalog() {
@@ -83,33 +79,21 @@ std::shared_ptr<const Catalog> Revisions::newest_catalog() {
   return catalog_;
 }
 
+Commit Revisions::newest_commit() {
+  const std::scoped_lock alone(catching_up_);
+  return {superblock_, *catalog_};
+}
+
 void Revisions::note_long_edit(std::uint64_t id) {
   const auto guard = look();
-  if (const auto found = changed_.find(id); found != changed_.end())
-    long_edits_[id] = found->second.state.edited;
+  if (const auto last = last_change(id)) long_edits_[id] = last->state.edited;
 }
 
 bool Revisions::is_in_long_edit(std::uint64_t id) {
   const auto guard = look();
   const auto noted = long_edits_.find(id);
-  return noted != long_edits_.end() && noted->second == changed_.at(id).state.edited;
-}
-
-std::vector<RemovedArray> removed_but_still_read(const Catalog& last, const Catalog& next,
-                                                 const RangeLocks& locks) {
-  std::vector<RemovedArray> removed = last.removed;
-  const auto staying = changed_arrays(next);
-  for (const auto& [id, array] : changed_arrays(last)) {
-    if (staying.contains(id)) continue;
-    const InPlace& state = array->in_place;
-    const bool has_sums = state.unsealed.bytes == 0 && state.log == LogState::none;
-    removed.push_back(
-        {id, has_sums ? state.revision : RemovedArray::kUnreadable, array->data_offset});
-  }
-  std::erase_if(removed, [&](const RemovedArray& array) {
-    return !locks.held_by_others({array.data_offset, 1});
-  });
-  return removed;
+  const auto last = last_change(id);
+  return noted != long_edits_.end() && last && noted->second == last->state.edited;
 }
 
 }  // namespace pmgpu::detail

@@ -22,9 +22,10 @@ class Revisions {
 
   Revisions(Medium& medium, Mode mode) : medium_(medium), mode_(mode) {}
 
-  void learn(std::shared_ptr<const Catalog> catalog);
-  /// Of one that was read from the medium, behind these superblocks.
-  void learn(std::shared_ptr<const Catalog> catalog, const std::array<Page, 2>& superblock_pages);
+  /// Of a writer's own commit.
+  void learn(std::shared_ptr<const Catalog> catalog, std::span<const RetiredArray> retired);
+  /// Of one that was read from the medium.
+  void learn(const StoredState& state);
 
   /// The record's own state, if the array was never changed or its place no longer has a later one.
   [[nodiscard]] News news_of(const ArrayRecord& array);
@@ -34,12 +35,15 @@ class Revisions {
   [[nodiscard]] bool has_moved(const ArrayRecord& array);
   [[nodiscard]] std::shared_ptr<const Catalog> newest_catalog();
 
+  /// Of a reader.
+  [[nodiscard]] Commit newest_commit();
+
   /// Of the edit that is open now, for which a read has waited in vain.
   void note_long_edit(std::uint64_t id);
   [[nodiscard]] bool is_in_long_edit(std::uint64_t id);
 
  private:
-  using Header = std::array<std::byte, sizeof(Superblock)>;
+  using Header = std::array<std::byte, offsetof(Superblock, reserved)>;
   struct Changed {
     InPlace state;
     std::uint64_t data_offset = 0;
@@ -47,21 +51,19 @@ class Revisions {
   /// Catches up, and then guards what is known.
   [[nodiscard]] std::unique_lock<std::mutex> look();
   void catch_up();
+  /// Empty if the array was never changed.
+  [[nodiscard]] std::optional<Changed> last_change(std::uint64_t id) const;
 
   Medium& medium_;
   const Mode mode_;
-  std::mutex catching_up_;
-  std::mutex mutex_;  // guards the rest
-  Header seen_{};     // of superblock 0, which a commit writes first
+  std::mutex catching_up_;  // guards the next, and is taken first
+  Superblock superblock_;   // of `catalog_`, in a reader
+  std::mutex mutex_;        // guards the rest
+  Header seen_{};           // of superblock 0, which a commit writes first
   std::shared_ptr<const Catalog> catalog_;
   // By array id.
-  std::map<std::uint64_t, Changed> changed_;
-  std::map<std::uint64_t, std::uint64_t> slid_bytes_;
+  std::map<std::uint64_t, Changed> retired_;
   std::map<std::uint64_t, std::uint64_t> long_edits_;  // the generation that began each
 };
-
-/// What `next` must remember, so that a reader learns of a change even after the array is removed.
-std::vector<RemovedArray> removed_but_still_read(const Catalog& last, const Catalog& next,
-                                                 const RangeLocks& locks);
 
 }  // namespace pmgpu::detail

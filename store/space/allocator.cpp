@@ -8,8 +8,17 @@
 
 namespace pmgpu::detail {
 
-Allocator::Allocator(Medium& medium, std::uint64_t size)
-    : medium_(medium), free_(std::make_shared<FreeSpace>(kHeaderBytes)), size_(size) {}
+Allocator::Allocator(Medium& medium, std::uint64_t size, std::uint64_t max_size)
+    : medium_(medium),
+      free_(std::make_shared<FreeSpace>(kHeaderBytes)),
+      retired_(medium.locks()),
+      size_(size),
+      max_size_(max_size) {}
+
+std::optional<Extent> Allocator::held_by_readers(Extent extent) const {
+  const auto retired = retired_.first_in(extent);
+  return retired ? retired : medium_.locks().held_by_others(extent);
+}
 
 Reservation Allocator::claim(Extent extent) {
   const bool inside = extent.offset <= size_ && extent.bytes <= size_ - extent.offset;
@@ -19,7 +28,7 @@ Reservation Allocator::claim(Extent extent) {
 FreeSpace::Obstacle Allocator::obstacles() const {
   return [this, bad = medium_.bad_blocks()](Extent candidate) {
     const auto lost = bad.first_in(candidate);
-    return lost ? lost : medium_.locks().held_by_others(candidate);
+    return lost ? lost : held_by_readers(candidate);
   };
 }
 
@@ -36,6 +45,12 @@ Allocation Allocator::allocate(std::uint64_t bytes, std::uint64_t lowest) {
            "no space left in {}: it has no free run of {}; remove objects, close the readers that "
            "still hold removed ones, and run `pmgpu compact`",
            quote(medium_.name()), format_size(bytes));
+    }
+    if (max_size_ != 0 && reservation->end() > std::max(max_size_, size_)) {
+      fail(Errc::no_space,
+           "no space left in {}: it has no free run of {} within its maximum size of {}; remove "
+           "objects and run `pmgpu compact`, or raise that with `pmgpu resize`",
+           quote(medium_.name()), format_size(bytes), format_size(max_size_));
     }
     if (reservation->end() > size_) grow(round_up(reservation->end(), medium_.size_unit()));
     medium_.reserve(*reservation);
@@ -82,7 +97,7 @@ void Allocator::trim(std::uint64_t committed_size) {
   const std::uint64_t size = medium_.size();
   if (!medium_.resizable()) size_ = needed;
   if (!medium_.resizable() || size <= needed) return;
-  if (medium_.locks().held_by_others({needed, size - needed})) return;
+  if (held_by_readers({needed, size - needed})) return;
   size_ = needed;
   medium_.resize(needed);
 }

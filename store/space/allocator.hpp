@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/medium/medium.hpp"
+#include "store/sharing/retired_space.hpp"
 #include "store/space/free_space.hpp"
 
 namespace pmgpu::detail {
@@ -14,11 +15,17 @@ struct Allocation {
   std::uint64_t zero_from = 0;
 };
 
-/// Hands out the space of a medium, around bad blocks and whatever readers have locked, and grows a
+/// Hands out the space of a medium, around bad blocks and whatever readers keep, and grows a
 /// file to fit. One thread at a time calls it; reservations may end on any.
 class Allocator {
  public:
-  Allocator(Medium& medium, std::uint64_t size);
+  /// A `max_size` of 0 is none.
+  Allocator(Medium& medium, std::uint64_t size, std::uint64_t max_size);
+
+  [[nodiscard]] RetiredSpace& retired() { return retired_; }
+  /// A retired array or a view that overlaps `extent`.
+  [[nodiscard]] std::optional<Extent> held_by_readers(Extent extent) const;
+  void set_max_size(std::uint64_t max_size) { max_size_ = max_size; }
 
   /// Marks what a catalog already holds. Null if it is misaligned, outside or claimed twice.
   [[nodiscard]] Reservation claim(Extent extent);
@@ -45,7 +52,9 @@ class Allocator {
 
   Medium& medium_;
   std::shared_ptr<FreeSpace> free_;
+  RetiredSpace retired_;
   std::uint64_t size_;
+  std::uint64_t max_size_;
   std::uint64_t zero_from_ = kLargestSize;
 };
 

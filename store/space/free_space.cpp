@@ -12,15 +12,40 @@ Reservation FreeSpace::claim(Extent extent) {
 
 Reservation FreeSpace::take(std::uint64_t bytes, Extent within, const Obstacle& obstacle) {
   const std::scoped_lock guard(mutex_);
-  for (auto hole = holes_.begin(); hole != holes_.end(); ++hole) {
-    Extent candidate{std::max(hole->first, within.offset), bytes};
-    while (candidate.end() <= std::min(hole->second, within.end())) {
-      const auto in_the_way = obstacle(candidate);
-      if (!in_the_way) return carve(hole, candidate);
-      candidate.offset = round_up(in_the_way->end(), kBlockBytes);
-    }
+  for (std::uint64_t lowest = within.offset;;) {
+    const auto hole = first_fit(bytes, lowest);
+    if (hole == holes_.end()) return nullptr;
+    const Extent candidate{std::max(hole->first, lowest), bytes};
+    if (candidate.end() > within.end()) return nullptr;
+    const auto in_the_way = obstacle(candidate);
+    if (!in_the_way) return carve(hole, candidate);
+    lowest = round_up(in_the_way->end(), kBlockBytes);
   }
-  return nullptr;
+}
+
+FreeSpace::Holes::iterator FreeSpace::first_fit(std::uint64_t bytes, std::uint64_t lowest) {
+  const auto above = holes_.upper_bound(lowest);
+  if (above != holes_.begin() && std::prev(above)->second >= lowest + bytes)
+    return std::prev(above);
+  std::uint64_t first = UINT64_MAX;
+  for (auto size = by_size_.lower_bound(bytes); size != by_size_.end(); ++size) {
+    if (const auto start = size->second.upper_bound(lowest); start != size->second.end())
+      first = std::min(first, *start);
+  }
+  return holes_.find(first);
+}
+
+void FreeSpace::add_hole(std::uint64_t start, std::uint64_t end) {
+  if (start == end) return;
+  holes_.emplace(start, end);
+  by_size_[end - start].insert(start);
+}
+
+void FreeSpace::remove_hole(Holes::iterator hole) {
+  const auto size = by_size_.find(hole->second - hole->first);
+  size->second.erase(hole->first);
+  if (size->second.empty()) by_size_.erase(size);
+  holes_.erase(hole);
 }
 
 Extent FreeSpace::run_before(std::uint64_t offset) const {
@@ -52,9 +77,10 @@ Reservation FreeSpace::carve(Holes::iterator hole, Extent extent) {
   };
   // The owner is set last: were it set when an allocation throws, give_back would deadlock.
   const auto holder = std::make_shared<Holder>();
-  if (extent.end() < hole->second) holes_.emplace(extent.end(), hole->second);
-  hole->second = extent.offset;
-  if (hole->first == hole->second) holes_.erase(hole);
+  const auto [start, end] = *hole;
+  remove_hole(hole);
+  add_hole(extent.end(), end);
+  add_hole(start, extent.offset);
   holder->extent = extent;
   holder->owner = shared_from_this();
   return {holder, &holder->extent};
@@ -63,17 +89,18 @@ Reservation FreeSpace::carve(Holes::iterator hole, Extent extent) {
 void FreeSpace::give_back(Extent extent) {
   if (extent.bytes == 0) return;
   const std::scoped_lock guard(mutex_);
+  std::uint64_t start = extent.offset;
   std::uint64_t end = extent.end();
-  auto next = holes_.lower_bound(end);
-  if (next != holes_.end() && next->first == end) {
+  if (const auto next = holes_.find(end); next != holes_.end()) {
     end = next->second;
-    next = holes_.erase(next);
+    remove_hole(next);
   }
-  if (next != holes_.begin() && std::prev(next)->second == extent.offset) {
-    std::prev(next)->second = end;
-  } else {
-    holes_.emplace(extent.offset, end);
+  if (const auto above = holes_.lower_bound(start);
+      above != holes_.begin() && std::prev(above)->second == start) {
+    start = std::prev(above)->first;
+    remove_hole(std::prev(above));
   }
+  add_hole(start, end);
 }
 
 }  // namespace pmgpu::detail

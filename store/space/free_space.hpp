@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "base/sizes.hpp"
 
@@ -20,7 +21,7 @@ class FreeSpace : public std::enable_shared_from_this<FreeSpace> {
   /// Returns something that overlaps the given extent and must not be used, if there is any.
   using Obstacle = std::function<std::optional<Extent>(Extent)>;
 
-  explicit FreeSpace(std::uint64_t start) : holes_{{start, 4 * kLargestSize}} {}
+  explicit FreeSpace(std::uint64_t start) { add_hole(start, 4 * kLargestSize); }
 
   /// Null unless all of `extent` is free.
   [[nodiscard]] Reservation claim(Extent extent);
@@ -37,9 +38,15 @@ class FreeSpace : public std::enable_shared_from_this<FreeSpace> {
   using Holes = std::map<std::uint64_t, std::uint64_t>;  // start to end; never adjacent
   Reservation carve(Holes::iterator hole, Extent extent);
   void give_back(Extent extent);
+  /// The first that has `bytes` from `lowest` on.
+  Holes::iterator first_fit(std::uint64_t bytes, std::uint64_t lowest);
+  void add_hole(std::uint64_t start, std::uint64_t end);
+  void remove_hole(Holes::iterator hole);
 
   mutable std::mutex mutex_;
   Holes holes_;
+  /// Their starts. There are few sizes, however many holes.
+  std::map<std::uint64_t, std::set<std::uint64_t>> by_size_;
 };
 
 }  // namespace pmgpu::detail

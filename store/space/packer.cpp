@@ -154,7 +154,7 @@ void Packer::slide(const Item& item) {
 
 // Moving it would free nothing, and its reader could miss that it was edited.
 bool Packer::is_movable(const Item& item) {
-  if (!store_->medium().locks().held_by_others({item.offset, item.bytes})) return true;
+  if (!writer_.is_read(item.key)) return true;
   skip(item, {Errc::busy, "a reader holds it"});
   return false;
 }
@@ -181,7 +181,9 @@ void Packer::commit_moves() {
   next_catalog_ = {};
   writer_.commit(std::move(edit));
   // A reader that came in just before keeps the old places from being used, which is to be told.
-  for (const auto& [item, target] : std::exchange(moves_, {})) static_cast<void>(is_movable(item));
+  for (const auto& [item, target] : std::exchange(moves_, {})) {
+    if (writer_.is_held({item.offset, item.bytes})) skip(item, {Errc::busy, "a reader holds it"});
+  }
   next_catalog_ = writer_.lower_catalog();
 }
 

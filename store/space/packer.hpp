@@ -57,9 +57,9 @@ class Packer {
   std::uint64_t total_bytes_ = 0;
   /// Those that are not yet committed, in the order of their old places.
   std::vector<std::pair<Item, ArrayRecord>> moves_;
-  /// Where the next commit's catalog will go, which no array may take. Like this one's it is
+  /// Where the catalog's next log will go, which no array may take. Like this one's it is
   /// the lowest place, or the two would keep gaps from joining.
-  std::array<Reservation, 2> next_catalog_;
+  CatalogSpace next_catalog_;
 };
 
 }  // namespace pmgpu::detail

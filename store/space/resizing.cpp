@@ -1,5 +1,7 @@
 #include "store/space/resizing.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/format/formatting.hpp"
@@ -31,7 +33,13 @@ void require_room_at(const Writer& writer, std::uint64_t size) {
          quote(store.name()), format_size(size),
          exact_size(round_up(least, store.medium().size_unit())));
   }
-  if (store.medium().locks().held_by_others({size, kLargestSize - size})) {
+  const auto catalog = store.catalog();
+  const auto is_read_past_it = [&](const ArrayKey& key) {
+    const ArrayRecord& array = catalog->at(key);
+    return array.table_offsets[0] + array.stored_bytes() > size && writer.is_read(key);
+  };
+  if (writer.is_held({size, kLargestSize - size}) ||
+      std::ranges::any_of(catalog->keys(), is_read_past_it)) {
     fail(Errc::busy, "{} cannot shrink to {} while a reader holds arrays past that; close it first",
          quote(store.name()), format_size(size));
   }

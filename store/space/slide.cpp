@@ -99,8 +99,8 @@ bool slide_array(const Writer& writer, const ArrayKey& key, Reservation gap,
   const Store& store = *writer.store();
   Slider slider(writer, key, IfStuck::leave_pending);
   slider.announce(std::move(gap));
-  // A reader that opened before that commit has its locks by now, and a later one will not read.
-  if (store.medium().locks().held_by_others(slider.place())) {
+  // A reader that opened before that commit has its pin by now, and a later one will not read.
+  if (writer.is_read(key)) {
     slider.cancel();
     return false;
   }
@@ -116,6 +116,7 @@ bool slide_array(const Writer& writer, const ArrayKey& key, Reservation gap,
 std::optional<std::string> finish_slides(const Writer& writer, IfStuck if_stuck) {
   const Store& store = *writer.store();
   std::optional<std::string> warning;
+  if (store.catalog()->slides().empty()) return warning;
   for (const ArrayKey& key : store.catalog()->keys()) {
     if (!store.catalog()->at(key).slide) continue;
     const std::string label = quote(member_label(key.object, key.member));

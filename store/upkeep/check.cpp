@@ -32,10 +32,10 @@ class Checker {
       if (auto fault = fault_in_unlocked(store_, std::string(kLogName), *log))
         report_.problems.push_back(*fault);
     }
-    for (const auto& [name, object] : catalog->objects) {
+    for (const auto& [name, object] : catalog->objects()) {
       for (const auto& [member, array] : object->arrays) total_bytes_ += array.bytes;
     }
-    for (const auto& [name, object] : catalog->objects) {
+    for (const auto& [name, object] : catalog->objects()) {
       const std::size_t first_problem = report_.problems.size();
       bool whole = true;
       for (const auto& [member, record] : object->arrays) {
@@ -93,10 +93,9 @@ class Checker {
 
   /// False while it is edited, or could not be given checksums. Its next edit is still told.
   bool accept_as_it_is(const std::string& name) {
-    const auto catalog = store_->catalog();
-    const auto found = catalog->objects.find(name);
-    if (found == catalog->objects.end() || found->second->kind != kArrayKind) return false;
-    const ArrayRecord& array = found->second->arrays.at("");
+    const auto found = store_->catalog()->object(name);
+    if (!found || found->kind != kArrayKind) return false;
+    const ArrayRecord& array = found->arrays.at("");
     if (array.in_place.mark != EditMark::in_doubt || array.in_place.unsealed.bytes > 0)
       return false;
     repairer_->commit({.in_place = {{array.id, {.mark = EditMark::interrupted}}}});

@@ -20,7 +20,7 @@ class ObjectCopier {
       find_object(source_->name(), *catalog_, name);
       copies_[name];
     }
-    for (const auto& [name, object] : catalog_->objects) {
+    for (const auto& [name, object] : catalog_->objects()) {
       if (options.names.empty()) copies_[name];
     }
     for_each_copy([&](const std::string& name, ObjectRecord&) { hold(name); });
@@ -33,7 +33,7 @@ class ObjectCopier {
     Changes changes(target);
     const auto taken = target->catalog();
     for (const auto& [name, copy] : copies_) {
-      if (!options_.replace && taken->objects.contains(name)) {
+      if (!options_.replace && taken->objects().contains(name)) {
         fail(Errc::already_exists,
              "{} already exists in {}; replace it (--replace), or name the objects to copy",
              quote(name), quote(target->name()));
@@ -54,7 +54,7 @@ class ObjectCopier {
         report_.bytes += array.bytes;
         if (!array.in_place.is_sealed()) report_.unsealed.push_back(name);
       }
-      if (taken->objects.contains(name)) changes.remove(name);
+      if (taken->objects().contains(name)) changes.remove(name);
       changes.create(name, std::move(copy));
     }
     changes.commit();
@@ -91,7 +91,7 @@ class ObjectCopier {
 
   /// Keeps changes off the object until it is copied.
   void hold(const std::string& name) {
-    const ObjectRecord& object = *catalog_->objects.at(name);
+    const ObjectRecord& object = *catalog_->objects().at(name);
     try {
       if (object.kind == kArrayKind) hold_plain(name, object.arrays.at(""));
       for (const auto& [member, record] : object.arrays) {
@@ -123,7 +123,7 @@ class ObjectCopier {
   }
 
   void place(Store& target, const std::string& name, ObjectRecord& copy) {
-    copy = *catalog_->objects.at(name);
+    copy = *catalog_->objects().at(name);
     copy.aside.clear();
     for (auto& [member, array] : copy.arrays) {
       array.reservations.clear();

@@ -19,7 +19,7 @@ ON_ALL_MEDIA(NamespaceTest);
 TEST_P(NamespaceTest, ReportsItsMedium) {
   const NamespaceInfo info = medium_.create().info();
   EXPECT_EQ(info.medium, GetParam());
-  EXPECT_EQ(info.format_version, 1U);
+  EXPECT_EQ(info.format_version, 2U);
   EXPECT_EQ(info.durability == Durability::none, GetParam() == MediumKind::memory);
   EXPECT_EQ(info.durability == Durability::sync, is_on_disk(GetParam()));
   EXPECT_EQ(medium_.open().info().uuid, info.uuid);

@@ -40,7 +40,7 @@ TEST_F(Cli, CreatesAndGenerates) {
   const Json info = json({"info", other});
   EXPECT_EQ(info.at("medium"), "file");
   EXPECT_EQ(info.at("durability"), "sync");
-  EXPECT_EQ(info.at("format_version"), 1);
+  EXPECT_EQ(info.at("format_version"), 2);
   EXPECT_EQ(info.at("size"), 1536_KiB);
   EXPECT_EQ(info.at("used"), 136_KiB);
   EXPECT_EQ(json({"generate", other, "u", "urand", "--scale", "010", "--on", "cpu"}).at("vertices"),

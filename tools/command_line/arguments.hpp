@@ -51,6 +51,7 @@ struct Arguments {
   bool force = false;
   bool single_host = false;
   std::uint64_t size = 0;
+  std::uint64_t max_size = 0;
   std::uint64_t top = 10;
   DeviceRequest device;
   ImportOptions import;

@@ -10,6 +10,8 @@ void add_namespace_commands(CLI::App& app, Arguments& args) {
       add_command(app, args, "create", run_create, "Format a namespace", "data.pm --size 2G");
   add_size(create, "--size", args.size,
            "Space to reserve; a file grows past it (default: little, or the whole device)");
+  add_size(create, "--max-size", args.max_size,
+           "A write that needs more fails, and nothing is lost (default: no limit)");
   create.add_flag("--force", args.force,
                   "Overwrite whatever NS holds, unless it is mounted or open");
 

@@ -37,6 +37,7 @@ Report describe(const std::string& path, const Namespace& ns) {
                    {"durability", to_string(info.durability)},
                    {"format_version", info.format_version},
                    {"size", info.size},
+                   {"max_size", info.max_size == 0 ? Json() : Json(info.max_size)},
                    {"used", info.used},
                    {"objects", objects},
                    {"uuid", info.uuid},
@@ -47,13 +48,14 @@ Report describe(const std::string& path, const Namespace& ns) {
                               "medium      {}\n"
                               "durability  {} ({})\n"
                               "format      version {}, generation {}, UUID {}\n"
-                              "size        {}\n"
+                              "size        {}{}\n"
                               "used        {}\n"
                               "objects     {}\n{}",
                               escape(path), to_string(info.medium), to_string(info.durability),
                               explain(info.durability), info.format_version, info.generation,
-                              info.uuid, format_size(info.size), format_size(info.used), objects,
-                              bad_blocks_line(info))};
+                              info.uuid, format_size(info.size),
+                              info.max_size == 0 ? "" : " of at most " + format_size(info.max_size),
+                              format_size(info.used), objects, bad_blocks_line(info))};
 }
 
 /// Adds the keys of the object's kind to `json`, and returns them in words.
@@ -84,9 +86,10 @@ void fail_without_replace(const std::string& name, const std::string& ns) {
 }
 
 Report run_create(const Arguments& args, const Console& console) {
-  return describe(
-      args.ns,
-      with_warnings(Namespace::create(args.ns, {.size = args.size, .force = args.force}), console));
+  return describe(args.ns, with_warnings(Namespace::create(args.ns, {.size = args.size,
+                                                                     .force = args.force,
+                                                                     .max_size = args.max_size}),
+                                         console));
 }
 
 Report run_info(const Arguments& args, const Console& console) {

@@ -272,7 +272,7 @@ TEST_F(PendingLog, AMalformedOneWithGoodChecksumsTouchesNoOtherArray) {
          {0_KiB, 1_KiB / 512, 9_KiB, 1_GiB, UINT64_MAX / 8, UINT64_MAX}) {
       medium_.overwrite(0, std::as_bytes(std::span(image)));
       const auto raw = medium_.raw();
-      const StoredState state = read_stored_state(*raw, Pin::no);
+      const StoredState state = read_stored_state(*raw);
       const ArrayRecord log = state.catalog.redo_log.value_or(ArrayRecord{});
       raw->write(log.data_offset + (word * 8), std::as_bytes(std::span(&value, 1)));
       std::vector<std::byte> bytes(log.bytes);

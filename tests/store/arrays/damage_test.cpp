@@ -1,7 +1,9 @@
 #include <cstring>
 
 #include "base/checksum/checksum.hpp"
+#include "store/format/catalog_log.hpp"
 #include "store/format/stored_state.hpp"
+#include "support/store/long_catalog.hpp"
 #include "support/store/media.hpp"
 
 namespace pmgpu::test {
@@ -12,9 +14,10 @@ class DamageTest : public MediumTest {
   DamageTest() {
     Namespace ns = medium_.create();
     put(ns, "old", old_);
+    lengthen_catalog(ns);
     put(ns, "new", new_);
     record_ = record_of(ns.array("new"));
-    superblock_ = read_stored_state(*medium_.raw(Mode::read), Pin::no).superblock;
+    superblock_ = read_stored_state(*medium_.raw(Mode::read)).superblock;
   }
 
   void write_superblocks(const Superblock& superblock) const {
@@ -26,9 +29,10 @@ class DamageTest : public MediumTest {
   /// Stores other bytes as the catalog, under a checksum that holds.
   void forge_catalog(const std::vector<std::byte>& bytes) const {
     Superblock superblock = superblock_;
-    superblock.catalog_bytes = bytes.size();
-    superblock.catalog_checksum = crc32c(bytes, crc32c(superblock.uuid));
-    for (const auto offset : superblock.catalog_offsets) medium_.overwrite(offset, bytes);
+    superblock.catalog_bytes = 0;
+    superblock.catalog_checksum = crc32c(superblock.uuid);
+    superblock.tail_bytes = static_cast<std::uint32_t>(bytes.size());
+    std::ranges::copy(bytes, superblock.tail.begin());
     write_superblocks(superblock);
   }
 
@@ -111,9 +115,9 @@ TEST_P(DamageTest, AnotherArraysTablePageDoesNotPass) {
 
 TEST_P(DamageTest, ANewerFormatIsRefusedUntouched) {
   Superblock newer = superblock_;
-  newer.version = 2;
+  newer.version = 3;
   write_superblocks(newer);
-  EXPECT_FAILS(unsupported_format, "format version 2", medium_.open(Mode::write));
+  EXPECT_FAILS(unsupported_format, "format version 3", medium_.open(Mode::write));
   newer = superblock_;
   newer.reader_features = 4;
   write_superblocks(newer);
@@ -142,9 +146,12 @@ TEST_P(DamageTest, AFileThatIsCutShortSaysSo) {
 }
 
 TEST_P(DamageTest, AMalformedCatalogIsAnErrorAndNeverACrash) {
-  const StoredState state = read_stored_state(*medium_.raw(Mode::read), Pin::no);
-  for (std::size_t at = 0; at < state.catalog_bytes.size(); ++at) {
-    std::vector<std::byte> bytes = state.catalog_bytes;
+  StoredState state = read_stored_state(*medium_.raw(Mode::read));
+  state.catalog.replace({{std::string(kFillerName), nullptr}});
+  const RetiredArray retired{1, 2, {192_KiB, 12_KiB}, 9, 196_KiB, {.revision = 1}};
+  const std::vector<std::byte> log = encode_catalog(state.catalog, {&retired, 1});
+  for (std::size_t at = 0; at < log.size(); ++at) {
+    std::vector<std::byte> bytes = log;
     bytes[at] ^= std::byte{0x81};
     forge_catalog(bytes);
     try {
@@ -153,7 +160,7 @@ TEST_P(DamageTest, AMalformedCatalogIsAnErrorAndNeverACrash) {
       EXPECT_EQ(error.code(), Errc::damaged) << at << ": " << error.what();
     }
   }
-  state.catalog.objects.at("old")->arrays.at("").data_offset = record_.data_offset;
+  state.catalog.objects().at("old")->arrays.at("").data_offset = record_.data_offset;
   forge_catalog(encode_catalog(state.catalog));
   EXPECT_FAILS(damaged, "overlaps", medium_.open(Mode::write));
 }
@@ -174,23 +181,44 @@ TEST_P(DamageTest, TheBytesAreAsDocumented) {
   EXPECT_EQ(std::memcmp(image.data(), "PMGPU\r\n\x1a", 8), 0);
   EXPECT_EQ(std::memcmp(image.data(), &image[65536], 4096), 0);
   EXPECT_EQ(number(8, 4), crc32c(bytes(12, 4084), seed));
-  EXPECT_EQ(number(12, 4), 1U);
-  EXPECT_EQ(number(48, 8), 3U);
+  EXPECT_EQ(number(12, 4), 2U);
+  EXPECT_EQ(number(48, 8), 4U);
   const std::uint64_t catalog = number(72, 8);
-  EXPECT_EQ(number(88, 4), crc32c(bytes(catalog, number(80, 8)), seed));
+  EXPECT_EQ(number(80, 8), 4096U);
+  EXPECT_EQ(number(88, 4), crc32c(bytes(catalog, 4096), seed));
+  EXPECT_EQ(number(96, 8), 8192U);
+  EXPECT_EQ(number(104, 8), 3U);
 
-  EXPECT_EQ(number(catalog + 8, 4), 2U);
-  EXPECT_EQ(std::memcmp(&image[catalog + 12], "\3\0\0\0new", 7), 0);
-  const std::uint64_t object = catalog + 23;
-  EXPECT_EQ(std::memcmp(&image[object], "\5\0\0\0array", 9), 0);
-  const std::uint64_t array = object + 29;
-  EXPECT_EQ(number(array + 8, 2), 3U);
-  EXPECT_EQ(number(array + 14, 8), 10'000U);
-  const std::uint64_t data = number(array + 26, 8);
-  const std::uint64_t table = number(array + 42, 8);
+  // The last commit's entries end the tail.
+  const std::string_view tail(reinterpret_cast<const char*>(&image[256]), number(92, 4));
+  std::uint64_t at = 256 + tail.rfind("\3new\5array") - 2;
+  const auto next = [&] {
+    std::uint64_t value = 0;
+    for (unsigned shift = 0;; shift += 7) {
+      const std::uint64_t byte = number(at++, 1);
+      value |= (byte & 127U) << shift;
+      if (byte < 128) return value;
+    }
+  };
+  const auto expect_next = [&](std::initializer_list<std::uint64_t> values) {
+    for (const std::uint64_t value : values) EXPECT_EQ(next(), value) << "before byte " << at;
+  };
+  expect_next({1});
+  const std::uint64_t length = next();
+  const std::uint64_t end = at + length;
+  at += 10;
+  expect_next({0, 0, 1, 0});
+  const std::uint64_t array_length = next();
+  EXPECT_EQ(at + array_length, end);
+  const std::array<std::uint64_t, 2> id_and_page{next(), 0};
+  expect_next({3, 1, 10'000, 0});
+  const std::uint64_t data = next();
+  const std::uint64_t table = next();
+  expect_next({data + 12'288, 4, 3, 1, id_and_page[0] + 1});
+  EXPECT_EQ(at, 256 + tail.size());
   EXPECT_EQ(std::memcmp(&image[data], new_.data(), new_.size()), 0);
   EXPECT_EQ(number(table + 8, 4), crc32c(bytes(data + 8192, 1808)));
-  const std::uint32_t page_seed = crc32c(std::array<std::byte, 8>{}, crc32c(bytes(array, 8), seed));
+  const std::uint32_t page_seed = crc32c(std::as_bytes(std::span(id_and_page)), seed);
   EXPECT_EQ(number(table + 4092, 4), crc32c(bytes(table, 4092), page_seed));
 }
 

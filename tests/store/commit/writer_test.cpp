@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "store/format/catalog_log.hpp"
 #include "support/store/media.hpp"
 
 namespace pmgpu::test {
@@ -26,13 +27,14 @@ TEST_F(WriterTest, AnEditLeavesTheLastCatalogAndSharesWhatStays) {
   ArrayRecord renamed = last_->at({"a"});
   renamed.attributes["unit"] = "m";
   const Catalog next = apply_edit(*last_,
-                                  {.objects = {{"a", nullptr}, {"c", last_->objects.at("a")}},
+                                  {.objects = {{"a", nullptr}, {"c", last_->objects().at("a")}},
                                    .arrays = {{{"c"}, renamed}},
                                    .in_place = {{renamed.id, {.mark = EditMark::interrupted}}}},
-                                  7);
+                                  7)
+                           .catalog;
   EXPECT_EQ(encode_catalog(*last_), before);
-  EXPECT_FALSE(next.objects.contains("a"));
-  EXPECT_EQ(next.objects.at("b"), last_->objects.at("b"));
+  EXPECT_FALSE(next.objects().contains("a"));
+  EXPECT_EQ(next.objects().at("b"), last_->objects().at("b"));
   EXPECT_EQ(next.at({"c"}).attributes, renamed.attributes);
   EXPECT_EQ(next.at({"c"}).in_place, InPlace{.mark = EditMark::interrupted});
 }

@@ -10,6 +10,7 @@
 #include <pmgpu/sssp.hpp>
 
 #include "support/access/host_kernels.hpp"
+#include "support/store/crash_lab.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -146,10 +147,43 @@ TEST_F(ReleasedFormatTest, Format1OpensWholeAndTakesCommits) {
   EXPECT_EQ(Namespace::open(path).info().format_version, 1U);
   EXPECT_TRUE(read_file(path) == before);
 
+  const Namespace reader = Namespace::open(path);
   Namespace ns = Namespace::open(path, Mode::write);
+  EXPECT_EQ(ns.info().format_version, 2U);
+  EXPECT_EQ(ns.info().generation, reader.info().generation + 1);
   expect_resumes(ns);
   put(ns, "later", {1});
   expect_everything(ns);
+  expect_everything(Namespace::open(path));
+
+  for (const ObjectInfo& object : ns.list()) erase(ns, object.name);
+  for (int i = 0; i < 30; ++i) put(ns, std::to_string(i), Bytes(30'000, 1));
+  expect_everything(reader);
+}
+
+TEST_F(ReleasedFormatTest, TheUpgradeSurvivesAPowerCutAtEverySync) {
+  for (const char* name : {"format1-pending-batch", "format1-full"}) {
+    CrashLab lab(Hardware::disk, read_file(unpack(name)));
+    lab.acknowledged = lab.in_flight = contents_of(lab.open_reader());
+    lab.watch();
+    lab.acknowledge([&] { EXPECT_EQ(lab.open_writer().info().format_version, 2U); });
+    EXPECT_EQ(lab.loss(), "") << name;
+  }
+}
+
+TEST_F(ReleasedFormatTest, AFullOneIsUpgradedWhereItLiesAndCanBeEmptied) {
+  const std::string stored = read_file(unpack("format1-full"));
+  CrashLab lab(Hardware::pmem, stored);
+  lab.durable.is_full = true;
+  Namespace ns = lab.open_writer();
+  EXPECT_EQ(ns.info().format_version, 2U);
+  EXPECT_FAILS(no_space, "", put(ns, "more", Bytes(20'000)));
+  for (unsigned i = 0; i < 23; ++i) {
+    const std::string name = std::string(200, 'n') + std::to_string(i);
+    EXPECT_EQ(get(ns, name), counted_bytes(i < 12 ? 20'000 : i == 12 ? 100 : 0, i));
+    erase(ns, name);
+  }
+  EXPECT_TRUE(ns.list().empty());
 }
 
 TEST_F(ReleasedFormatTest, Format1RecoversItsPendingBatch) {

@@ -1,6 +1,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "store/space/resizing.hpp"
 #include "support/base/system.hpp"
 #include "support/store/media.hpp"
 
@@ -28,6 +29,31 @@ TEST_P(SpaceTest, AFullMediumRefusesMoreAndCanBeEmptied) {
   }
   put(ns, "large", random_bytes(1_MiB, 0));
   EXPECT_TRUE(medium_.open().check().ok());
+}
+
+TEST_P(SpaceTest, AMaximumSizeRefusesMoreInEveryWriterUntilItIsRaised) {
+  EXPECT_FAILS(invalid_argument, "maximum size", medium_.create({.force = true, .max_size = 9000}));
+  medium_.create({.force = true, .max_size = 2_MiB + 1});
+  std::size_t count = 0;
+  for (const std::size_t size : {300'000, 1, 0}) {
+    Namespace ns = medium_.open(Mode::write);
+    EXPECT_TRUE(fails(Errc::no_space, "no space left", [&] {
+      for (;; ++count) put(ns, std::string(900, 'n') + std::to_string(count), Bytes(size, 1));
+    }));
+    EXPECT_EQ(ns.list().size(), count);
+    EXPECT_EQ(ns.info().size, 2_MiB);
+    EXPECT_EQ(ns.info().max_size, 2_MiB);
+  }
+  {
+    Namespace ns = medium_.open(Mode::write);
+    EXPECT_TRUE(ns.check().ok());
+    for (const ObjectInfo& object : ns.list()) erase(ns, object.name);
+    EXPECT_FAILS(no_space, "no space left", put(ns, "x", Bytes(3_MiB)));
+  }
+  resize_store(store_of(medium_.open(Mode::write)), 6_MiB, {});
+  Namespace ns = medium_.open(Mode::write);
+  put(ns, "x", Bytes(3_MiB));
+  EXPECT_EQ(ns.info().max_size, 6_MiB);
 }
 
 TEST_P(SpaceTest, ReplacingDoesNotLeak) {

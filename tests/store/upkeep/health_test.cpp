@@ -8,6 +8,7 @@
 #include "store/space/resizing.hpp"
 #include "support/access/host_kernels.hpp"
 #include "support/base/system.hpp"
+#include "support/store/long_catalog.hpp"
 #include "support/store/media.hpp"
 
 namespace pmgpu::test {
@@ -113,6 +114,10 @@ TEST_F(HealthTest, NewArraysAvoidBadBlocks) {
 }
 
 TEST_F(HealthTest, MetadataOnABadBlockIsMendedFromItsTwin) {
+  {
+    Namespace ns = open(Mode::write);
+    lengthen_catalog(ns);
+  }
   const std::uint64_t catalog = store_of(open())->reread().superblock.catalog_offsets[0];
   for (const std::uint64_t offset : {kSuperblockOffsets[1], catalog, record_.table_offsets[0]}) {
     lose(offset);

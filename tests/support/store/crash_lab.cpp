@@ -118,8 +118,9 @@ Contents contents_of(const Namespace& ns) {
   return contents;
 }
 
-CrashLab::CrashLab(Hardware hardware) {
-  medium_.create();
+CrashLab::CrashLab(Hardware hardware, std::string_view stored) {
+  medium_.create({.size = stored.size(), .force = true});
+  medium_.overwrite(0, std::as_bytes(std::span(stored)));
   durable.is_disk = hardware == Hardware::disk;
   durable.image.resize(medium_.raw(Mode::read)->size());
   medium_.raw(Mode::read)->read(0, durable.image);
@@ -127,6 +128,11 @@ CrashLab::CrashLab(Hardware hardware) {
 
 Namespace CrashLab::open_writer() {
   return wrap(Store::open(std::make_unique<PowerLossMedium>(medium_.raw(), durable), Mode::write));
+}
+
+void CrashLab::damage(std::uint64_t offset) {
+  medium_.flip(offset);
+  durable.image.at(offset) ^= std::byte{0xFF};
 }
 
 void CrashLab::watch(int crash_recovery_one_in) {
@@ -213,7 +219,7 @@ void CrashLab::acknowledge(const std::function<void()>& change) {
   judge = nullptr;
   acknowledged = in_flight;
   if (!durable.at_sync) return;
-  required_generation_ = read_stored_state(*medium_.raw(Mode::read), Pin::no).superblock.generation;
+  required_generation_ = read_stored_state(*medium_.raw(Mode::read)).superblock.generation;
   examine(durable.image, false);
   // One damaged superblock must not undo what was acknowledged.
   for (const std::uint64_t offset : kSuperblockOffsets) {

@@ -29,11 +29,16 @@ enum class Hardware : bool { pmem, disk };
 /// recovers each with the real code, and compares what it finds with the model.
 class CrashLab {
  public:
-  explicit CrashLab(Hardware hardware = Hardware::pmem);
+  /// It starts from a new namespace, unless it is given the bytes of one.
+  explicit CrashLab(Hardware hardware = Hardware::pmem, std::string_view stored = {});
 
   /// The path that a GPU takes to write here.
   [[nodiscard]] Path path() const { return durable.is_disk ? Path::staged : Path::mapped; }
   Namespace open_writer();
+  [[nodiscard]] Namespace open_reader() const { return medium_.open(); }
+  [[nodiscard]] const fs::path& file() const { return medium_.path(); }
+  /// Inverts one byte, durably.
+  void damage(std::uint64_t offset);
   /// Recovery is crashed as well, after a kill at every barrier and after one in so many images.
   void watch(int crash_recovery_one_in = 0);
 

@@ -31,6 +31,7 @@ struct DurableState {
   bool is_disk = false;
   bool is_full = false;
   std::uint64_t syncs = 0;
+  std::atomic<std::uint64_t> bytes_written{0};
   std::atomic<int> open_media{0};
 };
 
@@ -74,6 +75,7 @@ class PowerLossMedium final : public detail::Medium {
   }
 
   void write(std::uint64_t offset, std::span<const std::byte> bytes) override {
+    durable_.bytes_written += bytes.size();
     const std::scoped_lock guard(mutex_);
     if (durable_.fail_writes) throw Error(*durable_.fail_writes, "injected write failure");
     inner_->write(offset, bytes);
