@@ -3,6 +3,7 @@
 #include <memory>
 #include <type_traits>
 
+#include "bench/cases/catalog_cases.hpp"
 #include "bench/cases/gpu_cases.hpp"
 #include "bench/cases/graph_cases.hpp"
 #include "bench/cases/nvme_cases.hpp"
@@ -59,6 +60,7 @@ std::vector<Case> all_cases() {
   const auto kron = shared_graph(GraphModel::kron, Lists::out);
   const auto lineitem =
       shared_rig([](const Settings& settings) { return std::make_shared<TableRig>(settings); });
+  const auto catalog = shared_rig(make_catalog_rig);
   const auto disk = shared_rig(
       [](const Settings& settings) { return make_disk_rig(settings, target_for(settings.on)); });
 #ifdef PMGPU_HAS_CUDA
@@ -84,6 +86,9 @@ std::vector<Case> all_cases() {
           {"batch.sparse", PMGPU_WITH_CUDA(run_batch_sparse)},
           {"checkpoint.full", PMGPU_WITH_CUDA(checkpoint(run_checkpoint_full))},
           {"checkpoint.delta", PMGPU_WITH_CUDA(checkpoint(run_checkpoint_delta))},
+          {"catalog.commit", catalog(run_catalog_commit), Twin::same},
+          {"catalog.refresh", catalog(run_catalog_refresh), Twin::same},
+          {"catalog.open", catalog(run_catalog_open), Twin::same},
           {"nvme.read", disk(run_nvme_read), Twin::yes},
           {"nvme.cufile", disk(run_nvme_cufile)},
           {"nvme.write", disk(run_nvme_write), Twin::yes},

@@ -119,7 +119,7 @@ int run_suite(std::vector<Case> cases, Settings settings, std::ostream& out, std
     if (HeldSignals::is_one_waiting()) return kExitFailed;
     const auto run = std::exchange(each.run, nullptr);
     std::string name = each.name;
-    if (settings.on == On::cpu) {
+    if (settings.on == On::cpu && each.twin != Twin::same) {
       report.skip(name, machine.why_not_gpu);
       if (each.twin == Twin::no) continue;
       name += ".cpu";

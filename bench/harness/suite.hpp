@@ -38,8 +38,8 @@ struct Result {
   Json details = Json::object();
 };
 
-/// Whether a case runs on the CPU too, as NAME.cpu.
-enum class Twin : bool { no, yes };
+/// Whether a case runs on the CPU too: as NAME.cpu, or as the same case, which uses no GPU.
+enum class Twin : std::uint8_t { no, yes, same };
 
 struct Case {
   std::string name;

@@ -1,10 +1,10 @@
 #include "store/commit/writer.hpp"
 
-#include "base/checksum/checksum.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "store/format/catalog_log.hpp"
+#include "store/format/log_blocks.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
@@ -34,8 +34,7 @@ void Writer::commit(CatalogEdit edit, Superblock superblock, Log log) const {
   delta.catalog.next_array_id = state_.next_array_id_;
   state_.allocator_.retired().expire();
 
-  const bool goes_on = log == Log::goes_on && superblock.version == kFormatVersion &&
-                       append_to_log(encode_delta(delta), superblock);
+  const bool goes_on = log == Log::goes_on && add_to_log(delta, superblock);
   CatalogSpace space = goes_on ? state_.catalog_space_ : begin_log(delta, superblock);
   superblock.size = state_.allocator_.size_needed(superblock.size);
   store_->sync();
@@ -57,25 +56,16 @@ void Writer::commit(CatalogEdit edit, Superblock superblock, Log log) const {
   state_.catalog_.swap(catalog);
 }
 
-// A block of the log is written once, when it is full, so that no torn write reaches an earlier
-// commit. The superblock has the rest until then.
-bool Writer::append_to_log(std::span<const std::byte> entries, Superblock& superblock) const {
-  std::vector<std::byte> bytes(superblock.log_tail().begin(), superblock.log_tail().end());
-  bytes.insert(bytes.end(), entries.begin(), entries.end());
-  if (bytes.size() % kBlockBytes > superblock.tail.size())
-    bytes.resize(round_up(bytes.size(), kBlockBytes));
-  if (superblock.catalog_bytes + bytes.size() > superblock.catalog_capacity) return false;
-
-  const auto blocks = std::span(bytes).first(round_down(bytes.size(), kBlockBytes));
-  for (const std::uint64_t offset : superblock.catalog_offsets) {
-    if (blocks.empty()) break;
-    store_->medium().write(offset + superblock.catalog_bytes, blocks);
+bool Writer::add_to_log(const Delta& delta, Superblock& superblock) const {
+  const std::vector<std::byte> entries = encode_delta(delta);
+  if (!log_has_room(superblock, entries.size())) return false;
+  try {
+    append_to_log(store_->medium(), entries, superblock);
+  } catch (const Error&) {
+    // One block that takes no write must not stop every commit.
+    store_->require_sound();
+    return false;
   }
-  superblock.catalog_bytes += blocks.size();
-  superblock.catalog_checksum = crc32c(blocks, superblock.catalog_checksum);
-  superblock.tail = {};
-  superblock.tail_bytes = static_cast<std::uint32_t>(bytes.size() - blocks.size());
-  std::ranges::copy(std::span(bytes).last(superblock.tail_bytes), superblock.tail.begin());
   return true;
 }
 
@@ -85,14 +75,8 @@ CatalogSpace Writer::begin_log(const Delta& delta, Superblock& superblock) const
   retired.insert(retired.end(), delta.retired.begin(), delta.retired.end());
   const std::vector<std::byte> bytes = encode_catalog(delta.catalog, retired);
   CatalogSpace space = space_for_log(bytes.size());
-  superblock.version = kFormatVersion;
-  superblock.catalog_offsets = {space[0]->offset, space[1]->offset};
-  superblock.catalog_capacity = space[0]->bytes;
-  superblock.log_generation = superblock.generation;
-  superblock.catalog_bytes = 0;
-  superblock.tail_bytes = 0;
-  superblock.catalog_checksum = crc32c(superblock.uuid);
-  static_cast<void>(append_to_log(bytes, superblock));
+  begin_log_at({space[0]->offset, space[1]->offset}, space[0]->bytes, superblock);
+  append_to_log(store_->medium(), bytes, superblock);
   return space;
 }
 
@@ -112,16 +96,15 @@ void Writer::write_superblock(std::size_t copy, const Page& page) const {
 
 void Writer::heal(const StoredState& stored) const {
   Medium& medium = store_->medium();
+  const auto& offsets = stored.superblock.catalog_offsets;
   for (std::size_t copy = 0; copy < 2; ++copy) {
-    const Extent extent{stored.superblock.catalog_offsets[copy],
-                        round_up(stored.superblock.catalog_bytes, kBlockBytes)};
-    if (stored.catalog_is_sound[copy]) {
-      medium.flush(extent);
-    } else {
-      medium.reserve(extent);
-      std::vector<std::byte> blocks = stored.log;
-      blocks.resize(extent.bytes);  // only a write of all of a bad block replaces it
-      medium.write(extent.offset, blocks);
+    medium.flush({offsets[copy], round_up(stored.superblock.catalog_bytes, kBlockBytes)});
+    for (const std::uint64_t number : stored.bad_catalog_blocks[copy]) {
+      Page twin;
+      medium.read(offsets[1 - copy] + (number * kBlockBytes), twin);
+      const Extent block{offsets[copy] + (number * kBlockBytes), kBlockBytes};
+      medium.reserve(block);
+      medium.write(block.offset, twin);
     }
   }
   store_->sync();

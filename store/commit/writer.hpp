@@ -64,6 +64,8 @@ class Writer {
 
   /// Everything that `edit` names has been written or flushed.
   void commit(CatalogEdit edit) const { commit(std::move(edit), state_.superblock_); }
+  /// Stores the catalog anew, from memory.
+  void rewrite_catalog() const { commit({}, state_.superblock_, Log::begins_anew); }
   /// Commits the current format, if it has an older one and there is room.
   void upgrade() const;
   /// Makes both superblocks and both catalog copies hold `stored`, durably.
@@ -108,10 +110,11 @@ class Writer {
 
   /// `superblock` is the last one, but for the sizes.
   void commit(CatalogEdit edit, Superblock superblock, Log log = Log::goes_on) const;
-  /// False, with nothing written, if the log has no room.
-  [[nodiscard]] bool append_to_log(std::span<const std::byte> entries,
-                                   Superblock& superblock) const;
+  /// False if the log has no room, or cannot be written there.
+  [[nodiscard]] bool add_to_log(const Delta& delta, Superblock& superblock) const;
   [[nodiscard]] CatalogSpace begin_log(const Delta& delta, Superblock& superblock) const;
+  /// It leaves room for the next log.
+  [[nodiscard]] Allocation space_for_array(std::uint64_t bytes) const;
   [[nodiscard]] CatalogSpace space_for_log(std::uint64_t log_bytes) const;
   [[nodiscard]] CatalogSpace catalog_space(std::uint64_t capacity) const;
   [[nodiscard]] std::uint64_t catalog_capacity() const {

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/format/catalog_log.hpp"
+#include "store/format/log_blocks.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
@@ -10,12 +11,18 @@ namespace {
 
 /// A log begins anew once it has grown by a quarter, so each byte is written five times in all.
 std::uint64_t capacity_for(std::uint64_t log_bytes) {
-  return std::min(round_up(log_bytes + (log_bytes / 4), kBlockBytes), kLargestCatalog);
+  return round_up(log_bytes + (log_bytes / 4), kBlockBytes);
 }
 
 }  // namespace
 
 void CommitState::claim(StoredState& stored, std::string_view medium_name) {
+  // What that commit has stored counts as free here.
+  if (allocator_.retired().is_pinned_past(superblock_.generation)) {
+    fail(Errc::busy,
+         "a reader of {} has a commit that its medium has lost; close that reader first",
+         quote(medium_name));
+  }
   const auto claim = [&](Extent extent, std::string_view owner) {
     if (Reservation reservation = allocator_.claim(extent)) return reservation;
     fail(Errc::damaged, "the catalog of {} is malformed: {} is misplaced or overlaps other data",
@@ -48,11 +55,25 @@ NamespaceInfo CommitState::info() const {
 std::uint64_t Writer::place(ArrayRecord& array) const {
   array.id = state_.next_array_id_++;
   if (array.bytes == 0 || !array.reservations.empty()) return kLargestSize;
-  state_.allocator_.retired().expire();
-  if (!state_.room_for_next_log_[0]) state_.room_for_next_log_ = catalog_space(catalog_capacity());
-  Allocation space = state_.allocator_.allocate(array.stored_bytes());
+  Allocation space = space_for_array(array.stored_bytes());
   array.move_to(std::move(space.reservation));
   return space.zero_from;
+}
+
+Allocation Writer::space_for_array(std::uint64_t bytes) const {
+  state_.allocator_.retired().expire();
+  CatalogSpace& room = state_.room_for_next_log_;
+  if (!room[0]) room = catalog_space(catalog_capacity());
+  try {
+    return state_.allocator_.allocate(bytes);
+  } catch (const Error& error) {
+    if (error.code() != Errc::no_space) throw;
+  }
+  // That room may lie in the only hole that fits.
+  room = {};
+  Allocation space = state_.allocator_.allocate(bytes);
+  room = catalog_space(catalog_capacity());
+  return space;
 }
 
 CatalogSpace Writer::catalog_space(std::uint64_t capacity) const {
@@ -74,7 +95,8 @@ CatalogSpace Writer::space_for_log(std::uint64_t log_bytes) const {
     return space;
   };
   const std::uint64_t ample = capacity_for(log_bytes);
-  const std::uint64_t least = std::max(round_up(log_bytes, kBlockBytes), catalog_capacity());
+  const std::uint64_t least =
+      std::max({log_block_bytes(log_bytes), catalog_capacity(), kBlockBytes});
   try {
     return take(ample);
   } catch (const Error& error) {
@@ -124,8 +146,8 @@ CatalogSpace Writer::lower_catalog() const {
   const Superblock& now = state_.superblock_;
   const std::uint64_t needed =
       encode_catalog(*state_.catalog_, state_.allocator_.retired().all()).size();
-  if (capacity_for(needed) < catalog_capacity()) commit({}, now, Log::begins_anew);
-  for (;; commit({}, now, Log::begins_anew)) {
+  if (capacity_for(needed) < catalog_capacity()) rewrite_catalog();
+  for (;; rewrite_catalog()) {
     state_.room_for_next_log_ = {};
     CatalogSpace next = catalog_space(catalog_capacity());
     if (!space_below(std::ranges::max(now.catalog_offsets), catalog_capacity())) return next;

@@ -57,7 +57,7 @@ void Catalog::replace(std::vector<Objects::Entry> changes) {
 void Catalog::index(const std::string& name, const ObjectRecord& object) {
   for_each_array(object, [&](const ArrayRecord& array) {
     bytes_of_objects_ += space_of(array);
-    if (array.slide) slides_[array.id] = array.slide.moved;
+    if (array.slide) slides_[array.id] = &array;
   });
   const ArrayRecord* const array = object.plain_array();
   if (array == nullptr) return;

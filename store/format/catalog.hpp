@@ -50,8 +50,10 @@ class Catalog {
 
   /// The ids of the arrays that the redo log names.
   [[nodiscard]] const std::set<std::uint64_t>& pending() const { return pending_; }
-  /// How far each slide has come, by its array's id.
-  [[nodiscard]] const std::map<std::uint64_t, std::uint64_t>& slides() const { return slides_; }
+  /// The arrays that are sliding, by id.
+  [[nodiscard]] const std::map<std::uint64_t, const ArrayRecord*>& slides() const {
+    return slides_;
+  }
   /// Of all arrays, with their tables.
   [[nodiscard]] std::uint64_t stored_bytes() const;
 
@@ -66,7 +68,7 @@ class Catalog {
   Objects objects_;
   PersistentMap<std::uint64_t, std::string> names_;  // of plain arrays, by id
   std::set<std::uint64_t> pending_;
-  std::map<std::uint64_t, std::uint64_t> slides_;
+  std::map<std::uint64_t, const ArrayRecord*> slides_;
   std::uint64_t bytes_of_objects_ = 0;
 };
 

@@ -66,8 +66,8 @@ std::vector<RetiredArray> date_places(const Catalog& last, ObjectRecords& object
   }
   std::vector<RetiredArray> retired;
   for (const auto& [place, array] : shown) {
-    // Whoever has seen a slide reads nothing once it has gone on.
-    if (array->slide) continue;
+    // A slide begins only with no earlier reader, and later ones read nothing once it has gone on.
+    if (array->slide.moved > 0) continue;
     for (const Extent run : array->runs()) {
       retired.push_back({std::min(array->placed, generation - 1), generation, run, array->id,
                          array->data_offset, array->in_place, array->reservations});

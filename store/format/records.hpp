@@ -57,6 +57,7 @@ struct Slide {
   std::uint64_t moved = 0;     ///< so many of their first bytes are at the lower place
 
   explicit operator bool() const { return distance > 0; }
+  bool operator==(const Slide&) const = default;
 };
 
 struct ArrayRecord {

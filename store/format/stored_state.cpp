@@ -4,11 +4,11 @@
 #include <chrono>
 #include <thread>
 
-#include "base/checksum/checksum.hpp"
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "store/format/catalog_log.hpp"
+#include "store/format/log_blocks.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -107,10 +107,18 @@ void require_well_formed(const Medium& medium, const Superblock& superblock) {
     const std::uint64_t bytes = std::max(superblock.catalog_bytes, superblock.catalog_capacity);
     return offset <= size && bytes <= std::min(2 * kLargestCatalog, size - offset);
   };
-  if (!std::ranges::all_of(superblock.catalog_offsets, is_inside) ||
-      superblock.tail_bytes > superblock.tail.size() || size > kLargestSize ||
-      superblock.generation >= kLargestSize - 1) {
+  if (!std::ranges::all_of(superblock.catalog_offsets, is_inside))
     fail(Errc::damaged, "the catalog of {} lies outside it", quote(medium.name()));
+  const std::uint64_t capacity = superblock.catalog_capacity;
+  const bool has_possible_log =
+      superblock.version == 1
+          ? capacity == 0 && superblock.tail_bytes == 0 && superblock.catalog_bytes > 0
+          : capacity > 0 && (capacity | superblock.catalog_bytes) % kBlockBytes == 0 &&
+                superblock.catalog_bytes <= capacity &&
+                superblock.tail_bytes <= superblock.tail.size();
+  if (!has_possible_log || superblock.version == 0 || size > kLargestSize ||
+      superblock.generation >= kLargestSize - 1) {
+    fail(Errc::damaged, "the superblock of {} is malformed", quote(medium.name()));
   }
 }
 
@@ -120,36 +128,19 @@ bool continues(const Superblock& now, const Superblock& known) {
          now.generation >= known.generation && now.catalog_bytes >= known.catalog_bytes;
 }
 
-/// Reads the log from the end of the blocks that `known` has. False if neither copy holds.
-bool read_log(Medium& medium, StoredState& state, const Superblock& known) {
-  const Superblock& superblock = state.superblock;
-  const std::uint32_t before =
-      known.catalog_bytes > 0 ? known.catalog_checksum : crc32c(superblock.uuid);
-  const std::uint64_t bytes = superblock.catalog_bytes - known.catalog_bytes;
-  state.log.reserve(bytes + superblock.tail_bytes);
-  std::vector<std::byte> twin;
-  for (std::size_t copy = 0; copy < 2; ++copy) {
-    std::vector<std::byte>& target = copy == 1 && state.catalog_is_sound[0] ? twin : state.log;
-    target.resize(bytes);
-    state.catalog_is_sound[copy] =
-        try_read(medium, superblock.catalog_offsets[copy] + known.catalog_bytes, target) &&
-        crc32c(target, before) == superblock.catalog_checksum;
-  }
-  std::ranges::copy(superblock.log_tail(), std::back_inserter(state.log));
-  return state.catalog_is_sound[0] || state.catalog_is_sound[1];
-}
-
-/// Returns what it has read past the commit that `state.catalog` then holds.
-std::span<const std::byte> read_news(Medium& medium, StoredState& state, const Commit* known) {
-  if (known != nullptr && continues(state.superblock, known->superblock) &&
-      read_log(medium, state, known->superblock)) {
-    const auto [seen, news] = std::ranges::mismatch(known->superblock.log_tail(), state.log);
-    if (seen == known->superblock.log_tail().end()) {
+/// Returns the log past the commit that `state.catalog` then holds.
+StoredLog read_news(Medium& medium, StoredState& state, const Commit* known) {
+  if (known != nullptr && continues(state.superblock, known->superblock)) {
+    const std::span seen = known->superblock.log_tail();
+    auto log = read_log(medium, state.superblock, &known->superblock);
+    // A copy of the namespace that has gone another way may have the same numbers.
+    if (log && std::ranges::mismatch(seen, log->bytes).in1 == seen.end()) {
       state.catalog = known->catalog;
-      return {news, state.log.end()};
+      log->bytes.erase(log->bytes.begin(), log->bytes.begin() + std::ssize(seen));
+      return std::move(*log);
     }
   }
-  if (read_log(medium, state, {})) return state.log;
+  if (auto log = read_log(medium, state.superblock)) return std::move(*log);
   // There is no falling back to the older superblock: that would undo a commit without a word.
   if (medium.size() < state.superblock.catalog_extent(0).end()) {
     fail(Errc::damaged, "{} is cut short before its catalog; restore it from a backup",
@@ -161,14 +152,16 @@ std::span<const std::byte> read_news(Medium& medium, StoredState& state, const C
 
 void load_catalog(Medium& medium, StoredState& state, const StateOptions& options) {
   state.catalog = Catalog(options.mode);
-  const std::span news = read_news(medium, state, options.known);
+  const StoredLog news = read_news(medium, state, options.known);
+  state.bad_catalog_blocks = news.bad_blocks;
   for (std::size_t copy = 0; copy < 2; ++copy) {
-    if (state.catalog_is_sound[copy]) continue;
-    state.faults.push_back(fmt::format("catalog copy {} of {} is damaged; the other copy is whole",
-                                       copy, quote(medium.name())));
+    if (news.bad_blocks[copy].empty()) continue;
+    state.faults.push_back(
+        fmt::format("catalog copy {} of {} is damaged; the other copy has what it lacks", copy,
+                    quote(medium.name())));
   }
-  state.retired =
-      replay(news, {medium.name(), state.superblock.version, state.superblock.size}, state.catalog);
+  state.retired = replay(
+      news.bytes, {medium.name(), state.superblock.version, state.superblock.size}, state.catalog);
 }
 
 /// Whether its faults are. A damaged copy of a long log must not be read again after every commit.

@@ -23,9 +23,8 @@ struct StoredState : Commit {
   std::array<Page, 2> superblock_pages{};
   std::size_t newest_copy = 0;
   bool superblocks_are_sound = false;
-  /// What was read of the catalog's log, and then the superblock's tail.
-  std::vector<std::byte> log;
-  std::array<bool, 2> catalog_is_sound{};
+  /// In each copy of the catalog, by their numbers.
+  std::array<std::vector<std::uint64_t>, 2> bad_catalog_blocks;
   /// The damaged copies, in words. A superblock that is merely a commit behind is none.
   std::vector<std::string> faults;
 };

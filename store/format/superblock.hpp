@@ -21,7 +21,7 @@ struct Superblock {
   std::uint64_t generation = 0;
   std::uint64_t size = 0;
   std::array<std::uint64_t, 2> catalog_offsets{};
-  /// So much of the catalog's log lies there, and `tail` has the rest.
+  /// So many bytes of blocks of the catalog's log lie there, and `tail` has the rest.
   std::uint64_t catalog_bytes = 0;
   std::uint32_t catalog_checksum = 0;
   std::uint32_t tail_bytes = 0;

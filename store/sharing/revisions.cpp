@@ -71,7 +71,8 @@ bool Revisions::has_changed(const ArrayRecord& array) {
 bool Revisions::has_moved(const ArrayRecord& array) {
   const auto guard = look();
   const auto found = catalog_->slides().find(array.id);
-  return found == catalog_->slides().end() || found->second != array.slide.moved;
+  return found == catalog_->slides().end() || found->second->slide != array.slide ||
+         found->second->data_offset != array.data_offset;
 }
 
 std::shared_ptr<const Catalog> Revisions::newest_catalog() {

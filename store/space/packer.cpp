@@ -170,16 +170,25 @@ void Packer::skip(const Item& item, const Error& cause) {
   }
 }
 
+// The log names each place that retires, so on a full medium it may have room for only some.
+void Packer::commit_some(std::span<Move> moves) {
+  try {
+    CatalogEdit edit;
+    for (const auto& [item, target] : moves) edit.arrays[item.key] = target;
+    writer_.commit(std::move(edit));
+  } catch (const Error& error) {
+    if (error.code() != Errc::no_space || moves.size() == 1 || store_->has_failed()) throw;
+    commit_some(moves.first(moves.size() / 2));
+    return commit_some(moves.subspan(moves.size() / 2));
+  }
+  for (const auto& [item, target] : moves) report_.bytes_moved += target.bytes;
+}
+
 void Packer::commit_moves() {
   std::erase_if(moves_, [&](const auto& move) { return !is_movable(move.first); });
   if (moves_.empty()) return;
-  CatalogEdit edit;
-  for (auto& [item, target] : moves_) {
-    report_.bytes_moved += target.bytes;
-    edit.arrays[item.key] = std::move(target);
-  }
   next_catalog_ = {};
-  writer_.commit(std::move(edit));
+  commit_some(moves_);
   // A reader that came in just before keeps the old places from being used, which is to be told.
   for (const auto& [item, target] : std::exchange(moves_, {})) {
     if (writer_.is_held({item.offset, item.bytes})) skip(item, {Errc::busy, "a reader holds it"});

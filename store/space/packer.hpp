@@ -32,6 +32,8 @@ class Packer {
     bool parked = false;  ///< it was moved up, to widen a gap
   };
 
+  using Move = std::pair<Item, ArrayRecord>;
+
   void queue_arrays();
   Item next_item();
   void settle(const Item& item);
@@ -43,6 +45,7 @@ class Packer {
   [[nodiscard]] bool is_movable(const Item& item);
   [[nodiscard]] StoredArray stored(const Item& item) const;
   void skip(const Item& item, const Error& cause);
+  void commit_some(std::span<Move> moves);
   void commit_moves();
   [[nodiscard]] CountBytes counter();
 
@@ -56,7 +59,7 @@ class Packer {
   std::uint64_t done_bytes_ = 0;
   std::uint64_t total_bytes_ = 0;
   /// Those that are not yet committed, in the order of their old places.
-  std::vector<std::pair<Item, ArrayRecord>> moves_;
+  std::vector<Move> moves_;
   /// Where the catalog's next log will go, which no array may take. Like this one's it is
   /// the lowest place, or the two would keep gaps from joining.
   CatalogSpace next_catalog_;

@@ -61,7 +61,14 @@ class Checker {
       state = store_->reread();
     } catch (const Error& error) {
       if (error.code() == Errc::busy || error.code() == Errc::invalid_argument) throw;
-      report_.problems.emplace_back(error.what());
+      if (!options_.repair || error.code() != Errc::damaged) {
+        report_.problems.emplace_back(error.what());
+        return;
+      }
+      repairer_->rewrite_catalog();
+      report_.repaired.push_back(
+          fmt::format("the catalog of {} could not be read, and has been stored again from memory",
+                      quote(store_->name())));
       return;
     }
     if (options_.repair) {

@@ -314,12 +314,17 @@ TEST_P(PowerLossStory, EveryImageRecovers) {
 }
 
 TEST_P(PowerLossStory, DroppingAnyOneFlushOrSyncIsNoticed) {
+  int commits = 0;
+  int harmless = 0;
   for (int dropped = 0;; ++dropped) {
     Stories stories(hardware());
     int seen = 0;
+    bool ends_a_commit = false;
     stories.begin = [&] {
       stories.lab.durable.takes_effect = [&] {
         if (seen++ != dropped) return true;
+        const Image& image = stories.lab.durable.image;
+        ends_a_commit = std::memcmp(image.data(), &image[kSuperblockOffsets[1]], kBlockBytes) != 0;
         stories.lab.watch();
         return false;
       };
@@ -327,7 +332,14 @@ TEST_P(PowerLossStory, DroppingAnyOneFlushOrSyncIsNoticed) {
     tell(stories);
     if (seen <= dropped) {
       EXPECT_GE(seen, 12);
+      EXPECT_LT(2 * harmless, commits);
       return;
+    }
+    // The next sync makes up for that one, unless what is written first spoils the commit before.
+    commits += ends_a_commit ? 1 : 0;
+    if (ends_a_commit && stories.lab.loss().empty()) {
+      ++harmless;
+      continue;
     }
     EXPECT_NE(stories.lab.loss(), "") << "number " << dropped << " of " << seen;
   }

@@ -13,7 +13,7 @@ namespace {
 
 const RunOptions kSmallRun{.on = On::cpu, .access = {.host_memory = 64_MiB}};
 
-/// An array, a graph, and a table of two segments.
+/// An array, a graph, a table of two segments, and a catalog with a block and every kind of entry.
 std::filesystem::path make_sample() {
   const auto path = scratch_path("sample");
   Namespace ns = Namespace::create(path, {.force = true});
@@ -26,11 +26,16 @@ std::filesystem::path make_sample() {
     CsvFile(write_scratch("rows", rows)).write(transaction, "t", {.append = appends});
     if (!appends) {
       transaction.create<float>("x", {2, 3}, {{"unit", "m"}});
+      transaction.create<float>("gone", {1}, {{"filler", std::string(4000, '\0')}});
       read_graph(write_scratch("edges", "a b 2\nb c 3\n"), {.header = false})
           .writer.write(transaction, "g");
     }
     transaction.commit();
   }
+  for (const char* name : {"x", "gone"}) ns.edit(name).close();
+  Transaction transaction = ns.begin();
+  transaction.remove("gone");
+  transaction.commit();
   return path;
 }
 
@@ -68,6 +73,9 @@ void read_changed(std::string image, const std::vector<std::size_t>& places,
   }
   Namespace ns = Namespace::open(path, Mode::write);
   static_cast<void>(ns.check({.repair = true}));
+  Transaction transaction = ns.begin();
+  for (const ObjectInfo& object : ns.list()) transaction.remove(object.name);
+  transaction.commit();
 }
 
 }  // namespace

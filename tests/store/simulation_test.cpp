@@ -1,5 +1,7 @@
 // Seeded histories of a namespace against a model, with the power cut at every sync.
 
+#include <fmt/format.h>
+
 #include <cstdlib>
 
 #include "store/media.hpp"

@@ -48,6 +48,16 @@ TEST_F(Cli, CreatesAndGenerates) {
   EXPECT_EQ(json({"create", other, "--force"}).at("objects"), 0);
 }
 
+TEST_F(Cli, AMaximumSizeRefusesWhatWouldPassIt) {
+  const std::string other = folder_ / "other.pm";
+  EXPECT_EQ(json({"info", ns_}).at("max_size"), nullptr);
+  expect_error({"create", other, "--max-size", "1M", "--size", "2M"}, 1, "maximum size");
+  EXPECT_EQ(json({"create", other, "--max-size", "1M"}).at("max_size"), 1_MiB);
+  expect_error({"generate", other, "u", "urand", "--scale", "16", "--on", "cpu"}, 1,
+               "its maximum size of 1.00 MiB");
+  EXPECT_EQ(fs::file_size(other), 256_KiB);
+}
+
 TEST_F(Cli, EachFailureNamesItsCauseAndChangesNothing) {
   const Words bfs{"bfs", ns_, "g", "--on", "cpu", "--source"};
   const auto with = [](Words words, const Words& more) {

@@ -105,6 +105,23 @@ TEST_P(DamageTest, LosingBothCopiesIsAnErrorAndNeverARollback) {
   EXPECT_FAILS(damaged, "both superblocks", medium_.open());
 }
 
+TEST_P(DamageTest, AWriterThatHasTheCatalogInMemoryRepairsTheLossOfBothCopies) {
+  Namespace ns = medium_.open(Mode::write);
+  for (const auto offset : superblock_.catalog_offsets) medium_.flip(offset);
+  EXPECT_FALSE(ns.check().ok());
+  EXPECT_EQ(ns.check({.repair = true}).repaired.size(), 1U);
+  expect_whole();
+}
+
+TEST_P(DamageTest, ALogThatCannotBeIsRefused) {
+  for (const std::uint64_t capacity : {0, 5000}) {
+    Superblock odd = superblock_;
+    odd.catalog_capacity = capacity;
+    write_superblocks(odd);
+    EXPECT_FAILS(damaged, "malformed", medium_.open(Mode::write));
+  }
+}
+
 TEST_P(DamageTest, AnotherArraysTablePageDoesNotPass) {
   Page page;
   medium_.raw(Mode::read)->read(record_of(medium_.open().array("old")).table_offsets[0], page);
@@ -185,9 +202,12 @@ TEST_P(DamageTest, TheBytesAreAsDocumented) {
   EXPECT_EQ(number(48, 8), 4U);
   const std::uint64_t catalog = number(72, 8);
   EXPECT_EQ(number(80, 8), 4096U);
-  EXPECT_EQ(number(88, 4), crc32c(bytes(catalog, 4096), seed));
-  EXPECT_EQ(number(96, 8), 8192U);
-  EXPECT_EQ(number(104, 8), 3U);
+  EXPECT_EQ(number(88, 4), crc32c(bytes(catalog, 4092), seed));
+  const std::array<std::uint64_t, 2> log_and_block{number(104, 8), 0};
+  EXPECT_EQ(number(catalog + 4092, 4),
+            crc32c(bytes(catalog, 4092), crc32c(std::as_bytes(std::span(log_and_block)), seed)));
+  EXPECT_EQ(number(96, 8), 4096U);
+  EXPECT_EQ(number(104, 8), 1U);
 
   // The last commit's entries end the tail.
   const std::string_view tail(reinterpret_cast<const char*>(&image[256]), number(92, 4));

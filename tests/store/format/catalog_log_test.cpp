@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "store/media.hpp"
 #include "support/store/crash_lab.hpp"
 
@@ -40,6 +42,15 @@ TEST_F(CatalogLogTest, ItDoesNotGrowWithWhatHasBeenRemoved) {
     add_empty_arrays(ns_, i + 300, 1);
   }
   EXPECT_LE(superblock().catalog_capacity, capacity + kBlockBytes);
+}
+
+TEST_F(CatalogLogTest, EachCopyMendsTheBlocksThatTheOtherLacks) {
+  add_empty_arrays(ns_, 0, 1000);
+  for (const std::size_t copy : {0, 1})
+    medium_.flip(superblock().catalog_offsets[copy] + (copy * kBlockBytes) + 9);
+  EXPECT_EQ(medium_.open().list().size(), 1000U);
+  EXPECT_EQ(ns_.check({.repair = true}).repaired.size(), 2U);
+  EXPECT_TRUE(medium_.open().check().ok());
 }
 
 TEST_F(CatalogLogTest, ARefreshSharesTheObjectsThatHaveNotChanged) {

@@ -150,7 +150,6 @@ TEST_F(ReleasedFormatTest, Format1OpensWholeAndTakesCommits) {
   const Namespace reader = Namespace::open(path);
   Namespace ns = Namespace::open(path, Mode::write);
   EXPECT_EQ(ns.info().format_version, 2U);
-  EXPECT_EQ(ns.info().generation, reader.info().generation + 1);
   expect_resumes(ns);
   put(ns, "later", {1});
   expect_everything(ns);
@@ -159,6 +158,19 @@ TEST_F(ReleasedFormatTest, Format1OpensWholeAndTakesCommits) {
   for (const ObjectInfo& object : ns.list()) erase(ns, object.name);
   for (int i = 0; i < 30; ++i) put(ns, std::to_string(i), Bytes(30'000, 1));
   expect_everything(reader);
+}
+
+TEST_F(ReleasedFormatTest, Format2OpensWholeAndTakesCommits) {
+  const std::string path = unpack("format2");
+  expect_everything(Namespace::open(path));
+  Namespace ns = Namespace::open(path, Mode::write);
+  for (unsigned i = 0; i < 200; ++i) {
+    const std::string name = "small/" + std::to_string(i);
+    ASSERT_EQ(ns.contains(name), i % 10 == 0);
+    EXPECT_TRUE(i % 10 != 0 || get(ns, name) == counted_bytes(3, i));
+  }
+  expect_resumes(ns);
+  expect_everything(ns);
 }
 
 TEST_F(ReleasedFormatTest, TheUpgradeSurvivesAPowerCutAtEverySync) {
@@ -175,7 +187,9 @@ TEST_F(ReleasedFormatTest, AFullOneIsUpgradedWhereItLiesAndCanBeEmptied) {
   const std::string stored = read_file(unpack("format1-full"));
   CrashLab lab(Hardware::pmem, stored);
   lab.durable.is_full = true;
+  const std::uint64_t generation = lab.open_reader().info().generation;
   Namespace ns = lab.open_writer();
+  EXPECT_EQ(ns.info().generation, generation + 1);
   EXPECT_EQ(ns.info().format_version, 2U);
   EXPECT_FAILS(no_space, "", put(ns, "more", Bytes(20'000)));
   for (unsigned i = 0; i < 23; ++i) {

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <pmgpu/maintenance.hpp>
 
 #include "support/store/media.hpp"
@@ -73,6 +75,18 @@ TEST_P(PinTest, AnArrayThatTwoGenerationsShowOutlastsEitherReader) {
     for (int i = 0; i < 5; ++i) put(*ns_, fmt::format("{} {}", leaving, i), Bytes(9000, 7));
     EXPECT_EQ(get(*readers[1 - leaving], "x"), random_bytes(9000, leaving));
   }
+}
+
+TEST_P(PinTest, NoWriterOpensBehindTheCommitOfAReader) {
+  Page before;
+  medium_.raw(Mode::read)->read(0, before);
+  put(*ns_, "x", {1});
+  ns_.reset();
+  std::optional reader = medium_.open();
+  for (const std::uint64_t offset : kSuperblockOffsets) medium_.overwrite(offset, before);
+  EXPECT_FAILS(busy, "has lost", medium_.open(Mode::write));
+  reader.reset();
+  EXPECT_FALSE(medium_.open(Mode::write).contains("x"));
 }
 
 TEST_P(PinTest, CompactionStepsAroundWhatOnlyAReaderStillHas) {

@@ -33,7 +33,7 @@ TEST_P(SpaceTest, AFullMediumRefusesMoreAndCanBeEmptied) {
 
 TEST_P(SpaceTest, AMaximumSizeRefusesMoreInEveryWriterUntilItIsRaised) {
   EXPECT_FAILS(invalid_argument, "maximum size", medium_.create({.force = true, .max_size = 9000}));
-  medium_.create({.force = true, .max_size = 2_MiB + 1});
+  medium_.create({.size = is_device(GetParam()) ? 2_MiB : 0, .force = true, .max_size = 2_MiB + 1});
   std::size_t count = 0;
   for (const std::size_t size : {300'000, 1, 0}) {
     Namespace ns = medium_.open(Mode::write);
@@ -41,7 +41,8 @@ TEST_P(SpaceTest, AMaximumSizeRefusesMoreInEveryWriterUntilItIsRaised) {
       for (;; ++count) put(ns, std::string(900, 'n') + std::to_string(count), Bytes(size, 1));
     }));
     EXPECT_EQ(ns.list().size(), count);
-    EXPECT_EQ(ns.info().size, 2_MiB);
+    EXPECT_GT(ns.info().used, 1700_KiB);
+    EXPECT_LE(ns.info().size, 2_MiB);
     EXPECT_EQ(ns.info().max_size, 2_MiB);
   }
   {
@@ -54,6 +55,40 @@ TEST_P(SpaceTest, AMaximumSizeRefusesMoreInEveryWriterUntilItIsRaised) {
   Namespace ns = medium_.open(Mode::write);
   put(ns, "x", Bytes(3_MiB));
   EXPECT_EQ(ns.info().max_size, 6_MiB);
+}
+
+/// With a large array, and then small ones and empty ones until the catalog takes no more.
+void fill_up(const TestMedium& medium) {
+  Namespace ns = medium.create({.force = true, .max_size = 4_MiB});
+  put(ns, "large", Bytes(1_MiB));
+  std::size_t count = 0;
+  for (const std::size_t size : {1, 0}) {
+    EXPECT_TRUE(fails(Errc::no_space, "", [&] {
+      for (;; ++count) put(ns, std::to_string(count), Bytes(size, 1));
+    }));
+  }
+}
+
+TEST(Space, AFullOneTakesBackWhatWasRemovedFromIt) {
+  const TestMedium medium(MediumKind::memory);
+  fill_up(medium);
+  {
+    Namespace ns = medium.open(Mode::write);
+    erase(ns, "large");
+    erase(ns, "300");
+  }
+  Namespace ns = medium.open(Mode::write);
+  put(ns, "large", Bytes(1_MiB, 2));
+  EXPECT_EQ(get(ns, "large"), Bytes(1_MiB, 2));
+}
+
+TEST(Space, AFullOneWithAFullCatalogIsCompacted) {
+  const TestMedium medium(MediumKind::memory);
+  fill_up(medium);
+  Namespace ns = medium.open(Mode::write);
+  erase(ns, "large");
+  EXPECT_LT(compact_store(store_of(ns), {}).size, 3200_KiB);
+  EXPECT_TRUE(ns.check().ok());
 }
 
 TEST_P(SpaceTest, ReplacingDoesNotLeak) {

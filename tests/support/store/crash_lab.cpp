@@ -37,6 +37,12 @@ void seal_all(Namespace& ns) {
   }
 }
 
+Bytes bytes_of(const Array& array) {
+  Bytes bytes(array.bytes());
+  array.read(0, std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
 Contents without_marks(Contents contents) {
   std::erase_if(contents, [](const auto& entry) { return entry.first.ends_with("#unsealed"); });
   return contents;
@@ -102,13 +108,13 @@ Contents contents_of(const Namespace& ns) {
   Contents contents;
   for (const ObjectInfo& object : ns.list()) {
     if (object.kind == "array") {
-      contents[object.name] = get(ns, object.name);
+      contents[object.name] = bytes_of(ns.array(object.name));
       if (has_unclosed_edit(ns.array(object.name))) contents[object.name + "#unsealed"];
       continue;
     }
     const Group group = ns.group(object.name);
     for (const std::string& member : group.members()) {
-      contents[member_label(object.name, member)] = group.array(member).to_vector<std::uint8_t>();
+      contents[member_label(object.name, member)] = bytes_of(group.array(member));
     }
     for (const auto& [key, value] : group.attributes()) {
       contents[std::string(object.name).append("#").append(key)] =
@@ -153,9 +159,10 @@ void CrashLab::crash_everywhere(const Image& before, const Image& live, bool in_
       std::equal(before.begin() + kHeaderBytes, before.end(), live.begin() + kHeaderBytes)) {
     return;
   }
-  for_each_crash_image(before, live, random_, [&, left = 4](Image image) mutable {
+  Image body = live;
+  std::copy_n(before.begin(), kHeaderBytes, body.begin());
+  for_each_crash_image(before, body, random_, [&, left = 6](Image image) mutable {
     if (left-- <= 0) return;
-    std::copy_n(before.begin(), kHeaderBytes, image.begin());
     image[50] ^= std::byte{1};
     examine(image);
   });

@@ -108,7 +108,12 @@ class PowerLossMedium final : public detail::Medium {
     }
     const bool has_news = std::any_of(pending_.begin(), pending_.end(),
                                       [&](const Pending& each) { return is_news(each); });
-    if (has_news && !takes_effect()) return;
+    // Two syncs with no write between them are one barrier, and are dropped together.
+    if (has_news && (pending_.size() == pending_at_drop_ || !takes_effect())) {
+      pending_at_drop_ = pending_.size();
+      return;
+    }
+    pending_at_drop_ = 0;
     const std::uint64_t new_size = size();
     for (const auto& [offset, bytes] : std::exchange(pending_, {})) {
       durable_.image.resize(std::max(durable_.image.size(), offset + bytes.size()));
@@ -135,6 +140,7 @@ class PowerLossMedium final : public detail::Medium {
   DurableState& durable_;
   std::mutex mutex_;  // guards the durable state too
   std::vector<Pending> pending_;
+  std::size_t pending_at_drop_ = 0;
 };
 
 }  // namespace pmgpu::test

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "bench/harness/suite.hpp"
+
+namespace pmgpu::bench {
+
+/// Two namespaces in PMem, of ten objects and of a million.
+class CatalogRig;
+std::shared_ptr<CatalogRig> make_catalog_rig(const Settings& settings);
+
+Result run_catalog_commit(CatalogRig& rig);
+Result run_catalog_refresh(CatalogRig& rig);
+Result run_catalog_open(CatalogRig& rig);
+
+}  // namespace pmgpu::bench
