@@ -47,6 +47,40 @@ std::optional<StoredLog> read_format_1(Medium& medium, const Superblock& superbl
   return is_found ? std::optional(std::move(log)) : std::nullopt;
 }
 
+/// Where a write was lost, a block of a commit that failed may pass for one of the log. If the
+/// copies so differ, the `preferred` one is tried.
+std::optional<StoredLog> read_format_2(Medium& medium, const Superblock& superblock,
+                                       const Superblock* known, std::size_t preferred) {
+  const std::uint64_t end = superblock.catalog_bytes / kBlockBytes;
+  std::uint64_t number = known != nullptr ? known->catalog_bytes / kBlockBytes : 0;
+  StoredLog log;
+  log.bytes.reserve((end - number + 1) * kPayloadBytes);
+  for (std::array<std::vector<LogBlock>, 2> copies; number < end;) {
+    for (std::size_t copy = 0; copy < 2; ++copy) {
+      copies[copy].resize(std::min<std::uint64_t>(end - number, 128));
+      read_blocks(medium, superblock.catalog_offsets[copy] + (number * kBlockBytes), copies[copy]);
+    }
+    for (std::size_t i = 0; i < copies[0].size(); ++i, ++number) {
+      const LogBlock* sound = nullptr;
+      for (const std::size_t copy : {preferred, 1 - preferred}) {
+        const LogBlock& block = copies[copy][i];
+        if (block.checksum != checksum_of(block, superblock, number) ||
+            (sound != nullptr && sound->checksum != block.checksum)) {
+          log.bad_blocks[copy].push_back(number);
+        } else {
+          sound = &block;
+        }
+      }
+      if (sound == nullptr) return std::nullopt;
+      log.bytes.insert(log.bytes.end(), sound->bytes.begin(), sound->bytes.end());
+    }
+  }
+  const std::uint32_t before = known != nullptr ? known->catalog_checksum : crc32c(superblock.uuid);
+  if (crc32c(log.bytes, before) != superblock.catalog_checksum) return std::nullopt;
+  std::ranges::copy(superblock.log_tail(), std::back_inserter(log.bytes));
+  return log;
+}
+
 }  // namespace
 
 std::uint64_t log_block_bytes(std::uint64_t log_bytes) {
@@ -104,33 +138,8 @@ void append_to_log(Medium& medium, std::span<const std::byte> entries, Superbloc
 std::optional<StoredLog> read_log(Medium& medium, const Superblock& superblock,
                                   const Superblock* known) {
   if (superblock.version == 1) return read_format_1(medium, superblock);
-  const std::uint64_t end = superblock.catalog_bytes / kBlockBytes;
-  std::uint64_t number = known != nullptr ? known->catalog_bytes / kBlockBytes : 0;
-  StoredLog log;
-  log.bytes.reserve((end - number + 1) * kPayloadBytes);
-  for (std::array<std::vector<LogBlock>, 2> copies; number < end;) {
-    for (std::size_t copy = 0; copy < 2; ++copy) {
-      copies[copy].resize(std::min<std::uint64_t>(end - number, 128));
-      read_blocks(medium, superblock.catalog_offsets[copy] + (number * kBlockBytes), copies[copy]);
-    }
-    for (std::size_t i = 0; i < copies[0].size(); ++i, ++number) {
-      const LogBlock* sound = nullptr;
-      for (std::size_t copy = 0; copy < 2; ++copy) {
-        const LogBlock& block = copies[copy][i];
-        if (block.checksum != checksum_of(block, superblock, number)) {
-          log.bad_blocks[copy].push_back(number);
-        } else {
-          sound = &block;
-        }
-      }
-      if (sound == nullptr) return std::nullopt;
-      log.bytes.insert(log.bytes.end(), sound->bytes.begin(), sound->bytes.end());
-    }
-  }
-  const std::uint32_t before = known != nullptr ? known->catalog_checksum : crc32c(superblock.uuid);
-  if (crc32c(log.bytes, before) != superblock.catalog_checksum) return std::nullopt;
-  std::ranges::copy(superblock.log_tail(), std::back_inserter(log.bytes));
-  return log;
+  auto log = read_format_2(medium, superblock, known, 0);
+  return log ? std::move(log) : read_format_2(medium, superblock, known, 1);
 }
 
 }  // namespace pmgpu::detail

@@ -146,8 +146,9 @@ StoredLog read_news(Medium& medium, StoredState& state, const Commit* known) {
     fail(Errc::damaged, "{} is cut short before its catalog; restore it from a backup",
          quote(medium.name()));
   }
-  fail(Errc::damaged, "both copies of the catalog of {} are damaged; restore it from a backup",
-       quote(medium.name()));
+  fail<CatalogIsLost>(Errc::damaged,
+                      "both copies of the catalog of {} are damaged; restore it from a backup",
+                      quote(medium.name()));
 }
 
 void load_catalog(Medium& medium, StoredState& state, const StateOptions& options) {

@@ -10,6 +10,11 @@
 
 namespace pmgpu::detail {
 
+/// Some of the catalog is in neither copy, behind a superblock that holds.
+struct CatalogIsLost : Error {
+  using Error::Error;
+};
+
 struct Commit {
   Superblock superblock;
   Catalog catalog;

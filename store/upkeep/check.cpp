@@ -61,7 +61,7 @@ class Checker {
       state = store_->reread();
     } catch (const Error& error) {
       if (error.code() == Errc::busy || error.code() == Errc::invalid_argument) throw;
-      if (!options_.repair || error.code() != Errc::damaged) {
+      if (!options_.repair || dynamic_cast<const CatalogIsLost*>(&error) == nullptr) {
         report_.problems.emplace_back(error.what());
         return;
       }

@@ -2,6 +2,7 @@
 
 #include "base/checksum/checksum.hpp"
 #include "store/format/catalog_log.hpp"
+#include "store/format/log_blocks.hpp"
 #include "store/format/stored_state.hpp"
 #include "support/store/long_catalog.hpp"
 #include "support/store/media.hpp"
@@ -111,6 +112,28 @@ TEST_P(DamageTest, AWriterThatHasTheCatalogInMemoryRepairsTheLossOfBothCopies) {
   EXPECT_FALSE(ns.check().ok());
   EXPECT_EQ(ns.check({.repair = true}).repaired.size(), 1U);
   expect_whole();
+}
+
+TEST_P(DamageTest, ARepairWritesNothingToAFileThatIsCutShort) {
+  if (is_device(GetParam())) GTEST_SKIP() << "a device keeps its size";
+  Namespace ns = medium_.open(Mode::write);
+  fs::resize_file(medium_.path(), superblock_.size - kBlockBytes);
+  const std::string before = read_file(medium_.path());
+  EXPECT_FALSE(ns.check({.repair = true}).ok());
+  EXPECT_TRUE(read_file(medium_.path()) == before);
+}
+
+TEST_P(DamageTest, ABlockOfAFailedCommitDoesNotHideTheOtherCopy) {
+  const std::vector<std::byte> other_entries(4000, std::byte{1});
+  for (const std::size_t copy : {0, 1}) {
+    Superblock attempt = superblock_;
+    attempt.catalog_bytes = 0;
+    attempt.tail_bytes = 0;
+    attempt.catalog_offsets.fill(superblock_.catalog_offsets[copy]);
+    append_to_log(*medium_.raw(), other_entries, attempt);
+    expect_whole();
+    EXPECT_EQ(medium_.open(Mode::write).check({.repair = true}).repaired.size(), 1U);
+  }
 }
 
 TEST_P(DamageTest, ALogThatCannotBeIsRefused) {
