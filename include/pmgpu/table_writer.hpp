@@ -25,7 +25,7 @@ struct ColumnValues {
 };
 
 struct TableWriterOptions {
-  /// Add to the committed table of that name, whose stored rows stay as they are. It has the same
+  /// Add to the committed table of that name, whose stored rows keep their values. It has the same
   /// column names, in any order. A type may widen: int64 to uint64, decimal or a float; decimal and
   /// float32 to float64; date to timestamp; any scale to a larger one. A column that has only nulls
   /// takes any type. To withdraw an append, drop the transaction: its remove() removes the table.

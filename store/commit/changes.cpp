@@ -235,12 +235,13 @@ CatalogEdit Changes::whole_edit(const ObjectRecords& created,
   CatalogEdit edit = edit_of_names(*catalog);
   for (const auto& [name, object] : created) edit.objects[name] = object;
   for (const auto& [name, more] : additions) {
-    const ObjectRecord& group = *edit.find(*catalog, name);
-    edit.layout_versions[name] = std::max(group.layout_version, more->layout_version);
+    auto group = std::make_shared<ObjectRecord>(*edit.find(*catalog, name));
+    group->layout_version = std::max(group->layout_version, more->layout_version);
+    for (const std::string& member : extended_.at(name)->dropped) group->arrays.erase(member);
     for (const auto& [member, array] : more->arrays) {
-      if (group.arrays.contains(member)) fail_taken(member_label(name, member));
-      edit.arrays[{name, member}] = array;
+      if (!group->arrays.emplace(member, array).second) fail_taken(member_label(name, member));
     }
+    edit.objects[name] = std::move(group);
   }
   for (const auto& [name, attributes] : new_attributes_) {
     ArrayRecord& array = edit.arrays[{name}] = edit.find(*catalog, name)->arrays.at("");

@@ -22,6 +22,8 @@ struct DraftObject {
   std::string name;
   ObjectRecord header;
   std::map<std::string, std::shared_ptr<DraftArray>, std::less<>> arrays;
+  /// Of the committed group that it extends. Its own arrays may take their names.
+  std::set<std::string> dropped;
   /// Its writer has more to add, or has failed; either bars the commit.
   bool unfinished = false;
 

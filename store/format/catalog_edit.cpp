@@ -22,15 +22,10 @@ void apply_in_place(const InPlaceEdit& edit, std::uint64_t generation, InPlace& 
 /// The edited objects, by name.
 ObjectRecords objects_after(const Catalog& last, CatalogEdit& edit, std::uint64_t generation) {
   ObjectRecords objects = std::move(edit.objects);
-  const auto to_change = [&](const std::string& name) -> ObjectRecord& {
-    std::shared_ptr<ObjectRecord>& object =
-        objects.try_emplace(name, last.object(name)).first->second;
-    if (!object) fail(Errc::not_found, "{} has been removed", quote(name));
-    return unshare(object);
-  };
-  for (const auto& [name, version] : edit.layout_versions) to_change(name).layout_version = version;
   for (auto& [key, array] : edit.arrays) {
-    ObjectRecord& object = to_change(key.object);
+    auto& shared = objects.try_emplace(key.object, last.object(key.object)).first->second;
+    if (!shared) fail(Errc::not_found, "{} has been removed", quote(key.object));
+    ObjectRecord& object = unshare(shared);
     (key.aside ? object.aside : object.arrays)[key.member] = std::move(array);
   }
 

@@ -24,7 +24,6 @@ struct InPlaceEdit {
 struct CatalogEdit {
   /// Whole objects that are put under these names. Null removes one.
   ObjectRecords objects;
-  std::map<std::string, std::uint32_t> layout_versions;
   /// They join their objects, or replace the arrays that are there.
   std::map<ArrayKey, ArrayRecord> arrays;
   /// Of plain arrays, by id.

@@ -132,7 +132,8 @@ bool SegmentBuilder::is_full() const {
   return rows_ == most_rows_ || text_bytes >= most_bytes_ / 2;
 }
 
-std::vector<ColumnEntry> SegmentBuilder::write(NewGroup& group, std::size_t number) {
+std::vector<ColumnEntry> SegmentBuilder::write(NewGroup& group, std::size_t number,
+                                               const Attributes& of_index) {
   const std::uint64_t blocks = ceil_div(rows_, kBlockRows);
   std::vector<Dictionary> dictionaries(pending_.size());
   parallel_for(pending_.size(), 1, [&](std::uint64_t column, std::uint64_t) {
@@ -194,7 +195,8 @@ std::vector<ColumnEntry> SegmentBuilder::write(NewGroup& group, std::size_t numb
         std::as_bytes(std::span(entries))}) {
     index.insert(index.end(), part.begin(), part.end());
   }
-  group.create<std::uint8_t>(index_member(number), {index.size()}).write<std::byte>(0, index);
+  group.create<std::uint8_t>(index_member(number), {index.size()}, of_index)
+      .write<std::byte>(0, index);
   rows_ = 0;
   return columns;
 }

@@ -16,6 +16,7 @@ class SegmentBuilder {
   SegmentBuilder(std::vector<Column> columns, std::uint64_t most_bytes);
 
   [[nodiscard]] std::uint64_t rows() const { return rows_; }
+  [[nodiscard]] std::uint64_t most_rows() const { return most_rows_; }
   /// Takes rows from `first` on, one at least, and returns how many. The columns are in the
   /// table's order, and have been checked.
   std::uint64_t add(std::span<const ColumnValues> columns, std::uint64_t first,
@@ -23,7 +24,8 @@ class SegmentBuilder {
   [[nodiscard]] bool is_full() const;
 
   /// Creates the segment's two arrays, and starts anew.
-  std::vector<ColumnEntry> write(NewGroup& group, std::size_t number);
+  std::vector<ColumnEntry> write(NewGroup& group, std::size_t number,
+                                 const Attributes& of_index = {});
 
  private:
   struct Pending {

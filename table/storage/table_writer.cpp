@@ -8,9 +8,11 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/threads/parallel.hpp"
+#include "store/arrays/stored_array.hpp"
 #include "store/commit/changes.hpp"
 #include "store/handles.hpp"
 #include "table/storage/segment_builder.hpp"
+#include "table/storage/segment_merger.hpp"
 
 namespace pmgpu {
 
@@ -91,15 +93,15 @@ class TableWriter::State {
       : name_(name), columns_(std::move(columns)), places_(columns_.size()) {
     require_valid_columns(name, columns_);
     std::iota(places_.begin(), places_.end(), 0);
-    if (options.append) follow(Layout(changes.committed_group(name)));
+    if (options.append) follow(changes.committed_group(name));
     std::vector<Column> stored = stored_columns();
     const bool has_float32 = std::any_of(stored.begin(), stored.end(), [](const Column& each) {
       return each.type == ColumnType::float32;
     });
     constexpr std::uint64_t kLargestSegment = 256_MiB;
     const Budget budget = make_host_budget(options.host_memory, options.context);
-    builder_ = std::make_unique<SegmentBuilder>(
-        std::move(stored), std::clamp(budget.limit() / 4, 1_MiB, kLargestSegment));
+    most_bytes_ = std::clamp(budget.limit() / 4, 1_MiB, kLargestSegment);
+    builder_ = std::make_unique<SegmentBuilder>(std::move(stored), most_bytes_);
     draft_ = options.append ? changes.extend(name)
                             : changes.create(name, {.kind = std::string(Table::kKind),
                                                     .attributes = attributes_for(columns_)});
@@ -140,11 +142,19 @@ class TableWriter::State {
   void finish() {
     // Even a table without rows has a segment, which keeps its types.
     if (builder_->rows() > 0 || segments_ == 0) write_segment();
+    builder_.reset();
+    // Last, so that it takes no space that the new rows need.
+    if (appended_to_ && draft_->store) {
+      const auto table =
+          std::make_shared<const StoredObject>(StoredObject{draft_->store, name_, appended_to_});
+      merge_last_segments(Layout(Handles::wrap<Group>(table)), most_bytes_, draft_);
+    }
     draft_->unfinished = false;
   }
 
  private:
-  void follow(const Layout& stored) {
+  void follow(const Group& table) {
+    const Layout stored(table);
     for (std::size_t i = 0; i < columns_.size(); ++i)
       places_[i] = stored.column_named(columns_[i].name);
     for (std::size_t place = 0; place < stored.columns.size(); ++place) {
@@ -154,6 +164,7 @@ class TableWriter::State {
     }
     summaries_ = stored.summaries;
     segments_ = stored.segments.size();
+    appended_to_ = Handles::state(table)->record;
   }
 
   /// In the table's order. float32 values that join float64 ones are stored as those.
@@ -189,7 +200,9 @@ class TableWriter::State {
   std::vector<Column> columns_;
   std::vector<std::size_t> places_;       // of those in the table
   std::vector<ColumnSummary> summaries_;  // kept while appending
+  std::shared_ptr<const ObjectRecord> appended_to_;
   std::size_t segments_ = 0;
+  std::uint64_t most_bytes_ = 0;  // of one
   std::unique_ptr<SegmentBuilder> builder_;
   std::shared_ptr<DraftObject> draft_;
 };

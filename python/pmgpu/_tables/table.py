@@ -37,6 +37,13 @@ class Table(Stored[_native.Table], Queryable):
         self.rows = self._stored.rows
         self._described = self._stored.columns
         self.columns = [Column(*column[:3]) for column in self._described]
+        self._origin = self._find_origin()
+
+    def _find_origin(self) -> int:
+        """The version of its first array, which appends keep even as they merge that."""
+        group = self._handle.keep(self._handle.native.group(self._name))
+        index = self._handle.keep(group.array("0.index"))
+        return int(index.attributes.get("pmgpu.origin", index.version))
 
     def __len__(self) -> int:
         return self.rows
@@ -87,11 +94,11 @@ class Table(Stored[_native.Table], Queryable):
 
     def _require_same_table(self, changes: Changes) -> None:
         """Appends by other handles leave it the same."""
-        if changes.kind(self._name) == "table" and self._name not in changes.kinds:
-            group = self._handle.keep(self._handle.native.group(self._name))
-            if any(group.array(member).version == self._version for member in group.members()):
-                return
-        raise ChangedError(f"table {self._name!r} has been removed or replaced; look it up again")
+        is_committed = changes.kind(self._name) == "table" and self._name not in changes.kinds
+        if not is_committed or self._find_origin() != self._origin:
+            raise ChangedError(
+                f"table {self._name!r} has been removed or replaced; look it up again"
+            )
 
 
 def table_writer_for(handle: Handle, changes: Changes, name: str, append: bool) -> Any:

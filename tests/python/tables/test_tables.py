@@ -210,6 +210,20 @@ def test_pandas(disk):
         disk["t"] = pd.DataFrame({"mixed": [1, "a"]})
 
 
+def test_handles_append_after_others_have_merged_their_rows(disk):
+    rows = pd.DataFrame({"n": [1, 2]})
+    disk["t"] = rows
+    one, other = disk["t"], disk["t"]
+    for _ in range(5):
+        with disk.transaction():
+            other.append(rows)
+    one.append(rows)
+    assert len(one) == 14
+    disk["t"] = rows
+    with pytest.raises(pmgpu.Error, match="replaced"):
+        one.append(rows)
+
+
 def test_appending_is_all_or_nothing(disk):
     disk.append("t", pd.DataFrame({"a": [1]}))
     table, other = disk["t"], disk["t"]
