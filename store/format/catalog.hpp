@@ -10,6 +10,8 @@
 #include <tuple>
 #include <vector>
 
+#include <pmgpu/medium.hpp>
+
 #include "base/persistent_map.hpp"
 #include "store/format/records.hpp"
 

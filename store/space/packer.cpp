@@ -171,24 +171,28 @@ void Packer::skip(const Item& item, const Error& cause) {
 }
 
 // The log names each place that retires, so on a full medium it may have room for only some.
-void Packer::commit_some(std::span<Move> moves) {
-  try {
-    CatalogEdit edit;
-    for (const auto& [item, target] : moves) edit.arrays[item.key] = target;
-    writer_.commit(std::move(edit));
-  } catch (const Error& error) {
-    if (error.code() != Errc::no_space || moves.size() == 1 || store_->has_failed()) throw;
-    commit_some(moves.first(moves.size() / 2));
-    return commit_some(moves.subspan(moves.size() / 2));
+void Packer::commit_in_parts(std::span<const Move> moves) {
+  for (std::size_t most = moves.size(); !moves.empty();) {
+    const std::span part = moves.first(std::min(most, moves.size()));
+    try {
+      CatalogEdit edit;
+      for (const auto& [item, target] : part) edit.arrays[item.key] = target;
+      writer_.commit(std::move(edit));
+    } catch (const Error& error) {
+      if (error.code() != Errc::no_space || part.size() == 1 || store_->has_failed()) throw;
+      most = part.size() / 2;
+      continue;
+    }
+    for (const auto& [item, target] : part) report_.bytes_moved += target.bytes;
+    moves = moves.subspan(part.size());
   }
-  for (const auto& [item, target] : moves) report_.bytes_moved += target.bytes;
 }
 
 void Packer::commit_moves() {
   std::erase_if(moves_, [&](const auto& move) { return !is_movable(move.first); });
   if (moves_.empty()) return;
   next_catalog_ = {};
-  commit_some(moves_);
+  commit_in_parts(moves_);
   // A reader that came in just before keeps the old places from being used, which is to be told.
   for (const auto& [item, target] : std::exchange(moves_, {})) {
     if (writer_.is_held({item.offset, item.bytes})) skip(item, {Errc::busy, "a reader holds it"});

@@ -45,7 +45,7 @@ class Packer {
   [[nodiscard]] bool is_movable(const Item& item);
   [[nodiscard]] StoredArray stored(const Item& item) const;
   void skip(const Item& item, const Error& cause);
-  void commit_some(std::span<Move> moves);
+  void commit_in_parts(std::span<const Move> moves);
   void commit_moves();
   [[nodiscard]] CountBytes counter();
 

@@ -16,7 +16,6 @@ class Simulation {
   explicit Simulation(std::uint64_t seed)
       : random_(seed), lab_(seed % 2 == 0 ? Hardware::pmem : Hardware::disk) {
     lab_.watch(kRecoveryOneIn);
-    ns_ = lab_.open_writer();
   }
 
   /// What went wrong; empty if nothing did.
@@ -62,17 +61,18 @@ class Simulation {
     if (kind == 3) return restart_writer();
     if (kind == 4) return damage_metadata();
     if (kind == 5) lab_.durable.is_full = !lab_.durable.is_full;
-    if (kind == 6) return apply({[&] { compact_store(store_of(*ns_), {}); }, model_});
+    if (kind == 6) return apply({[&] { compact_store(store_of(ns_), {}); }, model_});
     const Change change = kind < 10 && !model_.empty() ? draw_write() : draw_transaction();
     draw(12) == 0 ? apply_with_a_failed_sync(change) : apply(change);
   }
 
   Change draw_write() {
-    const auto& [name, target] = *std::next(model_.begin(), static_cast<long>(draw(model_.size())));
+    const auto& entry = *std::next(model_.begin(), static_cast<long>(draw(model_.size())));
+    const std::string name = entry.first;
+    const std::shared_ptr<Bytes>& target = entry.second;
     const std::uint64_t first = draw(target->size());
     const Bytes values = random_bytes(1 + draw(target->size() - first), random_());
-    Change change{[=, this, name = name] { write_to(*ns_, name, first, values); }, model_, target,
-                  *target};
+    Change change{[=, this] { write_to(ns_, name, first, values); }, model_, target, *target};
     std::ranges::copy(values, &change.bytes[first]);
     return change;
   }
@@ -99,7 +99,7 @@ class Simulation {
       next[name] = std::make_shared<Bytes>(bytes);
     }
     const auto make = [this, parts] {
-      Transaction tx = ns_->begin();
+      Transaction tx = ns_.begin();
       for (const auto& part : parts) part(tx);
       tx.commit();
     };
@@ -127,7 +127,7 @@ class Simulation {
       if (error.code() != Errc::no_space || !lab_.durable.is_full) throw;
       lab_.in_flight = lab_.acknowledged;
     }
-    if (contents_of(*ns_) != lab_.acknowledged) throw std::logic_error("the writer differs");
+    if (contents_of(ns_) != lab_.acknowledged) throw std::logic_error("the writer differs");
   }
 
   void apply_with_a_failed_sync(const Change& change) {
@@ -139,7 +139,7 @@ class Simulation {
     if (!fails(Errc::io, "stopped", change.make)) throw std::logic_error("no sync failed");
     lab_.watch(kRecoveryOneIn);
     restart_writer();
-    const Contents found = contents_of(*ns_);
+    const Contents found = contents_of(ns_);
     if (found == lab_.in_flight && found != lab_.acknowledged) adopt(change);
     // A change that leaves the same bytes may or may not have replaced an array.
     if (lab_.in_flight == lab_.acknowledged) readers_.clear();
@@ -147,15 +147,16 @@ class Simulation {
     if (found != lab_.acknowledged) throw std::logic_error("a failed commit is half there");
   }
 
+  void close_writer() { static_cast<void>(Namespace(std::move(ns_))); }
   void restart_writer() {
-    ns_.reset();
+    close_writer();
     ns_ = lab_.open_writer();
   }
 
   /// One copy of something that has two, which the next writer mends.
   void damage_metadata() {
-    const Superblock superblock = store_of(*ns_)->reread().superblock;
-    ns_.reset();
+    const Superblock superblock = store_of(ns_)->reread().superblock;
+    close_writer();
     const std::uint64_t copy = draw(2);
     lab_.damage(superblock.catalog_bytes > 0 && draw(2) == 0
                     ? superblock.catalog_offsets[copy] + draw(superblock.catalog_bytes)
@@ -188,7 +189,7 @@ class Simulation {
 
   std::mt19937_64 random_;
   CrashLab lab_;
-  std::optional<Namespace> ns_;
+  Namespace ns_ = lab_.open_writer();
   Model model_;
   std::vector<Reader> readers_;
 };

@@ -39,6 +39,17 @@ TEST_F(SegmentMergerTest, ManyAppendsOfAnyOrderOfSizesLeaveFewSegments) {
   for (std::int64_t row = 0; row < rows; ++row) ASSERT_EQ(values[row], Value(row));
 }
 
+Value value_in(const Column& column, std::int64_t units) {
+  using enum ColumnType;
+  if (column.type == string) return std::string(units % 7, 'x');
+  if (column.type == boolean) return units % 2 == 0;
+  if (column.type == uint64) return Decimal{UINT64_MAX - units, 0};
+  if (column.type == decimal) return Decimal{-units, column.scale};
+  if (column.type == date) return Date{units};
+  if (column.type == timestamp) return Timestamp{units, column.scale};
+  return column.type == int64 ? Value(units) : Value(static_cast<double>(units) / 8);
+}
+
 TEST_F(SegmentMergerTest, AMergeChangesNoTypeAndNoValue) {
   using enum ColumnType;
   std::mt19937_64 random(3);
@@ -56,15 +67,9 @@ TEST_F(SegmentMergerTest, AMergeChangesNoTypeAndNoValue) {
       const Column& column = chain[random() % std::min(chain.size(), widest + 1)];
       const std::uint64_t nulls_in_four = random() % 5;
       plain.add(column, rows, [&](auto) -> Value {
-        const auto units = static_cast<std::int64_t>(random() % 1000);
-        if (random() % 4 < nulls_in_four) return {};
-        if (column.type == string) return std::string(units % 7, 'x');
-        if (column.type == boolean) return units % 2 == 0;
-        if (column.type == uint64) return Decimal{UINT64_MAX - units, 0};
-        if (column.type == decimal) return Decimal{-units, column.scale};
-        if (column.type == date) return Date{units};
-        if (column.type == timestamp) return Timestamp{units, column.scale};
-        return column.type == int64 ? Value(units) : Value(static_cast<double>(units) / 8);
+        return random() % 4 < nulls_in_four
+                   ? Value()
+                   : value_in(column, static_cast<std::int64_t>(random() % 1000));
       });
     }
     return plain;
