@@ -25,6 +25,14 @@ class PersistentMap {
   class Iterator {
    public:
     explicit Iterator(const Node* root) { descend(root); }
+    Iterator(const Node* node, const auto& least) {
+      while (node != nullptr) {
+        const bool is_lower = node->entry.first < least;
+        if (!is_lower) path_.push_back(node);
+        node = (is_lower ? node->right : node->left).get();
+      }
+    }
+    const Entry* operator->() const { return &path_.back()->entry; }
     const Entry& operator*() const { return path_.back()->entry; }
     Iterator& operator++() {
       const Node* const right = path_.back()->right.get();
@@ -61,6 +69,18 @@ class PersistentMap {
   [[nodiscard]] bool empty() const { return size_ == 0; }
   [[nodiscard]] Iterator begin() const { return Iterator(root_.get()); }
   [[nodiscard]] std::default_sentinel_t end() const { return {}; }
+
+  [[nodiscard]] Iterator lower_bound(const Key& key) const { return {root_.get(), key}; }
+  /// The entry with the highest key below `key`; null if there is none.
+  [[nodiscard]] const Entry* last_below(const Key& key) const {
+    const Entry* last = nullptr;
+    for (const Node* node = root_.get(); node != nullptr;) {
+      const bool is_lower = node->entry.first < key;
+      if (is_lower) last = &node->entry;
+      node = (is_lower ? node->right : node->left).get();
+    }
+    return last;
+  }
 
   /// Null if there is none.
   [[nodiscard]] const Value* find(const auto& key) const {

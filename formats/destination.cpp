@@ -28,12 +28,29 @@ std::set<std::string> earlier_arrays(const Destination& to) {
   return names;
 }
 
+/// The arrays of one file grow together, or their rows would no longer match.
+void require_same_arrays(const Destination& to, const std::vector<std::string>& given) {
+  std::set<std::string> stored = to.is_taken(to.name) ? std::set{to.name} : earlier_arrays(to);
+  for (const std::string& name : given) {
+    if (stored.erase(name) == 0)
+      fail(Errc::wrong_type, "the file has rows for {}, which is no part of {}", quote(name),
+           quote(to.name));
+  }
+  if (!stored.empty())
+    fail(Errc::wrong_type, "the file has no rows for {}", quote(*stored.begin()));
+}
+
 }  // namespace
 
 bool Destination::is_taken(const std::string& other) const {
   const auto changed = pending.find(other);
   return changed != pending.end() ? changed->second.has_value()
                                   : ns != nullptr && ns->contains(other);
+}
+
+bool Destination::extends(ObjectKind kind) const {
+  return append &&
+         (is_taken(name) || (kind == ObjectKind::array && !earlier_arrays(*this).empty()));
 }
 
 std::vector<std::string> Destination::displaced(ObjectKind kind,
@@ -44,7 +61,10 @@ std::vector<std::string> Destination::displaced(ObjectKind kind,
     fail(Errc::invalid_argument, "{} and {} contradict each other", spell("--append"),
          spell("--replace"));
   }
-  if (extends()) return {};
+  if (extends(kind)) {
+    if (kind == ObjectKind::array && !created.empty()) require_same_arrays(*this, created);
+    return {};
+  }
 
   std::set<std::string> going(created.begin(), created.end());
   going.insert(name);

@@ -63,8 +63,8 @@ struct Destination {
   std::optional<Context> context;
 
   [[nodiscard]] bool is_taken(const std::string& other) const;
-  /// Whether there is an object to append to.
-  [[nodiscard]] bool extends() const { return append && is_taken(name); }
+  /// Whether there is an object to append to, or the arrays of an earlier file.
+  [[nodiscard]] bool extends(ObjectKind kind) const;
   /// What must go before the objects `created` are stored. Throws if it may not.
   [[nodiscard]] std::vector<std::string> displaced(ObjectKind kind,
                                                    const std::vector<std::string>& created,

@@ -15,7 +15,7 @@ namespace pmgpu::detail {
 namespace {
 
 TableWriterOptions table_options(const Destination& to) {
-  return {.append = to.extends(), .context = to.context};
+  return {.append = to.extends(ObjectKind::table), .context = to.context};
 }
 
 Prepared prepare_graph(const Import& import) {
@@ -43,7 +43,7 @@ Prepared prepare_csv(const Import& import) {
   own.header = options.header;
   own.separator = options.separator;
   own.encoding = options.encoding;
-  if (to.extends()) own.like = Table(*to.ns, to.name);
+  if (to.extends(ObjectKind::table)) own.like = Table(*to.ns, to.name);
   own.temp_dir = to.spill_folder();
   own.progress = front_end.progress;
   const auto csv = std::make_shared<CsvFile>(file, own);
@@ -71,8 +71,11 @@ Prepared prepare_arrays(const Import& import) {
   const auto arrays = std::make_shared<ArrayFile>(
       file, ArrayImportOptions{options.format, to.spill_folder(), front_end.progress});
   std::ranges::for_each(arrays->warnings(), front_end.warn);
-  return {ObjectKind::array, arrays->names(to.name),
-          [arrays, name = to.name](Transaction& transaction) { arrays->write(transaction, name); }};
+  return {
+      ObjectKind::array, arrays->names(to.name),
+      [arrays, name = to.name, extends = to.extends(ObjectKind::array)](Transaction& transaction) {
+        extends ? arrays->append(transaction, name) : arrays->write(transaction, name);
+      }};
 }
 
 constexpr Importer kGraphImporter{
@@ -83,7 +86,7 @@ constexpr Importer kGraphImporter{
     prepare_graph};
 constexpr Importer kColumnarImporter{
     ObjectKind::table, "Parquet or Arrow", {"--append", "--columns"}, prepare_columnar};
-constexpr Importer kArrayImporter{ObjectKind::array, "arrays", {}, prepare_arrays};
+constexpr Importer kArrayImporter{ObjectKind::array, "arrays", {"--append"}, prepare_arrays};
 
 /// The one that was named, or else by content, or else by extension. A pipe is not looked into.
 const FileFormat& format_of(const std::filesystem::path& file, std::string_view named) {

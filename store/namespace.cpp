@@ -7,6 +7,7 @@
 #include "store/handles.hpp"
 #include "store/in_place/array_edit.hpp"
 #include "store/media.hpp"
+#include "store/snapshots/named_snapshots.hpp"
 #include "store/upkeep/check.hpp"
 
 namespace pmgpu {
@@ -19,6 +20,12 @@ Namespace Namespace::create(const std::filesystem::path& path, const CreateOptio
 
 Namespace Namespace::open(const std::filesystem::path& path, Mode mode) {
   return Namespace(open_store(path, mode));
+}
+
+Namespace Namespace::open_snapshot(const std::filesystem::path& path, std::string_view snapshot) {
+  const auto store = open_store(path, Mode::read);
+  store->show_snapshot(snapshot);
+  return Namespace(store);
 }
 
 Namespace Namespace::open_or_create(const std::filesystem::path& path) {
@@ -76,6 +83,22 @@ Transaction Namespace::begin() {
 Edit Namespace::edit(std::string_view name, const EditOptions& options) {
   return Handles::wrap<Edit>(std::make_unique<EditHold>(store().shared_from_this(), name, options));
 }
+
+void Namespace::snapshot(std::string_view name) { create_snapshot(store(), name); }
+
+std::vector<SnapshotInfo> Namespace::snapshots() const {
+  const auto catalog = store().catalog();
+  std::vector<SnapshotInfo> all;
+  for (const auto& [generation, snapshot] : catalog->snapshots.named()) {
+    all.push_back(
+        {snapshot.name, generation, std::chrono::sys_seconds(std::chrono::seconds(snapshot.time))});
+  }
+  return all;
+}
+
+void Namespace::remove_snapshot(std::string_view name) { detail::remove_snapshot(store(), name); }
+
+void Namespace::restore(std::string_view snapshot) { restore_snapshot(store_of(*this), snapshot); }
 
 CheckReport Namespace::check(const CheckOptions& options) const {
   return check_store(store().shared_from_this(), options);

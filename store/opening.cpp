@@ -23,7 +23,7 @@ std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode, If
          quote(medium->name()), state.superblock.writer_features);
   }
   auto store = std::make_shared<Store>(std::move(medium), mode, state.superblock);
-  if (mode == Mode::write) store->commit_state_.claim(state, store->name());
+  if (mode == Mode::write) store->commit_state_.claim(state, store->medium());
   store->commit_state_.adopt(state.catalog);
   // No handle of this store can have what is retired already.
   state.retired.clear();

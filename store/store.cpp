@@ -5,27 +5,26 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/sharing/committed_view.hpp"
+#include "store/snapshots/named_snapshots.hpp"
+#include "store/snapshots/snapshot_hold.hpp"
 
 namespace pmgpu::detail {
-namespace {
 
-std::string to_text(const Uuid& uuid) {
+std::string Store::uuid_text() const {
   std::string text;
-  for (std::size_t i = 0; i < uuid.size(); ++i) {
+  for (std::size_t i = 0; i < uuid_.size(); ++i) {
     if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
-    text += fmt::format("{:02x}", std::to_integer<int>(uuid[i]));
+    text += fmt::format("{:02x}", std::to_integer<int>(uuid_[i]));
   }
   return text;
 }
-
-}  // namespace
 
 NamespaceInfo Store::info() const {
   const BadBlocks bad = medium().bad_blocks();
   NamespaceInfo info = commit_state_.info();
   info.medium = medium().kind();
   info.durability = medium().durability();
-  info.uuid = to_text(uuid_);
+  info.uuid = uuid_text();
   info.warnings = warnings_;
   info.bad_bytes = total_bytes(bad.runs);
   info.unsafe_shutdown = shutdowns_.data_is_in_doubt();
@@ -50,6 +49,18 @@ std::vector<std::string> Store::take_repairs() {
   return std::exchange(repairs_, {});
 }
 
+void Store::show_snapshot(std::string_view name) {
+  const auto newest = catalog();
+  const std::uint64_t generation = find_snapshot(this->name(), *newest, name);
+  snapshot_ = std::make_shared<SnapshotHold>(*this, generation);
+  commit_state_.adopt(newest->as_of(generation));
+}
+
+void Store::show_snapshot(std::shared_ptr<SnapshotHold> passing) {
+  passing->settle(*this, catalog());
+  snapshot_ = std::move(passing);
+}
+
 std::shared_ptr<Mapping> Store::map(const ArrayRecord& array, Extent part) {
   Medium& source = medium();
   const std::scoped_lock guard(mutex_);
@@ -58,8 +69,8 @@ std::shared_ptr<Mapping> Store::map(const ArrayRecord& array, Extent part) {
     maps_after_sweep_ = maps_.size();
   }
   // A GPU that has pinned a file's pages keeps seeing them after a write has replaced them.
-  std::weak_ptr<Mapping>& shared =
-      maps_[{array.id, array.in_place.revision, array.on_medium(part).offset, part.bytes}];
+  std::weak_ptr<Mapping>& shared = maps_[{array.id, array.in_place.revision, array.bytes,
+                                          array.on_medium(part).offset, part.bytes}];
   auto mapping = shared.lock();
   if (mapping) {
     require_no_bad_block(source, source.bad_blocks(), array.on_medium(part));  // as map() does

@@ -20,6 +20,7 @@
 namespace pmgpu::detail {
 
 struct PendingLog;
+class SnapshotHold;
 
 /// An open namespace: its medium, the commit that this handle sees, and what its reads share. A
 /// Writer leads to the next commit.
@@ -37,6 +38,7 @@ class Store : public FailStopMedium, public std::enable_shared_from_this<Store> 
   ~Store();
 
   [[nodiscard]] const Uuid& uuid() const { return uuid_; }
+  [[nodiscard]] std::string uuid_text() const;
   /// Never changed once published.
   [[nodiscard]] std::shared_ptr<const Catalog> catalog() const { return commit_state_.catalog(); }
   [[nodiscard]] NamespaceInfo info() const;
@@ -44,6 +46,13 @@ class Store : public FailStopMedium, public std::enable_shared_from_this<Store> 
   [[nodiscard]] StoredState reread() const { return commit_state_.reread(medium()); }
   /// The damaged copies of metadata that a writer rewrote on opening. It tells them once.
   [[nodiscard]] std::vector<std::string> take_repairs();
+
+  // For a reader that has no handle yet: from now on its arrays do not follow changes.
+  void show_snapshot(std::string_view name);
+  /// Its own commit, which was the newest after `passing` began.
+  void show_snapshot(std::shared_ptr<SnapshotHold> passing);
+  /// Null unless it shows one.
+  [[nodiscard]] const std::shared_ptr<SnapshotHold>& snapshot() const { return snapshot_; }
 
   /// Part of a committed array, read-only. Those who ask for the same part of one revision share a
   /// mapping.
@@ -71,11 +80,12 @@ class Store : public FailStopMedium, public std::enable_shared_from_this<Store> 
   ShutdownRecord shutdowns_;
   Trust trust_;
   CommitState commit_state_;
+  std::shared_ptr<SnapshotHold> snapshot_;
   std::atomic<void (*)()> on_closing_{nullptr};
 
   std::mutex mutex_;  // guards the rest
   std::vector<std::string> repairs_;
-  std::map<std::array<std::uint64_t, 4>, std::weak_ptr<Mapping>> maps_;
+  std::map<std::array<std::uint64_t, 5>, std::weak_ptr<Mapping>> maps_;
   std::size_t maps_after_sweep_ = 0;
   std::shared_ptr<ViewLocks> view_locks_;
   std::shared_ptr<const PendingLog> pending_log_;

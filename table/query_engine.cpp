@@ -29,9 +29,14 @@ QueryEngine::QueryEngine(std::unique_ptr<Source> source, const QueryText& text,
 }
 
 void QueryEngine::open_reader() {
-  reader_ =
-      std::make_unique<WindowReader>(processor_, source_->arrays(), windows().plan(Hold::in_place));
+  const auto open = [&] {
+    reader_.reset();
+    reader_ = std::make_unique<WindowReader>(processor_, source_->arrays(),
+                                             windows().plan(Hold::in_place));
+  };
+  open();
   path_ = reader_->path();
+  if (path_.path == Path::staged && source_->let_changes_pass()) open();
 }
 
 void QueryEngine::place_program() {

@@ -55,6 +55,7 @@ ReadMap::ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array,
     address_ = processor.allocate(blocks.widened(kBlockBytes).bytes, kCopyOfIt);
     reader.start({{blocks, address_.get()}}, nullptr)->wait();
   } else {
+    if (auto twin = array_->mappable_twin()) array_ = std::move(twin);
     if (path == Path::page_cache)
       charge_ = processor.host_budget().charge(blocks.bytes, "holding it");
     array_->reading({}, processor.options().verify, [&] {

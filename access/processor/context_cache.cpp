@@ -80,6 +80,7 @@ ContextCache::Key ContextCache::key_of(const StoredArray& array, const Label& la
 bool ContextCache::shows(const Entry& entry, const StoredArray& array) {
   // While the entry's store lives, no other has its address.
   return entry.is_reachable() && entry.revision == array.record().in_place.revision &&
+         entry.array_bytes == array.record().bytes &&
          entry.data_offset == array.record().data_offset;
 }
 
@@ -136,7 +137,7 @@ void ContextCache::keep(const StoredArray& array, const Label& label,
   std::weak_ptr<const void> keeper = array.store();
   if (!record.reservations.empty()) keeper = record.reservations.front();
   entries_.emplace(key, Entry{std::move(item), array.store(), std::move(keeper),
-                              record.in_place.revision, record.data_offset, ++uses_});
+                              record.in_place.revision, record.bytes, record.data_offset, ++uses_});
 }
 
 bool ContextCache::evict(std::uint64_t amount,

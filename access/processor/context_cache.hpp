@@ -60,10 +60,12 @@ class ContextCache {
     std::size_t array = 0;  ///< its place among them
     std::uint64_t id = 0;
     std::uint64_t revision = 0;
+    std::uint64_t array_bytes = 0;  ///< an append changes the last block
     Extent blocks;
 
     [[nodiscard]] bool contains(const CopiedRun& other) const {
-      return id == other.id && revision == other.revision && blocks.contains(other.blocks);
+      return id == other.id && revision == other.revision && array_bytes == other.array_bytes &&
+             blocks.contains(other.blocks);
     }
   };
 
@@ -126,6 +128,7 @@ class ContextCache {
     /// The array's space in a writer. A reader keeps all of its commit, so there it is the store.
     std::weak_ptr<const void> keeper;
     std::uint64_t revision = 0;
+    std::uint64_t array_bytes = 0;
     std::uint64_t data_offset = 0;
     std::uint64_t last_use = 0;
 

@@ -19,6 +19,10 @@ std::uint64_t checked_row_bytes(const Array& array, const ElementType& type) {
   return row_bytes(stored->name(), stored->record(), type);
 }
 
+std::optional<std::uint64_t> place_of(const StoredArray& array) {
+  return array.is_in_place() ? std::optional(array.record().data_offset) : std::nullopt;
+}
+
 std::uint32_t widest_word(std::uint64_t row_bytes, const std::byte* buffer) {
   const std::uint64_t both = row_bytes | reinterpret_cast<std::uintptr_t>(buffer);
   if (both % 16 == 0) return 16;
@@ -68,7 +72,7 @@ void RowAccess::open_source(const std::shared_ptr<const StoredArray>& stored) {
         source_ = open_row_source(*processor_, *kernels_, stored, row_bytes_, path);
       });
   space_ = std::make_unique<RowSpace>(*processor_, *kernels_, *source_);
-  source_is_in_place_ = stored->is_in_place();
+  source_place_ = place_of(*stored);
 }
 
 void RowAccess::open_cache(std::uint64_t bytes) {
@@ -105,7 +109,7 @@ void RowAccess::catch_up() {
     return;
   }
   array_.reset();
-  !space_ || source_is_in_place_ != now->is_in_place() ? open_source(now) : forget_verified(trust);
+  !space_ || source_place_ != place_of(*now) ? open_source(now) : forget_verified(trust);
   if (cache_.slots > 0) {
     processor_->fill(cache_.tags, 0, cache_.slots * sizeof *cache_.tags);
     processor_->fill(cache_.heat, 0, cache_.slots * sizeof *cache_.heat);
@@ -282,7 +286,8 @@ std::shared_ptr<const StoredArray> RowAccess::commit(const Patches& patches) {
   }
   const bool was_current = array_ && array_->record().in_place == before->record().in_place;
   commit_batch(gate, batch);
-  return was_current ? current_version(handle_) : nullptr;
+  const auto after = current_version(handle_);
+  return was_current && source_place_ == place_of(*after) ? after : nullptr;
 }
 
 }  // namespace pmgpu::detail

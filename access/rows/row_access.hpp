@@ -53,8 +53,8 @@ class RowAccess {
   const std::uint64_t row_bytes_;
   PathChoice path_;
   std::unique_ptr<RowSource> source_;
-  std::unique_ptr<RowSpace> space_;  // null if no source could be opened
-  bool source_is_in_place_ = true;
+  std::unique_ptr<RowSpace> space_;            // null if no source could be opened
+  std::optional<std::uint64_t> source_place_;  // of the array, if the source reads it there
   Arena cache_memory_;
   HotRows cache_;
   PinnedMemory flag_;

@@ -64,10 +64,12 @@ ArrayReader::ArrayReader(Processor& processor, const std::shared_ptr<const Store
     : processor_(processor), array_(array), path_(path) {
   if (path != Path::staged) array->require_in_place();
   if (path == Path::p2p) prove_p2p(processor, array->medium());
+  // A small array lies within a block, which takes the host to cut out.
+  if (path == Path::p2p && array->record().is_small()) path_ = Path::staged;
   if (path == Path::p2p || path == Path::staged) {
     // The CPU has no link to keep busy, and so needs only one kind of pool.
     const bool is_quick = processor.is_gpu() && !array->medium().is_on_disk();
-    pool_ = &processor.buffer_pool({path, Mode::read, is_quick ? Feed::memory : Feed::disk});
+    pool_ = &processor.buffer_pool({path_, Mode::read, is_quick ? Feed::memory : Feed::disk});
   }
 }
 

@@ -116,7 +116,7 @@ void CachedRuns::place(const Wanted& wanted) {
   for (std::size_t array = 0; array < arrays_.size(); ++array) {
     const ArrayRecord& record = arrays_[array]->record();
     for (const Extent blocks : wanted.runs[array])
-      runs.push_back({array, record.id, record.in_place.revision, blocks});
+      runs.push_back({array, record.id, record.in_place.revision, record.bytes, blocks});
   }
   Placed& placed = placed_.emplace_back();
   if (runs.empty()) return;

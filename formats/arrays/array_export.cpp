@@ -33,7 +33,7 @@ std::vector<NamedArray> arrays_named(const Namespace& ns, std::string_view name)
   std::vector<Array*> handles;
   handles.reserve(arrays.size());
   for (NamedArray& named : arrays) handles.push_back(&named.array);
-  hold_together(handles);
+  pass_together(handles);
   std::stable_sort(arrays.begin(), arrays.end(), [](const NamedArray& a, const NamedArray& b) {
     return number_kept(a.array, part_attribute::kNumber) <
            number_kept(b.array, part_attribute::kNumber);

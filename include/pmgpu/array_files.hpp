@@ -36,6 +36,9 @@ class ArrayFile {
   [[nodiscard]] std::vector<std::string> warnings() const&& { return warnings(); }
   /// Little-endian and row-major, bit for bit, in fixed memory. If it throws, it has added nothing.
   void write(Transaction& transaction, std::string_view name) const;
+  /// Adds its rows to those arrays, which must have its types and its shape of a row. If it throws,
+  /// it has added nothing, or the transaction refuses to commit.
+  void append(Transaction& transaction, std::string_view name) const;
 
  private:
   struct State;

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,16 +27,24 @@ struct CopyOptions {
   /// Replace objects of the same name. One whose source is skipped stays.
   bool replace = false;
   Progress progress;
+  /// Make the target equal to the source by moving only what has changed. It must be empty, or an
+  /// earlier copy of all of it. With `replace` it may have been written to since, or be newer.
+  bool sync = false;
+  /// Of the source. By default its newest commit is copied.
+  std::optional<std::string> snapshot;
 };
 
 struct CopyReport {
   std::vector<std::string> copied;
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = 0;  ///< that were moved
   /// Those of `copied` that a crash in an edit has changed. Their copies are not sealed either.
   std::vector<std::string> unsealed;
   /// Those that cannot be read whole. Look here before you let go of the source.
   std::vector<Skipped> skipped;
   std::vector<std::string> warnings;
+  // Of a sync.
+  std::vector<std::string> removed;
+  std::uint64_t unchanged = 0;
 };
 
 /// Copies objects, verified, as one commit left them, in one transaction. `source` is only read,

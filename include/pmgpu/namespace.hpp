@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -46,7 +47,14 @@ struct NamespaceInfo {
   bool unsafe_shutdown = false;
   /// There may be more than `bad_bytes`: Linux lists none for CXL, and some cannot be located.
   bool bad_bytes_unknown = false;
-  std::uint64_t max_size = 0;  ///< 0 if it has none
+  std::uint64_t max_size = 0;        ///< 0 if it has none
+  std::uint64_t snapshot_bytes = 0;  ///< the part of `used` that only snapshots have
+};
+
+struct SnapshotInfo {
+  std::string name;
+  std::uint64_t generation = 0;
+  std::chrono::sys_seconds time;
 };
 
 struct ObjectInfo {
@@ -63,7 +71,8 @@ struct CheckOptions {
 };
 
 struct CheckReport {
-  std::vector<std::string> damaged;  ///< objects that cannot be read whole
+  std::vector<std::string>
+      damaged;  ///< objects that cannot be read whole; "x@monday" in a snapshot
   /// Arrays with an edit that is open or was cut short by a crash, or that are being moved.
   std::vector<std::string> unsealed;
   /// Those of them with blocks that no checksum vouches for, which need not be damaged.
@@ -85,6 +94,8 @@ class Namespace {
   /// Formats `path` and opens it for writing.
   static Namespace create(const std::filesystem::path& path, const CreateOptions& options = {});
   static Namespace open(const std::filesystem::path& path, Mode mode = Mode::read);
+  /// Opens a snapshot for reading. Nothing changes in it, not even if it is removed meanwhile.
+  static Namespace open_snapshot(const std::filesystem::path& path, std::string_view snapshot);
   /// Opens for writing; a missing or empty file is formatted first.
   static Namespace open_or_create(const std::filesystem::path& path);
 
@@ -106,6 +117,15 @@ class Namespace {
   /// unsealed. It waits for reads of the array. Errc::busy while the array is mapped for reading,
   /// here or in another process.
   [[nodiscard]] Edit edit(std::string_view name, const EditOptions& options = {});
+
+  /// Keeps all objects as they are now, under a name. It copies nothing, and later takes the space
+  /// of what is changed or removed. Errc::busy while an edit is open.
+  void snapshot(std::string_view name);
+  /// The oldest first.
+  [[nodiscard]] std::vector<SnapshotInfo> snapshots() const;
+  void remove_snapshot(std::string_view name);
+  /// Makes all objects those of the snapshot, in one commit. Every snapshot stays.
+  void restore(std::string_view snapshot);
 
   /// Reads every stored byte and both copies of all metadata.
   [[nodiscard]] CheckReport check(const CheckOptions& options = {}) const;

@@ -43,7 +43,8 @@ class Transaction {
   Transaction& operator=(Transaction&&) noexcept;
   ~Transaction();
 
-  /// Reserves the space at once, so a full disk shows here (Errc::no_space).
+  /// Reserves the space at once, so a full disk shows here (Errc::no_space). For an array under
+  /// 4 KiB it shows at the commit.
   NewArray create(std::string_view name, Dtype dtype, Shape shape, Attributes attributes = {});
 
   template <class T>
@@ -53,6 +54,11 @@ class Transaction {
 
   NewGroup create_group(std::string_view name, std::string_view kind, std::uint32_t layout_version,
                         Attributes attributes = {});
+
+  /// Adds rows, which are parts along the first dimension, to a committed plain array. Fill the
+  /// result with them; `write` and `read` reach them only after the commit. Handles and maps that
+  /// exist keep their length.
+  NewArray append(std::string_view name, std::uint64_t rows);
 
   void remove(std::string_view name);
   void rename(std::string_view old_name, std::string_view new_name);

@@ -104,7 +104,7 @@ auto prepare(const Owned<Namespace>& ns, const FilePath& path, const RunOptions&
     job->prepared = prepare_import({file, job->options, to, job->front_end});
     const auto& [kind, names, write] = job->prepared;
     return std::tuple(job, to_string(kind), names, to.displaced(kind, names, as_keyword),
-                      to.extends());
+                      to.extends(kind));
   });
 }
 

@@ -115,6 +115,12 @@ void bind_transaction(nb::module_& module) {
           },
           WithoutGil())
       .def(
+          "append",
+          [](const Self& self, std::string_view name, std::uint64_t rows) {
+            return own(self->append(name, rows));
+          },
+          WithoutGil())
+      .def(
           "remove", [](const Self& self, std::string_view name) { self->remove(name); },
           WithoutGil())
       .def(
@@ -135,11 +141,11 @@ void bind_transaction(nb::module_& module) {
 
 auto facts_of(const OwnedNamespace& self) {
   const NamespaceInfo info = self->info();
-  return std::tuple(to_string(info.medium), to_string(info.durability), info.format_version,
-                    info.uuid, info.generation, info.size, info.used, info.warnings,
-                    info.bad_bytes_unknown ? std::nullopt : std::optional(info.bad_bytes),
-                    info.unsafe_shutdown,
-                    info.max_size == 0 ? std::nullopt : std::optional(info.max_size));
+  return std::tuple(
+      to_string(info.medium), to_string(info.durability), info.format_version, info.uuid,
+      info.generation, info.size, info.used, info.warnings,
+      info.bad_bytes_unknown ? std::nullopt : std::optional(info.bad_bytes), info.unsafe_shutdown,
+      info.max_size == 0 ? std::nullopt : std::optional(info.max_size), info.snapshot_bytes);
 }
 
 auto report_of_check(const OwnedNamespace& self, bool repair) {
@@ -163,19 +169,48 @@ std::vector<std::string> names_in(const OwnedNamespace& self) {
   return names;
 }
 
+auto snapshots_in(const OwnedNamespace& self) {
+  std::vector<std::tuple<std::string, std::int64_t, std::uint64_t>> all;
+  for (const auto& [name, generation, time] : self->snapshots())
+    all.emplace_back(name, time.time_since_epoch().count(), generation);
+  return all;
+}
+
+void bind_snapshots(nb::class_<Owner<Namespace>>& ns) {
+  ns.def_static(
+        "open_snapshot",
+        [](const std::filesystem::path& target, std::string_view name) {
+          return own(Namespace::open_snapshot(target, name));
+        },
+        WithoutGil())
+      .def(
+          "snapshot",
+          [](const OwnedNamespace& self, std::string_view name) { self->snapshot(name); },
+          WithoutGil())
+      .def("snapshots", &snapshots_in)
+      .def(
+          "remove_snapshot",
+          [](const OwnedNamespace& self, std::string_view name) { self->remove_snapshot(name); },
+          WithoutGil())
+      .def("restore", [](const OwnedNamespace& self, std::string_view name) {
+        interruptibly([&] { self->restore(name); });
+      });
+}
+
 }  // namespace
 
 void bind_store(nb::module_& module) {
   using std::filesystem::path;
   bind_arrays(module);
   bind_transaction(module);
-  bind_owned<Namespace>(module, "Namespace")
-      .def_static(
-          "open",
-          [](const path& target, bool write) {
-            return own(Namespace::open(target, write ? Mode::write : Mode::read));
-          },
-          WithoutGil())
+  auto ns = bind_owned<Namespace>(module, "Namespace");
+  bind_snapshots(ns);
+  ns.def_static(
+        "open",
+        [](const path& target, bool write) {
+          return own(Namespace::open(target, write ? Mode::write : Mode::read));
+        },
+        WithoutGil())
       .def_static(
           "open_or_create",
           [](const path& target) { return own(Namespace::open_or_create(target)); }, WithoutGil())
@@ -188,6 +223,7 @@ void bind_store(nb::module_& module) {
           },
           WithoutGil())
       .def("info", &facts_of, WithoutGil())
+      .def("uuid", [](const OwnedNamespace& self) { return store_of(*self)->uuid_text(); })
       .def("check", &report_of_check)
       .def("kind", [](const OwnedNamespace& self,
                       std::string_view name) { return kind_of_object(*self, name); })

@@ -7,7 +7,7 @@ from pmgpu._arrays.exports import CudaArray
 from pmgpu._attributes import Attributes
 from pmgpu._checkpoints.checkpoint import Checkpoint
 from pmgpu._graphs.graph import BfsResult, ComponentsResult, Graph, PageRankResult, SsspResult
-from pmgpu._namespace import CheckReport, Group, Namespace, NamespaceInfo, open
+from pmgpu._namespace import CheckReport, Group, Namespace, NamespaceInfo, SnapshotInfo, open
 from pmgpu._options import PathChoice, Placement
 from pmgpu._tables.query import QueryResult
 from pmgpu._tables.table import Column, Table
@@ -40,6 +40,7 @@ __all__ = [
     "Placement",
     "QueryResult",
     "ShardLostError",
+    "SnapshotInfo",
     "SsspResult",
     "Table",
     "Transaction",

@@ -43,6 +43,8 @@ class Changes:
         self.attributes: dict[str, dict[str, str]] = {}
         self.written: set[int] = set()
         """The versions of the arrays that it assigns to."""
+        self.lengthened: set[str] = set()
+        """The names of the arrays that it appends to."""
         self.thread = 0
         self._native: _native.Transaction | None = None
         self._unfinished = 0
@@ -147,6 +149,13 @@ class Changes:
             return
         self._unfinished += 1
         write(True)
+        self._unfinished -= 1
+
+    def lengthen(self, name: str, write: Callable[[], None]) -> None:
+        """An append to an array, which cannot be undone either."""
+        self._unfinished += 1
+        self.lengthened.add(name)
+        write()
         self._unfinished -= 1
 
     def assign(self, version: int, writes: Iterable[Callable[[], None]]) -> None:

@@ -46,7 +46,10 @@ def import_file(
         warn(warnings)
 
     try:
-        if extends:
+        if extends and kind == "array":
+            changes.lengthened.update(names)
+            changes.lengthen(names[0], write)
+        elif extends:
             changes.write_table(names[0], True, lambda _: write())
         else:
             changes.replace(kind, names, write, displaced)

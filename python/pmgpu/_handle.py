@@ -15,7 +15,7 @@ from pmgpu import _native
 from pmgpu._changes import Changes
 from pmgpu._locks import OneAtATime, Result
 from pmgpu._options import AccessOptions, RunOptions, gpu_in_use, native_options
-from pmgpu.errors import ChangedError, InvalidArgumentError, NotFoundError, ReadOnlyError
+from pmgpu.errors import BusyError, ChangedError, InvalidArgumentError, NotFoundError, ReadOnlyError
 
 
 class Droppable(Protocol):
@@ -27,9 +27,17 @@ Native = TypeVar("Native", bound=Droppable)
 
 class Handle:
     def __init__(
-        self, path: str, native: _native.Namespace | None, writable: bool, options: AccessOptions
+        self,
+        path: str,
+        native: _native.Namespace | None,
+        writable: bool,
+        options: AccessOptions,
+        snapshot: str | None = None,
     ) -> None:
         self.path = path
+        self.snapshot = snapshot
+        self.resizes = 0
+        """Counts the commits that may have changed the length of an array."""
         self.options = options
         self.closed = False
         self._writable = writable
@@ -52,13 +60,13 @@ class Handle:
         self.rows: dict[tuple[Any, ...], tuple[_native.Rows, OneAtATime]] = {}
 
     def _take(self, native: _native.Namespace) -> _native.Namespace:
-        self.uuid = native.info()[3]
+        self.uuid = native.uuid()
         """Versions are numbered within a namespace, and another may take its path."""
         return self.keep(native)
 
     def __reduce__(self) -> tuple[Any, ...]:
         self.require_open()
-        return Handle, (self.path, None, False, self.options)
+        return Handle, (self.path, None, False, self.options, self.snapshot)
 
     @property
     def writable(self) -> bool:
@@ -76,11 +84,11 @@ class Handle:
         self.require_open()
         if self.writable:
             return
-        cause = (
-            "was opened before the process forked, so only the parent writes to it"
-            if self._writable
-            else 'is open for reading; open it with mode "r+" or "a" to change it'
-        )
+        cause = 'is open for reading; open it with mode "r+" or "a" to change it'
+        if self._writable:
+            cause = "was opened before the process forked, so only the parent writes to it"
+        if self.snapshot is not None:
+            cause = f"is open at snapshot {self.snapshot!r}, which never changes"
         raise ReadOnlyError(errno.EROFS, f"namespace {self.path!r} {cause}")
 
     def keep(self, native: Native) -> Native:
@@ -95,12 +103,12 @@ class Handle:
         native = self._native
         self.require_open()
         if native is None:
-            native = self._native = self._take(_native.Namespace.open(self.path, False))
+            native = self._native = self._take(open_reader(self.path, self.snapshot))
         return native
 
     def refresh(self) -> None:
         self.require_open()
-        if not self.writable:
+        if not self.writable and self.snapshot is None:
             self._native = self._take(self.native.reopened(self.path))
             self.rows = {}
             self._context.drop_unreachable()
@@ -161,10 +169,30 @@ class Handle:
         self.require_writable()
         for saver in [*filter(None, map(self.savers.get, changes.kinds))]:
             saver.retire(self)
-        changes.run(Changes.commit)
+        try:
+            changes.run(Changes.commit)
+        finally:
+            self.resizes += bool(changes.lengthened)
         for key in list(self.rows):
-            if key[0] in changes.kinds:
+            if key[0] in changes.kinds or key[0] in changes.lengthened:
                 self.rows.pop(key, None)
+        self._context.drop_unreachable()
+
+    def outside_transaction(self, what: str, work: Callable[[], None]) -> None:
+        self.require_writable()
+        with self.writing:
+            if self.open_changes is not None:
+                raise BusyError(errno.EBUSY, f"{what} is no part of a transaction; end that first")
+            work()
+
+    def restore(self, snapshot: str) -> None:
+        for saver in list(self.savers.values()):
+            saver.retire(self)
+        try:
+            self.native.restore(snapshot)
+        finally:
+            self.resizes += 1
+        self.rows = {}
         self._context.drop_unreachable()
 
     def close(self, failed: bool) -> None:
@@ -196,6 +224,12 @@ class Handle:
         for dependant in self._dependants():
             dependant._release_in_child()
         self._start(None)
+
+
+def open_reader(path: str, snapshot: str | None) -> _native.Namespace:
+    if snapshot is None:
+        return _native.Namespace.open(path, False)
+    return _native.Namespace.open_snapshot(path, snapshot)
 
 
 def open_processor(handle: Handle, place: RunOptions) -> _native.Processor:

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, MutableMapping
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -14,7 +15,7 @@ from pmgpu._attributes import Attributes, Change, StoredAttributes
 from pmgpu._changes import Changes, checked_name
 from pmgpu._checkpoints.checkpoint import Checkpoint
 from pmgpu._graphs.graph import Graph
-from pmgpu._handle import Handle
+from pmgpu._handle import Handle, open_reader
 from pmgpu._locks import Result
 from pmgpu._options import AccessOptions, native_options
 from pmgpu._tables.table import Table
@@ -46,6 +47,15 @@ class NamespaceInfo:
     unsafe_shutdown: bool
     """The modules lost power unsafely while it had a writer."""
     max_size: int | None
+    snapshot_bytes: int
+    """The part of `used` that only snapshots have."""
+
+
+@dataclass(frozen=True)
+class SnapshotInfo:
+    name: str
+    time: datetime
+    generation: int
 
 
 @dataclass(frozen=True)
@@ -103,6 +113,8 @@ class Namespace(Writer, MutableMapping[str, Any]):
 
     def __repr__(self) -> str:
         state = "closed" if self.closed else "for writing" if self.writable else "for reading"
+        if self._handle.snapshot is not None:
+            state = f"snapshot {self._handle.snapshot!r}, {state}"
         return f"<pmgpu.Namespace {self.path!r}, {state}>"
 
     __eq__ = object.__eq__
@@ -191,6 +203,30 @@ class Namespace(Writer, MutableMapping[str, Any]):
         with self._handle.writing:
             return CheckReport(*self._handle.native.check(True))
 
+    def snapshot(self, name: str) -> None:
+        """Keeps all objects as they are now; `pmgpu.open(path, snapshot=name)` reads them.
+
+        It copies nothing, and later takes the space of what is changed or removed.
+        """
+        work = partial(self._handle.native.snapshot, checked_name(name))
+        self._handle.outside_transaction("a snapshot", work)
+
+    def snapshots(self) -> list[SnapshotInfo]:
+        """The oldest first."""
+        return [
+            SnapshotInfo(name, datetime.fromtimestamp(seconds, timezone.utc), generation)
+            for name, seconds, generation in self._handle.native.snapshots()
+        ]
+
+    def remove_snapshot(self, name: str) -> None:
+        work = partial(self._handle.native.remove_snapshot, checked_name(name))
+        self._handle.outside_transaction("removing a snapshot", work)
+
+    def restore(self, snapshot: str) -> None:
+        """Makes all objects those of the snapshot, at once. Every snapshot stays."""
+        work = partial(self._handle.restore, checked_name(snapshot))
+        self._handle.outside_transaction("restoring a snapshot", work)
+
     def refresh(self) -> None:
         """Moves a reader on to the latest commit. Objects looked up before stay as they are."""
         self._handle.refresh()
@@ -226,27 +262,40 @@ class Namespace(Writer, MutableMapping[str, Any]):
         self._change(write)
 
 
-def open(file: _files.FilePath, /, mode: Mode = "r", **options: Unpack[AccessOptions]) -> Namespace:
+def open(
+    file: _files.FilePath,
+    /,
+    mode: Mode = "r",
+    *,
+    snapshot: str | None = None,
+    **options: Unpack[AccessOptions],
+) -> Namespace:
     """Opens a namespace: a file, a DAX device or a block device.
 
-    "r" reads, "r+" also writes, "a" also creates a missing file, "w" also removes all that the
-    namespace holds, and "x" only creates. No mode overwrites what is not a namespace. The options
-    are the defaults for all that is done through it.
+    "r" reads, "r+" also writes, "a" also creates a missing file, "w" also removes all
+    objects, and "x" only creates. No mode overwrites what is not a namespace. A `snapshot` is only
+    read. The options are the defaults for all that is done through it.
     """
     # A child or another process opens it again, perhaps from another folder.
     path = os.path.join(os.getcwd(), os.fsdecode(file))
     if "on" in options:
         raise TypeError("'on' is an option of each algorithm and query, not of a namespace")
     native_options(options, {"on": "cpu"})
-    if mode in ("r", "r+"):
-        native = _native.Namespace.open(path, mode == "r+")
+    if snapshot is not None and mode != "r":
+        raise InvalidArgumentError(
+            f'snapshot {snapshot!r} never changes; open it with mode "r", or `restore` it'
+        )
+    if mode == "r":
+        native = open_reader(path, None if snapshot is None else checked_name(snapshot))
+    elif mode == "r+":
+        native = _native.Namespace.open(path, True)
     elif mode in ("a", "w"):
         native = _native.Namespace.open_or_create(path)
     elif mode in ("x", "w-"):
         native = _native.Namespace.create(path)
     else:
         raise InvalidArgumentError(f"mode is {mode!r}, which is not one of r, r+, a, w, x")
-    namespace = Namespace(Handle(path, native, mode != "r", options))
+    namespace = Namespace(Handle(path, native, mode != "r", options, snapshot))
     for warning in namespace.info().warnings:
         warnings.warn(warning, stacklevel=2)
     if mode == "w" and native.names():

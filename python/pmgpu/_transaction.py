@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pmgpu import _files, _native
+from pmgpu._arrays.appending import append_rows
 from pmgpu._arrays.buffers import is_on_gpu, is_tensor, to_host
 from pmgpu._arrays.dtypes import TYPES, dtype_name, numpy_dtype
 from pmgpu._arrays.host_values import as_host_array, is_read_by_rows
@@ -39,7 +40,7 @@ class Writer:
         if not _is_table(value):
             self.create_array(name, value, replace=True)
             return
-        self._write_rows(name, value, append=False)
+        self._change(lambda changes: write_rows(self._handle, changes, name, value, append=False))
 
     def __delitem__(self, name: str) -> None:
         self._change(lambda changes: changes.remove(name))
@@ -77,8 +78,18 @@ class Writer:
         self._create("array", name, write, replace=replace)
 
     def append(self, name: str, rows: Any) -> None:
-        """Adds rows to a table, all or none, and creates one that is missing."""
-        self._write_rows(name, rows, append=True)
+        """Adds rows to a table or an array, all or none, and creates one that is missing."""
+
+        def write(changes: Changes) -> None:
+            kind = changes.kind(name)
+            if kind == "array" and not _is_table(rows):
+                append_rows(self._handle, changes, name, rows)
+            elif kind or not _is_array(rows):
+                write_rows(self._handle, changes, name, rows, append=True)
+            else:
+                self._store_array(changes, name, rows)
+
+        self._change(write)
 
     def create_graph(
         self,
@@ -141,8 +152,13 @@ class Writer:
 
         return self._change(create)
 
-    def _write_rows(self, name: str, rows: Any, append: bool) -> None:
-        self._change(lambda changes: write_rows(self._handle, changes, name, rows, append))
+    def _store_array(self, changes: Changes, name: str, data: Any) -> None:
+        def write() -> None:
+            kind = dtype_name(data.dtype)
+            native, _ = create_in(self._handle, changes, name, data.shape, kind, None)
+            write_values(self._handle, native, 0, data, kind)
+
+        changes.replace("array", [name], write)
 
 
 class NewArray:
@@ -271,6 +287,11 @@ def _is_table(value: Any) -> bool:
     return hasattr(value, "schema") and any(
         hasattr(value, method) for method in ("__arrow_c_stream__", "to_batches")
     )
+
+
+def _is_array(value: Any) -> bool:
+    is_plain = isinstance(value, np.ndarray) and value.dtype.names is None
+    return is_plain or is_tensor(value) or is_on_gpu(value)
 
 
 def _as_array(value: Any) -> Any:

@@ -18,6 +18,7 @@ std::uint64_t Array::bytes() const { return state_->record().bytes; }
 
 bool Array::sealed() const {
   static_cast<void>(state_->medium());  // it throws in a forked child
+  if (state_->store()->snapshot()) return state_->record().in_place.is_sealed();
   return state_->store()->revisions().news_of(state_->record()).state.is_sealed();
 }
 

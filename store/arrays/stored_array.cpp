@@ -1,11 +1,13 @@
 #include "store/arrays/stored_array.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/arrays/checksum_cache.hpp"
 #include "store/sharing/committed_view.hpp"
+#include "store/snapshots/snapshot_hold.hpp"
 
 namespace pmgpu::detail {
 
@@ -14,6 +16,44 @@ StoredArray::StoredArray(std::shared_ptr<Store> store, std::string name, ArrayRe
     : store_(std::move(store)), name_(std::move(name)), record_(std::move(record)) {
   if (log) view_ = with_log_applied(store_->medium(), record_, std::move(log));
   if (record_.slide) view_ = with_slide_undone(store_->medium(), record_);
+  if (record_.is_small()) view_ = with_own_block(store_->medium(), record_);
+}
+
+void StoredArray::read_from(std::shared_ptr<SnapshotHold> snapshot) {
+  follows_changes_ = false;
+  is_in_snapshot_ = true;
+  if (record_.is_small() || record_.bytes == 0) return;
+  view_ = with_saved_blocks(store_->medium(), view_, record_, snapshot);
+  snapshot_ = std::move(snapshot);
+}
+
+void StoredArray::hide_rows_past(const ArrayRecord& older) {
+  if (older.bytes != record_.bytes) grown_ = std::make_shared<const ArrayRecord>(record_);
+  record_.shape = older.shape;
+  record_.bytes = older.bytes;
+}
+
+StoredArray StoredArray::with_all_rows() const {
+  StoredArray all = *this;
+  if (grown_) all.record_ = *std::exchange(all.grown_, nullptr);
+  return all;
+}
+
+std::shared_ptr<const StoredArray> StoredArray::mappable_twin() const {
+  if (!snapshot_) return nullptr;
+  // A passing snapshot is there so that no map refuses the writer.
+  if (snapshot_ != store_->snapshot() || record_.slide || record_.in_place.log != LogState::none)
+    require_in_place();
+  auto twin = std::make_shared<StoredArray>(*this);
+  try {
+    twin->hold_ = store_->uses().begin_map(name_, record_.id).token;
+  } catch (const Error& error) {
+    fail<ArrayError>(Errc::path_unavailable, "{}", error.what());
+  }
+  // Its tables are still read from the snapshot.
+  if (!snapshot_->saved_in(record_.on_medium(record_.all_blocks())).empty()) require_in_place();
+  twin->is_mappable_ = true;
+  return twin;
 }
 
 Medium& StoredArray::medium() const {
@@ -42,6 +82,11 @@ void StoredArray::require_changeable(Verify verify) const {
 
 void StoredArray::require_in_place() const {
   if (is_in_place()) return;
+  if (snapshot_) {
+    fail<ArrayError>(Errc::path_unavailable,
+                     "array {} is read from a snapshot, which has its changed blocks elsewhere",
+                     quote(name_));
+  }
   fail<ArrayError>(Errc::path_unavailable,
                    "array {} is read through {} that a writer has yet to finish", quote(name_),
                    record_.slide ? "a move" : "the log of a commit");
@@ -66,7 +111,10 @@ void StoredArray::require_whole(Verify verify) const {
 
 std::shared_ptr<Mapping> StoredArray::map(Extent blocks) const {
   require_in_place();
-  return naming_place(name_, record_, blocks.offset, [&] { return store_->map(record_, blocks); });
+  return naming_place(name_, record_, blocks.offset, [&] {
+    return record_.is_small() ? medium().map(record_.on_medium(blocks), Mode::read)
+                              : store_->map(record_, blocks);
+  });
 }
 
 void fail_at_place(const std::string& name, const ArrayRecord& array, std::uint64_t offset,

@@ -43,38 +43,56 @@ class StoredArray {
   [[nodiscard]] const std::shared_ptr<Store>& store() const { return store_; }
   /// What it is read from. It throws in a forked child.
   [[nodiscard]] Medium& medium() const;
-  [[nodiscard]] ChecksumTable table() const { return {medium(), store_->uuid(), record_}; }
+  [[nodiscard]] ChecksumTable table() const {
+    return {medium(), store_->uuid(), grown_ ? *grown_ : record_};
+  }
 
   /// `part` widened to whole blocks, but not past the array's end.
   [[nodiscard]] Extent blocks_around(Extent part) const;
 
   /// For handles of plain arrays, which change in place. Others stay in the state that they have.
-  void follow_changes() { follows_changes_ = true; }
+  void follow_changes() {
+    follows_changes_ = true;
+    hold_ = store_->revisions().follow(record_.id);
+  }
   [[nodiscard]] bool follows_changes() const { return follows_changes_; }
   /// Keeps `hold`, under which this state stays the newest.
   void stay_while(ReadHold hold) {
     follows_changes_ = false;
     hold_ = std::move(hold);
   }
+  /// From now on it is read as it is in that snapshot, and no change in place reaches it. A small
+  /// array, which moves before it changes, needs none.
+  void read_from(std::shared_ptr<SnapshotHold> snapshot);
+  /// From now on it has only the rows that `older` has.
+  void hide_rows_past(const ArrayRecord& older);
+  /// With those that it hides.
+  [[nodiscard]] StoredArray with_all_rows() const;
   /// This array for scattered reads: judge() keeps the checksums that it has read, within
   /// `budget`.
   [[nodiscard]] std::shared_ptr<const StoredArray> caching_checksums(const Budget& budget) const;
-  /// Holds off changes in place, but for those of the edit that is open now.
+  /// Holds off changes in place, but for those of the edit that is open now. In a snapshot there
+  /// are none.
   [[nodiscard]] ArrayUses::MapUse use_for_map() const {
     static_cast<void>(medium());  // it throws in a forked child
-    return store_->uses().begin_map(name_, record_.id);
+    return is_in_snapshot_ ? ArrayUses::MapUse{} : store_->uses().begin_map(name_, record_.id);
   }
+  /// Of one in a snapshot, a twin that can be mapped, and holds off changes to the live array.
+  /// Throws Errc::path_unavailable if there have been any. It is null for other arrays.
+  [[nodiscard]] std::shared_ptr<const StoredArray> mappable_twin() const;
   /// Throws if it may hold half of a batch, and no log is at hand to complete that.
   void require_whole(Verify verify) const;
   /// The same, and also while it is half moved.
   void require_changeable(Verify verify) const;
   /// Whether the medium has its bytes as they are read, so that they can be mapped or sent by p2p.
-  [[nodiscard]] bool is_in_place() const { return view_ == nullptr; }
+  /// A small array is copied for either.
+  [[nodiscard]] bool is_in_place() const { return !view_ || record_.is_small() || is_mappable_; }
   /// Throws Errc::path_unavailable if not.
   void require_in_place() const;
-  /// Whether no edit, batch or move is under way, so that its revision stands for its bytes.
+  /// Whether no edit, batch or move is under way, so that its revision and its length stand for
+  /// the bytes on the medium.
   [[nodiscard]] bool is_settled() const {
-    return is_in_place() && record_.in_place.is_sealed() && record_.in_place.log == LogState::none;
+    return !view_ && record_.in_place.is_sealed() && record_.in_place.log == LogState::none;
   }
   /// `blocks` comes from blocks_around(). The mapping is good while this object lives.
   [[nodiscard]] std::shared_ptr<Mapping> map(Extent blocks) const;
@@ -126,6 +144,8 @@ class StoredArray {
 
  private:
   ReadStatus look_for_change() const;
+  /// The sum of its short last block goes on over the hidden bytes there.
+  [[nodiscard]] std::uint32_t add_hidden_bytes(std::uint32_t sum) const;
   void read_piece(std::uint64_t offset, std::span<std::byte> out, Verify verify) const;
 
   std::shared_ptr<Store> store_;
@@ -133,6 +153,10 @@ class StoredArray {
   ArrayRecord record_;
   std::shared_ptr<Medium> view_;
   std::shared_ptr<ChecksumCache> checksums_;
+  std::shared_ptr<const ArrayRecord> grown_;  // if it hides rows
+  std::shared_ptr<SnapshotHold> snapshot_;
+  bool is_in_snapshot_ = false;
+  bool is_mappable_ = false;  // in spite of its snapshot
   bool follows_changes_ = false;
   ReadHold hold_;
 };

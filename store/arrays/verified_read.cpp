@@ -56,6 +56,7 @@ ReadStatus StoredArray::judge(Extent blocks, const SumBlocks& sum) const {
     const std::span found(many.empty() ? few.data() : many.data(), count);
     const std::span stored(found.data() + count, count);
     sum(sealed, found);
+    if (grown_ && sealed.end() == record_.bytes) found.back() = add_hidden_bytes(found.back());
     if (!(checksums_ ? checksums_->read(table, first, stored) : table.read(first, stored)))
       return unless_changed(ReadStatus::bad_table(sealed.offset));
     const std::uint64_t good = std::ranges::mismatch(found, stored).in1 - found.begin();
@@ -85,10 +86,19 @@ ReadStatus StoredArray::judge(Extent blocks, std::span<const std::uint32_t> sums
   return judge(blocks, std::cref(sum));
 }
 
+std::uint32_t StoredArray::add_hidden_bytes(std::uint32_t sum) const {
+  Page page;
+  const auto hidden =
+      std::span(page).first(std::min(record_.all_blocks().bytes, grown_->bytes) - record_.bytes);
+  if (!hidden.empty()) medium().read(record_.data_offset + record_.bytes, hidden);
+  return crc32c(hidden, sum);
+}
+
 ReadStatus StoredArray::look_for_change() const {
   if (record_.slide && store_->revisions().has_moved(record_))
     return {Kind::changed, Subject::place};
-  return {store_->revisions().has_changed(record_) ? Kind::changed : Kind::good};
+  return {!is_in_snapshot_ && store_->revisions().has_changed(record_) ? Kind::changed
+                                                                       : Kind::good};
 }
 
 void StoredArray::require(ReadStatus status) const {
@@ -99,10 +109,11 @@ void StoredArray::require(ReadStatus status) const {
                      array);
   }
   if (status.kind == Kind::changed) {
-    fail<ArrayError>(Errc::changed,
-                     "{} was changed in place by the process that was reading it, or has been "
-                     "removed since a change; open the namespace anew, and read it again",
-                     array);
+    fail<ArrayError>(
+        Errc::changed,
+        "{} was changed in place by the process that was reading it, or has been "
+        "restored or removed since a change; open the namespace anew, and read it again",
+        array);
   }
   store_->trust().revoke_all();
   if (status.subject == Subject::checksums) {
@@ -127,7 +138,8 @@ void StoredArray::reading(std::span<const Extent> parts, Verify verify,
                           const std::function<void()>& read_and_verify) const {
   static_cast<void>(medium());  // a forked child must not take the locks that follow
   require_whole(verify);
-  if (const auto edit = store_->uses().edit_of(record_.id)) edit->show_to_reads(parts);
+  const auto edit = is_in_snapshot_ ? nullptr : store_->uses().edit_of(record_.id);
+  if (edit) edit->show_to_reads(parts);
   try {
     read_and_verify();
   } catch (const OffersOlderSave&) {

@@ -92,7 +92,10 @@ std::shared_ptr<DraftArray> DraftObject::add(std::string_view member, Dtype dtyp
                           .shape = std::move(shape),
                           .attributes = std::move(attributes),
                           .bytes = *bytes};
-  auto draft = std::make_shared<DraftArray>(store, std::move(label), std::move(description));
+  auto draft =
+      std::make_shared<DraftArray>(store, std::move(label), std::move(description),
+                                   header.kind == kArrayKind ? DraftArray::IfSmall::shares_one
+                                                             : DraftArray::IfSmall::takes_blocks);
   arrays.emplace(member, draft);
   return draft;
 }
@@ -250,20 +253,6 @@ CatalogEdit Changes::whole_edit(const ObjectRecords& created,
   return edit;
 }
 
-std::vector<StoredArray> Changes::written_arrays() const {
-  const auto catalog = store_->catalog();
-  std::vector<StoredArray> arrays;
-  for (const std::uint64_t id : writes_.array_ids()) {
-    const auto [name, array] = catalog->find(id);
-    if (array != nullptr && !vacated_.contains(*name)) arrays.emplace_back(store_, *name, *array);
-  }
-  for (const auto& [name, origin] : renamed_) {
-    const ArrayRecord* const array = catalog->object(origin)->plain_array();
-    if (array != nullptr && writes_.touches(array->id)) arrays.emplace_back(store_, name, *array);
-  }
-  return arrays;
-}
-
 void Changes::require_settled() const {
   for (const Drafts* drafts : {&created_, &extended_}) {
     for (const auto& [name, object] : *drafts) {
@@ -279,21 +268,27 @@ void Changes::require_settled() const {
 }
 
 void Changes::commit() {
-  const auto seal = [](const Drafts& drafts) {
+  SmallArrayWriter small_arrays(*store_);
+  const auto seal = [&](const Drafts& drafts) {
     const Interruptible paused(nullptr);
     ObjectRecords sealed;
     for (const auto& [name, object] : drafts) {
       auto record = std::make_shared<ObjectRecord>(object->header);
       for (const auto& [member, draft] : object->arrays)
-        record->arrays.emplace(member, draft->seal());
+        record->arrays.emplace(member, draft->seal(small_arrays));
       sealed.emplace(name, std::move(record));
     }
     return sealed;
   };
   const ObjectRecords created = seal(created_);
   const ObjectRecords additions = seal(extended_);
+  const bool has_small_arrays = small_arrays.finish();
   const ChangeGate gate = pass_gate(*store_, [&] { return writes_.array_ids(); });
-  writes_.commit(gate, whole_edit(created, additions), written_arrays());
+  writes_.commit(gate, [&] {
+    CatalogEdit edit = whole_edit(created, additions);
+    if (has_small_arrays && writes_.is_empty()) gather_some_small_arrays(gate.writer, edit);
+    return edit;
+  });
   for (const auto& [name, object] : created) {
     if (object->kind != kArrayKind) continue;
     const ArrayRecord& array = object->arrays.begin()->second;

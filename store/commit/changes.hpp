@@ -56,6 +56,8 @@ class Changes {
   void reserve(std::string_view name, std::uint64_t unit, std::uint64_t count, std::uint64_t span);
   void write(std::string_view name, std::uint64_t offset, std::span<const std::byte> bytes);
   void scatter(std::string_view name, const Patches& patches);
+  /// The result's rows go behind those of the committed array, and of earlier calls.
+  std::shared_ptr<DraftArray> append(std::string_view name, std::uint64_t rows);
   /// As the commit would leave them.
   void read(std::string_view name, std::uint64_t offset, std::span<std::byte> out, Verify verify);
   /// The same for a committed array, under whatever name it has by now.
@@ -70,8 +72,6 @@ class Changes {
   [[nodiscard]] CatalogEdit edit_of_names(const Catalog& catalog) const;
   [[nodiscard]] CatalogEdit whole_edit(const ObjectRecords& created,
                                        const ObjectRecords& additions) const;
-  /// Those that have writes and stay, under the names that they will have.
-  [[nodiscard]] std::vector<StoredArray> written_arrays() const;
   /// The catalog's name for the committed object that now has this one; empty if there is none.
   [[nodiscard]] std::string origin_of(std::string_view name) const;
   /// The same, or it throws.

@@ -1,5 +1,7 @@
 // The part of a transaction that reads and writes within its arrays.
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "store/commit/changes.hpp"
 #include "store/handles.hpp"
 
@@ -45,6 +47,29 @@ void Changes::scatter(std::string_view name, const Patches& patches) {
   patches.for_each_in({0, record.bytes}, [&](std::uint64_t offset, std::span<const std::byte> row) {
     created->write(offset, row);
   });
+}
+
+std::shared_ptr<DraftArray> Changes::append(std::string_view name, std::uint64_t rows) {
+  if (draft(name) != nullptr) {
+    fail(Errc::invalid_argument, "this transaction creates array {}; commit it before appending",
+         quote(name));
+  }
+  const ArrayRecord record = array(name);
+  if (record.shape.empty())
+    fail(Errc::wrong_type, "array {} has no dimensions, and so no rows to add to", quote(name));
+  Shape shape = record.shape;
+  shape[0] = rows;
+  const auto bytes = array_bytes(record.dtype, shape);
+  if (!bytes || rows > kLargestSize) {
+    fail(Errc::invalid_argument, "{} rows of array {} are past the limit of {}", rows, quote(name),
+         format_size(kLargestSize));
+  }
+  auto added = std::make_shared<DraftArray>(
+      store_, std::string(name),
+      ArrayRecord{.dtype = record.dtype, .shape = std::move(shape), .bytes = *bytes},
+      DraftArray::IfSmall::shares_one);
+  writes_.append(record.id, added);
+  return added;
 }
 
 void Changes::read(std::string_view name, std::uint64_t offset, std::span<std::byte> out,

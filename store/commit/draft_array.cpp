@@ -18,8 +18,14 @@ constexpr std::uint64_t kPieceBytes = 1_MiB;
 
 }  // namespace
 
-DraftArray::DraftArray(std::shared_ptr<Store> store, std::string name, ArrayRecord description)
+DraftArray::DraftArray(std::shared_ptr<Store> store, std::string name, ArrayRecord description,
+                       IfSmall if_small)
     : store_(std::move(store)), name_(std::move(name)), record_(std::move(description)) {
+  if (if_small == IfSmall::shares_one && is_small_size(record_.bytes)) {
+    record_.id = Writer(*store_).new_array_id();
+    in_memory_.resize(record_.bytes);
+    return;
+  }
   zero_from_ = Writer(*store_).place(record_);
   if (record_.bytes == 0) return;
   reservation_ = std::exchange(record_.reservations, {}).front();
@@ -53,6 +59,7 @@ void DraftArray::require_unclaimed(Extent part) const {
 
 void DraftArray::write_blocks(std::uint64_t offset, std::span<const std::byte> bytes) {
   Medium& medium = store_->medium();
+  if (!in_memory_.empty()) return void(std::ranges::copy(bytes, in_memory_.begin()));
   try {
     parallel_for(bytes.size(), kPieceBytes, [&](std::uint64_t begin, std::uint64_t end) {
       const auto piece = bytes.subspan(begin, end - begin);
@@ -70,6 +77,7 @@ void DraftArray::write_blocks(std::uint64_t offset, std::span<const std::byte> b
 /// `out` is whole blocks, or ends with the array.
 void DraftArray::read_written(std::uint64_t offset, std::span<std::byte> out) const {
   Medium& medium = store_->medium();
+  if (!in_memory_.empty()) return void(std::ranges::copy(in_memory_, out.begin()));
   parallel_for(out.size(), kPieceBytes, [&](std::uint64_t begin, std::uint64_t end) {
     std::vector<Extent> runs;
     for (std::uint64_t at = begin; at < end; at += kBlockBytes) {
@@ -173,6 +181,7 @@ void DraftArray::open_map(Backing backing, const Attach& attach) {
   const std::scoped_lock guard(mutex_);
   require_open();
   require_unclaimed({0, record_.bytes});
+  if (!in_memory_.empty()) backing = Backing::copy;
   if (mapping_ && backing != backing_) {
     fail(Errc::path_unavailable, "the array has an open writable map by another path");
   }
@@ -228,6 +237,11 @@ void DraftArray::abandon_map() noexcept {
   release_map();
 }
 
+void DraftArray::bar_commit() noexcept {
+  const std::scoped_lock guard(mutex_);
+  spoiled_by_ = "it was not filled";
+}
+
 void DraftArray::release_map() {
   if (--open_maps_ > 0) return;
   mapping_.reset();
@@ -262,6 +276,14 @@ ArrayRecord DraftArray::seal() {
     sealed.reservations.push_back(std::move(reservation_));
   }
   finished_ = true;
+  return sealed;
+}
+
+ArrayRecord DraftArray::seal(SmallArrayWriter& small_arrays) {
+  ArrayRecord sealed = seal();
+  if (in_memory_.empty()) return sealed;
+  sealed.last_sum = crc32c(in_memory_);
+  small_arrays.add(sealed, in_memory_);
   return sealed;
 }
 

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "store/commit/small_arrays.hpp"
 #include "store/format/catalog.hpp"
 #include "store/in_place/edit_memory.hpp"
 #include "store/store.hpp"
@@ -21,8 +22,12 @@ class DraftArray {
  public:
   using Attach = std::function<void(const std::shared_ptr<Mapping>&)>;
 
+  /// Whether one that is shorter than a block waits in memory, and then shares a block.
+  enum class IfSmall : bool { takes_blocks, shares_one };
+
   /// Allocates the space that `description` needs.
-  DraftArray(std::shared_ptr<Store> store, std::string name, ArrayRecord description);
+  DraftArray(std::shared_ptr<Store> store, std::string name, ArrayRecord description,
+             IfSmall if_small = IfSmall::takes_blocks);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const ArrayRecord& record() const { return record_; }
@@ -49,7 +54,8 @@ class DraftArray {
     Claim& operator=(const Claim&) = delete;
     ~Claim();
 
-    /// A block of the medium that may be overwritten while the claim lasts; none if it is empty.
+    /// A block of the medium that may be overwritten while the claim lasts; none if it is empty, or
+    /// the array is small.
     [[nodiscard]] std::optional<std::uint64_t> scratch_block() const;
     void begin_writing() { begun_ = true; }
     /// Any bytes of the part.
@@ -67,10 +73,14 @@ class DraftArray {
     bool begun_ = false;
   };
 
+  /// For a caller that has failed to fill it, and cannot remove it.
+  void bar_commit() noexcept;
   /// Throws unless the array could be sealed now.
   void require_settled();
   /// Writes out the rest, and returns the record that now owns the space.
   ArrayRecord seal();
+  /// The same for one that may be small.
+  ArrayRecord seal(SmallArrayWriter& small_arrays);
   /// The space becomes free when the last map or claim is gone.
   void discard() noexcept;
 
@@ -95,6 +105,7 @@ class DraftArray {
 
   std::shared_mutex mutex_;  // guards the rest
   Reservation reservation_;
+  std::vector<std::byte> in_memory_;  // all of it, if it is small
   std::vector<std::uint32_t> sums_;
   std::vector<std::uint8_t> written_;  // a byte per block, so that threads do not share a word
   std::shared_ptr<Mapping> mapping_;

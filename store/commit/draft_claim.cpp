@@ -22,7 +22,8 @@ DraftArray::Claim::~Claim() {
 
 // Sealing writes the whole checksum table, and refuses while a claim that is not empty lasts.
 std::optional<std::uint64_t> DraftArray::Claim::scratch_block() const {
-  return part_.bytes > 0 ? std::optional(array_->record_.table_offsets[0]) : std::nullopt;
+  if (part_.bytes == 0 || !array_->in_memory_.empty()) return std::nullopt;
+  return array_->record_.table_offsets[0];
 }
 
 void DraftArray::Claim::write(std::uint64_t offset, std::span<const std::byte> bytes) const {

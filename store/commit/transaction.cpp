@@ -49,6 +49,10 @@ NewGroup Transaction::create_group(std::string_view name, std::string_view kind,
                                                          .attributes = std::move(attributes)}));
 }
 
+NewArray Transaction::append(std::string_view name, std::uint64_t rows) {
+  return Handles::wrap<NewArray>(changes().append(name, rows));
+}
+
 void Transaction::remove(std::string_view name) { changes().remove(name); }
 
 void Transaction::rename(std::string_view old_name, std::string_view new_name) {

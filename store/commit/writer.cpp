@@ -1,5 +1,7 @@
 #include "store/commit/writer.hpp"
 
+#include <random>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
@@ -8,6 +10,14 @@
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
+namespace {
+
+std::uint64_t draw_stamp() {
+  std::random_device source;
+  return std::uniform_int_distribution<std::uint64_t>(std::uint64_t{1} << 63U)(source);
+}
+
+}  // namespace
 
 std::shared_ptr<const Catalog> CommitState::catalog() const {
   const std::scoped_lock guard(mutex_);
@@ -29,9 +39,14 @@ Writer::Writer(Store& store) : store_(store.shared_from_this()), state_(store.co
 void Writer::commit(CatalogEdit edit, Superblock superblock, Log log) const {
   const TraceRange trace("commit");
   store_->require_writable();
-  ++superblock.generation;
-  Delta delta = apply_edit(*state_.catalog_, std::move(edit), superblock.generation);
+  const Catalog& last = *state_.catalog_;
+  for (const SavedKey key : state_.saver_.find_unneeded(last.snapshots))
+    edit.snapshots.saved[key] = nullptr;
+  state_.saver_.save(*this, last, edit);
+  Delta delta = apply_edit(last, std::move(edit));
+  superblock.generation = delta.catalog.generation;
   delta.catalog.next_array_id = state_.next_array_id_;
+  if (!state_.has_left_stamp_) delta.catalog.add_stamp(superblock.generation, draw_stamp());
   state_.allocator_.retired().expire();
 
   const bool goes_on = log == Log::goes_on && add_to_log(delta, superblock);
@@ -45,10 +60,7 @@ void Writer::commit(CatalogEdit edit, Superblock superblock, Log log) const {
   for (std::size_t copy = 0; copy < 2; ++copy) write_superblock(copy, page);
 
   // Only now may the old log's space, and that of removed arrays, become free.
-  store_->or_fail_for_good([&] {
-    store_->revisions().learn(catalog, delta.retired);
-    state_.allocator_.retired().add(std::move(delta.retired));
-  });
+  store_->or_fail_for_good([&] { learn(catalog, delta); });
   state_.catalog_space_.swap(space);
   if (!catalog->redo_log) store_->forget_pending_log();
   const std::scoped_lock guard(state_.mutex_);
@@ -56,8 +68,18 @@ void Writer::commit(CatalogEdit edit, Superblock superblock, Log log) const {
   state_.catalog_.swap(catalog);
 }
 
+void Writer::learn(const std::shared_ptr<const Catalog>& catalog, Delta& delta) const {
+  store_->revisions().learn(catalog, delta.retired);
+  state_.allocator_.retired().add(std::move(delta.retired));
+  for (const auto& [name, object] : delta.objects)
+    state_.shared_blocks_.remove(state_.catalog_->object(name).get());
+  for (const auto& [name, object] : delta.objects) state_.shared_blocks_.add(object.get());
+  state_.saver_.learn(catalog->snapshots, delta.snapshots);
+  state_.has_left_stamp_ = true;
+}
+
 bool Writer::add_to_log(const Delta& delta, Superblock& superblock) const {
-  const std::vector<std::byte> entries = encode_delta(delta);
+  const std::vector<std::byte> entries = encode_delta(*state_.catalog_, delta);
   if (!log_has_room(superblock, entries.size())) return false;
   try {
     append_to_log(store_->medium(), entries, superblock);
@@ -69,15 +91,30 @@ bool Writer::add_to_log(const Delta& delta, Superblock& superblock) const {
   return true;
 }
 
-CatalogSpace Writer::begin_log(const Delta& delta, Superblock& superblock) const {
+CatalogSpace Writer::begin_log(Delta& delta, Superblock& superblock) const {
   // Who reads what this commit retires is known only after it.
   std::vector<RetiredArray> retired = state_.allocator_.retired().all();
   retired.insert(retired.end(), delta.retired.begin(), delta.retired.end());
-  const std::vector<std::byte> bytes = encode_catalog(delta.catalog, retired);
-  CatalogSpace space = space_for_log(bytes.size());
+  std::vector<std::byte> bytes = encode_catalog(delta.catalog, retired);
+  CatalogSpace space;
+  try {
+    space = space_for_log(bytes.size());
+  } catch (const Error& error) {
+    // Stamps must not keep a full namespace from being emptied. Without them a sync only reads
+    // more.
+    if (error.code() != Errc::no_space) throw;
+    delta.catalog.stamps = {};
+    delta.catalog.add_stamp(delta.catalog.generation, draw_stamp());
+    bytes = encode_catalog(delta.catalog, retired);
+    space = space_for_log(bytes.size());
+  }
   begin_log_at({space[0]->offset, space[1]->offset}, space[0]->bytes, superblock);
   append_to_log(store_->medium(), bytes, superblock);
   return space;
+}
+
+void Writer::drop_unneeded_blocks() const {
+  if (!state_.saver_.find_unneeded(state_.catalog_->snapshots).empty()) commit({});
 }
 
 void Writer::upgrade() const {
@@ -123,6 +160,7 @@ void Writer::heal(const StoredState& stored) const {
 
 TransactionLock::TransactionLock(Store& store) : store_(store) {
   const Writer writer(store);
+  writer.drop_unneeded_blocks();
   if (store.commit_state().transaction_open_.exchange(true)) {
     fail(Errc::busy, "{} already has an open transaction; commit or destroy it first",
          quote(store.name()));

@@ -12,7 +12,9 @@
 
 #include "store/format/catalog_edit.hpp"
 #include "store/format/stored_state.hpp"
+#include "store/snapshots/block_saver.hpp"
 #include "store/space/allocator.hpp"
+#include "store/space/shared_blocks.hpp"
 
 namespace pmgpu::detail {
 
@@ -23,10 +25,12 @@ using CatalogSpace = std::array<Reservation, 2>;
 class CommitState {
  public:
   CommitState(Medium& medium, const Superblock& superblock)
-      : allocator_(medium, superblock.size, superblock.max_size), superblock_(superblock) {}
+      : allocator_(medium, superblock.size, superblock.max_size),
+        saver_(medium),
+        superblock_(superblock) {}
 
   /// For a writer, on opening. Free space is whatever the stored state leaves unclaimed.
-  void claim(StoredState& stored, std::string_view medium_name);
+  void claim(StoredState& stored, const Medium& medium);
   /// Takes the superblock's catalog, on opening.
   void adopt(const Catalog& catalog);
 
@@ -40,11 +44,14 @@ class CommitState {
   friend class Writer;
   friend class TransactionLock;
 
-  std::recursive_mutex writing_;  // guards these four
+  std::recursive_mutex writing_;  // guards these
   Allocator allocator_;
   CatalogSpace catalog_space_;
   CatalogSpace room_for_next_log_;  // which new arrays must leave; it may be null
   std::uint64_t next_array_id_ = 1;
+  SharedBlocks shared_blocks_;
+  BlockSaver saver_;
+  bool has_left_stamp_ = false;
 
   std::atomic<bool> transaction_open_{false};
   mutable std::mutex publishing_;  // held while a commit writes the superblocks
@@ -66,6 +73,8 @@ class Writer {
   void commit(CatalogEdit edit) const { commit(std::move(edit), state_.superblock_); }
   /// Stores the catalog anew, from memory.
   void rewrite_catalog() const { commit({}, state_.superblock_, Log::begins_anew); }
+  /// Commits if there are saved blocks that no snapshot needs any more, as any commit would.
+  void drop_unneeded_blocks() const;
   /// Commits the current format, if it has an older one and there is room.
   void upgrade() const;
   /// Makes both superblocks and both catalog copies hold `stored`, durably.
@@ -74,6 +83,10 @@ class Writer {
   /// Gives `array` a new id, and space unless it has reservations. Returns the offset from which
   /// the medium holds only zeros.
   std::uint64_t place(ArrayRecord& array) const;
+  [[nodiscard]] std::uint64_t new_array_id() const { return state_.next_array_id_++; }
+  /// It leaves room for the next log.
+  [[nodiscard]] Allocation take(std::uint64_t bytes) const;
+  [[nodiscard]] const SharedBlocks& shared_blocks() const { return state_.shared_blocks_; }
 
   /// Whether a reader or view of another handle keeps some of `extent` that the catalog does not
   /// show, or has a view of it.
@@ -90,8 +103,9 @@ class Writer {
   [[nodiscard]] Reservation gap_before(std::uint64_t offset) const;
   /// Frees the space that an array has slid out of.
   void free_behind(const ArrayRecord& array) const;
-  /// Commits until the catalog has the lowest place and no more room than it needs, and returns
-  /// the place for its next log.
+  /// Commits if the catalog has more room than it needs.
+  void shrink_catalog() const;
+  /// Commits until the catalog has the lowest place, and returns the place for its next log.
   [[nodiscard]] CatalogSpace lower_catalog() const;
 
   /// What the namespace would need with no gaps, and with room for the next commit.
@@ -112,9 +126,9 @@ class Writer {
   void commit(CatalogEdit edit, Superblock superblock, Log log = Log::goes_on) const;
   /// False if the log has no room, or cannot be written there.
   [[nodiscard]] bool add_to_log(const Delta& delta, Superblock& superblock) const;
-  [[nodiscard]] CatalogSpace begin_log(const Delta& delta, Superblock& superblock) const;
-  /// It leaves room for the next log.
-  [[nodiscard]] Allocation space_for_array(std::uint64_t bytes) const;
+  [[nodiscard]] CatalogSpace begin_log(Delta& delta, Superblock& superblock) const;
+  /// Of a commit that is in both superblocks.
+  void learn(const std::shared_ptr<const Catalog>& catalog, Delta& delta) const;
   [[nodiscard]] CatalogSpace space_for_log(std::uint64_t log_bytes) const;
   [[nodiscard]] CatalogSpace catalog_space(std::uint64_t capacity) const;
   [[nodiscard]] std::uint64_t catalog_capacity() const {

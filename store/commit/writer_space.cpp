@@ -16,23 +16,43 @@ std::uint64_t capacity_for(std::uint64_t log_bytes) {
 
 }  // namespace
 
-void CommitState::claim(StoredState& stored, std::string_view medium_name) {
+void CommitState::claim(StoredState& stored, const Medium& medium) {
   // What that commit has stored counts as free here.
-  if (allocator_.retired().is_pinned_past(superblock_.generation)) {
+  if (find_pin(medium.locks(), superblock_.generation + 1)) {
     fail(Errc::busy,
          "a reader of {} has a commit that its medium has lost; close that reader first",
-         quote(medium_name));
+         quote(medium.name()));
   }
   const auto claim = [&](Extent extent, std::string_view owner) {
     if (Reservation reservation = allocator_.claim(extent)) return reservation;
     fail(Errc::damaged, "the catalog of {} is malformed: {} is misplaced or overlaps other data",
-         quote(medium_name), quote(owner));
+         quote(medium.name()), quote(owner));
   };
   for (std::size_t copy = 0; copy < 2; ++copy)
     catalog_space_[copy] = claim(superblock_.catalog_extent(copy), "catalog");
-  for_each_stored_array(stored.catalog, [&](std::string_view owner, ArrayRecord& array) {
-    for (const Extent run : array.runs()) array.reservations.push_back(claim(run, owner));
-  });
+
+  const Snapshots& snapshots = stored.catalog.snapshots;
+  // Small arrays share a place with each other, and any array with itself in a snapshot.
+  std::map<std::array<std::uint64_t, 3>, Reservation> shared;
+  const auto claim_array = [&](std::string_view owner, ArrayRecord& array) {
+    for (const Extent run : array.runs()) {
+      Reservation own;
+      Reservation& space = array.is_small() || !snapshots.older().empty()
+                               ? shared[{run.offset, run.bytes, array.is_small() ? 0 : array.id}]
+                               : own;
+      if (!space) space = claim(run, owner);
+      array.reservations.push_back(space);
+    }
+  };
+  for_each_stored_array(stored.catalog, claim_array);
+  for (const auto& [key, object] : snapshots.older()) {
+    if (!object) continue;
+    for (auto& [member, array] : object->arrays) claim_array(key.second, array);
+  }
+  for (const auto& [key, saved] : snapshots.saved())
+    saved->reservation = claim(saved->place, "a snapshot");
+  for (const auto& [name, object] : stored.catalog.objects()) shared_blocks_.add(object.get());
+  saver_.learn(snapshots);
   next_array_id_ = stored.catalog.next_array_id;
   allocator_.retired().add(std::move(stored.retired));
   allocator_.retired().reserve([&](Extent place) { return allocator_.claim(place); });
@@ -43,24 +63,31 @@ void CommitState::adopt(const Catalog& catalog) {
 }
 
 NamespaceInfo CommitState::info() const {
-  const std::scoped_lock guard(mutex_);
-  return {
+  std::unique_lock lock(mutex_);
+  const auto catalog = catalog_;
+  const std::uint64_t newest = superblock_.generation;
+  NamespaceInfo info{
       .format_version = superblock_.version,
-      .generation = superblock_.generation,
+      .generation = catalog->generation,
       .size = superblock_.size,
-      .used = kHeaderBytes + (2 * superblock_.catalog_extent(0).bytes) + catalog_->stored_bytes(),
+      .used = kHeaderBytes + (2 * superblock_.catalog_extent(0).bytes) + catalog->stored_bytes(),
       .max_size = superblock_.max_size};
+  lock.unlock();
+  // A handle that shows a snapshot tells the sizes of its own objects.
+  if (catalog->generation == newest) info.snapshot_bytes = catalog->snapshot_bytes();
+  info.used += info.snapshot_bytes;
+  return info;
 }
 
 std::uint64_t Writer::place(ArrayRecord& array) const {
-  array.id = state_.next_array_id_++;
-  if (array.bytes == 0 || !array.reservations.empty()) return kLargestSize;
-  Allocation space = space_for_array(array.stored_bytes());
+  array.id = new_array_id();
+  if (array.blocks_laid_out() == 0 || !array.reservations.empty()) return kLargestSize;
+  Allocation space = take(array.stored_bytes());
   array.move_to(std::move(space.reservation));
   return space.zero_from;
 }
 
-Allocation Writer::space_for_array(std::uint64_t bytes) const {
+Allocation Writer::take(std::uint64_t bytes) const {
   state_.allocator_.retired().expire();
   CatalogSpace& room = state_.room_for_next_log_;
   if (!room[0]) room = catalog_space(catalog_capacity());
@@ -89,7 +116,7 @@ CatalogSpace Writer::space_for_log(std::uint64_t log_bytes) const {
          quote(store_->name()), format_size(kLargestCatalog));
   }
   state_.room_for_next_log_ = {};
-  const auto take = [&](std::uint64_t capacity) {
+  const auto with_capacity = [&](std::uint64_t capacity) {
     CatalogSpace space = catalog_space(capacity);
     if (capacity > catalog_capacity()) state_.room_for_next_log_ = catalog_space(capacity);
     return space;
@@ -98,11 +125,11 @@ CatalogSpace Writer::space_for_log(std::uint64_t log_bytes) const {
   const std::uint64_t least =
       std::max({log_block_bytes(log_bytes), catalog_capacity(), kBlockBytes});
   try {
-    return take(ample);
+    return with_capacity(ample);
   } catch (const Error& error) {
     if (error.code() != Errc::no_space || least >= ample) throw;
   }
-  return take(least);
+  return with_capacity(least);
 }
 
 bool Writer::is_held(Extent extent) const {
@@ -112,7 +139,7 @@ bool Writer::is_held(Extent extent) const {
 
 bool Writer::is_read(const ArrayKey& key) const {
   const ArrayRecord& array = state_.catalog_->at(key);
-  return (!key.aside && find_pin(store_->medium().locks(), array.placed)) ||
+  return (!key.aside && find_pin(store_->medium().locks(), array.appeared)) ||
          std::ranges::any_of(array.runs(), [&](Extent run) { return is_held(run); });
 }
 
@@ -135,7 +162,14 @@ Reservation Writer::gap_before(std::uint64_t offset) const {
 
 void Writer::free_behind(const ArrayRecord& array) const {
   for (const Reservation& reservation : array.reservations)
-    state_.allocator_.cut(reservation, array.table_offsets[0] + array.stored_bytes());
+    state_.allocator_.cut(reservation, array.place().end());
+}
+
+void Writer::shrink_catalog() const {
+  state_.allocator_.retired().expire();
+  const std::uint64_t needed =
+      encode_catalog(*state_.catalog_, state_.allocator_.retired().all()).size();
+  if (capacity_for(needed) < catalog_capacity()) rewrite_catalog();
 }
 
 CatalogSpace Writer::lower_catalog() const {
@@ -144,9 +178,6 @@ CatalogSpace Writer::lower_catalog() const {
   state_.allocator_.retired().expire();
   state_.allocator_.retired().reserve([](Extent) { return nullptr; });
   const Superblock& now = state_.superblock_;
-  const std::uint64_t needed =
-      encode_catalog(*state_.catalog_, state_.allocator_.retired().all()).size();
-  if (capacity_for(needed) < catalog_capacity()) rewrite_catalog();
   for (;; rewrite_catalog()) {
     state_.room_for_next_log_ = {};
     CatalogSpace next = catalog_space(catalog_capacity());

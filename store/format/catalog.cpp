@@ -37,6 +37,42 @@ std::uint64_t Catalog::stored_bytes() const {
   return bytes_of_objects_ + (redo_log ? space_of(*redo_log) : 0);
 }
 
+std::uint64_t Catalog::snapshot_bytes() const {
+  std::map<std::uint64_t, std::uint64_t> kept;  // by data offset
+  for (const auto& [key, object] : snapshots.older()) {
+    if (!object) continue;
+    for (const auto& [member, array] : object->arrays) kept[array.data_offset] = space_of(array);
+  }
+  if (!kept.empty()) {
+    for_each_stored_array(
+        *this, [&](std::string_view, const ArrayRecord& array) { kept.erase(array.data_offset); });
+  }
+  std::uint64_t bytes = 0;
+  for (const auto& [offset, taken] : kept) bytes += taken;
+  for (const auto& [key, saved] : snapshots.saved()) bytes += saved->place.bytes;
+  return bytes;
+}
+
+void Catalog::add_stamp(std::uint64_t first_generation, std::uint64_t stamp) {
+  constexpr std::size_t kMostStamps = 256;
+  stamps.set(first_generation, stamp);
+  if (stamps.size() > kMostStamps) stamps.erase(std::uint64_t{stamps.begin()->first});
+}
+
+std::uint64_t Catalog::stamp_of(std::uint64_t commit) const {
+  const auto* const writer = stamps.last_below(commit + 1);
+  return writer != nullptr ? writer->second : 0;
+}
+
+Catalog Catalog::as_of(std::uint64_t snapshot) const {
+  const ObjectRecords changed = snapshots.changed_since(snapshot);
+  Catalog past = *this;
+  past.generation = snapshot;
+  past.replace({changed.begin(), changed.end()});
+  past.redo_log.reset();
+  return past;
+}
+
 void Catalog::replace(std::vector<Objects::Entry> changes) {
   // All go first, since an array may come back under another name.
   for (const auto& [name, object] : changes) {
@@ -61,8 +97,9 @@ void Catalog::index(const std::string& name, const ObjectRecord& object) {
   });
   const ArrayRecord* const array = object.plain_array();
   if (array == nullptr) return;
-  if (mode_ == Mode::write || array->in_place != InPlace{}) names_.set(array->id, name);
+  if (mode_ == Mode::write || array->has_changed()) names_.set(array->id, name);
   if (array->in_place.log == LogState::pending) pending_.insert(array->id);
+  if (array->in_place.unsealed.bytes > 0) unsealed_.insert(array->id);
 }
 
 void Catalog::forget(const ObjectRecord& object) {
@@ -73,6 +110,7 @@ void Catalog::forget(const ObjectRecord& object) {
   if (const ArrayRecord* const array = object.plain_array()) {
     names_.erase(array->id);
     pending_.erase(array->id);
+    unsealed_.erase(array->id);
   }
 }
 

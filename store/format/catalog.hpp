@@ -14,6 +14,7 @@
 
 #include "base/persistent_map.hpp"
 #include "store/format/records.hpp"
+#include "store/format/snapshots.hpp"
 
 namespace pmgpu::detail {
 
@@ -28,18 +29,41 @@ struct ArrayKey {
   }
 };
 
+/// What a backup is a copy of.
+struct BackupMark {
+  std::string source;  ///< its uuid
+  std::uint64_t generation = 0;
+  std::uint64_t stamp = 0;  ///< of the writer of that generation
+  /// Something else has been stored in the backup since.
+  bool is_changed = false;
+
+  bool operator==(const BackupMark&) const = default;
+};
+
 /// The objects of one commit. A copy takes constant time and shares them, so an object is replaced
 /// and never changed. A CatalogEdit leads from one catalog to the next.
 class Catalog {
  public:
   using Objects = PersistentMap<std::string, std::shared_ptr<ObjectRecord>>;
 
-  /// A reader's opens sooner, since its find() knows only the arrays that were changed in place.
+  /// A reader's opens sooner, since its find() knows only the arrays that have changed.
   explicit Catalog(Mode mode = Mode::write) : mode_(mode) {}
 
+  std::uint64_t generation = 0;
   std::uint64_t next_array_id = 1;
   /// A uint8 array, while it is committed and not yet retired.
   std::optional<ArrayRecord> redo_log;
+  Snapshots snapshots;
+  std::optional<BackupMark> backup;
+  /// The number that each of the last writers drew, by its first generation. Two copies of one
+  /// namespace count the same generations, and these tell them apart.
+  PersistentMap<std::uint64_t, std::uint64_t> stamps;
+
+  void add_stamp(std::uint64_t first_generation, std::uint64_t stamp);
+  /// Of the writer of that generation; 0 if it is not known.
+  [[nodiscard]] std::uint64_t stamp_of(std::uint64_t commit) const;
+  /// With the objects and the generation of one of its snapshots.
+  [[nodiscard]] Catalog as_of(std::uint64_t snapshot) const;
 
   [[nodiscard]] const Objects& objects() const { return objects_; }
   /// Null if there is none.
@@ -52,12 +76,16 @@ class Catalog {
 
   /// The ids of the arrays that the redo log names.
   [[nodiscard]] const std::set<std::uint64_t>& pending() const { return pending_; }
+  /// Those with a range that is unsealed.
+  [[nodiscard]] const std::set<std::uint64_t>& unsealed() const { return unsealed_; }
   /// The arrays that are sliding, by id.
   [[nodiscard]] const std::map<std::uint64_t, const ArrayRecord*>& slides() const {
     return slides_;
   }
   /// Of all arrays, with their tables.
   [[nodiscard]] std::uint64_t stored_bytes() const;
+  /// What only its snapshots have. It looks at every array, if they have any.
+  [[nodiscard]] std::uint64_t snapshot_bytes() const;
 
   /// By ascending names, each once. Null removes an object.
   void replace(std::vector<Objects::Entry> changes);
@@ -70,11 +98,12 @@ class Catalog {
   Objects objects_;
   PersistentMap<std::uint64_t, std::string> names_;  // of plain arrays, by id
   std::set<std::uint64_t> pending_;
+  std::set<std::uint64_t> unsealed_;
   std::map<std::uint64_t, const ArrayRecord*> slides_;
   std::uint64_t bytes_of_objects_ = 0;
 };
 
-/// Calls `visit(owner's name, record)` for all that takes space.
+/// Calls `visit(owner's name, record)` for all arrays that take space, but for those of snapshots.
 template <class AnyCatalog, class Visit>
 void for_each_stored_array(AnyCatalog& catalog, const Visit& visit) {
   for (const auto& [name, object] : catalog.objects()) {

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "store/format/catalog.hpp"
 
@@ -14,6 +17,12 @@ struct InPlaceEdit {
   std::optional<Extent> unsealed;
   std::optional<LogState> log;
   std::optional<EditMark> mark;
+  /// The new sum of its last block.
+  std::optional<std::uint32_t> last_sum;
+  /// Runs of blocks that cover all bytes that may change, ascending.
+  std::vector<Extent> touched;
+  /// Gives only the blocks that do, where that takes long. The commit may call it.
+  std::function<std::vector<Extent>()> touched_exactly;
   // Each of these records the commit's generation.
   bool revises = false;
   bool begins_edit = false;
@@ -30,9 +39,18 @@ struct CatalogEdit {
   std::map<std::uint64_t, InPlaceEdit> in_place;
   bool retires_redo_log = false;
   std::optional<ArrayRecord> redo_log;
+  /// Its arrays come from a snapshot, and have their places from then on.
+  bool restores = false;
+  /// The writer adds what the snapshots need of `objects` and of touched blocks.
+  SnapshotChanges snapshots;
+  /// Without it, a commit that stores anything marks a backup as changed.
+  std::optional<BackupMark> backup;
 
   /// The object of `last` or of `objects` that will have this name; null if none will.
   [[nodiscard]] const ObjectRecord* find(const Catalog& last, std::string_view name) const;
+  /// The plain arrays that will have these ids, with their names. Those that will not are left out.
+  [[nodiscard]] std::vector<std::pair<std::string, ArrayRecord>> find(
+      const Catalog& last, const std::set<std::uint64_t>& ids) const;
 };
 
 /// What a commit makes of a catalog.
@@ -41,9 +59,10 @@ struct Delta {
   /// Those that it has changed. Null is one that is gone.
   ObjectRecords objects;
   std::vector<RetiredArray> retired;
+  SnapshotChanges snapshots;
 };
 
-/// For commit `generation`. It takes time for what changes, and shares the rest with `last`.
-Delta apply_edit(const Catalog& last, CatalogEdit edit, std::uint64_t generation);
+/// For the commit after `last`. It takes time for what changes, and shares the rest.
+Delta apply_edit(const Catalog& last, CatalogEdit edit);
 
 }  // namespace pmgpu::detail

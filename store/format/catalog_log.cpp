@@ -4,11 +4,22 @@
 
 #include "base/threads/interruption.hpp"
 #include "base/threads/parallel.hpp"
+#include "store/format/snapshot_codec.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
-enum class Tag : std::uint8_t { padding, object, retired, commit };
+enum class Tag : std::uint8_t {
+  padding,
+  object,
+  commit = 3,
+  retired,
+  snapshot,
+  older,
+  saved,
+  backup,
+  stamp
+};
 
 void add_entry(Encoder& out, Tag tag, const auto& fields) {
   out.number(static_cast<std::uint64_t>(tag));
@@ -24,31 +35,59 @@ void add_object(Encoder& out, std::string_view name, const ObjectRecord* object)
 
 void add_retired(Encoder& out, const RetiredArray& array) {
   add_entry(out, Tag::retired, [&] {
-    for (const std::uint64_t field :
-         {array.placed, array.retired - array.placed, array.space.offset / kBlockBytes,
-          array.space.bytes / kBlockBytes}) {
-      out.number(field);
-    }
-    if (array.in_place == InPlace{}) return;
-    out.number(array.id);
-    out.number(array.data_offset);
-    out.in_place(array.in_place);
+    out.number(array.appeared);
+    out.number(array.retired - array.appeared);
+    out.blocks(array.space);
+    for (const ArrayRecord& last : array.last_states) out.array(last);
   });
 }
 
-RetiredArray read_retired(Decoder& in) {
-  RetiredArray array{.placed = in.number()};
-  array.retired = array.placed + in.number();
-  const Extent blocks{in.number(), in.number()};
-  in.require(array.placed < array.retired && array.retired <= kLargestSize && blocks.bytes > 0 &&
-                 std::max(blocks.offset, blocks.bytes) <= kLargestSize / kBlockBytes,
+RetiredArray read_retired(Decoder& in, CatalogSource source) {
+  RetiredArray array{.appeared = in.number()};
+  array.retired = array.appeared + in.number();
+  in.require(array.appeared < array.retired && array.retired <= kLargestSize,
              "a removed array had an impossible place");
-  array.space = {blocks.offset * kBlockBytes, blocks.bytes * kBlockBytes};
-  if (!in.has_more()) return array;
-  array.id = in.number();
-  array.data_offset = in.number();
-  array.in_place = in.in_place();
+  array.space = in.blocks();
+  source.namespace_bytes = kLargestSize;
+  for (Decoder rest = in.within(source); rest.has_more();)
+    array.last_states.push_back(rest.array("a removed array"));
   return array;
+}
+
+void add_snapshots(Encoder& out, const auto& named, const auto& older, const auto& saved) {
+  for (const auto& each : named)
+    add_entry(out, Tag::snapshot, [&] { encode_snapshot(out, each.first, each.second); });
+  for (const auto& each : older)
+    add_entry(out, Tag::older, [&] { encode_older(out, each.first, each.second); });
+  for (const auto& each : saved)
+    add_entry(out, Tag::saved, [&] { encode_saved(out, each.first, each.second.get()); });
+}
+
+/// What `catalog` says of its backup and its writers, unless `known` has it.
+void add_lineage(Encoder& out, const Catalog& known, const Catalog& catalog) {
+  if (const auto& mark = catalog.backup; mark && mark != known.backup) {
+    add_entry(out, Tag::backup, [&] {
+      out.text(mark->source);
+      out.number(mark->generation);
+      out.number(mark->stamp);
+      out.number(mark->is_changed ? 1 : 0);
+    });
+  }
+  for (auto writer = catalog.stamps.lower_bound(known.generation + 1);
+       writer != std::default_sentinel; ++writer) {
+    add_entry(out, Tag::stamp, [&] {
+      out.number(writer->first);
+      out.number(writer->second);
+    });
+  }
+}
+
+void read_lineage(Tag tag, Decoder& in, Catalog& catalog) {
+  if (tag == Tag::backup)
+    catalog.backup = {std::string(in.text()), in.number(), in.number(), in.number<bool>()};
+  if (tag != Tag::stamp) return;
+  const std::uint64_t first_generation = in.number();
+  catalog.add_stamp(first_generation, in.number());
 }
 
 std::vector<std::byte> finish_commit(Encoder& out, const Catalog& catalog) {
@@ -96,9 +135,10 @@ std::vector<ObjectEntry> read_format_1(Decoder& in, Catalog& catalog) {
   return objects;
 }
 
-std::vector<ObjectEntry> read_entries(Decoder& in, Catalog& catalog,
+std::vector<ObjectEntry> read_entries(Decoder& in, const CatalogSource& source, Catalog& catalog,
                                       std::vector<RetiredArray>& retired) {
   std::vector<ObjectEntry> objects;
+  SnapshotEntries snapshots;
   std::optional<Decoder> last_commit;
   Tag last_tag = Tag::commit;
   while (in.has_more()) {
@@ -106,11 +146,16 @@ std::vector<ObjectEntry> read_entries(Decoder& in, Catalog& catalog,
     if (tag == Tag::padding) continue;
     Decoder fields = in.record();
     if (tag == Tag::object) objects.push_back({fields.text(), fields});
-    if (tag == Tag::retired) retired.push_back(read_retired(fields));
+    if (tag == Tag::retired) retired.push_back(read_retired(fields, source));
+    if (tag == Tag::snapshot) snapshots.read_snapshot(fields);
+    if (tag == Tag::older) snapshots.read_older(fields);
+    if (tag == Tag::saved) snapshots.read_saved(fields);
+    read_lineage(tag, fields, catalog);
     if (tag == Tag::commit) last_commit = fields;
     last_tag = tag;
   }
   in.require(last_tag == Tag::commit, "it ends within a commit");
+  snapshots.apply_to(catalog.snapshots);
   if (last_commit) {
     catalog.next_array_id = last_commit->number();
     catalog.redo_log.reset();
@@ -121,10 +166,12 @@ std::vector<ObjectEntry> read_entries(Decoder& in, Catalog& catalog,
 
 }  // namespace
 
-std::vector<std::byte> encode_delta(const Delta& delta) {
+std::vector<std::byte> encode_delta(const Catalog& last, const Delta& delta) {
   Encoder out;
   for (const RetiredArray& array : delta.retired) add_retired(out, array);
   for (const auto& [name, object] : delta.objects) add_object(out, name, object.get());
+  add_snapshots(out, delta.snapshots.named, delta.snapshots.older, delta.snapshots.saved);
+  add_lineage(out, last, delta.catalog);
   return finish_commit(out, delta.catalog);
 }
 
@@ -133,6 +180,9 @@ std::vector<std::byte> encode_catalog(const Catalog& catalog,
   Encoder out;
   for (const RetiredArray& array : retired) add_retired(out, array);
   for (const auto& [name, object] : catalog.objects()) add_object(out, name, object.get());
+  const Snapshots& snapshots = catalog.snapshots;
+  add_snapshots(out, snapshots.named(), snapshots.older(), snapshots.saved());
+  add_lineage(out, Catalog(), catalog);
   return finish_commit(out, catalog);
 }
 
@@ -140,10 +190,11 @@ std::vector<RetiredArray> replay(std::span<const std::byte> bytes, const Catalog
                                  Catalog& catalog) {
   Decoder in(bytes, source);
   std::vector<RetiredArray> retired;
-  apply_objects(
-      source.format_version == 1 ? read_format_1(in, catalog) : read_entries(in, catalog, retired),
-      catalog);
-  in.require(catalog.redo_log ? catalog.redo_log->in_place == InPlace{} : catalog.pending().empty(),
+  apply_objects(source.format_version == 1 ? read_format_1(in, catalog)
+                                           : read_entries(in, source, catalog, retired),
+                catalog);
+  const std::optional<ArrayRecord>& log = catalog.redo_log;
+  in.require(log ? log->in_place == InPlace{} && !log->last_sum : catalog.pending().empty(),
              "an array is in an impossible state");
   return retired;
 }

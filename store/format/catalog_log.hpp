@@ -11,7 +11,7 @@
 namespace pmgpu::detail {
 
 /// What a commit adds to the log.
-std::vector<std::byte> encode_delta(const Delta& delta);
+std::vector<std::byte> encode_delta(const Catalog& last, const Delta& delta);
 /// A new log, which has all of `catalog`.
 std::vector<std::byte> encode_catalog(const Catalog& catalog,
                                       std::span<const RetiredArray> retired = {});

@@ -23,6 +23,22 @@ bool ChecksumTable::load(std::size_t copy, std::uint64_t index, TablePage& page)
          page.checksum == checksum_of(page, index);
 }
 
+// An append, or an edit that closes, rewrites one copy and then the other, and may be caught at
+// each.
+bool ChecksumTable::read_page(std::uint64_t index, TablePage& page) const {
+  if (array_.is_small()) {
+    page = {};
+  } else if (!load(0, index, page)) {
+    for (TablePage failed = page; !load(1, index, page) && !load(0, index, page); failed = page) {
+      if (page == failed) return false;
+    }
+  }
+  if (const std::uint64_t last = array_.blocks() - 1;
+      array_.last_sum && last / kSumsPerPage == index)
+    page.sums[last % kSumsPerPage] = *array_.last_sum;
+  return true;
+}
+
 Extent ChecksumTable::blocks_of(std::uint64_t index) const {
   constexpr std::uint64_t kBytes = kSumsPerPage * kBlockBytes;
   return array_.all_blocks().overlap({index * kBytes, kBytes});
@@ -66,6 +82,7 @@ bool ChecksumTable::read(std::uint64_t first_block, std::span<std::uint32_t> sum
 
 std::vector<ChecksumTable::BadPage> ChecksumTable::find_bad_pages() const {
   std::vector<BadPage> bad;
+  if (array_.is_small()) return bad;
   TablePage page;
   for (std::size_t copy = 0; copy < 2; ++copy) {
     for (std::uint64_t index = 0; index < ceil_div(array_.blocks(), kSumsPerPage); ++index) {

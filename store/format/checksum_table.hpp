@@ -19,6 +19,8 @@ std::uint64_t checksum_table_bytes(std::uint64_t blocks);
 struct TablePage {
   std::array<std::uint32_t, kSumsPerPage> sums{};
   std::uint32_t checksum = 0;
+
+  bool operator==(const TablePage&) const = default;
 };
 
 /// The two stored copies of an array's block checksums. Each page carries a checksum of its own,
@@ -36,11 +38,8 @@ class ChecksumTable {
   /// Whole pages from `first_page` on, but for the table's last.
   void write(std::span<const std::uint32_t> sums, std::uint64_t first_page = 0) const;
   void write_pages(std::uint64_t first, std::span<const TablePage> pages) const;
-  /// False if it is damaged in both copies. An edit that closes rewrites one and then the other,
-  /// and may be caught at each.
-  [[nodiscard]] bool read_page(std::uint64_t index, TablePage& page) const {
-    return load(0, index, page) || load(1, index, page) || load(0, index, page);
-  }
+  /// With the sum that the array's record has. False if it is damaged in both copies.
+  [[nodiscard]] bool read_page(std::uint64_t index, TablePage& page) const;
   [[nodiscard]] std::uint32_t checksum_of(const TablePage& page, std::uint64_t index) const;
   /// The array's blocks, counted from its start, whose sums the page holds.
   [[nodiscard]] Extent blocks_of(std::uint64_t index) const;

@@ -30,6 +30,15 @@ inline constexpr Extent kReaderLock{1, 1};
 /// Shared by the readers of that commit.
 constexpr Extent pin_lock(std::uint64_t generation) { return {(2 * kLargestSize) + generation, 1}; }
 
+/// Shared by readers for whom the writer saves the blocks of that generation, before it changes
+/// those of an array whose snapshot_flag is raised.
+constexpr Extent snapshot_lock(std::uint64_t generation) {
+  return {(3 * kLargestSize) + generation, 1};
+}
+constexpr Extent snapshot_flag(std::uint64_t array_id) {
+  return {kLargestSize + (kLargestSize / 2) + (array_id % (kLargestSize / 2)), 1};
+}
+
 /// Shared by readers that have the array mapped, and exclusive while it is changed in place.
 constexpr Extent use_lock(std::uint64_t array_id) {
   return {(4 * kLargestSize) + (array_id % kLargestSize), 1};

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::string_view kImpossibleState = "an array is in an impossible state";
 
+enum class Extension : std::uint8_t { last_sum = 1, growth, moved, history, copy_of };
+
 }  // namespace
 
 void Encoder::insert_number(std::size_t at, std::uint64_t value) {
@@ -35,11 +37,38 @@ void Encoder::attributes(const Attributes& all) {
   }
 }
 
-void Encoder::in_place(const InPlace& state) {
-  for (const std::uint64_t field : {state.revision, state.unsealed.offset, state.unsealed.bytes,
-                                    static_cast<std::uint64_t>(state.log),
-                                    static_cast<std::uint64_t>(state.mark), state.edited}) {
-    number(field);
+void Encoder::blocks(Extent extent) {
+  number(extent.offset / kBlockBytes);
+  number(extent.bytes / kBlockBytes);
+}
+
+void Encoder::extensions(const ArrayRecord& array) {
+  const auto add = [&](Extension extension, const auto& fields) {
+    number(static_cast<std::uint64_t>(extension));
+    record(fields);
+  };
+  if (const auto sum = array.last_sum) add(Extension::last_sum, [&] { number(*sum); });
+  if (array.capacity > 0) {
+    add(Extension::growth, [&] {
+      number(array.capacity);
+      number(array.was_longer ? 1 : 0);
+    });
+  }
+  if (array.appeared != array.placed)
+    add(Extension::moved, [&] { number(array.placed - array.appeared); });
+  if (!array.history.empty()) {
+    add(Extension::history, [&] {
+      for (const auto& [revision, touched] : array.history) {
+        number(revision);
+        blocks(touched);
+      }
+    });
+  }
+  if (array.copy_of.id != 0) {
+    add(Extension::copy_of, [&] {
+      number(array.copy_of.id);
+      number(array.copy_of.revision);
+    });
   }
 }
 
@@ -53,10 +82,20 @@ void Encoder::array(const ArrayRecord& array) {
     number(array.data_offset);
     for (const std::uint64_t offset : array.table_offsets) number(offset);
     number(array.placed);
-    if (array.in_place == InPlace{} && !array.slide) return;
-    in_place(array.in_place);
-    number(array.slide.distance);
-    number(array.slide.moved);
+    const std::size_t start = bytes_.size();
+    const InPlace& state = array.in_place;
+    const std::array fields{state.revision,
+                            state.unsealed.offset,
+                            state.unsealed.bytes,
+                            static_cast<std::uint64_t>(state.log),
+                            static_cast<std::uint64_t>(state.mark),
+                            state.edited,
+                            array.slide.distance,
+                            array.slide.moved};
+    for (const std::uint64_t field : fields) number(field);
+    extensions(array);
+    if (bytes_.size() == start + fields.size() && fields == decltype(fields){})
+      bytes_.resize(start);
   });
 }
 
@@ -124,6 +163,28 @@ InPlace Decoder::in_place() {
   return state;
 }
 
+Extent Decoder::blocks() {
+  const Extent counted{number(), number()};
+  require(
+      counted.bytes > 0 && std::max(counted.offset, counted.bytes) <= kLargestSize / kBlockBytes,
+      "a run of blocks is impossible");
+  return {counted.offset * kBlockBytes, counted.bytes * kBlockBytes};
+}
+
+void Decoder::extension(ArrayRecord& array) {
+  const auto kind = number<Extension>();
+  Decoder in = record();
+  if (kind == Extension::last_sum) array.last_sum = in.number<std::uint32_t>();
+  if (kind == Extension::growth) {
+    array.capacity = in.number();
+    array.was_longer = in.number<bool>();
+  }
+  if (kind == Extension::moved) array.appeared = array.placed - in.number();
+  while (kind == Extension::history && in.has_more())
+    array.history.push_back({in.number(), in.blocks()});
+  if (kind == Extension::copy_of) array.copy_of = {in.number(), in.number()};
+}
+
 ArrayRecord Decoder::array(std::string_view owner) {
   const bool is_format_1 = source_->format_version == 1;
   Decoder in = record();
@@ -132,13 +193,14 @@ ArrayRecord Decoder::array(std::string_view owner) {
   array.attributes = in.attributes();
   array.data_offset = in.number();
   array.table_offsets = {in.number(), in.number()};
-  if (!is_format_1) array.placed = in.number();
+  if (!is_format_1) array.appeared = array.placed = in.number();
   if (in.has_more()) array.in_place = in.in_place();
   if (in.has_more()) array.slide = {in.number(), in.number()};
   if (is_format_1 && in.has_more()) {
     array.in_place.mark = in.number<EditMark>();
     array.in_place.edited = in.number();
   }
+  while (!is_format_1 && in.has_more()) in.extension(array);
   const auto bytes = array_bytes(array.dtype, array.shape);
   require(bytes.has_value(), "an array has an impossible type or shape");
   array.bytes = bytes.value_or(0);
@@ -151,17 +213,29 @@ void Decoder::require_possible(const ArrayRecord& array, std::string_view owner)
   require(array.all_blocks().contains(array.in_place.unsealed) && array.placed < kLargestSize &&
               array.in_place.mark <= EditMark::in_doubt,
           kImpossibleState);
+  require(array.appeared <= array.placed && array.capacity <= kLargestSize / kBlockBytes &&
+              (array.capacity == 0 || array.capacity >= array.blocks()),
+          kImpossibleState);
+  require(
+      array.is_small()
+          ? array.bytes > 0 && array.capacity == 0 && !slide &&
+                array.in_place.log == LogState::none && array.in_place.unsealed.bytes == 0 &&
+                array.data_offset % kSlotBytes == 0 &&
+                array.bytes <= kBlockBytes - (array.data_offset % kBlockBytes)
+          : array.last_sum.has_value() == (array.capacity > 0 && array.bytes % kBlockBytes != 0),
+      kImpossibleState);
   require(!slide || (array.lies_end_to_end() && slide.distance <= array.table_offsets[0] &&
                      slide.moved < array.stored_bytes() &&
                      (slide.distance | slide.moved) % kBlockBytes == 0),
           kImpossibleState);
+  for (const Extent extent : array.extents()) require_inside(extent, owner);
+}
+
+void Decoder::require_inside(Extent extent, std::string_view owner) const {
+  const auto [offset, bytes] = extent;
   const std::uint64_t size = source_->namespace_bytes;
-  for (const auto [offset, bytes] : array.extents()) {
-    if (offset < kHeaderBytes || offset > size || bytes > size - offset ||
-        offset % kBlockBytes != 0) {
-      refuse(fmt::format("{} is misplaced, or lies outside it", quote(owner)));
-    }
-  }
+  if (offset < kHeaderBytes || offset > size || bytes > size - offset || offset % kBlockBytes != 0)
+    refuse(fmt::format("{} is misplaced, or lies outside it", quote(owner)));
 }
 
 ArrayRecords Decoder::members(std::string_view owner) {
@@ -182,7 +256,8 @@ std::shared_ptr<ObjectRecord> Decoder::object(std::string_view name) {
   if (has_more()) object->aside = members(name);
   require(object->kind != kArrayKind || object->arrays.contains(""), "an array has no data");
   for_each_array(*object, [&](const ArrayRecord& array) {
-    require(array.in_place == InPlace{} || &array == object->plain_array(), kImpossibleState);
+    const bool is_fixed = array.in_place == InPlace{} && !array.last_sum && array.capacity == 0;
+    require(is_fixed || &array == object->plain_array(), kImpossibleState);
   });
   return object;
 }

@@ -24,7 +24,8 @@ class Encoder {
     insert_number(start, bytes_.size() - start);
   }
 
-  void in_place(const InPlace& state);
+  /// As its first block and its count of blocks.
+  void blocks(Extent extent);
   void array(const ArrayRecord& array);
   void object(const ObjectRecord& object);
 
@@ -33,6 +34,7 @@ class Encoder {
  private:
   void insert_number(std::size_t at, std::uint64_t value);
   void attributes(const Attributes& all);
+  void extensions(const ArrayRecord& array);
   void members(const ArrayRecords& arrays);
 
   std::vector<std::byte> bytes_;
@@ -73,7 +75,13 @@ class Decoder {
   /// Fields that a later version appends to a record are skipped with it.
   Decoder record() { return {raw(count()), *source_}; }
 
-  InPlace in_place();
+  /// Of at least one.
+  Extent blocks();
+  /// Throws unless it lies within the namespace, on a block.
+  void require_inside(Extent extent, std::string_view owner) const;
+  /// The rest, for records of what may lie past the namespace's end by now.
+  [[nodiscard]] Decoder within(const CatalogSource& source) const { return {rest_, source}; }
+
   /// `owner` is for messages.
   ArrayRecord array(std::string_view owner);
   std::shared_ptr<ObjectRecord> object(std::string_view name);
@@ -83,6 +91,8 @@ class Decoder {
   std::span<const std::byte> raw(std::size_t bytes);
   std::uint64_t varint();
   Attributes attributes();
+  InPlace in_place();
+  void extension(ArrayRecord& array);
   ArrayRecords members(std::string_view owner);
   void require_possible(const ArrayRecord& array, std::string_view owner) const;
 

@@ -9,30 +9,37 @@
 namespace pmgpu::detail {
 
 std::vector<Extent> ArrayRecord::extents() const {
-  if (bytes == 0) return {};
-  const std::uint64_t table_bytes = checksum_table_bytes(blocks());
+  if (blocks_laid_out() == 0) return {};
+  if (is_small()) return {place()};
+  const std::uint64_t table_bytes = checksum_table_bytes(blocks_laid_out());
   std::vector<Extent> all{{table_offsets[0], table_bytes},
-                          {data_offset, blocks() * kBlockBytes},
+                          {data_offset, blocks_laid_out() * kBlockBytes},
                           {table_offsets[1], table_bytes}};
   if (slide) all.push_back({table_offsets[0] - slide.distance, slide.distance});
   return all;
 }
 
 std::vector<Extent> ArrayRecord::runs() const {
-  if (bytes == 0 || !lies_end_to_end()) return extents();
-  std::vector<Extent> all{{table_offsets[0], stored_bytes()}};
+  if (blocks_laid_out() == 0 || !lies_end_to_end()) return extents();
+  std::vector<Extent> all{place()};
   if (slide) all.push_back(extents().back());
   return all;
 }
 
 std::uint64_t ArrayRecord::stored_bytes() const {
-  return all_blocks().bytes + (2 * checksum_table_bytes(blocks()));
+  if (is_small()) return round_up(bytes, kSlotBytes);
+  return (blocks_laid_out() * kBlockBytes) + (2 * checksum_table_bytes(blocks_laid_out()));
+}
+
+Extent ArrayRecord::place() const {
+  if (is_small()) return {round_down(data_offset, kBlockBytes), kBlockBytes};
+  return {table_offsets[0], stored_bytes()};
 }
 
 // The data lies between the two tables, which keeps local damage from reaching both.
 void ArrayRecord::lay_out_at(std::uint64_t offset) {
-  data_offset = offset + checksum_table_bytes(blocks());
-  table_offsets = {offset, data_offset + all_blocks().bytes};
+  data_offset = offset + checksum_table_bytes(blocks_laid_out());
+  table_offsets = {offset, data_offset + (blocks_laid_out() * kBlockBytes)};
 }
 
 void ArrayRecord::move_to(Reservation space) {
@@ -41,8 +48,25 @@ void ArrayRecord::move_to(Reservation space) {
 }
 
 bool ArrayRecord::lies_end_to_end() const {
-  return table_offsets[0] + checksum_table_bytes(blocks()) == data_offset &&
-         data_offset + all_blocks().bytes == table_offsets[1];
+  return table_offsets[0] + checksum_table_bytes(blocks_laid_out()) == data_offset &&
+         data_offset + (blocks_laid_out() * kBlockBytes) == table_offsets[1];
+}
+
+void ArrayRecord::keep_last_sum(std::uint32_t sum) {
+  last_sum = capacity > 0 && bytes % kBlockBytes != 0 ? std::optional(sum) : std::nullopt;
+}
+
+void ArrayRecord::touch(std::uint64_t revision, const std::vector<Extent>& blocks) {
+  constexpr std::size_t kMostEntries = 16;
+  const std::size_t runs_each = ceil_div(blocks.size(), kMostEntries / 2);
+  for (std::size_t first = 0; first < blocks.size(); first += runs_each) {
+    const Extent last = blocks[std::min(first + runs_each, blocks.size()) - 1];
+    if (!history.empty() && history.back().blocks == hull_of(blocks[first], last))
+      history.pop_back();
+    history.push_back({revision, hull_of(blocks[first], last)});
+  }
+  for (; history.size() > kMostEntries; history.erase(history.begin()))
+    history[1].blocks = hull_of(history[0].blocks, history[1].blocks);
 }
 
 std::optional<std::uint64_t> array_bytes(Dtype dtype, const Shape& shape) {

@@ -2,6 +2,7 @@
 
 // What a catalog says of an object and its arrays.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -60,6 +61,23 @@ struct Slide {
   bool operator==(const Slide&) const = default;
 };
 
+/// Blocks of an array, counted from its start, that a change in place may have touched.
+struct Touched {
+  std::uint64_t revision = 0;
+  Extent blocks;
+};
+
+/// In a backup, the array of the source that this one is a copy of. An id of 0 is none.
+struct CopyOf {
+  std::uint64_t id = 0;
+  std::uint64_t revision = 0;
+
+  bool operator==(const CopyOf&) const = default;
+};
+
+/// Small arrays lie at multiples of this.
+inline constexpr std::uint64_t kSlotBytes = 256;
+
 struct ArrayRecord {
   /// Names this version of the array; no other committed one shares it.
   std::uint64_t id = 0;
@@ -70,8 +88,19 @@ struct ArrayRecord {
   std::array<std::uint64_t, 2> table_offsets{};
   /// The generation from which readers have seen it at this place.
   std::uint64_t placed = 0;
+  /// And from which they have seen it at any. They may follow it, so they keep its later places.
+  std::uint64_t appeared = 0;
   InPlace in_place;
   Slide slide;
+  /// The blocks that its data and tables are laid out for, if it grows; otherwise 0.
+  std::uint64_t capacity = 0;
+  /// A snapshot or a reader may have it longer at this place, so it must move to grow.
+  bool was_longer = false;
+  /// The checksum of a short last block, if it is small or grows. It counts in place of a table's.
+  std::optional<std::uint32_t> last_sum;
+  /// The oldest first.
+  std::vector<Touched> history;
+  CopyOf copy_of;
 
   // Not stored.
   std::uint64_t bytes = 0;
@@ -79,6 +108,11 @@ struct ArrayRecord {
   std::vector<Reservation> reservations;
 
   [[nodiscard]] std::uint64_t blocks() const { return ceil_div(bytes, kBlockBytes); }
+  [[nodiscard]] std::uint64_t blocks_laid_out() const { return std::max(blocks(), capacity); }
+  /// It is shorter than a block, which it may share, and has no tables.
+  [[nodiscard]] bool is_small() const { return last_sum && table_offsets[0] == 0; }
+  /// In place, or by growing.
+  [[nodiscard]] bool has_changed() const { return in_place != InPlace{} || capacity > 0; }
   /// Its blocks, counted from its start.
   [[nodiscard]] Extent all_blocks() const { return {0, blocks() * kBlockBytes}; }
   /// Where `part` of it lies on the medium.
@@ -86,7 +120,7 @@ struct ArrayRecord {
     return {data_offset + part.offset, part.bytes};
   }
   /// The data and both checksum tables, in whole blocks, and the space that they slide into. None
-  /// for an empty array.
+  /// for an empty array, and its block for a small one.
   [[nodiscard]] std::vector<Extent> extents() const;
 
   /// The same, with those that lie end to end as one.
@@ -94,6 +128,12 @@ struct ArrayRecord {
 
   /// What the data and both tables take.
   [[nodiscard]] std::uint64_t stored_bytes() const;
+  /// From its first table, or the start of its block, on.
+  [[nodiscard]] Extent place() const;
+  /// Has the sum of the array's last block, which goes into the record if that keeps it.
+  void keep_last_sum(std::uint32_t sum);
+  /// Adds to the history, whose oldest entries merge.
+  void touch(std::uint64_t revision, const std::vector<Extent>& blocks);
   /// Puts the three end to end from `offset` on.
   void lay_out_at(std::uint64_t offset);
   /// The same in `space`, which is then all that it keeps.
@@ -124,15 +164,15 @@ void for_each_array(const ObjectRecord& object, const auto& visit) {
 
 using ObjectRecords = std::map<std::string, std::shared_ptr<ObjectRecord>, std::less<>>;
 
-/// The place that an array had for the generations from `placed` up to, but without, `retired`.
+/// A place of an array, for the readers of the generations from `appeared` up to, but without,
+/// `retired`.
 struct RetiredArray {
-  std::uint64_t placed = 0;
+  std::uint64_t appeared = 0;
   std::uint64_t retired = 0;
   Extent space;
-  /// If it was changed in place, its readers still learn of that from these.
-  std::uint64_t id = 0;
-  std::uint64_t data_offset = 0;
-  InPlace in_place;
+  /// Of the arrays there that were changed and then removed, for their readers. They have no
+  /// reservations.
+  std::vector<ArrayRecord> last_states;
 
   std::vector<Reservation> reservations;  ///< not stored
 };

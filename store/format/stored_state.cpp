@@ -163,6 +163,7 @@ void load_catalog(Medium& medium, StoredState& state, const StateOptions& option
   }
   state.retired = replay(
       news.bytes, {medium.name(), state.superblock.version, state.superblock.size}, state.catalog);
+  state.catalog.generation = state.superblock.generation;
 }
 
 /// Whether its faults are. A damaged copy of a long log must not be read again after every commit.

@@ -1,5 +1,6 @@
 #include "store/in_place/array_writes.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "base/error.hpp"
@@ -9,6 +10,10 @@
 #include "store/in_place/redo_log.hpp"
 
 namespace pmgpu::detail {
+
+ArrayWrites::~ArrayWrites() {
+  for (const auto& [id, rows] : appended_) rows.discard();
+}
 
 void ArrayWrites::reserve(std::uint64_t unit, std::uint64_t count, std::uint64_t span) {
   const std::uint64_t entries = count * (unit + sizeof(std::uint64_t));
@@ -39,12 +44,30 @@ void ArrayWrites::write(const ArrayRecord& array, std::uint64_t offset,
 }
 
 void ArrayWrites::scatter(const ArrayRecord& array, const Patches& patches) {
-  require_settled();
+  require_unspoiled();
   if (patches.indices.empty()) return;
   spoiled_ = true;
   const auto [indices_at, values_at] = log_.append(array.id, LogTarget::data, patches);
   index_[array.id].add_data(patches.unit, patches.indices, indices_at, values_at);
   spoiled_ = false;
+}
+
+void ArrayWrites::copy_from(const StoredArray& source, const ArrayRecord& array,
+                            const std::vector<Extent>& runs) {
+  constexpr std::uint64_t kStepBytes = 16_MiB;
+  reserve(kBlockBytes, ceil_div(total_bytes(runs), kBlockBytes), array.bytes);
+  std::vector<std::byte> piece;
+  for (const Extent run : runs) {
+    for (std::uint64_t at = run.offset; at < run.end(); at += kStepBytes) {
+      piece.resize(std::min(kStepBytes, run.end() - at));
+      source.read(at, piece, Verify::yes);
+      write(array, at, piece);
+    }
+  }
+}
+
+void ArrayWrites::append(std::uint64_t array_id, std::shared_ptr<DraftArray> rows) {
+  appended_[array_id].add(std::move(rows));
 }
 
 ReadLog ArrayWrites::reader() const {
@@ -53,8 +76,8 @@ ReadLog ArrayWrites::reader() const {
 
 void ArrayWrites::patch(std::uint64_t array_id, std::uint64_t offset,
                         std::span<std::byte> bytes) const {
-  require_settled();
-  if (touches(array_id)) index_.at(array_id).patch(offset, bytes, reader());
+  require_unspoiled();
+  if (index_.contains(array_id)) index_.at(array_id).patch(offset, bytes, reader());
 }
 
 std::vector<std::uint64_t> ArrayWrites::array_ids() const {
@@ -64,42 +87,115 @@ std::vector<std::uint64_t> ArrayWrites::array_ids() const {
   return ids;
 }
 
-void ArrayWrites::require_settled() const {
+void ArrayWrites::require_unspoiled() const {
   if (spoiled_) fail(Errc::invalid_argument, "a write in this transaction failed; begin another");
 }
 
+void ArrayWrites::require_settled() const {
+  require_unspoiled();
+  for (const auto& [id, rows] : appended_) rows.require_settled();
+}
+
+void ArrayWrites::log_page(std::uint64_t array_id, std::uint64_t region, const TablePage& page) {
+  const Patches one{kBlockBytes, {&region, 1}, reinterpret_cast<const std::byte*>(&page)};
+  index_[array_id].add_page(region, log_.append(array_id, LogTarget::tables, one).values_at);
+}
+
 // The new sums go into the log, so that a replay cannot give damage a good checksum.
-void ArrayWrites::append_sums(const StoredArray& array, ArrayLog& changes) {
+void ArrayWrites::log_sums(const StoredArray& array) {
   constexpr std::uint64_t kRegionsAtOnce = 256;
-  const std::vector<std::uint64_t> regions = changes.regions();
+  const auto changes = index_.find(array.record().id);
+  if (changes == index_.end()) return;
+  const std::vector<std::uint64_t> regions = changes->second.regions();
   for (std::uint64_t first = 0; first < regions.size(); first += kRegionsAtOnce) {
     std::vector<std::optional<TablePage>> pages(std::min(kRegionsAtOnce, regions.size() - first));
     parallel_for(pages.size(), 1, [&](std::uint64_t i, std::uint64_t) {
-      pages[i] = sum_region(array, changes, regions[first + i], reader());
+      pages[i] = sum_region(array, changes->second, regions[first + i], reader());
     });
     for (std::uint64_t i = 0; i < pages.size(); ++i) {
-      const std::optional<TablePage>& page = pages[i];
-      if (!page) continue;
-      const Patches one{kBlockBytes, std::span(regions).subspan(first + i, 1),
-                        reinterpret_cast<const std::byte*>(&*page)};
-      changes.add_page(regions[first + i],
-                       log_.append(array.record().id, LogTarget::tables, one).values_at);
+      if (const std::optional<TablePage>& page = pages[i])
+        log_page(changes->first, regions[first + i], *page);
     }
   }
 }
 
-void ArrayWrites::commit(const ChangeGate& passed, CatalogEdit edit,
-                         std::span<const StoredArray> arrays) {
-  if (arrays.empty()) return passed.writer.commit(std::move(edit));
+ArrayRecord ArrayWrites::log_new_rows(const StoredArray& array, const NewRows& rows) {
+  const ArrayRecord& old = array.record();
+  NewRows::Joint joint = rows.write_behind(array);
+  const std::uint64_t start = round_down(old.bytes, kBlockBytes);
+  patch(old.id, start, joint.block);
+  write(old, start, joint.block);
+  const StoredArray longer(array.store(), array.name(), joint.longer);
+  log_sums(longer);
+  if (joint.sums.empty()) return joint.longer;
+
+  const std::uint64_t region = old.blocks() / kSumsPerPage;
+  TablePage page;
+  if (!index_[old.id].read_page(region, page, reader()) && !longer.table().read_page(region, page))
+    array.require(ReadStatus::bad_table(region * ArrayLog::kRegionBytes));
+  std::ranges::copy(joint.sums, &page.sums[old.blocks() % kSumsPerPage]);
+  page.checksum = longer.table().checksum_of(page, region);
+  log_page(old.id, region, page);
+  return joint.longer;
+}
+
+bool ArrayWrites::make_room(const Writer& writer, std::uint64_t array_id) const {
+  const auto rows = appended_.find(array_id);
+  return (rows != appended_.end() && rows->second.make_room(writer, array_id)) ||
+         (index_.contains(array_id) && leave_shared_block(writer, array_id));
+}
+
+ArrayUses::Token ArrayWrites::begin_change(const StoredArray& array, InPlaceEdit& change) const {
+  const auto writes = index_.find(array.record().id);
+  if (writes == index_.end()) return nullptr;
+  array.require_changeable(Verify::yes);
+  change.revises = true;
+  change.touched = writes->second.spans();
+  return array.store()->uses().begin_change(array.name(), writes->first);
+}
+
+void ArrayWrites::commit(const ChangeGate& passed, const std::function<CatalogEdit()>& make_edit) {
+  const Writer& writer = passed.writer;
+  const std::shared_ptr<Store>& store = writer.store();
+  CatalogEdit edit = make_edit();
+  if (is_empty()) return writer.commit(std::move(edit));
+
   const TraceRange trace("commit writes in place");
-  std::vector<ArrayUses::Token> changes;
-  LogIndex staying;
-  for (const StoredArray& array : arrays) {
-    array.require_changeable(Verify::yes);
-    changes.push_back(array.store()->uses().begin_change(array.name(), array.record().id));
-    append_sums(array, staying.insert(index_.extract(array.record().id)).position->second);
+  std::set<std::uint64_t> ids;
+  for (const auto& [id, writes] : index_) ids.insert(id);
+  for (const auto& [id, rows] : appended_) ids.insert(id);
+  bool has_moved = false;
+  for (const auto& [name, record] : edit.find(*store->catalog(), ids)) {
+    // One that a snapshot puts back is not the catalog's, and has its place.
+    if (!edit.restores && make_room(writer, record.id)) has_moved = true;
   }
-  commit_through_log(passed.writer, std::move(edit), log_, staying);
+  if (has_moved) edit = make_edit();
+
+  std::vector<ArrayUses::Token> changes;
+  std::vector<std::uint64_t> growing;
+  LogIndex staying;
+  for (auto& [name, record] : edit.find(*store->catalog(), ids)) {
+    const std::uint64_t id = record.id;
+    const StoredArray array(store, name, record);
+    InPlaceEdit& change = edit.in_place[id];
+    changes.push_back(begin_change(array, change));
+    if (const auto rows = appended_.find(id); rows != appended_.end()) {
+      edit.arrays[{name}] = record = log_new_rows(array, rows->second);
+      growing.push_back(id);
+    } else {
+      log_sums(array);
+    }
+    if (!index_.contains(id)) continue;
+    const ArrayLog& logged = staying.insert(index_.extract(id)).position->second;
+    change.touched_exactly = [this, &logged] { return logged.blocks(reader()); };
+    const std::uint64_t last = record.blocks() - 1;
+    if (TablePage page; logged.read_page(last / kSumsPerPage, page, reader()))
+      change.last_sum = page.sums[last % kSumsPerPage];
+    reserve_targets(store->medium(), record, logged.spans());
+  }
+  if (staying.empty()) return writer.commit(std::move(edit));
+  const auto delay = delay_new_reads(*store, growing);
+  commit_through_log(writer, std::move(edit), log_, staying);
 }
 
 }  // namespace pmgpu::detail

@@ -1,19 +1,25 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "store/arrays/stored_array.hpp"
 #include "store/in_place/draft_log.hpp"
+#include "store/in_place/growth.hpp"
 
 namespace pmgpu::detail {
 
-/// A transaction's writes to committed arrays. They wait in a redo log, and of two to one byte the
-/// later counts. One thread at a time uses it.
+/// A transaction's writes and appends to committed arrays. Writes wait in a redo log, and of two to
+/// one byte the later counts. One thread at a time uses it.
 class ArrayWrites {
  public:
   explicit ArrayWrites(const std::shared_ptr<Store>& store) : log_(store) {}
+  ArrayWrites(const ArrayWrites&) = delete;
+  ArrayWrites& operator=(const ArrayWrites&) = delete;
+  ~ArrayWrites();
 
   /// Room for `count` entries of `unit` bytes that are about to come, within `span` bytes of an
   /// array, and for their checksums.
@@ -21,22 +27,38 @@ class ArrayWrites {
   void write(const ArrayRecord& array, std::uint64_t offset, std::span<const std::byte> bytes);
   /// They fit the array.
   void scatter(const ArrayRecord& array, const Patches& patches);
-  /// Lays them over `bytes`, which the array has from `offset` on.
+  /// Writes these runs of `source`, verified, to the same places in `array`.
+  void copy_from(const StoredArray& source, const ArrayRecord& array,
+                 const std::vector<Extent>& runs);
+  /// The rows have the array's type and shape.
+  void append(std::uint64_t array_id, std::shared_ptr<DraftArray> rows);
+  /// Lays the writes over `bytes`, which the array has from `offset` on.
   void patch(std::uint64_t array_id, std::uint64_t offset, std::span<std::byte> bytes) const;
 
-  [[nodiscard]] bool touches(std::uint64_t array_id) const { return index_.contains(array_id); }
+  [[nodiscard]] bool is_empty() const { return index_.empty() && appended_.empty(); }
+  /// Of those with writes, whose gate the commit must pass.
   [[nodiscard]] std::vector<std::uint64_t> array_ids() const;
-  /// Throws if a write has failed half-way.
+  /// Throws if a write has failed half-way, or new rows are still being filled.
   void require_settled() const;
-  /// Commits `edit` with the writes to `arrays`. Those to others are dropped.
-  void commit(const ChangeGate& passed, CatalogEdit edit, std::span<const StoredArray> arrays);
+  /// Commits the result of `make_edit` with what goes to the arrays that it leaves. It asks again
+  /// if it had to move any.
+  void commit(const ChangeGate& passed, const std::function<CatalogEdit()>& make_edit);
 
  private:
   [[nodiscard]] ReadLog reader() const;
-  void append_sums(const StoredArray& array, ArrayLog& changes);
+  void require_unspoiled() const;
+  /// False if none had to move.
+  [[nodiscard]] bool make_room(const Writer& writer, std::uint64_t array_id) const;
+  void log_page(std::uint64_t array_id, std::uint64_t region, const TablePage& page);
+  void log_sums(const StoredArray& array);
+  /// Returns the record that the array will have.
+  ArrayRecord log_new_rows(const StoredArray& array, const NewRows& rows);
+  /// Says in `change` what its writes touch, and holds off maps.
+  [[nodiscard]] ArrayUses::Token begin_change(const StoredArray& array, InPlaceEdit& change) const;
 
   DraftLog log_;
   LogIndex index_;
+  std::map<std::uint64_t, NewRows> appended_;
   bool spoiled_ = false;
 };
 

@@ -7,6 +7,7 @@
 #include "base/trace.hpp"
 #include "store/arrays/stored_array.hpp"
 #include "store/in_place/batch_sums.hpp"
+#include "store/in_place/growth.hpp"
 #include "store/in_place/redo_log.hpp"
 
 namespace pmgpu::detail {
@@ -21,6 +22,9 @@ ChangeGate pass_gate(Store& store, std::span<const ArrayPatches> batch) {
 void commit_batch(const ChangeGate& passed, std::span<const ArrayPatches> batch) {
   const TraceRange trace("commit a batch");
   const std::shared_ptr<Store>& store = passed.writer.store();
+  for (const ArrayPatches& array : batch) {
+    if (!array.patches.indices.empty()) leave_shared_block(passed.writer, array.array_id);
+  }
   const auto catalog = store->catalog();
   const BadBlocks bad = store->medium().bad_blocks();
   std::vector<ArrayUses::Token> changes;

@@ -109,6 +109,14 @@ std::vector<Extent> ArrayLog::spans() const {
   return all;
 }
 
+std::vector<Extent> ArrayLog::blocks(const ReadLog& read) const {
+  std::vector<Extent> all;
+  for (const auto& [region, changes] : regions_) {
+    for (const Extent run : runs_in(region, read)) detail::add_run(all, run.widened(kBlockBytes));
+  }
+  return all;
+}
+
 std::vector<std::uint64_t> ArrayLog::indices_of(const Piece& piece, const ReadLog& read) {
   std::vector<std::uint64_t> indices(piece.count);
   if (piece.count > 0) read(piece.indices_at, std::as_writable_bytes(std::span(indices)));

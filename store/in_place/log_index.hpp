@@ -46,6 +46,8 @@ class ArrayLog {
   [[nodiscard]] std::vector<std::uint64_t> regions() const;
   /// Few runs of blocks that cover all data that changes.
   [[nodiscard]] std::vector<Extent> spans() const;
+  /// The blocks in which data changes.
+  [[nodiscard]] std::vector<Extent> blocks(const ReadLog& read) const;
   /// The bytes that change in one region, ascending and apart.
   [[nodiscard]] std::vector<Extent> runs_in(std::uint64_t region, const ReadLog& read) const;
   /// Lays the new values over `bytes`, which the array has from `offset` on.

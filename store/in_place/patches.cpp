@@ -44,6 +44,16 @@ std::vector<Extent> Patches::shares_of(Extent blocks) const {
   return shares;
 }
 
+std::vector<Extent> Patches::few_runs_around() const {
+  const std::size_t each = ceil_div(indices.size(), 8);
+  std::vector<Extent> runs;
+  for (std::size_t first = 0; first < indices.size(); first += each) {
+    const Patches some{unit, indices.subspan(first, std::min(each, indices.size() - first))};
+    add_run(runs, some.hull().widened(kBlockBytes));
+  }
+  return runs;
+}
+
 void Patches::patch(std::uint64_t offset, std::span<std::byte> bytes) const {
   for_each_in({offset, bytes.size()}, [&](std::uint64_t at, std::span<const std::byte> value) {
     std::memcpy(&bytes[at - offset], value.data(), value.size());

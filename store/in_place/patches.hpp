@@ -41,6 +41,8 @@ struct Patches {
   void patch(std::uint64_t offset, std::span<std::byte> bytes) const;
   /// The runs of blocks that they touch in `share`.
   [[nodiscard]] std::vector<Extent> blocks_in(Extent share) const;
+  /// Of whole blocks, in constant time.
+  [[nodiscard]] std::vector<Extent> few_runs_around() const;
   /// Cuts whole blocks into shares for threads, each with touched blocks, a few MiB at most.
   [[nodiscard]] std::vector<Extent> shares_of(Extent blocks) const;
 

@@ -72,11 +72,6 @@ void retire_log(const Writer& writer, LogState outcome) {
   writer.commit(std::move(edit));
 }
 
-void reserve_all_targets(const Store& store, const LogIndex& index) {
-  for (const auto& [id, changes] : index)
-    reserve_targets(store.medium(), *store.catalog()->find(id).second, changes.spans());
-}
-
 void apply_by_regions(Store& store, const LogIndex& index, const ReadLog& read) {
   const TraceRange trace("apply the redo log");
   const auto catalog = store.catalog();
@@ -90,15 +85,24 @@ void apply_by_regions(Store& store, const LogIndex& index, const ReadLog& read) 
   }
 }
 
+void require_no_stuck_log(const Store& store) {
+  if (!store.catalog()->redo_log) return;
+  fail(Errc::busy, "{} has an earlier batch that could not be applied; run `pmgpu check --repair`",
+       quote(store.name()));
+}
+
 // New sums alone are no news to a reader: they are of blocks that it takes for unsealed.
-void mark_pending(const Store& store, InPlaceEdit& array, LogTarget target) {
-  if (store.catalog()->redo_log) {
-    fail(Errc::busy,
-         "{} has an earlier batch that could not be applied; run `pmgpu check --repair`",
-         quote(store.name()));
+void describe(const LogSection& section, const ArrayRecord& array, InPlaceEdit& edit) {
+  const Patches& patches = section.patches;
+  edit.log = LogState::pending;
+  if (section.target == LogTarget::data) {
+    edit.revises = true;
+    edit.touched = patches.few_runs_around();
+    edit.touched_exactly = [&] { return patches.blocks_in(array.all_blocks()); };
+  } else if (const auto last = array.blocks() - 1; patches.indices.back() == last / kSumsPerPage) {
+    const auto* const pages = reinterpret_cast<const TablePage*>(patches.values);
+    edit.last_sum = pages[patches.indices.size() - 1].sums[last % kSumsPerPage];
   }
-  array.log = LogState::pending;
-  if (target == LogTarget::data) array.revises = true;
 }
 
 void commit_and_apply(const Writer& writer, CatalogEdit edit, DraftLog& log,
@@ -134,10 +138,13 @@ void commit_through_log(const Writer& writer, CatalogEdit edit,
                         std::span<const LogSection> sections) {
   const std::shared_ptr<Store>& store = writer.store();
   std::uint64_t bytes = 0;
-  for (const auto& [id, target, patches] : sections) {
-    mark_pending(*store, edit.in_place[id], target);
+  require_no_stuck_log(*store);
+  const auto catalog = store->catalog();
+  for (const LogSection& section : sections) {
+    const auto& [id, target, patches] = section;
+    describe(section, *catalog->find(id).second, edit.in_place[id]);
     bytes += DraftLog::bytes_of(patches);
-    reserve_targets(store->medium(), *store->catalog()->find(id).second,
+    reserve_targets(store->medium(), *catalog->find(id).second,
                     target == LogTarget::data ? std::vector{patches.hull().widened(kBlockBytes)}
                                               : std::vector<Extent>());
   }
@@ -154,8 +161,8 @@ void commit_through_log(const Writer& writer, CatalogEdit edit,
 void commit_through_log(const Writer& writer, CatalogEdit edit, DraftLog& log,
                         const LogIndex& index) {
   Store& store = *writer.store();
-  for (const auto& [id, changes] : index) mark_pending(store, edit.in_place[id], LogTarget::data);
-  reserve_all_targets(store, index);
+  require_no_stuck_log(store);
+  for (const auto& [id, changes] : index) edit.in_place[id].log = LogState::pending;
   commit_and_apply(writer, std::move(edit), log, [&](const ArrayRecord& record) {
     apply_by_regions(store, index, reader_of_log(store, record));
   });
@@ -169,7 +176,8 @@ std::optional<std::string> replay_redo_log(const Writer& writer, IfStuck if_stuc
   try {
     const ReadLog read = reader_of_log(*store, *log);
     const LogIndex index = index_log(*catalog, log->bytes, read);
-    reserve_all_targets(*store, index);
+    for (const auto& [id, changes] : index)
+      reserve_targets(store->medium(), *catalog->find(id).second, changes.spans());
     apply_by_regions(*store, index, read);
   } catch (const Error& error) {
     store->require_sound();

@@ -39,7 +39,8 @@ struct TablePatches {
 /// later one is the store's for good, and the next writer finishes the work.
 void commit_through_log(const Writer& writer, CatalogEdit edit,
                         std::span<const LogSection> sections);
-/// The same for a log that need not fit in memory.
+/// The same for a log that need not fit in memory. The caller has reserved its targets, and `edit`
+/// says what it changes.
 void commit_through_log(const Writer& writer, CatalogEdit edit, DraftLog& log,
                         const LogIndex& index);
 

@@ -82,6 +82,8 @@ void commit_sums(const Writer& writer, const StoredArray& array,
   if (sums.empty() && array.record().in_place.mark == mark) return;
   const TablePatches shared = sums.empty() ? TablePatches{} : write_sums(array, sums);
   CatalogEdit edit{.in_place = {{id, {.unsealed = Extent{}, .mark = mark}}}};
+  if (!sums.empty() && array.record().in_place.unsealed.end() == array.record().all_blocks().end())
+    edit.in_place[id].last_sum = sums.back();
   if (shared.indices.empty()) return writer.commit(std::move(edit));
   commit_through_log(writer, std::move(edit), std::array{shared.section(id)});
 }
@@ -112,7 +114,8 @@ void seal_after_crash(const Writer& writer, const StoredArray& array) {
 
 }  // namespace
 
-EditMark mark_if_sealed_now(const StoredArray& array) {
+EditMark mark_if_sealed_now(const StoredArray& version) {
+  const StoredArray array = version.with_all_rows();
   const InPlace& state = array.record().in_place;
   if (state.unsealed.bytes == 0) return state.mark;
   const EditMark mark = mark_after_crash(array, sum_unsealed(array, nullptr));
@@ -137,8 +140,11 @@ void unseal(const Writer& writer, const StoredArray& array, Extent blocks, Verif
   // A killed writer's stores may be visible and not durable, and recovery will build on them.
   if (left_over.bytes > 0) medium.flush(record.on_medium(left_over));
 
-  const InPlaceEdit begun{
-      .unsealed = unsealed, .log = LogState::none, .revises = true, .begins_edit = true};
+  const InPlaceEdit begun{.unsealed = unsealed,
+                          .log = LogState::none,
+                          .touched = {unsealed},
+                          .revises = true,
+                          .begins_edit = true};
   writer.commit({.in_place = {{record.id, begun}}});
   if (left_over.bytes > 0 && medium.drop_cache(record.on_medium(left_over))) array.store()->sync();
 }
@@ -146,9 +152,8 @@ void unseal(const Writer& writer, const StoredArray& array, Extent blocks, Verif
 Reservation room_to_seal(const Writer& writer, const ArrayRecord& array, Extent blocks) {
   const Extent unsealed = hull_of(blocks, array.in_place.unsealed);
   if (unsealed.bytes == 0 || unsealed == array.all_blocks()) return nullptr;
-  ArrayRecord two_pages_and_a_header{.bytes = 3 * kBlockBytes};
-  writer.place(two_pages_and_a_header);
-  return two_pages_and_a_header.reservations.front();
+  const ArrayRecord two_pages_and_a_header{.bytes = 3 * kBlockBytes};
+  return writer.take(two_pages_and_a_header.stored_bytes()).reservation;
 }
 
 void seal(const Writer& writer, std::uint64_t array_id, const EditMemory* memory) {

@@ -28,7 +28,7 @@ void seal(const Writer& writer, std::uint64_t array_id, const EditMemory* memory
 void seal_abandoned(const Writer& writer, std::uint64_t array_id, EditMark mark);
 
 /// What seal_after_crash() would leave. It only reads, and needs no Writer.
-[[nodiscard]] EditMark mark_if_sealed_now(const StoredArray& array);
+[[nodiscard]] EditMark mark_if_sealed_now(const StoredArray& version);
 
 /// Seals the edits that an earlier writer left open. An array is in doubt if a block differs
 /// from its old sum. Returns a warning for each that has to stay unsealed.

@@ -1,23 +1,79 @@
 #include "store/sharing/array_versions.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/arrays/stored_array.hpp"
 #include "store/handles.hpp"
+#include "store/snapshots/snapshot_hold.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
-std::shared_ptr<const PendingLog> log_for(const StoredArray& array, const Catalog& catalog) {
+constexpr double kAppendPatienceSeconds = 1;
+
+std::shared_ptr<const PendingLog> log_for(Store& store, const std::string& name,
+                                          const Catalog& catalog) {
   try {
-    return array.store()->pending_log(catalog);
+    return store.pending_log(catalog);
   } catch (const Error& error) {
     fail(error.code(),
          "array {} in {} may hold half of a batch whose log cannot be read; run `pmgpu check "
          "--repair`: {}",
-         quote(array.name()), quote(array.store()->name()), error.what());
+         quote(name), quote(store.name()), error.what());
+  }
+}
+
+/// Whether all that `news` tells of is appends, which leave the handle's own rows alone.
+bool is_only_longer(const ArrayRecord& own, const Revisions::News& news) {
+  InPlace state = news.state;
+  state.log = LogState::none;
+  return news.record && news.record->bytes > own.bytes && state == own.in_place &&
+         news.state.log != LogState::lost;
+}
+
+/// The record that the handle's array has in `news`.
+ArrayRecord followed(const ArrayRecord& own, const Revisions::News& news) {
+  if (!news.record) return own;
+  ArrayRecord record = *news.record;
+  record.attributes = own.attributes;
+  if (record.reservations.empty()) record.reservations = own.reservations;
+  // One that was announced after this reader came is called off.
+  if (!own.slide) record.slide = {};
+  return record;
+}
+
+bool has_writer(Store& store) {
+  return store.mode() == Mode::write || store.medium().locks().held_by_others(kWriterLock);
+}
+
+Array passing_in(const std::shared_ptr<SnapshotHold>& snapshot, const Array& array) {
+  const StoredArray& handle = *Handles::state(array);
+  if (!handle.follows_changes()) return array;
+  Revisions& revisions = handle.store()->revisions();
+  const ArrayRecord record =
+      followed(handle.record(), revisions.news_of(handle.record(), snapshot->catalog()));
+  if (record.in_place.unsealed.bytes > 0 || revisions.has_changed(record, snapshot->catalog()))
+    return held(array);
+  auto version =
+      std::make_shared<StoredArray>(*version_in(snapshot, handle.store(), handle.name(), record));
+  version->hide_rows_past(handle.record());
+  return Handles::wrap<Array>(std::move(version));
+}
+
+void require_of_one_commit(const std::vector<Array*>& arrays, const Array& changed,
+                           const Catalog& catalog) {
+  std::set<std::uint64_t> live;
+  for_each_stored_array(catalog,
+                        [&](std::string_view, const ArrayRecord& array) { live.insert(array.id); });
+  for (const Array* const array : arrays) {
+    if (live.contains(Handles::state(*array)->record().id)) continue;
+    fail(Errc::changed,
+         "since the namespace was opened, array {} has been replaced and {} changed in place; open "
+         "it anew",
+         quote(array->name()), quote(changed.name()));
   }
 }
 
@@ -31,34 +87,66 @@ Array handle_of(std::shared_ptr<Store> store, std::string name, ArrayRecord reco
 
 ReadHold hold_for_reading(const Array& array, Yield yield) {
   const StoredArray& handle = *Handles::state(array);
-  if (!handle.follows_changes()) return nullptr;
+  if (!handle.follows_changes() || handle.store()->snapshot()) return nullptr;
   return hold_off_changes(*handle.store(), handle.record().id, yield);
+}
+
+std::shared_ptr<const StoredArray> version_in(const std::shared_ptr<SnapshotHold>& snapshot,
+                                              const std::shared_ptr<Store>& store,
+                                              const std::string& name, const ArrayRecord& record) {
+  ArrayRecord shown = record;
+  std::shared_ptr<const PendingLog> log;
+  const auto news = store->revisions().news_of(record);
+  if (snapshot->catalog() && snapshot->catalog()->pending().contains(record.id)) {
+    log = log_for(*store, name, *snapshot->catalog());
+    const bool is_lost = !log && store->revisions().news_of(record).state.log == LogState::lost;
+    if (!log) shown.in_place.log = is_lost ? LogState::lost : LogState::none;
+  } else if (news.record && news.catalog->pending().contains(record.id) &&
+             news.record->data_offset == record.data_offset && !has_writer(*store)) {
+    // An append saves nothing, and a power cut may have torn the block and the page that it shares.
+    log = log_for(*store, name, *news.catalog);
+  }
+  auto version = std::make_shared<StoredArray>(store, name, std::move(shown), std::move(log));
+  version->read_from(snapshot);
+  return version;
 }
 
 std::shared_ptr<const StoredArray> current_version(const Array& array) {
   const auto& handle = Handles::state(array);
   if (!handle->follows_changes()) return handle;
   static_cast<void>(handle->medium());  // a forked child must not take the locks that follow
-  Revisions& revisions = handle->store()->revisions();
+  const std::shared_ptr<Store>& store = handle->store();
+  const ArrayRecord& own = handle->record();
+  if (store->snapshot()) return version_in(store->snapshot(), store, handle->name(), own);
   for (;;) {
-    const auto [state, catalog] = revisions.news_of(handle->record());
+    Revisions::News news = store->revisions().news_of(own);
+    if (is_only_longer(own, news)) return handle;
     // One that was removed while its log was stuck has lost that log.
-    const bool has_log =
-        state.log == LogState::pending && catalog->find(handle->record().id).second != nullptr;
-    if (state == handle->record().in_place && !has_log) return handle;
-    auto log = has_log ? log_for(*handle, *catalog) : nullptr;
-    if (has_log && !log) continue;
-    ArrayRecord record = handle->record();
-    record.in_place = state;
-    return std::make_shared<const StoredArray>(handle->store(), handle->name(), std::move(record),
-                                               std::move(log));
+    const auto has_log = [&] { return news.record && news.catalog->pending().contains(own.id); };
+    // An append does not wait for holds, and is over sooner than its log is read.
+    if (has_log() && store->view_locks()->is_raised(changing_flag(own.id))) {
+      wait_while(
+          [&] {
+            news = store->revisions().news_of(own);
+            return has_log();
+          },
+          kAppendPatienceSeconds);
+    }
+    if (news.state == own.in_place && !has_log()) return handle;
+    auto log = has_log() ? log_for(*store, handle->name(), *news.catalog) : nullptr;
+    if (has_log() && !log) continue;
+    auto version =
+        std::make_shared<StoredArray>(store, handle->name(), followed(own, news), std::move(log));
+    version->hide_rows_past(own);
+    return version;
   }
 }
 
 bool may_change_soon(const Array& array) {
   const StoredArray& handle = *Handles::state(array);
   return handle.medium().locks().held_by_others(kWriterLock) &&
-         handle.store()->revisions().news_of(handle.record()).state.revision > 0;
+         (handle.store()->snapshot() ||
+          handle.store()->revisions().news_of(handle.record()).state.revision > 0);
 }
 
 Array fixed_version(const Array& array, ReadHold hold) {
@@ -68,24 +156,44 @@ Array fixed_version(const Array& array, ReadHold hold) {
   return Handles::wrap<Array>(std::move(state));
 }
 
-void hold_together(const std::vector<Array*>& arrays) {
+Array passing(const Array& array) {
+  if (!Handles::state(array)->follows_changes()) return array;
+  if (Handles::state(array)->record().is_small()) {
+    auto version = std::make_shared<StoredArray>(*current_version(array));
+    if (version->record().is_small()) {
+      version->read_from(nullptr);
+      return Handles::wrap<Array>(std::move(version));
+    }
+  }
+  Array own = array;
+  pass_together({&own});
+  return own;
+}
+
+void pass_together(const std::vector<Array*>& arrays) {
+  const std::shared_ptr<Store> store = Handles::state(*arrays.front())->store();
+  if (store->snapshot()) {
+    for (Array* const array : arrays) *array = fixed_version(*array, nullptr);
+    return;
+  }
+  std::vector<std::uint64_t> ids;
+  ids.reserve(arrays.size());
+  for (const Array* const array : arrays) ids.push_back(Handles::state(*array)->record().id);
+  const auto snapshot = std::make_shared<SnapshotHold>(*store, ids);
+  snapshot->settle(*store, store->revisions().newest_catalog());
+
   const Array* changed = nullptr;
   for (Array* const array : arrays) {
     const std::uint64_t revision = Handles::state(*array)->record().in_place.revision;
-    *array = held(*array);
+    *array = passing_in(snapshot, *array);
     if (Handles::state(*array)->record().in_place.revision != revision) changed = array;
   }
   if (changed == nullptr || arrays.size() == 1) return;
-  std::set<std::uint64_t> live;
-  for_each_stored_array(*Handles::state(*changed)->store()->revisions().newest_catalog(),
-                        [&](std::string_view, const ArrayRecord& array) { live.insert(array.id); });
-  for (const Array* const array : arrays) {
-    if (live.contains(Handles::state(*array)->record().id)) continue;
-    fail(Errc::changed,
-         "since the namespace was opened, array {} has been replaced and {} changed in place; open "
-         "it anew",
-         quote(array->name()), quote(changed->name()));
-  }
+  const bool has_waited = std::ranges::any_of(arrays, [&](const Array* array) {
+    return Handles::state(*array)->record().in_place.revision > snapshot->catalog()->generation;
+  });
+  require_of_one_commit(arrays, *changed,
+                        has_waited ? *store->revisions().newest_catalog() : *snapshot->catalog());
 }
 
 }  // namespace pmgpu::detail

@@ -28,10 +28,20 @@ std::shared_ptr<const StoredArray> current_version(const Array& array);
   return fixed_version(array, hold_for_reading(array, yield));
 }
 
-/// Replaces each by held(). Throws Errc::changed if no one commit had them all in those states.
-void hold_together(const std::vector<Array*>& arrays);
+/// The same in a passing snapshot, so that changes need not wait. It is read by the path `staged`.
+/// An array with an open edit has no committed state, and is held() instead.
+[[nodiscard]] Array passing(const Array& array);
+/// Replaces each by that, in one snapshot. Throws Errc::changed if no one commit had them all in
+/// those states.
+void pass_together(const std::vector<Array*>& arrays);
 
-/// Whether it has been changed in place, and another handle has the namespace open for writing.
+/// Of an array that `snapshot` shows as `record`.
+std::shared_ptr<const StoredArray> version_in(const std::shared_ptr<SnapshotHold>& snapshot,
+                                              const std::shared_ptr<Store>& store,
+                                              const std::string& name, const ArrayRecord& record);
+
+/// Whether it has been changed in place or is in a snapshot, and another handle has the namespace
+/// open for writing.
 [[nodiscard]] bool may_change_soon(const Array& array);
 
 /// A handle that follows the changes to this plain array.

@@ -1,10 +1,12 @@
 #include "store/sharing/committed_view.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/in_place/redo_log.hpp"
+#include "store/snapshots/snapshot_hold.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -106,6 +108,65 @@ class SlideUndone final : public ReadOnlyView {
   }
 };
 
+class OwnBlock final : public ReadOnlyView {
+ public:
+  using ReadOnlyView::ReadOnlyView;
+
+  void read(std::uint64_t offset, std::span<std::byte> out) override {
+    const std::uint64_t own =
+        array().on_medium({0, array().bytes}).overlap({offset, out.size()}).bytes;
+    inner().read(offset, out.first(own));
+    std::ranges::fill(out.subspan(own), std::byte{});
+  }
+};
+
+class SavedBlocksShown final : public ReadOnlyView {
+ public:
+  SavedBlocksShown(Medium& medium, std::shared_ptr<Medium> view, const ArrayRecord& record,
+                   std::shared_ptr<SnapshotHold> snapshot)
+      : ReadOnlyView(view ? *view : medium, record),
+        medium_(medium),
+        view_(std::move(view)),
+        snapshot_(std::move(snapshot)) {}
+
+  void read(std::uint64_t offset, std::span<std::byte> out) override {
+    inner().read(offset, out);
+    patch(offset, out);
+  }
+
+  IoTally read_bulk(std::span<const IoPiece> pieces) override {
+    const IoTally tally = inner().read_bulk(pieces);
+    for (const IoPiece& piece : pieces) patch(piece.offset, piece.memory);
+    return tally;
+  }
+
+  // The caller holds off changes in place.
+  std::shared_ptr<Mapping> map(Extent extent, Mode mode) override {
+    if (view_) return ReadOnlyView::map(extent, mode);
+    auto mapping = medium_.map(extent, Mode::read);
+    if (snapshot_->saved_in(extent).empty()) {
+      medium_.cut_off(*mapping, extent, OnStore::copy);
+      return mapping;
+    }
+    if (!medium_.make_private(*mapping, extent)) return ReadOnlyView::map(extent, mode);
+    patch(extent.offset, mapping->bytes());
+    return mapping;
+  }
+
+ private:
+  void patch(std::uint64_t offset, std::span<std::byte> bytes) const {
+    for (const SavedIndex::Copy& copy : snapshot_->saved_in({offset, bytes.size()})) {
+      at_offset(copy.blocks.offset, [&] {
+        medium_.read(copy.offset, bytes.subspan(copy.blocks.offset - offset, copy.blocks.bytes));
+      });
+    }
+  }
+
+  Medium& medium_;
+  const std::shared_ptr<Medium> view_;
+  const std::shared_ptr<SnapshotHold> snapshot_;
+};
+
 }  // namespace
 
 std::shared_ptr<const PendingLog> open_pending_log(Store& store, const Catalog& catalog) {
@@ -130,6 +191,16 @@ std::shared_ptr<Medium> with_log_applied(Medium& medium, const ArrayRecord& arra
 
 std::shared_ptr<Medium> with_slide_undone(Medium& medium, const ArrayRecord& array) {
   return std::make_shared<SlideUndone>(medium, array);
+}
+
+std::shared_ptr<Medium> with_own_block(Medium& medium, const ArrayRecord& array) {
+  return std::make_shared<OwnBlock>(medium, array);
+}
+
+std::shared_ptr<Medium> with_saved_blocks(Medium& medium, std::shared_ptr<Medium> view,
+                                          const ArrayRecord& array,
+                                          std::shared_ptr<SnapshotHold> snapshot) {
+  return std::make_shared<SavedBlocksShown>(medium, std::move(view), array, std::move(snapshot));
 }
 
 }  // namespace pmgpu::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-// The medium as it will be once a writer has finished what a commit began. Reading through it is
-// how an array is whole after a crash, with nothing written.
+// The medium as one array's commit shows it. Reading through such a view is how an array is whole
+// after a crash, with nothing written, and how it stays as it was in a snapshot.
 
 #include <memory>
 
@@ -21,10 +21,16 @@ struct PendingLog {
 /// Of the log that `catalog` names. Null if a writer has retired it since.
 std::shared_ptr<const PendingLog> open_pending_log(Store& store, const Catalog& catalog);
 
-// Both serve that array alone, and only for reading. What they map is a private copy.
+// All serve that array alone, and only for reading. What they map is a private copy.
 std::shared_ptr<Medium> with_log_applied(Medium& medium, const ArrayRecord& array,
                                          std::shared_ptr<const PendingLog> log);
 /// It holds until the slide's next commit.
 std::shared_ptr<Medium> with_slide_undone(Medium& medium, const ArrayRecord& array);
+/// For a small array, as if its block began with it and held nothing else.
+std::shared_ptr<Medium> with_own_block(Medium& medium, const ArrayRecord& array);
+/// It lies over `view`, if there is one.
+std::shared_ptr<Medium> with_saved_blocks(Medium& medium, std::shared_ptr<Medium> view,
+                                          const ArrayRecord& array,
+                                          std::shared_ptr<SnapshotHold> snapshot);
 
 }  // namespace pmgpu::detail

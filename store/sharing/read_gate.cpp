@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <limits>
 #include <list>
 #include <mutex>
 #include <thread>
@@ -71,11 +70,6 @@ void doze(const Stopwatch& waiting) {
       std::chrono::duration<double>(std::clamp(waiting.seconds() / 8, 20e-6, 10e-3)));
 }
 
-void wait_while(const std::function<bool()>& condition,
-                double most_seconds = std::numeric_limits<double>::infinity()) {
-  for (const Stopwatch waiting; condition() && waiting.seconds() < most_seconds;) doze(waiting);
-}
-
 /// Until the result ends.
 std::shared_ptr<const void> raise_flags(const RangeLocks& locks, Extent (*flag)(std::uint64_t),
                                         const std::vector<std::uint64_t>& ids) {
@@ -88,6 +82,14 @@ std::shared_ptr<const void> raise_flags(const RangeLocks& locks, Extent (*flag)(
 }
 
 }  // namespace
+
+void wait_while(const std::function<bool()>& condition, double most_seconds) {
+  for (const Stopwatch waiting; condition() && waiting.seconds() < most_seconds;) doze(waiting);
+}
+
+std::shared_ptr<const void> delay_new_reads(Store& store, const std::vector<std::uint64_t>& ids) {
+  return raise_flags(store.medium().locks(), changing_flag, ids);
+}
 
 bool is_edited_elsewhere(Store& store, std::uint64_t array_id) {
   return store.mode() == Mode::read &&

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <vector>
 
@@ -29,6 +30,14 @@ using ReadHold = std::shared_ptr<const void>;
 
 /// Whether another handle has an edit of the array open. The caller has a hold.
 [[nodiscard]] bool is_edited_elsewhere(Store& store, std::uint64_t array_id);
+
+/// Polls, and can be interrupted.
+void wait_while(const std::function<bool()>& condition,
+                double most_seconds = std::numeric_limits<double>::infinity());
+
+/// For an append, which disturbs no read that has begun. New holds wait until the result ends.
+[[nodiscard]] std::shared_ptr<const void> delay_new_reads(Store& store,
+                                                          const std::vector<std::uint64_t>& ids);
 
 /// A Writer, taken once no read holds the arrays. New holds wait while it lives.
 struct ChangeGate {

@@ -17,17 +17,23 @@ std::optional<std::uint64_t> find_pin(const RangeLocks& locks, std::uint64_t fir
 void RetiredSpace::add(std::vector<RetiredArray> arrays) {
   if (arrays.empty() || !find_pin(locks_, 0)) return;
   for (RetiredArray& array : arrays) {
-    if (const auto pin = find_pin(locks_, array.placed, array.retired))
+    if (const auto pin = find_pin(locks_, array.appeared, array.retired))
       keep(std::move(array), *pin);
   }
 }
 
 void RetiredSpace::keep(RetiredArray array, std::uint64_t pin) {
-  // A checkpoint's older save may be shown again, and then retire twice. Any other that is in the
-  // way had expired before its space was reused, and only a reader that came too late pins it.
+  // A shared block retires with each of its arrays, and an older save or a snapshot's array may be
+  // shown again. Any other that is in the way had expired before its space was reused, and only a
+  // reader that came too late pins it.
   while (const auto other = first_in(array.space)) {
     const RetiredArray older = std::move(by_offset_.extract(other->offset).mapped());
-    if (older.space == array.space) array.placed = std::min(array.placed, older.placed);
+    if (older.space != array.space) continue;
+    array.appeared = std::min(array.appeared, older.appeared);
+    for (const ArrayRecord& last : older.last_states) {
+      if (std::ranges::count(array.last_states, last.id, &ArrayRecord::id) == 0)
+        array.last_states.push_back(last);
+    }
   }
   const std::uint64_t offset = array.space.offset;
   by_pin_[pin].push_back(offset);
@@ -44,7 +50,7 @@ void RetiredSpace::expire() {
     for (auto& offsets = group->second; !offsets.empty(); offsets.pop_back()) {
       const auto found = by_offset_.find(offsets.back());
       if (found == by_offset_.end()) continue;
-      const auto pin = find_pin(locks_, found->second.placed, found->second.retired);
+      const auto pin = find_pin(locks_, found->second.appeared, found->second.retired);
       if (pin == group->first) break;
       pin ? by_pin_[*pin].push_back(found->first) : void(by_offset_.erase(found));
     }

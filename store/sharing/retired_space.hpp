@@ -30,9 +30,6 @@ class RetiredSpace {
     for (auto& [offset, array] : by_offset_) array.reservations = {claim(array.space)};
   }
 
-  [[nodiscard]] bool is_pinned_past(std::uint64_t generation) const {
-    return find_pin(locks_, generation + 1).has_value();
-  }
   /// One that overlaps `extent`.
   [[nodiscard]] std::optional<Extent> first_in(Extent extent) const;
   /// Without their reservations.

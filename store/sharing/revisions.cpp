@@ -8,12 +8,21 @@ void Revisions::learn(std::shared_ptr<const Catalog> catalog,
                       std::span<const RetiredArray> retired) {
   const std::scoped_lock guard(mutex_);
   for (const RetiredArray& array : retired) {
-    if (array.in_place == InPlace{}) continue;
-    Changed& last = retired_[array.id];
-    // A new log has them by their places.
-    if (array.in_place.revision >= last.state.revision) last = {array.in_place, array.data_offset};
+    for (const ArrayRecord& last : array.last_states) learn_of_removal(last, array.reservations);
   }
   catalog_.swap(catalog);
+}
+
+void Revisions::learn_of_removal(ArrayRecord last, const std::vector<Reservation>& space) {
+  Record& known = retired_[last.id];
+  // A new log has them by their places.
+  if (known && known->in_place.revision > last.in_place.revision) return;
+  known = std::make_shared<const ArrayRecord>(last);
+  const auto followed = followed_.find(last.id);
+  if (const auto kept = followed != followed_.end() ? followed->second.lock() : nullptr) {
+    last.reservations = space;
+    *kept = std::make_shared<const ArrayRecord>(std::move(last));
+  }
 }
 
 void Revisions::learn(const StoredState& state) {
@@ -47,25 +56,46 @@ std::unique_lock<std::mutex> Revisions::look() {
   return std::unique_lock(mutex_);
 }
 
-std::optional<Revisions::Changed> Revisions::last_change(std::uint64_t id) const {
-  if (const ArrayRecord* const array = catalog_->find(id).second) {
-    if (array->in_place == InPlace{}) return std::nullopt;
-    return Changed{array->in_place, array->data_offset};
+std::shared_ptr<const void> Revisions::follow(std::uint64_t id) {
+  if (mode_ == Mode::read) return nullptr;
+  const std::scoped_lock guard(mutex_);
+  if (followed_.size() > 2 * followed_after_sweep_) {
+    std::erase_if(followed_, [](const auto& entry) { return entry.second.expired(); });
+    followed_after_sweep_ = followed_.size();
   }
+  auto kept = followed_[id].lock();
+  if (!kept) followed_[id] = kept = std::make_shared<Record>();
+  return kept;
+}
+
+Revisions::Record Revisions::last_state(std::uint64_t id,
+                                        const std::shared_ptr<const Catalog>& catalog) const {
+  if (const ArrayRecord* const array = catalog->find(id).second) return {catalog, array};
   const auto found = retired_.find(id);
-  return found != retired_.end() ? std::optional(found->second) : std::nullopt;
+  if (found == retired_.end() || found->second->in_place.revision > catalog->generation)
+    return nullptr;
+  const auto followed = followed_.find(id);
+  const auto kept = followed != followed_.end() ? followed->second.lock() : nullptr;
+  return kept && *kept ? *kept : found->second;
 }
 
-Revisions::News Revisions::news_of(const ArrayRecord& array) {
+Revisions::News Revisions::news_of(const ArrayRecord& array,
+                                   std::shared_ptr<const Catalog> catalog) {
   const auto guard = look();
-  const auto last = last_change(array.id);
-  return {last && last->data_offset == array.data_offset ? last->state : array.in_place, catalog_};
+  if (!catalog) catalog = catalog_;
+  Record last = last_state(array.id, catalog);
+  const bool can_follow = last && last->bytes >= array.bytes &&
+                          (mode_ == Mode::read || last->data_offset == array.data_offset ||
+                           !last->reservations.empty());
+  if (!can_follow) return {array.in_place, nullptr, std::move(catalog)};
+  return {last->in_place, last, std::move(catalog)};
 }
 
-bool Revisions::has_changed(const ArrayRecord& array) {
+bool Revisions::has_changed(const ArrayRecord& array,
+                            const std::shared_ptr<const Catalog>& catalog) {
   const auto guard = look();
-  const auto last = last_change(array.id);
-  return last && last->state.revision > array.in_place.revision;
+  const Record last = last_state(array.id, catalog ? catalog : catalog_);
+  return last && last->in_place.revision > array.in_place.revision;
 }
 
 bool Revisions::has_moved(const ArrayRecord& array) {
@@ -87,14 +117,14 @@ Commit Revisions::newest_commit() {
 
 void Revisions::note_long_edit(std::uint64_t id) {
   const auto guard = look();
-  if (const auto last = last_change(id)) long_edits_[id] = last->state.edited;
+  if (const auto last = last_state(id, catalog_)) long_edits_[id] = last->in_place.edited;
 }
 
 bool Revisions::is_in_long_edit(std::uint64_t id) {
   const auto guard = look();
   const auto noted = long_edits_.find(id);
-  const auto last = last_change(id);
-  return noted != long_edits_.end() && last && noted->second == last->state.edited;
+  const auto last = last_state(id, catalog_);
+  return noted != long_edits_.end() && last && noted->second == last->in_place.edited;
 }
 
 }  // namespace pmgpu::detail

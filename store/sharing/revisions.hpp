@@ -17,6 +17,9 @@ class Revisions {
  public:
   struct News {
     InPlace state;
+    /// The array with that state, at the place and length that it has by now. It may be null if
+    /// the state is the one that was asked about.
+    std::shared_ptr<const ArrayRecord> record;
     std::shared_ptr<const Catalog> catalog;  ///< that tells of it
   };
 
@@ -27,10 +30,17 @@ class Revisions {
   /// Of one that was read from the medium.
   void learn(const StoredState& state);
 
-  /// The record's own state, if the array was never changed or its place no longer has a later one.
-  [[nodiscard]] News news_of(const ArrayRecord& array);
+  /// For a writer's handle: while the result lives, the array's last place outlasts its removal,
+  /// as it does for a reader by the pin.
+  [[nodiscard]] std::shared_ptr<const void> follow(std::uint64_t id);
+
+  /// As of `catalog`, by default the newest. It is the record's own state if there is no later one
+  /// that has all its rows.
+  [[nodiscard]] News news_of(const ArrayRecord& array,
+                             std::shared_ptr<const Catalog> catalog = nullptr);
   /// Whether its bytes have been changed in place since this record was made.
-  [[nodiscard]] bool has_changed(const ArrayRecord& array);
+  [[nodiscard]] bool has_changed(const ArrayRecord& array,
+                                 const std::shared_ptr<const Catalog>& catalog = nullptr);
   /// For a record with a slide: whether that has gone on since.
   [[nodiscard]] bool has_moved(const ArrayRecord& array);
   [[nodiscard]] std::shared_ptr<const Catalog> newest_catalog();
@@ -44,15 +54,15 @@ class Revisions {
 
  private:
   using Header = std::array<std::byte, offsetof(Superblock, reserved)>;
-  struct Changed {
-    InPlace state;
-    std::uint64_t data_offset = 0;
-  };
+  using Record = std::shared_ptr<const ArrayRecord>;
+
   /// Catches up, and then guards what is known.
   [[nodiscard]] std::unique_lock<std::mutex> look();
   void catch_up();
-  /// Empty if the array was never changed.
-  [[nodiscard]] std::optional<Changed> last_change(std::uint64_t id) const;
+  void learn_of_removal(ArrayRecord last, const std::vector<Reservation>& space);
+  /// It may be null if the array was never changed.
+  [[nodiscard]] Record last_state(std::uint64_t id,
+                                  const std::shared_ptr<const Catalog>& catalog) const;
 
   Medium& medium_;
   const Mode mode_;
@@ -62,7 +72,9 @@ class Revisions {
   Header seen_{};           // of superblock 0, which a commit writes first
   std::shared_ptr<const Catalog> catalog_;
   // By array id.
-  std::map<std::uint64_t, Changed> retired_;
+  std::map<std::uint64_t, Record> retired_;
+  std::map<std::uint64_t, std::weak_ptr<Record>> followed_;  // with reservations, once removed
+  std::size_t followed_after_sweep_ = 0;
   std::map<std::uint64_t, std::uint64_t> long_edits_;  // the generation that began each
 };
 

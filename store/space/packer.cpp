@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "store/commit/small_arrays.hpp"
 #include "store/space/slide.hpp"
 
 namespace pmgpu::detail {
@@ -22,7 +23,33 @@ Packer::Packer(const Writer& writer, const Progress& progress, SpaceReport& repo
     fail(Errc::busy, "a change to {} in {} could not be finished; run `pmgpu check --repair` first",
          quote(owner), quote(store_->name()));
   });
+  for (const auto& [key, object] : store_->catalog()->snapshots.older()) {
+    if (!object) continue;
+    for (const auto& [member, array] : object->arrays) in_snapshots_.insert(array.place().offset);
+  }
+  gather_small_arrays();
+  writer_.shrink_catalog();
   next_catalog_ = writer_.lower_catalog();
+}
+
+void Packer::gather_small_arrays() {
+  constexpr std::size_t kBlocksAtOnce = 4096;
+  std::vector<std::uint64_t> blocks;
+  for (const std::uint64_t block : writer_.shared_blocks().sparse()) {
+    const std::uint64_t id = writer_.shared_blocks().ids_in(block).front();
+    if (holder_of({{*store_->catalog()->find(id).first}, block}).empty()) blocks.push_back(block);
+  }
+  for (std::size_t first = 0; first + 1 < blocks.size(); first += kBlocksAtOnce) {
+    CatalogEdit edit;
+    detail::gather_small_arrays(
+        writer_, std::span(blocks).subspan(first, std::min(kBlocksAtOnce, blocks.size() - first)),
+        edit);
+    try {
+      if (!edit.arrays.empty()) writer_.commit(std::move(edit));
+    } catch (const Error& error) {
+      if (error.code() != Errc::no_space || store_->has_failed()) throw;
+    }
+  }
 }
 
 void Packer::clear_past(std::uint64_t limit) {
@@ -42,16 +69,19 @@ void Packer::queue_arrays() {
   total_bytes_ = 0;
   for (ArrayKey& key : store_->catalog()->keys()) enqueue(std::move(key), false);
   report_.skipped.clear();
+  skipped_.clear();
 }
 
 void Packer::enqueue(ArrayKey key, bool parked) {
   const auto catalog = store_->catalog();
   const ArrayRecord& array = catalog->at(key);
-  if (array.bytes == 0) return;
-  queue_[array.table_offsets[0]] = {std::move(key), array.table_offsets[0], array.stored_bytes(),
-                                    parked};
-  queued_bytes_ += array.stored_bytes();
-  total_bytes_ += array.stored_bytes();
+  const Extent place = array.place();
+  if (place.bytes == 0 ||
+      !queue_.try_emplace(place.offset, std::move(key), place.offset, place.bytes, parked).second) {
+    return;
+  }
+  queued_bytes_ += place.bytes;
+  total_bytes_ += place.bytes;
 }
 
 Packer::Item Packer::next_item() {
@@ -104,28 +134,49 @@ bool Packer::park(const Item& first, std::uint64_t gap) {
   commit_moves();
   for (const Item& item : std::span(items).first(tried)) {
     queued_bytes_ -= queue_.erase(item.offset) * item.bytes;
-    if (store_->catalog()->at(item.key).table_offsets[0] != item.offset) enqueue(item.key, true);
+    if (store_->catalog()->at(item.key).place().offset != item.offset) enqueue(item.key, true);
   }
   return tried > 0;
 }
 
 void Packer::move(const Item& item, Reservation space) {
   const StoredArray source = stored(item);
+  if (source.record().is_small()) return move_shared_block(item, space);
   ArrayRecord target = source.record();
   target.move_to(std::move(space));
   try {
     copy_array(source, *store_, target, counter());
-    moves_.emplace_back(item, std::move(target));
+    moves_.push_back({item, {{item.key, std::move(target)}}});
   } catch (const UnreadableArray& error) {
     skip(item, error);
   }
+}
+
+// Nothing is verified: each array keeps its sum, so damage stays damage.
+void Packer::move_shared_block(const Item& item, const Reservation& space) {
+  Page page;
+  try {
+    store_->medium().read(item.offset, page);
+  } catch (const Error& error) {
+    return skip(item, error);
+  }
+  store_->medium().write(space->offset, page);
+  const auto catalog = store_->catalog();
+  auto& arrays = moves_.emplace_back(item, Move::second_type()).second;
+  for (const std::uint64_t id : writer_.shared_blocks().ids_in(item.offset)) {
+    const auto [name, array] = catalog->find(id);
+    ArrayRecord& moved = arrays[{*name}] = *array;
+    moved.data_offset = space->offset + (array->data_offset - item.offset);
+    moved.reservations = {space};
+  }
+  counter()(item.bytes);
 }
 
 void Packer::slide(const Item& item) {
   std::uint64_t bytes = 0;
   {
     const StoredArray array = stored(item);
-    if (!array.record().lies_end_to_end()) return;
+    if (array.record().is_small() || !array.record().lies_end_to_end()) return;
     bytes = array.record().bytes;
     // A slide cannot turn back, so it must not meet a block that cannot be read.
     total_bytes_ += item.bytes;
@@ -152,11 +203,20 @@ void Packer::slide(const Item& item) {
   next_catalog_ = writer_.lower_catalog();
 }
 
-// Moving it would free nothing, and its reader could miss that it was edited.
+// Moving it would free nothing, and a slide would overwrite it.
+std::string_view Packer::holder_of(const Item& item) const {
+  const auto catalog = store_->catalog();
+  if (in_snapshots_.contains(item.offset) ||
+      (!item.key.aside && catalog->snapshots.first_from(catalog->at(item.key).placed))) {
+    return "a snapshot holds it";
+  }
+  return writer_.is_read(item.key) ? "a reader holds it" : "";
+}
+
 bool Packer::is_movable(const Item& item) {
-  if (!writer_.is_read(item.key)) return true;
-  skip(item, {Errc::busy, "a reader holds it"});
-  return false;
+  const std::string_view holder = holder_of(item);
+  if (!holder.empty()) skip(item, {Errc::busy, std::string(holder)});
+  return holder.empty();
 }
 
 StoredArray Packer::stored(const Item& item) const {
@@ -164,10 +224,8 @@ StoredArray Packer::stored(const Item& item) const {
 }
 
 void Packer::skip(const Item& item, const Error& cause) {
-  const auto is_known = [&](const Skipped& other) { return other.name == item.key.object; };
-  if (std::none_of(report_.skipped.begin(), report_.skipped.end(), is_known)) {
+  if (skipped_.insert(item.key.object).second)
     report_.skipped.push_back({item.key.object, cause.code(), cause.what()});
-  }
 }
 
 // The log names each place that retires, so on a full medium it may have room for only some.
@@ -176,14 +234,16 @@ void Packer::commit_in_parts(std::span<const Move> moves) {
     const std::span part = moves.first(std::min(most, moves.size()));
     try {
       CatalogEdit edit;
-      for (const auto& [item, target] : part) edit.arrays[item.key] = target;
+      for (const auto& [item, arrays] : part) edit.arrays.insert(arrays.begin(), arrays.end());
       writer_.commit(std::move(edit));
     } catch (const Error& error) {
       if (error.code() != Errc::no_space || part.size() == 1 || store_->has_failed()) throw;
       most = part.size() / 2;
       continue;
     }
-    for (const auto& [item, target] : part) report_.bytes_moved += target.bytes;
+    for (const auto& [item, arrays] : part) {
+      for (const auto& [key, array] : arrays) report_.bytes_moved += array.bytes;
+    }
     moves = moves.subspan(part.size());
   }
 }
@@ -194,7 +254,7 @@ void Packer::commit_moves() {
   next_catalog_ = {};
   commit_in_parts(moves_);
   // A reader that came in just before keeps the old places from being used, which is to be told.
-  for (const auto& [item, target] : std::exchange(moves_, {})) {
+  for (const auto& [item, arrays] : std::exchange(moves_, {})) {
     if (writer_.is_held({item.offset, item.bytes})) skip(item, {Errc::busy, "a reader holds it"});
   }
   next_catalog_ = writer_.lower_catalog();

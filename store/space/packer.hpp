@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -26,22 +27,26 @@ class Packer {
 
  private:
   struct Item {
-    ArrayKey key;
+    ArrayKey key;  ///< of a shared block, one of its arrays
     std::uint64_t offset = 0;
     std::uint64_t bytes = 0;
     bool parked = false;  ///< it was moved up, to widen a gap
   };
 
-  using Move = std::pair<Item, ArrayRecord>;
+  using Move = std::pair<Item, std::map<ArrayKey, ArrayRecord>>;
 
+  void gather_small_arrays();
   void queue_arrays();
   Item next_item();
   void settle(const Item& item);
   bool move_below(const Item& item, std::uint64_t limit);
   bool park(const Item& first, std::uint64_t gap);
   void move(const Item& item, Reservation space);
+  void move_shared_block(const Item& item, const Reservation& space);
   void enqueue(ArrayKey key, bool parked);
   void slide(const Item& item);
+  /// Who keeps it where it is; empty if nobody does.
+  [[nodiscard]] std::string_view holder_of(const Item& item) const;
   [[nodiscard]] bool is_movable(const Item& item);
   [[nodiscard]] StoredArray stored(const Item& item) const;
   void skip(const Item& item, const Error& cause);
@@ -54,6 +59,8 @@ class Packer {
   const Progress& progress_;
   SpaceReport& report_;
 
+  std::set<std::uint64_t> in_snapshots_;  // the places of their older objects
+  std::set<std::string> skipped_;
   std::map<std::uint64_t, Item> queue_;  // by offset
   std::uint64_t queued_bytes_ = 0;
   std::uint64_t done_bytes_ = 0;

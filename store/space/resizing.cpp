@@ -29,14 +29,15 @@ SpaceReport change_space(const std::shared_ptr<Store>& store,
 void require_room_at(const Writer& writer, std::uint64_t size) {
   const Store& store = *writer.store();
   if (const std::uint64_t least = writer.packed_size(); least > size) {
-    fail(Errc::no_space, "{} is too full to shrink to {}: it needs {}; remove objects first",
+    fail(Errc::no_space, "{} is too full to shrink to {}: it needs {}; remove {} first",
          quote(store.name()), format_size(size),
-         exact_size(round_up(least, store.medium().size_unit())));
+         exact_size(round_up(least, store.medium().size_unit())),
+         store.catalog()->snapshots.named().empty() ? "objects" : "objects and snapshots");
   }
   const auto catalog = store.catalog();
   const auto is_read_past_it = [&](const ArrayKey& key) {
     const ArrayRecord& array = catalog->at(key);
-    return array.table_offsets[0] + array.stored_bytes() > size && writer.is_read(key);
+    return array.place().end() > size && writer.is_read(key);
   };
   if (writer.is_held({size, kLargestSize - size}) ||
       std::ranges::any_of(catalog->keys(), is_read_past_it)) {
@@ -82,8 +83,11 @@ SpaceReport resize_store(const std::shared_ptr<Store>& store, std::uint64_t size
     fail(first.code, "{} cannot shrink to {}, since {} cannot be moved: {}", quote(store->name()),
          format_size(size), quote(first.name), first.reason);
   }
-  fail(Errc::no_space, "{} cannot shrink to {}: packed, with its smallest gaps, it needs {}",
-       quote(store->name()), format_size(size), exact_size(needed));
+  fail(Errc::no_space, "{} cannot shrink to {}: packed, {}, it needs {}", quote(store->name()),
+       format_size(size),
+       store->catalog()->snapshots.named().empty() ? "with its smallest gaps"
+                                                   : "around what its snapshots keep",
+       exact_size(needed));
 }
 
 }  // namespace pmgpu::detail

@@ -51,7 +51,7 @@ class Slider {
     writer_.free_behind(array_);
   }
 
-  [[nodiscard]] Extent place() const { return {array_.table_offsets[0], array_.stored_bytes()}; }
+  [[nodiscard]] Extent place() const { return array_.place(); }
   [[nodiscard]] bool has_begun() const { return !array_.slide || array_.slide.moved > 0; }
   [[nodiscard]] std::uint64_t lost_bytes() const { return lost_bytes_; }
 

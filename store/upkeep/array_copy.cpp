@@ -38,7 +38,7 @@ void verify_array(const StoredArray& source, const CountBytes& count) {
   for_each_step(source.record(), count, [&](Extent blocks) { scan_verified(source, blocks, {}); });
 }
 
-void copy_array(const StoredArray& source, Store& store, const ArrayRecord& target,
+void copy_array(const StoredArray& source, Store& store, ArrayRecord& target,
                 const CountBytes& count) {
   Medium& medium = store.medium();
   for_each_step(target, count, [&](Extent blocks) {
@@ -63,6 +63,7 @@ void copy_array(const StoredArray& source, Store& store, const ArrayRecord& targ
     if (const Error* const error = writing.cause()) throw Error(*error);
     ChecksumTable(medium, store.uuid(), target)
         .write(sums, blocks.offset / kBlockBytes / kSumsPerPage);
+    target.keep_last_sum(sums.back());
   });
 }
 

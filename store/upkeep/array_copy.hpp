@@ -20,7 +20,7 @@ class UnreadableArray : public Error {
 void verify_array(const StoredArray& source, const CountBytes& count);
 
 /// The same, and writes its data and checksum tables to the space of `target`.
-void copy_array(const StoredArray& source, Store& store, const ArrayRecord& target,
+void copy_array(const StoredArray& source, Store& store, ArrayRecord& target,
                 const CountBytes& count);
 
 }  // namespace pmgpu::detail

@@ -11,6 +11,7 @@
 #include "store/handles.hpp"
 #include "store/in_place/draft_log.hpp"
 #include "store/in_place/sealing.hpp"
+#include "store/snapshots/snapshot_check.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -49,6 +50,7 @@ class Checker {
       if (!whole) report_.damaged.push_back(name);
       check_aside(store_, name, *object, repairer_, first_problem, report_);
     }
+    if (!store_->snapshot()) check_snapshots(store_, *catalog, report_);
     if (options_.repair) finish_repair();
     return std::move(report_);
   }
@@ -109,7 +111,7 @@ class Checker {
     return true;
   }
 
-  // Each step holds the array anew, so that a writer waits for no more than one.
+  // Each step has a snapshot of its own, so that what a writer saves for it is soon free again.
   bool check_array(const Array& array) {
     constexpr std::uint64_t kStepBytes = 256_MiB;
     bool sealed = true;
@@ -117,8 +119,7 @@ class Checker {
     Extent judged;
     const auto step = [&](const std::function<void(const StoredArray&)>& check) {
       // A repair holds a Writer, so nothing changes.
-      const ReadHold hold = options_.repair ? nullptr : hold_for_reading(array);
-      const auto version = current_version(array);
+      const auto version = current_version(options_.repair ? array : passing(array));
       check(*version);
       const InPlace& state = version->record().in_place;
       if (state.is_sealed()) return;
@@ -151,10 +152,15 @@ class Checker {
     const ChecksumTable table = array.table();
     std::vector<ChecksumTable::BadPage> bad_pages;
     array.reading({}, Verify::yes, [&] { bad_pages = table.find_bad_pages(); });
-    // An edit that closes rewrites pages without waiting for readers.
-    if (!bad_pages.empty() && array.record().in_place.unsealed.bytes > 0 &&
-        store_->revisions().news_of(array.record()).state != array.record().in_place) {
-      return;
+    if (bad_pages.empty()) return;
+    // An edit that closes rewrites pages without waiting for readers, and an append the last.
+    const ArrayRecord record = array.with_all_rows().record();
+    const Revisions::News news = store_->revisions().news_of(record);
+    if (record.in_place.unsealed.bytes > 0 && news.state != record.in_place) return;
+    if (news.record && news.record->bytes > record.bytes) {
+      std::erase_if(bad_pages, [&](ChecksumTable::BadPage page) {
+        return page.index == (record.blocks() - 1) / kSumsPerPage;
+      });
     }
     std::size_t repaired = 0;
     for (const auto& page : bad_pages) repaired += options_.repair && table.repair(page) ? 1 : 0;

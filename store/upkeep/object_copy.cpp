@@ -3,161 +3,256 @@
 #include <map>
 #include <set>
 
+#include "base/checksum/checksum.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/commit/changes.hpp"
+#include "store/commit/small_arrays.hpp"
 #include "store/in_place/sealing.hpp"
-#include "store/upkeep/array_copy.hpp"
+#include "store/upkeep/backup.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
+/// What one object of the source becomes in the target.
+struct Copy {
+  /// With the new arrays.
+  ObjectRecord object;
+  /// Of the members that a backup has.
+  std::map<std::string, Backup::Lack> lacks;
+  EditMark mark = EditMark::none;
+};
+
+bool is_same(const ObjectRecord& one, const ObjectRecord& other) {
+  const auto same_member = [](const auto& left, const auto& right) {
+    return left.first == right.first && left.second.id == right.second.id &&
+           left.second.attributes == right.second.attributes &&
+           left.second.copy_of == right.second.copy_of &&
+           left.second.in_place.mark == right.second.in_place.mark;
+  };
+  return one.kind == other.kind && one.layout_version == other.layout_version &&
+         one.attributes == other.attributes &&
+         std::ranges::equal(one.arrays, other.arrays, same_member);
+}
+
 class ObjectCopier {
  public:
-  ObjectCopier(std::shared_ptr<Store> source, const CopyOptions& options)
-      : source_(std::move(source)), catalog_(source_->catalog()), options_(options) {
-    for (const std::string& name : options.names) {
-      find_object(source_->name(), *catalog_, name);
-      copies_[name];
-    }
-    for (const auto& [name, object] : catalog_->objects()) {
+  ObjectCopier(const CopySource& source, std::shared_ptr<Store> target, const CopyOptions& options)
+      : source_(source),
+        target_(std::move(target)),
+        options_(options),
+        lock_(*target_),
+        makes_backup_(options.sync ||
+                      (options.names.empty() && target_->catalog()->objects().empty())),
+        small_arrays_(*target_),
+        writes_(target_) {
+    if (options.sync) backup_.emplace(source, target_, options.replace);
+    for (const std::string& name : options.names) copies_[name];
+    for (const auto& [name, object] : source.catalog().objects()) {
       if (options.names.empty()) copies_[name];
     }
-    for_each_copy([&](const std::string& name, ObjectRecord&) { hold(name); });
+    for (const auto& [name, copy] : copies_) {
+      if (options.sync || options.replace || !target_->catalog()->objects().contains(name))
+        continue;
+      fail(Errc::already_exists,
+           "{} already exists in {}; replace it (--replace), or name the objects to copy",
+           quote(name), quote(target_->name()));
+    }
   }
 
-  /// Whether an array was changed in place between the opening of the source and its hold.
-  [[nodiscard]] bool is_outdated() const { return is_outdated_; }
-
-  CopyReport run(const std::shared_ptr<Store>& target) {
-    Changes changes(target);
-    const auto taken = target->catalog();
-    for (const auto& [name, copy] : copies_) {
-      if (!options_.replace && taken->objects().contains(name)) {
-        fail(Errc::already_exists,
-             "{} already exists in {}; replace it (--replace), or name the objects to copy",
-             quote(name), quote(target->name()));
-      }
-    }
+  CopyReport run() {
     // All space is taken first, so that a full target shows before the long work.
-    for (auto& [name, copy] : copies_) place(*target, name, copy);
-    // A writer that waits for an array most likely waits for one that it has changed before.
-    for (const bool was_changed : {true, false}) {
-      for_each_copy([&](const std::string& name, ObjectRecord& copy) {
-        if (changed_.contains(name) == was_changed) fill(*target, name, copy);
-      });
-    }
-
-    for (auto& [name, copy] : copies_) {
-      report_.copied.push_back(name);
-      for (const auto& [member, array] : copy.arrays) {
-        report_.bytes += array.bytes;
-        if (!array.in_place.is_sealed()) report_.unsealed.push_back(name);
-      }
-      if (taken->objects().contains(name)) changes.remove(name);
-      changes.create(name, std::move(copy));
-    }
-    changes.commit();
-    for (const auto& store : {source_, target}) {
-      for (std::string& warning : store->info().warnings)
-        report_.warnings.push_back(std::move(warning));
-    }
-    if (target->medium().durability() == Durability::none) {
-      report_.warnings.push_back(quote(target->name()) +
-                                 " is in volatile memory, and will not survive a reboot");
-    }
+    for_each_copy([&](const std::string& name, Copy& copy) { plan(name, copy); });
+    for_each_copy([&](const std::string& name, Copy& copy) { fill(name, copy); });
+    small_arrays_.finish();
+    const ChangeGate gate = pass_gate(*target_, [&] { return writes_.array_ids(); });
+    writes_.commit(gate, [&] { return make_edit(); });
+    add_warnings();
     return std::move(report_);
   }
 
  private:
   /// Leaves out the objects for which `work` finds an array unreadable.
-  void for_each_copy(const std::function<void(const std::string&, ObjectRecord&)>& work) {
+  void for_each_copy(const std::function<void(const std::string&, Copy&)>& work) {
     for (auto copy = copies_.begin(); copy != copies_.end();) {
       try {
         work(copy->first, copy->second);
         ++copy;
       } catch (const UnreadableArray& error) {
         report_.skipped.push_back({copy->first, error.code(), error.what()});
-        held_.erase(copy->first);
         copy = copies_.erase(copy);
       }
     }
   }
 
-  [[nodiscard]] StoredArray original(const std::string& name, const std::string& member) const {
-    if (const auto plain = held_.find(name); plain != held_.end()) return plain->second;
-    return {source_, member_label(name, member), catalog_->at({name, member})};
-  }
-
-  /// Keeps changes off the object until it is copied.
-  void hold(const std::string& name) {
-    const ObjectRecord& object = *catalog_->objects().at(name);
+  /// The copy has a sum for every block, whether or not one vouched for the original.
+  [[nodiscard]] EditMark mark_of_copy(const std::string& name, const StoredArray& array) const {
     try {
-      if (object.kind == kArrayKind) hold_plain(name, object.arrays.at(""));
-      for (const auto& [member, record] : object.arrays) {
-        const StoredArray array = original(name, member);
-        array.require_whole(Verify::yes);
-        if (record.on_medium(record.all_blocks()).end() > array.medium().size()) {
-          fail(Errc::damaged, "{} is cut short before the end of array {}", quote(source_->name()),
-               quote(array.name()));
-        }
-      }
+      const EditMark mark = mark_if_sealed_now(array);
+      const auto earlier = mark == EditMark::in_doubt && backup_
+                               ? backup_->name_of(name, *source_.catalog().object(name))
+                               : std::nullopt;
+      const ArrayRecord* const good =
+          earlier ? target_->catalog()->object(*earlier)->plain_array() : nullptr;
+      if (good == nullptr || !good->in_place.is_sealed()) return mark;
+      fail(Errc::busy,
+           "an edit of array {} never closed, so it may hold damage; `pmgpu check --repair` of the "
+           "source accepts it",
+           quote(name));
     } catch (const Error& error) {
       throw UnreadableArray(error);
     }
   }
 
-  void hold_plain(const std::string& name, const ArrayRecord& record) {
-    const Array handle = handle_of(source_, name, record);
-    ReadHold hold = hold_for_reading(handle);
-    if (is_edited_elsewhere(*source_, record.id)) {
-      fail(Errc::busy,
-           "array {} has an open edit, and so no committed state; copy it once that ends",
-           quote(name));
-    }
-    StoredArray& array = held_.emplace(name, *current_version(handle)).first->second;
-    array.stay_while(std::move(hold));
-    const std::uint64_t revision = array.record().in_place.revision;
-    if (revision > 0) changed_.insert(name);
-    if (revision != record.in_place.revision) is_outdated_ = true;
-  }
-
-  void place(Store& target, const std::string& name, ObjectRecord& copy) {
-    copy = *catalog_->objects().at(name);
-    copy.aside.clear();
-    for (auto& [member, array] : copy.arrays) {
-      array.reservations.clear();
-      array.in_place = {};
-      array.slide = {};
-      Writer(target).place(array);
-      total_bytes_ += array.bytes;
+  void plan(const std::string& name, Copy& copy) {
+    const ObjectRecord& object = *source_.catalog().object(name);
+    copy.object = {object.kind, object.layout_version, object.attributes};
+    for (const auto& [member, record] : object.arrays) {
+      const StoredArray array = source_.array(name, member);
+      copy.mark = mark_of_copy(name, array);
+      if (auto lack = backup_ ? backup_->compare(array) : std::nullopt;
+          lack && lack->copy.member.empty() == member.empty()) {
+        total_bytes_ += lack->bytes();
+        copy.lacks.emplace(member, std::move(*lack));
+        continue;
+      }
+      const bool is_small = member.empty() && is_small_size(record.bytes);
+      // A backup that has the same room moves an array no more often than its source does.
+      ArrayRecord& fresh = copy.object.arrays[member] = {
+          .dtype = record.dtype,
+          .shape = record.shape,
+          .capacity = options_.sync && !is_small ? record.capacity : 0,
+          .bytes = record.bytes};
+      const Writer writer(*target_);
+      is_small ? void(fresh.id = writer.new_array_id()) : void(writer.place(fresh));
+      total_bytes_ += record.bytes;
     }
   }
 
-  void fill(Store& target, const std::string& name, ObjectRecord& copy) {
-    for (auto& [member, array] : copy.arrays) {
-      const StoredArray source = original(name, member);
-      copy_array(source, target, array, [&](std::uint64_t bytes) {
-        done_bytes_ += bytes;
-        if (options_.progress) options_.progress("copying", done_bytes_, total_bytes_);
-      });
-      // The copy has a sum for every block, whether or not one vouched for the original.
-      try {
-        array.in_place.mark = mark_if_sealed_now(source);
-      } catch (const Error& error) {
-        throw UnreadableArray(error);
+  void copy_small(const StoredArray& array, ArrayRecord& fresh) {
+    Page page;
+    const auto bytes = std::span(page).first(fresh.bytes);
+    try {
+      array.read(0, bytes, Verify::yes);
+    } catch (const Error& error) {
+      throw UnreadableArray(error);
+    }
+    fresh.last_sum = crc32c(bytes);
+    small_arrays_.add(fresh, bytes);
+  }
+
+  void fill(const std::string& name, Copy& copy) {
+    std::uint64_t moved = 0;
+    const auto count = [&](std::uint64_t bytes) {
+      moved += bytes;
+      done_bytes_ += bytes;
+      if (options_.progress) options_.progress("copying", done_bytes_, total_bytes_);
+    };
+    for (auto& [member, fresh] : copy.object.arrays) {
+      const StoredArray array = source_.array(name, member);
+      if (fresh.bytes > 0 && fresh.reservations.empty()) {
+        copy_small(array, fresh);
+        count(fresh.bytes);
+      } else {
+        copy_array(array, *target_, fresh, count);
       }
     }
-    held_.erase(name);
+    for (const auto& [member, lack] : copy.lacks) {
+      if (backup_ && lack.bytes() > 0)
+        backup_->add_writes(source_.array(name, member), lack, writes_, count);
+    }
+    report_.bytes += moved;
+    if (copy.mark == EditMark::in_doubt) report_.unsealed.push_back(name);
   }
 
-  std::shared_ptr<Store> source_;
-  std::shared_ptr<const Catalog> catalog_;
+  [[nodiscard]] std::shared_ptr<ObjectRecord> finished(const std::string& name, const Copy& copy,
+                                                       const Catalog& catalog) const {
+    auto object = std::make_shared<ObjectRecord>(copy.object);
+    for (const auto& [member, lack] : copy.lacks) object->arrays[member] = catalog.at(lack.copy);
+    for (auto& [member, array] : object->arrays) {
+      const ArrayRecord& original = source_.catalog().at({name, member});
+      array.attributes = original.attributes;
+      array.in_place.mark = copy.mark;
+      if (makes_backup_) array.copy_of = {original.id, original.in_place.revision};
+    }
+    return object;
+  }
+
+  /// The backup's earlier state of each stays, under the name that it has by now.
+  void keep_skipped(const Backup& backup, const Catalog& catalog, ObjectRecords& objects) const {
+    std::set<std::string> taken;
+    for (const auto& [name, copy] : copies_) {
+      for (const auto& [member, lack] : copy.lacks) taken.insert(lack.copy.object);
+    }
+    // Those that were renamed go first, since another may have their old name now.
+    for (const bool was_renamed : {true, false}) {
+      for (const Skipped& skipped : report_.skipped) {
+        const auto earlier = backup.name_of(skipped.name, *source_.catalog().object(skipped.name));
+        if (!earlier || (*earlier != skipped.name) != was_renamed || !taken.insert(*earlier).second)
+          continue;
+        auto kept = std::make_shared<ObjectRecord>(*catalog.object(*earlier));
+        if (!backup.is_ancestor()) {
+          for (auto& [member, array] : kept->arrays) array.copy_of.revision = kLargestSize;
+        }
+        objects[skipped.name] = std::move(kept);
+      }
+    }
+  }
+
+  CatalogEdit make_edit() {
+    const auto catalog = target_->catalog();
+    CatalogEdit edit;
+    if (makes_backup_) edit.backup = mark_of(source_);
+    for (const auto& [name, copy] : copies_) edit.objects[name] = finished(name, copy, *catalog);
+    report_.removed.clear();
+    if (backup_) {
+      keep_skipped(*backup_, *catalog, edit.objects);
+      for (const auto& [name, object] : catalog->objects()) {
+        if (edit.objects.try_emplace(name).second) report_.removed.push_back(name);
+      }
+    }
+    report_.copied.clear();
+    report_.unchanged = 0;
+    std::erase_if(edit.objects, [&](const auto& entry) {
+      const auto& [name, object] = entry;
+      const auto copy = copies_.find(name);
+      if (copy == copies_.end()) return false;
+      const auto old = catalog->object(name);
+      const auto lacks_bytes = [](const auto& lack) { return lack.second.bytes() > 0; };
+      const bool stays =
+          old && is_same(*old, *object) && std::ranges::none_of(copy->second.lacks, lacks_bytes);
+      stays ? void(++report_.unchanged) : report_.copied.push_back(name);
+      return stays;
+    });
+    return edit;
+  }
+
+  void add_warnings() {
+    for (const auto& store : {source_.store(), target_}) {
+      for (std::string& warning : store->info().warnings)
+        report_.warnings.push_back(std::move(warning));
+    }
+    if (target_->medium().durability() == Durability::none) {
+      report_.warnings.push_back(quote(target_->name()) +
+                                 " is in volatile memory, and will not survive a reboot");
+    }
+    if (!options_.sync && options_.names.empty() && !options_.snapshot &&
+        !source_.catalog().snapshots.named().empty()) {
+      report_.warnings.push_back(
+          fmt::format("the snapshots of {} are not copied; --snapshot copies one",
+                      quote(source_.store()->name())));
+    }
+  }
+
+  const CopySource& source_;
+  std::shared_ptr<Store> target_;
   const CopyOptions& options_;
-  std::map<std::string, StoredArray> held_;
-  std::set<std::string> changed_;
-  bool is_outdated_ = false;
-  std::map<std::string, ObjectRecord> copies_;
+  TransactionLock lock_;
+  bool makes_backup_;
+  std::optional<Backup> backup_;
+  SmallArrayWriter small_arrays_;
+  ArrayWrites writes_;
+  std::map<std::string, Copy> copies_;
   CopyReport report_;
   std::uint64_t done_bytes_ = 0;
   std::uint64_t total_bytes_ = 0;
@@ -165,13 +260,14 @@ class ObjectCopier {
 
 }  // namespace
 
-// The commit that changed an array may have replaced others, so the source is opened anew. The
-// earlier holds last until then, so that each round leaves only newer arrays to change.
 CopyReport copy_between(const OpenStore& open_source, const OpenStore& open_target,
                         const CopyOptions& options) {
-  auto copier = std::make_unique<ObjectCopier>(open_source(), options);
-  while (copier->is_outdated()) copier = std::make_unique<ObjectCopier>(open_source(), options);
-  return copier->run(open_target());
+  if (options.sync && !options.names.empty())
+    fail(Errc::invalid_argument, "a sync takes the whole namespace; name no objects");
+  const CopySource source(open_source, options.snapshot);
+  for (const std::string& name : options.names)
+    find_object(source.store()->name(), source.catalog(), name);
+  return ObjectCopier(source, open_target(), options).run();
 }
 
 }  // namespace pmgpu::detail

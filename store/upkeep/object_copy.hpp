@@ -1,15 +1,10 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-
 #include <pmgpu/maintenance.hpp>
 
-#include "store/store.hpp"
+#include "store/upkeep/copy_source.hpp"
 
 namespace pmgpu::detail {
-
-using OpenStore = std::function<std::shared_ptr<Store>()>;
 
 /// As copy_objects. `open_source` gives a reader of the newest commit each time, and `open_target`
 /// is called once the source is known to have the names.

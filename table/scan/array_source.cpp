@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/sharing/array_versions.hpp"
@@ -24,7 +26,7 @@ Bounds bounds_of(Dtype dtype) {
 class ArraySource final : public Source {
  public:
   explicit ArraySource(const Array& array)
-      : array_(array), columns_{{"values", column_type_of(array.dtype())}} {}
+      : handle_(array), array_(held(array)), columns_{{"values", column_type_of(array.dtype())}} {}
 
   [[nodiscard]] const std::vector<Column>& columns() const override { return columns_; }
   [[nodiscard]] std::uint64_t rows() const override { return array_.size(); }
@@ -36,6 +38,12 @@ class ArraySource final : public Source {
   }
 
   [[nodiscard]] std::optional<Dtype> dtype() const override { return array_.dtype(); }
+
+  bool let_changes_pass() override {
+    const std::optional<Array> handle = std::exchange(handle_, std::nullopt);
+    if (handle) array_ = passing(*handle);
+    return handle.has_value();
+  }
 
   void prepare(const ColumnNeeds&, Processor&) override {}
   [[nodiscard]] Extremes extremes(std::size_t) const override {
@@ -60,6 +68,7 @@ class ArraySource final : public Source {
   }
 
  private:
+  std::optional<Array> handle_;
   Array array_;
   std::vector<Column> columns_;
 };
@@ -72,7 +81,7 @@ std::unique_ptr<Source> source_of(const Array& array) {
          "array {} holds the bytes of {} elements, which pmgpu cannot read as numbers",
          quote(array.name()), quote(other->second));
   }
-  return std::make_unique<ArraySource>(held(array));
+  return std::make_unique<ArraySource>(array);
 }
 
 }  // namespace pmgpu::detail::tables

@@ -53,6 +53,10 @@ class Source {
   /// Of an array's elements, which may be narrower than its column.
   [[nodiscard]] virtual std::optional<Dtype> dtype() const { return std::nullopt; }
 
+  /// For when its arrays are staged: it goes on in a passing snapshot, so that changes in place
+  /// need not wait. False if they never do, or it has already.
+  virtual bool let_changes_pass() { return false; }
+
   /// Comes once, before the calls below, which may ask only for these columns.
   virtual void prepare(const ColumnNeeds& needs, Processor& processor) = 0;
 

@@ -97,6 +97,7 @@ class LiveReaderTest : public MediumTest {
     DurableState durable;
     Namespace ns =
         wrap(Store::open(std::make_unique<PowerLossMedium>(medium_.raw(), durable), Mode::write));
+    write_to(ns, "y", 0, get(ns, "y"));  // a small array first moves, in a commit of its own
     durable.at_sync = [&, syncs = 0](const Image&) mutable {
       if (++syncs == 3) throw Error(Errc::io, "injected");
     };
@@ -234,7 +235,7 @@ TEST(LiveReader, ArraysOfTwoCommitsAreNotHeldTogether) {
   const auto hold_both = [&] {
     Array x = reader.array("x");
     Array y = reader.array("y");
-    hold_together({&x, &y});
+    pass_together({&x, &y});
     EXPECT_EQ(x.to_vector<std::uint8_t>()[0], y.to_vector<std::uint8_t>()[0]);
   };
   stamp(ns, 2);

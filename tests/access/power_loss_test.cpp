@@ -197,13 +197,13 @@ class Stories {
         lab.in_flight.erase(name);
       });
       lab.acknowledge([&] { EXPECT_GT(pack().bytes_moved, 0U); });
+      lab.durable.is_full = false;
       lab.put(ns_, "over the old catalog", fresh(100));
     };
     const auto compact = [&] { return compact_store(store_of(ns_)); };
     begin();
     lab.durable.is_full = true;
     pack_without("gap", compact);
-    lab.durable.is_full = false;
     pack_without("hole", compact);
     lab.acknowledge([&] { resize_store(store_of(ns_), 448_KiB); });
     pack_without("slides", [&] { return resize_store(store_of(ns_), 256_KiB); });

@@ -4,18 +4,23 @@
 
 #include <cstdlib>
 
+#include <pmgpu/maintenance.hpp>
+
 #include "store/media.hpp"
 #include "store/space/resizing.hpp"
 #include "support/store/crash_lab.hpp"
+#include "support/store/model.hpp"
 
 namespace pmgpu::test {
 namespace {
 
+enum class Crashes : bool { no, at_every_sync };
+
 class Simulation {
  public:
-  explicit Simulation(std::uint64_t seed)
-      : random_(seed), lab_(seed % 2 == 0 ? Hardware::pmem : Hardware::disk) {
-    lab_.watch(kRecoveryOneIn);
+  Simulation(std::uint64_t seed, Crashes crashes)
+      : crashes_(crashes), draw_(seed), lab_(seed % 2 == 0 ? Hardware::pmem : Hardware::disk) {
+    watch();
   }
 
   /// What went wrong; empty if nothing did.
@@ -37,114 +42,84 @@ class Simulation {
  private:
   static constexpr int kRecoveryOneIn = 200;
 
-  /// A reader follows changes in place, so it shares the bytes of each array that it has.
-  using Model = std::map<std::string, std::shared_ptr<Bytes>>;
+  /// It follows changes in place to the arrays that it opened with, and keeps their lengths.
   struct Reader {
     Namespace ns;
-    Model model;
+    Model::Arrays arrays;
   };
-  /// A change that has been drawn.
-  struct Change {
-    std::function<void()> make;
-    Model next;
-    /// For one in place: the array and its new bytes.
-    std::shared_ptr<Bytes> target;
+  /// In a snapshot, named or passing.
+  struct FixedArray {
+    Array array;
     Bytes bytes;
   };
 
-  std::uint64_t draw(std::uint64_t count) { return random_() % count; }
-  std::string any_name() { return {static_cast<char>('a' + draw(6))}; }
+  static void require(bool condition, const char* otherwise) {
+    if (!condition) throw std::logic_error(otherwise);
+  }
+
+  void watch() {
+    lab_.durable.at_sync = nullptr;
+    if (crashes_ == Crashes::at_every_sync) lab_.watch(kRecoveryOneIn);
+  }
 
   void take_step() {
-    const std::uint64_t kind = draw(20);
+    const std::uint64_t kind = draw_.below(30);
     if (kind < 3) return change_readers();
-    if (kind == 3) return restart_writer();
-    if (kind == 4) return damage_metadata();
-    if (kind == 5) lab_.durable.is_full = !lab_.durable.is_full;
-    if (kind == 6) return apply({[&] { compact_store(store_of(ns_), {}); }, model_});
-    const Change change = kind < 10 && !model_.empty() ? draw_write() : draw_transaction();
-    draw(12) == 0 ? apply_with_a_failed_sync(change) : apply(change);
+    if (kind < 5) return change_fixed_arrays();
+    if (kind == 5) return restart_writer();
+    if (kind == 6) return draw_.below(2) == 0 ? damage_metadata() : damage_data();
+    if (kind == 7) lab_.durable.is_full = !lab_.durable.is_full;
+    if (kind == 8) return compact();
+    if (kind < 11) return sync_backup();
+    if (kind < 13 && !model_.arrays.empty()) return apply(draw_.edit(model_));
+    const Change change = kind < 18 ? draw_.snapshot_change(model_) : draw_.transaction(model_);
+    draw_.below(12) == 0 ? apply_with_a_failed_sync(change) : apply(change);
   }
 
-  Change draw_write() {
-    const auto& entry = *std::next(model_.begin(), static_cast<long>(draw(model_.size())));
-    const std::string name = entry.first;
-    const std::shared_ptr<Bytes>& target = entry.second;
-    const std::uint64_t first = draw(target->size());
-    const Bytes values = random_bytes(1 + draw(target->size() - first), random_());
-    Change change{[=, this] { write_to(ns_, name, first, values); }, model_, target, *target};
-    std::ranges::copy(values, &change.bytes[first]);
-    return change;
-  }
-
-  Change draw_transaction() {
-    Model next = model_;
-    std::vector<std::function<void(Transaction&)>> parts;
-    for (std::uint64_t left = 1 + draw(3); left > 0; --left) {
-      const std::string name = any_name();
-      const std::string other = any_name();
-      if (next.contains(name) && !next.contains(other) && draw(2) == 0) {
-        parts.emplace_back([=](Transaction& tx) { tx.rename(name, other); });
-        next[other] = next.extract(name).mapped();
-        continue;
-      }
-      if (next.erase(name) > 0) parts.emplace_back([=](Transaction& tx) { tx.remove(name); });
-      if (draw(4) == 0) continue;
-      const Bytes bytes = random_bytes(1 + draw(draw(6) == 0 ? 40'000 : 5000), random_());
-      // Long ones fill the log's blocks, and make it begin anew.
-      const Attributes attributes{{"text", std::string(draw(draw(3) == 0 ? 5000 : 50), 'a')}};
-      parts.emplace_back([=](Transaction& tx) {
-        tx.create<std::uint8_t>(name, {bytes.size()}, attributes).write<std::uint8_t>(0, bytes);
+  void adopt(const Model& next) {
+    model_ = next;
+    for (const auto& [name, array] : model_.arrays) newest_[array.identity] = array.bytes;
+    // A restore has taken rows that these have.
+    std::erase_if(readers_, [&](const Reader& reader) {
+      return std::ranges::any_of(reader.arrays, [&](const auto& entry) {
+        return newest_[entry.second.identity].size() < entry.second.bytes.size();
       });
-      next[name] = std::make_shared<Bytes>(bytes);
-    }
-    const auto make = [this, parts] {
-      Transaction tx = ns_.begin();
-      for (const auto& part : parts) part(tx);
-      tx.commit();
-    };
-    return {make, next};
-  }
-
-  static Contents contents_after(const Change& change) {
-    Contents contents;
-    for (const auto& [name, bytes] : change.next)
-      contents[name] = bytes == change.target ? change.bytes : *bytes;
-    return contents;
-  }
-
-  void adopt(const Change& change) {
-    model_ = change.next;
-    if (change.target) *change.target = change.bytes;
+    });
   }
 
   void apply(const Change& change) {
-    lab_.in_flight = contents_after(change);
+    lab_.in_flight = change.next.contents();
     try {
-      lab_.acknowledge(change.make);
-      adopt(change);
+      const auto make = [&] { change.make(ns_); };
+      change.edited.empty() ? lab_.acknowledge(make) : lab_.acknowledge_stores(change.edited, make);
+      adopt(change.next);
     } catch (const Error& error) {
       if (error.code() != Errc::no_space || !lab_.durable.is_full) throw;
       lab_.in_flight = lab_.acknowledged;
+      lab_.judge = nullptr;
     }
-    if (contents_of(ns_) != lab_.acknowledged) throw std::logic_error("the writer differs");
+    require(everything_in(ns_) == lab_.acknowledged, "the writer differs");
   }
 
   void apply_with_a_failed_sync(const Change& change) {
     lab_.durable.is_full = false;
-    lab_.in_flight = contents_after(change);
-    lab_.durable.at_sync = [left = draw(change.target ? 6 : 3)](const Image&) mutable {
+    lab_.in_flight = change.next.contents();
+    // Without a change in its bytes, nothing would tell whether it has replaced an array.
+    if (lab_.in_flight == lab_.acknowledged) return;
+    lab_.durable.at_sync = [left = draw_.below(9)](const Image&) mutable {
       if (left-- == 0) throw Error(Errc::io, "stopped");
     };
-    if (!fails(Errc::io, "stopped", change.make)) throw std::logic_error("no sync failed");
-    lab_.watch(kRecoveryOneIn);
+    try {
+      change.make(ns_);
+    } catch (const Error& error) {
+      if (error.code() != Errc::io) throw;
+    }
+    watch();
     restart_writer();
-    const Contents found = contents_of(ns_);
-    if (found == lab_.in_flight && found != lab_.acknowledged) adopt(change);
-    // A change that leaves the same bytes may or may not have replaced an array.
-    if (lab_.in_flight == lab_.acknowledged) readers_.clear();
-    lab_.acknowledged = lab_.in_flight = contents_after({.next = model_});
-    if (found != lab_.acknowledged) throw std::logic_error("a failed commit is half there");
+    const Contents found = everything_in(ns_);
+    if (found == lab_.in_flight) adopt(change.next);
+    lab_.acknowledged = lab_.in_flight = model_.contents();
+    require(found == lab_.acknowledged, "a failed commit is half there");
   }
 
   void close_writer() { static_cast<void>(Namespace(std::move(ns_))); }
@@ -153,45 +128,99 @@ class Simulation {
     ns_ = lab_.open_writer();
   }
 
+  void compact() {
+    apply({[](Namespace& ns) { compact_store(store_of(ns), {}); }, model_});
+  }
+
+  void sync_backup() {
+    const CopyReport report = copy_objects(lab_.file(), backup_, {.sync = true});
+    const Namespace backup = Namespace::open(backup_);
+    require(report.skipped.empty() && backup.check().ok(), "a sync has failed");
+    require(contents_of(backup) == contents_of(ns_), "the backup differs");
+  }
+
   /// One copy of something that has two, which the next writer mends.
   void damage_metadata() {
     const Superblock superblock = store_of(ns_)->reread().superblock;
     close_writer();
-    const std::uint64_t copy = draw(2);
-    lab_.damage(superblock.catalog_bytes > 0 && draw(2) == 0
-                    ? superblock.catalog_offsets[copy] + draw(superblock.catalog_bytes)
-                    : kSuperblockOffsets[copy] + draw(kBlockBytes));
+    const std::uint64_t copy = draw_.below(2);
+    lab_.damage(superblock.catalog_bytes > 0 && draw_.below(2) == 0
+                    ? superblock.catalog_offsets[copy] + draw_.below(superblock.catalog_bytes)
+                    : kSuperblockOffsets[copy] + draw_.below(kBlockBytes));
     check_readers();
-    if (contents_of(lab_.open_reader()) != lab_.acknowledged) throw std::logic_error("a rollback");
+    require(everything_in(lab_.open_reader()) == lab_.acknowledged, "a rollback");
     lab_.durable.at_sync = nullptr;  // the lab takes a damaged catalog for a loss
     ns_ = lab_.open_writer();
-    lab_.watch(kRecoveryOneIn);
+    watch();
+  }
+
+  /// It must be found, and must not reach the backup.
+  void damage_data() {
+    if (model_.arrays.empty()) return;
+    const std::string name = draw_.name_in(model_);
+    const ArrayRecord record = record_of(ns_.array(name));
+    const std::uint64_t place = record.data_offset + draw_.below(record.bytes);
+    lab_.damage(place);
+    require(fails(Errc::damaged, "checksum", [&] { get(ns_, name); }), "damage was read");
+    require(std::ranges::count(ns_.check().damaged, name) == 1, "damage was not found");
+    static_cast<void>(copy_objects(lab_.file(), backup_, {.sync = true}));
+    require(Namespace::open(backup_).check().ok(), "the backup is damaged");
+    lab_.damage(place);
+    sync_backup();
   }
 
   void change_readers() {
-    const std::size_t place = draw(3);
-    if (place >= readers_.size()) return readers_.push_back({lab_.open_reader(), model_});
+    const std::size_t place = draw_.below(3);
+    if (place >= readers_.size()) return readers_.push_back({lab_.open_reader(), model_.arrays});
     Reader& reader = readers_[place];
-    if (draw(2) == 0) {
-      reader = {wrap(reopen_reader(lab_.file(), *store_of(reader.ns))), model_};
+    if (draw_.below(2) == 0) {
+      reader = {wrap(reopen_reader(lab_.file(), *store_of(reader.ns))), model_.arrays};
     } else {
       readers_.erase(readers_.begin() + static_cast<long>(place));
     }
   }
 
-  void check_readers() {
-    for (const Reader& reader : readers_) {
-      // One that does not look misses whole logs.
-      if (draw(4) == 0 && contents_of(reader.ns) != contents_after({.next = reader.model}))
-        throw std::logic_error("a reader differs");
+  void change_fixed_arrays() {
+    if (fixed_.size() > draw_.below(4)) return void(fixed_.erase(fixed_.begin()));
+    if (!model_.snapshots.empty() && draw_.below(2) == 0) {
+      const auto& [snapshot, arrays] = *model_.snapshots.begin();
+      for (const auto& [name, array] : arrays)
+        fixed_.push_back(
+            {Namespace::open_snapshot(lab_.file(), snapshot).array(name), array.bytes});
+    } else if (!readers_.empty()) {
+      for (const auto& [name, bytes] : seen_by(readers_.front()))
+        fixed_.push_back({passing(readers_.front().ns.array(name)), bytes});
     }
   }
 
-  std::mt19937_64 random_;
+  Contents seen_by(const Reader& reader) {
+    Contents contents;
+    for (const auto& [name, array] : reader.arrays) {
+      const Bytes& now = newest_[array.identity];
+      contents[name] = {now.begin(), now.begin() + std::ssize(array.bytes)};
+    }
+    return contents;
+  }
+
+  void check_readers() {
+    // One that does not look misses whole logs.
+    for (const Reader& reader : readers_)
+      require(draw_.below(4) != 0 || contents_of(reader.ns) == seen_by(reader), "a reader differs");
+    for (const auto& [array, bytes] : fixed_)
+      require(draw_.below(4) != 0 || array.to_vector<std::uint8_t>() == bytes,
+              "a snapshot differs");
+  }
+
+  Crashes crashes_;
+  Draw draw_;
   CrashLab lab_;
   Namespace ns_ = lab_.open_writer();
+  TempFolder folder_{"/dev/shm"};
+  fs::path backup_ = folder_ / "backup.pm";
   Model model_;
+  std::map<std::uint64_t, Bytes> newest_;  // by identity, of removed arrays too
   std::vector<Reader> readers_;
+  std::vector<FixedArray> fixed_;
 };
 
 class SimulationTest : public testing::TestWithParam<std::uint64_t> {};
@@ -207,9 +236,15 @@ auto seeds() {
 INSTANTIATE_TEST_SUITE_P(Seed, SimulationTest, seeds(), testing::PrintToStringParamName());
 
 TEST_P(SimulationTest, NothingThatWasAcknowledgedIsLost) {
-  Simulation simulation(GetParam());
+  Simulation simulation(GetParam(), Crashes::at_every_sync);
   EXPECT_EQ(simulation.run(80), "");
   RecordProperty("images", simulation.images());
+}
+
+// With no crash images, a history can be long enough for arrays to move and snapshots to pile up.
+TEST_P(SimulationTest, ALongHistoryMatchesTheModel) {
+  Simulation simulation(GetParam(), Crashes::no);
+  EXPECT_EQ(simulation.run(1500), "");
 }
 
 }  // namespace

@@ -89,6 +89,12 @@ void write_to(Namespace& ns, std::string_view name, std::uint64_t first, const B
   tx.commit();
 }
 
+void append_to(Namespace& ns, std::string_view name, const Bytes& bytes) {
+  Transaction tx = ns.begin();
+  tx.append(name, bytes.size()).write<std::uint8_t>(0, bytes);
+  tx.commit();
+}
+
 void erase(Namespace& ns, std::string_view name) {
   Transaction tx = ns.begin();
   tx.remove(name);

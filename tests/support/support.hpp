@@ -49,6 +49,7 @@ void put(Namespace& ns, std::string_view name, const Bytes& bytes);
 Bytes get(const Namespace& ns, std::string_view name);
 /// Changes part of one, in a transaction of its own.
 void write_to(Namespace& ns, std::string_view name, std::uint64_t first, const Bytes& bytes);
+void append_to(Namespace& ns, std::string_view name, const Bytes& bytes);
 void erase(Namespace& ns, std::string_view name);
 
 /// Passes if `call` throws an Error with this code whose message holds `words`.

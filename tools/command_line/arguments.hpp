@@ -45,7 +45,9 @@ struct Arguments {
   std::string temp_dir;
   std::optional<std::string> save;
   std::optional<std::string> checkpoint;
+  std::optional<std::string> snapshot;
   bool replace = false;
+  bool sync = false;
   bool append = false;
   bool repair = false;
   bool force = false;

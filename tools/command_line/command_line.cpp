@@ -5,6 +5,12 @@
 namespace pmgpu::detail {
 namespace {
 
+void add_single_host(CLI::App& command, Arguments& args) {
+  command.add_flag(
+      "--single-host", args.single_host,
+      "Write even where locks do not reach other hosts, since no other uses the namespace");
+}
+
 void add_namespace_commands(CLI::App& app, Arguments& args) {
   CLI::App& create =
       add_command(app, args, "create", run_create, "Format a namespace", "data.pm --size 2G");
@@ -29,6 +35,24 @@ void add_namespace_commands(CLI::App& app, Arguments& args) {
   mv.add_flag("--replace", args.replace, "Replace an object of that name");
 }
 
+void add_snapshot_commands(CLI::App& app, Arguments& args) {
+  CLI::App& snapshot = add_bare_command(app, args, "snapshot", nullptr,
+                                        "Keep a namespace as it is now, and go back to that",
+                                        "create data.pm monday");
+  snapshot.require_subcommand(0, 1);
+  const auto add = [&](const std::string& name, Action action, const std::string& summary) {
+    CLI::App& command = add_command(snapshot, args, name, action, summary, "data.pm monday");
+    command.add_option("SNAPSHOT", args.name, "The snapshot's name")->required();
+    add_single_host(command, args);
+  };
+  add("create", run_snapshot_create, "Make a snapshot; it takes space only as objects change");
+  add_command(snapshot, args, "ls", run_snapshot_ls, "List the snapshots, the oldest first",
+              "data.pm");
+  add("restore", run_snapshot_restore,
+      "Make all objects those of a snapshot; what no snapshot has is lost");
+  add("rm", run_snapshot_rm, "Remove a snapshot, and free what only it has");
+}
+
 void add_maintenance_commands(CLI::App& app, Arguments& args) {
   add_command(app, args, "check", run_check, "Verify every checksum; the status is 3 on damage",
               "data.pm")
@@ -42,7 +66,11 @@ void add_maintenance_commands(CLI::App& app, Arguments& args) {
   copy.add_option("DST", args.file, "The namespace to add to; a missing file is created")
       ->required();
   copy.add_option("NAME", args.names, "What to copy (default: everything)");
-  copy.add_flag("--replace", args.replace, "Replace objects of the same name");
+  copy.add_flag("--replace", args.replace,
+                "Replace objects of the same name; with --sync, also what is newer in DST");
+  copy.add_flag("--sync", args.sync,
+                "Make DST a backup of all of SRC, moving only what has changed")
+      ->excludes("NAME");
 
   CLI::App& resize =
       add_command(app, args, "resize", run_resize,
@@ -130,16 +158,24 @@ std::shared_ptr<CLI::App> define_commands(Arguments& args) {
   auto app = std::make_shared<CLI::App>(
       "Arrays, graphs and tables on persistent memory or disk, for CUDA kernels", "pmgpu");
   app->require_subcommand(0, 1);
-  for (const auto add : {add_namespace_commands, add_maintenance_commands, add_machine_commands,
-                         add_data_commands, add_computing_commands, add_help_commands}) {
+  for (const auto add :
+       {add_namespace_commands, add_snapshot_commands, add_maintenance_commands,
+        add_machine_commands, add_data_commands, add_computing_commands, add_help_commands}) {
     add(*app, args);
   }
   for (const char* const writer :
        {"create", "rm", "mv", "check", "copy", "resize", "compact", "destroy", "import", "generate",
         "bfs", "sssp", "pagerank", "components"}) {
-    app->get_subcommand(writer)->add_flag(
-        "--single-host", args.single_host,
-        "Write even where locks do not reach other hosts, since no other uses the namespace");
+    add_single_host(*app->get_subcommand(writer), args);
+  }
+  for (const char* const reader : {"info", "ls", "check", "copy", "export", "bfs", "sssp",
+                                   "pagerank", "components", "query"}) {
+    CLI::App& command = *app->get_subcommand(reader);
+    CLI::Option* const snapshot =
+        add_name(command, "--snapshot", args.snapshot, "Read this snapshot");
+    for (const char* const writing : {"--repair", "--save", "--checkpoint"}) {
+      if (CLI::Option* const flag = command.get_option_no_throw(writing)) snapshot->excludes(flag);
+    }
   }
   app->set_version_flag("--version", "pmgpu " PMGPU_VERSION);
   app->add_flag("--json", args.json, "Print one JSON object");

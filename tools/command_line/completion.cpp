@@ -89,6 +89,9 @@ std::vector<std::string> values_for(const CLI::Option& slot, const Typed& typed)
       if ((name != "GRAPH" || object.kind == Graph::kKind) && (name != "TABLE" || has_rows))
         values.push_back(object.name);
     }
+  } else if ((name == "SNAPSHOT" || name == "--snapshot") && !typed.positionals.empty()) {
+    for (const SnapshotInfo& snapshot : Namespace::open(typed.positionals[0]).snapshots())
+      values.push_back(snapshot.name);
   } else if (name == "DEV") {
     for (const DeviceInfo& device : list_devices().devices)
       values.insert(values.end(), {device.dev, device.node()});

@@ -72,9 +72,6 @@ void take_column_type(const std::string& text, CsvOptions& csv) {
 void add_table_file_flags(CLI::App& command, Arguments& args) {
   CsvOptions& csv = args.import.csv;
   command.option_defaults()->group(kForTables);
-  command
-      .add_flag("--append", args.append, "Add the rows to the table of that name, if there is one")
-      ->excludes("--replace");
   add_parsed(command, "--type", "A column's type, such as zip=string; may be repeated",
              [&csv](const std::string& text) { take_column_type(text, csv); })
       ->trigger_on_parse()
@@ -107,6 +104,10 @@ void add_import(CLI::App& app, Arguments& args) {
                   "data.pm votes wiki-Vote.txt.gz");
   add_storing_flags(command, args);
   command.add_option("FILE", args.file, "Plain, gzip or zstd; - is standard input")->required();
+  command
+      .add_flag("--append", args.append,
+                "Add the rows to the table or array of that name, if there is one")
+      ->excludes("--replace");
   add_choice(
       command, "--as", args.import.kind,
       {{"graph", ObjectKind::graph}, {"table", ObjectKind::table}, {"array", ObjectKind::array}},

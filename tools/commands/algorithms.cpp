@@ -23,9 +23,9 @@ class GraphJob {
  public:
   GraphJob(const Arguments& args, const Console& console)
       : args_(args),
-        ns_(with_warnings(
-            Namespace::open(args.ns, args.save || args.checkpoint ? Mode::write : Mode::read),
-            console)),
+        ns_(with_warnings(args.save || args.checkpoint ? Namespace::open(args.ns, Mode::write)
+                                                       : open_reader(args),
+                          console)),
         graph_(ns_, args.name) {
     if (args.sources.size() > 1 && (args.save || !args.output.empty())) {
       fail(Errc::invalid_argument,

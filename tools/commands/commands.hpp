@@ -26,6 +26,10 @@ Report run_info(const Arguments& args, const Console& console);
 Report run_ls(const Arguments& args, const Console& console);
 Report run_rm(const Arguments& args, const Console& console);
 Report run_mv(const Arguments& args, const Console& console);
+Report run_snapshot_create(const Arguments& args, const Console& console);
+Report run_snapshot_ls(const Arguments& args, const Console& console);
+Report run_snapshot_restore(const Arguments& args, const Console& console);
+Report run_snapshot_rm(const Arguments& args, const Console& console);
 Report run_check(const Arguments& args, const Console& console);
 Report run_copy(const Arguments& args, const Console& console);
 Report run_resize(const Arguments& args, const Console& console);
@@ -46,6 +50,8 @@ Report run_pagerank(const Arguments& args, const Console& console);
 Report run_components(const Arguments& args, const Console& console);
 Report run_query(const Arguments& args, const Console& console);
 
+/// The namespace, or the snapshot of it that was named.
+Namespace open_reader(const Arguments& args);
 /// Passes on what opening `ns` found.
 Namespace with_warnings(Namespace ns, const Console& console);
 

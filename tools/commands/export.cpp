@@ -8,7 +8,7 @@ namespace pmgpu::detail {
 
 Report run_export(const Arguments& args, const Console& console) {
   const Stopwatch watch;
-  const Namespace ns = with_warnings(Namespace::open(args.ns), console);
+  const Namespace ns = with_warnings(open_reader(args), console);
   const Exported done = export_object(ns, args.name, args.output, args.exporting, console);
   Json json{{"name", args.name}, {"file", args.output}, {"format", done.format}};
   std::string amount;

@@ -70,7 +70,8 @@ Report store_object(const Arguments& args, const Console& console,
   const auto [kind, names, write] = prepare(destination);
 
   Namespace& ns = open();
-  const std::uint64_t rows_before = destination.extends() ? Table(ns, args.name).rows() : 0;
+  const std::uint64_t rows_before =
+      kind == ObjectKind::table && destination.extends(kind) ? Table(ns, args.name).rows() : 0;
   Transaction transaction = ns.begin();
   for (const std::string& name : destination.displaced(kind, names, console.spell))
     transaction.remove(name);

@@ -82,7 +82,7 @@ Report run_check(const Arguments& args, const Console& console) {
   CheckReport found;
   NamespaceInfo info;
   try {
-    const Namespace ns = Namespace::open(args.ns, args.repair ? Mode::write : Mode::read);
+    const Namespace ns = args.repair ? Namespace::open(args.ns, Mode::write) : open_reader(args);
     found = ns.check({.repair = args.repair, .progress = console.progress});
     info = ns.info();
   } catch (const Error& error) {
@@ -110,8 +110,8 @@ Report run_check(const Arguments& args, const Console& console) {
 
 Report run_copy(const Arguments& args, const Console& console) {
   const Stopwatch watch;
-  const CopyReport done =
-      copy_objects(args.ns, args.file, {args.names, args.replace, console.progress});
+  const CopyReport done = copy_objects(
+      args.ns, args.file, {args.names, args.replace, console.progress, args.sync, args.snapshot});
   for (const std::string& warning : done.warnings) console.warn(warning);
   for (const std::string& name : done.unsealed)
     console.warn(quote(name) + " is unsealed, and so is its copy");
@@ -122,6 +122,13 @@ Report run_copy(const Arguments& args, const Console& console) {
                 .text = fmt::format("copied {} of {} objects, {}, to {} in {:.2f} s\n",
                                     done.copied.size(), done.copied.size() + done.skipped.size(),
                                     format_size(done.bytes), quote(args.file), watch.seconds())};
+  if (args.sync) {
+    report.json.update({{"removed", done.removed}, {"unchanged", done.unchanged}});
+    report.text = fmt::format(
+        "synced {} in {:.2f} s, moving {}: {} objects updated, {} removed, {} unchanged\n",
+        quote(args.file), watch.seconds(), format_size(done.bytes), done.copied.size(),
+        done.removed.size(), done.unchanged);
+  }
   add_skipped(done.skipped, "copied", console, report);
   return report;
 }

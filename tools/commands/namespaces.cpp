@@ -33,29 +33,37 @@ std::string bad_blocks_line(const NamespaceInfo& info) {
 Report describe(const std::string& path, const Namespace& ns) {
   const NamespaceInfo info = ns.info();
   const std::size_t objects = ns.list().size();
-  return {.json = {{"medium", to_string(info.medium)},
-                   {"durability", to_string(info.durability)},
-                   {"format_version", info.format_version},
-                   {"size", info.size},
-                   {"max_size", info.max_size == 0 ? Json() : Json(info.max_size)},
-                   {"used", info.used},
-                   {"objects", objects},
-                   {"uuid", info.uuid},
-                   {"generation", info.generation},
-                   {"bad_bytes", info.bad_bytes_unknown ? Json() : Json(info.bad_bytes)},
-                   {"unsafe_shutdown", info.unsafe_shutdown}},
-          .text = fmt::format("namespace   {}\n"
-                              "medium      {}\n"
-                              "durability  {} ({})\n"
-                              "format      version {}, generation {}, UUID {}\n"
-                              "size        {}{}\n"
-                              "used        {}\n"
-                              "objects     {}\n{}",
-                              escape(path), to_string(info.medium), to_string(info.durability),
-                              explain(info.durability), info.format_version, info.generation,
-                              info.uuid, format_size(info.size),
-                              info.max_size == 0 ? "" : " of at most " + format_size(info.max_size),
-                              format_size(info.used), objects, bad_blocks_line(info))};
+  const std::size_t snapshots = ns.snapshots().size();
+  const std::string snapshots_line = snapshots == 0
+                                         ? ""
+                                         : fmt::format("snapshots   {}, with {} of their own\n",
+                                                       snapshots, format_size(info.snapshot_bytes));
+  return {
+      .json = {{"medium", to_string(info.medium)},
+               {"durability", to_string(info.durability)},
+               {"format_version", info.format_version},
+               {"size", info.size},
+               {"max_size", info.max_size == 0 ? Json() : Json(info.max_size)},
+               {"used", info.used},
+               {"objects", objects},
+               {"snapshots", snapshots},
+               {"snapshot_bytes", info.snapshot_bytes},
+               {"uuid", info.uuid},
+               {"generation", info.generation},
+               {"bad_bytes", info.bad_bytes_unknown ? Json() : Json(info.bad_bytes)},
+               {"unsafe_shutdown", info.unsafe_shutdown}},
+      .text = fmt::format("namespace   {}\n"
+                          "medium      {}\n"
+                          "durability  {} ({})\n"
+                          "format      version {}, generation {}, UUID {}\n"
+                          "size        {}{}\n"
+                          "used        {}\n"
+                          "objects     {}\n{}{}",
+                          escape(path), to_string(info.medium), to_string(info.durability),
+                          explain(info.durability), info.format_version, info.generation, info.uuid,
+                          format_size(info.size),
+                          info.max_size == 0 ? "" : " of at most " + format_size(info.max_size),
+                          format_size(info.used), objects, snapshots_line, bad_blocks_line(info))};
 }
 
 /// Adds the keys of the object's kind to `json`, and returns them in words.
@@ -93,11 +101,11 @@ Report run_create(const Arguments& args, const Console& console) {
 }
 
 Report run_info(const Arguments& args, const Console& console) {
-  return describe(args.ns, with_warnings(Namespace::open(args.ns), console));
+  return describe(args.ns, with_warnings(open_reader(args), console));
 }
 
 Report run_ls(const Arguments& args, const Console& console) {
-  const Namespace ns = with_warnings(Namespace::open(args.ns), console);
+  const Namespace ns = with_warnings(open_reader(args), console);
   const std::vector<ObjectInfo> objects = ns.list();
   std::size_t width = 0;
   for (const ObjectInfo& object : objects) width = std::max(width, escape(object.name).size());

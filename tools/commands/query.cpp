@@ -81,7 +81,7 @@ Query open_query(const Arguments& args, const Namespace& ns) {
 
 Report run_query(const Arguments& args, const Console& console) {
   const Stopwatch setup;
-  Query query = open_query(args, with_warnings(Namespace::open(args.ns), console));
+  Query query = open_query(args, with_warnings(open_reader(args), console));
   const double setup_seconds = setup.seconds();
   const Stopwatch watch;
   const QueryResult result = query.run();

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from pmgpu import _native
 from pmgpu._arrays import row_access
+from pmgpu._arrays.appending import append_rows
 from pmgpu._arrays.assigning import UncommittedArray
 from pmgpu._arrays.buffers import allocate, borrow, empty_tensor, new_buffer, require_match
 from pmgpu._arrays.dtypes import TYPES, numpy_dtype
@@ -41,7 +42,29 @@ class Array(Stored[_native.Array], Queryable):
     def __init__(self, handle: Handle, name: str) -> None:
         super().__init__(handle, name)
         self._dtype = self._stored.dtype
-        self._shape = tuple(self._stored.shape)
+
+    def _adopt(self, native: _native.Array, version: int) -> None:
+        super()._adopt(native, version)
+        self._known_shape = tuple(native.shape)
+        self._resizes = self._handle.resizes
+
+    def _follow_length(self) -> None:
+        """A writer's handles have the rows that it has appended since."""
+        if self._resizes == self._handle.resizes or self._handle.closed:
+            return
+        self._resizes = self._handle.resizes
+        with suppress(ChangedError):
+            self._adopt(self._current(), self._version)
+
+    @property
+    def _stored(self) -> _native.Array:
+        self._follow_length()
+        return super()._stored
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        self._follow_length()
+        return self._known_shape
 
     def _look_up(self) -> tuple[_native.Array, int]:
         native = self._handle.native.array(self._name)
@@ -199,6 +222,15 @@ class Array(Stored[_native.Array], Queryable):
             self._target_in(changes).scatter(indices, values)
         else:
             row_access.scatter(self, indices, values, bytes_in(cache))
+
+    def append(self, rows: Any) -> None:
+        """Adds rows, or one row, from the host or a GPU: all or none, and durably.
+
+        In a transaction they show once that commits. Views keep their length, and stay valid.
+        """
+        self._handle.change(
+            lambda changes: append_rows(self._handle, changes, self._target_in(changes).name, rows)
+        )
 
     def edit(
         self, start: int | None = None, stop: int | None = None, *, verify: bool = True

@@ -188,7 +188,7 @@ TEST_P(DamageTest, AFileThatIsCutShortSaysSo) {
 TEST_P(DamageTest, AMalformedCatalogIsAnErrorAndNeverACrash) {
   StoredState state = read_stored_state(*medium_.raw(Mode::read));
   state.catalog.replace({{std::string(kFillerName), nullptr}});
-  const RetiredArray retired{1, 2, {192_KiB, 12_KiB}, 9, 196_KiB, {.revision = 1}};
+  const RetiredArray retired{1, 2, {192_KiB, 12_KiB}, {state.catalog.at(state.catalog.keys()[0])}};
   const std::vector<std::byte> log = encode_catalog(state.catalog, {&retired, 1});
   for (std::size_t at = 0; at < log.size(); ++at) {
     std::vector<std::byte> bytes = log;

@@ -26,12 +26,11 @@ TEST_F(WriterTest, AnEditLeavesTheLastCatalogAndSharesWhatStays) {
   const auto before = encode_catalog(*last_);
   ArrayRecord renamed = last_->at({"a"});
   renamed.attributes["unit"] = "m";
-  const Catalog next = apply_edit(*last_,
-                                  {.objects = {{"a", nullptr}, {"c", last_->objects().at("a")}},
-                                   .arrays = {{{"c"}, renamed}},
-                                   .in_place = {{renamed.id, {.mark = EditMark::interrupted}}}},
-                                  7)
-                           .catalog;
+  const Catalog next =
+      apply_edit(*last_, {.objects = {{"a", nullptr}, {"c", last_->objects().at("a")}},
+                          .arrays = {{{"c"}, renamed}},
+                          .in_place = {{renamed.id, {.mark = EditMark::interrupted}}}})
+          .catalog;
   EXPECT_EQ(encode_catalog(*last_), before);
   EXPECT_FALSE(next.objects().contains("a"));
   EXPECT_EQ(next.objects().at("b"), last_->objects().at("b"));

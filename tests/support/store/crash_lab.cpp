@@ -52,6 +52,7 @@ bool extents_overlap(const Namespace& ns) {
   const StoredState state = store_of(ns)->reread();
   std::vector<Extent> all{state.superblock.catalog_extent(0), state.superblock.catalog_extent(1)};
   for_each_stored_array(state.catalog, [&](std::string_view, const ArrayRecord& array) {
+    if (array.is_small()) return all.push_back(array.on_medium({0, array.bytes}));
     for (const Extent extent : array.extents()) all.push_back(extent);
   });
   std::sort(all.begin(), all.end(), [](Extent a, Extent b) { return a.offset < b.offset; });
@@ -119,6 +120,18 @@ Contents contents_of(const Namespace& ns) {
     for (const auto& [key, value] : group.attributes()) {
       contents[std::string(object.name).append("#").append(key)] =
           Bytes(value.begin(), value.end());
+    }
+  }
+  return contents;
+}
+
+Contents everything_in(const Namespace& ns) {
+  Contents contents = contents_of(ns);
+  for (const SnapshotInfo& snapshot : ns.snapshots()) {
+    contents[snapshot_label(snapshot.name, "")];
+    for (auto& [name, bytes] :
+         contents_of(Namespace::open_snapshot(store_of(ns)->name(), snapshot.name))) {
+      contents[snapshot_label(snapshot.name, name)] = std::move(bytes);
     }
   }
   return contents;
@@ -204,10 +217,10 @@ std::string CrashLab::fault_of(const Image& image, bool superblock_may_be_torn) 
     if (required_generation_ && reader.info().generation != required_generation_)
       return "a commit was undone";
     if (extents_overlap(reader)) return "extents overlap";
-    read = contents_of(reader);
+    read = everything_in(reader);
   }
   Namespace writer = Namespace::open(path, Mode::write);
-  const Contents found = contents_of(writer);
+  const Contents found = everything_in(writer);
   if (read != found) return "a reader and the next writer disagree";
   if (judge ? !judge(found) : found != acknowledged && found != in_flight) {
     return "it holds neither what was acknowledged nor what was in flight";
@@ -215,7 +228,7 @@ std::string CrashLab::fault_of(const Image& image, bool superblock_may_be_torn) 
   test::put(writer, "after", Bytes(5000, 1));
   erase(writer, "after");
   seal_all(writer);
-  if (contents_of(writer) != without_marks(found)) return "the next commits changed it";
+  if (everything_in(writer) != without_marks(found)) return "the next commits changed it";
   const CheckReport report = writer.check();
   if (!report.unverified.empty()) return "an array stays unverified";
   return report.ok() ? "" : report.problems.front();

@@ -16,6 +16,11 @@ namespace pmgpu::test {
 using Contents = std::map<std::string, Bytes>;
 
 Contents contents_of(const Namespace& ns);
+/// With those of its snapshots, each of which also has an empty entry with no name.
+Contents everything_in(const Namespace& ns);
+inline std::string snapshot_label(const std::string& snapshot, const std::string& name) {
+  return '@' + snapshot + '/' + name;
+}
 
 using UseImage = std::function<void(const Image&)>;
 /// Of the pages that are not yet durable: none, all, each alone and each left out. Of their words,

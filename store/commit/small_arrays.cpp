@@ -1,0 +1,59 @@
+#include "store/commit/small_arrays.hpp"
+
+#include <algorithm>
+
+namespace pmgpu::detail {
+
+void SmallArrayWriter::add(ArrayRecord& array, std::span<const std::byte> bytes) {
+  if (filled_ + bytes.size() > kBlockBytes) finish();
+  if (!block_) block_ = Writer(store_).take(kBlockBytes).reservation;
+  std::ranges::copy(bytes, &page_[filled_]);
+  array.data_offset = block_->offset + filled_;
+  array.table_offsets = {};
+  array.reservations = {block_};
+  filled_ += array.stored_bytes();
+}
+
+bool SmallArrayWriter::finish() {
+  if (!block_) return false;
+  store_.medium().write(block_->offset, page_);
+  block_.reset();
+  filled_ = 0;
+  page_ = {};
+  return true;
+}
+
+// Nothing is verified: each array keeps its sum, so damage stays damage.
+void gather_small_arrays(const Writer& writer, std::span<const std::uint64_t> blocks,
+                         CatalogEdit& edit) {
+  Store& store = *writer.store();
+  const auto catalog = store.catalog();
+  SmallArrayWriter gathered(store);
+  std::map<ArrayKey, ArrayRecord> moves;
+  try {
+    for (const std::uint64_t block : blocks) {
+      Page page;
+      if (!try_read(store.medium(), block, page)) continue;
+      for (const std::uint64_t id : writer.shared_blocks().ids_in(block)) {
+        const auto [name, array] = catalog->find(id);
+        if (edit.objects.contains(*name) || edit.arrays.contains({*name})) continue;
+        gathered.add(moves[{*name}] = *array,
+                     std::span(page).subspan(array->data_offset - block, array->bytes));
+      }
+    }
+    gathered.finish();
+    edit.arrays.merge(moves);
+  } catch (const Error& error) {
+    if (error.code() != Errc::no_space || store.has_failed()) throw;
+  }
+}
+
+void gather_some_small_arrays(const Writer& writer, CatalogEdit& edit) {
+  std::array<std::uint64_t, 8> blocks{};
+  const std::set<std::uint64_t>& sparse = writer.shared_blocks().sparse();
+  if (sparse.size() < blocks.size()) return;
+  std::copy_n(sparse.rbegin(), blocks.size(), blocks.begin());
+  gather_small_arrays(writer, blocks, edit);
+}
+
+}  // namespace pmgpu::detail

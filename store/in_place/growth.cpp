@@ -1,0 +1,146 @@
+#include "store/in_place/growth.hpp"
+
+#include <algorithm>
+
+#include "base/checksum/checksum.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/threads/parallel.hpp"
+#include "store/in_place/redo_log.hpp"
+#include "store/upkeep/array_copy.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+/// With a capacity of 0 it gets only the blocks that it has.
+void move_array(const Writer& writer, const StoredArray& array, std::uint64_t capacity) {
+  Store& store = *writer.store();
+  const ArrayRecord& old = array.record();
+  ArrayRecord moved = old;
+  moved.capacity = capacity;
+  moved.was_longer = false;
+  moved.last_sum.reset();
+  moved.move_to(writer.take(moved.stored_bytes()).reservation);
+  if (const auto sum = old.last_sum; sum && old.is_small()) {
+    // Unverified, with its own sum, so that an edit can still overwrite damage.
+    Page block{};
+    array.read(0, std::span(block).first(old.bytes), Verify::no);
+    store.medium().write(moved.data_offset, block);
+    ChecksumTable(store.medium(), store.uuid(), moved).write({&*sum, 1});
+    moved.keep_last_sum(*sum);
+  } else {
+    copy_array(array, store, moved, [](std::uint64_t) {});
+  }
+  writer.commit({.arrays = {{{array.name()}, std::move(moved)}}});
+}
+
+}  // namespace
+
+bool leave_shared_block(const Writer& writer, std::uint64_t array_id) {
+  const auto catalog = writer.store()->catalog();
+  const auto [name, array] = catalog->find(array_id);
+  if (array == nullptr || !array->is_small()) return false;
+  move_array(writer, {writer.store(), *name, *array}, 0);
+  return true;
+}
+
+void NewRows::add(std::shared_ptr<DraftArray> rows) {
+  const ArrayRecord& record = rows->record();
+  rows_ += record.shape[0];
+  bytes_ += record.bytes;
+  if (record.bytes > 0) parts_[bytes_] = std::move(rows);
+}
+
+void NewRows::require_settled() const {
+  for (const auto& [end, part] : parts_) part->require_settled();
+}
+
+void NewRows::discard() const noexcept {
+  for (const auto& [end, part] : parts_) part->discard();
+}
+
+void NewRows::read(std::uint64_t offset, std::span<std::byte> out) const {
+  for (auto part = parts_.upper_bound(offset); !out.empty(); ++part) {
+    const std::uint64_t bytes = std::min(part->first - offset, out.size());
+    part->second->read(part->second->record().bytes - (part->first - offset), out.first(bytes));
+    offset += bytes;
+    out = out.subspan(bytes);
+  }
+}
+
+bool NewRows::make_room(const Writer& writer, std::uint64_t array_id) const {
+  const auto catalog = writer.store()->catalog();
+  const auto [name, record] = catalog->find(array_id);
+  const StoredArray array(writer.store(), *name, *record);
+  if (writer.store()->uses().edit_of(array_id))
+    fail(Errc::busy, "array {} has an open edit; close it before appending", quote(*name));
+  array.require_changeable(Verify::yes);
+  if (record->in_place.unsealed.bytes > 0)
+    fail(Errc::busy, "array {} could not be sealed; run `pmgpu check --repair`", quote(*name));
+  if (rows_ > kLargestSize || record->shape[0] > kLargestSize - rows_)
+    fail(Errc::invalid_argument, "array {} would have too many rows", quote(*name));
+
+  const std::uint64_t needed = ceil_div(record->bytes + bytes_, kBlockBytes);
+  if (bytes_ == 0 || (needed <= record->capacity && !record->was_longer)) return false;
+  // Less and less, so that a medium that is nearly full does not take a move for each append.
+  for (std::uint64_t slack = needed / 2;; slack /= 2) {
+    try {
+      move_array(writer, array, needed + slack);
+      return true;
+    } catch (const Error& error) {
+      if (error.code() != Errc::no_space || writer.store()->has_failed()) throw;
+      if (slack == 0)
+        fail(Errc::no_space, "array {} must move to grow: {}", quote(*name), error.what());
+    }
+  }
+}
+
+std::vector<std::uint32_t> NewRows::write_blocks(const StoredArray& array) const {
+  const ArrayRecord& record = array.record();
+  Medium& medium = array.medium();
+  const std::uint64_t start = record.all_blocks().bytes;
+  const std::uint64_t bytes = std::max(start, record.bytes + bytes_) - start;
+  std::vector<std::uint32_t> sums(ceil_div(bytes, kBlockBytes));
+  if (bytes > 0) medium.reserve(record.on_medium({start, sums.size() * kBlockBytes}));
+  parallel_for(bytes, 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+    const auto buffer = Mapping::scratch(round_up(end - begin, kBlockBytes));
+    const IoPiece piece{record.data_offset + start + begin,
+                        buffer->bytes().first(round_up(end - begin, kBlockBytes))};
+    const auto own = piece.memory.first(end - begin);
+    read(start + begin - record.bytes, own);
+    std::ranges::fill(piece.memory.subspan(own.size()), std::byte{});
+    checksum_blocks(own, std::span(sums).subspan(begin / kBlockBytes));
+    naming_place(array.name(), record, start + begin, [&] {
+      // A few rows go through the page cache, which then still has them for the next append.
+      bytes <= 64_KiB ? medium.write(piece.offset, piece.memory)
+                      : void(medium.write_bulk({&piece, 1}));
+    });
+  });
+  return sums;
+}
+
+NewRows::Joint NewRows::write_behind(const StoredArray& array) const {
+  const ArrayRecord& record = array.record();
+  Joint joint{.longer = record};
+  joint.longer.shape[0] += rows_;
+  joint.longer.bytes += bytes_;
+  if (bytes_ == 0) return joint;
+  if (const std::uint64_t old = record.bytes % kBlockBytes; old > 0) {
+    joint.block.resize(std::min(kBlockBytes, old + bytes_));
+    array.read(record.bytes - old, std::span(joint.block).first(old), Verify::yes);
+    read(0, std::span(joint.block).subspan(old));
+  }
+  joint.sums = write_blocks(array);
+  joint.longer.keep_last_sum(joint.sums.empty() ? 0 : joint.sums.back());
+
+  const std::uint64_t first_page = ceil_div(record.blocks(), kSumsPerPage);
+  const std::uint64_t shared = (first_page * kSumsPerPage) - record.blocks();
+  if (joint.sums.size() > shared) {
+    reserve_targets(array.medium(), joint.longer, {});
+    array.table().write(std::span(joint.sums).subspan(shared), first_page);
+    joint.sums.resize(shared);
+  }
+  return joint;
+}
+
+}  // namespace pmgpu::detail

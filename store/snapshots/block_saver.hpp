@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "base/medium/medium.hpp"
+#include "store/format/catalog_edit.hpp"
+#include "store/snapshots/saved_index.hpp"
+
+namespace pmgpu::detail {
+
+class Writer;
+
+/// The writer's side of snapshots: it saves the blocks that they need before these change in place,
+/// and drops them afterwards. It is called under a Writer, and borrows its medium.
+class BlockSaver {
+ public:
+  explicit BlockSaver(Medium& medium) : medium_(medium) {}
+
+  /// Copies what `edit` touches, and adds the copies to it. A reader that locks a generation after
+  /// this waits for the commit.
+  void save(const Writer& writer, const Catalog& last, CatalogEdit& edit);
+  /// The saved blocks that serve nobody. Their snapshots are gone from both superblocks, so no new
+  /// reader can come for them.
+  [[nodiscard]] std::vector<SavedKey> find_unneeded(const Snapshots& snapshots);
+  /// Of what a commit has changed, and on opening.
+  void learn(const Snapshots& snapshots, const SnapshotChanges& changes = {});
+
+ private:
+  /// Blocks of the medium, by the oldest generation that they serve.
+  using Needs = std::map<std::uint64_t, std::vector<Extent>>;
+
+  void find_needs(const Catalog& last, const ArrayRecord& array, const InPlaceEdit& change,
+                  Needs& needs) const;
+  [[nodiscard]] std::shared_ptr<SavedBlocks> copy(const Writer& writer,
+                                                  std::vector<Extent> blocks) const;
+
+  Medium& medium_;
+  SavedIndex latest_;
+  std::uint64_t learnt_ = 0;  // the last generation in `latest_`
+  std::vector<SavedKey> unjudged_;
+  /// Those that no named snapshot needs, by a generation that a reader was found to have locked.
+  std::map<std::uint64_t, std::vector<SavedKey>> by_lock_;
+};
+
+}  // namespace pmgpu::detail

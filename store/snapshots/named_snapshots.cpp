@@ -1,0 +1,163 @@
+#include "store/snapshots/named_snapshots.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/commit/changes.hpp"
+#include "store/snapshots/snapshot_hold.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+/// No commit announces the stores of an edit, so their blocks could not be saved.
+void require_at_rest(Store& store, const Catalog& catalog, std::string_view action) {
+  for (const std::uint64_t id : catalog.unsealed()) {
+    if (!store.uses().edit_of(id)) continue;
+    fail(Errc::busy, "cannot {} while array {} has an open edit; close that first", action,
+         quote(*catalog.find(id).first));
+  }
+  if (catalog.redo_log || !catalog.slides().empty() || !catalog.unsealed().empty()) {
+    fail(Errc::busy, "cannot {}: a change in {} could not be finished; run `pmgpu check --repair`",
+         action, quote(store.name()));
+  }
+}
+
+/// Those of one page whose sums the medium's table no longer has.
+void add_blocks_with_other_sums(const StoredArray& past, std::uint64_t page,
+                                std::vector<Extent>& blocks) {
+  const ChecksumTable live(past.store()->medium(), past.store()->uuid(), past.record());
+  const Extent covered = live.blocks_of(page);
+  TablePage then;
+  TablePage now;
+  if (!past.table().read_page(page, then) || !live.read_page(page, now))
+    past.require(ReadStatus::bad_table(covered.offset));
+  for (std::uint64_t i = 0; i < covered.bytes / kBlockBytes; ++i) {
+    if (then.sums[i] != now.sums[i])
+      add_run(blocks, past.blocks_around({covered.offset + (i * kBlockBytes), 1}));
+  }
+}
+
+/// The saved blocks, and those that an earlier restore has made a short last block for a while.
+std::vector<Extent> runs_to_rewrite(const StoredArray& past, SnapshotHold& hold) {
+  const ArrayRecord& array = past.record();
+  std::vector<Extent> blocks;
+  const Extent table{array.table_offsets[0], checksum_table_bytes(array.blocks())};
+  for (const auto& copy : hold.saved_in(table)) {
+    for (std::uint64_t at = copy.blocks.offset; at < copy.blocks.end(); at += kBlockBytes)
+      add_blocks_with_other_sums(past, (at - table.offset) / kBlockBytes, blocks);
+  }
+  for (const auto& copy : hold.saved_in(array.on_medium({0, array.bytes})))
+    blocks.push_back({copy.blocks.offset - array.data_offset, copy.blocks.bytes});
+  std::ranges::sort(blocks, {}, &Extent::offset);
+  std::vector<Extent> runs;
+  for (const Extent run : blocks) add_run(runs, run);
+  return runs;
+}
+
+/// Puts the objects of a snapshot back. Their arrays still have their places, where the saved
+/// blocks are written.
+class Restoration {
+ public:
+  Restoration(const std::shared_ptr<Store>& store, std::string_view name)
+      : store_(store),
+        last_(store->catalog()),
+        generation_(find_snapshot(store->name(), *last_, name)),
+        hold_(std::make_shared<SnapshotHold>(*store, generation_)) {
+    require_at_rest(*store, *last_, "restore a snapshot");
+    for (const auto& [own_name, object] : last_->snapshots.changed_since(generation_)) {
+      if (!object && !last_->objects().contains(own_name)) continue;
+      auto& restored = edit_.objects[own_name];
+      if (object) restored = std::make_shared<ObjectRecord>(*object);
+      if (object && object->kind == kArrayKind) put_back(own_name, restored->arrays.at(""));
+    }
+  }
+
+  /// Of the arrays whose readers it must wait for.
+  [[nodiscard]] const std::vector<std::uint64_t>& changing() const { return changing_; }
+
+  void commit(const ChangeGate& gate) {
+    ArrayWrites writes(store_);
+    for (const auto& [array, runs] : rewritten_) writes.copy_from(array, array.record(), runs);
+    rewritten_.clear();
+    hold_.reset();
+    writes.commit(gate, [&] { return edit_; });
+  }
+
+ private:
+  void put_back(const std::string& name, ArrayRecord& array) {
+    const ArrayRecord* const live = last_->find(array.id).second;
+    if (live != nullptr && live->in_place == array.in_place && live->bytes == array.bytes) {
+      Attributes attributes = std::move(array.attributes);
+      array = *live;
+      array.attributes = std::move(attributes);
+      return;
+    }
+    StoredArray past(store_, name, array);
+    past.read_from(hold_);
+    std::vector<Extent> runs =
+        array.is_small() ? std::vector<Extent>() : runs_to_rewrite(past, *hold_);
+    if (live != nullptr || !runs.empty()) changing_.push_back(array.id);
+    if (!runs.empty()) rewritten_.emplace_back(std::move(past), std::move(runs));
+    // Readers and backups may have any later state of it.
+    edit_.in_place[array.id].revises = true;
+    array.history = {{last_->generation + 1, {0, kLargestSize}}};
+    const bool has_kept_its_length = live != nullptr && !live->was_longer &&
+                                     live->data_offset == array.data_offset &&
+                                     live->bytes == array.bytes;
+    array.was_longer = array.capacity > 0 && !has_kept_its_length;
+  }
+
+  std::shared_ptr<Store> store_;
+  std::shared_ptr<const Catalog> last_;
+  std::uint64_t generation_;
+  std::shared_ptr<SnapshotHold> hold_;
+  CatalogEdit edit_{.restores = true};
+  std::vector<std::uint64_t> changing_;
+  std::vector<std::pair<StoredArray, std::vector<Extent>>> rewritten_;
+};
+
+}  // namespace
+
+std::uint64_t find_snapshot(std::string_view store_name, const Catalog& catalog,
+                            std::string_view name) {
+  if (const auto generation = catalog.snapshots.find(name)) return *generation;
+  const auto* const newest = catalog.snapshots.named().last_below(kLargestSize);
+  fail(Errc::not_found, "snapshot {} not found in {}, {}", quote(name), quote(store_name),
+       newest != nullptr ? "whose newest is " + quote(newest->second.name) : "which has none");
+}
+
+void create_snapshot(Store& store, std::string_view name) {
+  require_valid_name(name, "name for a snapshot");
+  const Writer writer(store);
+  const auto catalog = store.catalog();
+  if (catalog->snapshots.find(name)) {
+    fail(Errc::already_exists, "snapshot {} already exists in {}; remove it, or use another name",
+         quote(name), quote(store.name()));
+  }
+  require_at_rest(store, *catalog, "make a snapshot");
+  const auto now = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+  CatalogEdit edit;
+  edit.snapshots.named[catalog->generation + 1] = {std::string(name),
+                                                   static_cast<std::uint64_t>(now)};
+  writer.commit(std::move(edit));
+}
+
+void remove_snapshot(Store& store, std::string_view name) {
+  const Writer writer(store);
+  CatalogEdit edit;
+  edit.snapshots.named[find_snapshot(store.name(), *store.catalog(), name)] = std::nullopt;
+  writer.commit(std::move(edit));
+  writer.drop_unneeded_blocks();
+}
+
+void restore_snapshot(const std::shared_ptr<Store>& store, std::string_view name) {
+  const TransactionLock lock(*store);
+  std::optional<Restoration> restoration;
+  const ChangeGate gate =
+      pass_gate(*store, [&] { return restoration.emplace(store, name).changing(); });
+  if (restoration) restoration->commit(gate);
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,111 @@
+#include "support/store/model.hpp"
+
+#include <algorithm>
+
+namespace pmgpu::test {
+
+Contents Model::contents() const {
+  Contents all;
+  for (const auto& [name, array] : arrays) all[name] = array.bytes;
+  for (const auto& [snapshot, shown] : snapshots) {
+    all[snapshot_label(snapshot, "")];
+    for (const auto& [name, array] : shown) all[snapshot_label(snapshot, name)] = array.bytes;
+  }
+  return all;
+}
+
+std::string Draw::name_in(const Model& model) {
+  return std::next(model.arrays.begin(), static_cast<long>(below(model.arrays.size())))->first;
+}
+
+Bytes Draw::any_bytes() {
+  constexpr std::array<std::uint64_t, 6> kLongest{300, 300, 2000, 5000, 5000, 30'000};
+  const std::uint64_t length = below(10) == 0 ? kBlockBytes : 1 + below(kLongest[below(6)]);
+  return random_bytes(length, random_());
+}
+
+std::pair<std::uint64_t, Bytes> Draw::overwrite(Bytes& bytes, std::uint64_t length) {
+  const std::uint64_t first = below(length);
+  const std::uint64_t most = std::min<std::uint64_t>(length - first, below(2) == 0 ? 100 : 9000);
+  const std::uint64_t count = 1 + below(most);
+  const Bytes values = random_bytes(count, random_());
+  std::ranges::copy(values, &bytes[first]);
+  return {first, values};
+}
+
+Draw::Part Draw::change_within(const std::string& name, std::uint64_t committed_length,
+                               Bytes& bytes) {
+  if (below(2) == 0 || bytes.size() > 60'000) {
+    return [name, write = overwrite(bytes, committed_length)](Transaction& tx) {
+      tx.write<std::uint8_t>(name, write.first, write.second);
+    };
+  }
+  const Bytes rows = any_bytes();
+  bytes.insert(bytes.end(), rows.begin(), rows.end());
+  return [=](Transaction& tx) { tx.append(name, rows.size()).write<std::uint8_t>(0, rows); };
+}
+
+Draw::Part Draw::put(const std::string& name, Model& next) {
+  const Bytes bytes = any_bytes();
+  // Long ones fill the log's blocks, and make it begin anew.
+  const Attributes attributes{{"text", std::string(below(below(3) == 0 ? 5000 : 50), 'a')}};
+  next.arrays[name] = {++arrays_made_, bytes};
+  return [=](Transaction& tx) {
+    tx.create<std::uint8_t>(name, {bytes.size()}, attributes).write<std::uint8_t>(0, bytes);
+  };
+}
+
+Change Draw::transaction(const Model& model) {
+  Model next = model;
+  std::map<std::uint64_t, std::uint64_t> lengths;  // of the committed arrays
+  for (const auto& [name, array] : model.arrays) lengths[array.identity] = array.bytes.size();
+  std::vector<Part> parts;
+  for (std::uint64_t left = 1 + below(3); left > 0; --left) {
+    const std::string name = any_name();
+    const std::string other = any_name();
+    const auto found = next.arrays.find(name);
+    const bool is_there = found != next.arrays.end();
+    if (is_there && lengths.contains(found->second.identity) && below(3) != 0) {
+      parts.push_back(change_within(name, lengths[found->second.identity], found->second.bytes));
+    } else if (is_there && !next.arrays.contains(other) && below(2) == 0) {
+      parts.emplace_back([=](Transaction& tx) { tx.rename(name, other); });
+      next.arrays[other] = next.arrays.extract(found).mapped();
+    } else {
+      if (is_there) parts.emplace_back([=](Transaction& tx) { tx.remove(name); });
+      next.arrays.erase(name);
+      if (below(4) != 0) parts.push_back(put(name, next));
+    }
+  }
+  const auto make = [parts](Namespace& ns) {
+    Transaction tx = ns.begin();
+    for (const Part& part : parts) part(tx);
+    tx.commit();
+  };
+  return {make, next};
+}
+
+Change Draw::edit(const Model& model) {
+  Change change{.next = model, .edited = name_in(model)};
+  Bytes& bytes = change.next.arrays[change.edited].bytes;
+  change.make = [name = change.edited, write = overwrite(bytes, bytes.size())](Namespace& ns) {
+    Edit edit = ns.edit(name, {.first = write.first, .count = write.second.size()});
+    edit.write<std::uint8_t>(0, write.second);
+    edit.close();
+  };
+  return change;
+}
+
+Change Draw::snapshot_change(const Model& model) {
+  const std::string name{static_cast<char>('x' + below(3))};
+  Model next = model;
+  if (next.snapshots.emplace(name, model.arrays).second)
+    return {[=](Namespace& ns) { ns.snapshot(name); }, next};
+  if (below(2) == 0) {
+    next.snapshots.erase(name);
+    return {[=](Namespace& ns) { ns.remove_snapshot(name); }, next};
+  }
+  next.arrays = next.snapshots[name];
+  return {[=](Namespace& ns) { ns.restore(name); }, next};
+}
+
+}  // namespace pmgpu::test

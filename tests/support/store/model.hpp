@@ -1,0 +1,64 @@
+#pragma once
+
+// What a namespace of uint8 arrays should hold, and random changes to both.
+
+#include <functional>
+#include <map>
+#include <random>
+#include <string>
+
+#include "support/store/crash_lab.hpp"
+
+namespace pmgpu::test {
+
+struct Model {
+  struct Array {
+    /// It stays through writes, appends, renames and restores.
+    std::uint64_t identity = 0;
+    Bytes bytes;
+  };
+  using Arrays = std::map<std::string, Array>;
+
+  Arrays arrays;
+  std::map<std::string, Arrays> snapshots;
+
+  /// As everything_in() gives it.
+  [[nodiscard]] Contents contents() const;
+};
+
+struct Change {
+  std::function<void(Namespace&)> make;
+  Model next;
+  /// The array whose stores may survive in any mix, if it is an edit.
+  std::string edited;
+};
+
+class Draw {
+ public:
+  explicit Draw(std::uint64_t seed) : random_(seed) {}
+
+  std::uint64_t below(std::uint64_t count) { return random_() % count; }
+  /// Of one of its arrays, of which there is at least one.
+  std::string name_in(const Model& model);
+
+  /// Of puts, removals, renames, writes and appends.
+  Change transaction(const Model& model);
+  Change edit(const Model& model);
+  /// It makes, removes or restores one.
+  Change snapshot_change(const Model& model);
+
+ private:
+  using Part = std::function<void(Transaction&)>;
+
+  std::string any_name() { return {static_cast<char>('a' + below(6))}; }
+  Bytes any_bytes();
+  /// Changes some of the first `length` of `bytes`, and returns where the new values start.
+  std::pair<std::uint64_t, Bytes> overwrite(Bytes& bytes, std::uint64_t length);
+  Part change_within(const std::string& name, std::uint64_t committed_length, Bytes& bytes);
+  Part put(const std::string& name, Model& next);
+
+  std::mt19937_64 random_;
+  std::uint64_t arrays_made_ = 0;
+};
+
+}  // namespace pmgpu::test
