@@ -7,6 +7,12 @@ pmgpu_add_layer(bench
   USES tools
   LIBRARIES CLI11::CLI11 PkgConfig::uring)
 target_compile_definitions(pmgpu_bench PRIVATE PMGPU_VERSION="${PROJECT_VERSION}")
+# One row has it as its baseline, and is skipped without it.
+find_package(SQLite3 QUIET)
+if(SQLite3_FOUND)
+  target_link_libraries(pmgpu_bench PRIVATE SQLite::SQLite3)
+  target_compile_definitions(pmgpu_bench PRIVATE PMGPU_HAS_SQLITE)
+endif()
 if(PMGPU_HAS_CUDA)
   pmgpu_glob(kernels *.cu)
   target_sources(pmgpu_bench PRIVATE ${needs_cuda} ${kernels})

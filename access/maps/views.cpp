@@ -63,11 +63,13 @@ View view_array(Processor& processor, const Array& array, Extent part) {
   const ReadHold hold = hold_for_reading(array);
   const auto locks = handle.store()->view_locks();
   const auto held = std::make_shared<Held>();
-  held->space = processor.is_gpu() ? locks->keep_space(handle.name(), handle.record())
-                                   : locks->keep_space_for_children(handle.name(), handle.record());
   held->contents = locks->keep_contents(handle.name(), handle.record());
-
+  // It may have moved since the handle was made.
   const auto stored = current_version(array);
+  held->space = processor.is_gpu()
+                    ? locks->keep_space(handle.name(), stored->record())
+                    : locks->keep_space_for_children(handle.name(), stored->record());
+
   View view = processor.is_gpu() ? view_on_gpu(processor, stored, part)
                                  : view_on_host(*stored, part, processor.options().verify);
   held->address = view.address;

@@ -9,6 +9,7 @@
 #include "bench/cases/nvme_cases.hpp"
 #include "bench/cases/query_cases.hpp"
 #include "bench/cases/transfer_cases.hpp"
+#include "bench/cases/upkeep_cases.hpp"
 
 namespace pmgpu::bench {
 namespace {
@@ -45,6 +46,10 @@ auto shared_rig(Make make) {
 auto shared_graph(GraphModel model, Lists lists) {
   return shared_rig(
       [=](const Settings& settings) { return std::make_shared<GraphRig>(settings, model, lists); });
+}
+
+auto scaling(Repeated what) {
+  return [=](const Settings& settings) { return run_scaling(settings, what); };
 }
 
 }  // namespace
@@ -89,6 +94,14 @@ std::vector<Case> all_cases() {
           {"catalog.commit", catalog(run_catalog_commit), Twin::same},
           {"catalog.refresh", catalog(run_catalog_refresh), Twin::same},
           {"catalog.open", catalog(run_catalog_open), Twin::same},
+          {"catalog.space", catalog(run_catalog_space), Twin::same},
+          {"catalog.disk", run_catalog_on_disk, Twin::same},
+          {"catalog.puts", run_durable_puts, Twin::same},
+          {"scaling.puts", scaling(Repeated::puts), Twin::same},
+          {"scaling.appends", scaling(Repeated::appends), Twin::same},
+          {"scaling.snapshots", scaling(Repeated::snapshots), Twin::same},
+          {"snapshot.create", run_snapshot, Twin::same},
+          {"snapshot.sync", run_sync, Twin::same},
           {"nvme.read", disk(run_nvme_read), Twin::yes},
           {"nvme.cufile", disk(run_nvme_cufile)},
           {"nvme.write", disk(run_nvme_write), Twin::yes},

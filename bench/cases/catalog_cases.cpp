@@ -1,8 +1,9 @@
 #include "bench/cases/catalog_cases.hpp"
 
+#include <fmt/format.h>
+
 #include <numeric>
 
-#include "base/error.hpp"
 #include "base/random.hpp"
 #include "bench/harness/timing.hpp"
 #include "bench/harness/workspace.hpp"
@@ -13,7 +14,7 @@ namespace pmgpu::bench {
 
 using namespace detail;
 
-/// A namespace of empty arrays, of which some are given 512 bytes.
+/// A namespace of arrays of 512 bytes.
 class FilledNamespace {
  public:
   FilledNamespace(const std::filesystem::path& folder, std::uint64_t count)
@@ -22,15 +23,14 @@ class FilledNamespace {
     for (std::uint64_t first = 0; first < count; first += kAtOnce) {
       Transaction transaction = space_.ns().begin();
       for (std::uint64_t i = first; i < std::min(count, first + kAtOnce); ++i)
-        transaction.create<std::uint64_t>(name_of(i), {0});
+        transaction.create<std::uint64_t>(name_of(i), {last_values_.size()});
       transaction.commit();
     }
   }
 
-  /// Durably replaces a random one. Every other call empties that again, so the space stays small.
+  /// Durably replaces a random one.
   void put() {
-    if (last_values_.empty()) last_name_ = name_of(random_at(1, ++puts_) % count_);
-    last_values_.resize(last_values_.empty() ? 64 : 0);
+    last_name_ = name_of(random_at(1, ++puts_) % count_);
     std::iota(last_values_.begin(), last_values_.end(), puts_);
     Transaction transaction = space_.ns().begin();
     transaction.remove(last_name_);
@@ -48,6 +48,10 @@ class FilledNamespace {
            reader.array(last_name_).to_vector<std::uint64_t>() == last_values_;
   }
   [[nodiscard]] std::uint64_t count() const { return count_; }
+  [[nodiscard]] double size_over_data() const {
+    return static_cast<double>(std::filesystem::file_size(space_.path())) /
+           static_cast<double>(count_ * std::span(last_values_).size_bytes());
+  }
 
  private:
   static std::string name_of(std::uint64_t number) { return fmt::format("object/{}", number); }
@@ -56,7 +60,7 @@ class FilledNamespace {
   std::uint64_t count_;
   std::uint64_t puts_ = 0;
   std::string last_name_;
-  std::vector<std::uint64_t> last_values_;
+  std::vector<std::uint64_t> last_values_ = std::vector<std::uint64_t>(64);
 };
 
 namespace {
@@ -78,25 +82,35 @@ Result compare(FilledNamespace& many, FilledNamespace& few, std::uint64_t steps,
 
 class CatalogRig {
  public:
-  explicit CatalogRig(const Settings& settings)
-      : many(settings.pmem, settings.quick ? 10'000 : 1'000'000), few(settings.pmem, 10) {}
+  CatalogRig(const Settings& settings, const std::string& folder)
+      : many(own_folder(folder), settings.quick ? 10'000 : 1'000'000), few(folder, 10) {}
 
   FilledNamespace many;
   FilledNamespace few;
 };
 
 std::shared_ptr<CatalogRig> make_catalog_rig(const Settings& settings) {
-  if (!std::filesystem::is_directory(settings.pmem))
-    fail(Errc::path_unavailable, "it makes namespaces of its own, so --pmem must be a folder");
-  return std::make_shared<CatalogRig>(settings);
+  return std::make_shared<CatalogRig>(settings, settings.pmem);
 }
 
-// Each round is long enough to have a commit that begins a new log.
-Result run_catalog_commit(CatalogRig& rig) {
-  Result result = compare(rig.many, rig.few, rig.many.count() / 4,
-                          [](FilledNamespace& objects) { objects.put(); });
+namespace {
+
+Result compare_commits(CatalogRig& rig, std::uint64_t steps) {
+  Result result =
+      compare(rig.many, rig.few, steps, [](FilledNamespace& objects) { objects.put(); });
   result.verified = rig.many.is_shown_by(rig.many.open()) && rig.few.is_shown_by(rig.few.open());
   return result;
+}
+
+}  // namespace
+
+// Each round is long enough to have a commit that begins a new log.
+Result run_catalog_commit(CatalogRig& rig) { return compare_commits(rig, rig.many.count() / 8); }
+
+Result run_catalog_on_disk(const Settings& settings) {
+  Workspace(own_folder(settings.disk)).require_on_disk();
+  CatalogRig rig(settings, settings.disk);
+  return compare_commits(rig, rig.many.count() / 500);
 }
 
 Result run_catalog_refresh(CatalogRig& rig) {
@@ -120,6 +134,19 @@ Result run_catalog_open(CatalogRig& rig) {
   result.details["objects"] = rig.many.count();
   result.verified = reader && rig.many.is_shown_by(*reader);
   return result;
+}
+
+Result run_catalog_space(CatalogRig& rig) {
+  constexpr double kMost = 3;
+  rig.many.put();
+  const double times = rig.many.size_over_data();
+  return {.value = times,
+          .unit = "x data",
+          .baseline = "the limit",
+          .baseline_value = kMost,
+          .ratio = kMost / times,
+          .verified = rig.many.is_shown_by(rig.many.open()),
+          .details = {{"objects", rig.many.count()}}};
 }
 
 }  // namespace pmgpu::bench

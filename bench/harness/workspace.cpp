@@ -56,7 +56,7 @@ void Workspace::agree_with(Workspace& other) {
 void Workspace::copy_from(const Workspace& other) {
   if (ns_.contains(object_)) return;
   const CopyReport report =
-      detail::copy_between([&] { return detail::store_of(other.ns_); },
+      detail::copy_between([&] { return detail::store_of(Namespace::open(other.path_)); },
                            [&] { return detail::store_of(ns_); }, {.names = {object_}});
   if (!report.skipped.empty()) throw Error(report.skipped[0].code, report.skipped[0].reason);
 }
@@ -70,6 +70,12 @@ void Workspace::require_on_disk() const {
 
 void Workspace::drop_page_cache() const {
   posix_fadvise(File::open(path_, O_RDONLY).descriptor(), 0, 0, POSIX_FADV_DONTNEED);
+}
+
+const std::string& own_folder(const std::string& place) {
+  if (std::filesystem::is_directory(place)) return place;
+  detail::fail(Errc::path_unavailable, "it makes namespaces of its own, so {} must be a folder",
+               detail::quote(place));
 }
 
 }  // namespace pmgpu::bench

@@ -50,4 +50,7 @@ class Workspace {
   std::string object_ = "pmgpu-bench";
 };
 
+/// Returns `place`, or skips a case that needs whole namespaces if that is no folder.
+const std::string& own_folder(const std::string& place);
+
 }  // namespace pmgpu::bench

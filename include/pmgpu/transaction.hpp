@@ -55,7 +55,7 @@ class Transaction {
   NewGroup create_group(std::string_view name, std::string_view kind, std::uint32_t layout_version,
                         Attributes attributes = {});
 
-  /// Adds rows, which are parts along the first dimension, to a committed plain array. Fill the
+  /// Adds rows, which are parts along the first dimension, to a plain array. Fill the
   /// result with them; `write` and `read` reach them only after the commit. Handles and maps that
   /// exist keep their length.
   NewArray append(std::string_view name, std::uint64_t rows);

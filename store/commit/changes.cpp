@@ -1,6 +1,7 @@
 #include "store/commit/changes.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -102,6 +103,7 @@ std::shared_ptr<DraftArray> DraftObject::add(std::string_view member, Dtype dtyp
 
 void DraftObject::discard() noexcept {
   for (const auto& [member, draft] : arrays) draft->discard();
+  if (appended) appended->discard();
   arrays.clear();
   store.reset();
 }
@@ -261,6 +263,7 @@ void Changes::require_settled() const {
              quote(name));
       }
       for (const auto& [member, draft] : object->arrays) draft->require_settled();
+      if (object->appended) object->appended->require_settled();
     }
   }
   writes_.require_settled();
@@ -273,6 +276,10 @@ void Changes::commit() {
     const Interruptible paused(nullptr);
     ObjectRecords sealed;
     for (const auto& [name, object] : drafts) {
+      if (const std::optional<NewRows>& rows = object->appended) {
+        std::shared_ptr<DraftArray>& array = object->arrays.at("");
+        std::exchange(array, rows->joined_to(store_, *array))->discard();
+      }
       auto record = std::make_shared<ObjectRecord>(object->header);
       for (const auto& [member, draft] : object->arrays)
         record->arrays.emplace(member, draft->seal(small_arrays));

@@ -24,6 +24,8 @@ struct DraftObject {
   std::map<std::string, std::shared_ptr<DraftArray>, std::less<>> arrays;
   /// Of the committed group that it extends. Its own arrays may take their names.
   std::set<std::string> dropped;
+  /// For a plain array.
+  std::optional<NewRows> appended;
   /// Its writer has more to add, or has failed; either bars the commit.
   bool unfinished = false;
 
@@ -56,7 +58,7 @@ class Changes {
   void reserve(std::string_view name, std::uint64_t unit, std::uint64_t count, std::uint64_t span);
   void write(std::string_view name, std::uint64_t offset, std::span<const std::byte> bytes);
   void scatter(std::string_view name, const Patches& patches);
-  /// The result's rows go behind those of the committed array, and of earlier calls.
+  /// The result's rows go behind those of the array, and of earlier calls.
   std::shared_ptr<DraftArray> append(std::string_view name, std::uint64_t rows);
   /// As the commit would leave them.
   void read(std::string_view name, std::uint64_t offset, std::span<std::byte> out, Verify verify);

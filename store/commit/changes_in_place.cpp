@@ -50,17 +50,13 @@ void Changes::scatter(std::string_view name, const Patches& patches) {
 }
 
 std::shared_ptr<DraftArray> Changes::append(std::string_view name, std::uint64_t rows) {
-  if (draft(name) != nullptr) {
-    fail(Errc::invalid_argument, "this transaction creates array {}; commit it before appending",
-         quote(name));
-  }
   const ArrayRecord record = array(name);
   if (record.shape.empty())
     fail(Errc::wrong_type, "array {} has no dimensions, and so no rows to add to", quote(name));
   Shape shape = record.shape;
   shape[0] = rows;
   const auto bytes = array_bytes(record.dtype, shape);
-  if (!bytes || rows > kLargestSize) {
+  if (!bytes || std::max(rows, record.shape[0]) > kLargestSize) {
     fail(Errc::invalid_argument, "{} rows of array {} are past the limit of {}", rows, quote(name),
          format_size(kLargestSize));
   }
@@ -68,7 +64,12 @@ std::shared_ptr<DraftArray> Changes::append(std::string_view name, std::uint64_t
       store_, std::string(name),
       ArrayRecord{.dtype = record.dtype, .shape = std::move(shape), .bytes = *bytes},
       DraftArray::IfSmall::shares_one);
-  writes_.append(record.id, added);
+  if (const auto created = created_.find(name); created != created_.end()) {
+    std::optional<NewRows>& earlier = created->second->appended;
+    (earlier ? *earlier : earlier.emplace()).add(added);
+  } else {
+    writes_.append(record.id, added);
+  }
   return added;
 }
 

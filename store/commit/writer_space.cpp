@@ -18,7 +18,9 @@ std::uint64_t capacity_for(std::uint64_t log_bytes) {
 
 void CommitState::claim(StoredState& stored, const Medium& medium) {
   // What that commit has stored counts as free here.
-  if (find_pin(medium.locks(), superblock_.generation + 1)) {
+  const std::uint64_t later = snapshot_lock(superblock_.generation + 1).offset;
+  const auto passing = medium.locks().held_by_others({later, kLargestSize / 2});
+  if (find_pin(medium.locks(), superblock_.generation + 1) || (passing && passing->bytes == 1)) {
     fail(Errc::busy,
          "a reader of {} has a commit that its medium has lost; close that reader first",
          quote(medium.name()));

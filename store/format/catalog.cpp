@@ -76,7 +76,12 @@ Catalog Catalog::as_of(std::uint64_t snapshot) const {
 void Catalog::replace(std::vector<Objects::Entry> changes) {
   // All go first, since an array may come back under another name.
   for (const auto& [name, object] : changes) {
-    if (const auto* const old = objects_.find(name)) forget(**old);
+    const auto* const old = objects_.find(name);
+    if (old == nullptr) continue;
+    forget(**old);
+    const ArrayRecord* const was = (*old)->plain_array();
+    const ArrayRecord* const is = object ? object->plain_array() : nullptr;
+    if (was != nullptr && (is == nullptr || is->id != was->id)) names_.erase(was->id);
   }
   for (const auto& [name, object] : changes) {
     if (object) index(name, *object);
@@ -97,7 +102,8 @@ void Catalog::index(const std::string& name, const ObjectRecord& object) {
   });
   const ArrayRecord* const array = object.plain_array();
   if (array == nullptr) return;
-  if (mode_ == Mode::write || array->has_changed()) names_.set(array->id, name);
+  if ((mode_ == Mode::write || array->has_changed()) && !names_.contains(array->id))
+    names_.set(array->id, name);
   if (array->in_place.log == LogState::pending) pending_.insert(array->id);
   if (array->in_place.unsealed.bytes > 0) unsealed_.insert(array->id);
 }
@@ -108,7 +114,6 @@ void Catalog::forget(const ObjectRecord& object) {
     slides_.erase(array.id);
   });
   if (const ArrayRecord* const array = object.plain_array()) {
-    names_.erase(array->id);
     pending_.erase(array->id);
     unsealed_.erase(array->id);
   }

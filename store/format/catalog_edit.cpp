@@ -95,13 +95,15 @@ void date_places(const Catalog& last, bool restores, Delta& delta) {
 }
 
 /// The newest snapshot keeps each object as it was before its first change.
-void keep_older_objects(const Catalog& last, Delta& delta) {
+void keep_older_objects(const Catalog& last, std::optional<std::uint64_t> restored, Delta& delta) {
   const auto* const newest = last.snapshots.named().last_below(delta.catalog.generation);
   if (newest == nullptr) return;
   for (const auto& [name, object] : delta.objects) {
     OlderKey key{newest->first, name};
     if (const auto* const older = last.snapshots.older().find(key)) {
-      if (!*older && !object) delta.snapshots.older[std::move(key)] = std::nullopt;
+      // A full namespace must have room for the commit that undoes removals.
+      const bool is_back = restored == newest->first && !delta.catalog.redo_log;
+      if (is_back || (!*older && !object)) delta.snapshots.older[std::move(key)] = std::nullopt;
       continue;
     }
     std::shared_ptr<ObjectRecord> old = last.object(name);
@@ -173,14 +175,14 @@ Delta apply_edit(const Catalog& last, CatalogEdit edit) {
     next.backup->is_changed = true;
   }
   delta.objects = objects_after(last, edit, ++next.generation);
-  date_places(last, edit.restores, delta);
+  date_places(last, edit.restored.has_value(), delta);
+  if (edit.retires_redo_log || edit.redo_log) next.redo_log = std::move(edit.redo_log);
   next.replace({delta.objects.begin(), delta.objects.end()});
-  keep_older_objects(last, delta);
+  keep_older_objects(last, edit.restored, delta);
   for (const auto& [generation, snapshot] : delta.snapshots.named) {
     if (!snapshot) hand_down_older_objects(last, generation, delta);
   }
   next.snapshots.apply(delta.snapshots);
-  if (edit.retires_redo_log || edit.redo_log) next.redo_log = std::move(edit.redo_log);
   return delta;
 }
 

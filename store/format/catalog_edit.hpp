@@ -39,8 +39,8 @@ struct CatalogEdit {
   std::map<std::uint64_t, InPlaceEdit> in_place;
   bool retires_redo_log = false;
   std::optional<ArrayRecord> redo_log;
-  /// Its arrays come from a snapshot, and have their places from then on.
-  bool restores = false;
+  /// The snapshot that its arrays come from, if any. They have had their places since then.
+  std::optional<std::uint64_t> restored;
   /// The writer adds what the snapshots need of `objects` and of touched blocks.
   SnapshotChanges snapshots;
   /// Without it, a commit that stores anything marks a backup as changed.

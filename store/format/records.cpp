@@ -31,6 +31,13 @@ std::uint64_t ArrayRecord::stored_bytes() const {
   return (blocks_laid_out() * kBlockBytes) + (2 * checksum_table_bytes(blocks_laid_out()));
 }
 
+ArrayRecord ArrayRecord::without_slack() const {
+  ArrayRecord tight = *this;
+  if (capacity > 0) tight.capacity = std::max<std::uint64_t>(blocks(), 1);
+  tight.reservations.clear();
+  return tight;
+}
+
 Extent ArrayRecord::place() const {
   if (is_small()) return {round_down(data_offset, kBlockBytes), kBlockBytes};
   return {table_offsets[0], stored_bytes()};

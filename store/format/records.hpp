@@ -128,6 +128,8 @@ struct ArrayRecord {
 
   /// What the data and both tables take.
   [[nodiscard]] std::uint64_t stored_bytes() const;
+  /// The same array with no room to grow, and no place yet.
+  [[nodiscard]] ArrayRecord without_slack() const;
   /// From its first table, or the start of its block, on.
   [[nodiscard]] Extent place() const;
   /// Has the sum of the array's last block, which goes into the record if that keeps it.

@@ -128,7 +128,8 @@ EditHold::EditHold(const std::shared_ptr<Store>& store, std::string_view name,
     const std::uint64_t id = find_plain_array(store->name(), *store->catalog(), name).id;
     return store->uses().edit_of(id) ? std::vector<std::uint64_t>() : std::vector{id};
   });
-  leave_shared_block(gate.writer, find_plain_array(store->name(), *store->catalog(), name).id);
+  leave_shared_blocks(gate.writer,
+                      std::array{find_plain_array(store->name(), *store->catalog(), name).id});
   StoredArray array(store, std::string(name),
                     find_plain_array(store->name(), *store->catalog(), name));
   const ArrayRecord& record = array.record();

@@ -139,10 +139,18 @@ ArrayRecord ArrayWrites::log_new_rows(const StoredArray& array, const NewRows& r
   return joint.longer;
 }
 
-bool ArrayWrites::make_room(const Writer& writer, std::uint64_t array_id) const {
-  const auto rows = appended_.find(array_id);
-  return (rows != appended_.end() && rows->second.make_room(writer, array_id)) ||
-         (index_.contains(array_id) && leave_shared_block(writer, array_id));
+bool ArrayWrites::make_room(const Writer& writer, const CatalogEdit& edit,
+                            const std::set<std::uint64_t>& ids) const {
+  // An array that a snapshot puts back is not the catalog's, and has its place.
+  if (edit.restored) return false;
+  bool has_moved = false;
+  std::vector<std::uint64_t> written;
+  for (const auto& [name, record] : edit.find(*writer.store()->catalog(), ids)) {
+    const auto rows = appended_.find(record.id);
+    if (rows != appended_.end() && rows->second.make_room(writer, record.id)) has_moved = true;
+    if (index_.contains(record.id)) written.push_back(record.id);
+  }
+  return leave_shared_blocks(writer, written) || has_moved;
 }
 
 ArrayUses::Token ArrayWrites::begin_change(const StoredArray& array, InPlaceEdit& change) const {
@@ -164,12 +172,7 @@ void ArrayWrites::commit(const ChangeGate& passed, const std::function<CatalogEd
   std::set<std::uint64_t> ids;
   for (const auto& [id, writes] : index_) ids.insert(id);
   for (const auto& [id, rows] : appended_) ids.insert(id);
-  bool has_moved = false;
-  for (const auto& [name, record] : edit.find(*store->catalog(), ids)) {
-    // One that a snapshot puts back is not the catalog's, and has its place.
-    if (!edit.restores && make_room(writer, record.id)) has_moved = true;
-  }
-  if (has_moved) edit = make_edit();
+  if (make_room(writer, edit, ids)) edit = make_edit();
 
   std::vector<ArrayUses::Token> changes;
   std::vector<std::uint64_t> growing;

@@ -48,7 +48,8 @@ class ArrayWrites {
   [[nodiscard]] ReadLog reader() const;
   void require_unspoiled() const;
   /// False if none had to move.
-  [[nodiscard]] bool make_room(const Writer& writer, std::uint64_t array_id) const;
+  [[nodiscard]] bool make_room(const Writer& writer, const CatalogEdit& edit,
+                               const std::set<std::uint64_t>& ids) const;
   void log_page(std::uint64_t array_id, std::uint64_t region, const TablePage& page);
   void log_sums(const StoredArray& array);
   /// Returns the record that the array will have.

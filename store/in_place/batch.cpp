@@ -22,9 +22,11 @@ ChangeGate pass_gate(Store& store, std::span<const ArrayPatches> batch) {
 void commit_batch(const ChangeGate& passed, std::span<const ArrayPatches> batch) {
   const TraceRange trace("commit a batch");
   const std::shared_ptr<Store>& store = passed.writer.store();
+  std::vector<std::uint64_t> ids;
   for (const ArrayPatches& array : batch) {
-    if (!array.patches.indices.empty()) leave_shared_block(passed.writer, array.array_id);
+    if (!array.patches.indices.empty()) ids.push_back(array.array_id);
   }
+  leave_shared_blocks(passed.writer, ids);
   const auto catalog = store->catalog();
   const BadBlocks bad = store->medium().bad_blocks();
   std::vector<ArrayUses::Token> changes;

@@ -13,7 +13,8 @@ namespace pmgpu::detail {
 namespace {
 
 /// With a capacity of 0 it gets only the blocks that it has.
-void move_array(const Writer& writer, const StoredArray& array, std::uint64_t capacity) {
+ArrayRecord copy_to_new_place(const Writer& writer, const StoredArray& array,
+                              std::uint64_t capacity) {
   Store& store = *writer.store();
   const ArrayRecord& old = array.record();
   ArrayRecord moved = old;
@@ -31,21 +32,28 @@ void move_array(const Writer& writer, const StoredArray& array, std::uint64_t ca
   } else {
     copy_array(array, store, moved, [](std::uint64_t) {});
   }
-  writer.commit({.arrays = {{{array.name()}, std::move(moved)}}});
+  return moved;
 }
 
 }  // namespace
 
-bool leave_shared_block(const Writer& writer, std::uint64_t array_id) {
+bool leave_shared_blocks(const Writer& writer, std::span<const std::uint64_t> array_ids) {
   const auto catalog = writer.store()->catalog();
-  const auto [name, array] = catalog->find(array_id);
-  if (array == nullptr || !array->is_small()) return false;
-  move_array(writer, {writer.store(), *name, *array}, 0);
+  CatalogEdit edit;
+  for (const std::uint64_t id : array_ids) {
+    const auto [name, array] = catalog->find(id);
+    if (array != nullptr && array->is_small())
+      edit.arrays[{*name}] = copy_to_new_place(writer, {writer.store(), *name, *array}, 0);
+  }
+  if (edit.arrays.empty()) return false;
+  writer.commit(std::move(edit));
   return true;
 }
 
 void NewRows::add(std::shared_ptr<DraftArray> rows) {
   const ArrayRecord& record = rows->record();
+  if (rows_ + record.shape[0] > kLargestSize)
+    fail(Errc::invalid_argument, "array {} would have too many rows", quote(rows->name()));
   rows_ += record.shape[0];
   bytes_ += record.bytes;
   if (record.bytes > 0) parts_[bytes_] = std::move(rows);
@@ -68,6 +76,25 @@ void NewRows::read(std::uint64_t offset, std::span<std::byte> out) const {
   }
 }
 
+std::shared_ptr<DraftArray> NewRows::joined_to(const std::shared_ptr<Store>& store,
+                                               DraftArray& array) const {
+  const ArrayRecord& first = array.record();
+  ArrayRecord all{.dtype = first.dtype,
+                  .shape = first.shape,
+                  .attributes = first.attributes,
+                  .bytes = first.bytes + bytes_};
+  all.shape[0] += rows_;
+  auto joined = std::make_shared<DraftArray>(store, array.name(), std::move(all),
+                                             DraftArray::IfSmall::shares_one);
+  std::vector<std::byte> piece;
+  for (std::uint64_t at = 0; at < joined->record().bytes; at += piece.size()) {
+    piece.resize(std::min(16_MiB, (at < first.bytes ? first : joined->record()).bytes - at));
+    at < first.bytes ? array.read(at, piece) : read(at - first.bytes, piece);
+    joined->write(at, piece);
+  }
+  return joined;
+}
+
 bool NewRows::make_room(const Writer& writer, std::uint64_t array_id) const {
   const auto catalog = writer.store()->catalog();
   const auto [name, record] = catalog->find(array_id);
@@ -77,15 +104,13 @@ bool NewRows::make_room(const Writer& writer, std::uint64_t array_id) const {
   array.require_changeable(Verify::yes);
   if (record->in_place.unsealed.bytes > 0)
     fail(Errc::busy, "array {} could not be sealed; run `pmgpu check --repair`", quote(*name));
-  if (rows_ > kLargestSize || record->shape[0] > kLargestSize - rows_)
-    fail(Errc::invalid_argument, "array {} would have too many rows", quote(*name));
 
   const std::uint64_t needed = ceil_div(record->bytes + bytes_, kBlockBytes);
   if (bytes_ == 0 || (needed <= record->capacity && !record->was_longer)) return false;
   // Less and less, so that a medium that is nearly full does not take a move for each append.
   for (std::uint64_t slack = needed / 2;; slack /= 2) {
     try {
-      move_array(writer, array, needed + slack);
+      writer.commit({.arrays = {{{*name}, copy_to_new_place(writer, array, needed + slack)}}});
       return true;
     } catch (const Error& error) {
       if (error.code() != Errc::no_space || writer.store()->has_failed()) throw;

@@ -4,6 +4,7 @@
 // own, which changes nothing that a reader sees.
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -13,9 +14,9 @@
 
 namespace pmgpu::detail {
 
-/// Moves a small array to blocks and tables of its own, so that it can be changed in place. False
-/// if it has them, or is gone.
-bool leave_shared_block(const Writer& writer, std::uint64_t array_id);
+/// Moves those of the arrays that are small to blocks and tables of their own, so that they can be
+/// changed in place. False if none is.
+bool leave_shared_blocks(const Writer& writer, std::span<const std::uint64_t> array_ids);
 
 /// The rows that a transaction adds to one array. They wait in arrays of their own.
 class NewRows {
@@ -24,6 +25,9 @@ class NewRows {
   void require_settled() const;
   void discard() const noexcept;
 
+  /// For an array that is not committed: a new one, with these behind its rows.
+  [[nodiscard]] std::shared_ptr<DraftArray> joined_to(const std::shared_ptr<Store>& store,
+                                                      DraftArray& array) const;
   /// Moves the array to a place half as large again, unless it has room; false if it has.
   [[nodiscard]] bool make_room(const Writer& writer, std::uint64_t array_id) const;
 

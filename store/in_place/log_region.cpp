@@ -67,9 +67,11 @@ std::optional<TablePage> sum_region(const StoredArray& array, const ArrayLog& lo
   });
 
   const ChecksumTable table = array.table();
+  const bool replaces_all =
+      changes.partial.empty() && changes.touched.front() == table.blocks_of(region);
   std::optional<TablePage> page;
   const auto sum_at = [&](std::uint64_t offset) -> std::uint32_t& {
-    if (!page && !table.read_page(region, page.emplace()))
+    if (!page && !table.read_page(region, page.emplace()) && !replaces_all)
       array.require(ReadStatus::bad_table(offset));
     return page->sums[offset / kBlockBytes % kSumsPerPage];
   };

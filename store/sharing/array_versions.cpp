@@ -104,7 +104,10 @@ std::shared_ptr<const StoredArray> version_in(const std::shared_ptr<SnapshotHold
   } else if (news.record && news.catalog->pending().contains(record.id) &&
              news.record->data_offset == record.data_offset && !has_writer(*store)) {
     // An append saves nothing, and a power cut may have torn the block and the page that it shares.
-    log = log_for(*store, name, *news.catalog);
+    try {
+      log = store->pending_log(*news.catalog);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): checksums tell if it was needed
+    }
   }
   auto version = std::make_shared<StoredArray>(store, name, std::move(shown), std::move(log));
   version->read_from(snapshot);

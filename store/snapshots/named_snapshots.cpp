@@ -31,8 +31,8 @@ void add_blocks_with_other_sums(const StoredArray& past, std::uint64_t page,
   const Extent covered = live.blocks_of(page);
   TablePage then;
   TablePage now;
-  if (!past.table().read_page(page, then) || !live.read_page(page, now))
-    past.require(ReadStatus::bad_table(covered.offset));
+  if (!past.table().read_page(page, then)) past.require(ReadStatus::bad_table(covered.offset));
+  if (!live.read_page(page, now)) return add_run(blocks, past.blocks_around(covered));
   for (std::uint64_t i = 0; i < covered.bytes / kBlockBytes; ++i) {
     if (then.sums[i] != now.sums[i])
       add_run(blocks, past.blocks_around({covered.offset + (i * kBlockBytes), 1}));
@@ -98,7 +98,8 @@ class Restoration {
     past.read_from(hold_);
     std::vector<Extent> runs =
         array.is_small() ? std::vector<Extent>() : runs_to_rewrite(past, *hold_);
-    if (live != nullptr || !runs.empty()) changing_.push_back(array.id);
+    if (live != nullptr || array.bytes >= kBlockBytes || !runs.empty())
+      changing_.push_back(array.id);
     if (!runs.empty()) rewritten_.emplace_back(std::move(past), std::move(runs));
     // Readers and backups may have any later state of it.
     edit_.in_place[array.id].revises = true;
@@ -113,7 +114,7 @@ class Restoration {
   std::shared_ptr<const Catalog> last_;
   std::uint64_t generation_;
   std::shared_ptr<SnapshotHold> hold_;
-  CatalogEdit edit_{.restores = true};
+  CatalogEdit edit_{.restored = generation_};
   std::vector<std::uint64_t> changing_;
   std::vector<std::pair<StoredArray, std::vector<Extent>>> rewritten_;
 };

@@ -84,14 +84,22 @@ bool SnapshotHold::go_back_to(std::uint64_t generation) {
 }
 
 std::vector<SavedIndex::Copy> SnapshotHold::saved_in(Extent extent) {
-  const auto catalog = store_->revisions().newest_catalog();
+  auto catalog = store_->revisions().newest_catalog();
   const std::scoped_lock guard(mutex_);
+  // Another thread may have learnt from a newer one meanwhile.
+  if (catalog->generation < learnt_) catalog = store_->revisions().newest_catalog();
+  // A commit whose sync has failed may be seen, and then lost.
+  if (catalog->generation < learnt_ || catalog->stamp_of(learnt_) != learnt_stamp_) {
+    earliest_ = {};
+    learnt_ = generation_;
+  }
   for (auto next = catalog->snapshots.saved().lower_bound({learnt_ + 1});
        next != std::default_sentinel; ++next) {
     if (next->first.first <= generation_)
       earliest_.add(next->first, *next->second, SavedIndex::Known::stays);
     learnt_ = next->first.generation;
   }
+  learnt_stamp_ = catalog->stamp_of(learnt_);
   return earliest_.find(extent);
 }
 

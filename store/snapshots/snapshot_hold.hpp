@@ -46,6 +46,7 @@ class SnapshotHold {
   std::mutex mutex_;  // guards the rest
   SavedIndex earliest_;
   std::uint64_t learnt_ = 0;  // the last generation in `earliest_`
+  std::uint64_t learnt_stamp_ = 0;
 };
 
 }  // namespace pmgpu::detail

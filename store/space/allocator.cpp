@@ -42,14 +42,15 @@ Allocation Allocator::allocate(std::uint64_t bytes, std::uint64_t lowest) {
     if (!reservation || reservation->offset >= kLargestSize ||
         (reservation->end() > size_ && !medium_.resizable())) {
       fail(Errc::no_space,
-           "no space left in {}: it has no free run of {}; remove objects, close the readers that "
+           "no space left in {}: it has no free run of {}; remove objects or snapshots, close the "
+           "readers that "
            "still hold removed ones, and run `pmgpu compact`",
            quote(medium_.name()), format_size(bytes));
     }
     if (max_size_ != 0 && reservation->end() > std::max(max_size_, size_)) {
       fail(Errc::no_space,
            "no space left in {}: it has no free run of {} within its maximum size of {}; remove "
-           "objects and run `pmgpu compact`, or raise that with `pmgpu resize`",
+           "objects or snapshots and run `pmgpu compact`, or raise that with `pmgpu resize`",
            quote(medium_.name()), format_size(bytes), format_size(max_size_));
     }
     if (reservation->end() > size_) grow(round_up(reservation->end(), medium_.size_unit()));

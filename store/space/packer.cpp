@@ -52,6 +52,20 @@ void Packer::gather_small_arrays() {
   }
 }
 
+void Packer::drop_slack() {
+  for (queue_arrays(); !queue_.empty();) {
+    const Item item = next_item();
+    {
+      const StoredArray source = stored(item);
+      ArrayRecord tight = source.record().without_slack();
+      if (tight.capacity == source.record().capacity || !is_movable(item)) continue;
+      if (Reservation space = writer_.space_above(0, tight.stored_bytes()))
+        copy(item, source, std::move(tight), std::move(space));
+    }
+    commit_moves();
+  }
+}
+
 void Packer::clear_past(std::uint64_t limit) {
   for (queue_arrays(); !queue_.empty();) {
     const Item item = next_item();
@@ -142,7 +156,11 @@ bool Packer::park(const Item& first, std::uint64_t gap) {
 void Packer::move(const Item& item, Reservation space) {
   const StoredArray source = stored(item);
   if (source.record().is_small()) return move_shared_block(item, space);
-  ArrayRecord target = source.record();
+  copy(item, source, source.record(), std::move(space));
+}
+
+void Packer::copy(const Item& item, const StoredArray& source, ArrayRecord target,
+                  Reservation space) {
   target.move_to(std::move(space));
   try {
     copy_array(source, *store_, target, counter());

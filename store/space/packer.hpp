@@ -20,6 +20,8 @@ class Packer {
  public:
   Packer(const Writer& writer, const Progress& progress, SpaceReport& report);
 
+  /// Moves the arrays that have room to grow to places without, where there are any.
+  void drop_slack();
   /// Moves what lies past `limit` into holes below it, where it fits.
   void clear_past(std::uint64_t limit);
   /// Closes every gap, but for those under a thousandth of the array that follows.
@@ -42,6 +44,7 @@ class Packer {
   bool move_below(const Item& item, std::uint64_t limit);
   bool park(const Item& first, std::uint64_t gap);
   void move(const Item& item, Reservation space);
+  void copy(const Item& item, const StoredArray& source, ArrayRecord target, Reservation space);
   void move_shared_block(const Item& item, const Reservation& space);
   void enqueue(ArrayKey key, bool parked);
   void slide(const Item& item);

@@ -28,13 +28,17 @@ SpaceReport change_space(const std::shared_ptr<Store>& store,
 
 void require_room_at(const Writer& writer, std::uint64_t size) {
   const Store& store = *writer.store();
-  if (const std::uint64_t least = writer.packed_size(); least > size) {
+  const auto catalog = store.catalog();
+  std::uint64_t least = writer.packed_size();
+  for_each_stored_array(*catalog, [&](std::string_view, const ArrayRecord& array) {
+    if (array.capacity > 0) least -= array.stored_bytes() - array.without_slack().stored_bytes();
+  });
+  if (least > size) {
     fail(Errc::no_space, "{} is too full to shrink to {}: it needs {}; remove {} first",
          quote(store.name()), format_size(size),
          exact_size(round_up(least, store.medium().size_unit())),
          store.catalog()->snapshots.named().empty() ? "objects" : "objects and snapshots");
   }
-  const auto catalog = store.catalog();
   const auto is_read_past_it = [&](const ArrayKey& key) {
     const ArrayRecord& array = catalog->at(key);
     return array.place().end() > size && writer.is_read(key);
@@ -51,6 +55,7 @@ void require_room_at(const Writer& writer, std::uint64_t size) {
 SpaceReport compact_store(const std::shared_ptr<Store>& store, const Progress& progress) {
   return change_space(store, [&](const Writer& writer, SpaceReport& report) {
     Packer packer(writer, progress, report);
+    packer.drop_slack();
     packer.close_gaps();
     return store->medium().resizable() ? writer.size_needed() : report.size_before;
   });
@@ -72,6 +77,7 @@ SpaceReport resize_store(const std::shared_ptr<Store>& store, std::uint64_t size
     }
     require_room_at(writer, size);
     Packer packer(writer, progress, report);
+    if (writer.packed_size() > size) packer.drop_slack();
     packer.clear_past(size);
     if (writer.size_needed() > size) packer.close_gaps();
     needed = writer.size_needed();

@@ -81,7 +81,7 @@ Backup::Backup(const CopySource& source, std::shared_ptr<Store> target, bool rep
          "--replace to lose them",
          to, from);
   }
-  is_ancestor_ = !mark->is_changed && !has_parted && stamp != 0 && stamp == mark->stamp;
+  is_ancestor_ = !replace && stamp != 0 && stamp == mark->stamp;
   for (const auto& [name, object] : catalog_->objects()) {
     for (const auto& [member, array] : object->arrays) copies_[array.copy_of.id] = {name, member};
   }

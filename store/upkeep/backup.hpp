@@ -34,7 +34,7 @@ class Backup {
                   const CountBytes& count) const;
 
   /// Whether the source has come from the commit that was last copied, and the backup is as that
-  /// left it. Otherwise ids and revisions prove nothing.
+  /// left it. Otherwise, and with `replace`, ids and revisions prove nothing.
   [[nodiscard]] bool is_ancestor() const { return is_ancestor_; }
   /// The name under which it has an earlier state of this object, if it does.
   [[nodiscard]] std::optional<std::string> name_of(const std::string& name,

@@ -173,7 +173,10 @@ class ObjectCopier {
       const ArrayRecord& original = source_.catalog().at({name, member});
       array.attributes = original.attributes;
       array.in_place.mark = copy.mark;
-      if (makes_backup_) array.copy_of = {original.id, original.in_place.revision};
+      // A power cut may yet undo the stores of an edit that was killed, under the same revision.
+      const InPlace& state = original.in_place;
+      if (makes_backup_)
+        array.copy_of = {original.id, state.unsealed.bytes > 0 ? kLargestSize : state.revision};
     }
     return object;
   }

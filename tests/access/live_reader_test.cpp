@@ -9,6 +9,8 @@
 #include <random>
 #include <thread>
 
+#include <pmgpu/query.hpp>
+
 #include "access/maps/views.hpp"
 #include "access/processor/cpu_processor.hpp"
 #include "store/upkeep/object_copy.hpp"
@@ -224,6 +226,16 @@ TEST(LiveReader, ReadsThatOverlapDoNotKeepAWriterOut) {
   for (std::uint8_t value = 1; value <= 20; ++value) write_to(ns, "x", 0, {value});
   done = true;
   EXPECT_EQ(get(ns, "x"), Bytes{20});
+}
+
+TEST(LiveReader, AStagedQueryKeepsItsStateAndTheWriterGoesOn) {
+  const TestMedium medium(MediumKind::file);
+  Namespace ns = medium.create();
+  put(ns, "x", Bytes(50'000, 1));
+  Query query(medium.open().array("x"), {"sum(values)"},
+              {.on = On::cpu, .access = {.path = Path::staged}});
+  std::thread([&] { write_to(ns, "x", 0, Bytes(50'000, 2)); }).join();
+  EXPECT_EQ(format_value(query.run().rows.at(0).at(0)), "50000");
 }
 
 TEST(LiveReader, ArraysOfTwoCommitsAreNotHeldTogether) {

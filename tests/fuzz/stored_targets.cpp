@@ -3,6 +3,7 @@
 
 #include <pmgpu/graph_export.hpp>
 #include <pmgpu/graph_import.hpp>
+#include <pmgpu/maintenance.hpp>
 #include <pmgpu/query.hpp>
 #include <pmgpu/table_files.hpp>
 
@@ -13,7 +14,7 @@ namespace {
 
 const RunOptions kSmallRun{.on = On::cpu, .access = {.host_memory = 64_MiB}};
 
-/// An array, a graph, a table of two segments, and a catalog with a block and every kind of entry.
+/// Arrays, a graph, and a table of two segments.
 std::filesystem::path make_sample() {
   const auto path = scratch_path("sample");
   Namespace ns = Namespace::create(path, {.force = true});
@@ -26,15 +27,35 @@ std::filesystem::path make_sample() {
     CsvFile(write_scratch("rows", rows)).write(transaction, "t", {.append = appends});
     if (!appends) {
       transaction.create<float>("x", {2, 3}, {{"unit", "m"}});
-      transaction.create<float>("gone", {1}, {{"filler", std::string(4000, '\0')}});
       read_graph(write_scratch("edges", "a b 2\nb c 3\n"), {.header = false})
           .writer.write(transaction, "g");
     }
     transaction.commit();
   }
-  for (const char* name : {"x", "gone"}) ns.edit(name).close();
   Transaction transaction = ns.begin();
+  transaction.create<std::int16_t>("small", {5});
+  transaction.append("x", 1);
+  transaction.commit();
+  return path;
+}
+
+/// A backup of that, whose catalog has a block and every kind of entry.
+std::filesystem::path make_backup_sample() {
+  const auto path = scratch_path("backup");
+  std::filesystem::remove(path);
+  static_cast<void>(copy_objects(make_sample(), path, {.sync = true}));
+  Namespace ns = Namespace::open(path, Mode::write);
+  ns.edit("small").close();
+  ns.snapshot("s");
+  Transaction transaction = ns.begin();
+  transaction.write<std::int16_t>("small", 1, std::array<std::int16_t, 1>{7});
+  transaction.append("x", 400);
+  transaction.create<float>("gone", {1}, {{"filler", std::string(4000, '\0')}});
+  transaction.commit();
+  ns.edit("gone").close();
+  transaction = ns.begin();
   transaction.remove("gone");
+  transaction.create<bool>("shared", {1});
   transaction.commit();
   return path;
 }
@@ -71,8 +92,11 @@ void read_changed(std::string image, const std::vector<std::size_t>& places,
     for (const ObjectInfo& object : ns.list()) attempt([&] { read_object(ns, object); });
     static_cast<void>(ns.check());
   }
+  attempt([&] { static_cast<void>(Namespace::open_snapshot(path, "s").check()); });
   Namespace ns = Namespace::open(path, Mode::write);
   static_cast<void>(ns.check({.repair = true}));
+  attempt([&] { ns.restore("s"); });
+  attempt([&] { ns.remove_snapshot("s"); });
   Transaction transaction = ns.begin();
   for (const ObjectInfo& object : ns.list()) transaction.remove(object.name);
   transaction.commit();
@@ -81,7 +105,7 @@ void read_changed(std::string image, const std::vector<std::size_t>& places,
 }  // namespace
 
 Target namespace_target() {
-  const std::string image = read_whole(make_sample());
+  const std::string image = read_whole(make_backup_sample());
   // Most of a namespace is zeros that nothing reads.
   constexpr std::size_t kLine = 32;
   std::vector<std::size_t> places;

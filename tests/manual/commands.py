@@ -29,6 +29,7 @@ STORIES = [
     ["README.md"],
     ["docs/graph-files.md", "docs/graphs.md"],
     ["docs/tables.md", "docs/queries.md"],
+    ["docs/snapshots.md"],
     ["docs/bench.md"],
 ]
 COMMAND = re.compile(r"^    (?:build/bin/)?(pmgpu(?: |-bench io )(?:.*\\\n)*.*)", re.M)

@@ -40,21 +40,21 @@ class Array(Stored[_native.Array], Queryable):
     """
 
     def __init__(self, handle: Handle, name: str) -> None:
+        self._resizes = handle.resizes
         super().__init__(handle, name)
         self._dtype = self._stored.dtype
-
-    def _adopt(self, native: _native.Array, version: int) -> None:
-        super()._adopt(native, version)
-        self._known_shape = tuple(native.shape)
-        self._resizes = self._handle.resizes
+        self._known_shape = tuple(self._stored.shape)
 
     def _follow_length(self) -> None:
         """A writer's handles have the rows that it has appended since."""
-        if self._resizes == self._handle.resizes or self._handle.closed:
+        resizes = self._handle.resizes
+        if self._resizes == resizes or not self._handle.writable or self._handle.closed:
             return
-        self._resizes = self._handle.resizes
         with suppress(ChangedError):
-            self._adopt(self._current(), self._version)
+            native = self._current()
+            self._adopt(native, self._version)
+            self._known_shape = tuple(native.shape)
+        self._resizes = resizes
 
     @property
     def _stored(self) -> _native.Array:
@@ -191,10 +191,10 @@ class Array(Stored[_native.Array], Queryable):
         if step < 1:
             raise InvalidArgumentError(f"a window has at least one row, not {step}")
         place = self._handle.gpu_number(gpu) if cuda or gpu is not None else None
-        firsts = range(0, len(self), step)
+        firsts, whole = range(0, len(self), step), self._shape
 
         def start(source: Source, first: int) -> Pending:
-            offset, shape = row_range(first, first + step, self._shape)
+            offset, shape = row_range(first, first + step, whole)
             window = new_buffer(self._handle, place, shape, self._dtype, "a window")
             offsets = [offset * self.itemsize]
             return start_ranges(self._handle, source, offsets, window.nbytes, window)
@@ -317,7 +317,11 @@ class Array(Stored[_native.Array], Queryable):
         return self._stored
 
     def _slicer(self, source: Source) -> Slicer:
-        return Slicer(self._handle, source, self._shape, self.dtype)
+        shape = self._shape
+        # Another thread may have appended since `source` was taken.
+        if self._resizes and not isinstance(source, Uncommitted):
+            shape = min(shape, tuple(source.shape))
+        return Slicer(self._handle, source, shape, self.dtype)
 
     def _read(self, work: Callable[[Slicer], Result]) -> Result:
         """All that `work` reads is of one state."""

@@ -90,7 +90,7 @@ def _borrow_indices(array: Array | UncommittedArray, indices: Any) -> Buffer:
 def _open(array: Array, gpu: int | None, cache_bytes: int) -> tuple[_native.Rows, OneAtATime]:
     handle: Handle = array._handle
     stored = array._stored
-    key = (array.name, array._uuid, array._version, array.shape[0], gpu, cache_bytes)
+    key = (array.name, array._uuid, array._version, stored.shape[0], gpu, cache_bytes)
     if (found := handle.rows.get(key)) is not None:
         return found
     native = handle.keep(_native.Rows.open(handle.processor(gpu), stored, cache_bytes))

@@ -173,6 +173,23 @@ TEST_F(ReleasedFormatTest, Format2OpensWholeAndTakesCommits) {
   expect_everything(ns);
 }
 
+TEST_F(ReleasedFormatTest, ABackupWithSnapshotsOpensWholeAndIsRestored) {
+  Namespace ns = Namespace::open(unpack("format2-snapshots"), Mode::write);
+  Contents first{{"grown", counted_bytes(9000, 0)}, {"changed", counted_bytes(20'000, 1)}};
+  for (unsigned i = 0; i < 20; ++i) first["small/" + std::to_string(i)] = counted_bytes(300, i);
+  Contents second = first;
+  second["grown"] = counted_bytes(9100, 0);
+  second["changed"][5000] = second["small/3"][0] = 255;
+  second.erase("small/4");
+  EXPECT_TRUE(contents_of(ns) == second && ns.check().ok());
+  EXPECT_EQ(ns.snapshots().size(), 2U);
+  EXPECT_NE(store_of(ns)->catalog()->at({"grown"}).copy_of.id, 0U);
+  ns.restore("first");
+  EXPECT_TRUE(contents_of(ns) == first);
+  ns.restore("second");
+  EXPECT_TRUE(contents_of(ns) == second);
+}
+
 TEST_F(ReleasedFormatTest, TheUpgradeSurvivesAPowerCutAtEverySync) {
   for (const char* name : {"format1-pending-batch", "format1-full"}) {
     CrashLab lab(Hardware::disk, read_file(unpack(name)));

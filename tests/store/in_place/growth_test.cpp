@@ -1,5 +1,8 @@
 #include <thread>
 
+#include "access/maps/views.hpp"
+#include "access/processor/cpu_processor.hpp"
+#include "store/space/resizing.hpp"
 #include "support/store/crash_lab.hpp"
 
 namespace pmgpu::test {
@@ -45,6 +48,29 @@ TEST_P(GrowthTest, OlderHandlesKeepTheirLengthAndFollowWrites) {
   EXPECT_EQ(handles.front().bytes(), 5000U);
 }
 
+TEST_P(GrowthTest, AViewOfAnOlderHandleKeepsThePlaceThatItShows) {
+  put(ns_, "x", Bytes(10, 1));
+  const Array handle = ns_.array("x");
+  write_to(ns_, "x", 0, Bytes(10, 2));
+  CpuProcessor cpu(AccessOptions{});
+  const View view = view_array(cpu, handle, {0, 10});
+  for (int i = 0; i < 10; ++i) {
+    grow(3000);
+    put(ns_, std::to_string(i), Bytes(4096, 9));
+  }
+  EXPECT_EQ(view.address.get()[9], std::byte{2});
+}
+
+TEST_P(GrowthTest, CompactingTakesTheRoomToGrowBack) {
+  put(ns_, "x", {});
+  grow(2_MiB + 1);
+  EXPECT_GT(ns_.info().used, 3_MiB);
+  compact_store(store_of(ns_));
+  EXPECT_LT(ns_.info().used, 2_MiB + 256_KiB);
+  grow(10);
+  EXPECT_TRUE(get(medium_.open(), "x") == x_);
+}
+
 TEST_P(GrowthTest, DamageInTheLastBlockIsNotGivenAGoodSum) {
   put(ns_, "x", {});
   grow(5000);
@@ -57,7 +83,6 @@ TEST_P(GrowthTest, WhatCannotGrowSaysWhy) {
   Transaction tx = ns_.begin();
   tx.create<float>("scalar", {});
   tx.create<float>("rows", {2, 3});
-  EXPECT_FAILS(invalid_argument, "commit it before", tx.append("rows", 1));
   tx.commit();
   tx = ns_.begin();
   EXPECT_FAILS(wrong_type, "no dimensions", tx.append("scalar", 1));

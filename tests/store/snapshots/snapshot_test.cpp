@@ -114,6 +114,13 @@ TEST_F(SnapshotTest, CheckFindsDamageThatOnlyASnapshotHasAndRestoreRefusesIt) {
   EXPECT_EQ(get(ns_, "x")[0], 1);
 }
 
+TEST_F(SnapshotTest, RestoringMendsSumsThatOnlyTheLiveArrayHasLost) {
+  write_to(ns_, "x", 0, {1});
+  for (const std::uint64_t table : record_of(ns_.array("x")).table_offsets) medium_.flip(table);
+  ns_.restore("before");
+  EXPECT_TRUE(get(ns_, "x") == x_ && ns_.check().ok());
+}
+
 TEST_F(SnapshotTest, CompactingLeavesWhatItShows) {
   erase(ns_, "x");
   put(ns_, "y", Bytes(5000, 1));
@@ -149,6 +156,19 @@ TEST(Snapshot, AFullNamespaceRefusesAChangeThatItCannotKeepAndCanBeEmptied) {
   EXPECT_FAILS(no_space, "", put(ns, "y", Bytes(1_MiB, 2)));
   ns.remove_snapshot("s");
   put(ns, "y", Bytes(1_MiB, 2));
+}
+
+TEST(Snapshot, AFullNamespaceHasRoomToUndoItsRemovals) {
+  const TestMedium medium(MediumKind::memory);
+  Namespace ns = medium.create({.force = true, .max_size = 512_KiB});
+  EXPECT_TRUE(fails(Errc::no_space, "", [&] {
+    for (int i = 0;; ++i) put(ns, std::string(200, 'n') + std::to_string(i), Bytes(3000, 1));
+  }));
+  const Contents full = contents_of(ns);
+  ns.snapshot("s");
+  for (const auto& [name, bytes] : full) erase(ns, name);
+  ns.restore("s");
+  EXPECT_TRUE(contents_of(ns) == full);
 }
 
 TEST(PassingSnapshot, NeitherItNorTheWriterWaitsAndItsSpaceComesBack) {

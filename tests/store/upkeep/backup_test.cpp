@@ -1,5 +1,6 @@
 #include <pmgpu/maintenance.hpp>
 
+#include "store/media.hpp"
 #include "store/upkeep/object_copy.hpp"
 #include "support/store/crash_lab.hpp"
 
@@ -111,6 +112,12 @@ TEST_F(BackupTest, AGoodCopyOutlastsDamageAndANewName) {
               (Contents{{"x", {5}}, {"y", good}, {"small", {1}}}));
   medium_.flip(record_of(ns_.array("y")).data_offset + 100);
   EXPECT_EQ(expect_synced(), kBlockBytes);
+}
+
+TEST_F(BackupTest, ReplacingMendsADamagedBackup) {
+  const std::uint64_t place = record_of(Namespace::open(backup_).array("x")).data_offset;
+  open_medium(backup_, Mode::write)->write(place, std::as_bytes(std::span("damage")));
+  EXPECT_EQ(expect_synced({.replace = true}), 6_MiB + 9);
 }
 
 TEST_F(BackupTest, WhatACrashLeftOfAnEditWaitsToBeAccepted) {

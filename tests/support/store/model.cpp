@@ -50,8 +50,12 @@ Draw::Part Draw::put(const std::string& name, Model& next) {
   // Long ones fill the log's blocks, and make it begin anew.
   const Attributes attributes{{"text", std::string(below(below(3) == 0 ? 5000 : 50), 'a')}};
   next.arrays[name] = {++arrays_made_, bytes};
+  const std::uint64_t first = below(4) == 0 ? below(bytes.size()) : bytes.size();
   return [=](Transaction& tx) {
-    tx.create<std::uint8_t>(name, {bytes.size()}, attributes).write<std::uint8_t>(0, bytes);
+    const std::span all(bytes);
+    tx.create<std::uint8_t>(name, {first}, attributes).write<std::uint8_t>(0, all.first(first));
+    if (first < all.size())
+      tx.append(name, all.size() - first).write<std::uint8_t>(0, all.subspan(first));
   };
 }
 
