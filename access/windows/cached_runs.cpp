@@ -76,16 +76,16 @@ void CachedRuns::place() {
   is_placed_ = true;
 }
 
-void CachedRuns::fill(const Progress& progress) {
+void CachedRuns::fill(const Arrived& arrived) {
   place();
-  if (!unfilled_.empty()) read_missing(progress);
+  if (!unfilled_.empty()) read_missing(arrived);
   for (const std::size_t number : unfilled_) memories_[number].keep();
   unfilled_.clear();
-  progress(arrays_.size());
+  arrived(arrays_.size());
 }
 
 // Array by array, so that short runs of several copies share a buffer.
-void CachedRuns::read_missing(const Progress& progress) const {
+void CachedRuns::read_missing(const Arrived& arrived) const {
   const TraceRange trace("fill copies");
   ReadQueue reads;
   std::vector<std::uint64_t> ends;
@@ -96,7 +96,7 @@ void CachedRuns::read_missing(const Progress& progress) const {
       added += each.part.bytes;
     }
     ends.push_back(added);
-    progress(std::ranges::upper_bound(ends, reads.arrived()) - ends.begin());
+    arrived(std::ranges::upper_bound(ends, reads.arrived()) - ends.begin());
   }
   reads.finish();
 }

@@ -37,9 +37,9 @@ class CachedRuns {
   /// make()'s work, so that those who are prepared together still share one.
   void place();
   /// Told how many of the first arrays have arrived in all copies, and at last that all have.
-  using Progress = std::function<void(std::size_t arrays)>;
+  using Arrived = std::function<void(std::size_t arrays)>;
   /// Does that, and reads what the copies lack. After a failure it starts anew.
-  void fill(const Progress& progress = [](std::size_t) {});
+  void fill(const Arrived& arrived = [](std::size_t) {});
   /// Whether that failure of either leaves reading in place worth a try.
   [[nodiscard]] static bool is_refusal(const Error& error) {
     return error.code() == Errc::over_budget || error.code() == Errc::path_unavailable;
@@ -54,7 +54,7 @@ class CachedRuns {
   /// False if one is being changed.
   bool hold(const std::vector<Array>& arrays);
   void place(const Wanted& wanted);
-  void read_missing(const Progress& progress) const;
+  void read_missing(const Arrived& arrived) const;
 
   Processor* processor_ = nullptr;
   std::vector<Array> owners_;

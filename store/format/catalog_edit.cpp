@@ -94,6 +94,11 @@ void date_places(const Catalog& last, bool restores, Delta& delta) {
   }
 }
 
+bool have_one_place(const ObjectRecord& one, const ObjectRecord& other) {
+  const auto place = [](const auto& member) { return member.second.data_offset; };
+  return std::ranges::equal(one.arrays, other.arrays, {}, place, place);
+}
+
 /// The newest snapshot keeps each object as it was before its first change.
 void keep_older_objects(const Catalog& last, std::optional<std::uint64_t> restored, Delta& delta) {
   const auto* const newest = last.snapshots.named().last_below(delta.catalog.generation);
@@ -102,7 +107,8 @@ void keep_older_objects(const Catalog& last, std::optional<std::uint64_t> restor
     OlderKey key{newest->first, name};
     if (const auto* const older = last.snapshots.older().find(key)) {
       // A full namespace must have room for the commit that undoes removals.
-      const bool is_back = restored == newest->first && !delta.catalog.redo_log;
+      const bool is_back = restored == newest->first && !delta.catalog.redo_log && *older &&
+                           object && have_one_place(**older, *object);
       if (is_back || (!*older && !object)) delta.snapshots.older[std::move(key)] = std::nullopt;
       continue;
     }

@@ -53,10 +53,38 @@ class ReadOnlyView : public Medium {
   const ArrayRecord array_;
 };
 
-class LogApplied final : public ReadOnlyView {
+/// It lays other bytes over those that it reads.
+class PatchedView : public ReadOnlyView {
+ public:
+  using ReadOnlyView::ReadOnlyView;
+
+  void read(std::uint64_t offset, std::span<std::byte> out) override {
+    inner().read(offset, out);
+    patch(offset, out);
+  }
+
+  IoTally read_bulk(std::span<const IoPiece> pieces) override {
+    const IoTally tally = inner().read_bulk(pieces);
+    for (const IoPiece& piece : pieces) patch(piece.offset, piece.memory);
+    return tally;
+  }
+
+  // Where the system allows private pages, only those that are patched take memory.
+  std::shared_ptr<Mapping> map(Extent extent, Mode mode) override {
+    auto mapping = inner().map(extent, Mode::read);
+    if (!inner().make_private(*mapping, extent)) return ReadOnlyView::map(extent, mode);
+    patch(extent.offset, mapping->bytes());
+    return mapping;
+  }
+
+ private:
+  virtual void patch(std::uint64_t offset, std::span<std::byte> bytes) const = 0;
+};
+
+class LogApplied final : public PatchedView {
  public:
   LogApplied(Medium& medium, const ArrayRecord& record, std::shared_ptr<const PendingLog> log)
-      : ReadOnlyView(medium, record), log_(std::move(log)), changes_(log_->index.at(record.id)) {}
+      : PatchedView(medium, record), log_(std::move(log)), changes_(log_->index.at(record.id)) {}
 
   void read(std::uint64_t offset, std::span<std::byte> out) override {
     // A table is read a page at a time.
@@ -68,26 +96,11 @@ class LogApplied final : public ReadOnlyView {
         return;
       }
     }
-    inner().read(offset, out);
-    patch(offset, out);
-  }
-
-  IoTally read_bulk(std::span<const IoPiece> pieces) override {
-    const IoTally tally = inner().read_bulk(pieces);
-    for (const IoPiece& piece : pieces) patch(piece.offset, piece.memory);
-    return tally;
-  }
-
-  // Where the system allows private pages, only those that the log changes take memory.
-  std::shared_ptr<Mapping> map(Extent extent, Mode mode) override {
-    auto mapping = inner().map(extent, Mode::read);
-    if (!inner().make_private(*mapping, extent)) return ReadOnlyView::map(extent, mode);
-    patch(extent.offset, mapping->bytes());
-    return mapping;
+    PatchedView::read(offset, out);
   }
 
  private:
-  void patch(std::uint64_t offset, std::span<std::byte> bytes) const {
+  void patch(std::uint64_t offset, std::span<std::byte> bytes) const override {
     if (array().on_medium(array().all_blocks()).contains({offset, bytes.size()}))
       changes_.patch(offset - array().data_offset, bytes, log_->read);
   }
@@ -120,41 +133,25 @@ class OwnBlock final : public ReadOnlyView {
   }
 };
 
-class SavedBlocksShown final : public ReadOnlyView {
+class SavedBlocksShown final : public PatchedView {
  public:
   SavedBlocksShown(Medium& medium, std::shared_ptr<Medium> view, const ArrayRecord& record,
                    std::shared_ptr<SnapshotHold> snapshot)
-      : ReadOnlyView(view ? *view : medium, record),
+      : PatchedView(view ? *view : medium, record),
         medium_(medium),
         view_(std::move(view)),
         snapshot_(std::move(snapshot)) {}
 
-  void read(std::uint64_t offset, std::span<std::byte> out) override {
-    inner().read(offset, out);
-    patch(offset, out);
-  }
-
-  IoTally read_bulk(std::span<const IoPiece> pieces) override {
-    const IoTally tally = inner().read_bulk(pieces);
-    for (const IoPiece& piece : pieces) patch(piece.offset, piece.memory);
-    return tally;
-  }
-
   // The caller holds off changes in place.
   std::shared_ptr<Mapping> map(Extent extent, Mode mode) override {
-    if (view_) return ReadOnlyView::map(extent, mode);
+    if (view_ || !snapshot_->saved_in(extent).empty()) return PatchedView::map(extent, mode);
     auto mapping = medium_.map(extent, Mode::read);
-    if (snapshot_->saved_in(extent).empty()) {
-      medium_.cut_off(*mapping, extent, OnStore::copy);
-      return mapping;
-    }
-    if (!medium_.make_private(*mapping, extent)) return ReadOnlyView::map(extent, mode);
-    patch(extent.offset, mapping->bytes());
+    medium_.cut_off(*mapping, extent, OnStore::copy);
     return mapping;
   }
 
  private:
-  void patch(std::uint64_t offset, std::span<std::byte> bytes) const {
+  void patch(std::uint64_t offset, std::span<std::byte> bytes) const override {
     for (const SavedIndex::Copy& copy : snapshot_->saved_in({offset, bytes.size()})) {
       at_offset(copy.blocks.offset, [&] {
         medium_.read(copy.offset, bytes.subspan(copy.blocks.offset - offset, copy.blocks.bytes));

@@ -50,6 +50,18 @@ bool can_grow_into(const ArrayRecord& copy, const ArrayRecord& array) {
 
 }  // namespace
 
+bool is_alike(const ObjectRecord& one, const ObjectRecord& other,
+              bool (*have_same_bytes)(const ArrayRecord&, const ArrayRecord&)) {
+  const auto is_same_member = [&](const auto& left, const auto& right) {
+    return left.first == right.first && left.second.attributes == right.second.attributes &&
+           left.second.in_place.mark == right.second.in_place.mark &&
+           have_same_bytes(left.second, right.second);
+  };
+  return one.kind == other.kind && one.layout_version == other.layout_version &&
+         one.attributes == other.attributes &&
+         std::ranges::equal(one.arrays, other.arrays, is_same_member);
+}
+
 BackupMark mark_of(const CopySource& source) {
   const Catalog& catalog = source.catalog();
   return {source.store()->uuid_text(), catalog.generation, catalog.stamp_of(catalog.generation)};
@@ -83,8 +95,19 @@ Backup::Backup(const CopySource& source, std::shared_ptr<Store> target, bool rep
   }
   is_ancestor_ = !replace && stamp != 0 && stamp == mark->stamp;
   for (const auto& [name, object] : catalog_->objects()) {
+    const auto original = source.catalog().object(name);
+    if (original && is_up_to_date(name, *original)) continue;
     for (const auto& [member, array] : object->arrays) copies_[array.copy_of.id] = {name, member};
   }
+}
+
+bool Backup::is_up_to_date(const std::string& name, const ObjectRecord& object) const {
+  const auto copy = is_ancestor_ ? catalog_->object(name) : nullptr;
+  return copy && is_alike(*copy, object, [](const ArrayRecord& own, const ArrayRecord& array) {
+           return own.copy_of == CopyOf{array.id, array.in_place.revision} &&
+                  own.shape == array.shape && own.in_place.is_sealed() &&
+                  array.in_place.is_sealed();
+         });
 }
 
 std::vector<Extent> Backup::suspects(const ArrayRecord& array, const ArrayRecord& copy) const {

@@ -18,6 +18,9 @@ class Backup {
   /// would lose what was stored there, or what is newer than the source.
   Backup(const CopySource& source, std::shared_ptr<Store> target, bool replace);
 
+  /// Whether its records alone show that it has this object of the source, under that name.
+  [[nodiscard]] bool is_up_to_date(const std::string& name, const ObjectRecord& object) const;
+
   /// What the backup's copy of an array lacks.
   struct Lack {
     ArrayKey copy;
@@ -47,8 +50,12 @@ class Backup {
   std::shared_ptr<Store> target_;
   std::shared_ptr<const Catalog> catalog_;
   bool is_ancestor_ = false;
-  std::map<std::uint64_t, ArrayKey> copies_;  // by the ids of the source
+  std::map<std::uint64_t, ArrayKey> copies_;  // by the source's ids, unless up to date
 };
+
+/// In their kinds, members, attributes and marks too.
+bool is_alike(const ObjectRecord& one, const ObjectRecord& other,
+              bool (*have_same_bytes)(const ArrayRecord&, const ArrayRecord&));
 
 /// For a target that gets all of `source`.
 BackupMark mark_of(const CopySource& source);

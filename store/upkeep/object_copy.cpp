@@ -23,16 +23,8 @@ struct Copy {
   EditMark mark = EditMark::none;
 };
 
-bool is_same(const ObjectRecord& one, const ObjectRecord& other) {
-  const auto same_member = [](const auto& left, const auto& right) {
-    return left.first == right.first && left.second.id == right.second.id &&
-           left.second.attributes == right.second.attributes &&
-           left.second.copy_of == right.second.copy_of &&
-           left.second.in_place.mark == right.second.in_place.mark;
-  };
-  return one.kind == other.kind && one.layout_version == other.layout_version &&
-         one.attributes == other.attributes &&
-         std::ranges::equal(one.arrays, other.arrays, same_member);
+bool is_same_array(const ArrayRecord& one, const ArrayRecord& other) {
+  return one.id == other.id && one.copy_of == other.copy_of;
 }
 
 class ObjectCopier {
@@ -49,7 +41,8 @@ class ObjectCopier {
     if (options.sync) backup_.emplace(source, target_, options.replace);
     for (const std::string& name : options.names) copies_[name];
     for (const auto& [name, object] : source.catalog().objects()) {
-      if (options.names.empty()) copies_[name];
+      if (options.names.empty() && !(backup_ && backup_->is_up_to_date(name, *object)))
+        copies_[name];
     }
     for (const auto& [name, copy] : copies_) {
       if (options.sync || options.replace || !target_->catalog()->objects().contains(name))
@@ -202,28 +195,37 @@ class ObjectCopier {
     }
   }
 
+  void remove_the_rest(const Backup& backup, const Catalog& catalog, ObjectRecords& objects) {
+    for (const auto& [name, copy] : catalog.objects()) {
+      const auto original = source_.catalog().object(name);
+      if (original && backup.is_up_to_date(name, *original)) {
+        ++report_.unchanged;
+      } else if (objects.try_emplace(name).second) {
+        report_.removed.push_back(name);
+      }
+    }
+  }
+
   CatalogEdit make_edit() {
     const auto catalog = target_->catalog();
     CatalogEdit edit;
     if (makes_backup_) edit.backup = mark_of(source_);
     for (const auto& [name, copy] : copies_) edit.objects[name] = finished(name, copy, *catalog);
     report_.removed.clear();
-    if (backup_) {
-      keep_skipped(*backup_, *catalog, edit.objects);
-      for (const auto& [name, object] : catalog->objects()) {
-        if (edit.objects.try_emplace(name).second) report_.removed.push_back(name);
-      }
-    }
     report_.copied.clear();
     report_.unchanged = 0;
+    if (backup_) {
+      keep_skipped(*backup_, *catalog, edit.objects);
+      remove_the_rest(*backup_, *catalog, edit.objects);
+    }
     std::erase_if(edit.objects, [&](const auto& entry) {
       const auto& [name, object] = entry;
       const auto copy = copies_.find(name);
       if (copy == copies_.end()) return false;
       const auto old = catalog->object(name);
       const auto lacks_bytes = [](const auto& lack) { return lack.second.bytes() > 0; };
-      const bool stays =
-          old && is_same(*old, *object) && std::ranges::none_of(copy->second.lacks, lacks_bytes);
+      const bool stays = old && is_alike(*old, *object, is_same_array) &&
+                         std::ranges::none_of(copy->second.lacks, lacks_bytes);
       stays ? void(++report_.unchanged) : report_.copied.push_back(name);
       return stays;
     });

@@ -8,12 +8,15 @@ void ColumnCursor::load_block_of(std::uint64_t row) {
   const Segment& segment =
       *std::partition_point(layout_.segments.begin(), layout_.segments.end(),
                             [&](const Segment& each) { return each.first_row + each.rows <= row; });
+  load_block(segment, (row - segment.first_row) / kBlockRows);
+}
+
+const ColumnBlock& ColumnCursor::load_block(const Segment& segment, std::uint64_t number) {
   if (&segment != segment_) {
     entries_ = layout_.read_blocks(segment, column_);
     strings_ = Dictionary::read(layout_, segment, column_, Verify::yes);
     segment_ = &segment;
   }
-  const std::uint64_t number = (row - segment.first_row) / kBlockRows;
   const Extent extent = entries_[number].extent(segment.rows_in(number));
   words_.resize(extent.bytes / sizeof words_[0]);
   const auto bytes = std::as_writable_bytes(std::span(words_));
@@ -21,6 +24,12 @@ void ColumnCursor::load_block_of(std::uint64_t row) {
   block_ = entries_[number].at(bytes.data());
   first_row_ = segment.first_row + (number * kBlockRows);
   block_rows_ = segment.rows_in(number);
+  return block_;
+}
+
+std::string_view ColumnCursor::text_of(Word word) const {
+  layout_.require(word < strings_.size(), segment_->data.name());
+  return strings_[static_cast<std::uint32_t>(word)];
 }
 
 Value ColumnCursor::at(std::uint64_t row) {
@@ -30,8 +39,7 @@ Value ColumnCursor::at(std::uint64_t row) {
   const Word word = block_.at(in_block);
   const Type type = layout_.summaries[column_].type;
   if (!type.is_string()) return value_of(word, type);
-  layout_.require(word < strings_.size(), segment_->data.name());
-  return std::string(strings_[static_cast<std::uint32_t>(word)]);
+  return std::string(text_of(word));
 }
 
 }  // namespace pmgpu::detail::tables

@@ -15,6 +15,11 @@ class ColumnCursor {
 
   [[nodiscard]] Value at(std::uint64_t row);
 
+  /// Of that number in the segment. It lasts until the next call.
+  const ColumnBlock& load_block(const Segment& segment, std::uint64_t number);
+  /// For a word of that block, in a column of strings.
+  [[nodiscard]] std::string_view text_of(Word word) const;
+
  private:
   void load_block_of(std::uint64_t row);
 

@@ -7,6 +7,7 @@
 #include "base/threads/interruption.hpp"
 #include "store/arrays/stored_array.hpp"
 #include "store/handles.hpp"
+#include "table/storage/column_cursor.hpp"
 #include "table/storage/segment_builder.hpp"
 
 namespace pmgpu::detail::tables {
@@ -32,20 +33,14 @@ std::size_t first_to_merge(const std::vector<Segment>& segments, std::uint64_t m
 class ColumnReader {
  public:
   ColumnReader(const Layout& table, const Segment& segment, std::size_t column)
-      : table_(table),
-        segment_(segment),
+      : segment_(segment),
         is_string_(table.summaries[column].type.is_string()),
-        entries_(table.read_blocks(segment, column)),
-        strings_(Dictionary::read(table, segment, column, Verify::yes)) {}
+        cursor_(table, column) {}
 
   /// They last until the next call. Numbers come as their stored words.
   ColumnValues read(std::uint64_t number) {
     const unsigned rows = segment_.rows_in(number);
-    const Extent extent = entries_[number].extent(rows);
-    std::vector<std::uint32_t> packed(extent.bytes / sizeof(std::uint32_t));
-    const auto bytes = std::as_writable_bytes(std::span(packed));
-    segment_.data.read(extent.offset, bytes);
-    const ColumnBlock block = entries_[number].at(bytes.data());
+    const ColumnBlock& block = cursor_.load_block(segment_, number);
     nulls_.resize(rows);
     words_.resize(rows);
     for (unsigned row = 0; row < rows; ++row) {
@@ -56,19 +51,15 @@ class ColumnReader {
 
     texts_.assign(rows, {});
     for (unsigned row = 0; row < rows; ++row) {
-      if (nulls_[row] != 0) continue;
-      table_.require(static_cast<Word>(words_[row]) < strings_.size(), segment_.data.name());
-      texts_[row] = strings_[static_cast<std::uint32_t>(words_[row])];
+      if (nulls_[row] == 0) texts_[row] = cursor_.text_of(static_cast<Word>(words_[row]));
     }
     return {texts_, nulls_};
   }
 
  private:
-  const Layout& table_;
   const Segment& segment_;
   bool is_string_;
-  std::vector<BlockEntry> entries_;
-  Dictionary strings_;
+  ColumnCursor cursor_;
   std::vector<std::uint8_t> nulls_;
   std::vector<std::int64_t> words_;
   std::vector<std::string_view> texts_;

@@ -63,7 +63,7 @@ class Simulation {
   }
 
   void take_step() {
-    const std::uint64_t kind = draw_.below(30);
+    const std::uint64_t kind = draw_.below(34);
     if (kind < 3) return change_readers();
     if (kind < 5) return change_fixed_arrays();
     if (kind == 5) return restart_writer();
@@ -71,9 +71,16 @@ class Simulation {
     if (kind == 7) lab_.durable.is_full = !lab_.durable.is_full;
     if (kind == 8) return compact();
     if (kind < 11) return sync_backup();
-    if (kind < 13 && !model_.arrays.empty()) return apply(draw_.edit(model_));
-    const Change change = kind < 18 ? draw_.snapshot_change(model_) : draw_.transaction(model_);
+    if (kind < 13 && model_.plain_arrays() > 0) return apply(draw_.edit(model_));
+    const Change change = draw_change();
     draw_.below(12) == 0 ? apply_with_a_failed_sync(change) : apply(change);
+  }
+
+  Change draw_change() {
+    const std::uint64_t kind = draw_.below(21);
+    if (kind < 5) return draw_.snapshot_change(model_);
+    if (kind < 7) return draw_.checkpoint_save(model_);
+    return kind < 9 && model_.plain_arrays() > 0 ? draw_.batch(model_) : draw_.transaction(model_);
   }
 
   void adopt(const Model& next) {
@@ -156,7 +163,7 @@ class Simulation {
 
   /// It must be found, and must not reach the backup.
   void damage_data() {
-    if (model_.arrays.empty()) return;
+    if (model_.plain_arrays() == 0) return;
     const std::string name = draw_.name_in(model_);
     const ArrayRecord record = record_of(ns_.array(name));
     const std::uint64_t place = record.data_offset + draw_.below(record.bytes);
@@ -184,12 +191,15 @@ class Simulation {
     if (fixed_.size() > draw_.below(4)) return void(fixed_.erase(fixed_.begin()));
     if (!model_.snapshots.empty() && draw_.below(2) == 0) {
       const auto& [snapshot, arrays] = *model_.snapshots.begin();
-      for (const auto& [name, array] : arrays)
-        fixed_.push_back(
-            {Namespace::open_snapshot(lab_.file(), snapshot).array(name), array.bytes});
+      const Namespace past = Namespace::open_snapshot(lab_.file(), snapshot);
+      for (const auto& [name, array] : arrays) {
+        if (Model::is_plain(name)) fixed_.push_back({past.array(name), array.bytes});
+      }
     } else if (!readers_.empty()) {
-      for (const auto& [name, bytes] : seen_by(readers_.front()))
-        fixed_.push_back({passing(readers_.front().ns.array(name)), bytes});
+      for (const auto& [name, bytes] : seen_by(readers_.front())) {
+        if (Model::is_plain(name))
+          fixed_.push_back({passing(readers_.front().ns.array(name)), bytes});
+      }
     }
   }
 

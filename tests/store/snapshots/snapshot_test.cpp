@@ -2,6 +2,8 @@
 
 #include <pmgpu/maintenance.hpp>
 
+#include "access/maps/views.hpp"
+#include "access/processor/cpu_processor.hpp"
 #include "store/space/resizing.hpp"
 #include "support/store/crash_lab.hpp"
 
@@ -112,6 +114,19 @@ TEST_F(SnapshotTest, CheckFindsDamageThatOnlyASnapshotHasAndRestoreRefusesIt) {
   EXPECT_EQ(open().check().damaged, Names{"x"});
   EXPECT_FAILS(damaged, "byte 0", ns_.restore("before"));
   EXPECT_EQ(get(ns_, "x")[0], 1);
+}
+
+TEST_F(SnapshotTest, AnArrayThatHasOnlyMovedStaysInItAfterARestore) {
+  Transaction tx = ns_.begin();
+  tx.write<std::uint8_t>("small", 0, Bytes{9});
+  CpuProcessor cpu(AccessOptions{});
+  {
+    const View view = view_array(cpu, ns_.array("small"), {0, 1});
+    EXPECT_FAILS(busy, "mapped", tx.commit());
+  }
+  ns_.restore("before");
+  write_to(ns_, "small", 0, {9});
+  EXPECT_EQ(get(open(), "small"), (Bytes{1, 2}));
 }
 
 TEST_F(SnapshotTest, RestoringMendsSumsThatOnlyTheLiveArrayHasLost) {

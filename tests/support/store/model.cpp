@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "store/in_place/batch.hpp"
+#include "support/access/host_kernels.hpp"
+
 namespace pmgpu::test {
 
 Contents Model::contents() const {
@@ -14,8 +17,12 @@ Contents Model::contents() const {
   return all;
 }
 
+std::uint64_t Model::plain_arrays() const {
+  return std::ranges::count_if(arrays, [](const auto& entry) { return is_plain(entry.first); });
+}
+
 std::string Draw::name_in(const Model& model) {
-  return std::next(model.arrays.begin(), static_cast<long>(below(model.arrays.size())))->first;
+  return std::next(model.arrays.begin(), static_cast<long>(below(model.plain_arrays())))->first;
 }
 
 Bytes Draw::any_bytes() {
@@ -97,6 +104,39 @@ Change Draw::edit(const Model& model) {
     edit.close();
   };
   return change;
+}
+
+Change Draw::batch(const Model& model) {
+  Model next = model;
+  const std::string name = name_in(model);
+  Bytes& bytes = next.arrays[name].bytes;
+  std::vector<std::uint64_t> indices(1 + below(12));
+  for (std::uint64_t& index : indices) index = below(bytes.size());
+  std::ranges::sort(indices);
+  const Bytes values = random_bytes(indices.size(), random_());
+  for (std::size_t i = 0; i < indices.size(); ++i) bytes[indices[i]] = values[i];
+  const auto make = [=](Namespace& ns) {
+    const std::array patches{ArrayPatches{
+        name, record_of(ns.array(name)).id, {1, indices, std::as_bytes(std::span(values)).data()}}};
+    commit_batch(pass_gate(*store_of(ns), patches), patches);
+  };
+  return {make, next};
+}
+
+Change Draw::checkpoint_save(const Model& model) {
+  Model next = model;
+  const std::uint64_t step = ++arrays_made_;
+  const std::string digits = std::to_string(step);
+  const Bytes state = random_bytes(6000, random_());
+  next.arrays["saved#step"] = {step, {digits.begin(), digits.end()}};
+  next.arrays["saved/state"] = {++arrays_made_, state};
+  const auto make = [=](Namespace& ns) {
+    Bytes buffer = state;
+    HostCheckpoint checkpoint(pretend_gpu(), ns, "saved");
+    checkpoint.add("state", buffer);
+    checkpoint.save(step);
+  };
+  return {make, next};
 }
 
 Change Draw::snapshot_change(const Model& model) {

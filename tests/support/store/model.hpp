@@ -17,11 +17,15 @@ struct Model {
     std::uint64_t identity = 0;
     Bytes bytes;
   };
+  /// A checkpoint has entries as in Contents, which come after the plain arrays.
   using Arrays = std::map<std::string, Array>;
+
+  static bool is_plain(const std::string& name) { return name.size() == 1; }
 
   Arrays arrays;
   std::map<std::string, Arrays> snapshots;
 
+  [[nodiscard]] std::uint64_t plain_arrays() const;
   /// As everything_in() gives it.
   [[nodiscard]] Contents contents() const;
 };
@@ -38,12 +42,14 @@ class Draw {
   explicit Draw(std::uint64_t seed) : random_(seed) {}
 
   std::uint64_t below(std::uint64_t count) { return random_() % count; }
-  /// Of one of its arrays, of which there is at least one.
+  /// Of one of its plain arrays, of which there is at least one.
   std::string name_in(const Model& model);
 
   /// Of puts, removals, renames, writes and appends.
   Change transaction(const Model& model);
   Change edit(const Model& model);
+  Change batch(const Model& model);
+  Change checkpoint_save(const Model& model);
   /// It makes, removes or restores one.
   Change snapshot_change(const Model& model);
 
