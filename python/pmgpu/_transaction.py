@@ -84,10 +84,10 @@ class Writer:
             kind = changes.kind(name)
             if kind == "array" and not _is_table(rows):
                 append_rows(self._handle, changes, name, rows)
-            elif kind or not _is_array(rows):
+            elif kind or _is_table(rows) or not _is_array(rows):
                 write_rows(self._handle, changes, name, rows, append=True)
             else:
-                self._store_array(changes, name, rows)
+                self._store_array(changes, name, _as_array(rows))
 
         self._change(write)
 
@@ -290,8 +290,8 @@ def _is_table(value: Any) -> bool:
 
 
 def _is_array(value: Any) -> bool:
-    is_plain = isinstance(value, np.ndarray) and value.dtype.names is None
-    return is_plain or is_tensor(value) or is_on_gpu(value)
+    is_sequence = isinstance(value, np.ndarray | list | tuple) or is_read_by_rows(value)
+    return is_sequence or is_tensor(value) or is_on_gpu(value)
 
 
 def _as_array(value: Any) -> Any:

@@ -71,7 +71,8 @@ std::optional<TablePage> sum_region(const StoredArray& array, const ArrayLog& lo
       changes.partial.empty() && changes.touched.front() == table.blocks_of(region);
   std::optional<TablePage> page;
   const auto sum_at = [&](std::uint64_t offset) -> std::uint32_t& {
-    if (!page && !table.read_page(region, page.emplace()) && !replaces_all)
+    if (!page && replaces_all) page.emplace();
+    if (!page && !table.read_page(region, page.emplace()))
       array.require(ReadStatus::bad_table(offset));
     return page->sums[offset / kBlockBytes % kSumsPerPage];
   };

@@ -88,7 +88,7 @@ class Restoration {
  private:
   void put_back(const std::string& name, ArrayRecord& array) {
     const ArrayRecord* const live = last_->find(array.id).second;
-    if (live != nullptr && live->in_place == array.in_place && live->bytes == array.bytes) {
+    if (live != nullptr && live->in_place == array.in_place && live->shape == array.shape) {
       Attributes attributes = std::move(array.attributes);
       array = *live;
       array.attributes = std::move(attributes);

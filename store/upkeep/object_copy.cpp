@@ -14,6 +14,9 @@
 namespace pmgpu::detail {
 namespace {
 
+/// The next sync compares all of such an array.
+constexpr std::uint64_t kUnknownRevision = kLargestSize;
+
 /// What one object of the source becomes in the target.
 struct Copy {
   /// With the new arrays.
@@ -25,6 +28,20 @@ struct Copy {
 
 bool is_same_array(const ArrayRecord& one, const ArrayRecord& other) {
   return one.id == other.id && one.copy_of == other.copy_of;
+}
+
+/// What stays in a backup in place of `skipped`. It stands for no other object's arrays, which may
+/// have copies of their own by now.
+std::shared_ptr<ObjectRecord> kept_for(const ObjectRecord& skipped, const ObjectRecord& earlier,
+                                       bool is_ancestor) {
+  std::set<std::uint64_t> ids;
+  for (const auto& [member, array] : skipped.arrays) ids.insert(array.id);
+  auto kept = std::make_shared<ObjectRecord>(earlier);
+  for (auto& [member, array] : kept->arrays) {
+    if (!is_ancestor) array.copy_of.revision = kUnknownRevision;
+    if (!ids.contains(array.copy_of.id)) array.copy_of = {};
+  }
+  return kept;
 }
 
 class ObjectCopier {
@@ -167,9 +184,12 @@ class ObjectCopier {
       array.attributes = original.attributes;
       array.in_place.mark = copy.mark;
       // A power cut may yet undo the stores of an edit that was killed, under the same revision.
+      // And a snapshot that was restored may show a revision that its stamp does not cover.
       const InPlace& state = original.in_place;
+      const bool is_known =
+          state.unsealed.bytes == 0 && state.revision <= source_.catalog().generation;
       if (makes_backup_)
-        array.copy_of = {original.id, state.unsealed.bytes > 0 ? kLargestSize : state.revision};
+        array.copy_of = {original.id, is_known ? state.revision : kUnknownRevision};
     }
     return object;
   }
@@ -186,11 +206,8 @@ class ObjectCopier {
         const auto earlier = backup.name_of(skipped.name, *source_.catalog().object(skipped.name));
         if (!earlier || (*earlier != skipped.name) != was_renamed || !taken.insert(*earlier).second)
           continue;
-        auto kept = std::make_shared<ObjectRecord>(*catalog.object(*earlier));
-        if (!backup.is_ancestor()) {
-          for (auto& [member, array] : kept->arrays) array.copy_of.revision = kLargestSize;
-        }
-        objects[skipped.name] = std::move(kept);
+        objects[skipped.name] = kept_for(*source_.catalog().object(skipped.name),
+                                         *catalog.object(*earlier), backup.is_ancestor());
       }
     }
   }

@@ -48,13 +48,17 @@ class Array(Stored[_native.Array], Queryable):
     def _follow_length(self) -> None:
         """A writer's handles have the rows that it has appended since."""
         resizes = self._handle.resizes
-        if self._resizes == resizes or not self._handle.writable or self._handle.closed:
+        if self._resizes == resizes or self._handle.closed:
             return
         with suppress(ChangedError):
             native = self._current()
             self._adopt(native, self._version)
             self._known_shape = tuple(native.shape)
-        self._resizes = resizes
+            self._resizes = resizes
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._follow_length()
+        return {**super().__getstate__(), "_resizes": 0}
 
     @property
     def _stored(self) -> _native.Array:

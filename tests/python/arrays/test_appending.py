@@ -3,7 +3,7 @@ import threading
 
 import numpy as np
 import pytest
-from helpers import assert_same, run_cli
+from helpers import assert_same, in_child, run_cli
 
 import pmgpu
 
@@ -39,6 +39,27 @@ def test_a_reader_keeps_its_length_until_it_refreshes(ns):
     assert len(reader["x"]) == len(ROWS)
 
 
+def test_a_handle_has_the_new_rows_in_other_processes_and_after_two_renames(ns):
+    ns.append("x", [0, 1])
+    sent, forked, renamed = ns["x"], ns["x"], ns["x"]
+    ns.append("x", [2])
+    assert pickle.loads(pickle.dumps(sent))[-1] == 2
+    in_child(lambda: assert_same(forked[...], np.arange(3)))
+    ns.rename("x", "y")
+    assert len(renamed) == 2
+    ns.rename("y", "x")
+    assert len(renamed) == 3
+
+
+def test_a_restore_takes_back_rows_of_no_bytes(disk):
+    disk["x"] = np.zeros((3, 0))
+    disk.snapshot("s")
+    disk["x"].append(np.zeros((2, 0)))
+    assert disk["x"].shape == (5, 0)
+    disk.restore("s")
+    assert disk["x"].shape == pmgpu.open(disk.path, snapshot="s")["x"].shape == (3, 0)
+
+
 def test_appends_join_a_transaction(ns):
     ns["x"] = ROWS[:5]
 
@@ -49,8 +70,13 @@ def test_appends_join_a_transaction(ns):
         ns["x"][4] = ROWS[4]
         assert len(ns["x"]) == 5
 
-    with pytest.raises(KeyError), ns.transaction():
-        change() or {}["discard"]
+    def change_and_fail():
+        with ns.transaction():
+            change()
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        change_and_fail()
     assert (list(ns), len(ns["x"])) == (["x"], 5)
     with ns.transaction():
         change()

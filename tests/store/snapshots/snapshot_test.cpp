@@ -136,6 +136,20 @@ TEST_F(SnapshotTest, RestoringMendsSumsThatOnlyTheLiveArrayHasLost) {
   EXPECT_TRUE(get(ns_, "x") == x_ && ns_.check().ok());
 }
 
+TEST_F(SnapshotTest, ItIsReadThoughALogThatACrashLeftIsDamaged) {
+  DurableState durable;
+  static_cast<void>(Namespace(std::move(ns_)));
+  ns_ = wrap(Store::open(std::make_unique<PowerLossMedium>(medium_.raw(), durable), Mode::write));
+  durable.at_sync = [syncs = 0](const Image&) mutable {
+    if (++syncs == 3) throw Error(Errc::io, "injected");
+  };
+  EXPECT_FAILS(io, "injected", write_to(ns_, "x", 0, {1}));
+  static_cast<void>(Namespace(std::move(ns_)));
+  medium_.flip(store_of(medium_.open())->catalog()->redo_log.value_or(ArrayRecord{}).data_offset);
+  EXPECT_FAILS(damaged, "half of a batch", get(medium_.open(), "x"));
+  EXPECT_TRUE(get(open(), "x") == x_);
+}
+
 TEST_F(SnapshotTest, CompactingLeavesWhatItShows) {
   erase(ns_, "x");
   put(ns_, "y", Bytes(5000, 1));

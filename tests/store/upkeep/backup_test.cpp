@@ -114,6 +114,19 @@ TEST_F(BackupTest, AGoodCopyOutlastsDamageAndANewName) {
   EXPECT_EQ(expect_synced(), kBlockBytes);
 }
 
+TEST_F(BackupTest, AnOldCopyThatStaysUnderItsNameDoesNotDisplaceANewerOne) {
+  rename("x", "a");
+  const Bytes good = random_bytes(6_MiB + 9, 2);
+  write_to(ns_, "a", 0, good);
+  put(ns_, "x", {5});
+  medium_.flip(record_of(ns_.array("x")).data_offset);
+  EXPECT_EQ(sync().skipped.size(), 1U);
+  write_to(ns_, "a", 0, {1});
+  medium_.flip(record_of(ns_.array("a")).data_offset + 9);
+  EXPECT_EQ(sync().skipped.size(), 2U);
+  EXPECT_TRUE(get(Namespace::open(backup_), "a") == good);
+}
+
 TEST_F(BackupTest, ReplacingMendsADamagedBackup) {
   const std::uint64_t place = record_of(Namespace::open(backup_).array("x")).data_offset;
   open_medium(backup_, Mode::write)->write(place, std::as_bytes(std::span("damage")));
