@@ -32,9 +32,10 @@ std::set<std::string> earlier_arrays(const Destination& to) {
 void require_same_arrays(const Destination& to, const std::vector<std::string>& given) {
   std::set<std::string> stored = to.is_taken(to.name) ? std::set{to.name} : earlier_arrays(to);
   for (const std::string& name : given) {
-    if (stored.erase(name) == 0)
+    if (stored.erase(name) == 0) {
       fail(Errc::wrong_type, "the file has rows for {}, which is no part of {}", quote(name),
            quote(to.name));
+    }
   }
   if (!stored.empty())
     fail(Errc::wrong_type, "the file has no rows for {}", quote(*stored.begin()));

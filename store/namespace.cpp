@@ -98,7 +98,9 @@ std::vector<SnapshotInfo> Namespace::snapshots() const {
 
 void Namespace::remove_snapshot(std::string_view name) { detail::remove_snapshot(store(), name); }
 
-void Namespace::restore(std::string_view snapshot) { restore_snapshot(store_of(*this), snapshot); }
+void Namespace::restore(std::string_view snapshot) {
+  restore_snapshot(store().shared_from_this(), snapshot);
+}
 
 CheckReport Namespace::check(const CheckOptions& options) const {
   return check_store(store().shared_from_this(), options);

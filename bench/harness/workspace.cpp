@@ -72,7 +72,7 @@ void Workspace::drop_page_cache() const {
   posix_fadvise(File::open(path_, O_RDONLY).descriptor(), 0, 0, POSIX_FADV_DONTNEED);
 }
 
-const std::string& own_folder(const std::string& place) {
+std::string own_folder(const std::string& place) {
   if (std::filesystem::is_directory(place)) return place;
   detail::fail(Errc::path_unavailable, "it makes namespaces of its own, so {} must be a folder",
                detail::quote(place));

@@ -51,6 +51,6 @@ class Workspace {
 };
 
 /// Returns `place`, or skips a case that needs whole namespaces if that is no folder.
-const std::string& own_folder(const std::string& place);
+std::string own_folder(const std::string& place);
 
 }  // namespace pmgpu::bench

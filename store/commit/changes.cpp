@@ -263,7 +263,7 @@ void Changes::require_settled() const {
              quote(name));
       }
       for (const auto& [member, draft] : object->arrays) draft->require_settled();
-      if (object->appended) object->appended->require_settled();
+      if (const std::optional<NewRows>& rows = object->appended) rows->require_settled();
     }
   }
   writes_.require_settled();

@@ -14,17 +14,20 @@ std::uint64_t capacity_for(std::uint64_t log_bytes) {
   return round_up(log_bytes + (log_bytes / 4), kBlockBytes);
 }
 
+/// What a lost commit has stored counts as free for the next writer.
+void require_no_reader_past(std::uint64_t generation, const Medium& medium) {
+  const auto passing =
+      medium.locks().held_by_others({snapshot_lock(generation + 1).offset, kLargestSize / 2});
+  // One that has yet to pick its generation locks them all.
+  if (!find_pin(medium.locks(), generation + 1) && (!passing || passing->bytes > 1)) return;
+  fail(Errc::busy, "a reader of {} has a commit that its medium has lost; close that reader first",
+       quote(medium.name()));
+}
+
 }  // namespace
 
 void CommitState::claim(StoredState& stored, const Medium& medium) {
-  // What that commit has stored counts as free here.
-  const std::uint64_t later = snapshot_lock(superblock_.generation + 1).offset;
-  const auto passing = medium.locks().held_by_others({later, kLargestSize / 2});
-  if (find_pin(medium.locks(), superblock_.generation + 1) || (passing && passing->bytes == 1)) {
-    fail(Errc::busy,
-         "a reader of {} has a commit that its medium has lost; close that reader first",
-         quote(medium.name()));
-  }
+  require_no_reader_past(superblock_.generation, medium);
   const auto claim = [&](Extent extent, std::string_view owner) {
     if (Reservation reservation = allocator_.claim(extent)) return reservation;
     fail(Errc::damaged, "the catalog of {} is malformed: {} is misplaced or overlaps other data",

@@ -12,7 +12,8 @@ namespace {
 enum class Tag : std::uint8_t {
   padding,
   object,
-  commit = 3,
+  unused,
+  commit,
   retired,
   snapshot,
   older,

@@ -76,8 +76,9 @@ bool SnapshotHold::go_back_to(std::uint64_t generation) {
     if (next->first.first <= generation) between.push_back(*next);
   }
   const std::scoped_lock guard(mutex_);
-  for (auto each = between.rbegin(); each != between.rend(); ++each)
-    earliest_.add(each->first, *each->second, SavedIndex::Known::is_replaced);
+  std::ranges::reverse(between);
+  for (const auto& [key, saved] : between)
+    earliest_.add(key, *saved, SavedIndex::Known::is_replaced);
   locks_->unlock(snapshot_lock(generation_));
   generation_ = generation;
   return true;

@@ -81,17 +81,17 @@ void Packer::close_gaps() {
 
 void Packer::queue_arrays() {
   total_bytes_ = 0;
-  for (ArrayKey& key : store_->catalog()->keys()) enqueue(std::move(key), false);
+  for (const ArrayKey& key : store_->catalog()->keys()) enqueue(key, false);
   report_.skipped.clear();
   skipped_.clear();
 }
 
-void Packer::enqueue(ArrayKey key, bool parked) {
+void Packer::enqueue(const ArrayKey& key, bool parked) {
   const auto catalog = store_->catalog();
   const ArrayRecord& array = catalog->at(key);
   const Extent place = array.place();
   if (place.bytes == 0 ||
-      !queue_.try_emplace(place.offset, std::move(key), place.offset, place.bytes, parked).second) {
+      !queue_.try_emplace(place.offset, key, place.offset, place.bytes, parked).second) {
     return;
   }
   queued_bytes_ += place.bytes;

@@ -46,7 +46,7 @@ class Packer {
   void move(const Item& item, Reservation space);
   void copy(const Item& item, const StoredArray& source, ArrayRecord target, Reservation space);
   void move_shared_block(const Item& item, const Reservation& space);
-  void enqueue(ArrayKey key, bool parked);
+  void enqueue(const ArrayKey& key, bool parked);
   void slide(const Item& item);
   /// Who keeps it where it is; empty if nobody does.
   [[nodiscard]] std::string_view holder_of(const Item& item) const;

@@ -1,5 +1,7 @@
 #include "store/upkeep/copy_source.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/snapshots/snapshot_hold.hpp"
@@ -26,15 +28,13 @@ CopySource::CopySource(const OpenStore& open, const std::optional<std::string>& 
 bool CopySource::wait_for_edits() {
   const auto catalog = store_->catalog();
   edited_.clear();
-  for (const std::uint64_t id : catalog->unsealed()) {
+  return std::ranges::all_of(catalog->unsealed(), [&](std::uint64_t id) {
     // The new hold comes before the old one ends.
     holds_[id] = hold_off_changes(*store_, id, Yield::never);
     if (is_edited_elsewhere(*store_, id)) edited_.insert(id);
     const ArrayRecord& array = *catalog->find(id).second;
-    if (!edited_.contains(id) && store_->revisions().news_of(array).state != array.in_place)
-      return false;
-  }
-  return true;
+    return edited_.contains(id) || store_->revisions().news_of(array).state == array.in_place;
+  });
 }
 
 StoredArray CopySource::array(const std::string& name, const std::string& member) const {

@@ -33,9 +33,10 @@ ON_ALL_WAYS(GpuUpkeepTest);
 
 TEST_P(GpuUpkeepTest, SmallArraysAreWrittenReadAndMapped) {
   Transaction tx = ns_.begin();
-  for (int i = 1; i <= 3; ++i)
+  for (int i = 1; i <= 3; ++i) {
     write_from_gpu(tx.create<std::uint8_t>(std::to_string(i), {300U * i}),
                    random_bytes(300UL * i, i));
+  }
   tx.commit();
   const Gpu gpu(0, {.path = GetParam().path});
   for (int i = 1; i <= 3; ++i) {

@@ -216,9 +216,10 @@ class Simulation {
     // One that does not look misses whole logs.
     for (const Reader& reader : readers_)
       require(draw_.below(4) != 0 || contents_of(reader.ns) == seen_by(reader), "a reader differs");
-    for (const auto& [array, bytes] : fixed_)
+    for (const auto& [array, bytes] : fixed_) {
       require(draw_.below(4) != 0 || array.to_vector<std::uint8_t>() == bytes,
               "a snapshot differs");
+    }
   }
 
   Crashes crashes_;

@@ -80,16 +80,23 @@ struct Typed {
   }
 };
 
+/// Those that fit the argument called `slot`.
+std::vector<std::string> objects_in(const Namespace& ns, const std::string& slot) {
+  std::vector<std::string> names;
+  for (const ObjectInfo& object : ns.list()) {
+    const bool has_rows = object.kind == Table::kKind || object.kind == "array";
+    if ((slot != "GRAPH" || object.kind == Graph::kKind) && (slot != "TABLE" || has_rows))
+      names.push_back(object.name);
+  }
+  return names;
+}
+
 std::vector<std::string> values_for(const CLI::Option& slot, const Typed& typed) {
-  std::vector<std::string> values;
   const std::string name = slot.get_name();
-  if (name == "NAME" || name == "GRAPH" || name == "TABLE" || name == "OLD") {
-    for (const ObjectInfo& object : Namespace::open(typed.positionals.at(0)).list()) {
-      const bool has_rows = object.kind == Table::kKind || object.kind == "array";
-      if ((name != "GRAPH" || object.kind == Graph::kKind) && (name != "TABLE" || has_rows))
-        values.push_back(object.name);
-    }
-  } else if ((name == "SNAPSHOT" || name == "--snapshot") && !typed.positionals.empty()) {
+  if (name == "NAME" || name == "GRAPH" || name == "TABLE" || name == "OLD")
+    return objects_in(Namespace::open(typed.positionals.at(0)), name);
+  std::vector<std::string> values;
+  if ((name == "SNAPSHOT" || name == "--snapshot") && !typed.positionals.empty()) {
     for (const SnapshotInfo& snapshot : Namespace::open(typed.positionals[0]).snapshots())
       values.push_back(snapshot.name);
   } else if (name == "DEV") {
