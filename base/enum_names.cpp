@@ -19,11 +19,16 @@ std::string_view name_of(Enum value, const std::array<std::string_view, kCount>&
 }  // namespace
 
 std::string_view to_string(Errc code) noexcept {
-  return name_of(code, std::array{"invalid_argument"sv, "not_found"sv, "already_exists"sv,
-                                  "wrong_type"sv, "not_a_namespace"sv, "unsupported_format"sv,
-                                  "damaged"sv, "busy"sv, "read_only"sv, "no_space"sv,
-                                  "over_budget"sv, "path_unavailable"sv, "no_gpu"sv, "cuda"sv,
-                                  "bad_input"sv, "io"sv, "changed"sv, "timed_out"sv, "overflow"sv});
+  return name_of(code, std::array{"invalid_argument"sv, "not_found"sv,
+                                  "already_exists"sv,   "wrong_type"sv,
+                                  "not_a_namespace"sv,  "unsupported_format"sv,
+                                  "damaged"sv,          "busy"sv,
+                                  "read_only"sv,        "no_space"sv,
+                                  "over_budget"sv,      "path_unavailable"sv,
+                                  "no_gpu"sv,           "cuda"sv,
+                                  "bad_input"sv,        "io"sv,
+                                  "changed"sv,          "timed_out"sv,
+                                  "overflow"sv,         "device_missing"sv});
 }
 
 std::string_view to_string(Dtype dtype) noexcept {
@@ -45,6 +50,10 @@ std::string_view to_string(MediumKind kind) noexcept {
 std::string_view to_string(Durability durability) noexcept {
   return name_of(durability,
                  std::array{"none"sv, "unknown"sv, "sync"sv, "cache-flush"sv, "fence"sv});
+}
+
+std::string_view to_string(DeviceState state) noexcept {
+  return name_of(state, std::array{"present"sv, "missing"sv, "stale"sv, "foreign"sv, "diverged"sv});
 }
 
 std::string_view to_string(Path path) noexcept {

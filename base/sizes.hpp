@@ -74,6 +74,15 @@ inline void add_run(std::vector<Extent>& runs, Extent next) {
   runs.back().bytes = std::max(runs.back().end(), next.end()) - runs.back().offset;
 }
 
+/// Ascending and apart, from extents in any order.
+inline std::vector<Extent> joined_runs(std::vector<Extent> extents) {
+  std::sort(extents.begin(), extents.end(),
+            [](Extent one, Extent other) { return one.offset < other.offset; });
+  std::vector<Extent> runs;
+  for (const Extent extent : extents) add_run(runs, extent);
+  return runs;
+}
+
 inline std::uint64_t total_bytes(const std::vector<Extent>& extents) {
   std::uint64_t bytes = 0;
   for (const Extent extent : extents) bytes += extent.bytes;

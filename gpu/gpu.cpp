@@ -72,10 +72,10 @@ std::unique_ptr<MapState> Gpu::map_as(const ElementType& type, const Array& arra
                                       std::uint64_t first,
                                       std::optional<std::uint64_t> count) const {
   const ReadHold hold = hold_for_reading(array);
-  const auto stored = current_version(array);
+  const auto stored = version_for(*processor(), array, Use::map);
   const Extent part = element_range(stored->name(), stored->record(), type, first, count);
   return std::make_unique<GpuMap<ReadMap>>(
-      processor(), PathRequest{stored->name(), stored->medium(), Mode::read, Use::map}, part.bytes,
+      processor(), request_to_read({stored}, Use::map), part.bytes,
       [&](Path path) { return std::make_unique<ReadMap>(*processor_, stored, part, path); });
 }
 

@@ -15,11 +15,21 @@
 namespace pmgpu::detail {
 namespace {
 
-bool is_volatile(const File& file) {
+std::filesystem::path block_folder_of(const File& file) {
   const struct stat status = file.status();
-  return is_volatile_disk(
-      mount_of(file),
-      device_folder(S_ISBLK(status.st_mode) ? status.st_rdev : status.st_dev, true));
+  return device_folder(S_ISBLK(status.st_mode) ? status.st_rdev : status.st_dev, true);
+}
+
+/// That of the slowest drive under it.
+Speed speed_of(const File& file) {
+  const auto disks = disks_under(block_folder_of(file));
+  Speed slowest = disks.empty() ? Speed::drive : Speed::nvme;
+  for (const auto& disk : disks) {
+    if (disk.filename().string().starts_with("nvme")) continue;
+    slowest = std::max(
+        slowest, read_integer(disk / "queue/rotational") == 1U ? Speed::rotating : Speed::drive);
+  }
+  return slowest;
 }
 
 class DiskMedium final : public FileBackedMedium {
@@ -31,8 +41,14 @@ class DiskMedium final : public FileBackedMedium {
     return device_size_ ? MediumKind::block : MediumKind::file;
   }
   Durability durability() override {
-    std::call_once(judging_, [&] { is_volatile_ = is_volatile(file()); });
+    std::call_once(judging_, [&] {
+      is_volatile_ = is_volatile_disk(mount_of(file()), block_folder_of(file()));
+    });
     return is_volatile_ ? Durability::none : Durability::sync;
+  }
+  Speed speed() override {
+    std::call_once(ranking_, [&] { speed_ = speed_of(file()); });
+    return speed_;
   }
   [[nodiscard]] std::uint64_t size() const override {
     return device_size_ ? *device_size_ : file().size();
@@ -77,6 +93,8 @@ class DiskMedium final : public FileBackedMedium {
   Disk disk_;
   std::once_flag judging_;
   bool is_volatile_ = false;
+  std::once_flag ranking_;
+  Speed speed_{};
 };
 
 }  // namespace

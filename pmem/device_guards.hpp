@@ -32,7 +32,7 @@ class DeviceClaim {
 
  private:
   File node_;
-  RangeLocks locks_;
+  FileLocks locks_;
 };
 
 }  // namespace pmgpu::detail

@@ -4,6 +4,8 @@
 #include "base/text.hpp"
 #include "store/arrays/stored_array.hpp"
 #include "store/commit/changes.hpp"
+#include "store/devices/membership.hpp"
+#include "store/devices/placing.hpp"
 #include "store/handles.hpp"
 #include "store/in_place/array_edit.hpp"
 #include "store/media.hpp"
@@ -18,23 +20,26 @@ Namespace Namespace::create(const std::filesystem::path& path, const CreateOptio
   return Namespace(create_store(path, options));
 }
 
-Namespace Namespace::open(const std::filesystem::path& path, Mode mode) {
-  return Namespace(open_store(path, mode));
+Namespace Namespace::open(const std::filesystem::path& path, Mode mode,
+                          const std::vector<std::filesystem::path>& devices) {
+  return Namespace(open_store(path, mode, {devices}));
 }
 
-Namespace Namespace::open_snapshot(const std::filesystem::path& path, std::string_view snapshot) {
-  const auto store = open_store(path, Mode::read);
+Namespace Namespace::open_snapshot(const std::filesystem::path& path, std::string_view snapshot,
+                                   const std::vector<std::filesystem::path>& devices) {
+  const auto store = open_store(path, Mode::read, {devices});
   store->show_snapshot(snapshot);
   return Namespace(store);
 }
 
-Namespace Namespace::open_or_create(const std::filesystem::path& path) {
+Namespace Namespace::open_or_create(const std::filesystem::path& path,
+                                    const std::vector<std::filesystem::path>& devices) {
   try {
     if (!is_occupied(path)) return create(path);
   } catch (const Error& error) {
     if (error.code() != Errc::already_exists) throw;  // otherwise another process was first
   }
-  return open(path, Mode::write);
+  return open(path, Mode::write, devices);
 }
 
 const std::shared_ptr<Store>& detail::store_of(const Namespace& ns) {
@@ -50,12 +55,14 @@ NamespaceInfo Namespace::info() const { return store().info(); }
 std::vector<ObjectInfo> Namespace::list() const {
   const auto catalog = store().catalog();
   std::vector<ObjectInfo> objects;
-  for (const auto& [name, object] : catalog->objects()) {
-    std::uint64_t bytes = 0;
-    for (const auto& [member, array] : object->arrays) bytes += array.bytes;
-    objects.push_back({name, object->kind, bytes});
-  }
+  for (const auto& [name, object] : catalog->objects())
+    objects.push_back(store().describe(name, *object));
   return objects;
+}
+
+ObjectInfo Namespace::describe(std::string_view name) const {
+  return store().describe(std::string(name),
+                          *find_object(store().name(), *store().catalog(), name));
 }
 
 bool Namespace::contains(std::string_view name) const {
@@ -100,6 +107,18 @@ void Namespace::remove_snapshot(std::string_view name) { detail::remove_snapshot
 
 void Namespace::restore(std::string_view snapshot) {
   restore_snapshot(store().shared_from_this(), snapshot);
+}
+
+PlaceReport Namespace::attach(const std::filesystem::path& device, const AttachOptions& options) {
+  return attach_device(store(), device, options);
+}
+
+PlaceReport Namespace::detach(const std::filesystem::path& device, const Progress& progress) {
+  return detach_device(store(), device, progress);
+}
+
+PlaceReport Namespace::place(const PlaceOptions& options) {
+  return place_objects(store(), options);
 }
 
 CheckReport Namespace::check(const CheckOptions& options) const {

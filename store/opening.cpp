@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "store/devices/renewal.hpp"
 #include "store/format/formatting.hpp"
 #include "store/in_place/redo_log.hpp"
 #include "store/in_place/sealing.hpp"
@@ -11,37 +12,39 @@
 
 namespace pmgpu::detail {
 
-std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode, IfCutShort if_cut,
-                                   const Commit* known) {
-  lock_for(*medium, mode);
-  if (mode == Mode::write) require_not_reused(*medium);
-  StoredState state =
-      read_stored_state(*medium, {mode == Mode::read ? Pin::yes : Pin::no, if_cut, mode, known});
+std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode,
+                                   const Opening& opening) {
+  Assembly stored =
+      assemble(std::move(medium),
+               {mode == Mode::read ? Pin::yes : Pin::no, opening.if_cut, mode, opening.known},
+               opening.search);
+  StoredState& state = stored.state;
   if (mode == Mode::write && state.superblock.writer_features != 0) {
     fail(Errc::unsupported_format,
          "{} uses features of a newer format (bits {:#x}) and can only be read; upgrade pmgpu",
-         quote(medium->name()), state.superblock.writer_features);
+         quote(stored.devices->name()), state.superblock.writer_features);
   }
-  auto store = std::make_shared<Store>(std::move(medium), mode, state.superblock);
-  if (mode == Mode::write) store->commit_state_.claim(state, store->medium());
-  store->commit_state_.adopt(state.catalog);
-  // No handle of this store can have what is retired already.
-  state.retired.clear();
-  store->revisions_.learn(state);
-  state.catalog = Catalog();  // which would keep the space of all that recovery replaces
+  auto store = std::make_shared<Store>(stored, mode);
+  const auto watch_shutdowns = [&] {
+    for (const unsigned device : store->devices().present())
+      store->shutdowns_.watch(store->devices().own(device), mode);
+  };
   store->warnings_ = state.faults;
   if (mode == Mode::read) {
-    store->shutdowns_.open(mode);
+    watch_shutdowns();
     return store;
   }
   const Writer writer(*store);
-  writer.heal(state);
+  writer.heal_all(state);
   writer.trim();
   for (std::string& fault : store->warnings_) fault += ", and the damaged one has been rewritten";
   store->repairs_ = store->warnings_;
-  store->shutdowns_.open(mode);
+  watch_shutdowns();
   writer.upgrade();
   std::ranges::move(recover(writer, IfStuck::leave_pending), std::back_inserter(store->warnings_));
+  const Upkeep done = take_devices_back(writer);
+  store->repairs_.insert(store->repairs_.end(), done.repaired.begin(), done.repaired.end());
+  store->warnings_.insert(store->warnings_.end(), done.problems.begin(), done.problems.end());
   return store;
 }
 
@@ -55,25 +58,37 @@ std::vector<std::string> recover(const Writer& writer, IfStuck if_stuck) {
 
 std::shared_ptr<Store> Store::format(std::unique_ptr<Medium> medium, const CreateOptions& options) {
   lock_out_everyone(*medium);
-  const Superblock blank = prepare_for_format(*medium, options);
-  auto store = std::make_shared<Store>(std::move(medium), Mode::write, blank);
+  StoredState blank;
+  blank.superblock = prepare_for_format(*medium, options);
+  DeviceFinder finder({}, blank.superblock.uuid, Mode::write);
+  Assembly stored = assemble_alone(std::move(medium), std::move(blank), std::move(finder));
+  auto store = std::make_shared<Store>(stored, Mode::write);
   Writer(*store).commit({});
-  store->shutdowns_.open(Mode::write);
-  store->medium().locks().unlock(kReaderLock);
+  store->shutdowns_.watch(store->devices().own(0), Mode::write);
+  store->locks().unlock(kReaderLock);
   return store;
 }
 
-Store::Store(std::unique_ptr<Medium> locked, Mode mode, const Superblock& superblock)
-    : FailStopMedium(std::move(locked), mode),
-      uuid_(superblock.uuid),
-      uses_(medium().locks(), mode),
-      revisions_(medium(), mode),
-      shutdowns_(medium(), uuid_, [this] { sync(); }),
-      commit_state_(medium(), superblock) {}
+Store::Store(Assembly& stored, Mode mode)
+    : FailStopDevices(std::move(stored.devices), mode),
+      uuid_(stored.state.superblock.uuid),
+      uses_(locks(), mode),
+      revisions_(devices(), mode),
+      shutdowns_(uuid_, [this] { sync(); }),
+      read_counts_(uuid_text()),
+      commit_state_(devices()) {
+  if (mode == Mode::write) commit_state_.claim(stored);
+  commit_state_.adopt(stored);
+  // No handle of this store can have what is retired already.
+  stored.state.retired.clear();
+  revisions_.learn(stored.state);
+  stored.state.catalog = Catalog();  // which would keep the space of all that recovery replaces
+}
 
 Store::~Store() {
   if (const auto call = on_closing_.load(); call != nullptr && !is_inherited()) call();
   try {
+    if (!is_inherited()) read_counts_.save();
     if (!has_failed() && !is_inherited()) shutdowns_.close();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it reads as a killed writer
   }

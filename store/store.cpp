@@ -19,31 +19,6 @@ std::string Store::uuid_text() const {
   return text;
 }
 
-NamespaceInfo Store::info() const {
-  const BadBlocks bad = medium().bad_blocks();
-  NamespaceInfo info = commit_state_.info();
-  info.medium = medium().kind();
-  info.durability = medium().durability();
-  info.uuid = uuid_text();
-  info.warnings = warnings_;
-  info.bad_bytes = total_bytes(bad.runs);
-  info.unsafe_shutdown = shutdowns_.data_is_in_doubt();
-  info.bad_bytes_unknown = bad.unlisted || bad.some_are_hidden;
-  if (info.unsafe_shutdown) {
-    info.warnings.push_back(
-        fmt::format("the modules under {} had an unsafe shutdown while it was open for writing, so "
-                    "acknowledged writes may be lost; run `pmgpu check --repair`",
-                    quote(name())));
-  }
-  if (bad.some_are_hidden) {
-    info.warnings.push_back(fmt::format(
-        "the hardware under {} has bad blocks that cannot be located, which takes root on devdax "
-        "and is not possible through the device mapper; a map that touches one raises SIGBUS",
-        quote(name())));
-  }
-  return info;
-}
-
 std::vector<std::string> Store::take_repairs() {
   const std::scoped_lock guard(mutex_);
   return std::exchange(repairs_, {});
@@ -53,7 +28,7 @@ void Store::show_snapshot(std::string_view name) {
   const auto newest = catalog();
   const std::uint64_t generation = find_snapshot(this->name(), *newest, name);
   snapshot_ = std::make_shared<SnapshotHold>(*this, generation);
-  commit_state_.adopt(newest->as_of(generation));
+  commit_state_.show(newest->as_of(generation));
 }
 
 void Store::show_snapshot(std::shared_ptr<SnapshotHold> passing) {
@@ -62,7 +37,7 @@ void Store::show_snapshot(std::shared_ptr<SnapshotHold> passing) {
 }
 
 std::shared_ptr<Mapping> Store::map(const ArrayRecord& array, Extent part) {
-  Medium& source = medium();
+  Medium& source = medium_of(array);
   const std::scoped_lock guard(mutex_);
   if (maps_.size() > 2 * maps_after_sweep_) {
     std::erase_if(maps_, [](const auto& entry) { return entry.second.expired(); });
@@ -82,10 +57,15 @@ std::shared_ptr<Mapping> Store::map(const ArrayRecord& array, Extent part) {
 }
 
 std::shared_ptr<ViewLocks> Store::view_locks() {
-  const Medium& source = medium();
+  const DeviceSet& source = devices();
   const std::scoped_lock guard(mutex_);
   if (!view_locks_) view_locks_ = std::make_shared<ViewLocks>(source);
   return view_locks_;
+}
+
+void Store::close_view_locks() {
+  const std::scoped_lock guard(mutex_);
+  if (view_locks_.use_count() == 1) view_locks_.reset();
 }
 
 std::shared_ptr<const PendingLog> Store::pending_log(const Catalog& catalog) {

@@ -11,7 +11,8 @@
 
 #include "store/arrays/trust.hpp"
 #include "store/commit/writer.hpp"
-#include "store/fail_stop_medium.hpp"
+#include "store/devices/read_counts.hpp"
+#include "store/fail_stop.hpp"
 #include "store/format/shutdown_record.hpp"
 #include "store/sharing/array_uses.hpp"
 #include "store/sharing/revisions.hpp"
@@ -22,19 +23,27 @@ namespace pmgpu::detail {
 struct PendingLog;
 class SnapshotHold;
 
-/// An open namespace: its medium, the commit that this handle sees, and what its reads share. A
+/// An open namespace: its devices, the commit that this handle sees, and what its reads share. A
 /// Writer leads to the next commit.
-class Store : public FailStopMedium, public std::enable_shared_from_this<Store> {
+class Store : public FailStopDevices, public std::enable_shared_from_this<Store> {
  public:
-  /// A reader takes time only for what has changed since another reader's commit, if it is `known`.
+  struct Opening {
+    IfCutShort if_cut = IfCutShort::refuse;
+    /// A reader takes time only for what has changed since this commit of another reader.
+    const Commit* known = nullptr;
+    DeviceSearch search;
+  };
+
   static std::shared_ptr<Store> open(std::unique_ptr<Medium> medium, Mode mode,
-                                     IfCutShort if_cut = IfCutShort::refuse,
-                                     const Commit* known = nullptr);
+                                     const Opening& opening);
+  static std::shared_ptr<Store> open(std::unique_ptr<Medium> medium, Mode mode) {
+    return open(std::move(medium), mode, Opening());
+  }
   static std::shared_ptr<Store> format(std::unique_ptr<Medium> medium,
                                        const CreateOptions& options);
 
-  /// The caller holds the lock that `mode` needs.
-  Store(std::unique_ptr<Medium> locked, Mode mode, const Superblock& superblock);
+  /// It takes the devices of `stored`.
+  Store(Assembly& stored, Mode mode);
   ~Store();
 
   [[nodiscard]] const Uuid& uuid() const { return uuid_; }
@@ -42,8 +51,12 @@ class Store : public FailStopMedium, public std::enable_shared_from_this<Store> 
   /// Never changed once published.
   [[nodiscard]] std::shared_ptr<const Catalog> catalog() const { return commit_state_.catalog(); }
   [[nodiscard]] NamespaceInfo info() const;
-  /// What the medium holds now.
-  [[nodiscard]] StoredState reread() const { return commit_state_.reread(medium()); }
+  [[nodiscard]] ObjectInfo describe(const std::string& name, const ObjectRecord& object) const;
+  /// Of a device that is not present.
+  [[nodiscard]] std::string describe_fault(unsigned device) const;
+  [[nodiscard]] std::vector<std::string> paths_of(DeviceMask numbers) const;
+  /// What its home device holds now.
+  [[nodiscard]] StoredState reread() const { return commit_state_.reread(devices().home()); }
   /// The damaged copies of metadata that a writer rewrote on opening. It tells them once.
   [[nodiscard]] std::vector<std::string> take_repairs();
 
@@ -59,6 +72,8 @@ class Store : public FailStopMedium, public std::enable_shared_from_this<Store> 
   [[nodiscard]] std::shared_ptr<Mapping> map(const ArrayRecord& array, Extent part);
   /// All views and reads share one.
   [[nodiscard]] std::shared_ptr<ViewLocks> view_locks();
+  /// Unless a view or a read has them, they are opened anew for the next.
+  void close_view_locks();
   /// As open_pending_log(), which it calls once for each log.
   [[nodiscard]] std::shared_ptr<const PendingLog> pending_log(const Catalog& catalog);
   void forget_pending_log();
@@ -69,7 +84,8 @@ class Store : public FailStopMedium, public std::enable_shared_from_this<Store> 
   [[nodiscard]] CommitState& commit_state() { return commit_state_; }
   [[nodiscard]] ArrayUses& uses() { return uses_; }
   [[nodiscard]] Revisions& revisions() { return revisions_; }
-  [[nodiscard]] ShutdownRecord& shutdowns() { return shutdowns_; }
+  [[nodiscard]] ShutdownRecords& shutdowns() { return shutdowns_; }
+  [[nodiscard]] ReadCounts& read_counts() { return read_counts_; }
   [[nodiscard]] Trust& trust() { return trust_; }
 
  private:
@@ -77,7 +93,8 @@ class Store : public FailStopMedium, public std::enable_shared_from_this<Store> 
   std::vector<std::string> warnings_;
   ArrayUses uses_;
   Revisions revisions_;
-  ShutdownRecord shutdowns_;
+  ShutdownRecords shutdowns_;
+  ReadCounts read_counts_;
   Trust trust_;
   CommitState commit_state_;
   std::shared_ptr<SnapshotHold> snapshot_;
@@ -97,6 +114,9 @@ enum class IfStuck : bool { leave_pending, give_up };
 /// Finishes the batch, the slides and the edits that an earlier writer left. Returns what it could
 /// not finish, and what was lost.
 std::vector<std::string> recover(const Writer& writer, IfStuck if_stuck);
+
+/// As NamespaceDevice has it.
+std::string id_text(const DeviceRecord& device);
 
 /// Throws for a handle that has been moved from.
 const std::shared_ptr<Store>& store_of(const Namespace& ns);

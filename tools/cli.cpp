@@ -1,5 +1,6 @@
 #include "tools/cli.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 
 #include "base/os/lock_reach.hpp"
 #include "base/text.hpp"
+#include "store/devices/finding.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/progress_bar.hpp"
 
@@ -16,6 +18,8 @@ namespace {
 
 Report run_command(const Arguments& args, std::ostream& err, const ColumnarFormats& columnar) {
   if (args.single_host) setenv(kSingleHostVariable, "1", 1);
+  if (!args.devices.empty())
+    setenv(kDevicesVariable, fmt::to_string(fmt::join(args.devices, "\n")).c_str(), 1);
   ProgressBar bar(err);
   Console console{.warn = [&](const std::string& message) {
     bar.clear();

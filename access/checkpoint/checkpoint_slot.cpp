@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "access/maps/array_map.hpp"
+#include "access/paths/path_choice.hpp"
 #include "base/checksum/checksum.hpp"
 #include "base/trace.hpp"
 #include "store/arrays/stored_array.hpp"
@@ -19,7 +20,7 @@ constexpr std::uint64_t kVerifiedBytes = 4_MiB;
 
 CheckpointSlot::CheckpointSlot(Processor& processor, std::shared_ptr<Store> store,
                                const std::string& name, const CheckpointBuffers& buffers)
-    : processor_(processor), store_(std::move(store)) {
+    : processor_(processor), store_(std::move(store)), name_(name) {
   std::uint64_t chunks = 0;
   for (const auto& [member, buffer] : buffers) {
     const ArrayRecord array{
@@ -47,17 +48,26 @@ void CheckpointSlot::expect(const std::optional<SaveRecords>& spare) {
 
 void CheckpointSlot::begin(std::optional<SaveRecords> spare) {
   if (!spare || !knows(*spare)) digests_id_ = 0;
+  const auto checkpoint = store_->catalog()->object(name_);
+  const DeviceMask devices = checkpoint ? checkpoint->devices.named : DeviceMask();
   for (Buffer& buffer : buffers_) {
     const Extent all = buffer.array.all_blocks();
     const Extent old_place = buffer.array.on_medium(all);
     if (spare) buffer.array = std::move(spare->arrays.at(buffer.member));
-    Writer(*store_).place(buffer.array);
+    Writer(*store_).place(buffer.array, devices);
     if (!spare || buffer.array.on_medium(all) != old_place) {
       buffer.address.reset();
       buffer.mapping.reset();
     }
-    for (const Extent extent : buffer.array.extents()) store_->medium().reserve(extent);
+    for (const Extent extent : buffer.array.extents())
+      store_->medium_of(buffer.array).reserve(extent);
   }
+}
+
+DeviceMask CheckpointSlot::devices() const {
+  DeviceMask all;
+  for (const Buffer& buffer : buffers_) all |= buffer.array.devices();
+  return all;
 }
 
 bool CheckpointSlot::load(const SaveRecords& spare) {
@@ -71,7 +81,8 @@ bool CheckpointSlot::load(const SaveRecords& spare) {
     return false;
   }
   for (Buffer& buffer : buffers_) {
-    const ChecksumTable table(store_->medium(), store_->uuid(), spare.arrays.at(buffer.member));
+    const ArrayRecord& array = spare.arrays.at(buffer.member);
+    const ChecksumTable table(store_->medium_of(array), store_->uuid(), array);
     if (!table.read(0, buffer.sums)) return false;
   }
   seed_ = stored.front().low;
@@ -126,9 +137,13 @@ void CheckpointSlot::verify_now(const RunSteps& run) {
 void CheckpointSlot::attach() {
   for (Buffer& buffer : buffers_) {
     if (buffer.address || buffer.array.bytes == 0) continue;
+    Medium& medium = store_->medium_of(buffer.array);
+    // It may have overflowed to another device than the path was chosen for.
+    const auto rule =
+        rule_against(Path::mapped, processor_.is_gpu(), medium.kind(), Mode::write, Use::map);
+    if (!rule.empty()) throw Error(Errc::path_unavailable, std::string(rule));
     naming_place(buffer.label, buffer.array, 0, [&] {
-      buffer.mapping =
-          store_->medium().map(buffer.array.on_medium(buffer.array.all_blocks()), Mode::write);
+      buffer.mapping = medium.map(buffer.array.on_medium(buffer.array.all_blocks()), Mode::write);
     });
     buffer.address = attach_array(processor_, buffer.mapping, buffer.label);
   }
@@ -188,7 +203,7 @@ std::uint64_t CheckpointSlot::keep(Piece piece, std::byte* staging, const ChunkR
   if (skipped) skipped_ = true;
   if (changed.empty()) return 0;
   naming_place(buffer.label, array, changed.front().offset, [&] {
-    Medium& medium = store_->medium();
+    Medium& medium = store_->medium_of(array);
     const Extent all = array.on_medium(array.all_blocks());
     if (staging == nullptr) return medium.flush_mapped(*buffer.mapping, all.offset, changed);
     std::vector<IoPiece> pieces;
@@ -221,7 +236,7 @@ SaveRecords CheckpointSlot::finish(Workers& workers) {
   const auto tables = workers.start_each(nullptr, steps.size(), [&](std::uint64_t index) {
     const auto [buffer, page] = steps[index];
     const auto rest = std::span(buffer->sums).subspan(page * kSumsPerPage);
-    ChecksumTable(store_->medium(), store_->uuid(), buffer->array)
+    ChecksumTable(store_->medium_of(buffer->array), store_->uuid(), buffer->array)
         .write(rest.first(std::min(rest.size(), kPagesPerStep * kSumsPerPage)), page);
   });
   ArrayRecord digests = write_digests();

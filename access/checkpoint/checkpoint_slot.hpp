@@ -57,6 +57,8 @@ class CheckpointSlot {
   /// Once that is committed.
   void grant_trust() const;
 
+  /// After begin().
+  [[nodiscard]] DeviceMask devices() const;
   [[nodiscard]] std::uint64_t chunks() const { return digests_.size(); }
 
  private:
@@ -79,6 +81,7 @@ class CheckpointSlot {
 
   Processor& processor_;
   std::shared_ptr<Store> store_;
+  std::string name_;
   std::vector<Buffer> buffers_;
   std::uint64_t seed_ = draw_digest_seed();
   std::vector<Digest> digests_;

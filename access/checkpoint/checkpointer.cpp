@@ -122,8 +122,11 @@ void Checkpointer::choose_way(const std::function<void()>& before_mapping) {
                                            "checkpoint " + quote(name_));
   }
   if (path_.path == Path::staged) return;
-  path_ =
-      choose_path(*processor_, {name_, store_->medium(), Mode::write, Use::map}, [&](Path path) {
+  const DeviceSet& devices = store_->devices();
+  path_ = choose_path(
+      *processor_,
+      {name_, devices.medium(devices.fastest(devices.durable())), Mode::write, Use::map},
+      [&](Path path) {
         slice_bytes_ = kLargestSlice;
         if (path == Path::mapped) {
           before_mapping();
@@ -245,6 +248,7 @@ void Checkpointer::wait() {
   ending_.reset();
   slices_.clear();
   claiming_.reset();
+  path_.devices = store_->paths_of(slot_->devices());
   written_.push_back(std::move(slot_));
 }
 

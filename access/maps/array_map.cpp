@@ -81,7 +81,7 @@ void ReadMap::attach(Processor& processor, Extent blocks, Path path, Holder hold
   processor.make_room();
   Disk* const disk = array_->medium().disk();
   const bool was_cached =
-      disk != nullptr && disk->cache().holds(array_->record().on_medium(blocks));
+      disk != nullptr && disk->cache().holds(extent_in_device(array_->record().on_medium(blocks)));
   const auto mapping = array_->map(blocks);
   const PartlyVerified attached = attach_verifying(processor, *array_, blocks, mapping, holder);
   address_ = attached.address;

@@ -44,9 +44,9 @@ std::byte* EditedMap::data() const {
 }
 
 void EditedMap::open_ring() {
-  const bool is_copy = !attached_.memory || attached_.memory->backing() == Backing::copy;
+  const bool is_copy = !attached_.memory || attached_.memory->writes_blocks();
   const bool fence_only =
-      !attached_.memory || (!is_copy && !edit_->store().medium().stores_need_flush());
+      !attached_.memory || (!is_copy && !edit_->array().medium().stores_need_flush());
   // A core flushes about a third of what the link carries. Writes want one queue, to share syncs.
   const unsigned queues = is_copy || fence_only ? 1 : std::clamp(thread_count() / 2, 1U, 8U);
   const auto service = std::make_shared<PersistService>(
@@ -88,7 +88,7 @@ void EditedMap::persist(Range elements) const {
   const TraceRange trace("persist");
   const std::uint64_t bytes = edit_->write_back(hold_->part(type_, elements.first, elements.count));
   processor_->counters().add(path_.path, Mode::write, bytes, {.requests = 1});
-  edit_->store().sync();
+  edit_->sync();
 }
 
 Transfer EditedMap::start_persisting(Range elements, Fence stores_done) const {
@@ -108,7 +108,7 @@ Transfer EditedMap::start_persisting(Range elements, Fence stores_done) const {
     const TraceRange trace("persist");
     const Extent share = part.overlap({part.offset + (index * kStepBytes), kStepBytes});
     counters.add(path, Mode::write, edit->write_back(share), {.requests = 1});
-    if (--*left == 0) edit->store().sync();
+    if (--*left == 0) edit->sync();
   };
   return transfer_of(processor_, path_,
                      processor_->workers().start_each(std::move(after), steps, step));

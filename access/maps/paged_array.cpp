@@ -28,7 +28,7 @@ PagedArray::PagedArray(std::shared_ptr<Processor> processor, const ElementType& 
     : processor_(std::move(processor)) {
   const TraceRange trace("page an array");
   const ReadHold hold = hold_for_reading(array);
-  array_ = current_version(array);
+  array_ = version_for(*processor_, array, Use::paging);
   // Nothing would tell a kernel that the move has gone on.
   if (array_->record().slide) array_->require_changeable(Verify::no);
   source_.size = element_range(name(), array_->record(), type, 0, std::nullopt).bytes / type.bytes;
@@ -46,9 +46,9 @@ PagedArray::PagedArray(std::shared_ptr<Processor> processor, const ElementType& 
   }
   use_ = use;
   array_->reading({}, processor_->options().verify, [] {});
-  path_ = choose_path(
-      *processor_, {name(), array_->medium(), Mode::read, Use::paging},
-      [&](Path path) { path == Path::staged ? open_frames(cache_bytes) : open_map(path); });
+  path_ = choose_path(*processor_, request_to_read({array_}, Use::paging), [&](Path path) {
+    path == Path::staged ? open_frames(cache_bytes) : open_map(path);
+  });
 }
 
 // Detaching waits for kernels that still run, which may need the ring.
@@ -102,7 +102,7 @@ void PagedArray::launch(const std::function<void(const paging::Source&)>& give_w
 }
 
 void PagedArray::settle(const std::function<void()>& wait_for_work) const {
-  static_cast<void>(array_->medium());  // it throws in a forked child
+  array_->store()->require_own_process();
   try {
     service_->or_fail_for_good(wait_for_work);
   } catch (const Error&) {

@@ -30,6 +30,7 @@ View view_on_host(const StoredArray& array, Extent part, Verify verify) {
   const Extent blocks = array.blocks_around(part);
   const Extent place = array.record().on_medium(blocks);
   std::shared_ptr<Mapping> mapping;
+  array.count_read(blocks.bytes);
   array.reading({}, verify, [&] {
     mapping = naming_place(array.name(), array.record(), blocks.offset,
                            [&] { return medium.map(place, Mode::read); });
@@ -37,15 +38,15 @@ View view_on_host(const StoredArray& array, Extent part, Verify verify) {
     if (verify == Verify::yes) verify_mapping(array, *mapping, blocks);
   });
   return {{mapping, mapping->bytes().data() + (part.offset - blocks.offset)},
-          {.path = medium.disk() != nullptr ? Path::page_cache : Path::mapped}};
+          {.path = medium.disk() != nullptr ? Path::page_cache : Path::mapped,
+           .devices = array.store()->paths_of(DeviceMask::of(array.record().device()))}};
 }
 
 View view_on_gpu(Processor& gpu, const std::shared_ptr<const StoredArray>& array, Extent part) {
   View view;
-  view.path =
-      choose_path(gpu, {array->name(), array->medium(), Mode::read, Use::map}, [&](Path path) {
-        view.address = ReadMap(gpu, array, part, path, Holder::borrower, Reuse::yes).memory();
-      });
+  view.path = choose_path(gpu, request_to_read({array}, Use::map), [&](Path path) {
+    view.address = ReadMap(gpu, array, part, path, Holder::borrower, Reuse::yes).memory();
+  });
   return view;
 }
 
@@ -65,7 +66,7 @@ View view_array(Processor& processor, const Array& array, Extent part) {
   const auto held = std::make_shared<Held>();
   held->contents = locks->keep_contents(handle.name(), handle.record());
   // It may have moved since the handle was made.
-  const auto stored = current_version(array);
+  const auto stored = version_for(processor, array, Use::map);
   held->space = processor.is_gpu()
                     ? locks->keep_space(handle.name(), stored->record())
                     : locks->keep_space_for_children(handle.name(), stored->record());
@@ -174,7 +175,7 @@ View LentEdit::lend(const std::shared_ptr<Processor>& processor) {
 void LentEdit::persist(Range bytes) const {
   ArrayEdit& edit = *hold().edit();
   edit.write_back(hold().part(ElementType::of<std::byte>(), bytes.first, bytes.count));
-  edit.store().sync();
+  edit.sync();
 }
 
 void LentEdit::cut_off_host_views() {

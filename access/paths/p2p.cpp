@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/trace.hpp"
 #include "nvme/disk.hpp"
+#include "store/format/device_table.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -124,7 +125,7 @@ std::string prove_p2p(Processor& gpu, Medium& medium, std::optional<std::uint64_
   }
   if (scratch_block && !proof.writes) {
     remembering(proof.write_refusal, [&] {
-      P2pTrial(gpu, driver).write(*file->handle, *medium.disk(), *scratch_block);
+      P2pTrial(gpu, driver).write(*file->handle, *medium.disk(), offset_in_device(*scratch_block));
       proof.writes = true;
     });
   }

@@ -1,6 +1,7 @@
 #include "access/paths/p2p_buffer.hpp"
 
 #include "nvme/disk.hpp"
+#include "store/format/device_table.hpp"
 
 namespace pmgpu::detail {
 
@@ -41,7 +42,8 @@ IoTally P2pBuffer::load(Medium& medium, std::span<const Extent> extents,
                         std::span<std::uint32_t> sums) {
   const Permit permit = permit_for(medium);
   const auto context = copier().enter();
-  const std::vector<IoPiece> pieces = back_to_back(extents, buffer());
+  std::vector<IoPiece> pieces = back_to_back(extents, buffer());
+  for (IoPiece& piece : pieces) piece.offset = offset_in_device(piece.offset);
   const IoTally tally{.requests = pieces.size()};
   const auto sum = [&] { copier().checksum(buffer(), sums); };
   if (pieces.size() == 1 && permit.on_stream &&
@@ -61,7 +63,7 @@ IoTally P2pBuffer::store(Medium& medium, Extent extent, std::span<std::uint32_t>
   copier().checksum(buffer(), sums);
   {
     const auto gate = medium.disk()->hold_off_buffered_writes();
-    channel_->write(permit.handle, {extent.offset, {buffer(), extent.bytes}});
+    channel_->write(permit.handle, {offset_in_device(extent.offset), {buffer(), extent.bytes}});
   }
   medium.flush(extent);
   return {.requests = 1};

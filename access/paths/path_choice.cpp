@@ -1,5 +1,7 @@
 #include "access/paths/path_choice.hpp"
 
+#include <algorithm>
+
 #include "access/paths/p2p.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -56,6 +58,34 @@ std::string_view rule_against(Path path, bool on_gpu, MediumKind medium, Mode mo
   }
 }
 
+PathRequest request_to_read(const StoredArrays& arrays, Use use) {
+  constexpr std::array kMostPathsFirst{MediumKind::memory, MediumKind::devdax, MediumKind::fsdax,
+                                       MediumKind::file, MediumKind::block};
+  const auto limits = [&](const auto& array) {
+    const auto kind = std::ranges::find(kMostPathsFirst, array->medium().kind());
+    return array->record().bytes == 0 ? -1 : kind - kMostPathsFirst.begin();
+  };
+  const StoredArray& deciding = **std::ranges::max_element(arrays, {}, limits);
+  DeviceMask devices;
+  for (const auto& array : arrays) devices |= array->devices();
+  return {deciding.name(), deciding.medium(), Mode::read, use, deciding.store()->paths_of(devices)};
+}
+
+std::shared_ptr<const StoredArray> version_for(const Processor& processor, const Array& array,
+                                               Use use) {
+  auto version = current_version(array);
+  const Path named = processor.options().path;
+  if (named == Path::automatic || version->record().replicas.empty()) return version;
+  const DeviceSet& devices = version->store()->devices();
+  DeviceMask serving;
+  for (const unsigned device : devices.present()) {
+    if (rule_against(named, processor.is_gpu(), devices.own(device).kind(), Mode::read, use)
+            .empty())
+      serving |= DeviceMask::of(device);
+  }
+  return std::make_shared<const StoredArray>(version->preferring(serving));
+}
+
 PathChoice choose_path(Processor& processor, const PathRequest& request,
                        const std::function<void(Path)>& attempt) {
   const Path named = processor.options().path;
@@ -71,6 +101,8 @@ PathChoice choose_path(Processor& processor, const PathRequest& request,
         choice.means = means_of(path, processor, request.medium);
         attempt(path);
         choice.path = path;
+        choice.devices = request.devices;
+        if (choice.devices.empty()) choice.devices = {path_to_record(request.medium.name())};
         return choice;
       } catch (const Error& error) {
         code = error.code();

@@ -7,7 +7,7 @@
 #include <pmgpu/path.hpp>
 
 #include "access/processor/processor.hpp"
-#include "base/medium/medium.hpp"
+#include "store/arrays/stored_array.hpp"
 
 namespace pmgpu::detail {
 
@@ -23,7 +23,18 @@ struct PathRequest {
   Medium& medium;
   Mode mode{};
   Use use{};
+  /// Those that will serve; by default the medium.
+  std::vector<std::string> devices;
 };
+
+using StoredArrays = std::vector<std::shared_ptr<const StoredArray>>;
+
+/// For arrays that take one path together, which the medium with the fewest paths decides.
+PathRequest request_to_read(const StoredArrays& arrays, Use use);
+
+/// As current_version(), from a copy that the path can serve which the processor's options name.
+std::shared_ptr<const StoredArray> version_for(const Processor& processor, const Array& array,
+                                               Use use);
 
 /// Why `path` can never serve such a request; empty if it may.
 std::string_view rule_against(Path path, bool on_gpu, MediumKind medium, Mode mode, Use use);

@@ -6,7 +6,7 @@ namespace pmgpu::detail {
 
 CachedMemory::CachedMemory(Processor& processor, const Array& source, std::string kind)
     : processor_(&processor), source_(current_version(source)), kind_(std::move(kind)) {
-  static_cast<void>(source_->medium());  // a forked child must not take the lock that follows
+  source_->store()->require_own_process();  // before the lock that follows
   made_at_ = source_->store()->trust().now();
 }
 

@@ -27,10 +27,10 @@ bool ContextState::serves(const AccessOptions& options) const {
          options.host_memory == host_budget_.limit() && options.cache == cache_limit_;
 }
 
-std::shared_ptr<DeviceState> ContextState::device(std::optional<int> gpu) {
+std::shared_ptr<ProcessorState> ContextState::device(std::optional<int> gpu) {
   const std::scoped_lock guard(mutex_);
-  std::shared_ptr<DeviceState>& state = devices_[gpu];
-  if (!state) state = std::make_shared<DeviceState>();
+  std::shared_ptr<ProcessorState>& state = devices_[gpu];
+  if (!state) state = std::make_shared<ProcessorState>();
   return state;
 }
 

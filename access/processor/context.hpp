@@ -33,7 +33,7 @@ struct PoolKind {
 
 /// What a context keeps for the CPU or for one GPU. Each part is made by the first processor that
 /// needs it.
-struct DeviceState {
+struct ProcessorState {
   std::mutex mutex;  ///< guards the rest
   std::map<PoolKind, std::shared_ptr<BufferPool>> newest_pools;
   std::shared_ptr<Workers> workers;
@@ -49,7 +49,7 @@ class ContextState {
   [[nodiscard]] bool serves(const AccessOptions& options) const;
   [[nodiscard]] const std::shared_ptr<ContextCache>& cache() const { return cache_; }
   /// No number stands for the CPU.
-  [[nodiscard]] std::shared_ptr<DeviceState> device(std::optional<int> gpu);
+  [[nodiscard]] std::shared_ptr<ProcessorState> device(std::optional<int> gpu);
   /// For one borrower. Unless the budget is named, it is half of what is available now, which
   /// leaves out what others hold, and of what the caches can give up.
   [[nodiscard]] Budget open_host_account() const;
@@ -62,7 +62,7 @@ class ContextState {
   Budget host_budget_;
   std::shared_ptr<ContextCache> cache_ = ContextCache::make();
   std::mutex mutex_;  // guards the rest
-  std::map<std::optional<int>, std::shared_ptr<DeviceState>> devices_;
+  std::map<std::optional<int>, std::shared_ptr<ProcessorState>> devices_;
 };
 
 /// For a writer, which fills it: of `limit`, or if that is 0 an account in the context's budget,

@@ -144,7 +144,7 @@ class Processor {
                                                    std::string_view purpose) = 0;
   /// Of which the cache takes a tenth by default.
   [[nodiscard]] virtual std::uint64_t own_memory_bytes() const = 0;
-  [[nodiscard]] DeviceState& device_state() const { return *device_state_; }
+  [[nodiscard]] ProcessorState& device_state() const { return *device_state_; }
   /// What a thread calls before it works for this processor. It may outlive the processor.
   [[nodiscard]] virtual std::function<void()> thread_set_up() const;
 
@@ -168,7 +168,7 @@ class Processor {
   Budget host_budget_;
   Counters counters_;
   const CuFileDriver* cufile_ = nullptr;
-  std::shared_ptr<DeviceState> device_state_;
+  std::shared_ptr<ProcessorState> device_state_;
   std::shared_ptr<ContextCache> cache_;
   std::map<PoolKind, Pools> pools_;  // guarded by the device state's mutex
   std::shared_ptr<Spare> spare_ = std::make_shared<Spare>();

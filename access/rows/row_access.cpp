@@ -67,10 +67,9 @@ void RowAccess::open_source(const std::shared_ptr<const StoredArray>& stored) {
   space_.reset();
   source_.reset();
   verified_since_ = stored->store()->trust().now();
-  path_ =
-      choose_path(*processor_, {name(), stored->medium(), Mode::read, Use::gather}, [&](Path path) {
-        source_ = open_row_source(*processor_, *kernels_, stored, row_bytes_, path);
-      });
+  path_ = choose_path(*processor_, request_to_read({stored}, Use::gather), [&](Path path) {
+    source_ = open_row_source(*processor_, *kernels_, stored, row_bytes_, path);
+  });
   space_ = std::make_unique<RowSpace>(*processor_, *kernels_, *source_);
   source_place_ = place_of(*stored);
 }
@@ -102,7 +101,7 @@ void RowAccess::forget_verified(const Trust& trust) {
 
 /// Drops what was learnt before someone else changed the array, before a failure, or too long ago.
 void RowAccess::catch_up() {
-  const auto now = current_version(handle_);
+  const auto now = version_for(*processor_, handle_, Use::gather);
   const Trust& trust = now->store()->trust();
   if (array_ && array_->record().in_place == now->record().in_place) {
     if (!trust.covers(verified_since_)) forget_verified(trust);
@@ -118,7 +117,7 @@ void RowAccess::catch_up() {
 }
 
 void RowAccess::require_rows(const IndexList& indices, std::uint64_t buffer_bytes) const {
-  static_cast<void>(Handles::state(handle_)->medium());  // it throws in a forked child
+  Handles::state(handle_)->store()->require_own_process();
   if (indices.count <= buffer_bytes / row_bytes_) return;
   fail(Errc::invalid_argument, "{} rows of array {}, of {} bytes each, do not fit a buffer of {}",
        indices.count, quote(name()), row_bytes_, buffer_bytes);
@@ -220,7 +219,7 @@ void RowAccess::gather_step(RowWork work) {
 void RowAccess::scatter(const IndexList& indices, std::span<const std::byte> values) {
   const TraceRange trace("scatter rows");
   require_rows(indices, values.size());
-  const auto stored = current_version(handle_);
+  const auto stored = version_for(*processor_, handle_, Use::gather);
   stored->store()->require_writable();
   if (indices.count == 0) return;
   if (!space_) open_source(stored);
@@ -278,7 +277,7 @@ std::shared_ptr<const StoredArray> RowAccess::commit(const Patches& patches) {
   const std::uint64_t id = Handles::state(handle_)->record().id;
   const std::array batch{ArrayPatches{name(), id, patches}};
   const ChangeGate gate = pass_gate(*store, batch);
-  const auto before = current_version(handle_);
+  const auto before = version_for(*processor_, handle_, Use::gather);
   if (store->catalog()->find(id).second == nullptr) {
     fail(Errc::not_found,
          "cannot scatter to array {}: it is part of a group, or has been removed or replaced",
@@ -286,7 +285,7 @@ std::shared_ptr<const StoredArray> RowAccess::commit(const Patches& patches) {
   }
   const bool was_current = array_ && array_->record().in_place == before->record().in_place;
   commit_batch(gate, batch);
-  const auto after = current_version(handle_);
+  const auto after = version_for(*processor_, handle_, Use::gather);
   return was_current && source_place_ == place_of(*after) ? after : nullptr;
 }
 

@@ -22,7 +22,7 @@ PagingService::PagingService(std::shared_ptr<Processor> processor,
       frames_(std::move(frames)) {}
 
 void PagingService::require_sound() const {
-  static_cast<void>(array_->medium());  // it throws in a forked child
+  array_->store()->require_own_process();
   collect_fault();
   if (const Error* const error = outcome().cause()) throw Error(*error);
 }

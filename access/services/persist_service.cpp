@@ -7,12 +7,11 @@
 
 namespace pmgpu::detail {
 
-PersistService::PersistService(const Processor& processor, std::shared_ptr<Store> store,
+PersistService::PersistService(const Processor& processor, const std::shared_ptr<Store>& store,
                                std::shared_ptr<EditMemory> memory, const std::string& array_name,
                                unsigned queues)
     : RingService(processor, {"persist array " + quote(array_name), "pmgpu-persist", queues},
                   store),
-      store_(std::move(store)),
       memory_(std::move(memory)),
       array_name_(array_name) {}
 
@@ -30,7 +29,7 @@ Error PersistService::explain(ring::KernelFault fault, std::uint64_t /*subject*/
 
 std::uint64_t PersistService::answer(ring::HostQueue& queue, std::uint64_t first) {
   // A flush costs the same in any company, so its answer should not wait. A sync is for sharing.
-  const bool is_copy = memory_->backing() == Backing::copy;
+  const bool is_copy = memory_->writes_blocks();
   const std::uint64_t most_slots = is_copy ? ring::kSlots : 128;
   // Kernels see progress only between rounds, even on a disk that writes 2 MiB a second.
   const std::uint64_t most_bytes =
@@ -51,7 +50,7 @@ std::uint64_t PersistService::answer(ring::HostQueue& queue, std::uint64_t first
   }
   if (parts.empty()) return 0;
   memory_->write_back(parts);
-  store_->sync();
+  memory_->sync();
   return parts.size();
 }
 

@@ -11,7 +11,7 @@ namespace pmgpu::detail {
 /// Makes the ranges that kernels post durable. Its failures are the store's.
 class PersistService final : public RingService, public FailureSource {
  public:
-  PersistService(const Processor& processor, std::shared_ptr<Store> store,
+  PersistService(const Processor& processor, const std::shared_ptr<Store>& store,
                  std::shared_ptr<EditMemory> memory, const std::string& array_name,
                  unsigned queues);
 
@@ -21,7 +21,6 @@ class PersistService final : public RingService, public FailureSource {
   std::uint64_t answer(ring::HostQueue& queue, std::uint64_t first) override;
   [[nodiscard]] Error explain(ring::KernelFault fault, std::uint64_t subject) const override;
 
-  const std::shared_ptr<Store> store_;
   const std::shared_ptr<EditMemory> memory_;
   const std::string array_name_;
 };

@@ -13,7 +13,7 @@
 #include <pmgpu/detail/persist_ring.hpp>
 
 #include "access/processor/processor.hpp"
-#include "store/fail_stop_medium.hpp"
+#include "store/fail_stop.hpp"
 
 namespace pmgpu::detail {
 

@@ -40,6 +40,28 @@ ReadPlan plan_steps(std::vector<Delivery> wanted, std::uint64_t buffer_bytes) {
   return {std::move(wanted), {step_bytes(total, buffer_bytes), kMostRuns, Copier::kMostCopies}};
 }
 
+/// Drives that share its reads, and that cuFile cannot reach, are left out.
+std::shared_ptr<const StoredArray> proven_for_p2p(Processor& gpu,
+                                                  const std::shared_ptr<const StoredArray>& array) {
+  prove_p2p(gpu, array->medium());
+  const DeviceSet& devices = array->store()->devices();
+  DeviceMask proven = array->devices();
+  for (const unsigned device : proven - DeviceMask::of(array->record().device())) {
+    try {
+      if (devices.own(device).kind() == MediumKind::file) {
+        prove_p2p(gpu, devices.medium(device));
+        continue;
+      }
+    } catch (const Error& error) {
+      if (error.code() != Errc::path_unavailable) throw;
+    }
+    proven -= DeviceMask::of(device);
+  }
+  return proven == array->devices()
+             ? array
+             : std::make_shared<const StoredArray>(array->preferring(proven));
+}
+
 void stage(Processor& processor, const StoredArray& array, const ReadBatch& batch) {
   const TraceRange trace("stage blocks");
   std::vector<IoPiece> pieces;
@@ -63,7 +85,7 @@ ArrayReader::ArrayReader(Processor& processor, const std::shared_ptr<const Store
                          Path path)
     : processor_(processor), array_(array), path_(path) {
   if (path != Path::staged) array->require_in_place();
-  if (path == Path::p2p) prove_p2p(processor, array->medium());
+  if (path == Path::p2p) array_ = proven_for_p2p(processor, array);
   // A small array lies within a block, which takes the host to cut out.
   if (path == Path::p2p && array->record().is_small()) path_ = Path::staged;
   if (path == Path::p2p || path == Path::staged) {

@@ -50,7 +50,7 @@ Transfer start_reading(const std::shared_ptr<Processor>& processor, const Elemen
                        const Array& array, std::span<const Range> ranges,
                        std::span<std::byte> target, Fence target_free) {
   ReadHold hold = hold_for_reading(array, Yield::never);
-  const auto stored = current_version(array);
+  const auto stored = version_for(*processor, array, Use::one_pass);
   element_range(stored->name(), stored->record(), type, 0, 0);  // even with no range
   std::vector<Delivery> wanted;
   wanted.reserve(ranges.size());
@@ -66,9 +66,9 @@ Transfer start_reading(const std::shared_ptr<Processor>& processor, const Elemen
   }
 
   auto state = std::make_unique<TransferState>(processor);
-  state->path = choose_path(
-      *processor, {stored->name(), stored->medium(), Mode::read, Use::one_pass},
-      [&](Path path) { state->reader = std::make_unique<ArrayReader>(*processor, stored, path); });
+  state->path = choose_path(*processor, request_to_read({stored}, Use::one_pass), [&](Path path) {
+    state->reader = std::make_unique<ArrayReader>(*processor, stored, path);
+  });
   state->job = state->reader->start(std::move(wanted), std::move(target_free));
   state->job->keep_until_over(std::move(hold));
   return Handles::wrap<Transfer>(std::move(state));

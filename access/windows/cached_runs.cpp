@@ -45,8 +45,7 @@ std::unique_ptr<CachedRuns> CachedRuns::make(Processor& processor, const std::ve
   auto cached = std::make_unique<CachedRuns>();
   if (!cached->hold(arrays)) return nullptr;
 
-  const StoredArray& first = *cached->arrays_.front();
-  const PathRequest request{first.name(), first.medium(), Mode::read, Use::one_pass};
+  const PathRequest request = request_to_read(cached->arrays_, Use::one_pass);
   try {
     std::vector<ArrayReader>& readers = cached->readers_;
     cached->path_ = choose_path(processor, request, [&](Path path) {

@@ -57,15 +57,13 @@ const std::byte* Placed::at(std::size_t array, std::uint64_t offset) const {
 WindowReader::WindowReader(std::shared_ptr<Processor> processor, const std::vector<Array>& arrays,
                            const WindowPlan& plan)
     : processor_(std::move(processor)) {
-  for (const Array& array : arrays) arrays_.push_back(current_version(array));
+  for (const Array& array : arrays) arrays_.push_back(version_for(*processor_, array, plan.use));
   std::uint64_t bytes = 0;
   for (const std::vector<Extent>& runs : plan.runs) bytes += total_bytes(runs);
   if (plan.cached_beside && bytes >= kLeastStaged && cache_all(arrays, *plan.cached_beside)) return;
-  const StoredArray& first = *arrays_.at(0);
-  path_ = choose_path(
-      *processor_, {first.name(), first.medium(), Mode::read, plan.use}, [&](Path path) {
-        holds(plan.hold, bytes, path) ? map_all(plan, path) : allocate_buffers(plan, path);
-      });
+  path_ = choose_path(*processor_, request_to_read(arrays_, plan.use), [&](Path path) {
+    holds(plan.hold, bytes, path) ? map_all(plan, path) : allocate_buffers(plan, path);
+  });
 }
 
 WindowReader::WindowReader(std::shared_ptr<Processor> processor, const std::vector<Array>& arrays,

@@ -16,7 +16,7 @@ class FileBackedMedium : public Medium {
   [[nodiscard]] const std::string& name() const override { return file_.name(); }
   [[nodiscard]] const RangeLocks& locks() const override { return locks_; }
   [[nodiscard]] std::unique_ptr<RangeLocks> open_more_locks() const override {
-    return std::make_unique<RangeLocks>(file_, Mode::read);
+    return std::make_unique<FileLocks>(file_, Mode::read);
   }
   void require_no_other_user() const override { detail::require_no_other_user(file_); }
   [[nodiscard]] std::uint64_t size() const override { return file_.size(); }
@@ -38,7 +38,7 @@ class FileBackedMedium : public Medium {
   [[nodiscard]] bool remap(const Mapping& mapping, Extent extent, int protection, int flags) const;
 
   File file_;
-  RangeLocks locks_;
+  FileLocks locks_;
   Reflinks reflinks_;
 };
 

@@ -14,6 +14,12 @@ void require_no_bad_block(const Medium& medium, const BadBlocks& bad, Extent ext
   throw IoError(Error(Errc::damaged, message), run->overlap(extent).offset);
 }
 
+Speed Medium::speed() {
+  if (is_on_disk()) return Speed::drive;
+  if (kind() == MediumKind::memory) return Speed::memory;
+  return kind() == MediumKind::devdax ? Speed::devdax : Speed::fsdax;
+}
+
 void Medium::start_with(std::uint64_t offset, std::span<const std::byte> page) {
   resize(round_up(offset + page.size(), size_unit()));
   write(offset, page);

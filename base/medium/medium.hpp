@@ -29,7 +29,10 @@ enum class OnStore : std::uint8_t {
   whole_copy,
 };
 
-/// The bytes under a namespace. Any thread may call it.
+/// From the fastest down. A drive that does not tell what it is counts as `drive`.
+enum class Speed : std::uint8_t { memory, devdax, fsdax, nvme, drive, rotating };
+
+/// The bytes under a namespace, or under one of its devices. Any thread may call it.
 ///
 /// Any part of a write may become durable at any time, in any order. All of it is durable once a
 /// later sync() returns, and so are a new size and mapped stores that were passed to flush().
@@ -43,6 +46,7 @@ class Medium {
   [[nodiscard]] virtual const std::string& name() const = 0;
   [[nodiscard]] virtual MediumKind kind() const = 0;
   [[nodiscard]] virtual Durability durability() = 0;
+  [[nodiscard]] virtual Speed speed();
   [[nodiscard]] virtual const RangeLocks& locks() const = 0;
   /// Shared locks that count as someone else's, and may outlive the medium.
   [[nodiscard]] virtual std::unique_ptr<RangeLocks> open_more_locks() const = 0;

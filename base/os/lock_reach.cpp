@@ -68,14 +68,7 @@ std::string_view network_of(const std::filesystem::path& disk) {
   if (name.starts_with("nbd")) return "NBD";
   if (disk.native().find("/session") != std::string::npos) return "iSCSI";
   if (disk.native().find("/rport-") != std::string::npos) return "Fibre Channel";
-  // Its parent is its controller or, with multipath, a subsystem that links to the controllers.
-  auto controllers = list_folder(disk.parent_path(), "nvme");
-  controllers.push_back(disk.parent_path());
-  const bool is_remote = std::any_of(controllers.begin(), controllers.end(), [](const auto& each) {
-    const std::string transport = read_text(each / "transport");
-    return transport == "tcp" || transport == "rdma" || transport == "fc";
-  });
-  return is_remote ? "NVMe-oF" : "";
+  return fabric_of(disk).empty() ? "" : "NVMe-oF";
 }
 
 }  // namespace

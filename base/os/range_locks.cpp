@@ -21,7 +21,7 @@ namespace {
 
 struct Registry {
   std::mutex mutex;
-  std::set<RangeLocks*> owners;
+  std::set<FileLocks*> owners;
   /// What children get, each with the descriptor that has it here.
   std::list<std::pair<int, std::vector<Extent>>> passed_on;
   std::map<int, int> for_the_child;  // during a fork, by that descriptor
@@ -78,9 +78,9 @@ File open_for_locks(const File& file, Mode mode) {
 
 }  // namespace
 
-RangeLocks::RangeLocks(const File& file, Mode mode) : name_(file.name()) {
+FileLocks::FileLocks(const File& file, Mode mode) : name_(file.name()) {
   [[maybe_unused]] static const int kHandlers =
-      pthread_atfork(before_fork, after_fork_in_parent, &RangeLocks::close_all_in_child);
+      pthread_atfork(before_fork, after_fork_in_parent, &FileLocks::close_all_in_child);
   // Unlike a lock, a claim on a block device lasts until every copy of its descriptor is closed, so
   // that of a writer that has gone may linger in a child that has only just been started. The tries
   // are counted and not timed, since whatever delays this thread may delay the child too.
@@ -99,7 +99,7 @@ RangeLocks::RangeLocks(const File& file, Mode mode) : name_(file.name()) {
   }
 }
 
-RangeLocks::~RangeLocks() {
+FileLocks::~FileLocks() {
   const std::scoped_lock guard(registry().mutex);
   registry().owners.erase(this);
   if (lost()) return;
@@ -108,8 +108,8 @@ RangeLocks::~RangeLocks() {
   close(descriptor_);
 }
 
-void RangeLocks::close_all_in_child() {
-  for (RangeLocks* owner : registry().owners) {
+void FileLocks::close_all_in_child() {
+  for (FileLocks* owner : registry().owners) {
     if (!owner->lost()) close(std::exchange(owner->descriptor_, -1));
   }
   registry().passed_on.clear();
@@ -117,7 +117,7 @@ void RangeLocks::close_all_in_child() {
   registry().mutex.unlock();
 }
 
-std::shared_ptr<const void> RangeLocks::pass_to_children(std::vector<Extent> ranges) const {
+std::shared_ptr<const void> FileLocks::pass_to_children(std::vector<Extent> ranges) const {
   auto& passed_on = registry().passed_on;
   std::unique_lock lock(registry().mutex);
   const auto place = passed_on.emplace(passed_on.end(), descriptor_, std::move(ranges));
@@ -128,19 +128,19 @@ std::shared_ptr<const void> RangeLocks::pass_to_children(std::vector<Extent> ran
           }};
 }
 
-bool RangeLocks::try_lock(Extent range, Mode mode) const {
+bool FileLocks::try_lock(Extent range, Mode mode) const {
   struct flock lock = describe(range, mode == Mode::write ? F_WRLCK : F_RDLCK);
   if (fcntl(descriptor_, F_OFD_SETLK, &lock) == 0) return true;
   if (errno == EAGAIN || errno == EACCES) return false;
   fail_system(errno, "lock", name_);
 }
 
-void RangeLocks::unlock(Extent range) const noexcept {
+void FileLocks::unlock(Extent range) const noexcept {
   struct flock lock = describe(range, F_UNLCK);
   fcntl(descriptor_, F_OFD_SETLK, &lock);
 }
 
-std::optional<Extent> RangeLocks::held_by_others(Extent range, Mode mode) const {
+std::optional<Extent> FileLocks::find_obstacle(Extent range, Mode mode) const {
   struct flock lock = describe(range, mode == Mode::write ? F_WRLCK : F_RDLCK);
   if (fcntl(descriptor_, F_OFD_GETLK, &lock) != 0) fail_system(errno, "test the locks of", name_);
   if (lock.l_type == F_UNLCK) return std::nullopt;

@@ -71,4 +71,15 @@ std::vector<std::filesystem::path> disks_under(const std::filesystem::path& fold
   return disks;
 }
 
+std::string fabric_of(const std::filesystem::path& disk) {
+  // Its parent is its controller or, with multipath, a subsystem that links to the controllers.
+  auto controllers = list_folder(disk.parent_path(), "nvme");
+  controllers.push_back(disk.parent_path());
+  for (const auto& controller : controllers) {
+    std::string transport = read_text(controller / "transport");
+    if (transport == "tcp" || transport == "rdma" || transport == "fc") return transport;
+  }
+  return "";
+}
+
 }  // namespace pmgpu::detail

@@ -28,4 +28,7 @@ std::filesystem::path device_folder(std::uint64_t number, bool is_block,
 /// itself.
 std::vector<std::filesystem::path> disks_under(const std::filesystem::path& folder);
 
+/// The transport of a whole disk that NVMe-oF attaches: "tcp", "rdma" or "fc". Empty for any other.
+std::string fabric_of(const std::filesystem::path& disk);
+
 }  // namespace pmgpu::detail

@@ -65,7 +65,7 @@ struct OpenGpu {
         sums_memory(Mapping::anonymous(kSumsPerLaunch * sizeof(std::uint32_t))),
         sums_address(register_mapping(sums_memory, device)) {}
 
-  static OpenGpu& of(DeviceState& state, int device, std::uint64_t limit) {
+  static OpenGpu& of(ProcessorState& state, int device, std::uint64_t limit) {
     const std::scoped_lock guard(state.mutex);
     if (!state.gpu) state.gpu = std::make_shared<OpenGpu>(device, limit);
     return *state.gpu;

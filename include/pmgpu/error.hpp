@@ -26,6 +26,7 @@ enum class Errc {
   changed,             ///< the array was changed in place after this handle or transfer saw it
   timed_out,           ///< a kernel waited too long for the host
   overflow,            ///< an exact result does not fit its type
+  device_missing,      ///< what is needed lies on a device of the namespace that cannot be used
 };
 
 /// The enumerator's own name.

@@ -24,7 +24,17 @@ enum class Durability {
   fence,        ///< a store fence (eADR)
 };
 
+/// Of one of a namespace's devices. Only one that is present is read or written.
+enum class DeviceState {
+  present,
+  missing,   ///< it is not to be found, or cannot be read
+  stale,     ///< it has lost commits, as an old image of it has
+  foreign,   ///< something else is in its place
+  diverged,  ///< it and the others were each written to alone
+};
+
 std::string_view to_string(MediumKind kind) noexcept;
+std::string_view to_string(DeviceState state) noexcept;
 std::string_view to_string(Durability durability) noexcept;
 
 }  // namespace pmgpu

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <pmgpu/array.hpp>
+#include <pmgpu/devices.hpp>
 #include <pmgpu/edit.hpp>
 #include <pmgpu/error.hpp>
 #include <pmgpu/medium.hpp>
@@ -31,6 +32,8 @@ struct CreateOptions {
   std::uint64_t max_size = 0;
 };
 
+/// The medium and the durability are those of the device that was opened, or of a durable one if
+/// that is not. Sizes are summed over the durable devices.
 struct NamespaceInfo {
   MediumKind medium{};
   Durability durability{};
@@ -49,6 +52,7 @@ struct NamespaceInfo {
   bool bad_bytes_unknown = false;
   std::uint64_t max_size = 0;        ///< 0 if it has none
   std::uint64_t snapshot_bytes = 0;  ///< the part of `used` that only snapshots have
+  std::vector<NamespaceDevice> devices;
 };
 
 struct SnapshotInfo {
@@ -61,6 +65,10 @@ struct ObjectInfo {
   std::string name;
   std::string kind;  ///< "array", or a group's kind
   std::uint64_t bytes = 0;
+  /// The paths of those that have some of it, or a copy.
+  std::vector<std::string> devices;
+  /// Those that are not present, if it cannot be read without one of them.
+  std::vector<std::string> needs;
 };
 
 struct CheckOptions {
@@ -77,8 +85,9 @@ struct CheckReport {
   std::vector<std::string> unsealed;
   /// Those of them with blocks that no checksum vouches for, which need not be damaged.
   std::vector<std::string> unverified;
-  std::vector<std::string> problems;  ///< every fault that remains, in words
-  std::vector<std::string> repaired;  ///< every fault that was mended, in words
+  std::vector<std::string> problems;     ///< every fault that remains, in words
+  std::vector<std::string> repaired;     ///< every fault that was mended, in words
+  std::vector<std::string> unavailable;  ///< objects that need a device which is not present
   /// Whether everything was verified, and is sound.
   [[nodiscard]] bool ok() const noexcept { return problems.empty() && unverified.empty(); }
 };
@@ -93,11 +102,15 @@ class Namespace {
  public:
   /// Formats `path` and opens it for writing.
   static Namespace create(const std::filesystem::path& path, const CreateOptions& options = {});
-  static Namespace open(const std::filesystem::path& path, Mode mode = Mode::read);
+  /// By any of its devices. It looks for the others at `devices` too, where it would not find them.
+  static Namespace open(const std::filesystem::path& path, Mode mode = Mode::read,
+                        const std::vector<std::filesystem::path>& devices = {});
   /// Opens a snapshot for reading. Nothing changes in it, not even if it is removed meanwhile.
-  static Namespace open_snapshot(const std::filesystem::path& path, std::string_view snapshot);
+  static Namespace open_snapshot(const std::filesystem::path& path, std::string_view snapshot,
+                                 const std::vector<std::filesystem::path>& devices = {});
   /// Opens for writing; a missing or empty file is formatted first.
-  static Namespace open_or_create(const std::filesystem::path& path);
+  static Namespace open_or_create(const std::filesystem::path& path,
+                                  const std::vector<std::filesystem::path>& devices = {});
 
   Namespace(Namespace&&) noexcept = default;
   Namespace& operator=(Namespace&&) noexcept = default;
@@ -106,6 +119,7 @@ class Namespace {
   [[nodiscard]] NamespaceInfo info() const;
   /// In byte order of the names.
   [[nodiscard]] std::vector<ObjectInfo> list() const;
+  [[nodiscard]] ObjectInfo describe(std::string_view name) const;
   [[nodiscard]] bool contains(std::string_view name) const;
   [[nodiscard]] Array array(std::string_view name) const;
   [[nodiscard]] Group group(std::string_view name) const;
@@ -126,6 +140,15 @@ class Namespace {
   void remove_snapshot(std::string_view name);
   /// Makes all objects those of the snapshot, in one commit. Every snapshot stays.
   void restore(std::string_view snapshot);
+
+  /// Formats `device` as one more of this namespace's, with the guards of create().
+  PlaceReport attach(const std::filesystem::path& device, const AttachOptions& options = {});
+  /// Moves all that it holds to the others, and then removes its file or leaves it blank. One that
+  /// is not present is only forgotten. Errc::busy while the namespace has readers.
+  PlaceReport detach(const std::filesystem::path& device, const Progress& progress = {});
+  /// Moves objects, or gives them copies, while readers go on. It holds for later changes too, and
+  /// for what replaces them. Arrays that were looked up before read from the old places.
+  PlaceReport place(const PlaceOptions& options = {});
 
   /// Reads every stored byte and both copies of all metadata.
   [[nodiscard]] CheckReport check(const CheckOptions& options = {}) const;

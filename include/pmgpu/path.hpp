@@ -32,6 +32,8 @@ struct PathChoice {
   std::string means;
   /// The better paths that could not be used. Empty when the caller named the path.
   std::vector<PassedOver> passed_over;
+  /// The paths of the namespace's devices that serve it.
+  std::vector<std::string> devices;
 };
 
 /// What has moved by one path. Reads count whole blocks of 4 KiB. A map counts once, at its size:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pmgpu/namespace.hpp>
 #include <pmgpu/run_options.hpp>
 
 #include "native/owned.hpp"
@@ -16,6 +17,7 @@ inline Where where_of(const Placement& placement, const PathChoice& path) {
 
 // In an order in which each finds the types that it names.
 void bind_store(nb::module_& module);
+void bind_devices(nb::class_<Owner<Namespace>>& ns);
 void bind_memory(nb::module_& module);
 void bind_graphs(nb::module_& module);
 void bind_tables(nb::module_& module);

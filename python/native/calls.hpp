@@ -15,6 +15,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -109,6 +110,11 @@ inline std::vector<std::string_view> views_of(const std::vector<nb::bytes>& name
   views.reserve(names.size());
   for (const nb::bytes& name : names) views.emplace_back(name.c_str(), name.size());
   return views;
+}
+
+/// Python then decodes them as it does file names.
+inline std::vector<std::filesystem::path> to_paths(const std::vector<std::string>& names) {
+  return {names.begin(), names.end()};
 }
 
 /// Python passes memory as an address and a size, and keeps its owner alive.

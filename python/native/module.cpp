@@ -47,6 +47,7 @@ void bind_options(nb::module_& module) {
   nb::class_<PathChoice>(module, "PathChoice")
       .def_prop_ro("path", [](const PathChoice& choice) { return to_string(choice.path); })
       .def_ro("means", &PathChoice::means)
+      .def_prop_ro("devices", [](const PathChoice& choice) { return to_paths(choice.devices); })
       .def_prop_ro("passed_over", [](const PathChoice& choice) {
         std::vector<std::pair<std::string_view, std::string>> reasons;
         reasons.reserve(choice.passed_over.size());

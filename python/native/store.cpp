@@ -141,11 +141,21 @@ void bind_transaction(nb::module_& module) {
 
 auto facts_of(const OwnedNamespace& self) {
   const NamespaceInfo info = self->info();
-  return std::tuple(
-      to_string(info.medium), to_string(info.durability), info.format_version, info.uuid,
-      info.generation, info.size, info.used, info.warnings,
-      info.bad_bytes_unknown ? std::nullopt : std::optional(info.bad_bytes), info.unsafe_shutdown,
-      info.max_size == 0 ? std::nullopt : std::optional(info.max_size), info.snapshot_bytes);
+  const auto facts_of_device = [](const NamespaceDevice& device) {
+    return std::tuple(
+        std::filesystem::path(device.path),
+        device.id.empty() ? std::nullopt : std::optional(device.id), to_string(device.state),
+        to_string(device.medium), to_string(device.durability), device.is_volatile, device.size,
+        device.max_size == 0 ? std::nullopt : std::optional(device.max_size), device.used);
+  };
+  std::vector<decltype(facts_of_device({}))> devices;
+  std::ranges::transform(info.devices, std::back_inserter(devices), facts_of_device);
+  return std::tuple(to_string(info.medium), to_string(info.durability), info.format_version,
+                    info.uuid, info.generation, info.size, info.used, info.warnings,
+                    info.bad_bytes_unknown ? std::nullopt : std::optional(info.bad_bytes),
+                    info.unsafe_shutdown,
+                    info.max_size == 0 ? std::nullopt : std::optional(info.max_size),
+                    info.snapshot_bytes, devices);
 }
 
 auto report_of_check(const OwnedNamespace& self, bool repair) {
@@ -158,7 +168,7 @@ auto report_of_check(const OwnedNamespace& self, bool repair) {
     report = interruptibly(check);
   }
   return std::tuple(report.damaged, report.unsealed, report.problems, report.repaired,
-                    report.unverified);
+                    report.unverified, report.unavailable);
 }
 
 std::vector<std::string> names_in(const OwnedNamespace& self) {
@@ -179,8 +189,9 @@ auto snapshots_in(const OwnedNamespace& self) {
 void bind_snapshots(nb::class_<Owner<Namespace>>& ns) {
   ns.def_static(
         "open_snapshot",
-        [](const std::filesystem::path& target, std::string_view name) {
-          return own(Namespace::open_snapshot(target, name));
+        [](const std::filesystem::path& target, std::string_view name,
+           const std::vector<std::filesystem::path>& devices) {
+          return own(Namespace::open_snapshot(target, name, devices));
         },
         WithoutGil())
       .def(
@@ -205,15 +216,19 @@ void bind_store(nb::module_& module) {
   bind_transaction(module);
   auto ns = bind_owned<Namespace>(module, "Namespace");
   bind_snapshots(ns);
+  bind_devices(ns);
   ns.def_static(
         "open",
-        [](const path& target, bool write) {
-          return own(Namespace::open(target, write ? Mode::write : Mode::read));
+        [](const path& target, bool write, const std::vector<path>& devices) {
+          return own(Namespace::open(target, write ? Mode::write : Mode::read, devices));
         },
         WithoutGil())
       .def_static(
           "open_or_create",
-          [](const path& target) { return own(Namespace::open_or_create(target)); }, WithoutGil())
+          [](const path& target, const std::vector<path>& devices) {
+            return own(Namespace::open_or_create(target, devices));
+          },
+          WithoutGil())
       .def_static(
           "create", [](const path& target) { return own(Namespace::create(target)); }, WithoutGil())
       .def(

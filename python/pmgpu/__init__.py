@@ -6,13 +6,21 @@ from pmgpu._arrays.edit import Edit
 from pmgpu._arrays.exports import CudaArray
 from pmgpu._attributes import Attributes
 from pmgpu._checkpoints.checkpoint import Checkpoint
+from pmgpu._devices import DeviceInfo, PlaceReport
 from pmgpu._graphs.graph import BfsResult, ComponentsResult, Graph, PageRankResult, SsspResult
 from pmgpu._namespace import CheckReport, Group, Namespace, NamespaceInfo, SnapshotInfo, open
 from pmgpu._options import PathChoice, Placement
 from pmgpu._tables.query import QueryResult
 from pmgpu._tables.table import Column, Table
 from pmgpu._transaction import NewArray, Transaction
-from pmgpu.errors import BusyError, ChangedError, DamagedError, Error, ShardLostError
+from pmgpu.errors import (
+    BusyError,
+    ChangedError,
+    DamagedError,
+    DeviceMissingError,
+    Error,
+    ShardLostError,
+)
 
 __version__: str = _native.version
 
@@ -28,6 +36,8 @@ __all__ = [
     "ComponentsResult",
     "CudaArray",
     "DamagedError",
+    "DeviceInfo",
+    "DeviceMissingError",
     "Edit",
     "Error",
     "Graph",
@@ -37,6 +47,7 @@ __all__ = [
     "NewArray",
     "PageRankResult",
     "PathChoice",
+    "PlaceReport",
     "Placement",
     "QueryResult",
     "ShardLostError",

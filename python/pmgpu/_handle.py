@@ -7,8 +7,9 @@ import errno
 import os
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
 from pmgpu import _native
@@ -33,8 +34,11 @@ class Handle:
         writable: bool,
         options: AccessOptions,
         snapshot: str | None = None,
+        devices: Sequence[Path] = (),
     ) -> None:
         self.path = path
+        self.devices = devices
+        """Where the user has said that its other devices are."""
         self.snapshot = snapshot
         self.resizes = 0
         """Counts the commits that may have changed the length of an array."""
@@ -66,7 +70,7 @@ class Handle:
 
     def __reduce__(self) -> tuple[Any, ...]:
         self.require_open()
-        return Handle, (self.path, None, False, self.options, self.snapshot)
+        return Handle, (self.path, None, False, self.options, self.snapshot, self.devices)
 
     @property
     def writable(self) -> bool:
@@ -103,7 +107,7 @@ class Handle:
         native = self._native
         self.require_open()
         if native is None:
-            native = self._native = self._take(open_reader(self.path, self.snapshot))
+            native = self._native = self._take(open_reader(self.path, self.snapshot, self.devices))
         return native
 
     def refresh(self) -> None:
@@ -178,12 +182,26 @@ class Handle:
                 self.rows.pop(key, None)
         self._context.drop_unreachable()
 
-    def outside_transaction(self, what: str, work: Callable[[], None]) -> None:
+    def outside_transaction(self, what: str, work: Callable[[], Result]) -> Result:
         self.require_writable()
         with self.writing:
             if self.open_changes is not None:
                 raise BusyError(errno.EBUSY, f"{what} is no part of a transaction; end that first")
-            work()
+            return work()
+
+    def move_data(self, what: str, work: Callable[[], Result]) -> Result:
+        """What is kept between calls would hold on to the old places."""
+
+        def move() -> Result:
+            for saver in list(self.savers.values()):
+                saver.retire(self)
+            self.rows = {}
+            try:
+                return work()
+            finally:
+                self._context.drop_unreachable()
+
+        return self.outside_transaction(what, move)
 
     def restore(self, snapshot: str) -> None:
         for saver in list(self.savers.values()):
@@ -226,10 +244,10 @@ class Handle:
         self._start(None)
 
 
-def open_reader(path: str, snapshot: str | None) -> _native.Namespace:
+def open_reader(path: str, snapshot: str | None, devices: Sequence[Path]) -> _native.Namespace:
     if snapshot is None:
-        return _native.Namespace.open(path, False)
-    return _native.Namespace.open_snapshot(path, snapshot)
+        return _native.Namespace.open(path, False, devices)
+    return _native.Namespace.open_snapshot(path, snapshot, devices)
 
 
 def open_processor(handle: Handle, place: RunOptions) -> _native.Processor:

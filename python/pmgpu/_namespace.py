@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, MutableMapping
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import partial
@@ -14,10 +14,11 @@ from pmgpu._arrays.assigning import UncommittedArray
 from pmgpu._attributes import Attributes, Change, StoredAttributes
 from pmgpu._changes import Changes, checked_name
 from pmgpu._checkpoints.checkpoint import Checkpoint
+from pmgpu._devices import DeviceInfo, PlaceReport, absolute_paths, device_of, listed, report_of
 from pmgpu._graphs.graph import Graph
 from pmgpu._handle import Handle, open_reader
 from pmgpu._locks import Result
-from pmgpu._options import AccessOptions, native_options
+from pmgpu._options import AccessOptions, Size, bytes_in, native_options
 from pmgpu._tables.table import Table
 from pmgpu._transaction import Transaction, Writer, create_in
 from pmgpu.errors import Error, InvalidArgumentError, NotFoundError
@@ -49,6 +50,7 @@ class NamespaceInfo:
     max_size: int | None
     snapshot_bytes: int
     """The part of `used` that only snapshots have."""
+    devices: list[DeviceInfo]
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ class CheckReport:
     repaired: list[str]
     unverified: list[str]
     """Those of `unsealed` with blocks that no checksum vouches for."""
+    unavailable: list[str]
+    """Objects that need a device which is not present."""
 
     @property
     def ok(self) -> bool:
@@ -109,7 +113,8 @@ class Namespace(Writer, MutableMapping[str, Any]):
         return Attributes(self._read_attributes, self._change_attributes)
 
     def info(self) -> NamespaceInfo:
-        return NamespaceInfo(*self._handle.native.info())
+        facts = self._handle.native.info()
+        return NamespaceInfo(*facts[:-1], [device_of(device) for device in facts[-1]])
 
     def __repr__(self) -> str:
         state = "closed" if self.closed else "for writing" if self.writable else "for reading"
@@ -227,6 +232,46 @@ class Namespace(Writer, MutableMapping[str, Any]):
         work = partial(self._handle.restore, checked_name(snapshot))
         self._handle.outside_transaction("restoring a snapshot", work)
 
+    def attach(
+        self, device: _files.FilePath, *, size: Size = 0, force: bool = False
+    ) -> PlaceReport:
+        """Formats a file, a DAX device or a block device as one more of the namespace's.
+
+        It takes `size`, and never grows past that. `force` overwrites what it holds.
+        """
+        work = partial(self._handle.native.attach, *listed(device), bytes_in(size), force)
+        return report_of(self._handle.move_data("attaching", work))
+
+    def detach(self, device: _files.FilePath) -> PlaceReport:
+        """Moves all that it holds to the other devices, and removes its file or leaves it blank."""
+        work = partial(self._handle.native.detach, *listed(device))
+        return report_of(self._handle.move_data("detaching", work))
+
+    def place(
+        self,
+        names: str | Iterable[str] = (),
+        /,
+        on: _files.FilePath | Iterable[_files.FilePath] | None = None,
+        *,
+        auto: bool = False,
+    ) -> PlaceReport:
+        """Gives objects a copy on each of these devices, and on no other, from now on.
+
+        Without `on` they get the copies that they have lost, and without names all objects do.
+        `auto` gives those that are read most a copy on the fastest device. Objects that were
+        looked up before read from their old places.
+        """
+        devices = [] if on is None else listed(on)
+        if on is not None and not devices:
+            raise InvalidArgumentError("an object must be on at least one device")
+        checked = [checked_name(name) for name in ([names] if isinstance(names, str) else names)]
+        work = partial(self._handle.native.place, checked, devices, auto)
+        return report_of(self._handle.move_data("placing", work))
+
+    def devices_of(self, name: str) -> list[str]:
+        """The paths of the devices that have some of the object, or a copy."""
+        return [str(path) for path in self._handle.native.devices_of(checked_name(name))]
+
     def refresh(self) -> None:
         """Moves a reader on to the latest commit. Objects looked up before stay as they are."""
         self._handle.refresh()
@@ -268,16 +313,19 @@ def open(
     mode: Mode = "r",
     *,
     snapshot: str | None = None,
+    devices: _files.FilePath | Iterable[_files.FilePath] = (),
     **options: Unpack[AccessOptions],
 ) -> Namespace:
     """Opens a namespace: a file, a DAX device or a block device.
 
     "r" reads, "r+" also writes, "a" also creates a missing file, "w" also removes all
     objects, and "x" only creates. No mode overwrites what is not a namespace. A `snapshot` is only
-    read. The options are the defaults for all that is done through it.
+    read. `devices` says where its other devices are, if it would not find them. The options are
+    the defaults for all that is done through it.
     """
     # A child or another process opens it again, perhaps from another folder.
     path = os.path.join(os.getcwd(), os.fsdecode(file))
+    named = absolute_paths(devices)
     if "on" in options:
         raise TypeError("'on' is an option of each algorithm and query, not of a namespace")
     native_options(options, {"on": "cpu"})
@@ -286,16 +334,16 @@ def open(
             f'snapshot {snapshot!r} never changes; open it with mode "r", or `restore` it'
         )
     if mode == "r":
-        native = open_reader(path, None if snapshot is None else checked_name(snapshot))
+        native = open_reader(path, None if snapshot is None else checked_name(snapshot), named)
     elif mode == "r+":
-        native = _native.Namespace.open(path, True)
+        native = _native.Namespace.open(path, True, named)
     elif mode in ("a", "w"):
-        native = _native.Namespace.open_or_create(path)
+        native = _native.Namespace.open_or_create(path, named)
     elif mode in ("x", "w-"):
         native = _native.Namespace.create(path)
     else:
         raise InvalidArgumentError(f"mode is {mode!r}, which is not one of r, r+, a, w, x")
-    namespace = Namespace(Handle(path, native, mode != "r", options, snapshot))
+    namespace = Namespace(Handle(path, native, mode != "r", options, snapshot, named))
     for warning in namespace.info().warnings:
         warnings.warn(warning, stacklevel=2)
     if mode == "w" and native.names():

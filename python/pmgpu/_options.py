@@ -38,6 +38,8 @@ class PathChoice:
     path: str
     means: str
     passed_over: dict[str, str]
+    devices: list[str]
+    """Those of the namespace that served."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ class Placement:
 
 
 def path_choice_of(native: _native.PathChoice) -> PathChoice:
-    return PathChoice(native.path, native.means, dict(native.passed_over))
+    devices = [str(device) for device in native.devices]
+    return PathChoice(native.path, native.means, dict(native.passed_over), devices)
 
 
 def placement_of(where: tuple[str, str, _native.PathChoice, str]) -> Placement:

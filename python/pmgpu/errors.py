@@ -54,6 +54,12 @@ class DamagedError(Error, OSError):
     code = "damaged"
 
 
+class DeviceMissingError(Error, OSError):
+    """What is needed lies on a device of the namespace that cannot be used."""
+
+    code = "device_missing"
+
+
 class BusyError(Error, BlockingIOError):
     """Another writer, transaction, edit or view is in the way."""
 
@@ -117,6 +123,7 @@ _BY_CODE: dict[str, tuple[type[Error], int]] = {
     "io": (StorageError, errno.EIO),
     "changed": (ChangedError, 0),
     "timed_out": (TimedOutError, errno.ETIMEDOUT),
+    "device_missing": (DeviceMissingError, errno.ENODEV),
     "overflow": (ExactOverflowError, 0),
 }
 _BY_ERRNO: dict[int, type[Error]] = {

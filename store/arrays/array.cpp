@@ -17,7 +17,7 @@ const Attributes& Array::attributes() const& { return state_->record().attribute
 std::uint64_t Array::bytes() const { return state_->record().bytes; }
 
 bool Array::sealed() const {
-  static_cast<void>(state_->medium());  // it throws in a forked child
+  state_->store()->require_own_process();
   if (state_->store()->snapshot()) return state_->record().in_place.is_sealed();
   return state_->store()->revisions().news_of(state_->record()).state.is_sealed();
 }

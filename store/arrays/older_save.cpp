@@ -26,7 +26,8 @@ bool is_read(const Writer& writer, const ArrayRecord& array) {
 }
 
 bool is_writable(const Store& store, const ArrayRecord& array) {
-  return !array.slide && !store.medium().bad_blocks().first_in(array.on_medium(array.all_blocks()));
+  return !array.slide &&
+         !store.medium_of(array).bad_blocks().first_in(array.on_medium(array.all_blocks()));
 }
 
 }  // namespace
@@ -81,7 +82,16 @@ std::shared_ptr<const ObjectRecord> find_checkpoint(const Store& store, const st
 
 std::optional<SaveRecords> find_spare(const Store& store, const std::string& name) {
   const auto checkpoint = find_checkpoint(store, name);
-  return checkpoint ? older_save_of(*checkpoint) : std::nullopt;
+  auto spare = checkpoint ? older_save_of(*checkpoint) : std::nullopt;
+  if (!spare) return spare;
+  // A save goes to one copy, and its commit makes the others.
+  const DeviceSet& devices = store.devices();
+  for (auto& [member, array] : spare->arrays) {
+    const DeviceMask durable = array.devices() & devices.durable();
+    if (array.devices() && !durable) return std::nullopt;
+    if (durable) array.keep_only(DeviceMask::of(devices.fastest(durable)));
+  }
+  return spare;
 }
 
 std::optional<SaveRecords> take_spare(Store& store, const std::string& name) {

@@ -12,17 +12,13 @@
 namespace pmgpu::detail {
 namespace {
 
-bool is_still_stored(const Store& store, const ArrayRecord& record) {
+bool is_still_stored(Store& store, const ArrayRecord& record) {
   bool found = false;
-  try {
-    const StoredState now = store.reread();
-    for_each_stored_array(now.catalog, [&](std::string_view, const ArrayRecord& array) {
-      found = found ||
-              (array.id == record.id && array.data_offset == record.data_offset && !array.slide);
-    });
-  } catch (const Error&) {
-    return true;
-  }
+  for_each_stored_array(
+      *store.revisions().newest_catalog(), [&](std::string_view, const ArrayRecord& array) {
+        found = found ||
+                (array.id == record.id && array.has_copy_at(record.data_offset) && !array.slide);
+      });
   return found;
 }
 
@@ -80,7 +76,7 @@ bool are_whole(const std::shared_ptr<Store>& store, const std::string& name,
   try {
     verify_members(store, name, arrays, run);
   } catch (const Error& error) {
-    if (!is_damage(error.code())) throw;
+    if (!is_damage(error.code()) && error.code() != Errc::device_missing) throw;
     return false;
   }
   return true;
@@ -89,14 +85,16 @@ bool are_whole(const std::shared_ptr<Store>& store, const std::string& name,
 std::optional<std::string> fault_in_unlocked(const std::shared_ptr<Store>& store,
                                              const std::string& label, const ArrayRecord& record,
                                              std::vector<std::string>* repaired) {
-  if (record.slide) return std::nullopt;
+  if (record.slide || (record.devices() && !(record.devices() & store->devices().present())))
+    return std::nullopt;
   try {
     verify_members(store, label, {{"", record}});
   } catch (const Error& error) {
     if (!is_damage(error.code())) throw;
     return is_still_stored(*store, record) ? std::optional(error.what()) : std::nullopt;
   }
-  const ChecksumTable table(store->medium(), store->uuid(), record);
+  const StoredArray array(store, label, record);
+  const ChecksumTable table = array.table();
   const auto pages = table.find_bad_pages();
   if (pages.empty() || (repaired == nullptr && !is_still_stored(*store, record)))
     return std::nullopt;
@@ -110,7 +108,13 @@ std::optional<std::string> fault_in_unlocked(const std::shared_ptr<Store>& store
 void check_aside(const std::shared_ptr<Store>& store, const std::string& name,
                  const ObjectRecord& object, const Writer* repairer, std::size_t first_problem,
                  CheckReport& report) {
-  const bool repair = repairer != nullptr;
+  bool is_present = true;
+  for_each_array(object, [&](const ArrayRecord& array) {
+    is_present = is_present &&
+                 !(array.devices() - store->devices().present() - store->devices().volatiles());
+  });
+  // A device that comes back may have a whole copy of what would be given up.
+  const bool repair = repairer != nullptr && is_present;
   const bool is_damaged = std::ranges::find(report.damaged, name) != report.damaged.end();
   const auto older = older_save_of(object);
   if (repair && is_damaged && older) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/random.hpp"
 #include "base/text.hpp"
 #include "store/arrays/checksum_cache.hpp"
 #include "store/sharing/committed_view.hpp"
@@ -13,18 +14,76 @@ namespace pmgpu::detail {
 
 StoredArray::StoredArray(std::shared_ptr<Store> store, std::string name, ArrayRecord record,
                          std::shared_ptr<const PendingLog> log)
-    : store_(std::move(store)), name_(std::move(name)), record_(std::move(record)) {
-  if (log) view_ = with_log_applied(store_->medium(), record_, std::move(log));
-  if (record_.slide) view_ = with_slide_undone(store_->medium(), record_);
-  if (record_.is_small()) view_ = with_own_block(store_->medium(), record_);
+    : store_(std::move(store)),
+      name_(std::move(name)),
+      record_(std::move(record)),
+      log_(std::move(log)) {
+  choose_copy({});
+}
+
+void StoredArray::choose_copy(DeviceMask preferred) {
+  const DeviceSet& all = store_->known_devices();
+  medium_ = record_.devices() ? nullptr : &all.medium_at(0);
+  view_.reset();
+  drives_.clear();
+  DeviceMask usable = record_.devices() & all.present();
+  if (!usable) return;
+  // An edit's stores go to the fastest durable copy first.
+  const bool is_edited = record_.in_place.unsealed.bytes > 0;
+  if ((is_edited || snapshot_) && usable - all.volatiles()) usable -= all.volatiles();
+  if (!is_edited && usable & preferred) usable = usable & preferred;
+  const unsigned device = all.fastest(usable);
+  record_.lead_with(device);
+  if (grown_ && grown_->device() != device) {
+    auto grown = std::make_shared<ArrayRecord>(*grown_);
+    grown->lead_with(device);
+    grown_ = std::move(grown);
+  }
+  medium_ = &all.medium(device);
+  is_volatile_ = all.volatiles().has(device);
+
+  if (log_) view_ = with_log_applied(*medium_, record_, log_);
+  if (record_.slide) view_ = with_slide_undone(*medium_, record_);
+  if (record_.is_small()) view_ = with_own_block(*medium_, record_);
+  if (snapshot_ && !is_volatile_) view_ = with_saved_blocks(all, view_, record_, snapshot_);
+  if (view_ || is_edited || usable.count() == 1 || !medium_->is_on_disk()) return;
+  for (const unsigned drive : usable) {
+    if (all.own(drive).speed() == medium_->speed())
+      drives_.push_back(record_.only_on(DeviceMask::of(drive)));
+  }
+}
+
+StoredArray StoredArray::preferring(DeviceMask devices) const {
+  StoredArray other = *this;
+  other.choose_copy(devices);
+  return other;
+}
+
+StoredArray StoredArray::only_on(unsigned device) const {
+  StoredArray one = *this;
+  one.record_.keep_only(DeviceMask::of(device));
+  one.choose_copy({});
+  return one;
+}
+
+DeviceMask StoredArray::devices() const {
+  DeviceMask serving = record_.devices() & DeviceMask::of(record_.device());
+  for (const ArrayRecord& copy : drives_) serving |= copy.devices();
+  return serving;
+}
+
+StoredArray::Source StoredArray::source_of(std::uint64_t offset) const {
+  if (drives_.empty()) return {medium(), record_};
+  const ArrayRecord& copy = drives_[random_at(0, offset / 1_MiB) % drives_.size()];
+  return {store_->devices().medium(copy.device()), copy};
 }
 
 void StoredArray::read_from(std::shared_ptr<SnapshotHold> snapshot) {
   follows_changes_ = false;
   is_in_snapshot_ = true;
   if (record_.is_small() || record_.bytes == 0) return;
-  view_ = with_saved_blocks(store_->medium(), view_, record_, snapshot);
   snapshot_ = std::move(snapshot);
+  choose_copy({});
 }
 
 void StoredArray::hide_rows_past(const ArrayRecord& older) {
@@ -40,7 +99,7 @@ StoredArray StoredArray::with_all_rows() const {
 }
 
 std::shared_ptr<const StoredArray> StoredArray::mappable_twin() const {
-  if (!snapshot_) return nullptr;
+  if (!snapshot_ || !is_frozen()) return nullptr;
   // A passing snapshot is there so that no map refuses the writer.
   if (snapshot_ != store_->snapshot() || record_.slide || record_.in_place.log != LogState::none)
     require_in_place();
@@ -57,8 +116,11 @@ std::shared_ptr<const StoredArray> StoredArray::mappable_twin() const {
 }
 
 Medium& StoredArray::medium() const {
-  Medium& stored = store_->medium();
-  return view_ ? *view_ : stored;
+  const DeviceSet& all = store_->devices();
+  if (medium_ == nullptr)
+    throw ArrayError(Errc::device_missing,
+                     all.explain_need("array " + quote(name_), record_.devices()));
+  return view_ ? *view_ : *medium_;
 }
 
 Extent StoredArray::blocks_around(Extent part) const {
@@ -73,6 +135,11 @@ std::shared_ptr<const StoredArray> StoredArray::caching_checksums(const Budget& 
 }
 
 void StoredArray::require_changeable(Verify verify) const {
+  const DeviceSet& all = store_->devices();
+  if (record_.devices() && !(record_.devices() & all.durable())) {
+    throw ArrayError(Errc::device_missing, all.explain_need("a change to array " + quote(name_),
+                                                            record_.devices() - all.volatiles()));
+  }
   if (record_.slide) {
     fail<ArrayError>(Errc::busy, "array {} in {} is half moved; run `pmgpu check --repair`",
                      quote(name_), quote(store_->name()));
@@ -93,6 +160,7 @@ void StoredArray::require_in_place() const {
 }
 
 void StoredArray::require_whole(Verify verify) const {
+  static_cast<void>(medium());  // it throws if no copy is present
   if (record_.in_place.log == LogState::pending && !view_) {
     fail<ArrayError>(
         Errc::busy,
@@ -111,6 +179,7 @@ void StoredArray::require_whole(Verify verify) const {
 
 std::shared_ptr<Mapping> StoredArray::map(Extent blocks) const {
   require_in_place();
+  count_read(blocks.bytes);
   return naming_place(name_, record_, blocks.offset, [&] {
     return record_.is_small() ? medium().map(record_.on_medium(blocks), Mode::read)
                               : store_->map(record_, blocks);
@@ -122,7 +191,10 @@ void fail_at_place(const std::string& name, const ArrayRecord& array, std::uint6
   if (dynamic_cast<const ArrayError*>(&error) != nullptr) throw;
   const auto* const placed = dynamic_cast<const IoError*>(&error);
   fail<ArrayError>(error.code(), "array {}, from byte {}: {}", quote(name),
-                   placed != nullptr ? placed->offset() - array.data_offset : offset, error.what());
+                   placed != nullptr
+                       ? offset_in_device(placed->offset()) - offset_in_device(array.data_offset)
+                       : offset,
+                   error.what());
 }
 
 Fence naming_failure(const std::string& name, const ArrayRecord& array, std::uint64_t offset,

@@ -31,7 +31,8 @@ struct [[nodiscard]] ReadStatus {
   std::uint64_t offset = 0;  ///< in the array, from which damage keeps it from being verified
 };
 
-/// Reads one committed version of an array. Offsets count from the array's start.
+/// Reads one committed version of an array, from its fastest copy, which leads its record. Offsets
+/// count from the array's start.
 class StoredArray {
  public:
   /// With a slide in `record` it reads from both places, and with a `log` through that.
@@ -41,8 +42,16 @@ class StoredArray {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const ArrayRecord& record() const { return record_; }
   [[nodiscard]] const std::shared_ptr<Store>& store() const { return store_; }
-  /// What it is read from. It throws in a forked child.
+  /// What it is read from. It throws in a forked child, and if no copy is present.
   [[nodiscard]] Medium& medium() const;
+  /// That one's, and the other drives that have a copy and share its reads.
+  [[nodiscard]] DeviceMask devices() const;
+  /// The same array from a copy on one of `devices`, if one may serve.
+  [[nodiscard]] StoredArray preferring(DeviceMask devices) const;
+  /// And as if it had no other copy than this one.
+  [[nodiscard]] StoredArray only_on(unsigned device) const;
+  /// From now on its reads say nothing of how much it is wanted.
+  void stop_counting_reads() { counts_reads_ = false; }
   [[nodiscard]] ChecksumTable table() const {
     return {medium(), store_->uuid(), grown_ ? *grown_ : record_};
   }
@@ -74,15 +83,15 @@ class StoredArray {
   /// Holds off changes in place, but for those of the edit that is open now. In a snapshot there
   /// are none.
   [[nodiscard]] ArrayUses::MapUse use_for_map() const {
-    static_cast<void>(medium());  // it throws in a forked child
-    return is_in_snapshot_ ? ArrayUses::MapUse{} : store_->uses().begin_map(name_, record_.id);
+    store_->require_own_process();
+    return is_frozen() ? ArrayUses::MapUse{} : store_->uses().begin_map(name_, record_.id);
   }
   /// Of one in a snapshot, a twin that can be mapped, and holds off changes to the live array.
   /// Throws Errc::path_unavailable if there have been any. It is null for other arrays.
   [[nodiscard]] std::shared_ptr<const StoredArray> mappable_twin() const;
   /// Throws if it may hold half of a batch, and no log is at hand to complete that.
   void require_whole(Verify verify) const;
-  /// The same, and also while it is half moved.
+  /// The same, and also while it is half moved or has no durable copy at hand.
   void require_changeable(Verify verify) const;
   /// Whether the medium has its bytes as they are read, so that they can be mapped or sent by p2p.
   /// A small array is copied for either.
@@ -120,6 +129,8 @@ class StoredArray {
   /// drive, with every reader waiting for them.
   void expect_to_verify(Extent part) const;
 
+  /// For the count of reads, of one that does not name its parts to reading().
+  void count_read(std::uint64_t bytes) const;
   /// Every read of `parts` goes through here, with its verification, unless the array is paged. It
   /// throws Errc::changed, whatever `read_and_verify` found, if it was changed in place before.
   void reading(std::span<const Extent> parts, Verify verify,
@@ -143,6 +154,17 @@ class StoredArray {
   void scan(Extent blocks, Verify verify, const std::function<void(const Share&)>& use = {}) const;
 
  private:
+  /// One copy, and its medium.
+  struct Source {
+    Medium& medium;
+    const ArrayRecord& record;
+  };
+
+  void choose_copy(DeviceMask preferred);
+  /// The same part always comes from the same drive, whose cache may have it.
+  [[nodiscard]] Source source_of(std::uint64_t offset) const;
+  /// Whether no change in place reaches it. No blocks are saved for a volatile copy.
+  [[nodiscard]] bool is_frozen() const { return is_in_snapshot_ && !is_volatile_; }
   ReadStatus look_for_change() const;
   /// The sum of its short last block goes on over the hidden bytes there.
   [[nodiscard]] std::uint32_t add_hidden_bytes(std::uint32_t sum) const;
@@ -151,11 +173,16 @@ class StoredArray {
   std::shared_ptr<Store> store_;
   std::string name_;
   ArrayRecord record_;
+  std::shared_ptr<const PendingLog> log_;
+  Medium* medium_ = nullptr;  // null if no copy is present
   std::shared_ptr<Medium> view_;
+  std::vector<ArrayRecord> drives_;  // a copy each, if several share the reads
   std::shared_ptr<ChecksumCache> checksums_;
   std::shared_ptr<const ArrayRecord> grown_;  // if it hides rows
   std::shared_ptr<SnapshotHold> snapshot_;
   bool is_in_snapshot_ = false;
+  bool is_volatile_ = false;
+  bool counts_reads_ = true;
   bool is_mappable_ = false;  // in spite of its snapshot
   bool follows_changes_ = false;
   ReadHold hold_;

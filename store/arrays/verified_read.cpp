@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "base/checksum/checksum.hpp"
 #include "base/error.hpp"
@@ -97,8 +98,7 @@ std::uint32_t StoredArray::add_hidden_bytes(std::uint32_t sum) const {
 ReadStatus StoredArray::look_for_change() const {
   if (record_.slide && store_->revisions().has_moved(record_))
     return {Kind::changed, Subject::place};
-  return {!is_in_snapshot_ && store_->revisions().has_changed(record_) ? Kind::changed
-                                                                       : Kind::good};
+  return {!is_frozen() && store_->revisions().has_changed(record_) ? Kind::changed : Kind::good};
 }
 
 void StoredArray::require(ReadStatus status) const {
@@ -134,11 +134,17 @@ void StoredArray::expect_to_verify(Extent part) const {
   table().expect_read(blocks.offset / kBlockBytes, blocks.bytes / kBlockBytes);
 }
 
+void StoredArray::count_read(std::uint64_t bytes) const {
+  if (counts_reads_ && bytes > 0 && store_->known_devices().known().count() > 1)
+    store_->read_counts().add(name_, bytes);
+}
+
 void StoredArray::reading(std::span<const Extent> parts, Verify verify,
                           const std::function<void()>& read_and_verify) const {
-  static_cast<void>(medium());  // a forked child must not take the locks that follow
-  require_whole(verify);
-  const auto edit = is_in_snapshot_ ? nullptr : store_->uses().edit_of(record_.id);
+  require_whole(verify);  // also before a forked child takes the locks that follow
+  count_read(std::transform_reduce(parts.begin(), parts.end(), std::uint64_t{0}, std::plus(),
+                                   std::mem_fn(&Extent::bytes)));
+  const auto edit = is_frozen() ? nullptr : store_->uses().edit_of(record_.id);
   if (edit) edit->show_to_reads(parts);
   try {
     read_and_verify();
@@ -161,8 +167,9 @@ void StoredArray::read_piece(std::uint64_t offset, std::span<std::byte> out, Ver
   std::vector<std::byte> wider(needed == part ? 0 : needed.bytes);
   const std::span<std::byte> bytes = wider.empty() ? out : wider;
   reading({&needed, 1}, verify, [&] {
-    naming_place(name_, record_, needed.offset,
-                 [&] { medium().read(record_.data_offset + needed.offset, bytes); });
+    const Source source = source_of(needed.offset);
+    naming_place(name_, source.record, needed.offset,
+                 [&] { source.medium.read(source.record.data_offset + needed.offset, bytes); });
     if (verify == Verify::yes) require(judge(needed, bytes.data()));
   });
   if (!wider.empty()) std::memcpy(out.data(), &wider[offset - needed.offset], out.size());
@@ -187,10 +194,12 @@ void StoredArray::read(std::uint64_t offset, std::span<std::byte> out, Verify ve
 void StoredArray::load(std::span<const Extent> runs, Verify verify, const Load& load,
                        const Download& download) const {
   std::vector<Extent> extents(runs.begin(), runs.end());
-  for (Extent& extent : extents) extent = record_.on_medium(extent);
+  const Source source = source_of(runs.front().offset);
+  for (Extent& extent : extents) extent = source.record.on_medium(extent);
   std::vector<std::uint32_t> sums(verify == Verify::yes ? total_bytes(extents) / kBlockBytes : 0);
   reading(runs, verify, [&] {
-    naming_place(name_, record_, runs.front().offset, [&] { load(medium(), extents, sums); });
+    naming_place(name_, source.record, runs.front().offset,
+                 [&] { load(source.medium, extents, sums); });
     if (verify == Verify::no) return;
     std::uint64_t start = 0;
     for (const Extent run : runs) {
@@ -203,19 +212,19 @@ void StoredArray::load(std::span<const Extent> runs, Verify verify, const Load& 
 
 std::pair<IoTally, ReadStatus> StoredArray::read_blocks(std::vector<IoPiece> pieces,
                                                         Verify verify) const {
-  Medium& source = medium();
-  for (IoPiece& piece : pieces) piece.offset += record_.data_offset;
+  const auto [source, copy] = source_of(pieces.empty() ? 0 : pieces.front().offset);
+  for (IoPiece& piece : pieces) piece.offset += copy.data_offset;
   IoTally tally;
   try {
     tally = source.read_bulk(pieces);
   } catch (const Error& error) {
     store_->trust().revoke_all();
-    fail_at_place(name_, record_, pieces.front().offset - record_.data_offset, error);
+    fail_at_place(name_, copy, pieces.front().offset - copy.data_offset, error);
   }
   ReadStatus status;
   for (const auto& [offset, memory] : pieces) {
     if (verify == Verify::yes && status.kind == Kind::good)
-      status = judge({offset - record_.data_offset, memory.size()}, memory.data());
+      status = judge({offset - copy.data_offset, memory.size()}, memory.data());
   }
   return {tally, status};
 }

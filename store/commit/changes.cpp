@@ -96,7 +96,8 @@ std::shared_ptr<DraftArray> DraftObject::add(std::string_view member, Dtype dtyp
   auto draft =
       std::make_shared<DraftArray>(store, std::move(label), std::move(description),
                                    header.kind == kArrayKind ? DraftArray::IfSmall::shares_one
-                                                             : DraftArray::IfSmall::takes_blocks);
+                                                             : DraftArray::IfSmall::takes_blocks,
+                                   devices);
   arrays.emplace(member, draft);
   return draft;
 }
@@ -136,9 +137,15 @@ std::string Changes::vacate(std::string_view name) {
   return origin;
 }
 
+DeviceMask Changes::devices_named_for(std::string_view name) const {
+  const auto catalog = store_->catalog();
+  const auto object = catalog->devices ? catalog->object(name) : nullptr;
+  return object ? object->devices.named : DeviceMask();
+}
+
 void Changes::fail_taken(std::string_view name) const {
   fail(Errc::already_exists, "{} already exists in {}; remove or replace it, or use another name",
-       quote(name), quote(store_->medium().name()));
+       quote(name), quote(store_->name()));
 }
 
 void Changes::require_unused(std::string_view name) const {
@@ -149,8 +156,10 @@ void Changes::require_unused(std::string_view name) const {
 std::shared_ptr<DraftObject> Changes::create(std::string_view name, ObjectRecord header) {
   require_unused(name);
   require_valid_attributes(header.attributes, name);
-  auto object = std::make_shared<DraftObject>(
-      DraftObject{.store = store_, .name = std::string(name), .header = std::move(header)});
+  auto object = std::make_shared<DraftObject>(DraftObject{.store = store_,
+                                                          .name = std::string(name),
+                                                          .header = std::move(header),
+                                                          .devices = devices_named_for(name)});
   created_.emplace(name, object);
   return object;
 }
@@ -168,8 +177,10 @@ Group Changes::committed_group(std::string_view name) const {
 }
 
 std::shared_ptr<DraftObject> Changes::extend(std::string_view name) {
-  auto more = std::make_shared<DraftObject>(
-      DraftObject{.store = store_, .name = committed_group(name).name()});
+  auto more =
+      std::make_shared<DraftObject>(DraftObject{.store = store_,
+                                                .name = committed_group(name).name(),
+                                                .devices = devices_named_for(origin_of(name))});
   extended_.emplace(name, more);
   return more;
 }

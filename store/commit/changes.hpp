@@ -24,6 +24,8 @@ struct DraftObject {
   std::map<std::string, std::shared_ptr<DraftArray>, std::less<>> arrays;
   /// Of the committed group that it extends. Its own arrays may take their names.
   std::set<std::string> dropped;
+  /// Those of the object that it replaces or extends.
+  DeviceMask devices;
   /// For a plain array.
   std::optional<NewRows> appended;
   /// Its writer has more to add, or has failed; either bars the commit.
@@ -80,6 +82,8 @@ class Changes {
   [[nodiscard]] std::string require_origin(std::string_view name) const;
   /// Takes the name from that object, and returns its origin.
   std::string vacate(std::string_view name);
+  /// Those that the user has named for the committed object of this name.
+  [[nodiscard]] DeviceMask devices_named_for(std::string_view name) const;
   /// Null if the name is not that of a new array.
   [[nodiscard]] DraftArray* draft(std::string_view name) const;
   [[noreturn]] void fail_taken(std::string_view name) const;

@@ -19,14 +19,14 @@ constexpr std::uint64_t kPieceBytes = 1_MiB;
 }  // namespace
 
 DraftArray::DraftArray(std::shared_ptr<Store> store, std::string name, ArrayRecord description,
-                       IfSmall if_small)
+                       IfSmall if_small, DeviceMask preferred)
     : store_(std::move(store)), name_(std::move(name)), record_(std::move(description)) {
   if (if_small == IfSmall::shares_one && is_small_size(record_.bytes)) {
     record_.id = Writer(*store_).new_array_id();
     in_memory_.resize(record_.bytes);
     return;
   }
-  zero_from_ = Writer(*store_).place(record_);
+  zero_from_ = Writer(*store_).place(record_, preferred);
   if (record_.bytes == 0) return;
   reservation_ = std::exchange(record_.reservations, {}).front();
   sums_.resize(record_.blocks());
@@ -58,7 +58,7 @@ void DraftArray::require_unclaimed(Extent part) const {
 }
 
 void DraftArray::write_blocks(std::uint64_t offset, std::span<const std::byte> bytes) {
-  Medium& medium = store_->medium();
+  Medium& medium = this->medium();
   if (!in_memory_.empty()) return void(std::ranges::copy(bytes, in_memory_.begin()));
   try {
     parallel_for(bytes.size(), kPieceBytes, [&](std::uint64_t begin, std::uint64_t end) {
@@ -76,7 +76,7 @@ void DraftArray::write_blocks(std::uint64_t offset, std::span<const std::byte> b
 
 /// `out` is whole blocks, or ends with the array.
 void DraftArray::read_written(std::uint64_t offset, std::span<std::byte> out) const {
-  Medium& medium = store_->medium();
+  Medium& medium = this->medium();
   if (!in_memory_.empty()) return void(std::ranges::copy(in_memory_, out.begin()));
   parallel_for(out.size(), kPieceBytes, [&](std::uint64_t begin, std::uint64_t end) {
     std::vector<Extent> runs;
@@ -157,7 +157,7 @@ void DraftArray::write_locked(std::uint64_t offset, std::span<const std::byte> b
 
 void DraftArray::zero_unwritten() {
   if (std::find(written_.begin(), written_.end(), 0) == written_.end()) return;
-  Medium& medium = store_->medium();
+  Medium& medium = this->medium();
   const std::vector<std::byte> zeros(std::min(kPieceBytes, record_.bytes));
   const auto zero_sum = [&](std::uint64_t offset) {
     return crc32c(std::span(zeros).first(std::min(kBlockBytes, record_.bytes - offset)));
@@ -189,7 +189,7 @@ void DraftArray::open_map(Backing backing, const Attach& attach) {
   if (!mapping && backing == Backing::medium) {
     zero_unwritten();
     naming_place(name_, record_, 0, [&] {
-      mapping = store_->medium().map({record_.data_offset, record_.bytes}, Mode::write);
+      mapping = medium().map({record_.data_offset, record_.bytes}, Mode::write);
     });
   } else if (!mapping) {
     mapping = Mapping::anonymous(record_.bytes);
@@ -203,7 +203,7 @@ void DraftArray::open_map(Backing backing, const Attach& attach) {
 
 void DraftArray::write_back_copy() {
   constexpr std::uint64_t kStepBytes = 4_MiB;
-  Medium& medium = store_->medium();
+  Medium& medium = this->medium();
   const std::span<std::byte> copy = mapping_->bytes();
   const std::uint64_t whole = round_down(copy.size(), kBlockBytes);
   parallel_for(whole, kStepBytes, [&](std::uint64_t begin, std::uint64_t end) {
@@ -272,7 +272,7 @@ ArrayRecord DraftArray::seal() {
   ArrayRecord sealed = record_;
   if (reservation_) {
     zero_unwritten();
-    ChecksumTable(store_->medium(), store_->uuid(), record_).write(sums_);
+    ChecksumTable(medium(), store_->uuid(), record_).write(sums_);
     sealed.reservations.push_back(std::move(reservation_));
   }
   finished_ = true;

@@ -27,11 +27,11 @@ class DraftArray {
 
   /// Allocates the space that `description` needs.
   DraftArray(std::shared_ptr<Store> store, std::string name, ArrayRecord description,
-             IfSmall if_small = IfSmall::takes_blocks);
+             IfSmall if_small = IfSmall::takes_blocks, DeviceMask preferred = {});
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const ArrayRecord& record() const { return record_; }
-  [[nodiscard]] Medium& medium() const { return store_->medium(); }
+  [[nodiscard]] Medium& medium() const { return store_->medium_of(record_); }
 
   void write(std::uint64_t offset, std::span<const std::byte> bytes);
   /// What has been written, verified, and zeros elsewhere.

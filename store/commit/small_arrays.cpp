@@ -6,7 +6,7 @@ namespace pmgpu::detail {
 
 void SmallArrayWriter::add(ArrayRecord& array, std::span<const std::byte> bytes) {
   if (filled_ + bytes.size() > kBlockBytes) finish();
-  if (!block_) block_ = Writer(store_).take(kBlockBytes).reservation;
+  if (!block_) block_ = Writer(store_).take(kBlockBytes, preferred_, barred_).reservation;
   std::ranges::copy(bytes, &page_[filled_]);
   array.data_offset = block_->offset + filled_;
   array.table_offsets = {};
@@ -16,7 +16,7 @@ void SmallArrayWriter::add(ArrayRecord& array, std::span<const std::byte> bytes)
 
 bool SmallArrayWriter::finish() {
   if (!block_) return false;
-  store_.medium().write(block_->offset, page_);
+  store_.medium_at(block_->offset).write(block_->offset, page_);
   block_.reset();
   filled_ = 0;
   page_ = {};
@@ -28,12 +28,13 @@ void gather_small_arrays(const Writer& writer, std::span<const std::uint64_t> bl
                          CatalogEdit& edit) {
   Store& store = *writer.store();
   const auto catalog = store.catalog();
-  SmallArrayWriter gathered(store);
+  SmallArrayWriter gathered(store, {},
+                            DeviceMask::all() - DeviceMask::of(device_of(blocks.front())));
   std::map<ArrayKey, ArrayRecord> moves;
   try {
     for (const std::uint64_t block : blocks) {
       Page page;
-      if (!try_read(store.medium(), block, page)) continue;
+      if (!try_read(store.medium_at(block), block, page)) continue;
       for (const std::uint64_t id : writer.shared_blocks().ids_in(block)) {
         const auto [name, array] = catalog->find(id);
         if (edit.objects.contains(*name) || edit.arrays.contains({*name})) continue;
@@ -49,11 +50,18 @@ void gather_small_arrays(const Writer& writer, std::span<const std::uint64_t> bl
 }
 
 void gather_some_small_arrays(const Writer& writer, CatalogEdit& edit) {
-  std::array<std::uint64_t, 8> blocks{};
+  constexpr std::size_t kBlocksAtOnce = 8;
   const std::set<std::uint64_t>& sparse = writer.shared_blocks().sparse();
-  if (sparse.size() < blocks.size()) return;
-  std::copy_n(sparse.rbegin(), blocks.size(), blocks.begin());
-  gather_small_arrays(writer, blocks, edit);
+  if (sparse.size() < kBlocksAtOnce) return;
+  for (const unsigned device : writer.store()->devices().durable()) {
+    std::vector<std::uint64_t> blocks;
+    for (auto next = std::reverse_iterator(sparse.lower_bound(start_of_device(device + 1)));
+         next != sparse.rend() && device_of(*next) == device && blocks.size() < kBlocksAtOnce;
+         ++next) {
+      blocks.push_back(*next);
+    }
+    if (blocks.size() == kBlocksAtOnce) gather_small_arrays(writer, blocks, edit);
+  }
 }
 
 }  // namespace pmgpu::detail

@@ -16,7 +16,9 @@ constexpr bool is_small_size(std::uint64_t bytes) { return bytes > 0 && bytes < 
 /// Fills new blocks, one after the other. It borrows its store.
 class SmallArrayWriter {
  public:
-  explicit SmallArrayWriter(Store& store) : store_(store) {}
+  /// The devices are as for Writer::take().
+  explicit SmallArrayWriter(Store& store, DeviceMask preferred = {}, DeviceMask barred = {})
+      : store_(store), preferred_(preferred), barred_(barred) {}
 
   /// Gives `array`, which has its `last_sum`, a place for `bytes`.
   void add(ArrayRecord& array, std::span<const std::byte> bytes);
@@ -25,13 +27,16 @@ class SmallArrayWriter {
 
  private:
   Store& store_;
+  DeviceMask preferred_;
+  DeviceMask barred_;
   Reservation block_;
   std::uint64_t filled_ = 0;
   Page page_{};
 };
 
-/// Adds to `edit` the moves that bring the arrays of these blocks together. It passes over those
-/// that `edit` changes or that cannot be read, and does nothing where there is no room.
+/// Adds to `edit` the moves that bring the arrays of these blocks, of one device, together. It
+/// passes over those that `edit` changes or that cannot be read, and does nothing where there is no
+/// room.
 void gather_small_arrays(const Writer& writer, std::span<const std::uint64_t> blocks,
                          CatalogEdit& edit);
 /// The same for a few sparse blocks, once there are enough to fill one.

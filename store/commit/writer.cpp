@@ -1,34 +1,13 @@
 #include "store/commit/writer.hpp"
 
-#include <random>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
-#include "store/format/catalog_log.hpp"
-#include "store/format/log_blocks.hpp"
+#include "store/devices/copies.hpp"
+#include "store/format/formatting.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
-namespace {
-
-std::uint64_t draw_stamp() {
-  std::random_device source;
-  return std::uniform_int_distribution<std::uint64_t>(std::uint64_t{1} << 63U)(source);
-}
-
-}  // namespace
-
-std::shared_ptr<const Catalog> CommitState::catalog() const {
-  const std::scoped_lock guard(mutex_);
-  return catalog_;
-}
-
-StoredState CommitState::reread(Medium& medium) const {
-  // Locks do not tell a handle of its own commits.
-  const std::scoped_lock guard(publishing_);
-  return read_stored_state(medium);
-}
 
 Writer::Writer(Store& store) : store_(store.shared_from_this()), state_(store.commit_state()) {
   store.require_writable();  // the lock may be held by a thread that is stuck
@@ -36,103 +15,148 @@ Writer::Writer(Store& store) : store_(store.shared_from_this()), state_(store.co
   store.require_writable();
 }
 
-void Writer::commit(CatalogEdit edit, Superblock superblock, Log log) const {
+void Writer::commit(CatalogEdit edit, Order order) const {
   const TraceRange trace("commit");
   store_->require_writable();
-  const Catalog& last = *state_.catalog_;
+  const Catalog& last = *state_.seen_.catalog;
+  std::optional<DeviceTable> table = std::move(edit.devices);
+  if (last.devices) {
+    if (!table) table = *last.devices;
+    edit.absent = DeviceMask::all() - state_.devices_.present();
+    copy_new_arrays(*this, last, edit);
+  }
   for (const SavedKey key : state_.saver_.find_unneeded(last.snapshots))
     edit.snapshots.saved[key] = nullptr;
   state_.saver_.save(*this, last, edit);
+  const bool moves_snapshots = edit.moves_snapshots;
   Delta delta = apply_edit(last, std::move(edit));
-  superblock.generation = delta.catalog.generation;
   delta.catalog.next_array_id = state_.next_array_id_;
-  if (!state_.has_left_stamp_) delta.catalog.add_stamp(superblock.generation, draw_stamp());
-  state_.allocator_.retired().expire();
+  if (!state_.has_left_stamp_) delta.catalog.add_stamp(delta.catalog.generation, draw_id());
+  state_.retired_.expire();
+  if (table) {
+    *table = brought_up_to_date(std::move(*table), last);
+    if (!last.devices || *table != *last.devices)
+      delta.catalog.devices = std::make_shared<const DeviceTable>(std::move(*table));
+  }
 
-  const bool goes_on = log == Log::goes_on && add_to_log(delta, superblock);
-  CatalogSpace space = goes_on ? state_.catalog_space_ : begin_log(delta, superblock);
-  superblock.size = state_.allocator_.size_needed(superblock.size);
+  Nexts nexts = write_logs(last, delta, order.new_logs);
   store_->sync();
-
   auto catalog = std::make_shared<const Catalog>(std::move(delta.catalog));
-  const Page page = encode_superblock(superblock);
   const std::scoped_lock publishing(state_.publishing_);
-  for (std::size_t copy = 0; copy < 2; ++copy) write_superblock(copy, page);
+  if (order.first) write_superblocks(nexts, order.first);
+  write_superblocks(nexts, DeviceMask::all() - order.first);
 
-  // Only now may the old log's space, and that of removed arrays, become free.
+  // Only now may the old logs' space, and that of removed arrays, become free.
+  if (moves_snapshots) state_.saver_.forget();
   store_->or_fail_for_good([&] { learn(catalog, delta); });
-  state_.catalog_space_.swap(space);
   if (!catalog->redo_log) store_->forget_pending_log();
-  const std::scoped_lock guard(state_.mutex_);
-  state_.superblock_ = superblock;
-  state_.catalog_.swap(catalog);
+  adopt(std::move(nexts), std::move(catalog));
 }
 
 void Writer::learn(const std::shared_ptr<const Catalog>& catalog, Delta& delta) const {
+  if (catalog->devices) state_.devices_.mark_volatile(volatile_devices(*catalog->devices));
   store_->revisions().learn(catalog, delta.retired);
-  state_.allocator_.retired().add(std::move(delta.retired));
+  state_.retired_.add(std::move(delta.retired));
   for (const auto& [name, object] : delta.objects)
-    state_.shared_blocks_.remove(state_.catalog_->object(name).get());
+    state_.shared_blocks_.remove(state_.seen_.catalog->object(name).get());
   for (const auto& [name, object] : delta.objects) state_.shared_blocks_.add(object.get());
   state_.saver_.learn(catalog->snapshots, delta.snapshots);
   state_.has_left_stamp_ = true;
 }
 
-bool Writer::add_to_log(const Delta& delta, Superblock& superblock) const {
-  const std::vector<std::byte> entries = encode_delta(*state_.catalog_, delta);
-  if (!log_has_room(superblock, entries.size())) return false;
-  try {
-    append_to_log(store_->medium(), entries, superblock);
-  } catch (const Error&) {
-    // One block that takes no write must not stop every commit.
-    store_->require_sound();
-    return false;
+void Writer::adopt(Nexts nexts, std::shared_ptr<const Catalog> catalog) const {
+  const std::scoped_lock guard(state_.mutex_);
+  for (DeviceWriter::Next& next : nexts) {
+    state_.seen_.sizes[next.device->number()] = DeviceSizes::of(next.superblock);
+    next.device->adopt(std::move(next));
   }
-  return true;
+  state_.seen_.generation = catalog->generation;
+  state_.seen_.catalog.swap(catalog);
 }
 
-CatalogSpace Writer::begin_log(Delta& delta, Superblock& superblock) const {
-  // Who reads what this commit retires is known only after it.
-  std::vector<RetiredArray> retired = state_.allocator_.retired().all();
-  retired.insert(retired.end(), delta.retired.begin(), delta.retired.end());
-  std::vector<std::byte> bytes = encode_catalog(delta.catalog, retired);
-  CatalogSpace space;
-  try {
-    space = space_for_log(bytes.size());
-  } catch (const Error& error) {
-    // Stamps must not keep a full namespace from being emptied. Without them a sync only reads
-    // more.
-    if (error.code() != Errc::no_space) throw;
-    delta.catalog.stamps = {};
-    delta.catalog.add_stamp(delta.catalog.generation, draw_stamp());
-    bytes = encode_catalog(delta.catalog, retired);
-    space = space_for_log(bytes.size());
+// A device without room for the catalog goes on with a log that only leads to the others. It tries
+// again when that costs little.
+Writer::Nexts Writer::try_to_write_logs(const Catalog& last, const Delta& delta,
+                                        DeviceMask anew) const {
+  using Log = DeviceWriter::Log;
+  LogEntries entries(last, delta, state_.retired_);
+  const DeviceTable* const table = delta.catalog.devices.get();
+  const DeviceMask members = table != nullptr ? members_of(*table) : DeviceMask::of(0);
+  const bool tries_all =
+      !state_.has_left_stamp_ || (last.devices && members != members_of(*last.devices));
+  Nexts nexts;
+  DeviceMask without;
+  std::exception_ptr full;
+  for (auto& [number, device] : state_.writers_) {
+    if (table != nullptr && !table->contains(number)) continue;
+    try {
+      if (device.superblock().lacks_objects == 0 || tries_all || anew.has(number) ||
+          entries.has_whole()) {
+        nexts.push_back(
+            device.write_log(entries, anew.has(number) ? Log::begins_anew : Log::goes_on));
+        continue;
+      }
+    } catch (const Error& error) {
+      if (error.code() != Errc::no_space) throw;
+      full = std::current_exception();
+    }
+    without |= DeviceMask::of(number);
   }
-  begin_log_at({space[0]->offset, space[1]->offset}, space[0]->bytes, superblock);
-  append_to_log(store_->medium(), bytes, superblock);
-  return space;
+  if (full && !(members - without)) std::rethrow_exception(full);
+  for (const unsigned number : without)
+    nexts.push_back(on(number).write_log(entries, Log::lacks_objects));
+  return nexts;
+}
+
+Writer::Nexts Writer::write_logs(const Catalog& last, Delta& delta, DeviceMask anew) const {
+  try {
+    return try_to_write_logs(last, delta, anew);
+  } catch (const Error& error) {
+    if (error.code() != Errc::no_space) throw;
+  }
+  // Stamps must not keep a full namespace from being emptied. Without them a sync only reads more.
+  Catalog& next = delta.catalog;
+  const std::uint64_t parent = next.stamp_of(last.generation);
+  next.stamps = {};
+  if (next.devices) next.add_stamp(last.generation, parent);
+  next.add_stamp(next.generation, draw_id());
+  return try_to_write_logs(last, delta, DeviceMask::all());
+}
+
+void Writer::write_superblock(unsigned device, std::size_t copy, const Page& page) const {
+  store_->or_fail_for_good(
+      [&] { state_.devices_.own(device).write(kSuperblockOffsets[copy], page); });
+}
+
+void Writer::write_superblocks(const Nexts& nexts, DeviceMask devices) const {
+  std::vector<std::pair<unsigned, Page>> pages;
+  DeviceMask written;
+  for (const DeviceWriter::Next& next : nexts) {
+    if (!devices.has(next.device->number())) continue;
+    pages.emplace_back(next.device->number(), encode_superblock(next.superblock));
+    written |= DeviceMask::of(next.device->number());
+  }
+  for (std::size_t copy = 0; copy < 2; ++copy) {
+    for (const auto& [device, page] : pages) write_superblock(device, copy, page);
+    store_->sync(written);
+  }
 }
 
 void Writer::drop_unneeded_blocks() const {
-  if (!state_.saver_.find_unneeded(state_.catalog_->snapshots).empty()) commit({});
+  if (!state_.saver_.find_unneeded(state_.seen_.catalog->snapshots).empty()) commit({});
 }
 
 void Writer::upgrade() const {
   try {
-    if (state_.superblock_.version < kFormatVersion) commit({});
+    if (on(state_.devices_.home()).superblock().version < kFormatVersion) commit({});
   } catch (const Error& error) {
     // Every commit tries again, and one that removes objects needs less room.
     if (error.code() != Errc::no_space || store_->has_failed()) throw;
   }
 }
 
-void Writer::write_superblock(std::size_t copy, const Page& page) const {
-  store_->or_fail_for_good([&] { store_->medium().write(kSuperblockOffsets[copy], page); });
-  store_->sync();
-}
-
-void Writer::heal(const StoredState& stored) const {
-  Medium& medium = store_->medium();
+void Writer::heal(unsigned device, const StoredState& stored) const {
+  Medium& medium = state_.devices_.own(device);
   const auto& offsets = stored.superblock.catalog_offsets;
   for (std::size_t copy = 0; copy < 2; ++copy) {
     medium.flush({offsets[copy], round_up(stored.superblock.catalog_bytes, kBlockBytes)});
@@ -144,7 +168,7 @@ void Writer::heal(const StoredState& stored) const {
       medium.write(block.offset, twin);
     }
   }
-  store_->sync();
+  store_->sync(DeviceMask::of(device));
   // A killed writer or a failed sync can leave a superblock that reads as written but is not
   // durable, so both are written again before the space of an older commit is reused. The one in
   // doubt goes first, while the other still stands.
@@ -154,7 +178,8 @@ void Writer::heal(const StoredState& stored) const {
   const std::size_t first = newest_is_in_doubt ? stored.newest_copy : 1 - stored.newest_copy;
   for (const std::size_t copy : {first, 1 - first}) {
     medium.reserve({kSuperblockOffsets[copy], kBlockBytes});
-    write_superblock(copy, newest);
+    write_superblock(device, copy, newest);
+    store_->sync(DeviceMask::of(device));
   }
 }
 

@@ -2,52 +2,74 @@
 
 // The one way from a commit to the next. docs/durability.md has the order of its writes.
 
-#include <array>
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 
 #include <pmgpu/namespace.hpp>
 
+#include "store/commit/device_writer.hpp"
+#include "store/devices/assembly.hpp"
 #include "store/format/catalog_edit.hpp"
-#include "store/format/stored_state.hpp"
 #include "store/snapshots/block_saver.hpp"
-#include "store/space/allocator.hpp"
 #include "store/space/shared_blocks.hpp"
 
 namespace pmgpu::detail {
 
-/// For the two copies.
-using CatalogSpace = std::array<Reservation, 2>;
+/// What a device's superblock says of its space.
+struct DeviceSizes {
+  std::uint32_t format_version = 0;
+  std::uint64_t size = 0;
+  std::uint64_t max_size = 0;
+  std::uint64_t metadata_bytes = 0;
+  bool lacks_objects = false;
+
+  static DeviceSizes of(const Superblock& superblock) {
+    return {superblock.version, superblock.size, superblock.max_size,
+            kHeaderBytes + (2 * superblock.catalog_extent(0).bytes), superblock.lacks_objects != 0};
+  }
+};
 
 /// The commit that a handle sees. Any thread may look at it, and only a Writer reaches the rest.
 class CommitState {
  public:
-  CommitState(Medium& medium, const Superblock& superblock)
-      : allocator_(medium, superblock.size, superblock.max_size),
-        saver_(medium),
-        superblock_(superblock) {}
+  struct Seen {
+    std::shared_ptr<const Catalog> catalog = std::make_shared<const Catalog>();
+    /// That of the catalog, unless the handle shows a snapshot.
+    std::uint64_t generation = 0;
+    /// Of the devices that were present.
+    std::array<DeviceSizes, kMostDevices> sizes{};
+  };
+
+  explicit CommitState(DeviceSet& devices)
+      : devices_(devices), retired_(devices.locks()), saver_(devices) {}
 
   /// For a writer, on opening. Free space is whatever the stored state leaves unclaimed.
-  void claim(StoredState& stored, const Medium& medium);
-  /// Takes the superblock's catalog, on opening.
-  void adopt(const Catalog& catalog);
+  void claim(Assembly& stored);
+  /// Takes the newest commit, on opening.
+  void adopt(const Assembly& stored);
+  /// For a reader that has no handle yet.
+  void show(const Catalog& snapshot) { seen_.catalog = std::make_shared<const Catalog>(snapshot); }
 
   [[nodiscard]] std::shared_ptr<const Catalog> catalog() const;
-  /// Only the format version, the generation and the sizes.
-  [[nodiscard]] NamespaceInfo info() const;
-  /// What `medium` holds now.
-  [[nodiscard]] StoredState reread(Medium& medium) const;
+  [[nodiscard]] Seen seen() const;
+  /// What a device holds now.
+  [[nodiscard]] StoredState reread(unsigned device) const;
 
  private:
   friend class Writer;
   friend class TransactionLock;
 
+  /// Null on a device that is not present.
+  [[nodiscard]] Reservation claim(Extent extent, std::string_view owner);
+  void claim_arrays(Catalog& catalog);
+
+  DeviceSet& devices_;
   std::recursive_mutex writing_;  // guards these
-  Allocator allocator_;
-  CatalogSpace catalog_space_;
-  CatalogSpace room_for_next_log_;  // which new arrays must leave; it may be null
+  RetiredSpace retired_;
+  std::map<unsigned, DeviceWriter> writers_;  // of the devices that are present
   std::uint64_t next_array_id_ = 1;
   SharedBlocks shared_blocks_;
   BlockSaver saver_;
@@ -56,8 +78,7 @@ class CommitState {
   std::atomic<bool> transaction_open_{false};
   mutable std::mutex publishing_;  // held while a commit writes the superblocks
   mutable std::mutex mutex_;       // the rest changes under both this and writing_
-  Superblock superblock_;
-  std::shared_ptr<const Catalog> catalog_ = std::make_shared<const Catalog>();
+  Seen seen_;
 };
 
 /// The right to commit and to take space. While it lives the catalog changes only on its thread,
@@ -70,31 +91,46 @@ class Writer {
   [[nodiscard]] const std::shared_ptr<Store>& store() const { return store_; }
 
   /// Everything that `edit` names has been written or flushed.
-  void commit(CatalogEdit edit) const { commit(std::move(edit), state_.superblock_); }
-  /// Stores the catalog anew, from memory.
-  void rewrite_catalog() const { commit({}, state_.superblock_, Log::begins_anew); }
+  void commit(CatalogEdit edit) const { commit(std::move(edit), {}); }
+  /// Stores the catalog anew on that device, from memory.
+  void rewrite_catalog(unsigned device) const { commit({}, {.new_logs = DeviceMask::of(device)}); }
   /// Commits if there are saved blocks that no snapshot needs any more, as any commit would.
   void drop_unneeded_blocks() const;
   /// Commits the current format, if it has an older one and there is room.
   void upgrade() const;
-  /// Makes both superblocks and both catalog copies hold `stored`, durably.
-  void heal(const StoredState& stored) const;
+
+  /// Makes both superblocks and both catalog copies of a device hold `stored`, durably.
+  void heal(unsigned device, const StoredState& stored) const;
+  /// The same for all devices, on opening. Those that are behind `newest` catch up with it.
+  void heal_all(const StoredState& newest) const;
+  /// Commits `edit`, whose table has the device under a number that this handle has not known.
+  /// The device gets the commit first, so no other names it before it is ready.
+  void commit_with_new_device(CatalogEdit edit, unsigned device, FoundDevice found) const;
+  /// Commits `edit`, whose table lacks the device, and stops using that.
+  void commit_without_device(CatalogEdit edit, unsigned device) const;
 
   /// Gives `array` a new id, and space unless it has reservations. Returns the offset from which
-  /// the medium holds only zeros.
-  std::uint64_t place(ArrayRecord& array) const;
+  /// its device holds only zeros.
+  std::uint64_t place(ArrayRecord& array, DeviceMask preferred = {}) const;
   [[nodiscard]] std::uint64_t new_array_id() const { return state_.next_array_id_++; }
-  /// It leaves room for the next log.
-  [[nodiscard]] Allocation take(std::uint64_t bytes) const;
+  /// On the fastest durable device with room, of those that are `preferred` first.
+  [[nodiscard]] Allocation take(std::uint64_t bytes, DeviceMask preferred = {},
+                                DeviceMask barred = {}) const;
+  /// On that device, which is present, or not at all.
+  [[nodiscard]] Allocation take_on(unsigned device, std::uint64_t bytes) const;
   [[nodiscard]] const SharedBlocks& shared_blocks() const { return state_.shared_blocks_; }
 
   /// Whether a reader or view of another handle keeps some of `extent` that the catalog does not
   /// show, or has a view of it.
   [[nodiscard]] bool is_held(Extent extent) const;
-  /// The same for the array's place, or whether a reader has the array itself.
-  [[nodiscard]] bool is_read(const ArrayKey& key) const;
+  /// The same for the array's place on that device, or whether a reader has the array itself.
+  [[nodiscard]] bool is_read(const ArrayKey& key, unsigned device) const;
+  /// Without growing, or up to its maximum size.
+  [[nodiscard]] std::uint64_t free_bytes(unsigned device) const;
+  /// Whether the catalog, or a handle of this store, has space there.
+  [[nodiscard]] bool holds_arrays(unsigned device) const;
 
-  // Space for moving an array. Each is null if there is none.
+  // Space for moving an array, on the device of the offset. Each is null if there is none.
   /// The first fit that ends by `limit`.
   [[nodiscard]] Reservation space_below(std::uint64_t limit, std::uint64_t bytes) const;
   /// The first fit from `lowest` on, for which a file grows.
@@ -103,38 +139,47 @@ class Writer {
   [[nodiscard]] Reservation gap_before(std::uint64_t offset) const;
   /// Frees the space that an array has slid out of.
   void free_behind(const ArrayRecord& array) const;
-  /// Commits if the catalog has more room than it needs.
-  void shrink_catalog() const;
-  /// Commits until the catalog has the lowest place, and returns the place for its next log.
-  [[nodiscard]] CatalogSpace lower_catalog() const;
 
-  /// What the namespace would need with no gaps, and with room for the next commit.
-  [[nodiscard]] std::uint64_t packed_size() const;
+  // These are of one device.
+  /// Commits if the catalog has more room than it needs.
+  void shrink_catalog(unsigned device) const;
+  /// Commits until the catalog has the lowest place, and returns the place for its next log.
+  [[nodiscard]] CatalogSpace lower_catalog(unsigned device) const;
+  /// What it would need with no gaps, and with room for the next commit.
+  [[nodiscard]] std::uint64_t packed_size(unsigned device) const;
   /// What it needs for the space that is taken now.
-  [[nodiscard]] std::uint64_t size_needed() const;
+  [[nodiscard]] std::uint64_t size_needed(unsigned device) const;
+  [[nodiscard]] std::uint64_t size(unsigned device) const { return on(device).superblock().size; }
   /// Commits `size`, or size_needed() if that is more, fits a file to that, and returns it.
-  [[nodiscard]] std::uint64_t resize(std::uint64_t size) const;
+  [[nodiscard]] std::uint64_t resize(unsigned device, std::uint64_t size) const;
   /// Backs all of `size` with real space, ahead of resize().
-  void grow(std::uint64_t size) const;
-  /// Gives back what a file has grown by for space that no commit names.
+  void grow(unsigned device, std::uint64_t size) const;
+
+  /// Gives back what files have grown by for space that no commit names.
   void trim() const;
 
  private:
-  enum class Log : bool { goes_on, begins_anew };
+  struct Order {
+    DeviceMask new_logs;
+    /// It gets its superblocks before the others do.
+    DeviceMask first;
+  };
+  using Nexts = std::vector<DeviceWriter::Next>;
 
-  /// `superblock` is the last one, but for the sizes.
-  void commit(CatalogEdit edit, Superblock superblock, Log log = Log::goes_on) const;
-  /// False if the log has no room, or cannot be written there.
-  [[nodiscard]] bool add_to_log(const Delta& delta, Superblock& superblock) const;
-  [[nodiscard]] CatalogSpace begin_log(Delta& delta, Superblock& superblock) const;
-  /// Of a commit that is in both superblocks.
+  [[nodiscard]] DeviceWriter& on(unsigned device) const { return state_.writers_.at(device); }
+  void commit(CatalogEdit edit, Order order) const;
+  /// What `table` must say once the commit after `last` has gone to the devices that are present.
+  [[nodiscard]] DeviceTable brought_up_to_date(DeviceTable table, const Catalog& last) const;
+  [[nodiscard]] Nexts write_logs(const Catalog& last, Delta& delta, DeviceMask anew) const;
+  [[nodiscard]] Nexts try_to_write_logs(const Catalog& last, const Delta& delta,
+                                        DeviceMask anew) const;
+  void write_superblocks(const Nexts& nexts, DeviceMask devices) const;
+  void write_superblock(unsigned device, std::size_t copy, const Page& page) const;
+  /// Gives a device the commit that the others have.
+  void catch_up(unsigned device) const;
+  /// Of a commit that is in all superblocks.
   void learn(const std::shared_ptr<const Catalog>& catalog, Delta& delta) const;
-  [[nodiscard]] CatalogSpace space_for_log(std::uint64_t log_bytes) const;
-  [[nodiscard]] CatalogSpace catalog_space(std::uint64_t capacity) const;
-  [[nodiscard]] std::uint64_t catalog_capacity() const {
-    return state_.superblock_.catalog_extent(0).bytes;
-  }
-  void write_superblock(std::size_t copy, const Page& page) const;
+  void adopt(Nexts nexts, std::shared_ptr<const Catalog> catalog) const;
 
   std::shared_ptr<Store> store_;
   CommitState& state_;

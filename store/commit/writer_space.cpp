@@ -1,160 +1,77 @@
 // The part of a commit that accounts for space.
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/format/catalog_log.hpp"
-#include "store/format/log_blocks.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
-namespace {
 
-/// A log begins anew once it has grown by a quarter, so each byte is written five times in all.
-std::uint64_t capacity_for(std::uint64_t log_bytes) {
-  return round_up(log_bytes + (log_bytes / 4), kBlockBytes);
-}
-
-/// What a lost commit has stored counts as free for the next writer.
-void require_no_reader_past(std::uint64_t generation, const Medium& medium) {
-  const auto passing =
-      medium.locks().held_by_others({snapshot_lock(generation + 1).offset, kLargestSize / 2});
-  // One that has yet to pick its generation locks them all.
-  if (!find_pin(medium.locks(), generation + 1) && (!passing || passing->bytes > 1)) return;
-  fail(Errc::busy, "a reader of {} has a commit that its medium has lost; close that reader first",
-       quote(medium.name()));
-}
-
-}  // namespace
-
-void CommitState::claim(StoredState& stored, const Medium& medium) {
-  require_no_reader_past(superblock_.generation, medium);
-  const auto claim = [&](Extent extent, std::string_view owner) {
-    if (Reservation reservation = allocator_.claim(extent)) return reservation;
-    fail(Errc::damaged, "the catalog of {} is malformed: {} is misplaced or overlaps other data",
-         quote(medium.name()), quote(owner));
-  };
-  for (std::size_t copy = 0; copy < 2; ++copy)
-    catalog_space_[copy] = claim(superblock_.catalog_extent(copy), "catalog");
-
-  const Snapshots& snapshots = stored.catalog.snapshots;
-  // Small arrays share a place with each other, and any array with itself in a snapshot.
-  std::map<std::array<std::uint64_t, 3>, Reservation> shared;
-  const auto claim_array = [&](std::string_view owner, ArrayRecord& array) {
-    for (const Extent run : array.runs()) {
-      Reservation own;
-      Reservation& space = array.is_small() || !snapshots.older().empty()
-                               ? shared[{run.offset, run.bytes, array.is_small() ? 0 : array.id}]
-                               : own;
-      if (!space) space = claim(run, owner);
-      array.reservations.push_back(space);
-    }
-  };
-  for_each_stored_array(stored.catalog, claim_array);
-  for (const auto& [key, object] : snapshots.older()) {
-    if (!object) continue;
-    for (auto& [member, array] : object->arrays) claim_array(key.second, array);
-  }
-  for (const auto& [key, saved] : snapshots.saved())
-    saved->reservation = claim(saved->place, "a snapshot");
-  for (const auto& [name, object] : stored.catalog.objects()) shared_blocks_.add(object.get());
-  saver_.learn(snapshots);
-  next_array_id_ = stored.catalog.next_array_id;
-  allocator_.retired().add(std::move(stored.retired));
-  allocator_.retired().reserve([&](Extent place) { return allocator_.claim(place); });
-}
-
-void CommitState::adopt(const Catalog& catalog) {
-  catalog_ = std::make_shared<const Catalog>(catalog);
-}
-
-NamespaceInfo CommitState::info() const {
-  std::unique_lock lock(mutex_);
-  const auto catalog = catalog_;
-  const std::uint64_t newest = superblock_.generation;
-  NamespaceInfo info{
-      .format_version = superblock_.version,
-      .generation = catalog->generation,
-      .size = superblock_.size,
-      .used = kHeaderBytes + (2 * superblock_.catalog_extent(0).bytes) + catalog->stored_bytes(),
-      .max_size = superblock_.max_size};
-  lock.unlock();
-  // A handle that shows a snapshot tells the sizes of its own objects.
-  if (catalog->generation == newest) info.snapshot_bytes = catalog->snapshot_bytes();
-  info.used += info.snapshot_bytes;
-  return info;
-}
-
-std::uint64_t Writer::place(ArrayRecord& array) const {
+std::uint64_t Writer::place(ArrayRecord& array, DeviceMask preferred) const {
   array.id = new_array_id();
-  if (array.blocks_laid_out() == 0 || !array.reservations.empty()) return kLargestSize;
-  Allocation space = take(array.stored_bytes());
+  if (array.blocks_laid_out() == 0 || !array.reservations.empty()) return UINT64_MAX;
+  Allocation space = take(array.stored_bytes(), preferred);
   array.move_to(std::move(space.reservation));
   return space.zero_from;
 }
 
-Allocation Writer::take(std::uint64_t bytes) const {
-  state_.allocator_.retired().expire();
-  CatalogSpace& room = state_.room_for_next_log_;
-  if (!room[0]) room = catalog_space(catalog_capacity());
-  try {
-    return state_.allocator_.allocate(bytes);
-  } catch (const Error& error) {
-    if (error.code() != Errc::no_space) throw;
-  }
-  // That room may lie in the only hole that fits.
-  room = {};
-  Allocation space = state_.allocator_.allocate(bytes);
-  room = catalog_space(catalog_capacity());
-  return space;
+Allocation Writer::take_on(unsigned device, std::uint64_t bytes) const {
+  state_.retired_.expire();
+  return on(device).take(bytes);
 }
 
-CatalogSpace Writer::catalog_space(std::uint64_t capacity) const {
-  return {state_.allocator_.allocate(capacity).reservation,
-          state_.allocator_.allocate(capacity).reservation};
-}
-
-// A full medium must still take a commit that only removes, whose log fits the last one's capacity.
-// The last one's space then serves the log after it; a larger log proves that there is other room.
-CatalogSpace Writer::space_for_log(std::uint64_t log_bytes) const {
-  if (log_bytes > kLargestCatalog) {
-    fail(Errc::invalid_argument, "the names and attributes in {} would pass the limit of {}",
-         quote(store_->name()), format_size(kLargestCatalog));
+Allocation Writer::take(std::uint64_t bytes, DeviceMask preferred, DeviceMask barred) const {
+  const DeviceSet& devices = state_.devices_;
+  const DeviceMask durable = devices.durable() - barred;
+  if (durable.count() == 1) return take_on(durable.first(), bytes);
+  std::vector<unsigned> order = devices.fastest_first(durable);
+  // One that was moved into memory, or is yet to be marked as volatile, comes last.
+  std::ranges::stable_sort(order, {}, [&](unsigned device) {
+    return std::pair(devices.own(device).durability() == Durability::none, !preferred.has(device));
+  });
+  for (const unsigned device : order) {
+    try {
+      return take_on(device, bytes);
+    } catch (const Error& error) {
+      if (error.code() != Errc::no_space) throw;
+    }
   }
-  state_.room_for_next_log_ = {};
-  const auto with_capacity = [&](std::uint64_t capacity) {
-    CatalogSpace space = catalog_space(capacity);
-    if (capacity > catalog_capacity()) state_.room_for_next_log_ = catalog_space(capacity);
-    return space;
-  };
-  const std::uint64_t ample = capacity_for(log_bytes);
-  const std::uint64_t least =
-      std::max({log_block_bytes(log_bytes), catalog_capacity(), kBlockBytes});
-  try {
-    return with_capacity(ample);
-  } catch (const Error& error) {
-    if (error.code() != Errc::no_space || least >= ample) throw;
-  }
-  return with_capacity(least);
+  fail(Errc::no_space,
+       "no space left in {}: no {}durable device has a free run of {}; attach another, or remove "
+       "objects or snapshots and run `pmgpu compact`",
+       quote(store_->name()), barred ? "other " : "", format_size(bytes));
 }
 
 bool Writer::is_held(Extent extent) const {
-  state_.allocator_.retired().expire();
-  return state_.allocator_.held_by_readers(extent).has_value();
+  state_.retired_.expire();
+  return held_by_readers(state_.retired_, state_.devices_.locks(), extent).has_value();
 }
 
-bool Writer::is_read(const ArrayKey& key) const {
-  const ArrayRecord& array = state_.catalog_->at(key);
-  return (!key.aside && find_pin(store_->medium().locks(), array.appeared)) ||
+bool Writer::is_read(const ArrayKey& key, unsigned device) const {
+  const ArrayRecord array = state_.seen_.catalog->at(key).only_on(DeviceMask::of(device));
+  return (!key.aside && find_pin(state_.devices_.locks(), array.appeared)) ||
          std::ranges::any_of(array.runs(), [&](Extent run) { return is_held(run); });
 }
 
+std::uint64_t Writer::free_bytes(unsigned device) const {
+  DeviceWriter& own = on(device);
+  return std::max(own.next_size(), own.max_size()) - kHeaderBytes - own.allocator().bytes_in_use();
+}
+
+bool Writer::holds_arrays(unsigned device) const {
+  state_.retired_.expire();
+  return on(device).holds_arrays();
+}
+
 Reservation Writer::space_below(std::uint64_t limit, std::uint64_t bytes) const {
-  return state_.allocator_.allocate_below(bytes, limit);
+  return on(device_of(limit)).allocator().allocate_below(bytes, limit);
 }
 
 Reservation Writer::space_above(std::uint64_t lowest, std::uint64_t bytes) const {
   try {
-    return state_.allocator_.allocate(bytes, lowest).reservation;
+    return on(device_of(lowest)).allocator().allocate(bytes, lowest).reservation;
   } catch (const Error& error) {
     if (error.code() != Errc::no_space) throw;
     return nullptr;
@@ -162,58 +79,69 @@ Reservation Writer::space_above(std::uint64_t lowest, std::uint64_t bytes) const
 }
 
 Reservation Writer::gap_before(std::uint64_t offset) const {
-  return state_.allocator_.allocate_before(offset);
+  return on(device_of(offset)).allocator().allocate_before(offset);
 }
 
 void Writer::free_behind(const ArrayRecord& array) const {
   for (const Reservation& reservation : array.reservations)
-    state_.allocator_.cut(reservation, array.place().end());
+    on(array.device()).allocator().cut(reservation, array.place().end());
 }
 
-void Writer::shrink_catalog() const {
-  state_.allocator_.retired().expire();
-  const std::uint64_t needed =
-      encode_catalog(*state_.catalog_, state_.allocator_.retired().all()).size();
-  if (capacity_for(needed) < catalog_capacity()) rewrite_catalog();
+void Writer::shrink_catalog(unsigned device) const {
+  state_.retired_.expire();
+  const std::uint64_t needed = encode_catalog(*state_.seen_.catalog, state_.retired_.all()).size();
+  if (capacity_for_log(needed) < on(device).catalog_capacity()) rewrite_catalog(device);
 }
 
-CatalogSpace Writer::lower_catalog() const {
-  state_.room_for_next_log_ = {};
+CatalogSpace Writer::lower_catalog(unsigned device) const {
+  DeviceWriter& own = on(device);
   // What readers keep then counts as free, for the size, and is still never taken.
-  state_.allocator_.retired().expire();
-  state_.allocator_.retired().reserve([](Extent) { return nullptr; });
-  const Superblock& now = state_.superblock_;
-  for (;; rewrite_catalog()) {
-    state_.room_for_next_log_ = {};
-    CatalogSpace next = catalog_space(catalog_capacity());
-    if (!space_below(std::ranges::max(now.catalog_offsets), catalog_capacity())) return next;
+  state_.retired_.expire();
+  state_.retired_.reserve([](Extent) { return nullptr; });
+  for (;; rewrite_catalog(device)) {
+    own.release_room_for_next_log();
+    CatalogSpace next = own.catalog_space(own.catalog_capacity());
+    const std::uint64_t last =
+        start_of_device(device) + std::ranges::max(own.superblock().catalog_offsets);
+    if (!space_below(last, own.catalog_capacity())) return next;
   }
 }
 
-std::uint64_t Writer::packed_size() const { return state_.info().used + (2 * catalog_capacity()); }
-
-std::uint64_t Writer::size_needed() const {
-  return state_.allocator_.size_needed(round_up(kSmallestNamespace, store_->medium().size_unit()));
+std::uint64_t Writer::packed_size(unsigned device) const {
+  const Catalog& catalog = *state_.seen_.catalog;
+  return kHeaderBytes + (4 * on(device).catalog_capacity()) + catalog.stored_bytes()[device] +
+         catalog.snapshot_bytes()[device];
 }
 
-void Writer::grow(std::uint64_t size) const {
-  state_.allocator_.grow(size);
-  store_->medium().reserve({0, size});
+std::uint64_t Writer::size_needed(unsigned device) const {
+  return on(device).allocator().size_needed(
+      round_up(kSmallestNamespace, state_.devices_.own(device).size_unit()));
 }
 
-std::uint64_t Writer::resize(std::uint64_t size) const {
-  Superblock resized = state_.superblock_;
-  resized.size = size;
-  if (resized.max_size != 0) resized.max_size = std::max(resized.max_size, size);
-  if (size != state_.superblock_.size) commit({}, resized);
-  state_.allocator_.set_max_size(resized.max_size);
+void Writer::grow(unsigned device, std::uint64_t size) const {
+  on(device).allocator().grow(size);
+  state_.devices_.own(device).reserve({0, size});
+}
+
+std::uint64_t Writer::resize(unsigned device, std::uint64_t size) const {
+  DeviceWriter& own = on(device);
+  const Superblock& now = own.superblock();
+  if (size != now.size) {
+    own.set_sizes(size, now.max_size != 0 ? std::max(now.max_size, size) : 0);
+    try {
+      commit({});
+    } catch (...) {
+      own.set_sizes(now.size, now.max_size);
+      throw;
+    }
+  }
   trim();
-  return state_.superblock_.size;
+  return now.size;
 }
 
 void Writer::trim() const {
-  state_.allocator_.retired().expire();
-  state_.allocator_.trim(state_.superblock_.size);
+  state_.retired_.expire();
+  for (auto& [number, device] : state_.writers_) device.trim();
 }
 
 }  // namespace pmgpu::detail

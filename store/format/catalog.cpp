@@ -33,23 +33,29 @@ const ArrayRecord& Catalog::at(const ArrayKey& key) const {
   return (key.aside ? object.aside : object.arrays).at(key.member);
 }
 
-std::uint64_t Catalog::stored_bytes() const {
-  return bytes_of_objects_ + (redo_log ? space_of(*redo_log) : 0);
+BytesByDevice Catalog::stored_bytes() const {
+  BytesByDevice bytes = bytes_of_objects_;
+  if (!redo_log) return bytes;
+  for (const unsigned device : redo_log->devices()) bytes[device] += space_of(*redo_log);
+  return bytes;
 }
 
-std::uint64_t Catalog::snapshot_bytes() const {
+BytesByDevice Catalog::snapshot_bytes() const {
   std::map<std::uint64_t, std::uint64_t> kept;  // by data offset
+  const auto add = [&](const ArrayRecord& copy) { kept[copy.data_offset] = space_of(copy); };
+  const auto remove = [&](const ArrayRecord& copy) { kept.erase(copy.data_offset); };
   for (const auto& [key, object] : snapshots.older()) {
     if (!object) continue;
-    for (const auto& [member, array] : object->arrays) kept[array.data_offset] = space_of(array);
+    for (const auto& [member, array] : object->arrays) for_each_copy(array, add);
   }
   if (!kept.empty()) {
     for_each_stored_array(
-        *this, [&](std::string_view, const ArrayRecord& array) { kept.erase(array.data_offset); });
+        *this, [&](std::string_view, const ArrayRecord& array) { for_each_copy(array, remove); });
   }
-  std::uint64_t bytes = 0;
-  for (const auto& [offset, taken] : kept) bytes += taken;
-  for (const auto& [key, saved] : snapshots.saved()) bytes += saved->place.bytes;
+  BytesByDevice bytes{};
+  for (const auto& [offset, taken] : kept) bytes[device_of(offset)] += taken;
+  for (const auto& [key, saved] : snapshots.saved())
+    bytes[device_of(saved->place.offset)] += saved->place.bytes;
   return bytes;
 }
 
@@ -97,7 +103,7 @@ void Catalog::replace(std::vector<Objects::Entry> changes) {
 
 void Catalog::index(const std::string& name, const ObjectRecord& object) {
   for_each_array(object, [&](const ArrayRecord& array) {
-    bytes_of_objects_ += space_of(array);
+    for (const unsigned device : array.devices()) bytes_of_objects_[device] += space_of(array);
     if (array.slide) slides_[array.id] = &array;
   });
   const ArrayRecord* const array = object.plain_array();
@@ -110,7 +116,7 @@ void Catalog::index(const std::string& name, const ObjectRecord& object) {
 
 void Catalog::forget(const ObjectRecord& object) {
   for_each_array(object, [&](const ArrayRecord& array) {
-    bytes_of_objects_ -= space_of(array);
+    for (const unsigned device : array.devices()) bytes_of_objects_[device] -= space_of(array);
     slides_.erase(array.id);
   });
   if (const ArrayRecord* const array = object.plain_array()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -40,6 +41,8 @@ struct BackupMark {
   bool operator==(const BackupMark&) const = default;
 };
 
+using BytesByDevice = std::array<std::uint64_t, kMostDevices>;
+
 /// The objects of one commit. A copy takes constant time and shares them, so an object is replaced
 /// and never changed. A CatalogEdit leads from one catalog to the next.
 class Catalog {
@@ -55,6 +58,8 @@ class Catalog {
   std::optional<ArrayRecord> redo_log;
   Snapshots snapshots;
   std::optional<BackupMark> backup;
+  /// Null if it has only ever had one.
+  std::shared_ptr<const DeviceTable> devices;
   /// The number that each of the last writers drew, by its first generation. Two copies of one
   /// namespace count the same generations, and these tell them apart.
   PersistentMap<std::uint64_t, std::uint64_t> stamps;
@@ -83,9 +88,9 @@ class Catalog {
     return slides_;
   }
   /// Of all arrays, with their tables.
-  [[nodiscard]] std::uint64_t stored_bytes() const;
+  [[nodiscard]] BytesByDevice stored_bytes() const;
   /// What only its snapshots have. It looks at every array, if they have any.
-  [[nodiscard]] std::uint64_t snapshot_bytes() const;
+  [[nodiscard]] BytesByDevice snapshot_bytes() const;
 
   /// By ascending names, each once. Null removes an object.
   void replace(std::vector<Objects::Entry> changes);
@@ -100,7 +105,7 @@ class Catalog {
   std::set<std::uint64_t> pending_;
   std::set<std::uint64_t> unsealed_;
   std::map<std::uint64_t, const ArrayRecord*> slides_;
-  std::uint64_t bytes_of_objects_ = 0;
+  BytesByDevice bytes_of_objects_{};
 };
 
 /// Calls `visit(owner's name, record)` for all arrays that take space, but for those of snapshots.

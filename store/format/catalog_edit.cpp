@@ -11,6 +11,10 @@ ObjectRecord& unshare(std::shared_ptr<ObjectRecord>& object) {
   return *object;
 }
 
+DeviceMask volatile_in(const Catalog& catalog) {
+  return catalog.devices ? volatile_devices(*catalog.devices) : DeviceMask();
+}
+
 void apply_in_place(const InPlaceEdit& edit, std::uint64_t generation, ArrayRecord& array) {
   InPlace& state = array.in_place;
   state.unsealed = edit.unsealed.value_or(state.unsealed);
@@ -39,19 +43,27 @@ ObjectRecords objects_after(const Catalog& last, CatalogEdit& edit, std::uint64_
   for (auto& [name, object] : objects) {
     const ArrayRecord* const array = object ? object->plain_array() : nullptr;
     if (array == nullptr) continue;
-    if (const auto change = edit.in_place.extract(array->id))
-      apply_in_place(change.mapped(), generation, unshare(object).arrays.at(""));
+    const auto change = edit.in_place.extract(array->id);
+    if (!change) continue;
+    ArrayRecord& changed = unshare(object).arrays.at("");
+    apply_in_place(change.mapped(), generation, changed);
+    if (changed.devices() - edit.absent - volatile_in(last))
+      changed.keep_only(changed.devices() - edit.absent);
   }
   if (!edit.in_place.empty()) fail(Errc::not_found, "the array has been removed or replaced");
   return objects;
 }
 
-void retire(const ArrayRecord& array, std::uint64_t generation,
-            const std::vector<ArrayRecord>& last, std::vector<RetiredArray>& retired) {
-  for (const Extent run : array.runs()) {
-    retired.push_back(
-        {std::min(array.appeared, generation - 1), generation, run, last, array.reservations});
-  }
+/// The copies on these devices.
+void retire(const ArrayRecord& array, DeviceMask devices, const std::vector<ArrayRecord>& last,
+            Delta& delta) {
+  const std::uint64_t generation = delta.catalog.generation;
+  for_each_copy(array, devices, [&](const ArrayRecord& copy) {
+    for (const Extent run : copy.runs()) {
+      delta.retired.push_back(
+          {std::min(array.appeared, generation - 1), generation, run, last, array.reservations});
+    }
+  });
 }
 
 /// What its readers must know once it is gone, if anything.
@@ -65,8 +77,21 @@ std::vector<ArrayRecord> last_state_of(const ArrayRecord& array) {
   return {std::move(last)};
 }
 
+/// Gives `array` the dates of the copies that `old` had too, and retires the others.
+void carry_dates(const ArrayRecord& old, ArrayRecord& array, Delta& delta) {
+  array.appeared = old.appeared;
+  if (!old.devices() && !array.devices()) array.placed = old.placed;
+  DeviceMask gone;
+  for_each_copy(old, [&](const ArrayRecord& copy) {
+    std::uint64_t* const placed = array.placed_at(copy.data_offset);
+    placed != nullptr ? void(*placed = copy.placed) : void(gone |= DeviceMask::of(copy.device()));
+  });
+  // A slide begins only with no earlier reader, and later ones read nothing once it has gone on.
+  if (old.slide.moved == 0) retire(old, gone, {}, delta);
+}
+
 /// Dates the places that readers see from now on, and retires those that they no longer do.
-void date_places(const Catalog& last, bool restores, Delta& delta) {
+void date_places(const Catalog& last, bool has_dates, Delta& delta) {
   const std::uint64_t generation = delta.catalog.generation;
   std::map<std::uint64_t, const ArrayRecord*> shown;
   for (const auto& [name, object] : delta.objects) {
@@ -75,28 +100,37 @@ void date_places(const Catalog& last, bool restores, Delta& delta) {
     for (const auto& [member, array] : old->arrays) shown[array.id] = &array;
   }
   const auto date = [&](ArrayRecord& array) {
-    if (!restores) array.appeared = array.placed = generation;
-    const auto known = shown.extract(array.id);
-    if (!known) return;
-    const ArrayRecord& old = *known.mapped();
-    array.appeared = old.appeared;
-    if (old.data_offset == array.data_offset) array.placed = old.placed;
-    // A slide begins only with no earlier reader, and later ones read nothing once it has gone on.
-    if (old.data_offset != array.data_offset && old.slide.moved == 0)
-      retire(old, generation, {}, delta.retired);
+    if (!has_dates) {
+      array.appeared = array.placed = generation;
+      for (Replica& replica : array.replicas) replica.placed = generation;
+    }
+    if (const auto known = shown.extract(array.id)) carry_dates(*known.mapped(), array, delta);
   };
   for (auto& [name, object] : delta.objects) {
     if (!object) continue;
     for (auto& [member, array] : unshare(object).arrays) date(array);
   }
   for (const auto& [id, array] : shown) {
-    if (array->slide.moved == 0) retire(*array, generation, last_state_of(*array), delta.retired);
+    if (array->slide.moved == 0) retire(*array, DeviceMask::all(), last_state_of(*array), delta);
   }
 }
 
-bool have_one_place(const ObjectRecord& one, const ObjectRecord& other) {
-  const auto place = [](const auto& member) { return member.second.data_offset; };
-  return std::ranges::equal(one.arrays, other.arrays, {}, place, place);
+/// Whether `now` has every place of `older`, and no other that a snapshot would keep.
+bool have_one_place(const ObjectRecord& older, const ObjectRecord& now, DeviceMask unkept) {
+  return std::ranges::equal(older.arrays, now.arrays, [&](const auto& was, const auto& is) {
+    bool is_same = was.second.devices() == is.second.devices() - unkept;
+    for_each_copy(was.second, [&](const ArrayRecord& copy) {
+      is_same = is_same && is.second.has_copy_at(copy.data_offset);
+    });
+    return is_same;
+  });
+}
+
+/// The next writer overwrites what is aside, and no blocks are saved for a volatile device.
+void drop_what_no_snapshot_keeps(std::shared_ptr<ObjectRecord>& object, DeviceMask unkept) {
+  if (!object->aside.empty()) unshare(object).aside.clear();
+  if (!unkept) return;
+  for (auto& [member, array] : unshare(object).arrays) array.keep_only(array.devices() - unkept);
 }
 
 /// The newest snapshot keeps each object as it was before its first change.
@@ -108,13 +142,12 @@ void keep_older_objects(const Catalog& last, std::optional<std::uint64_t> restor
     if (const auto* const older = last.snapshots.older().find(key)) {
       // A full namespace must have room for the commit that undoes removals.
       const bool is_back = restored == newest->first && !delta.catalog.redo_log && *older &&
-                           object && have_one_place(**older, *object);
+                           object && have_one_place(**older, *object, volatile_in(last));
       if (is_back || (!*older && !object)) delta.snapshots.older[std::move(key)] = std::nullopt;
       continue;
     }
     std::shared_ptr<ObjectRecord> old = last.object(name);
-    // The next writer overwrites that.
-    if (old && !old->aside.empty()) unshare(old).aside.clear();
+    if (old) drop_what_no_snapshot_keeps(old, volatile_in(last));
     if (old || object) delta.snapshots.older[std::move(key)] = std::move(old);
   }
 }
@@ -130,13 +163,14 @@ void hand_down_older_objects(const Catalog& last, std::uint64_t removed, Delta& 
       delta.snapshots.older[{before->first, key.second}] = object;
     } else if (object) {
       for (const auto& [member, array] : object->arrays)
-        retire(array, delta.catalog.generation, {}, delta.retired);
+        retire(array, DeviceMask::all(), {}, delta);
     }
   }
 }
 
 /// Removing, moving and repairing do not.
 bool stores_anything(const Catalog& last, const CatalogEdit& edit) {
+  if (edit.only_places) return false;
   const auto differs = [&](const auto& entry) {
     const ArrayRecord& old = last.at(entry.first);
     return old.shape != entry.second.shape || old.attributes != entry.second.attributes;
@@ -181,10 +215,10 @@ Delta apply_edit(const Catalog& last, CatalogEdit edit) {
     next.backup->is_changed = true;
   }
   delta.objects = objects_after(last, edit, ++next.generation);
-  date_places(last, edit.restored.has_value(), delta);
+  date_places(last, edit.restored || edit.moves_snapshots, delta);
   if (edit.retires_redo_log || edit.redo_log) next.redo_log = std::move(edit.redo_log);
   next.replace({delta.objects.begin(), delta.objects.end()});
-  keep_older_objects(last, edit.restored, delta);
+  if (!edit.moves_snapshots) keep_older_objects(last, edit.restored, delta);
   for (const auto& [generation, snapshot] : delta.snapshots.named) {
     if (!snapshot) hand_down_older_objects(last, generation, delta);
   }

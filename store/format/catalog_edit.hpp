@@ -41,6 +41,15 @@ struct CatalogEdit {
   std::optional<ArrayRecord> redo_log;
   /// The snapshot that its arrays come from, if any. They have had their places since then.
   std::optional<std::uint64_t> restored;
+  /// It only changes where arrays lie. Otherwise the writer gives new arrays the copies that their
+  /// objects, or those that they replace, should have.
+  bool only_places = false;
+  /// Its snapshots move with its arrays: it has their older objects, and has dated every copy.
+  bool moves_snapshots = false;
+  /// The writer brings it up to date with the devices that it has.
+  std::optional<DeviceTable> devices;
+  /// The writer names them. An array that changes in place loses its copies there.
+  DeviceMask absent;
   /// The writer adds what the snapshots need of `objects` and of touched blocks.
   SnapshotChanges snapshots;
   /// Without it, a commit that stores anything marks a backup as changed.

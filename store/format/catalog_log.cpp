@@ -19,7 +19,8 @@ enum class Tag : std::uint8_t {
   older,
   saved,
   backup,
-  stamp
+  stamp,
+  devices
 };
 
 void add_entry(Encoder& out, Tag tag, const auto& fields) {
@@ -64,8 +65,10 @@ void add_snapshots(Encoder& out, const auto& named, const auto& older, const aut
     add_entry(out, Tag::saved, [&] { encode_saved(out, each.first, each.second.get()); });
 }
 
-/// What `catalog` says of its backup and its writers, unless `known` has it.
+/// What `catalog` says of its devices, its backup and its writers, unless `known` has it.
 void add_lineage(Encoder& out, const Catalog& known, const Catalog& catalog) {
+  if (catalog.devices != known.devices)
+    add_entry(out, Tag::devices, [&] { out.devices(*catalog.devices); });
   if (const auto& mark = catalog.backup; mark && mark != known.backup) {
     add_entry(out, Tag::backup, [&] {
       out.text(mark->source);
@@ -84,6 +87,7 @@ void add_lineage(Encoder& out, const Catalog& known, const Catalog& catalog) {
 }
 
 void read_lineage(Tag tag, Decoder& in, Catalog& catalog) {
+  if (tag == Tag::devices) catalog.devices = std::make_shared<const DeviceTable>(in.devices());
   if (tag == Tag::backup)
     catalog.backup = {std::string(in.text()), in.number(), in.number(), in.number<bool>()};
   if (tag != Tag::stamp) return;
@@ -185,6 +189,12 @@ std::vector<std::byte> encode_catalog(const Catalog& catalog,
   add_snapshots(out, snapshots.named(), snapshots.older(), snapshots.saved());
   add_lineage(out, Catalog(), catalog);
   return finish_commit(out, catalog);
+}
+
+std::vector<std::byte> encode_without_objects(const Catalog& catalog) {
+  Encoder out;
+  add_lineage(out, Catalog(), catalog);
+  return finish_commit(out, Catalog());
 }
 
 std::vector<RetiredArray> replay(std::span<const std::byte> bytes, const CatalogSource& source,

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "base/sizes.hpp"
+#include "store/format/device_table.hpp"
 
 namespace pmgpu::detail {
 
@@ -16,6 +17,9 @@ static_assert(std::endian::native == std::endian::little, "the format is little-
 
 inline constexpr std::uint32_t kFormatVersion = 2;
 inline constexpr std::string_view kMagic{"PMGPU\r\n\x1a", 8};
+
+/// A reader must understand it.
+inline constexpr std::uint64_t kDevicesFeature = 1;
 
 inline constexpr std::array<std::uint64_t, 2> kSuperblockOffsets{0, 64_KiB};
 inline constexpr std::array<std::uint64_t, 2> kShutdownRecordOffsets{4_KiB, 68_KiB};
@@ -26,6 +30,16 @@ inline constexpr std::uint64_t kSmallestNamespace = 256_KiB;
 inline constexpr Extent kWriterLock{0, 1};
 /// Shared by all readers, and locked exclusively while formatting or destroying.
 inline constexpr Extent kReaderLock{1, 1};
+
+/// Shared by views of these blocks. Past the first device a byte stands for a block.
+constexpr Extent space_lock(Extent blocks) {
+  if (device_of(blocks.offset) == 0) return blocks;
+  return {kLargestSize + (blocks.offset / kBlockBytes), ceil_div(blocks.bytes, kBlockBytes)};
+}
+constexpr Extent space_locked_by(Extent lock) {
+  if (lock.offset < kLargestSize) return lock;
+  return {(lock.offset - kLargestSize) * kBlockBytes, lock.bytes * kBlockBytes};
+}
 
 /// Shared by the readers of that commit.
 constexpr Extent pin_lock(std::uint64_t generation) { return {(2 * kLargestSize) + generation, 1}; }

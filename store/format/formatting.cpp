@@ -83,6 +83,11 @@ Superblock blank_superblock(const Medium& medium, const CreateOptions& options) 
 
 }  // namespace
 
+std::uint64_t draw_id() {
+  std::random_device source;
+  return std::uniform_int_distribution<std::uint64_t>(std::uint64_t{1} << 63U)(source);
+}
+
 std::uint64_t choose_size(const Medium& medium, std::uint64_t asked) {
   if (asked > kLargestSize) {
     fail(Errc::invalid_argument, "a namespace of {} is past the limit of {}", format_size(asked),

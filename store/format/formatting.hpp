@@ -7,6 +7,9 @@
 
 namespace pmgpu::detail {
 
+/// For a stamp or a device. It is never 0.
+std::uint64_t draw_id();
+
 /// The size that a namespace gets where `asked` is wanted; 0 asks for little, or a whole device.
 std::uint64_t choose_size(const Medium& medium, std::uint64_t asked);
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kImpossibleState = "an array is in an impossible state";
 
-enum class Extension : std::uint8_t { last_sum = 1, growth, moved, history, copy_of };
+enum class Extension : std::uint8_t { last_sum = 1, growth, moved, history, copy_of, replicas };
 
 }  // namespace
 
@@ -70,6 +70,13 @@ void Encoder::extensions(const ArrayRecord& array) {
       number(array.copy_of.revision);
     });
   }
+  if (array.replicas.empty()) return;
+  add(Extension::replicas, [&] {
+    for (const auto& [data_offset, table_offsets, placed] : array.replicas) {
+      for (const std::uint64_t field : {data_offset, table_offsets[0], table_offsets[1], placed})
+        number(field);
+    }
+  });
 }
 
 void Encoder::array(const ArrayRecord& array) {
@@ -112,7 +119,28 @@ void Encoder::object(const ObjectRecord& object) {
   number(object.layout_version);
   attributes(object.attributes);
   members(object.arrays);
-  if (!object.aside.empty()) members(object.aside);
+  if (!object.aside.empty() || object.devices.all()) members(object.aside);
+  if (!object.devices.all()) return;
+  number(object.devices.named.bits);
+  number(object.devices.automatic.bits);
+}
+
+void Encoder::devices(const DeviceTable& table) {
+  for (const auto& entry : table) {
+    const DeviceRecord& device = entry.second;
+    record([&] {
+      number(entry.first);
+      number(device.id);
+      text(device.path);
+      number(static_cast<std::uint64_t>(device.kind));
+      number(device.is_volatile ? 1 : 0);
+      number(device.size);
+      number(device.max_size);
+      number(device.joined);
+      number(device.left.value_or(CommitId()).generation);
+      number(device.left.value_or(CommitId()).stamp);
+    });
+  }
 }
 
 void Decoder::refuse(std::string_view fault) const {
@@ -165,9 +193,10 @@ InPlace Decoder::in_place() {
 
 Extent Decoder::blocks() {
   const Extent counted{number(), number()};
-  require(
-      counted.bytes > 0 && std::max(counted.offset, counted.bytes) <= kLargestSize / kBlockBytes,
-      "a run of blocks is impossible");
+  constexpr std::uint64_t kMostBlocks = kLargestSize / kBlockBytes;
+  require(counted.bytes > 0 && counted.bytes <= kMostBlocks &&
+              counted.offset < source_->most_devices * kMostBlocks,
+          "a run of blocks is impossible");
   return {counted.offset * kBlockBytes, counted.bytes * kBlockBytes};
 }
 
@@ -183,6 +212,8 @@ void Decoder::extension(ArrayRecord& array) {
   while (kind == Extension::history && in.has_more())
     array.history.push_back({in.number(), in.blocks()});
   if (kind == Extension::copy_of) array.copy_of = {in.number(), in.number()};
+  while (kind == Extension::replicas && in.has_more())
+    array.replicas.push_back({in.number(), {in.number(), in.number()}, in.number()});
 }
 
 ArrayRecord Decoder::array(std::string_view owner) {
@@ -210,6 +241,7 @@ ArrayRecord Decoder::array(std::string_view owner) {
 
 void Decoder::require_possible(const ArrayRecord& array, std::string_view owner) const {
   const Slide& slide = array.slide;
+  require(array.blocks_laid_out() > 0 || array.data_offset == 0, kImpossibleState);
   require(array.all_blocks().contains(array.in_place.unsealed) && array.placed < kLargestSize &&
               array.in_place.mark <= EditMark::in_doubt,
           kImpossibleState);
@@ -228,14 +260,57 @@ void Decoder::require_possible(const ArrayRecord& array, std::string_view owner)
                      slide.moved < array.stored_bytes() &&
                      (slide.distance | slide.moved) % kBlockBytes == 0),
           kImpossibleState);
-  for (const Extent extent : array.extents()) require_inside(extent, owner);
+  require(array.replicas.empty() || (!slide && !array.is_small() && array.blocks_laid_out() > 0 &&
+                                     array.devices().count() == std::ssize(array.replicas) + 1),
+          kImpossibleState);
+  const auto require_on_one_device = [&](const ArrayRecord& copy) {
+    require(copy.appeared <= copy.placed && copy.placed < kLargestSize, kImpossibleState);
+    for (const Extent extent : copy.extents()) {
+      require_inside(extent, owner);
+      require(device_of(extent.offset) == copy.device(), kImpossibleState);
+    }
+  };
+  require_on_one_device(array);
+  for (const Replica& replica : array.replicas) {
+    ArrayRecord copy = array;
+    copy.lead_with(device_of(replica.data_offset));
+    require_on_one_device(copy);
+  }
 }
 
 void Decoder::require_inside(Extent extent, std::string_view owner) const {
-  const auto [offset, bytes] = extent;
+  const auto [offset, bytes] = extent_in_device(extent);
   const std::uint64_t size = source_->namespace_bytes;
-  if (offset < kHeaderBytes || offset > size || bytes > size - offset || offset % kBlockBytes != 0)
+  if (device_of(extent.offset) >= source_->most_devices || offset < kHeaderBytes || offset > size ||
+      bytes > size - offset || offset % kBlockBytes != 0)
     refuse(fmt::format("{} is misplaced, or lies outside it", quote(owner)));
+}
+
+DeviceMask Decoder::device_mask() {
+  const DeviceMask mask{number<std::uint16_t>()};
+  require(!(mask - DeviceMask::all()), "it names a device that cannot be");
+  return mask;
+}
+
+DeviceTable Decoder::devices() {
+  DeviceTable table;
+  while (has_more()) {
+    Decoder in = record();
+    const auto number = in.number<unsigned>();
+    DeviceRecord device{in.number(),
+                        std::string(in.text()),
+                        in.number<MediumKind>(),
+                        in.number<bool>(),
+                        in.number(),
+                        in.number(),
+                        in.number()};
+    if (const CommitId left{in.number(), in.number()}; left.generation != 0) device.left = left;
+    require(number < source_->most_devices &&
+                std::max(device.size, device.max_size) <= kLargestSize &&
+                table.emplace(number, std::move(device)).second,
+            "it names a device that cannot be");
+  }
+  return table;
 }
 
 ArrayRecords Decoder::members(std::string_view owner) {
@@ -254,6 +329,7 @@ std::shared_ptr<ObjectRecord> Decoder::object(std::string_view name) {
   object->attributes = attributes();
   object->arrays = members(name);
   if (has_more()) object->aside = members(name);
+  if (has_more() && source_->most_devices > 1) object->devices = {device_mask(), device_mask()};
   require(object->kind != kArrayKind || object->arrays.contains(""), "an array has no data");
   for_each_array(*object, [&](const ArrayRecord& array) {
     const bool is_fixed = array.in_place == InPlace{} && !array.last_sum && array.capacity == 0;

@@ -28,6 +28,7 @@ class Encoder {
   void blocks(Extent extent);
   void array(const ArrayRecord& array);
   void object(const ObjectRecord& object);
+  void devices(const DeviceTable& table);
 
   std::vector<std::byte> take() { return std::move(bytes_); }
 
@@ -44,7 +45,9 @@ class Encoder {
 struct CatalogSource {
   std::string_view medium_name;
   std::uint32_t format_version = 0;
+  /// Of each device, at most.
   std::uint64_t namespace_bytes = 0;
+  unsigned most_devices = 1;
 };
 
 /// It throws Errc::damaged for malformed bytes, and borrows its arguments.
@@ -85,6 +88,7 @@ class Decoder {
   /// `owner` is for messages.
   ArrayRecord array(std::string_view owner);
   std::shared_ptr<ObjectRecord> object(std::string_view name);
+  DeviceTable devices();
 
  private:
   [[noreturn]] void refuse(std::string_view fault) const;
@@ -92,6 +96,7 @@ class Decoder {
   std::uint64_t varint();
   Attributes attributes();
   InPlace in_place();
+  DeviceMask device_mask();
   void extension(ArrayRecord& array);
   ArrayRecords members(std::string_view owner);
   void require_possible(const ArrayRecord& array, std::string_view owner) const;

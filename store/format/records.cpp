@@ -32,9 +32,8 @@ std::uint64_t ArrayRecord::stored_bytes() const {
 }
 
 ArrayRecord ArrayRecord::without_slack() const {
-  ArrayRecord tight = *this;
+  ArrayRecord tight = only_on({});
   if (capacity > 0) tight.capacity = std::max<std::uint64_t>(blocks(), 1);
-  tight.reservations.clear();
   return tight;
 }
 
@@ -50,13 +49,76 @@ void ArrayRecord::lay_out_at(std::uint64_t offset) {
 }
 
 void ArrayRecord::move_to(Reservation space) {
+  std::erase_if(reservations,
+                [&](const Reservation& held) { return device_of(held->offset) == device(); });
   lay_out_at(space->offset);
-  reservations = {std::move(space)};
+  reservations.insert(reservations.begin(), std::move(space));
 }
 
 bool ArrayRecord::lies_end_to_end() const {
   return table_offsets[0] + checksum_table_bytes(blocks_laid_out()) == data_offset &&
          data_offset + (blocks_laid_out() * kBlockBytes) == table_offsets[1];
+}
+
+DeviceMask ArrayRecord::devices() const {
+  DeviceMask all = data_offset != 0 ? DeviceMask::of(device()) : DeviceMask();
+  for (const Replica& replica : replicas) all |= DeviceMask::of(device_of(replica.data_offset));
+  return all;
+}
+
+std::uint64_t* ArrayRecord::placed_at(std::uint64_t offset) {
+  if (offset == data_offset) return &placed;
+  const auto replica = std::ranges::find(replicas, offset, &Replica::data_offset);
+  return replica != replicas.end() ? &replica->placed : nullptr;
+}
+
+std::uint64_t ArrayRecord::data_offset_on(unsigned device) const {
+  for (const Replica& replica : replicas) {
+    if (device_of(replica.data_offset) == device) return replica.data_offset;
+  }
+  return device == this->device() ? data_offset : 0;
+}
+
+void ArrayRecord::lead_with(unsigned device) {
+  for (Replica& replica : replicas) {
+    if (device_of(replica.data_offset) != device) continue;
+    std::swap(replica.data_offset, data_offset);
+    std::swap(replica.table_offsets, table_offsets);
+    std::swap(replica.placed, placed);
+  }
+  std::ranges::partition(
+      reservations, [&](const Reservation& held) { return device_of(held->offset) == device; });
+}
+
+void ArrayRecord::keep_only(DeviceMask kept) {
+  kept = kept & devices();
+  if (kept && !kept.has(device())) lead_with(kept.first());
+  if (!kept) data_offset = 0;
+  std::erase_if(replicas,
+                [&](const Replica& each) { return !kept.has(device_of(each.data_offset)); });
+  std::erase_if(reservations,
+                [&](const Reservation& held) { return !kept.has(device_of(held->offset)); });
+}
+
+ArrayRecord ArrayRecord::only_on(DeviceMask kept) const {
+  ArrayRecord some = *this;
+  some.keep_only(kept);
+  return some;
+}
+
+void ArrayRecord::add_copy(Reservation space, std::uint64_t generation) {
+  if (data_offset != 0) replicas.push_back({data_offset, table_offsets, placed});
+  lay_out_at(space->offset);
+  placed = generation;
+  reservations.insert(reservations.begin(), std::move(space));
+}
+
+void ArrayRecord::add_copy_of(const ArrayRecord& other) {
+  if (data_offset != 0) replicas.push_back({data_offset, table_offsets, placed});
+  data_offset = other.data_offset;
+  table_offsets = other.table_offsets;
+  placed = other.placed;
+  reservations.insert(reservations.begin(), other.reservations.begin(), other.reservations.end());
 }
 
 void ArrayRecord::keep_last_sum(std::uint32_t sum) {

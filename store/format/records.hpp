@@ -14,6 +14,7 @@
 
 #include <pmgpu/array.hpp>
 
+#include "store/format/device_table.hpp"
 #include "store/space/free_space.hpp"
 
 namespace pmgpu::detail {
@@ -75,9 +76,18 @@ struct CopyOf {
   bool operator==(const CopyOf&) const = default;
 };
 
+/// The same bytes and checksums, laid out alike, on another device.
+struct Replica {
+  std::uint64_t data_offset = 0;
+  std::array<std::uint64_t, 2> table_offsets{};
+  std::uint64_t placed = 0;
+};
+
 /// Small arrays lie at multiples of this.
 inline constexpr std::uint64_t kSlotBytes = 256;
 
+/// An array may have a copy on each of several devices. All are equal, and any may be the one that
+/// leads: the offsets, and all that is said of its place, are of that one.
 struct ArrayRecord {
   /// Names this version of the array; no other committed one shares it.
   std::uint64_t id = 0;
@@ -101,6 +111,8 @@ struct ArrayRecord {
   /// The oldest first.
   std::vector<Touched> history;
   CopyOf copy_of;
+  /// A small array has none, nor has one that slides.
+  std::vector<Replica> replicas;
 
   // Not stored.
   std::uint64_t bytes = 0;
@@ -138,10 +150,39 @@ struct ArrayRecord {
   void touch(std::uint64_t revision, const std::vector<Extent>& blocks);
   /// Puts the three end to end from `offset` on.
   void lay_out_at(std::uint64_t offset);
-  /// The same in `space`, which is then all that it keeps.
+  /// The same in `space`, which takes the place of the leading copy's.
   void move_to(Reservation space);
   [[nodiscard]] bool lies_end_to_end() const;
+
+  [[nodiscard]] unsigned device() const { return device_of(data_offset); }
+  /// Those that have a copy; none for an empty array.
+  [[nodiscard]] DeviceMask devices() const;
+  /// The `placed` of the copy whose data lies there; null if it has none.
+  [[nodiscard]] std::uint64_t* placed_at(std::uint64_t offset);
+  /// 0 if that device has no copy.
+  [[nodiscard]] std::uint64_t data_offset_on(unsigned device) const;
+  [[nodiscard]] bool has_copy_at(std::uint64_t offset) const {
+    return data_offset_on(device_of(offset)) == offset;
+  }
+  /// `device` has a copy.
+  void lead_with(unsigned device);
+  /// Drops the copies on other devices. With none left it has no place.
+  void keep_only(DeviceMask kept);
+  [[nodiscard]] ArrayRecord only_on(DeviceMask kept) const;
+  /// Lays one out in `space`, on a device that has none.
+  void add_copy(Reservation space, std::uint64_t generation);
+  /// Takes the only one that `other` has, on such a device.
+  void add_copy_of(const ArrayRecord& other);
 };
+
+/// Calls `visit` with a record for each copy on one of `devices`, that has no other.
+void for_each_copy(const ArrayRecord& array, DeviceMask devices, const auto& visit) {
+  for (const unsigned device : array.devices() & devices)
+    array.replicas.empty() ? visit(array) : visit(array.only_on(DeviceMask::of(device)));
+}
+void for_each_copy(const ArrayRecord& array, const auto& visit) {
+  for_each_copy(array, DeviceMask::all(), visit);
+}
 
 using ArrayRecords = std::map<std::string, ArrayRecord, std::less<>>;
 
@@ -152,6 +193,7 @@ struct ObjectRecord {
   ArrayRecords arrays;
   /// Kept for the next writer. Readers do not see them.
   ArrayRecords aside;
+  DeviceChoice devices;
 
   /// Null for a group.
   [[nodiscard]] const ArrayRecord* plain_array() const {

@@ -1,6 +1,8 @@
 #include "store/format/shutdown_record.hpp"
 
+#include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/checksum/checksum.hpp"
 
@@ -54,7 +56,7 @@ void ShutdownRecord::close() {
 }
 
 void ShutdownRecord::clear_doubt() {
-  if (in_doubt_.exchange(false)) store(noted_writer_);
+  if (std::exchange(in_doubt_, false)) store(noted_writer_);
 }
 
 void ShutdownRecord::store(bool has_writer) {
@@ -72,6 +74,32 @@ void ShutdownRecord::store(bool has_writer) {
     medium_.deep_flush({offset, kBlockBytes});
   }
   noted_writer_ = has_writer;
+}
+
+void ShutdownRecords::watch(Medium& medium, Mode mode) {
+  const std::scoped_lock guard(mutex_);
+  records_.try_emplace(&medium, medium, uuid_, sync_).first->second.open(mode);
+}
+
+void ShutdownRecords::forget(const Medium& medium) {
+  const std::scoped_lock guard(mutex_);
+  records_.erase(&medium);
+}
+
+void ShutdownRecords::close() {
+  const std::scoped_lock guard(mutex_);
+  for (auto& [medium, record] : records_) record.close();
+}
+
+bool ShutdownRecords::data_is_in_doubt() const {
+  const std::scoped_lock guard(mutex_);
+  return std::ranges::any_of(records_,
+                             [](const auto& entry) { return entry.second.data_is_in_doubt(); });
+}
+
+void ShutdownRecords::clear_doubt() {
+  const std::scoped_lock guard(mutex_);
+  for (auto& [medium, record] : records_) record.clear_doubt();
 }
 
 }  // namespace pmgpu::detail

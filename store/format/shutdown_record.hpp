@@ -1,8 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <mutex>
 #include <optional>
 
 #include "base/medium/medium.hpp"
@@ -33,7 +34,28 @@ class ShutdownRecord {
   std::function<void()> sync_;
   std::optional<ShutdownCount> now_;
   bool noted_writer_ = false;
-  std::atomic<bool> in_doubt_{false};
+  bool in_doubt_ = false;
+};
+
+/// Those of all devices. Any thread may call it.
+class ShutdownRecords {
+ public:
+  ShutdownRecords(const Uuid& uuid, std::function<void()> sync)
+      : uuid_(uuid), sync_(std::move(sync)) {}
+
+  /// Opens that of one more.
+  void watch(Medium& medium, Mode mode);
+  void forget(const Medium& medium);
+  void close();
+
+  [[nodiscard]] bool data_is_in_doubt() const;
+  void clear_doubt();
+
+ private:
+  const Uuid& uuid_;
+  const std::function<void()> sync_;
+  mutable std::mutex mutex_;  // guards the rest
+  std::map<const Medium*, ShutdownRecord> records_;
 };
 
 }  // namespace pmgpu::detail

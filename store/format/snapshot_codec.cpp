@@ -5,13 +5,14 @@ namespace {
 
 constexpr std::string_view kImpossible = "a snapshot is in an impossible state";
 
-std::shared_ptr<SavedBlocks> decode_saved(Decoder& in) {
+std::shared_ptr<SavedBlocks> decode_saved(Decoder& in, unsigned device) {
   auto saved = std::make_shared<SavedBlocks>(SavedBlocks{.place = in.blocks()});
   in.require_inside(saved->place, "a snapshot");
-  for (std::uint64_t end = 0; in.has_more(); end = saved->runs.back().end()) {
+  for (std::uint64_t end = start_of_device(device); in.has_more(); end = saved->runs.back().end()) {
     const Extent run = in.blocks();
+    in.require(run.offset < kLargestSize && run.end() <= start_of_device(device + 1) - end,
+               kImpossible);
     saved->runs.push_back({end + run.offset, run.bytes});
-    in.require(saved->runs.back().end() <= kLargestSize, kImpossible);
   }
   in.require(total_bytes(saved->runs) == saved->place.bytes, kImpossible);
   return saved;
@@ -49,10 +50,10 @@ void encode_older(Encoder& out, const OlderKey& key,
 
 void encode_saved(Encoder& out, SavedKey key, const SavedBlocks* blocks) {
   out.number(key.generation);
-  out.number(key.first);
+  out.number(start_of_device(key.device) + key.first);
   if (blocks == nullptr) return;
   out.blocks(blocks->place);
-  std::uint64_t end = 0;
+  std::uint64_t end = start_of_device(key.device);
   for (const Extent run : blocks->runs) {
     out.blocks({run.offset - end, run.bytes});
     end = run.end();
@@ -72,8 +73,11 @@ void SnapshotEntries::read_older(Decoder fields) {
 }
 
 void SnapshotEntries::read_saved(Decoder fields) {
-  const SavedKey key{fields.number(), fields.number()};
-  fields.require(key.first < key.generation && key.generation < kLargestSize, kImpossible);
+  const std::uint64_t generation = fields.number();
+  const std::uint64_t first = fields.number();
+  const SavedKey key{generation, offset_in_device(first), device_of(first)};
+  fields.require(key.first < generation && generation < kLargestSize && key.device < kMostDevices,
+                 kImpossible);
   saved_.insert_or_assign(key, fields);
 }
 
@@ -86,7 +90,7 @@ void SnapshotEntries::apply_to(Snapshots& snapshots) {
     if (fields.has_more()) object = decode_older(fields, key.second);
   }
   for (auto& [key, fields] : saved_)
-    rest.saved[key] = fields.has_more() ? decode_saved(fields) : nullptr;
+    rest.saved[key] = fields.has_more() ? decode_saved(fields, key.device) : nullptr;
   snapshots.apply(rest);
 }
 

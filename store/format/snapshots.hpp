@@ -27,6 +27,7 @@ using OlderKey = std::pair<std::uint64_t, std::string>;
 struct SavedKey {
   std::uint64_t generation = 0;
   std::uint64_t first = 0;
+  unsigned device = 0;  ///< of the originals
 
   auto operator<=>(const SavedKey&) const = default;
 };

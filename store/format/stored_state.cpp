@@ -59,9 +59,11 @@ Pages read_superblock_pages(Medium& medium) {
        quote(medium.name()));
 }
 
-/// A commit writes the first superblock before the second.
+/// A commit writes the first superblock before the second. One of several devices may catch up with
+/// any number at once.
 bool one_crash_explains(const Superblock& first, const Superblock& second, bool identical) {
-  return identical || first.generation == second.generation + 1;
+  return identical || first.generation == second.generation + 1 ||
+         (first.has_devices() && first.generation + 1 >= second.generation);
 }
 
 void choose_superblock(Medium& medium, StoredState& state) {
@@ -93,9 +95,9 @@ void choose_superblock(Medium& medium, StoredState& state) {
     }
   }
   if (!newest) explain_missing_superblock(medium, state.superblock_pages);
-  if (newest->reader_features != 0) {
+  if ((newest->reader_features & ~kDevicesFeature) != 0) {
     fail(Errc::unsupported_format, "{} uses features of a newer format (bits {:#x}); upgrade pmgpu",
-         quote(medium.name()), newest->reader_features);
+         quote(medium.name()), newest->reader_features & ~kDevicesFeature);
   }
   state.superblock = *newest;
   state.superblocks_are_sound = state.faults.empty();
@@ -117,15 +119,17 @@ void require_well_formed(const Medium& medium, const Superblock& superblock) {
                 superblock.catalog_bytes <= capacity &&
                 superblock.tail_bytes <= superblock.tail.size();
   if (!has_possible_log || superblock.version == 0 || size > kLargestSize ||
-      superblock.generation >= kLargestSize - 1) {
+      superblock.generation >= kLargestSize - 1 ||
+      superblock.device >= (superblock.has_devices() ? kMostDevices : 1)) {
     fail(Errc::damaged, "the superblock of {} is malformed", quote(medium.name()));
   }
 }
 
 bool continues(const Superblock& now, const Superblock& known) {
   return now.version == kFormatVersion && known.version == kFormatVersion &&
-         now.uuid == known.uuid && now.log_generation == known.log_generation &&
-         now.generation >= known.generation && now.catalog_bytes >= known.catalog_bytes;
+         now.uuid == known.uuid && now.device == known.device && known.lacks_objects == 0 &&
+         now.log_generation == known.log_generation && now.generation >= known.generation &&
+         now.catalog_bytes >= known.catalog_bytes;
 }
 
 /// Returns the log past the commit that `state.catalog` then holds.
@@ -161,9 +165,19 @@ void load_catalog(Medium& medium, StoredState& state, const StateOptions& option
         fmt::format("catalog copy {} of {} is damaged; the other copy has what it lacks", copy,
                     quote(medium.name())));
   }
-  state.retired = replay(
-      news.bytes, {medium.name(), state.superblock.version, state.superblock.size}, state.catalog);
-  state.catalog.generation = state.superblock.generation;
+  if (!options.decodes) return;
+  const Superblock& superblock = state.superblock;
+  const bool has_devices = superblock.has_devices();
+  state.retired =
+      replay(news.bytes,
+             {medium.name(), superblock.version, has_devices ? kLargestSize : superblock.size,
+              has_devices ? kMostDevices : 1},
+             state.catalog);
+  state.catalog.generation = superblock.generation;
+  const DeviceTable* const table = state.catalog.devices.get();
+  if (has_devices != (table != nullptr) || (has_devices && !table->contains(superblock.device)))
+    fail(Errc::damaged, "the catalog of {} is malformed: it lacks that device",
+         quote(medium.name()));
 }
 
 /// Whether its faults are. A damaged copy of a long log must not be read again after every commit.
@@ -177,7 +191,8 @@ bool is_real(Medium& medium, const StoredState& state) {
 
 /// Empty if a writer was in the way. While the superblocks stay as they are, nothing that they lead
 /// to is freed, so a fault is real and the pin has come in time.
-std::optional<StoredState> try_read_stored_state(Medium& medium, const StateOptions& options) {
+std::optional<StoredState> try_read_stored_state(Medium& medium, const RangeLocks& locks,
+                                                 const StateOptions& options) {
   StoredState state;
   state.superblock_pages = read_superblock_pages(medium);
   const auto unchanged = [&] { return read_superblock_pages(medium) == state.superblock_pages; };
@@ -188,7 +203,7 @@ std::optional<StoredState> try_read_stored_state(Medium& medium, const StateOpti
     }
     require_well_formed(medium, state.superblock);
     if (options.pin == Pin::yes) {
-      if (!medium.locks().try_lock(pin_lock(state.superblock.generation), Mode::read))
+      if (!locks.try_lock(pin_lock(state.superblock.generation), Mode::read))
         fail(Errc::busy, "another program has locked part of {}", quote(medium.name()));
       if (!unchanged()) return std::nullopt;
     }
@@ -206,10 +221,10 @@ std::optional<StoredState> try_read_stored_state(Medium& medium, const StateOpti
 
 StoredState read_stored_state(Medium& medium, const StateOptions& options) {
   constexpr double kPatienceSeconds = 30;
-  const RangeLocks& locks = medium.locks();
+  const RangeLocks& locks = options.locks != nullptr ? *options.locks : medium.locks();
   int second_looks = 3;
   for (const Stopwatch watch; watch.seconds() < kPatienceSeconds;) {
-    if (auto state = try_read_stored_state(medium, options)) {
+    if (auto state = try_read_stored_state(medium, locks, options)) {
       // A superblock that a writer is halfway through looks damaged for a moment.
       const bool in_doubt = !state->superblocks_are_sound && locks.held_by_others(kWriterLock);
       if (!in_doubt || second_looks-- == 0) return std::move(*state);
@@ -219,6 +234,20 @@ StoredState read_stored_state(Medium& medium, const StateOptions& options) {
   }
   fail(Errc::busy, "{} is being committed to faster than it can be opened; try again",
        quote(medium.name()));
+}
+
+Superblock read_superblock(Medium& medium) {
+  for (;;) {
+    StoredState state;
+    state.superblock_pages = read_superblock_pages(medium);
+    try {
+      choose_superblock(medium, state);
+      require_well_formed(medium, state.superblock);
+      return state.superblock;
+    } catch (const Error&) {
+      if (read_superblock_pages(medium) == state.superblock_pages) throw;
+    }
+  }
 }
 
 bool looks_like_a_namespace(Medium& medium) {

@@ -44,10 +44,17 @@ struct StateOptions {
   Mode mode = Mode::read;  ///< of the catalog
   /// If the log still goes on from this commit, only what has been added is read.
   const Commit* known = nullptr;
+  /// Those of all devices, if there are more than the medium.
+  const RangeLocks* locks = nullptr;
+  /// Without it the log is only verified, and the catalog stays empty.
+  bool decodes = true;
 };
 
 /// Safe beside a live writer.
 StoredState read_stored_state(Medium& medium, const StateOptions& options = {});
+
+/// The newest superblock alone. It throws as read_stored_state() does for one that is unusable.
+Superblock read_superblock(Medium& medium);
 
 /// True if either superblock has the magic, whatever the state of the rest.
 bool looks_like_a_namespace(Medium& medium);

@@ -29,9 +29,21 @@ struct Superblock {
   /// Of the commit that began the log.
   std::uint64_t log_generation = 0;
   std::uint64_t max_size = 0;  ///< 0 if there is none
-  std::array<std::byte, 136> reserved{};
+  // These are zeros without kDevicesFeature. Sizes and offsets above are the device's own.
+  std::uint16_t device = 0;
+  DeviceMask members;  ///< see members_of()
+  /// Not 0 if it had no room for the catalog, so that its log tells only of devices and stamps.
+  std::uint32_t lacks_objects = 0;
+  std::uint64_t device_id = 0;
+  std::uint64_t stamp = 0;         ///< of the commit's writer
+  std::uint64_t parent_stamp = 0;  ///< and of the one before
+  /// On a volatile device, that of the boot in which it was written; otherwise 0.
+  std::uint64_t boot_id = 0;
+  std::array<std::byte, 96> reserved{};
   std::array<std::byte, kBlockBytes - 256> tail{};
 
+  [[nodiscard]] bool has_devices() const { return (reader_features & kDevicesFeature) != 0; }
+  [[nodiscard]] CommitId commit() const { return {generation, stamp}; }
   [[nodiscard]] Extent catalog_extent(std::size_t copy) const {
     return {catalog_offsets[copy],
             std::max(catalog_capacity, round_up(catalog_bytes, kBlockBytes))};

@@ -32,7 +32,7 @@ void ArrayEdit::open_memory(Backing backing, const Allocate& allocate, const Att
     naming_place(array_.name(), array_.record(), blocks_.offset, [&] {
       memory = EditMemory::on_medium(
           array_.store(), array_.record(), blocks_,
-          store().medium().map(array_.record().on_medium(blocks_), Mode::write));
+          array_.medium().map(array_.record().on_medium(blocks_), Mode::write));
     });
   } else if (!memory) {
     auto room = allocate(blocks_.bytes);
@@ -45,14 +45,16 @@ void ArrayEdit::open_memory(Backing backing, const Allocate& allocate, const Att
   touched_ = true;
 }
 
-void ArrayEdit::adopt_mapping(std::shared_ptr<Mapping> mapping) {
-  auto memory = EditMemory::on_medium(array_.store(), array_.record(), blocks_, std::move(mapping));
+void ArrayEdit::adopt_mapping(const std::shared_ptr<Mapping>& mapping) {
+  // Only the memory that it has knows what the other copies lack.
+  if (!array_.record().replicas.empty()) return;
+  auto memory = EditMemory::on_medium(array_.store(), array_.record(), blocks_, mapping);
   const std::scoped_lock guard(mutex_);
   if (memory_ && memory_->backing() == Backing::medium) memory_.swap(memory);
 }
 
 void ArrayEdit::write(std::uint64_t offset, std::span<const std::byte> bytes) {
-  Medium& medium = store().medium();
+  store().require_own_process();
   const std::shared_lock guard(mutex_);
   require_not_abandoned();
   if (bytes.empty()) return;
@@ -61,7 +63,11 @@ void ArrayEdit::write(std::uint64_t offset, std::span<const std::byte> bytes) {
     std::memcpy(memory_->at(offset), bytes.data(), bytes.size());
     return;
   }
-  store().or_fail_for_good([&] { medium.write(array_.record().data_offset + offset, bytes); });
+  store().or_fail_for_good([&] {
+    store().for_each_present_copy(array_.record(), [&](Medium& medium, const ArrayRecord& copy) {
+      medium.write(copy.data_offset + offset, bytes);
+    });
+  });
 }
 
 std::uint64_t ArrayEdit::write_back(Extent part) {
@@ -101,7 +107,7 @@ void ArrayEdit::stop(Stage stage) {
   const std::scoped_lock guard(mutex_);
   stage_ = stage;
   memory_.reset();
-  room_to_seal_.reset();
+  room_to_seal_.clear();
 }
 
 void ArrayEdit::end() {
@@ -130,8 +136,9 @@ EditHold::EditHold(const std::shared_ptr<Store>& store, std::string_view name,
   });
   leave_shared_blocks(gate.writer,
                       std::array{find_plain_array(store->name(), *store->catalog(), name).id});
-  StoredArray array(store, std::string(name),
-                    find_plain_array(store->name(), *store->catalog(), name));
+  StoredArray array = StoredArray(store, std::string(name),
+                                  find_plain_array(store->name(), *store->catalog(), name))
+                          .preferring(store->devices().durable());
   const ArrayRecord& record = array.record();
   range_ = element_range(array.name(), record, {record.dtype, size_of(record.dtype)}, options.first,
                          options.count);
@@ -226,13 +233,15 @@ void EditHold::close() {
   bool sealing = false;
   release([&](const Writer& writer) {
     sealing = true;
-    edit.room_to_seal_.reset();
+    edit.room_to_seal_.clear();
     std::shared_lock guard(edit.mutex_);
     const std::shared_ptr<EditMemory> memory = edit.memory_;
     guard.unlock();
+    // They may have differed before.
+    if (edit.unverified_) make_copies_alike(writer, edit.array().record().id);
     seal(writer, edit.array().record().id, memory.get());
   });
-  if (!sealing) edit.store().sync();
+  if (!sealing) edit.sync();
 }
 
 void EditHold::cancel() noexcept {

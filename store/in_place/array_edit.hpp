@@ -27,7 +27,7 @@ class ArrayEdit {
       : array_(std::move(array)), blocks_(blocks), change_(std::move(change)) {}
 
   [[nodiscard]] Store& store() const { return *array_.store(); }
-  /// As it was before the edit.
+  /// As it was before the edit, led by its fastest durable copy.
   [[nodiscard]] const StoredArray& array() const { return array_; }
   [[nodiscard]] Extent blocks() const { return blocks_; }
 
@@ -36,10 +36,12 @@ class ArrayEdit {
   void open_memory(Backing backing, const Allocate& allocate, const Attach& attach);
   /// Where its memory is the medium, it goes on in another writable mapping of the same blocks,
   /// whose pages are faulted in already. Nobody may cut that off afterwards.
-  void adopt_mapping(std::shared_ptr<Mapping> mapping);
+  void adopt_mapping(const std::shared_ptr<Mapping>& mapping);
   void write(std::uint64_t offset, std::span<const std::byte> bytes);
   /// As EditMemory::write_back, on all threads. It does nothing once the edit is sealed.
   std::uint64_t write_back(Extent part);
+  /// Makes what was written back durable.
+  void sync() const { store().sync(array_.record().devices()); }
   /// Brings the medium up to date with a copy, since reads go to the medium.
   void show_to_reads(std::span<const Extent> parts);
   /// Applies what falls in its memory, and has `elsewhere` apply all but the blocks that it is
@@ -66,7 +68,7 @@ class ArrayEdit {
   unsigned holds_ = 0;
   bool spoiled_ = false;  // a hold ended without closing, so the array may be out of order
   ArrayUses::Token change_;
-  Reservation room_to_seal_;
+  std::vector<Reservation> room_to_seal_;
 
   std::shared_mutex mutex_;  // guards the rest; shared while bytes move
   Stage stage_ = Stage::open;

@@ -47,6 +47,7 @@ void ArrayWrites::scatter(const ArrayRecord& array, const Patches& patches) {
   require_unspoiled();
   if (patches.indices.empty()) return;
   spoiled_ = true;
+  log_.prefer(array.devices());
   const auto [indices_at, values_at] = log_.append(array.id, LogTarget::data, patches);
   index_[array.id].add_data(patches.unit, patches.indices, indices_at, values_at);
   spoiled_ = false;
@@ -194,7 +195,7 @@ void ArrayWrites::commit(const ChangeGate& passed, const std::function<CatalogEd
     const std::uint64_t last = record.blocks() - 1;
     if (TablePage page; logged.read_page(last / kSumsPerPage, page, reader()))
       change.last_sum = page.sums[last % kSumsPerPage];
-    reserve_targets(store->medium(), record, logged.spans());
+    reserve_targets(*store, record, logged.spans());
   }
   if (staying.empty()) return writer.commit(std::move(edit));
   const auto delay = delay_new_reads(*store, growing);

@@ -28,7 +28,6 @@ void commit_batch(const ChangeGate& passed, std::span<const ArrayPatches> batch)
   }
   leave_shared_blocks(passed.writer, ids);
   const auto catalog = store->catalog();
-  const BadBlocks bad = store->medium().bad_blocks();
   std::vector<ArrayUses::Token> changes;
   std::deque<TablePatches> tables;
   std::vector<LogSection> sections;
@@ -43,9 +42,7 @@ void commit_batch(const ChangeGate& passed, std::span<const ArrayPatches> batch)
     const StoredArray array(store, name, *record);
     array.require_changeable(Verify::yes);
     // Applying maps all of it, and must not fail once the log is committed.
-    naming_place(name, *record, 0, [&] {
-      require_no_bad_block(array.medium(), bad, record->on_medium(record->all_blocks()));
-    });
+    require_no_bad_block(array, record->all_blocks());
     changes.push_back(store->uses().begin_change(name, id));
     sections.push_back({id, LogTarget::data, patches});
     const TablePatches& table = tables.emplace_back(sum_batch(array, patches));

@@ -64,7 +64,10 @@ BlockChanges from_old_values(std::span<const std::byte> memory, const Patches& p
 /// serves the batches that follow. A disk reads whole blocks in any case.
 bool earn_trust(const StoredArray& array, const Patches& patches, std::span<const Extent> shares) {
   const ArrayRecord& record = array.record();
-  if (array.medium().is_on_disk() || record.bytes < Trust::kLeastForBatches) return false;
+  // Old values that are damaged in one copy would spoil the sums of all.
+  if (array.medium().is_on_disk() || !record.replicas.empty() ||
+      record.bytes < Trust::kLeastForBatches)
+    return false;
   Trust& trust = array.store()->trust();
   if (trust.since(record.id)) return true;
 

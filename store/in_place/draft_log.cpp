@@ -23,7 +23,8 @@ void DraftLog::grow(std::uint64_t least, std::uint64_t ample) {
   const auto of_size = [&](std::uint64_t bytes) {
     return std::make_unique<DraftArray>(
         store_, std::string(kLogName),
-        ArrayRecord{.dtype = Dtype::uint8, .shape = {bytes}, .bytes = bytes});
+        ArrayRecord{.dtype = Dtype::uint8, .shape = {bytes}, .bytes = bytes},
+        DraftArray::IfSmall::takes_blocks, preferred_);
   };
   std::unique_ptr<DraftArray> larger;
   try {

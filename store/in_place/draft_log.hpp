@@ -21,6 +21,8 @@ class DraftLog {
 
   explicit DraftLog(std::shared_ptr<Store> store) : store_(std::move(store)) {}
 
+  /// For the space that it takes from now on.
+  void prefer(DeviceMask devices) { preferred_ |= devices; }
   /// Takes the space for so many more bytes now, which saves moving the log as it grows.
   void reserve(std::uint64_t more);
   Places append(std::uint64_t array_id, LogTarget target, const Patches& patches);
@@ -38,6 +40,7 @@ class DraftLog {
   void grow(std::uint64_t least, std::uint64_t ample);
 
   std::shared_ptr<Store> store_;
+  DeviceMask preferred_;
   std::unique_ptr<DraftArray> stored_;
   std::uint64_t stored_bytes_ = 0;  // whole blocks, until it is sealed
   std::vector<std::byte> tail_;

@@ -27,7 +27,7 @@ void Edit::write_as(const ElementType& type, std::uint64_t first,
 void Edit::persist() const {
   ArrayEdit& edit = *hold().edit();
   edit.write_back(hold().part(ElementType::of<std::byte>(), 0, std::nullopt));
-  edit.store().sync();
+  edit.sync();
 }
 
 void Edit::close() {

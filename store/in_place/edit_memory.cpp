@@ -13,21 +13,6 @@
 namespace pmgpu::detail {
 namespace {
 
-class MediumMemory final : public EditMemory {
- public:
-  using EditMemory::EditMemory;
-  [[nodiscard]] Backing backing() const override { return Backing::medium; }
-
- private:
-  std::uint64_t hand_over(std::span<const Extent> parts) override {
-    thread_local std::vector<Extent> in_mapping;
-    in_mapping.assign(parts.begin(), parts.end());
-    for (Extent& part : in_mapping) part.offset -= blocks().offset;
-    medium().flush_mapped(*mapping(), data_offset() + blocks().offset, in_mapping);
-    return total_bytes(in_mapping);
-  }
-};
-
 /// Others may be storing to the block's other words meanwhile, by design. No word is torn.
 __attribute__((no_sanitize("thread"))) void copy_live_block(const std::byte* source,
                                                             std::byte* target) {
@@ -36,22 +21,30 @@ __attribute__((no_sanitize("thread"))) void copy_live_block(const std::byte* sou
   for (std::size_t i = 0; i < kBlockBytes / sizeof *to; ++i) to[i] = from[i];
 }
 
+/// It writes the blocks that have changed in its mapping to the copies of its array.
 class CopyMemory final : public EditMemory {
  public:
-  CopyMemory(std::shared_ptr<Store> store, const ArrayRecord& array, Extent extent,
-             std::shared_ptr<Mapping> copy)
-      : EditMemory(std::move(store), array, extent, std::move(copy)),
+  enum class Filled : bool { already, from_the_array };
+
+  CopyMemory(std::shared_ptr<Store> owner, const ArrayRecord& array, Extent extent,
+             std::shared_ptr<Mapping> copy, Filled filled)
+      : EditMemory(std::move(owner), array, extent, std::move(copy)),
         written_(extent.bytes / kBlockBytes),
         in_flight_(written_.size()) {
+    store().for_each_present_copy(array, [&](Medium& target, const ArrayRecord& own) {
+      targets_.emplace_back(&target, own.data_offset);
+    });
     parallel_for(extent.bytes, kShareBytes, [&](std::uint64_t begin, std::uint64_t end) {
       const Extent share{extent.offset + begin, end - begin};
-      medium().read_bulk(back_to_back(std::array{array.on_medium(share)}, at(share.offset)));
+      if (filled == Filled::from_the_array)
+        medium().read_bulk(back_to_back(std::array{array.on_medium(share)}, at(share.offset)));
       for (std::uint64_t offset = share.offset; offset < share.end(); offset += kBlockBytes) {
         written_[index_of(offset)] = digest_block(key_, at(offset));
       }
     });
   }
 
+  [[nodiscard]] bool writes_blocks() const override { return true; }
   [[nodiscard]] Backing backing() const override { return Backing::copy; }
 
  private:
@@ -111,32 +104,65 @@ class CopyMemory final : public EditMemory {
       if (digest == written_[index]) continue;
       written_[index] = {};  // a write that fails leaves the block unknown
       changed.emplace_back(index, digest);
-      add_run(runs, {data_offset() + offset, kBlockBytes});
+      add_run(runs, {offset, kBlockBytes});
     }
-    if (!runs.empty()) medium().write_bulk(back_to_back(runs, start));
+    for (const auto& [target, first] : targets_) {
+      std::vector<IoPiece> pieces = back_to_back(runs, start);
+      for (IoPiece& piece : pieces) piece.offset += first;
+      if (!pieces.empty()) target->write_bulk(pieces);
+    }
     for (const auto& [index, digest] : changed) written_[index] = digest;
     return changed.size() * kBlockBytes;
   }
 
   const lanes::LaneKey key_ = lanes::make_key(draw_digest_seed());
+  std::vector<std::pair<Medium*, std::uint64_t>> targets_;  // with the offset of the data there
   std::vector<Digest> written_;  // of what the medium has; each is guarded by its block's claim
   std::mutex mutex_;             // guards the rest
   std::condition_variable landed_;
   std::vector<bool> in_flight_;
 };
 
+class MediumMemory final : public EditMemory {
+ public:
+  MediumMemory(const std::shared_ptr<Store>& owner, const ArrayRecord& array, Extent extent,
+               const std::shared_ptr<Mapping>& own)
+      : EditMemory(owner, array, extent, own) {
+    const DeviceMask others =
+        (array.devices() & owner->devices().present()) - DeviceMask::of(array.device());
+    if (others)
+      replicas_.emplace(owner, array.only_on(others), extent, own, CopyMemory::Filled::already);
+  }
+
+  [[nodiscard]] Backing backing() const override { return Backing::medium; }
+  [[nodiscard]] bool writes_blocks() const override { return replicas_.has_value(); }
+
+ private:
+  std::uint64_t hand_over(std::span<const Extent> parts) override {
+    thread_local std::vector<Extent> in_mapping;
+    in_mapping.assign(parts.begin(), parts.end());
+    for (Extent& part : in_mapping) part.offset -= blocks().offset;
+    medium().flush_mapped(*mapping(), data_offset() + blocks().offset, in_mapping);
+    if (replicas_) replicas_->write_back(parts);
+    return total_bytes(in_mapping);
+  }
+
+  std::optional<CopyMemory> replicas_;
+};
+
 }  // namespace
 
-std::shared_ptr<EditMemory> EditMemory::on_medium(std::shared_ptr<Store> store,
+std::shared_ptr<EditMemory> EditMemory::on_medium(const std::shared_ptr<Store>& store,
                                                   const ArrayRecord& array, Extent blocks,
-                                                  std::shared_ptr<Mapping> mapping) {
-  return std::make_shared<MediumMemory>(std::move(store), array, blocks, std::move(mapping));
+                                                  const std::shared_ptr<Mapping>& mapping) {
+  return std::make_shared<MediumMemory>(store, array, blocks, mapping);
 }
 
 std::shared_ptr<EditMemory> EditMemory::as_copy(std::shared_ptr<Store> store,
                                                 const ArrayRecord& array, Extent blocks,
                                                 std::shared_ptr<Mapping> mapping) {
-  return std::make_shared<CopyMemory>(std::move(store), array, blocks, std::move(mapping));
+  return std::make_shared<CopyMemory>(std::move(store), array, blocks, std::move(mapping),
+                                      CopyMemory::Filled::from_the_array);
 }
 
 std::uint64_t EditMemory::write_back(std::span<const Extent> parts) {

@@ -6,33 +6,23 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/threads/parallel.hpp"
+#include "store/devices/copies.hpp"
 #include "store/in_place/redo_log.hpp"
-#include "store/upkeep/array_copy.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
 /// With a capacity of 0 it gets only the blocks that it has.
-ArrayRecord copy_to_new_place(const Writer& writer, const StoredArray& array,
+ArrayRecord copy_to_new_place(const Writer& writer, const std::string& name,
                               std::uint64_t capacity) {
-  Store& store = *writer.store();
-  const ArrayRecord& old = array.record();
-  ArrayRecord moved = old;
-  moved.capacity = capacity;
-  moved.was_longer = false;
-  moved.last_sum.reset();
-  moved.move_to(writer.take(moved.stored_bytes()).reservation);
-  if (const auto sum = old.last_sum; sum && old.is_small()) {
-    // Unverified, with its own sum, so that an edit can still overwrite damage.
-    Page block{};
-    array.read(0, std::span(block).first(old.bytes), Verify::no);
-    store.medium().write(moved.data_offset, block);
-    ChecksumTable(store.medium(), store.uuid(), moved).write({&*sum, 1});
-    moved.keep_last_sum(*sum);
-  } else {
-    copy_array(array, store, moved, [](std::uint64_t) {});
-  }
-  return moved;
+  const auto object = writer.store()->catalog()->object(name);
+  const ArrayRecord& array = *object->plain_array();
+  StoredArray(writer.store(), name, array).require_changeable(Verify::no);
+  const CopyMaker maker(writer);
+  CopyPlan plan = maker.plan_anew(
+      name, array, capacity, CopyWish::like(array, object->devices, writer.store()->devices()));
+  maker.carry_out(plan);
+  return std::move(plan.result);
 }
 
 }  // namespace
@@ -43,7 +33,7 @@ bool leave_shared_blocks(const Writer& writer, std::span<const std::uint64_t> ar
   for (const std::uint64_t id : array_ids) {
     const auto [name, array] = catalog->find(id);
     if (array != nullptr && array->is_small())
-      edit.arrays[{*name}] = copy_to_new_place(writer, {writer.store(), *name, *array}, 0);
+      edit.arrays[{*name}] = copy_to_new_place(writer, *name, 0);
   }
   if (edit.arrays.empty()) return false;
   writer.commit(std::move(edit));
@@ -110,7 +100,7 @@ bool NewRows::make_room(const Writer& writer, std::uint64_t array_id) const {
   // Less and less, so that a medium that is nearly full does not take a move for each append.
   for (std::uint64_t slack = needed / 2;; slack /= 2) {
     try {
-      writer.commit({.arrays = {{{*name}, copy_to_new_place(writer, array, needed + slack)}}});
+      writer.commit({.arrays = {{{*name}, copy_to_new_place(writer, *name, needed + slack)}}});
       return true;
     } catch (const Error& error) {
       if (error.code() != Errc::no_space || writer.store()->has_failed()) throw;
@@ -122,23 +112,25 @@ bool NewRows::make_room(const Writer& writer, std::uint64_t array_id) const {
 
 std::vector<std::uint32_t> NewRows::write_blocks(const StoredArray& array) const {
   const ArrayRecord& record = array.record();
-  Medium& medium = array.medium();
+  const Store& store = *array.store();
   const std::uint64_t start = record.all_blocks().bytes;
   const std::uint64_t bytes = std::max(start, record.bytes + bytes_) - start;
   std::vector<std::uint32_t> sums(ceil_div(bytes, kBlockBytes));
-  if (bytes > 0) medium.reserve(record.on_medium({start, sums.size() * kBlockBytes}));
+  if (bytes > 0) reserve_targets(store, record, {{start, sums.size() * kBlockBytes}});
   parallel_for(bytes, 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {
     const auto buffer = Mapping::scratch(round_up(end - begin, kBlockBytes));
-    const IoPiece piece{record.data_offset + start + begin,
-                        buffer->bytes().first(round_up(end - begin, kBlockBytes))};
-    const auto own = piece.memory.first(end - begin);
+    const auto blocks = buffer->bytes().first(round_up(end - begin, kBlockBytes));
+    const auto own = blocks.first(end - begin);
     read(start + begin - record.bytes, own);
-    std::ranges::fill(piece.memory.subspan(own.size()), std::byte{});
+    std::ranges::fill(blocks.subspan(own.size()), std::byte{});
     checksum_blocks(own, std::span(sums).subspan(begin / kBlockBytes));
-    naming_place(array.name(), record, start + begin, [&] {
-      // A few rows go through the page cache, which then still has them for the next append.
-      bytes <= 64_KiB ? medium.write(piece.offset, piece.memory)
-                      : void(medium.write_bulk({&piece, 1}));
+    store.for_each_present_copy(record, [&](Medium& medium, const ArrayRecord& copy) {
+      const IoPiece piece{copy.data_offset + start + begin, blocks};
+      naming_place(array.name(), copy, start + begin, [&] {
+        // A few rows go through the page cache, which then still has them for the next append.
+        bytes <= 64_KiB ? medium.write(piece.offset, piece.memory)
+                        : void(medium.write_bulk({&piece, 1}));
+      });
     });
   });
   return sums;
@@ -161,8 +153,12 @@ NewRows::Joint NewRows::write_behind(const StoredArray& array) const {
   const std::uint64_t first_page = ceil_div(record.blocks(), kSumsPerPage);
   const std::uint64_t shared = (first_page * kSumsPerPage) - record.blocks();
   if (joint.sums.size() > shared) {
-    reserve_targets(array.medium(), joint.longer, {});
-    array.table().write(std::span(joint.sums).subspan(shared), first_page);
+    const Store& store = *array.store();
+    reserve_targets(store, joint.longer, {});
+    store.for_each_present_copy(record, [&](Medium& medium, const ArrayRecord& copy) {
+      ChecksumTable(medium, store.uuid(), copy)
+          .write(std::span(joint.sums).subspan(shared), first_page);
+    });
     joint.sums.resize(shared);
   }
   return joint;

@@ -4,6 +4,7 @@
 
 #include "store/in_place/array_edit.hpp"
 #include "store/in_place/block_image.hpp"
+#include "store/in_place/redo_log.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -36,7 +37,8 @@ void store_through_edit(ArrayEdit& edit, const ArrayRecord& array, const RegionC
     if (inside.bytes > 0) edit.write(inside.offset, changes.image.at(inside));
     for (const Extent outside : run.without(edit.blocks())) {
       if (outside.bytes > 0)
-        edit.store().medium().write(array.on_medium(outside).offset, changes.image.at(outside));
+        edit.store().medium_of(array).write(array.on_medium(outside).offset,
+                                            changes.image.at(outside));
     }
   }
   edit.write_back(changes.hull.overlap(edit.blocks()));
@@ -60,11 +62,9 @@ std::optional<TablePage> sum_region(const StoredArray& array, const ArrayLog& lo
                                     std::uint64_t region, const ReadLog& read) {
   const ArrayRecord& record = array.record();
   const RegionChanges changes(record, log.runs_in(region, read));
-  naming_place(array.name(), record, changes.hull.offset, [&] {
-    require_no_bad_block(array.medium(), array.medium().bad_blocks(),
-                         record.on_medium(changes.hull));
-    array.medium().read_bulk(changes.image.pieces(changes.partial));
-  });
+  require_no_bad_block(array, changes.hull);
+  naming_place(array.name(), record, changes.hull.offset,
+               [&] { array.medium().read_bulk(changes.image.pieces(changes.partial)); });
 
   const ChecksumTable table = array.table();
   const bool replaces_all =
@@ -88,7 +88,7 @@ std::optional<TablePage> sum_region(const StoredArray& array, const ArrayLog& lo
 
 void apply_region(Store& store, const ArrayRecord& array, const ArrayLog& log, std::uint64_t region,
                   const ReadLog& read) {
-  Medium& medium = store.medium();
+  Medium& medium = store.medium_of(array);
   if (std::vector<Extent> runs = log.runs_in(region, read); !runs.empty()) {
     const RegionChanges changes(array, std::move(runs));
     const auto edit = store.uses().edit_of(array.id);

@@ -14,7 +14,8 @@ namespace pmgpu::detail {
 std::optional<TablePage> sum_region(const StoredArray& array, const ArrayLog& log,
                                     std::uint64_t region, const ReadLog& read);
 
-/// Writes its new bytes and its new table page. The store's next sync makes them durable.
+/// Writes its new bytes and its new table page to the leading copy. The store's next sync makes
+/// them durable.
 void apply_region(Store& store, const ArrayRecord& array, const ArrayLog& log, std::uint64_t region,
                   const ReadLog& read);
 

@@ -5,6 +5,7 @@
 #include "base/threads/parallel.hpp"
 #include "base/trace.hpp"
 #include "store/arrays/stored_array.hpp"
+#include "store/devices/copies.hpp"
 #include "store/in_place/array_edit.hpp"
 #include "store/in_place/block_image.hpp"
 #include "store/in_place/log_region.hpp"
@@ -12,8 +13,7 @@
 namespace pmgpu::detail {
 namespace {
 
-void apply_to_tables(const Store& store, const ArrayRecord& array, const Patches& pages) {
-  const ChecksumTable table(store.medium(), store.uuid(), array);
+void apply_to_tables(const ChecksumTable& table, const Patches& pages) {
   parallel_for(pages.indices.size(), 64, [&](std::uint64_t begin, std::uint64_t end) {
     for (std::uint64_t i = begin, count = 0; i < end; i += count) {
       count = 1;
@@ -28,7 +28,7 @@ void apply_to_medium(const std::shared_ptr<Store>& store, const ArrayRecord& arr
                      const Patches& patches, Extent blocks) {
   const std::vector<Extent> shares = patches.shares_of(blocks);
   if (shares.empty()) return;
-  Medium& medium = store->medium();
+  Medium& medium = store->medium_of(array);
   if (!medium.is_on_disk()) {
     return EditMemory::on_medium(store, array, blocks, medium.view(array.on_medium(blocks)))
         ->apply(patches);
@@ -46,9 +46,10 @@ void apply_to_medium(const std::shared_ptr<Store>& store, const ArrayRecord& arr
 void apply_to_data(const std::shared_ptr<Store>& store, const ArrayRecord& array,
                    const Patches& patches) {
   const auto elsewhere = [&](Extent done) {
-    for (const Extent blocks : array.all_blocks().without(done)) {
-      apply_to_medium(store, array, patches, blocks);
-    }
+    store->for_each_present_copy(array, [&](Medium&, const ArrayRecord& copy) {
+      for (const Extent blocks : array.all_blocks().without(done))
+        apply_to_medium(store, copy, patches, blocks);
+    });
   };
   const auto edit = store->uses().edit_of(array.id);
   edit ? edit->apply(patches, elsewhere) : elsewhere({});
@@ -57,10 +58,15 @@ void apply_to_data(const std::shared_ptr<Store>& store, const ArrayRecord& array
 void apply_sections(const std::shared_ptr<Store>& store, std::span<const LogSection> sections) {
   const TraceRange trace("apply the redo log");
   const auto catalog = store->catalog();
-  for (const auto& [id, target, patches] : sections) {
-    const ArrayRecord& array = *catalog->find(id).second;
-    target == LogTarget::data ? apply_to_data(store, array, patches)
-                              : apply_to_tables(*store, array, patches);
+  for (const LogSection& section : sections) {
+    const ArrayRecord& array = *catalog->find(section.array_id).second;
+    if (section.target == LogTarget::data) {
+      apply_to_data(store, array, section.patches);
+      continue;
+    }
+    store->for_each_present_copy(array, [&](Medium& medium, const ArrayRecord& copy) {
+      apply_to_tables({medium, store->uuid(), copy}, section.patches);
+    });
   }
 }
 
@@ -79,8 +85,10 @@ void apply_by_regions(Store& store, const LogIndex& index, const ReadLog& read) 
     const ArrayRecord& array = *catalog->find(id).second;
     const ArrayLog& changes = index.at(id);
     const std::vector<std::uint64_t> regions = changes.regions();
-    parallel_for(regions.size(), 1, [&](std::uint64_t i, std::uint64_t) {
-      apply_region(store, array, changes, regions[i], read);
+    store.for_each_present_copy(array, [&](Medium&, const ArrayRecord& copy) {
+      parallel_for(regions.size(), 1, [&](std::uint64_t i, std::uint64_t) {
+        apply_region(store, copy, changes, regions[i], read);
+      });
     });
   }
 }
@@ -107,7 +115,15 @@ void describe(const LogSection& section, const ArrayRecord& array, InPlaceEdit& 
 
 void commit_and_apply(const Writer& writer, CatalogEdit edit, DraftLog& log,
                       const std::function<void(const ArrayRecord& log)>& apply) {
-  const ArrayRecord record = edit.redo_log.emplace(log.seal());
+  ArrayRecord record = log.seal();
+  if (const auto catalog = writer.store()->catalog(); catalog->devices) {
+    std::set<std::uint64_t> ids;
+    for (const auto& [id, change] : edit.in_place) ids.insert(id);
+    DeviceMask devices;
+    for (const auto& [name, array] : edit.find(*catalog, ids)) devices |= array.devices();
+    copy_redo_log(writer, record, devices);
+  }
+  edit.redo_log = record;
   writer.commit(std::move(edit));
   writer.store()->or_fail_for_good([&] {
     apply(record);
@@ -117,15 +133,29 @@ void commit_and_apply(const Writer& writer, CatalogEdit edit, DraftLog& log,
 
 }  // namespace
 
-void reserve_targets(Medium& medium, const ArrayRecord& array, const std::vector<Extent>& blocks) {
-  for (const Extent run : blocks) medium.reserve(array.on_medium(run));
-  for (const std::uint64_t table : array.table_offsets)
-    medium.reserve({table, checksum_table_bytes(array.blocks())});
+void reserve_targets(const Store& store, const ArrayRecord& array,
+                     const std::vector<Extent>& blocks) {
+  store.for_each_present_copy(array, [&](Medium& medium, const ArrayRecord& copy) {
+    for (const Extent run : blocks) medium.reserve(copy.on_medium(run));
+    for (const std::uint64_t table : copy.table_offsets)
+      medium.reserve({table, checksum_table_bytes(copy.blocks())});
+  });
+}
+
+void require_no_bad_block(const StoredArray& array, Extent blocks) {
+  array.store()->for_each_present_copy(
+      array.record(), [&](Medium& medium, const ArrayRecord& copy) {
+        naming_place(array.name(), copy, blocks.offset, [&] {
+          require_no_bad_block(medium, medium.bad_blocks(), copy.on_medium(blocks));
+        });
+      });
 }
 
 ReadLog reader_of_log(Store& store, const ArrayRecord& log) {
   const std::shared_ptr<Store> borrowed(std::shared_ptr<void>(), &store);
-  return [array = StoredArray(borrowed, std::string(kLogName), log)](auto offset, auto out) {
+  StoredArray stored(borrowed, std::string(kLogName), log);
+  stored.stop_counting_reads();
+  return [array = std::move(stored)](auto offset, auto out) {
     try {
       array.read(offset, out, Verify::yes);
     } catch (const ArrayError& error) {
@@ -140,15 +170,16 @@ void commit_through_log(const Writer& writer, CatalogEdit edit,
   std::uint64_t bytes = 0;
   require_no_stuck_log(*store);
   const auto catalog = store->catalog();
+  DraftLog log(store);
   for (const LogSection& section : sections) {
     const auto& [id, target, patches] = section;
+    log.prefer(catalog->find(id).second->devices());
     describe(section, *catalog->find(id).second, edit.in_place[id]);
     bytes += DraftLog::bytes_of(patches);
-    reserve_targets(store->medium(), *catalog->find(id).second,
+    reserve_targets(*store, *catalog->find(id).second,
                     target == LogTarget::data ? std::vector{patches.hull().widened(kBlockBytes)}
                                               : std::vector<Extent>());
   }
-  DraftLog log(store);
   {
     const TraceRange trace("write the redo log");
     log.reserve(bytes);
@@ -174,10 +205,18 @@ std::optional<std::string> replay_redo_log(const Writer& writer, IfStuck if_stuc
   const std::optional<ArrayRecord>& log = catalog->redo_log;
   if (!log) return std::nullopt;
   try {
+    for (const std::uint64_t id : catalog->pending()) {
+      const auto [name, array] = catalog->find(id);
+      if (array->devices() & store->devices().durable()) continue;
+      throw Error(Errc::device_missing,
+                  store->devices().explain_need("array " + quote(*name),
+                                                array->devices() - store->devices().volatiles()));
+    }
     const ReadLog read = reader_of_log(*store, *log);
-    const LogIndex index = index_log(*catalog, log->bytes, read);
+    const LogIndex index =
+        catalog->pending().empty() ? LogIndex() : index_log(*catalog, log->bytes, read);
     for (const auto& [id, changes] : index)
-      reserve_targets(store->medium(), *catalog->find(id).second, changes.spans());
+      reserve_targets(*store, *catalog->find(id).second, changes.spans());
     apply_by_regions(*store, index, read);
   } catch (const Error& error) {
     store->require_sound();

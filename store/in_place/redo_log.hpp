@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/os/huge_vector.hpp"
+#include "store/arrays/stored_array.hpp"
 #include "store/in_place/draft_log.hpp"
 #include "store/in_place/patches.hpp"
 #include "store/store.hpp"
@@ -46,7 +47,10 @@ void commit_through_log(const Writer& writer, CatalogEdit edit, DraftLog& log,
 
 /// Gives `blocks` of the array and its tables real space. A copy of a file may have holes or shared
 /// blocks, and a store must not find the disk full.
-void reserve_targets(Medium& medium, const ArrayRecord& array, const std::vector<Extent>& blocks);
+void reserve_targets(const Store& store, const ArrayRecord& array,
+                     const std::vector<Extent>& blocks);
+/// Throws if any copy of `blocks` has one.
+void require_no_bad_block(const StoredArray& array, Extent blocks);
 
 /// It borrows `store`.
 ReadLog reader_of_log(Store& store, const ArrayRecord& log);

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "store/in_place/redo_log.hpp"
+#include "store/upkeep/block_copy.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -57,7 +58,12 @@ TablePatches write_sums(const StoredArray& array, std::span<const std::uint32_t>
     std::copy(fresh.begin(), fresh.end(), &page.sums[blocks.offset / kBlockBytes % kSumsPerPage]);
     page.checksum = table.checksum_of(page, index);
   }
-  if (alone.bytes > 0) table.write(sums_of(alone), alone.offset / kBlockBytes / kSumsPerPage);
+  if (alone.bytes == 0) return shared;
+  const Store& store = *array.store();
+  store.for_each_present_copy(array.record(), [&](Medium& medium, const ArrayRecord& copy) {
+    ChecksumTable(medium, store.uuid(), copy)
+        .write(sums_of(alone), alone.offset / kBlockBytes / kSumsPerPage);
+  });
   return shared;
 }
 
@@ -102,8 +108,9 @@ EditMark mark_after_crash(const StoredArray& array, std::span<const std::uint32_
 void seal_after_crash(const Writer& writer, const StoredArray& array) {
   const ArrayRecord& record = array.record();
   array.require_changeable(Verify::yes);
-  for (const Extent extent : record.extents()) array.medium().reserve(extent);
+  reserve_targets(*array.store(), record, {record.all_blocks()});
   settle_unsealed(array);
+  make_copies_alike(writer, record.id);
   const std::vector<std::uint32_t> sums = sum_unsealed(array, nullptr);
   const EditMark mark = mark_after_crash(array, sums);
   // The doubt must outlast the old sums, which are its only other evidence.
@@ -130,13 +137,13 @@ void unseal(const Writer& writer, const StoredArray& array, Extent blocks, Verif
   const Extent left_over = record.in_place.unsealed;
   const Extent unsealed = hull_of(blocks, left_over);
   if (unsealed.bytes == 0) return;
-  Medium& medium = writer.store()->medium();
+  Medium& medium = array.medium();
   // Without the caller's word, damage in the gap between the two must not get a good checksum.
   for (const Extent sealed : unsealed.without(left_over)) {
     for (const Extent part : sealed.without(verify == Verify::yes ? Extent{} : blocks))
       array.scan(part, Verify::yes);
   }
-  reserve_targets(medium, record, {unsealed});
+  reserve_targets(*writer.store(), record, {unsealed});
   // A killed writer's stores may be visible and not durable, and recovery will build on them.
   if (left_over.bytes > 0) medium.flush(record.on_medium(left_over));
 
@@ -149,11 +156,31 @@ void unseal(const Writer& writer, const StoredArray& array, Extent blocks, Verif
   if (left_over.bytes > 0 && medium.drop_cache(record.on_medium(left_over))) array.store()->sync();
 }
 
-Reservation room_to_seal(const Writer& writer, const ArrayRecord& array, Extent blocks) {
+std::vector<Reservation> room_to_seal(const Writer& writer, const ArrayRecord& array,
+                                      Extent blocks) {
   const Extent unsealed = hull_of(blocks, array.in_place.unsealed);
-  if (unsealed.bytes == 0 || unsealed == array.all_blocks()) return nullptr;
+  if (unsealed.bytes == 0 || unsealed == array.all_blocks()) return {};
   const ArrayRecord two_pages_and_a_header{.bytes = 3 * kBlockBytes};
-  return writer.take(two_pages_and_a_header.stored_bytes()).reservation;
+  std::vector<Reservation> room;
+  DeviceMask taken;
+  for (const unsigned device : array.devices() & writer.store()->devices().durable()) {
+    room.push_back(writer.take(two_pages_and_a_header.stored_bytes(), DeviceMask::of(device), taken)
+                       .reservation);
+    taken |= DeviceMask::of(device_of(room.back()->offset));
+  }
+  return room;
+}
+
+void make_copies_alike(const Writer& writer, std::uint64_t array_id) {
+  const Store& store = *writer.store();
+  const StoredArray array = array_with_id(writer.store(), array_id);
+  const ArrayRecord& lead = array.record();
+  const Extent unsealed = lead.in_place.unsealed;
+  if (unsealed.bytes == 0) return;
+  store.for_each_present_copy(lead, [&](Medium&, const ArrayRecord& copy) {
+    if (copy.device() != lead.device())
+      copy_blocks(store.devices(), {lead.on_medium(unsealed)}, copy.on_medium(unsealed).offset);
+  });
 }
 
 void seal(const Writer& writer, std::uint64_t array_id, const EditMemory* memory) {
@@ -167,6 +194,7 @@ void seal_abandoned(const Writer& writer, std::uint64_t array_id, EditMark mark)
   const StoredArray array = array_with_id(writer.store(), array_id);
   // The commit's first sync makes the mapped stores durable.
   array.medium().flush(array.record().on_medium(array.record().in_place.unsealed));
+  make_copies_alike(writer, array_id);
   commit_sums(writer, array, sum_unsealed(array, nullptr), mark);
 }
 

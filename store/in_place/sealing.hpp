@@ -17,8 +17,11 @@ void unseal(const Writer& writer, const StoredArray& array, Extent blocks, Verif
 
 /// Space for the log that seal() may need, so that a full medium refuses the edit and not its
 /// close.
-[[nodiscard]] Reservation room_to_seal(const Writer& writer, const ArrayRecord& array,
-                                       Extent blocks);
+[[nodiscard]] std::vector<Reservation> room_to_seal(const Writer& writer, const ArrayRecord& array,
+                                                    Extent blocks);
+
+/// Gives the other copies the unsealed range of the one that takes an edit's stores.
+void make_copies_alike(const Writer& writer, std::uint64_t array_id);
 
 /// Sums the unsealed range as it is, and commits. No store to it is in flight, and all have been
 /// written back. `memory`, if any, holds some of it.

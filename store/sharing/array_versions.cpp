@@ -46,7 +46,7 @@ ArrayRecord followed(const ArrayRecord& own, const Revisions::News& news) {
 }
 
 bool has_writer(Store& store) {
-  return store.mode() == Mode::write || store.medium().locks().held_by_others(kWriterLock);
+  return store.mode() == Mode::write || store.locks().held_by_others(kWriterLock);
 }
 
 Array passing_in(const std::shared_ptr<SnapshotHold>& snapshot, const Array& array) {
@@ -102,7 +102,7 @@ std::shared_ptr<const StoredArray> version_in(const std::shared_ptr<SnapshotHold
     const bool is_lost = !log && store->revisions().news_of(record).state.log == LogState::lost;
     if (!log) shown.in_place.log = is_lost ? LogState::lost : LogState::none;
   } else if (news.record && news.catalog->pending().contains(record.id) &&
-             news.record->data_offset == record.data_offset && !has_writer(*store)) {
+             news.record->has_copy_at(record.data_offset) && !has_writer(*store)) {
     // An append saves nothing, and a power cut may have torn the block and the page that it shares.
     try {
       log = store->pending_log(*news.catalog);
@@ -117,7 +117,7 @@ std::shared_ptr<const StoredArray> version_in(const std::shared_ptr<SnapshotHold
 std::shared_ptr<const StoredArray> current_version(const Array& array) {
   const auto& handle = Handles::state(array);
   if (!handle->follows_changes()) return handle;
-  static_cast<void>(handle->medium());  // a forked child must not take the locks that follow
+  handle->store()->require_own_process();  // before the locks that follow
   const std::shared_ptr<Store>& store = handle->store();
   const ArrayRecord& own = handle->record();
   if (store->snapshot()) return version_in(store->snapshot(), store, handle->name(), own);
@@ -147,7 +147,7 @@ std::shared_ptr<const StoredArray> current_version(const Array& array) {
 
 bool may_change_soon(const Array& array) {
   const StoredArray& handle = *Handles::state(array);
-  return handle.medium().locks().held_by_others(kWriterLock) &&
+  return handle.store()->locks().held_by_others(kWriterLock) &&
          (handle.store()->snapshot() ||
           handle.store()->revisions().news_of(handle.record()).state.revision > 0);
 }

@@ -18,6 +18,7 @@ class ReadOnlyView : public Medium {
   [[nodiscard]] const std::string& name() const override { return inner_.name(); }
   [[nodiscard]] MediumKind kind() const override { return inner_.kind(); }
   Durability durability() override { return inner_.durability(); }
+  Speed speed() override { return inner_.speed(); }
   [[nodiscard]] const RangeLocks& locks() const override { return inner_.locks(); }
   [[nodiscard]] std::unique_ptr<RangeLocks> open_more_locks() const override {
     return inner_.open_more_locks();
@@ -135,9 +136,10 @@ class OwnBlock final : public ReadOnlyView {
 
 class SavedBlocksShown final : public PatchedView {
  public:
-  SavedBlocksShown(Medium& medium, std::shared_ptr<Medium> view, const ArrayRecord& record,
-                   std::shared_ptr<SnapshotHold> snapshot)
+  SavedBlocksShown(const DeviceSet& devices, Medium& medium, std::shared_ptr<Medium> view,
+                   const ArrayRecord& record, std::shared_ptr<SnapshotHold> snapshot)
       : PatchedView(view ? *view : medium, record),
+        devices_(devices),
         medium_(medium),
         view_(std::move(view)),
         snapshot_(std::move(snapshot)) {}
@@ -154,11 +156,13 @@ class SavedBlocksShown final : public PatchedView {
   void patch(std::uint64_t offset, std::span<std::byte> bytes) const override {
     for (const SavedIndex::Copy& copy : snapshot_->saved_in({offset, bytes.size()})) {
       at_offset(copy.blocks.offset, [&] {
-        medium_.read(copy.offset, bytes.subspan(copy.blocks.offset - offset, copy.blocks.bytes));
+        devices_.medium_at(copy.offset)
+            .read(copy.offset, bytes.subspan(copy.blocks.offset - offset, copy.blocks.bytes));
       });
     }
   }
 
+  const DeviceSet& devices_;
   Medium& medium_;
   const std::shared_ptr<Medium> view_;
   const std::shared_ptr<SnapshotHold> snapshot_;
@@ -194,10 +198,11 @@ std::shared_ptr<Medium> with_own_block(Medium& medium, const ArrayRecord& array)
   return std::make_shared<OwnBlock>(medium, array);
 }
 
-std::shared_ptr<Medium> with_saved_blocks(Medium& medium, std::shared_ptr<Medium> view,
+std::shared_ptr<Medium> with_saved_blocks(const DeviceSet& devices, std::shared_ptr<Medium> view,
                                           const ArrayRecord& array,
                                           std::shared_ptr<SnapshotHold> snapshot) {
-  return std::make_shared<SavedBlocksShown>(medium, std::move(view), array, std::move(snapshot));
+  return std::make_shared<SavedBlocksShown>(devices, devices.medium(array.device()),
+                                            std::move(view), array, std::move(snapshot));
 }
 
 }  // namespace pmgpu::detail

@@ -29,7 +29,7 @@ std::shared_ptr<Medium> with_slide_undone(Medium& medium, const ArrayRecord& arr
 /// For a small array, as if its block began with it and held nothing else.
 std::shared_ptr<Medium> with_own_block(Medium& medium, const ArrayRecord& array);
 /// It lies over `view`, if there is one.
-std::shared_ptr<Medium> with_saved_blocks(Medium& medium, std::shared_ptr<Medium> view,
+std::shared_ptr<Medium> with_saved_blocks(const DeviceSet& devices, std::shared_ptr<Medium> view,
                                           const ArrayRecord& array,
                                           std::shared_ptr<SnapshotHold> snapshot);
 

@@ -88,12 +88,11 @@ void wait_while(const std::function<bool()>& condition, double most_seconds) {
 }
 
 std::shared_ptr<const void> delay_new_reads(Store& store, const std::vector<std::uint64_t>& ids) {
-  return raise_flags(store.medium().locks(), changing_flag, ids);
+  return raise_flags(store.locks(), changing_flag, ids);
 }
 
 bool is_edited_elsewhere(Store& store, std::uint64_t array_id) {
-  return store.mode() == Mode::read &&
-         store.medium().locks().held_by_others(use_lock(array_id), Mode::read);
+  return store.mode() == Mode::read && store.locks().held_by_others(use_lock(array_id), Mode::read);
 }
 
 ReadHold hold_off_changes(Store& store, std::uint64_t array_id, Yield yield) {
@@ -117,7 +116,7 @@ ReadHold hold_off_changes(Store& store, std::uint64_t array_id, Yield yield) {
 // Reads that overlap would keep the writer out for ever, so it asks new ones to wait. But an old
 // one may depend on a new one, so it asks only in turns, which grow until they outlast the reads.
 ChangeGate pass_gate(Store& store, const std::function<std::vector<std::uint64_t>()>& find_ids) {
-  const RangeLocks& locks = store.medium().locks();
+  const RangeLocks& locks = store.locks();
   std::shared_ptr<const void> asking;
   double last_read = 0;
   double turn_start = 0;

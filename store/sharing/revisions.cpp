@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+
 namespace pmgpu::detail {
 
 void Revisions::learn(std::shared_ptr<const Catalog> catalog,
@@ -29,22 +32,64 @@ void Revisions::learn(const StoredState& state) {
   learn(std::make_shared<const Catalog>(state.catalog), state.retired);
   superblock_ = state.superblock;
   const std::scoped_lock guard(mutex_);
-  std::copy_n(state.superblock_pages[0].begin(), seen_.size(), seen_.begin());
+  std::copy_n(state.superblock_pages[0].begin(), sizeof(Header),
+              seen_[state.superblock.device].begin());
+}
+
+// A commit is on all its devices before anything follows from it, so one device tells of all
+// changes for as long as commits reach it.
+unsigned Revisions::choose_source() const {
+  const DeviceMask others = devices_.durable() - DeviceMask::of(superblock_.device);
+  if (!others) return superblock_.device;
+  const auto look_at = [&](unsigned device) {
+    try {
+      return read_superblock(devices_.own(device));
+    } catch (const Error&) {
+      return Superblock{.lacks_objects = 1};
+    }
+  };
+  unsigned source = superblock_.device;
+  for (const unsigned device : others) {
+    // In this order, so that a writer that goes on does not make the source look left behind.
+    const Superblock other = look_at(device);
+    const Superblock own = look_at(source);
+    const std::uint64_t lead = other.members.has(source) ? 1 : 0;
+    if (other.lacks_objects == 0 &&
+        (own.lacks_objects != 0 || other.generation > own.generation + lead))
+      source = device;
+  }
+  return source;
 }
 
 void Revisions::catch_up() {
-  Header now{};
-  if (!try_read(medium_, kSuperblockOffsets[0], now)) now = {};
+  const DeviceMask devices = devices_.present();
+  Headers now;
+  for (const unsigned device : devices) {
+    if (!try_read(devices_.own(device), kSuperblockOffsets[0], now[device])) now[device] = {};
+  }
   const auto is_known = [&] {
     const std::scoped_lock guard(mutex_);
-    return now == seen_;
+    bool is_same = true;
+    for (const unsigned device : devices) is_same = is_same && now[device] == seen_[device];
+    return is_same;
   };
   if (is_known()) return;
   const std::scoped_lock alone(catching_up_);
   if (is_known()) return;
   try {
     const Commit known{superblock_, *catalog_};
-    learn(read_stored_state(medium_, {.known = &known}));
+    const unsigned source = choose_source();
+    const StoredState state = read_stored_state(devices_.own(source), {.known = &known});
+    if (state.superblock.lacks_objects != 0) {
+      fail(Errc::busy,
+           "{} has gone on without room for its catalog on the devices that this reader has; open "
+           "it anew",
+           quote(devices_.name()));
+    }
+    if (state.catalog.devices != catalog_->devices) devices_.follow(state.catalog);
+    learn(state);
+    const std::scoped_lock guard(mutex_);
+    for (const unsigned device : devices - DeviceMask::of(source)) seen_[device] = now[device];
   } catch (const Error& error) {
     // No writer gets past damaged metadata either, and this reader may be the way to save the data.
     if (error.code() != Errc::damaged && error.code() != Errc::not_a_namespace) throw;
@@ -84,9 +129,9 @@ Revisions::News Revisions::news_of(const ArrayRecord& array,
   const auto guard = look();
   if (!catalog) catalog = catalog_;
   Record last = last_state(array.id, catalog);
-  const bool can_follow = last && last->bytes >= array.bytes &&
-                          (mode_ == Mode::read || last->data_offset == array.data_offset ||
-                           !last->reservations.empty());
+  const bool can_follow =
+      last && last->bytes >= array.bytes &&
+      (mode_ == Mode::read || last->has_copy_at(array.data_offset) || !last->reservations.empty());
   if (!can_follow) return {array.in_place, nullptr, std::move(catalog)};
   return {last->in_place, last, std::move(catalog)};
 }

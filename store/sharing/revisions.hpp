@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "store/devices/device_set.hpp"
 #include "store/format/stored_state.hpp"
 
 namespace pmgpu::detail {
@@ -23,7 +24,7 @@ class Revisions {
     std::shared_ptr<const Catalog> catalog;  ///< that tells of it
   };
 
-  Revisions(Medium& medium, Mode mode) : medium_(medium), mode_(mode) {}
+  Revisions(DeviceSet& devices, Mode mode) : devices_(devices), mode_(mode) {}
 
   /// Of a writer's own commit.
   void learn(std::shared_ptr<const Catalog> catalog, std::span<const RetiredArray> retired);
@@ -53,23 +54,26 @@ class Revisions {
   [[nodiscard]] bool is_in_long_edit(std::uint64_t id);
 
  private:
-  using Header = std::array<std::byte, offsetof(Superblock, reserved)>;
+  using Header = std::array<std::byte, offsetof(Superblock, device)>;
+  using Headers = std::array<Header, kMostDevices>;
   using Record = std::shared_ptr<const ArrayRecord>;
 
   /// Catches up, and then guards what is known.
   [[nodiscard]] std::unique_lock<std::mutex> look();
   void catch_up();
+  /// The device to read the next commit from.
+  [[nodiscard]] unsigned choose_source() const;
   void learn_of_removal(ArrayRecord last, const std::vector<Reservation>& space);
   /// It may be null if the array was never changed.
   [[nodiscard]] Record last_state(std::uint64_t id,
                                   const std::shared_ptr<const Catalog>& catalog) const;
 
-  Medium& medium_;
+  DeviceSet& devices_;
   const Mode mode_;
   std::mutex catching_up_;  // guards the next, and is taken first
   Superblock superblock_;   // of `catalog_`, in a reader
   std::mutex mutex_;        // guards the rest
-  Header seen_{};           // of superblock 0, which a commit writes first
+  Headers seen_{};          // of each superblock 0, which a commit writes first
   std::shared_ptr<const Catalog> catalog_;
   // By array id.
   std::map<std::uint64_t, Record> retired_;

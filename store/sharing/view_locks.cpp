@@ -8,15 +8,27 @@
 
 namespace pmgpu::detail {
 
-ViewLocks::ViewLocks(const Medium& medium) : locks_(medium.open_more_locks()) {
+namespace {
+
+std::vector<Extent> space_locks_of(const ArrayRecord& array) {
+  std::vector<Extent> ranges;
+  for_each_copy(array, [&](const ArrayRecord& copy) {
+    for (const Extent extent : copy.extents()) ranges.push_back(space_lock(extent));
+  });
+  return ranges;
+}
+
+}  // namespace
+
+ViewLocks::ViewLocks(const DeviceSet& devices) : locks_(devices.open_more_locks()) {
   if (!locks_->try_lock(kReaderLock, Mode::read)) {
-    fail(Errc::busy, "{} is being formatted or destroyed", quote(medium.name()));
+    fail(Errc::busy, "{} is being formatted or destroyed", quote(devices.name()));
   }
 }
 
 ViewLocks::Token ViewLocks::keep_space(const std::string& name, const ArrayRecord& array) {
   auto tokens = std::make_shared<std::vector<Token>>();
-  for (const Extent extent : array.extents()) tokens->push_back(lock(name, extent));
+  for (const Extent range : space_locks_of(array)) tokens->push_back(lock(name, range));
   return tokens;
 }
 
@@ -24,7 +36,7 @@ ViewLocks::Token ViewLocks::keep_space_for_children(const std::string& name,
                                                     const ArrayRecord& array) {
   // The second ends first, while the first still keeps the descriptor.
   return std::make_shared<std::pair<Token, Token>>(keep_space(name, array),
-                                                   locks_->pass_to_children(array.extents()));
+                                                   locks_->pass_to_children(space_locks_of(array)));
 }
 
 ViewLocks::Token ViewLocks::keep_contents(const std::string& name, const ArrayRecord& array) {

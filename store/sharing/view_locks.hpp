@@ -6,8 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "base/medium/medium.hpp"
-#include "store/format/catalog.hpp"
+#include "store/devices/device_set.hpp"
 
 namespace pmgpu::detail {
 
@@ -18,7 +17,7 @@ class ViewLocks : public std::enable_shared_from_this<ViewLocks> {
  public:
   using Token = std::shared_ptr<const void>;
 
-  explicit ViewLocks(const Medium& medium);
+  explicit ViewLocks(const DeviceSet& devices);
 
   /// Keeps the array's space from being reused or moved.
   [[nodiscard]] Token keep_space(const std::string& name, const ArrayRecord& array);

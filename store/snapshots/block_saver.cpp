@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/threads/parallel.hpp"
 #include "store/commit/writer.hpp"
 #include "store/format/checksum_table.hpp"
+#include "store/upkeep/block_copy.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -42,7 +42,7 @@ std::vector<Extent> with_their_sums(const ArrayRecord& array, const std::vector<
 
 void BlockSaver::find_needs(const Catalog& last, const ArrayRecord& array,
                             const InPlaceEdit& change, Needs& needs) const {
-  const bool is_read = medium_.locks().held_by_others(snapshot_flag(array.id)).has_value();
+  const bool is_read = devices_.locks().held_by_others(snapshot_flag(array.id)).has_value();
   std::map<std::uint64_t, std::optional<std::uint64_t>> found;
   // The oldest snapshot that shows a block as it has been since that generation.
   const auto oldest_since = [&](std::uint64_t generation) {
@@ -51,17 +51,19 @@ void BlockSaver::find_needs(const Catalog& last, const ArrayRecord& array,
     if (!is_new) return known->second;
     const auto named = last.snapshots.first_from(generation);
     const std::uint64_t end = is_read ? named.value_or(last.generation + 1) : 0;
-    const auto locked = oldest_locked(medium_.locks(), generation, end);
+    const auto locked = oldest_locked(devices_.locks(), generation, end);
     return known->second = locked ? locked : named;
   };
   const auto first = oldest_since(0);
   if (!first) return;
+  const auto need = [&](std::uint64_t oldest, Extent blocks) {
+    needs[{last.generation + 1, oldest, array.device()}].push_back(blocks);
+  };
   for (const Extent run :
        with_their_sums(array, change.touched_exactly ? change.touched_exactly() : change.touched)) {
-    for (const Extent never_saved : latest_.gaps_in(run)) needs[*first].push_back(never_saved);
+    for (const Extent never_saved : latest_.gaps_in(run)) need(*first, never_saved);
     for (const SavedIndex::Copy& earlier : latest_.find(run)) {
-      if (const auto oldest = oldest_since(earlier.generation))
-        needs[*oldest].push_back(earlier.blocks);
+      if (const auto oldest = oldest_since(earlier.generation)) need(*oldest, earlier.blocks);
     }
   }
 }
@@ -69,29 +71,13 @@ void BlockSaver::find_needs(const Catalog& last, const ArrayRecord& array,
 // Nothing is verified: the array's own sums vouch for the copies, so damage stays damage.
 std::shared_ptr<SavedBlocks> BlockSaver::copy(const Writer& writer,
                                               std::vector<Extent> blocks) const {
-  constexpr std::uint64_t kStepBytes = 4_MiB;
   auto saved = std::make_shared<SavedBlocks>();
-  std::ranges::sort(blocks, {}, &Extent::offset);
-  for (const Extent run : blocks) add_run(saved->runs, run);
-  saved->reservation = writer.take(total_bytes(saved->runs)).reservation;
+  saved->runs = joined_runs(std::move(blocks));
+  const std::uint64_t first = saved->runs.front().offset;
+  saved->reservation =
+      writer.take(total_bytes(saved->runs), DeviceMask::of(device_of(first))).reservation;
   saved->place = *saved->reservation;
-
-  std::vector<std::vector<Extent>> steps(ceil_div(saved->place.bytes, kStepBytes));
-  std::uint64_t done = 0;
-  for (Extent rest : saved->runs) {
-    while (rest.bytes > 0) {
-      const std::uint64_t bytes = std::min(rest.bytes, kStepBytes - (done % kStepBytes));
-      steps[done / kStepBytes].push_back({rest.offset, bytes});
-      rest = {rest.offset + bytes, rest.bytes - bytes};
-      done += bytes;
-    }
-  }
-  parallel_for(saved->place.bytes, kStepBytes, [&](std::uint64_t begin, std::uint64_t end) {
-    const auto buffer = Mapping::scratch(end - begin);
-    const IoPiece copies{saved->place.offset + begin, buffer->bytes().first(end - begin)};
-    medium_.read_bulk(back_to_back(steps[begin / kStepBytes], copies.memory.data()));
-    medium_.write_bulk({&copies, 1});
-  });
+  copy_blocks(devices_, saved->runs, saved->place.offset);
   return saved;
 }
 
@@ -101,11 +87,13 @@ void BlockSaver::save(const Writer& writer, const Catalog& last, CatalogEdit& ed
     if (!change.touched.empty()) ids.insert(id);
   }
   Needs needs;
-  for (const auto& [name, array] : edit.find(last, ids))
-    find_needs(last, array, edit.in_place.at(array.id), needs);
+  for (const auto& [name, array] : edit.find(last, ids)) {
+    for_each_copy(array, devices_.durable(), [&](const ArrayRecord& own) {
+      find_needs(last, own, edit.in_place.at(own.id), needs);
+    });
+  }
   try {
-    for (auto& [first, blocks] : needs)
-      edit.snapshots.saved[{last.generation + 1, first}] = copy(writer, std::move(blocks));
+    for (auto& [key, blocks] : needs) edit.snapshots.saved[key] = copy(writer, std::move(blocks));
   } catch (const Error& error) {
     fail(error.code(), "cannot keep the old bytes that a snapshot or a running read needs: {}",
          error.what());
@@ -114,7 +102,7 @@ void BlockSaver::save(const Writer& writer, const Catalog& last, CatalogEdit& ed
 
 std::vector<SavedKey> BlockSaver::find_unneeded(const Snapshots& snapshots) {
   std::erase_if(by_lock_, [&](const auto& group) {
-    if (medium_.locks().held_by_others(snapshot_lock(group.first))) return false;
+    if (devices_.locks().held_by_others(snapshot_lock(group.first))) return false;
     unjudged_.insert(unjudged_.end(), group.second.begin(), group.second.end());
     return true;
   });
@@ -124,11 +112,18 @@ std::vector<SavedKey> BlockSaver::find_unneeded(const Snapshots& snapshots) {
         snapshots.first_from(key.first).value_or(key.generation) < key.generation) {
       continue;
     }
-    const auto locked = oldest_locked(medium_.locks(), key.first, key.generation);
+    const auto locked = oldest_locked(devices_.locks(), key.first, key.generation);
     (locked ? by_lock_[*locked] : unneeded).push_back(key);
   }
   // The commit that drops them may fail.
   return unjudged_ = unneeded;
+}
+
+void BlockSaver::forget() {
+  latest_ = {};
+  learnt_ = 0;
+  unjudged_.clear();
+  by_lock_.clear();
 }
 
 void BlockSaver::learn(const Snapshots& snapshots, const SnapshotChanges& changes) {

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "base/medium/medium.hpp"
+#include "store/devices/device_set.hpp"
 #include "store/format/catalog_edit.hpp"
 #include "store/snapshots/saved_index.hpp"
 
@@ -13,10 +13,10 @@ namespace pmgpu::detail {
 class Writer;
 
 /// The writer's side of snapshots: it saves the blocks that they need before these change in place,
-/// and drops them afterwards. It is called under a Writer, and borrows its medium.
+/// and drops them afterwards. It is called under a Writer, and borrows its devices.
 class BlockSaver {
  public:
-  explicit BlockSaver(Medium& medium) : medium_(medium) {}
+  explicit BlockSaver(const DeviceSet& devices) : devices_(devices) {}
 
   /// Copies what `edit` touches, and adds the copies to it. A reader that locks a generation after
   /// this waits for the commit.
@@ -26,17 +26,19 @@ class BlockSaver {
   [[nodiscard]] std::vector<SavedKey> find_unneeded(const Snapshots& snapshots);
   /// Of what a commit has changed, and on opening.
   void learn(const Snapshots& snapshots, const SnapshotChanges& changes = {});
+  /// So that the next learn() starts over, when snapshots have come to places with a past.
+  void forget();
 
  private:
-  /// Blocks of the medium, by the oldest generation that they serve.
-  using Needs = std::map<std::uint64_t, std::vector<Extent>>;
+  using Needs = std::map<SavedKey, std::vector<Extent>>;
 
+  /// Of one copy of an array.
   void find_needs(const Catalog& last, const ArrayRecord& array, const InPlaceEdit& change,
                   Needs& needs) const;
   [[nodiscard]] std::shared_ptr<SavedBlocks> copy(const Writer& writer,
                                                   std::vector<Extent> blocks) const;
 
-  Medium& medium_;
+  const DeviceSet& devices_;
   SavedIndex latest_;
   std::uint64_t learnt_ = 0;  // the last generation in `latest_`
   std::vector<SavedKey> unjudged_;

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/commit/changes.hpp"
+#include "store/devices/placer.hpp"
 #include "store/snapshots/snapshot_hold.hpp"
 
 namespace pmgpu::detail {
@@ -27,7 +28,8 @@ void require_at_rest(Store& store, const Catalog& catalog, std::string_view acti
 /// Those of one page whose sums the medium's table no longer has.
 void add_blocks_with_other_sums(const StoredArray& past, std::uint64_t page,
                                 std::vector<Extent>& blocks) {
-  const ChecksumTable live(past.store()->medium(), past.store()->uuid(), past.record());
+  const ChecksumTable live(past.store()->medium_of(past.record()), past.store()->uuid(),
+                           past.record());
   const Extent covered = live.blocks_of(page);
   TablePage then;
   TablePage now;
@@ -39,21 +41,31 @@ void add_blocks_with_other_sums(const StoredArray& past, std::uint64_t page,
   }
 }
 
-/// The saved blocks, and those that an earlier restore has made a short last block for a while.
-std::vector<Extent> runs_to_rewrite(const StoredArray& past, SnapshotHold& hold) {
+/// Of one copy: the saved blocks, and those that an earlier restore has made a short last block for
+/// a while.
+void add_blocks_to_rewrite(const StoredArray& past, SnapshotHold& hold,
+                           std::vector<Extent>& blocks) {
   const ArrayRecord& array = past.record();
-  std::vector<Extent> blocks;
   const Extent table{array.table_offsets[0], checksum_table_bytes(array.blocks())};
+  std::vector<Extent> other_sums;
   for (const auto& copy : hold.saved_in(table)) {
     for (std::uint64_t at = copy.blocks.offset; at < copy.blocks.end(); at += kBlockBytes)
-      add_blocks_with_other_sums(past, (at - table.offset) / kBlockBytes, blocks);
+      add_blocks_with_other_sums(past, (at - table.offset) / kBlockBytes, other_sums);
   }
+  blocks.insert(blocks.end(), other_sums.begin(), other_sums.end());
   for (const auto& copy : hold.saved_in(array.on_medium({0, array.bytes})))
     blocks.push_back({copy.blocks.offset - array.data_offset, copy.blocks.bytes});
-  std::ranges::sort(blocks, {}, &Extent::offset);
-  std::vector<Extent> runs;
-  for (const Extent run : blocks) add_run(runs, run);
-  return runs;
+}
+
+/// Its copies may have gone different ways since. Those that are not present are dropped, unless
+/// there is no other.
+std::vector<Extent> runs_to_rewrite(const StoredArray& past, SnapshotHold& hold) {
+  const DeviceMask all = past.record().devices();
+  const DeviceMask present = all & past.store()->devices().present();
+  std::vector<Extent> blocks;
+  for (const unsigned device : present ? present : all)
+    add_blocks_to_rewrite(past.only_on(device), hold, blocks);
+  return joined_runs(std::move(blocks));
 }
 
 /// Puts the objects of a snapshot back. Their arrays still have their places, where the saved
@@ -69,8 +81,10 @@ class Restoration {
     for (const auto& [own_name, object] : last_->snapshots.changed_since(generation_)) {
       if (!object && !last_->objects().contains(own_name)) continue;
       auto& restored = edit_.objects[own_name];
-      if (object) restored = std::make_shared<ObjectRecord>(*object);
-      if (object && object->kind == kArrayKind) put_back(own_name, restored->arrays.at(""));
+      if (!object) continue;
+      restored = std::make_shared<ObjectRecord>(*object);
+      if (const auto live = last_->object(own_name)) keep_places_of(*live, *restored);
+      if (object->kind == kArrayKind) put_back(own_name, restored->arrays.at(""));
     }
   }
 
@@ -83,9 +97,29 @@ class Restoration {
     rewritten_.clear();
     hold_.reset();
     writes.commit(gate, [&] { return edit_; });
+    if (!last_->devices) return;
+    // What fails here is made by the next writer, and a check tells of it.
+    PlaceReport ignored;
+    const Progress unseen;
+    Placer placer(gate.writer, unseen, ignored);
+    for (const auto& [name, object] : edit_.objects) {
+      if (object) placer.fill(name, DeviceMask::all());
+    }
+    placer.commit();
   }
 
  private:
+  /// Where an object lies is no part of a snapshot.
+  void keep_places_of(const ObjectRecord& live, ObjectRecord& restored) const {
+    if (!last_->devices) return;
+    restored.devices = live.devices;
+    for (auto& [member, array] : restored.arrays) {
+      const auto now = live.arrays.find(member);
+      if (!member.empty() && now != live.arrays.end() && now->second.id == array.id)
+        array = now->second;
+    }
+  }
+
   void put_back(const std::string& name, ArrayRecord& array) {
     const ArrayRecord* const live = last_->find(array.id).second;
     if (live != nullptr && live->in_place == array.in_place && live->shape == array.shape) {
@@ -104,9 +138,10 @@ class Restoration {
     // Readers and backups may have any later state of it.
     edit_.in_place[array.id].revises = true;
     array.history = {{last_->generation + 1, {0, kLargestSize}}};
-    const bool has_kept_its_length = live != nullptr && !live->was_longer &&
-                                     live->data_offset == array.data_offset &&
-                                     live->bytes == array.bytes;
+    bool has_kept_its_length = live != nullptr && !live->was_longer && live->bytes == array.bytes;
+    for_each_copy(array, [&](const ArrayRecord& copy) {
+      has_kept_its_length = has_kept_its_length && live->has_copy_at(copy.data_offset);
+    });
     array.was_longer = array.capacity > 0 && !has_kept_its_length;
   }
 

@@ -14,7 +14,9 @@ class SnapshotChecker {
   SnapshotChecker(std::shared_ptr<Store> store, const Catalog& catalog)
       : store_(std::move(store)), catalog_(catalog) {
     for (const auto& [name, object] : catalog.objects()) {
-      for (const auto& [member, array] : object->arrays) checked_[array.data_offset] = array.bytes;
+      for (const auto& [member, array] : object->arrays)
+        for_each_copy(array,
+                      [&](const ArrayRecord& copy) { checked_[copy.data_offset] = copy.bytes; });
     }
   }
 
@@ -26,9 +28,11 @@ class SnapshotChecker {
       try {
         if (older->second) check_object(name, *older->second);
       } catch (const Error& error) {
-        if (!is_damage(error.code())) throw;
+        const bool is_missing = error.code() == Errc::device_missing;
+        if (!is_damage(error.code()) && !is_missing) throw;
         report.problems.push_back(fmt::format("in snapshot {}, {}", quote(snapshot), error.what()));
-        report.damaged.push_back(fmt::format("{}@{}", name, snapshot));
+        (is_missing ? report.unavailable : report.damaged)
+            .push_back(fmt::format("{}@{}", name, snapshot));
       }
     }
     newer_ = generation;
@@ -49,17 +53,24 @@ class SnapshotChecker {
   void check_object(const std::string& name, const ObjectRecord& object) {
     for (const auto& [member, record] : object.arrays) {
       const auto array = version_in(hold_, store_, member_label(name, member), record);
-      std::vector<Extent> parts;
-      if (std::exchange(checked_[record.data_offset], record.bytes) < record.bytes) {
-        parts.push_back(record.all_blocks());
-      } else if (!record.is_small()) {
-        for (const auto& copy : hold_->saved_in(record.on_medium(record.all_blocks()))) {
-          if (copy.generation <= newer_)
-            add_run(parts, {copy.blocks.offset - record.data_offset, copy.blocks.bytes});
-        }
-      }
-      for (const Extent part : parts) array->scan(part, Verify::yes);
+      array->require_whole(Verify::no);
+      for (const unsigned device : record.devices() & store_->devices().present())
+        check_copy(array->only_on(device));
     }
+  }
+
+  void check_copy(const StoredArray& array) {
+    const ArrayRecord& record = array.record();
+    std::vector<Extent> parts;
+    if (std::exchange(checked_[record.data_offset], record.bytes) < record.bytes) {
+      parts.push_back(record.all_blocks());
+    } else if (!record.is_small()) {
+      for (const auto& copy : hold_->saved_in(record.on_medium(record.all_blocks()))) {
+        if (copy.generation <= newer_)
+          add_run(parts, {copy.blocks.offset - record.data_offset, copy.blocks.bytes});
+      }
+    }
+    for (const Extent part : parts) array.scan(part, Verify::yes);
   }
 
   std::shared_ptr<Store> store_;

@@ -23,7 +23,7 @@ void SnapshotHold::lock(Extent range) const {
 }
 
 SnapshotHold::SnapshotHold(Store& store, std::span<const std::uint64_t> array_ids)
-    : store_(&store), locks_(store.medium().open_more_locks()) {
+    : store_(&store), locks_(store.devices().open_more_locks()) {
   const auto newest = [&] { return store.revisions().newest_catalog()->generation; };
   std::vector<Extent> changing;
   if (array_ids.empty() || array_ids.size() > kMostFlags) {
@@ -44,7 +44,7 @@ SnapshotHold::SnapshotHold(Store& store, std::span<const std::uint64_t> array_id
 
 SnapshotHold::SnapshotHold(Store& store, std::uint64_t generation)
     : store_(&store),
-      locks_(store.medium().open_more_locks()),
+      locks_(store.devices().open_more_locks()),
       generation_(generation),
       learnt_(generation) {
   lock(kAllSnapshotFlags);

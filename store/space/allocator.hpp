@@ -15,16 +15,19 @@ struct Allocation {
   std::uint64_t zero_from = 0;
 };
 
-/// Hands out the space of a medium, around bad blocks and whatever readers keep, and grows a
-/// file to fit. One thread at a time calls it; reservations may end on any.
+/// A retired array or a view that overlaps `extent`.
+std::optional<Extent> held_by_readers(const RetiredSpace& retired, const RangeLocks& locks,
+                                      Extent extent);
+
+/// Hands out the space of a device, around bad blocks and whatever readers keep, and grows a
+/// file to fit. One thread at a time calls it; reservations may end on any. Offsets are the
+/// namespace's, and sizes the device's own. It borrows its arguments.
 class Allocator {
  public:
   /// A `max_size` of 0 is none.
-  Allocator(Medium& medium, std::uint64_t size, std::uint64_t max_size);
+  Allocator(Medium& medium, unsigned device, std::uint64_t size, std::uint64_t max_size,
+            const RangeLocks& locks, const RetiredSpace& retired);
 
-  [[nodiscard]] RetiredSpace& retired() { return retired_; }
-  /// A retired array or a view that overlaps `extent`.
-  [[nodiscard]] std::optional<Extent> held_by_readers(Extent extent) const;
   void set_max_size(std::uint64_t max_size) { max_size_ = max_size; }
 
   /// Marks what a catalog already holds. Null if it is misaligned, outside or claimed twice.
@@ -44,6 +47,7 @@ class Allocator {
 
   /// The size that the namespace needs for all live reservations, and no less than `at_least`.
   [[nodiscard]] std::uint64_t size_needed(std::uint64_t at_least) const;
+  [[nodiscard]] std::uint64_t bytes_in_use() const;
   /// Returns to the file system what lies past size_needed(committed_size).
   void trim(std::uint64_t committed_size);
 
@@ -51,11 +55,13 @@ class Allocator {
   [[nodiscard]] FreeSpace::Obstacle obstacles() const;
 
   Medium& medium_;
+  const std::uint64_t start_;
+  const RangeLocks& locks_;
+  const RetiredSpace& retired_;
   std::shared_ptr<FreeSpace> free_;
-  RetiredSpace retired_;
   std::uint64_t size_;
   std::uint64_t max_size_;
-  std::uint64_t zero_from_ = kLargestSize;
+  std::uint64_t zero_from_ = UINT64_MAX;
 };
 
 }  // namespace pmgpu::detail

@@ -57,7 +57,7 @@ Extent FreeSpace::run_before(std::uint64_t offset) const {
 }
 
 void FreeSpace::cut(const Reservation& reservation, std::uint64_t offset) {
-  const Extent rest = reservation->overlap({offset, 4 * kLargestSize});
+  const Extent rest = reservation->overlap({offset, kLargestSize});
   std::const_pointer_cast<Extent>(reservation)->bytes -= rest.bytes;
   give_back(rest);
 }
@@ -65,6 +65,13 @@ void FreeSpace::cut(const Reservation& reservation, std::uint64_t offset) {
 std::uint64_t FreeSpace::end_of_use() const {
   const std::scoped_lock guard(mutex_);
   return holes_.rbegin()->first;
+}
+
+std::uint64_t FreeSpace::free_bytes() const {
+  const std::scoped_lock guard(mutex_);
+  std::uint64_t bytes = 0;
+  for (const auto& [size, starts] : by_size_) bytes += size * starts.size();
+  return bytes;
 }
 
 Reservation FreeSpace::carve(Holes::iterator hole, Extent extent) {

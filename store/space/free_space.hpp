@@ -15,13 +15,13 @@ namespace pmgpu::detail {
 /// An extent that stays out of the free space until the last copy of this is gone.
 using Reservation = std::shared_ptr<const Extent>;
 
-/// The unused part of an endless range. Any thread may call it.
+/// The unused part of a range. Any thread may call it.
 class FreeSpace : public std::enable_shared_from_this<FreeSpace> {
  public:
   /// Returns something that overlaps the given extent and must not be used, if there is any.
   using Obstacle = std::function<std::optional<Extent>(Extent)>;
 
-  explicit FreeSpace(std::uint64_t start) { add_hole(start, 4 * kLargestSize); }
+  explicit FreeSpace(Extent range) { add_hole(range.offset, range.end()); }
 
   /// Null unless all of `extent` is free.
   [[nodiscard]] Reservation claim(Extent extent);
@@ -33,6 +33,7 @@ class FreeSpace : public std::enable_shared_from_this<FreeSpace> {
   void cut(const Reservation& reservation, std::uint64_t offset);
   /// Everything from here on is free.
   [[nodiscard]] std::uint64_t end_of_use() const;
+  [[nodiscard]] std::uint64_t free_bytes() const;
 
  private:
   using Holes = std::map<std::uint64_t, std::uint64_t>;  // start to end; never adjacent

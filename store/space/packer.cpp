@@ -16,8 +16,12 @@ constexpr std::uint64_t kMostSlideSteps = 1024;
 
 }  // namespace
 
-Packer::Packer(const Writer& writer, const Progress& progress, SpaceReport& report)
-    : writer_(writer), store_(writer.store()), progress_(progress), report_(report) {
+Packer::Packer(const Writer& writer, unsigned device, const Progress& progress, SpaceReport& report)
+    : writer_(writer),
+      store_(writer.store()),
+      device_(device),
+      progress_(progress),
+      report_(report) {
   for_each_stored_array(*store_->catalog(), [&](std::string_view owner, const ArrayRecord& array) {
     if (!array.slide && array.in_place.log != LogState::pending) return;
     fail(Errc::busy, "a change to {} in {} could not be finished; run `pmgpu check --repair` first",
@@ -25,17 +29,20 @@ Packer::Packer(const Writer& writer, const Progress& progress, SpaceReport& repo
   });
   for (const auto& [key, object] : store_->catalog()->snapshots.older()) {
     if (!object) continue;
-    for (const auto& [member, array] : object->arrays) in_snapshots_.insert(array.place().offset);
+    for (const auto& [member, array] : object->arrays)
+      for_each_copy(array,
+                    [&](const ArrayRecord& copy) { in_snapshots_.insert(copy.place().offset); });
   }
   gather_small_arrays();
-  writer_.shrink_catalog();
-  next_catalog_ = writer_.lower_catalog();
+  writer_.shrink_catalog(device_);
+  next_catalog_ = writer_.lower_catalog(device_);
 }
 
 void Packer::gather_small_arrays() {
   constexpr std::size_t kBlocksAtOnce = 4096;
   std::vector<std::uint64_t> blocks;
   for (const std::uint64_t block : writer_.shared_blocks().sparse()) {
+    if (device_of(block) != device_) continue;
     const std::uint64_t id = writer_.shared_blocks().ids_in(block).front();
     if (holder_of({{*store_->catalog()->find(id).first}, block}).empty()) blocks.push_back(block);
   }
@@ -58,8 +65,10 @@ void Packer::drop_slack() {
     {
       const StoredArray source = stored(item);
       ArrayRecord tight = source.record().without_slack();
-      if (tight.capacity == source.record().capacity || !is_movable(item)) continue;
-      if (Reservation space = writer_.space_above(0, tight.stored_bytes()))
+      // All copies are laid out alike.
+      if (tight.capacity == source.record().capacity || has_replicas(item) || !is_movable(item))
+        continue;
+      if (Reservation space = writer_.space_above(start_of_device(device_), tight.stored_bytes()))
         copy(item, source, std::move(tight), std::move(space));
     }
     commit_moves();
@@ -82,15 +91,13 @@ void Packer::close_gaps() {
 void Packer::queue_arrays() {
   total_bytes_ = 0;
   for (const ArrayKey& key : store_->catalog()->keys()) enqueue(key, false);
-  report_.skipped.clear();
-  skipped_.clear();
+  report_.skipped.resize(report_.skipped.size() - std::exchange(skipped_, {}).size());
 }
 
 void Packer::enqueue(const ArrayKey& key, bool parked) {
-  const auto catalog = store_->catalog();
-  const ArrayRecord& array = catalog->at(key);
+  const ArrayRecord array = record_of(key);
   const Extent place = array.place();
-  if (place.bytes == 0 ||
+  if (!array.devices() ||
       !queue_.try_emplace(place.offset, key, place.offset, place.bytes, parked).second) {
     return;
   }
@@ -148,7 +155,7 @@ bool Packer::park(const Item& first, std::uint64_t gap) {
   commit_moves();
   for (const Item& item : std::span(items).first(tried)) {
     queued_bytes_ -= queue_.erase(item.offset) * item.bytes;
-    if (store_->catalog()->at(item.key).place().offset != item.offset) enqueue(item.key, true);
+    if (record_of(item.key).place().offset != item.offset) enqueue(item.key, true);
   }
   return tried > 0;
 }
@@ -164,6 +171,9 @@ void Packer::copy(const Item& item, const StoredArray& source, ArrayRecord targe
   target.move_to(std::move(space));
   try {
     copy_array(source, *store_, target, counter());
+    const auto catalog = store_->catalog();
+    for_each_copy(catalog->at(item.key), DeviceMask::all() - target.devices(),
+                  [&](const ArrayRecord& other) { target.add_copy_of(other); });
     moves_.push_back({item, {{item.key, std::move(target)}}});
   } catch (const UnreadableArray& error) {
     skip(item, error);
@@ -174,11 +184,11 @@ void Packer::copy(const Item& item, const StoredArray& source, ArrayRecord targe
 void Packer::move_shared_block(const Item& item, const Reservation& space) {
   Page page;
   try {
-    store_->medium().read(item.offset, page);
+    store_->medium_at(item.offset).read(item.offset, page);
   } catch (const Error& error) {
     return skip(item, error);
   }
-  store_->medium().write(space->offset, page);
+  store_->medium_at(space->offset).write(space->offset, page);
   const auto catalog = store_->catalog();
   auto& arrays = moves_.emplace_back(item, Move::second_type()).second;
   for (const std::uint64_t id : writer_.shared_blocks().ids_in(item.offset)) {
@@ -191,6 +201,9 @@ void Packer::move_shared_block(const Item& item, const Reservation& space) {
 }
 
 void Packer::slide(const Item& item) {
+  if (has_replicas(item))
+    return skip(item, {Errc::no_space,
+                       "it has copies, which do not slide, and there is no room for another"});
   std::uint64_t bytes = 0;
   {
     const StoredArray array = stored(item);
@@ -218,17 +231,17 @@ void Packer::slide(const Item& item) {
   } else {
     skip(item, {Errc::busy, "a reader holds it"});
   }
-  next_catalog_ = writer_.lower_catalog();
+  next_catalog_ = writer_.lower_catalog(device_);
 }
 
 // Moving it would free nothing, and a slide would overwrite it.
 std::string_view Packer::holder_of(const Item& item) const {
   const auto catalog = store_->catalog();
   if (in_snapshots_.contains(item.offset) ||
-      (!item.key.aside && catalog->snapshots.first_from(catalog->at(item.key).placed))) {
+      (!item.key.aside && catalog->snapshots.first_from(record_of(item.key).placed))) {
     return "a snapshot holds it";
   }
-  return writer_.is_read(item.key) ? "a reader holds it" : "";
+  return writer_.is_read(item.key, device_) ? "a reader holds it" : "";
 }
 
 bool Packer::is_movable(const Item& item) {
@@ -237,8 +250,16 @@ bool Packer::is_movable(const Item& item) {
   return holder.empty();
 }
 
+ArrayRecord Packer::record_of(const ArrayKey& key) const {
+  return store_->catalog()->at(key).only_on(DeviceMask::of(device_));
+}
+
+bool Packer::has_replicas(const Item& item) const {
+  return !store_->catalog()->at(item.key).replicas.empty();
+}
+
 StoredArray Packer::stored(const Item& item) const {
-  return {store_, member_label(item.key.object, item.key.member), store_->catalog()->at(item.key)};
+  return {store_, member_label(item.key.object, item.key.member), record_of(item.key)};
 }
 
 void Packer::skip(const Item& item, const Error& cause) {
@@ -275,7 +296,7 @@ void Packer::commit_moves() {
   for (const auto& [item, arrays] : std::exchange(moves_, {})) {
     if (writer_.is_held({item.offset, item.bytes})) skip(item, {Errc::busy, "a reader holds it"});
   }
-  next_catalog_ = writer_.lower_catalog();
+  next_catalog_ = writer_.lower_catalog(device_);
 }
 
 CountBytes Packer::counter() {

@@ -14,15 +14,15 @@
 
 namespace pmgpu::detail {
 
-/// Moves the arrays of a store towards its start. The store has no other handle. A move is a
+/// Moves the arrays of one device towards its start. The store has no other handle. A move is a
 /// verified copy into free space, and then a commit. It borrows its arguments.
 class Packer {
  public:
-  Packer(const Writer& writer, const Progress& progress, SpaceReport& report);
+  Packer(const Writer& writer, unsigned device, const Progress& progress, SpaceReport& report);
 
   /// Moves the arrays that have room to grow to places without, where there are any.
   void drop_slack();
-  /// Moves what lies past `limit` into holes below it, where it fits.
+  /// Moves what lies past the offset `limit` into holes below it, where it fits.
   void clear_past(std::uint64_t limit);
   /// Closes every gap, but for those under a thousandth of the array that follows.
   void close_gaps();
@@ -51,6 +51,9 @@ class Packer {
   /// Who keeps it where it is; empty if nobody does.
   [[nodiscard]] std::string_view holder_of(const Item& item) const;
   [[nodiscard]] bool is_movable(const Item& item);
+  /// With its copy on this device alone.
+  [[nodiscard]] ArrayRecord record_of(const ArrayKey& key) const;
+  [[nodiscard]] bool has_replicas(const Item& item) const;
   [[nodiscard]] StoredArray stored(const Item& item) const;
   void skip(const Item& item, const Error& cause);
   void commit_in_parts(std::span<const Move> moves);
@@ -59,6 +62,7 @@ class Packer {
 
   const Writer& writer_;
   const std::shared_ptr<Store>& store_;
+  const unsigned device_;
   const Progress& progress_;
   SpaceReport& report_;
 

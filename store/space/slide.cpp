@@ -56,7 +56,7 @@ class Slider {
   [[nodiscard]] std::uint64_t lost_bytes() const { return lost_bytes_; }
 
  private:
-  [[nodiscard]] Medium& medium() const { return writer_.store()->medium(); }
+  [[nodiscard]] Medium& medium() const { return writer_.store()->medium_of(array_); }
   void publish() const { writer_.commit({.arrays = {{key_, array_}}}); }
 
   void copy_down(Extent step, std::uint64_t distance) {
@@ -100,7 +100,7 @@ bool slide_array(const Writer& writer, const ArrayKey& key, Reservation gap,
   Slider slider(writer, key, IfStuck::leave_pending);
   slider.announce(std::move(gap));
   // A reader that opened before that commit has its pin by now, and a later one will not read.
-  if (writer.is_read(key)) {
+  if (writer.is_read(key, device_of(slider.place().offset))) {
     slider.cancel();
     return false;
   }

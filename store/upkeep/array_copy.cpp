@@ -28,7 +28,7 @@ void for_each_step(const ArrayRecord& array, const CountBytes& count,
                    const std::function<void(Extent blocks)>& work) {
   for (std::uint64_t at = 0; at < array.bytes; at += kCopyStepBytes) {
     work(array.all_blocks().overlap({at, kCopyStepBytes}));
-    count(std::min(kCopyStepBytes, array.bytes - at));
+    if (count) count(std::min(kCopyStepBytes, array.bytes - at));
   }
 }
 
@@ -40,7 +40,6 @@ void verify_array(const StoredArray& source, const CountBytes& count) {
 
 void copy_array(const StoredArray& source, Store& store, ArrayRecord& target,
                 const CountBytes& count) {
-  Medium& medium = store.medium();
   for_each_step(target, count, [&](Extent blocks) {
     std::vector<std::uint32_t> sums(blocks.bytes / kBlockBytes);
     FailStop writing;
@@ -51,9 +50,11 @@ void copy_array(const StoredArray& source, Store& store, ArrayRecord& target,
       const auto padding = share.blocks.subspan(share.own.bytes);
       std::fill(padding.begin(), padding.end(), std::byte{});
       try {
-        naming_place(source.name(), target, share.own.offset, [&] {
-          medium.write_bulk(
-              std::array{IoPiece{target.data_offset + share.own.offset, share.blocks}});
+        store.for_each_present_copy(target, [&](Medium& medium, const ArrayRecord& copy) {
+          naming_place(source.name(), copy, share.own.offset, [&] {
+            medium.write_bulk(
+                std::array{IoPiece{copy.data_offset + share.own.offset, share.blocks}});
+          });
         });
       } catch (const Error& error) {
         writing.fail_for_good(error);
@@ -61,10 +62,32 @@ void copy_array(const StoredArray& source, Store& store, ArrayRecord& target,
     };
     scan_verified(source, blocks, write);
     if (const Error* const error = writing.cause()) throw Error(*error);
-    ChecksumTable(medium, store.uuid(), target)
-        .write(sums, blocks.offset / kBlockBytes / kSumsPerPage);
+    store.for_each_present_copy(target, [&](Medium& medium, const ArrayRecord& copy) {
+      ChecksumTable(medium, store.uuid(), copy)
+          .write(sums, blocks.offset / kBlockBytes / kSumsPerPage);
+    });
     target.keep_last_sum(sums.back());
   });
+}
+
+void copy_small_array(const StoredArray& source, Store& store, ArrayRecord& target) {
+  const std::uint32_t sum = source.record().last_sum.value_or(0);
+  Page block{};
+  read_for_copy(source, 0, std::span(block).first(target.bytes), Verify::no);
+  store.for_each_present_copy(target, [&](Medium& medium, const ArrayRecord& copy) {
+    medium.write(copy.data_offset, block);
+    ChecksumTable(medium, store.uuid(), copy).write({&sum, 1});
+  });
+  target.keep_last_sum(sum);
+}
+
+void read_for_copy(const StoredArray& source, std::uint64_t offset, std::span<std::byte> out,
+                   Verify verify) {
+  try {
+    source.read(offset, out, verify);
+  } catch (const Error& error) {
+    throw UnreadableArray(error);
+  }
 }
 
 }  // namespace pmgpu::detail

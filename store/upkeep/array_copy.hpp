@@ -19,8 +19,15 @@ class UnreadableArray : public Error {
 /// Reads and verifies all of it. Throws UnreadableArray.
 void verify_array(const StoredArray& source, const CountBytes& count);
 
-/// The same, and writes its data and checksum tables to the space of `target`.
+/// The same, and writes its data and checksum tables to every copy of `target`.
 void copy_array(const StoredArray& source, Store& store, ArrayRecord& target,
                 const CountBytes& count);
+/// That for a small array, into blocks of its own. It is not verified and keeps its sum, so that an
+/// edit can still overwrite damage.
+void copy_small_array(const StoredArray& source, Store& store, ArrayRecord& target);
+
+/// As StoredArray::read(), but it throws UnreadableArray.
+void read_for_copy(const StoredArray& source, std::uint64_t offset, std::span<std::byte> out,
+                   Verify verify = Verify::yes);
 
 }  // namespace pmgpu::detail

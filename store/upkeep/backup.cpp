@@ -11,14 +11,6 @@ namespace {
 
 constexpr std::uint64_t kComparedBytes = 4_MiB;
 
-void read_source(const StoredArray& array, std::uint64_t offset, std::span<std::byte> out) {
-  try {
-    array.read(offset, out, Verify::yes);
-  } catch (const Error& error) {
-    throw UnreadableArray(error);
-  }
-}
-
 // The bytes are compared, since two blocks that differ may have one checksum.
 void add_differences(const StoredArray& array, const StoredArray& copy, Extent run,
                      std::vector<Extent>& blocks) {
@@ -28,7 +20,7 @@ void add_differences(const StoredArray& array, const StoredArray& copy, Extent r
     const auto buffer = Mapping::scratch(2 * bytes);
     const auto wanted = buffer->bytes().first(bytes);
     const auto present = buffer->bytes().subspan(bytes, bytes);
-    read_source(array, run.offset + begin, wanted);
+    read_for_copy(array, run.offset + begin, wanted);
     copy.read(run.offset + begin, present, Verify::yes);
     for (std::uint64_t at = 0; at < bytes; at += kBlockBytes) {
       const std::uint64_t block = std::min(kBlockBytes, bytes - at);
@@ -119,10 +111,7 @@ std::vector<Extent> Backup::suspects(const ArrayRecord& array, const ArrayRecord
   for (const auto& [revision, blocks] : array.history) {
     if (revision > known) touched.push_back(blocks.overlap({0, copy.bytes}));
   }
-  std::ranges::sort(touched, {}, &Extent::offset);
-  std::vector<Extent> runs;
-  for (const Extent run : touched) add_run(runs, run);
-  return runs;
+  return joined_runs(std::move(touched));
 }
 
 std::optional<Backup::Lack> Backup::compare(const StoredArray& array) const {
@@ -167,7 +156,7 @@ void Backup::add_writes(const StoredArray& array, const Lack& lack, ArrayWrites&
     std::vector<std::byte> piece;
     for (std::uint64_t at = 0; at < lack.rows.bytes; at += piece.size()) {
       piece.resize(std::min(4 * kComparedBytes, lack.rows.bytes - at));
-      read_source(array, lack.rows.offset + at, piece);
+      read_for_copy(array, lack.rows.offset + at, piece);
       draft->write(at, piece);
       count(piece.size());
     }

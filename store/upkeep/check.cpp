@@ -8,6 +8,7 @@
 #include "base/threads/parallel.hpp"
 #include "store/arrays/save_check.hpp"
 #include "store/arrays/stored_array.hpp"
+#include "store/devices/device_check.hpp"
 #include "store/handles.hpp"
 #include "store/in_place/draft_log.hpp"
 #include "store/in_place/sealing.hpp"
@@ -23,11 +24,14 @@ class Checker {
       : store_(std::move(store)), options_(options), repairer_(repairer) {}
 
   CheckReport run() {
-    check_commit_record();
+    if (options_.repair) report_.repaired = store_->take_repairs();
+    for (const unsigned device : store_->devices().present()) check_commit_record(device);
     if (options_.repair) {
       for (std::string& fault : recover(*repairer_, IfStuck::give_up))
         report_.problems.push_back(std::move(fault));
+      repair_devices(*repairer_, options_.progress, report_);
     }
+    check_devices(*store_, report_);
     const auto catalog = store_->catalog();
     if (const auto& log = catalog->redo_log) {
       if (auto fault = fault_in_unlocked(store_, std::string(kLogName), *log))
@@ -38,6 +42,7 @@ class Checker {
     }
     for (const auto& [name, object] : catalog->objects()) {
       const std::size_t first_problem = report_.problems.size();
+      if (!check_presence(*store_, name, *object, report_)) continue;
       bool whole = true;
       for (const auto& [member, record] : object->arrays) {
         const std::string label = member_label(name, member);
@@ -45,10 +50,12 @@ class Checker {
             object->kind == kArrayKind
                 ? handle_of(store_, label, record)
                 : Handles::wrap<Array>(std::make_shared<const StoredArray>(store_, label, record));
-        whole = check_array(array) && whole;
+        whole = check_array({name, member}, array) && whole;
       }
       if (!whole) report_.damaged.push_back(name);
-      check_aside(store_, name, *object, repairer_, first_problem, report_);
+      // A repair may have replaced some of its copies.
+      check_aside(store_, name, options_.repair ? *store_->catalog()->object(name) : *object,
+                  repairer_, first_problem, report_);
     }
     if (!store_->snapshot()) check_snapshots(store_, *catalog, report_);
     if (options_.repair) finish_repair();
@@ -57,26 +64,23 @@ class Checker {
 
  private:
   // Read again, since the damage may be newer than this handle.
-  void check_commit_record() {
+  void check_commit_record(unsigned device) {
     StoredState state;
     try {
-      state = store_->reread();
+      state = store_->commit_state().reread(device);
     } catch (const Error& error) {
       if (error.code() == Errc::busy || error.code() == Errc::invalid_argument) throw;
       if (!options_.repair || dynamic_cast<const CatalogIsLost*>(&error) == nullptr) {
         report_.problems.emplace_back(error.what());
         return;
       }
-      repairer_->rewrite_catalog();
+      repairer_->rewrite_catalog(device);
       report_.repaired.push_back(
           fmt::format("the catalog of {} could not be read, and has been stored again from memory",
-                      quote(store_->name())));
+                      quote(store_->devices().own(device).name())));
       return;
     }
-    if (options_.repair) {
-      repairer_->heal(state);
-      report_.repaired = store_->take_repairs();
-    }
+    if (options_.repair) repairer_->heal(device, state);
     for (std::string& fault : state.faults) {
       (options_.repair ? report_.repaired : report_.problems).push_back(std::move(fault));
     }
@@ -112,15 +116,16 @@ class Checker {
   }
 
   // Each step has a snapshot of its own, so that what a writer saves for it is soon free again.
-  bool check_array(const Array& array) {
+  bool check_array(const ArrayKey& key, const Array& array) {
     constexpr std::uint64_t kStepBytes = 256_MiB;
     bool sealed = true;
     bool verified = true;
     Extent judged;
+    CopyCheck copies;
     const auto step = [&](const std::function<void(const StoredArray&)>& check) {
       // A repair holds a Writer, so nothing changes.
       const auto version = current_version(options_.repair ? array : passing(array));
-      check(*version);
+      copies.check_each(*version, check);
       const InPlace& state = version->record().in_place;
       if (state.is_sealed()) return;
       sealed = false;
@@ -143,6 +148,7 @@ class Checker {
       }
       sealed = verified = false;
     }
+    copies.conclude(*store_, key, repairer_, report_);
     if (!sealed) report_.unsealed.push_back(array.name());
     if (!verified) report_.unverified.push_back(array.name());
     return true;

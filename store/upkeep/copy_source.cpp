@@ -49,9 +49,11 @@ StoredArray CopySource::array(const std::string& name, const std::string& member
     StoredArray array = member.empty() ? *version_in(store_->snapshot(), store_, label, record)
                                        : StoredArray(store_, label, record);
     array.require_whole(Verify::yes);
-    if (record.on_medium({0, record.bytes}).end() > array.medium().size()) {
-      fail(Errc::damaged, "{} is cut short before the end of array {}", quote(store_->name()),
-           quote(label));
+    array.stop_counting_reads();
+    if (extent_in_device(array.record().on_medium({0, record.bytes})).end() >
+        array.medium().size()) {
+      fail(Errc::damaged, "{} is cut short before the end of array {}",
+           quote(array.medium().name()), quote(label));
     }
     return array;
   } catch (const Error& error) {

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "store/media.hpp"
 #include "store/space/resizing.hpp"
+#include "store/upkeep/destroying.hpp"
 #include "store/upkeep/object_copy.hpp"
 
 namespace pmgpu {
@@ -13,16 +14,21 @@ using namespace detail;
 
 namespace {
 
-/// A new file is open to nobody who cannot open the source.
+[[noreturn]] void refuse_same(const std::filesystem::path& source,
+                              const std::filesystem::path& target) {
+  fail(Errc::invalid_argument, "{} and {} are the same namespace", quote(source.string()),
+       quote(target.string()));
+}
+
 std::shared_ptr<Store> open_copy_target(const std::filesystem::path& source,
                                         const std::filesystem::path& target) {
-  using std::filesystem::perms;
   const bool is_new = !is_present(target);
   auto store = store_of(Namespace::open_or_create(target));
-  std::error_code ignored;  // some file systems have no permissions
-  const perms allowed = std::filesystem::status(source, ignored).permissions() | perms::owner_all;
-  if (is_new)
-    std::filesystem::permissions(target, ~allowed, std::filesystem::perm_options::remove, ignored);
+  if (is_new) limit_permissions(target, source);
+  for (const NamespaceDevice& device : store->info().devices) {
+    if (device.state == DeviceState::present && is_same_place(device.path, source))
+      refuse_same(source, target);
+  }
   return store;
 }
 
@@ -30,10 +36,7 @@ std::shared_ptr<Store> open_copy_target(const std::filesystem::path& source,
 
 CopyReport copy_objects(const std::filesystem::path& source, const std::filesystem::path& target,
                         const CopyOptions& options) {
-  if (is_same_place(source, target)) {
-    fail(Errc::invalid_argument, "{} and {} are the same namespace", quote(source.string()),
-         quote(target.string()));
-  }
+  if (is_same_place(source, target)) refuse_same(source, target);
   return copy_between([&] { return open_remains(source); },
                       [&] { return open_copy_target(source, target); }, options);
 }

@@ -142,11 +142,7 @@ class ObjectCopier {
   void copy_small(const StoredArray& array, ArrayRecord& fresh) {
     Page page;
     const auto bytes = std::span(page).first(fresh.bytes);
-    try {
-      array.read(0, bytes, Verify::yes);
-    } catch (const Error& error) {
-      throw UnreadableArray(error);
-    }
+    read_for_copy(array, 0, bytes);
     fresh.last_sum = crc32c(bytes);
     small_arrays_.add(fresh, bytes);
   }
@@ -254,7 +250,7 @@ class ObjectCopier {
       for (std::string& warning : store->info().warnings)
         report_.warnings.push_back(std::move(warning));
     }
-    if (target_->medium().durability() == Durability::none) {
+    if (target_->devices().own(target_->devices().home()).durability() == Durability::none) {
       report_.warnings.push_back(quote(target_->name()) +
                                  " is in volatile memory, and will not survive a reboot");
     }

@@ -80,7 +80,7 @@ std::vector<std::shared_ptr<const ColumnIndex>> index_columns(const Layout& layo
   // An append may widen the entries of all segments, so its index takes the place of the last.
   const auto owner = current_version(layout.segments.front().index);
   const std::uint64_t last_segment = current_version(layout.segments.back().index)->record().id;
-  static_cast<void>(owner->medium());  // a forked child must not take the lock that follows
+  owner->store()->require_own_process();  // before the lock that follows
   const Trust::Time start = owner->store()->trust().now();
   const auto kind_of = [](std::size_t column) {
     return "index of column " + std::to_string(column);

@@ -30,6 +30,7 @@ STORIES = [
     ["docs/graph-files.md", "docs/graphs.md"],
     ["docs/tables.md", "docs/queries.md"],
     ["docs/snapshots.md"],
+    ["docs/devices.md"],
     ["docs/bench.md"],
 ]
 COMMAND = re.compile(r"^    (?:build/bin/)?(pmgpu(?: |-bench io )(?:.*\\\n)*.*)", re.M)

@@ -35,6 +35,12 @@ def disk(tmp_path):
 
 
 @pytest.fixture(autouse=True)
+def own_state_folder(monkeypatch, tmp_path_factory):
+    """So that the tests' reads are not counted in the user's."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
+
+
+@pytest.fixture(autouse=True)
 def small_jobs_take_the_gpu(monkeypatch):
     """Otherwise no test's job would be large enough to run there."""
     real = _handle.Handle.run_options

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
-
 #include <pmgpu/maintenance.hpp>
 
 #include "store/media.hpp"
@@ -236,14 +234,6 @@ class Simulation {
 
 class SimulationTest : public testing::TestWithParam<std::uint64_t> {};
 
-/// PMGPU_TEST_SEEDS, such as "100 200", gives others: the first, and the end.
-auto seeds() {
-  const char* const named = std::getenv("PMGPU_TEST_SEEDS");
-  std::uint64_t first = 0;
-  std::uint64_t end = 0;
-  std::istringstream(named != nullptr ? named : "0 4") >> first >> end;
-  return testing::Range(first, end);
-}
 INSTANTIATE_TEST_SUITE_P(Seed, SimulationTest, seeds(), testing::PrintToStringParamName());
 
 TEST_P(SimulationTest, NothingThatWasAcknowledgedIsLost) {

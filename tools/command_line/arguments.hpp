@@ -39,6 +39,9 @@ struct Arguments {
   std::string new_name;
   std::vector<std::string> names;
   std::string file;
+  /// Where to look for the namespace's other devices, and where to place objects.
+  std::vector<std::string> devices;
+  std::vector<std::filesystem::path> on;
   std::string shell;
   std::vector<std::string> sources;
   std::string output;
@@ -51,6 +54,7 @@ struct Arguments {
   bool append = false;
   bool repair = false;
   bool force = false;
+  bool automatic = false;
   bool single_host = false;
   std::uint64_t size = 0;
   std::uint64_t max_size = 0;

@@ -21,7 +21,7 @@ void add_namespace_commands(CLI::App& app, Arguments& args) {
   create.add_flag("--force", args.force,
                   "Overwrite whatever NS holds, unless it is mounted or open");
 
-  add_command(app, args, "info", run_info, "Show a namespace's medium, durability and size",
+  add_command(app, args, "info", run_info, "Show a namespace's devices, durability and size",
               "data.pm");
   add_command(app, args, "ls", run_ls, "List what a namespace holds", "data.pm");
   add_command(app, args, "rm", run_rm, "Remove an array, graph or table", "data.pm votes")
@@ -53,11 +53,48 @@ void add_snapshot_commands(CLI::App& app, Arguments& args) {
   add("rm", run_snapshot_rm, "Remove a snapshot, and free what only it has");
 }
 
+void add_placing_commands(CLI::App& app, Arguments& args) {
+  CLI::App& attach = add_command(app, args, "attach", run_attach, "Add a device to a namespace",
+                                 "data.pm /dev/dax0.0");
+  attach.add_option("DEVICE", args.file, "A file, /dev/daxX.Y or a block device")->required();
+  add_size(attach, "--size", args.size,
+           "What it takes and never grows past (default: the whole device, or a file that grows)");
+  attach.add_flag("--force", args.force,
+                  "Overwrite whatever DEVICE holds, unless it is mounted or open");
+
+  add_command(app, args, "detach", run_detach, "Move the data off a device, and remove or blank it",
+              "data.pm /dev/dax0.0")
+      .add_option("DEVICE", args.file, "Its path, or the id that `info` shows")
+      ->required();
+
+  CLI::App& place =
+      add_command(app, args, "place", run_place, "Move objects to devices, or give them copies",
+                  "data.pm votes --on data.pm --on /dev/dax0.0");
+  place.add_option("NAME", args.names,
+                   "What to place (default: make all copies that objects have lost)");
+  add_parsed(place, "--on", "A device that shall have a copy; may be repeated",
+             [&args](const std::string& text) { args.on.emplace_back(text); })
+      ->trigger_on_parse()
+      ->type_name("FILE");
+  place
+      .add_flag("--auto", args.automatic,
+                "Give the objects that are read most a copy on the fastest device")
+      ->excludes("NAME")
+      ->excludes("--on");
+}
+
+void add_device_flag(CLI::App& command, Arguments& args) {
+  add_parsed(command, "--device", "Where one of the namespace's devices is now; may be repeated",
+             [&args](const std::string& text) { args.devices.push_back(text); })
+      ->trigger_on_parse()
+      ->type_name("FILE");
+}
+
 void add_maintenance_commands(CLI::App& app, Arguments& args) {
   add_command(app, args, "check", run_check, "Verify every checksum; the status is 3 on damage",
               "data.pm")
       .add_flag("--repair", args.repair,
-                "Mend metadata from its second copy and seal unsealed arrays; it removes nothing");
+                "Mend what has a second copy, and seal unsealed arrays; it removes nothing");
 
   CLI::App& copy = add_bare_command(app, args, "copy", run_copy,
                                     "Copy objects between namespaces, or rescue the sound ones",
@@ -72,9 +109,11 @@ void add_maintenance_commands(CLI::App& app, Arguments& args) {
                 "Make DST a backup of all of SRC, moving only what has changed")
       ->excludes("NAME");
 
+  add_device_flag(copy, args);
+
   CLI::App& resize =
       add_command(app, args, "resize", run_resize,
-                  "Grow or shrink a namespace, moving arrays as needed", "data.pm 8G");
+                  "Grow or shrink a namespace's device, moving arrays as needed", "data.pm 8G");
   add_parsed(resize, "SIZE", "The new size; max is all of a device",
              [&args](const std::string& text) {
                args.size = text == "max" ? 0 : parse_positive_size(text);
@@ -84,8 +123,8 @@ void add_maintenance_commands(CLI::App& app, Arguments& args) {
 
   add_command(app, args, "compact", run_compact, "Join the free space; a file gives it back",
               "data.pm");
-  add_command(app, args, "destroy", run_destroy, "Remove a namespace's file, or blank its device",
-              "data.pm --force")
+  add_command(app, args, "destroy", run_destroy,
+              "Remove a namespace's files, and blank its devices", "data.pm --force")
       .add_flag("--force", args.force, "Do it; one that is open is still refused");
 }
 
@@ -94,6 +133,7 @@ void add_machine_commands(CLI::App& app, Arguments& args) {
       add_bare_command(app, args, "doctor", run_doctor,
                        "Show what this machine can do, why not more, and the remedy", "data.pm");
   doctor.add_option("PATH", args.ns, "A namespace to try each path on, or a device or folder");
+  add_device_flag(doctor, args);
   add_number(doctor, "--gpu", args.run.gpu, {0, 1023}, "Which GPU (default: 0)");
 
   CLI::App& device = add_bare_command(app, args, "device", nullptr,
@@ -151,6 +191,7 @@ CLI::App& add_command(CLI::App& app, Arguments& args, const std::string& name, A
   CLI::App& command = add_bare_command(app, args, name, action, summary, example);
   command.add_option("NS", args.ns, "The namespace: a file, /dev/daxX.Y or a block device")
       ->required();
+  if (name != "create") add_device_flag(command, args);
   return command;
 }
 
@@ -158,14 +199,14 @@ std::shared_ptr<CLI::App> define_commands(Arguments& args) {
   auto app = std::make_shared<CLI::App>(
       "Arrays, graphs and tables on persistent memory or disk, for CUDA kernels", "pmgpu");
   app->require_subcommand(0, 1);
-  for (const auto add :
-       {add_namespace_commands, add_snapshot_commands, add_maintenance_commands,
-        add_machine_commands, add_data_commands, add_computing_commands, add_help_commands}) {
+  for (const auto add : {add_namespace_commands, add_snapshot_commands, add_placing_commands,
+                         add_maintenance_commands, add_machine_commands, add_data_commands,
+                         add_computing_commands, add_help_commands}) {
     add(*app, args);
   }
   for (const char* const writer :
-       {"create", "rm", "mv", "check", "copy", "resize", "compact", "destroy", "import", "generate",
-        "bfs", "sssp", "pagerank", "components"}) {
+       {"create", "rm", "mv", "attach", "detach", "place", "check", "copy", "resize", "compact",
+        "destroy", "import", "generate", "bfs", "sssp", "pagerank", "components"}) {
     add_single_host(*app->get_subcommand(writer), args);
   }
   for (const char* const reader : {"info", "ls", "check", "copy", "export", "bfs", "sssp",

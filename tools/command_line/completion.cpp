@@ -116,8 +116,8 @@ std::vector<std::string> values_for(const CLI::Option& slot, const Typed& typed)
 std::string_view files_for(const CLI::Option& slot) {
   if (slot.get_type_name() == "DIR") return "folders";
   const std::string name = slot.get_name();
-  const bool is_path =
-      name == "NS" || name == "SRC" || name == "DST" || name == "PATH" || name == "FILE";
+  const bool is_path = name == "NS" || name == "SRC" || name == "DST" || name == "PATH" ||
+                       name == "DEVICE" || name == "FILE";
   return is_path || slot.get_type_name() == "FILE" ? "files" : "words";
 }
 

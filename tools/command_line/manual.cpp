@@ -39,6 +39,15 @@ constexpr std::string_view kManualClosing = R"(.SH EXIT STATUS
 .B PMGPU_CUFILE
 The libcufile to load.
 .TP
+.B PMGPU_DEVICES
+Paths, one a line, as for
+.BR \-\-device .
+.TP
+.B XDG_STATE_HOME
+Where reads are counted for
+.BR "place \-\-auto" ;
+~/.local/state if it is unset.
+.TP
 .B PMGPU_SINGLE_HOST
 With the value 1, the same as
 .BR \-\-single\-host .

@@ -30,6 +30,9 @@ Report run_snapshot_create(const Arguments& args, const Console& console);
 Report run_snapshot_ls(const Arguments& args, const Console& console);
 Report run_snapshot_restore(const Arguments& args, const Console& console);
 Report run_snapshot_rm(const Arguments& args, const Console& console);
+Report run_attach(const Arguments& args, const Console& console);
+Report run_detach(const Arguments& args, const Console& console);
+Report run_place(const Arguments& args, const Console& console);
 Report run_check(const Arguments& args, const Console& console);
 Report run_copy(const Arguments& args, const Console& console);
 Report run_resize(const Arguments& args, const Console& console);
@@ -61,6 +64,13 @@ Report store_object(const Arguments& args, const Console& console,
                     const std::function<Prepared(const Destination&)>& prepare);
 
 [[noreturn]] void fail_without_replace(const std::string& name, const std::string& ns);
+
+/// Says what was passed over, and raises the status for what could not be read.
+void add_skipped(const std::vector<Skipped>& all, std::string_view how, const Console& console,
+                 Report& report);
+
+/// Adds `devices` to `json`, and returns a line for each.
+std::string describe_devices(const NamespaceInfo& info, Json& json);
 
 Report describe_inventory(const Inventory& inventory);
 

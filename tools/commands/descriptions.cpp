@@ -11,12 +11,15 @@ std::string describe_path(const PathChoice& choice, Json& json) {
   json["path"] = to_string(choice.path);
   json["passed_over"] = Json::array();
   json["means"] = choice.means;
+  json["devices"] = choice.devices;
   std::string text = fmt::format("path        {}{}{}\n", to_string(choice.path),
                                  choice.means.empty() ? "" : ": ", choice.means);
   for (const auto& [path, reason] : choice.passed_over) {
     json["passed_over"].push_back({{"path", to_string(path)}, {"reason", reason}});
     text += fmt::format("            not {}: {}\n", to_string(path), reason);
   }
+  for (const std::string& device : choice.devices)
+    text += fmt::format("device      {}\n", escape(device));
   return text;
 }
 

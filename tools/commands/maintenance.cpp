@@ -13,20 +13,6 @@
 namespace pmgpu::detail {
 namespace {
 
-/// Says what was passed over, and raises the status for what could not be read.
-void add_skipped(const std::vector<Skipped>& all, std::string_view how, const Console& console,
-                 Report& report) {
-  report.json["damaged"] = Json::array();
-  report.json["skipped"] = Json::array();
-  for (const auto& [name, code, reason] : all) {
-    console.warn(fmt::format("{} was not {}: {}", quote(name), how, reason));
-    report.json["skipped"].push_back(
-        {{"name", name}, {"code", to_string(code)}, {"reason", reason}});
-    if (is_damage(code)) report.json["damaged"].push_back(name);
-    report.status = std::max(report.status, is_damage(code) ? kExitDamaged : kExitFailed);
-  }
-}
-
 Report describe_space(const std::string& path, const SpaceReport& done, const Console& console) {
   for (const std::string& warning : done.warnings) console.warn(warning);
   return {
@@ -44,15 +30,15 @@ CheckReport check_remains(const std::string& path, const Error& refusal, const P
     const auto remains = open_remains(path);
     found = check_store(remains, {.progress = progress});
     // The check has then met the same refusal.
-    if (remains->medium().size() < remains->info().size) return found;
+    if (std::ranges::count(found.problems, refusal.what()) > 0) return found;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the refusal says it
   }
   found.problems.emplace_back(refusal.what());
   return found;
 }
 
-std::string check_in_words(const std::string& path, const CheckReport& found,
-                           bool repair_may_help) {
+std::string check_in_words(const std::string& path, const CheckReport& found, bool repair_may_help,
+                           bool lacks_a_device) {
   std::string text;
   for (const std::string& fault : found.repaired) text += "repaired: " + fault + '\n';
   for (const std::string& fault : found.problems) text += "damage: " + fault + '\n';
@@ -69,14 +55,27 @@ std::string check_in_words(const std::string& path, const CheckReport& found,
   }
   if (found.ok()) return text + fmt::format("{} is ok\n", quote(path));
   if (found.problems.empty()) return text + "no damage was found in the rest\n";
-  if (found.damaged.empty() && !repair_may_help) return text;
+  if (found.damaged.empty() && (!repair_may_help || lacks_a_device)) return text;
   if (found.damaged.empty())
-    return text + "every object is whole; `pmgpu check --repair` mends the metadata\n";
+    return text + "every object is whole; `pmgpu check --repair` mends the rest\n";
   for (const std::string& name : found.damaged) text += fmt::format("{} is damaged\n", quote(name));
   return text + "`pmgpu copy` rescues the other objects\n";
 }
 
 }  // namespace
+
+void add_skipped(const std::vector<Skipped>& all, std::string_view how, const Console& console,
+                 Report& report) {
+  report.json["damaged"] = Json::array();
+  report.json["skipped"] = Json::array();
+  for (const auto& [name, code, reason] : all) {
+    console.warn(fmt::format("{} was not {}: {}", quote(name), how, reason));
+    report.json["skipped"].push_back(
+        {{"name", name}, {"code", to_string(code)}, {"reason", reason}});
+    if (is_damage(code)) report.json["damaged"].push_back(name);
+    report.status = std::max(report.status, is_damage(code) ? kExitDamaged : kExitFailed);
+  }
+}
 
 Report run_check(const Arguments& args, const Console& console) {
   CheckReport found;
@@ -95,16 +94,21 @@ Report run_check(const Arguments& args, const Console& console) {
     };
     if (!is_in(found.problems) && !is_in(found.repaired)) console.warn(warning);
   }
+  const auto is_lacking = [](const NamespaceDevice& device) {
+    return device.state != DeviceState::present && !device.is_volatile;
+  };
   int status = found.ok() ? kExitDone : kExitFailed;
   if (!found.problems.empty()) status = kExitDamaged;
   return {.json = {{"ok", found.ok()},
                    {"damaged", found.damaged},
+                   {"unavailable", found.unavailable},
                    {"unsealed", found.unsealed},
                    {"unverified", found.unverified},
                    {"problems", found.problems},
                    {"repaired", found.repaired},
                    {"unsafe_shutdown", info.unsafe_shutdown}},
-          .text = check_in_words(args.ns, found, info.generation > 0 && !args.repair),
+          .text = check_in_words(args.ns, found, info.generation > 0 && !args.repair,
+                                 std::ranges::any_of(info.devices, is_lacking)),
           .status = status};
 }
 
@@ -148,8 +152,13 @@ Report run_destroy(const Arguments& args, const Console& console) {
   if (!args.force) {
     std::string contents = "all that it holds";
     try {
-      const std::size_t objects = Namespace::open(args.ns).list().size();
+      const Namespace ns = Namespace::open(args.ns);
+      const std::size_t objects = ns.list().size();
       contents = objects == 1 ? "its one object" : fmt::format("its {} objects", objects);
+      for (const NamespaceDevice& device : ns.info().devices) {
+        if (device.state == DeviceState::present && !is_same_place(device.path, args.ns))
+          contents += ", with its device " + quote(device.path);
+      }
     } catch (const Error& error) {
       if (error.code() != Errc::damaged && error.code() != Errc::unsupported_format) throw;
     }

@@ -38,7 +38,7 @@ Report describe(const std::string& path, const Namespace& ns) {
                                          ? ""
                                          : fmt::format("snapshots   {}, with {} of their own\n",
                                                        snapshots, format_size(info.snapshot_bytes));
-  return {
+  Report report{
       .json = {{"medium", to_string(info.medium)},
                {"durability", to_string(info.durability)},
                {"format_version", info.format_version},
@@ -64,6 +64,9 @@ Report describe(const std::string& path, const Namespace& ns) {
                           format_size(info.size),
                           info.max_size == 0 ? "" : " of at most " + format_size(info.max_size),
                           format_size(info.used), objects, snapshots_line, bad_blocks_line(info))};
+  const std::string devices = describe_devices(info, report.json);
+  if (info.devices.size() > 1) report.text += devices;
+  return report;
 }
 
 /// Adds the keys of the object's kind to `json`, and returns them in words.
@@ -107,18 +110,31 @@ Report run_info(const Arguments& args, const Console& console) {
 Report run_ls(const Arguments& args, const Console& console) {
   const Namespace ns = with_warnings(open_reader(args), console);
   const std::vector<ObjectInfo> objects = ns.list();
+  const bool has_devices = ns.info().devices.size() > 1;
   std::size_t width = 0;
   for (const ObjectInfo& object : objects) width = std::max(width, escape(object.name).size());
 
   Report report{.json = {{"objects", Json::array()}}};
   for (const ObjectInfo& object : objects) {
-    Json entry{{"name", object.name}, {"kind", object.kind}, {"bytes", object.bytes}};
+    Json entry{{"name", object.name},
+               {"kind", object.kind},
+               {"bytes", object.bytes},
+               {"devices", object.devices},
+               {"needs", object.needs}};
     std::string details;
     try {
       details = describe_object(ns, object, entry);
     } catch (const Error& error) {
-      console.warn(error.what());  // one unreadable object must not hide the others
+      // One unreadable object must not hide the others.
+      if (error.code() != Errc::device_missing) console.warn(error.what());
     }
+    const auto add_devices = [&](std::string_view word, const std::vector<std::string>& paths) {
+      if (has_devices && !paths.empty())
+        details += fmt::format("{}{} {}", details.empty() ? "" : "; ", word,
+                               escape(fmt::to_string(fmt::join(paths, ", "))));
+    };
+    add_devices("on", object.devices);
+    add_devices("needs", object.needs);
     report.json["objects"].push_back(std::move(entry));
     report.text += fmt::format("{:<{}}  {:<5}  {:>11}  {}\n", escape(object.name),
                                std::min<std::size_t>(width, 60), escape(object.kind),

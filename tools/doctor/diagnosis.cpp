@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "access/paths/path_choice.hpp"
+#include "base/text.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -40,7 +41,7 @@ PathVerdict ruled_out(Path path, MediumKind medium, std::string_view rule) {
   PathVerdict verdict{.reasons = {std::string(rule)}};
   if (path == Path::mapped) {
     verdict.remedies = {
-        "move the namespace to a devdax device, with `pmgpu device create` and `pmgpu copy`"};
+        "place objects on devdax, or copies on tmpfs, with `pmgpu attach` and `pmgpu place`"};
   } else if (medium == MediumKind::block) {
     verdict.remedies = {"keep the namespace in a file on that drive"};
   }
@@ -68,6 +69,31 @@ PathVerdict work_out(Path path, const Survey& survey, const Findings& findings) 
   return {.usable = true, .reasons = {reason}};
 }
 
+void check_other_devices(const Survey& survey, Findings& findings) {
+  for (const NamespaceDevice& device : survey.place.devices) {
+    const std::string subject =
+        fmt::format("{}, a {}{} device,", quote(device.path), device.is_volatile ? "volatile " : "",
+                    to_string(device.medium));
+    if (device.state != DeviceState::present) {
+      findings.push_back(
+          {"device", device.is_volatile ? Level::note : Level::warning,
+           fmt::format("{} is {}", subject, to_string(device.state)),
+           device.is_volatile
+               ? "`pmgpu place` fills it again"
+               : "bring it back or name it with --device; `pmgpu check` says what needs it"});
+      continue;
+    }
+    std::vector<std::string_view> paths;
+    for (const Path path : {Path::mapped, Path::p2p, Path::page_cache, Path::staged}) {
+      if (rule_against(path, survey.on_gpu(), device.medium, Mode::read, Use::map).empty())
+        paths.push_back(to_string(path));
+    }
+    findings.push_back({"device", Level::ok,
+                        fmt::format("{} may serve by {}; name it to have that tried", subject,
+                                    fmt::join(paths, ", "))});
+  }
+}
+
 /// A trial has the last word.
 void add_trial(const Trial& trial, PathVerdict& verdict) {
   if (trial.worked ? verdict.path == Path::p2p : verdict.usable) verdict = {verdict.path};
@@ -84,7 +110,7 @@ void add_trial(const Trial& trial, PathVerdict& verdict) {
 
 Diagnosis diagnose(const Survey& survey) {
   Diagnosis diagnosis;
-  for (const auto check : {check_bus, check_p2p, check_limits, check_pmem})
+  for (const auto check : {check_bus, check_p2p, check_limits, check_pmem, check_other_devices})
     check(survey, diagnosis.findings);
   for (const Path path : {Path::mapped, Path::p2p, Path::page_cache, Path::staged}) {
     PathVerdict& verdict = diagnosis.paths.emplace_back(work_out(path, survey, diagnosis.findings));

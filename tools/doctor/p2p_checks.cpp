@@ -125,6 +125,8 @@ Finding check_direct_io(const Survey& survey, NvidiaFs nvidia_fs) {
 Finding check_file_system(const PlaceFacts& place) {
   const std::string state = fmt::format("{} is on {}", quote(place.path), escape(place.mount.type));
   if (place.medium == MediumKind::memory || is_volatile_disk(place.mount, place.device_folder)) {
+    if (place.holds_second_copies)
+      return {"file_system", Level::ok, state + ", and holds only second copies"};
     return {"file_system", place.named ? Level::warning : Level::note,
             state + ", where nothing is sure to outlast a reboot",
             "keep the only copy on a disk or on PMem"};
@@ -157,6 +159,35 @@ Finding check_udev(const Survey& survey) {
           "in a container, mount /run/udev from the host"};
 }
 
+/// NVIDIA offers P2PDMA only for a single local drive; its own module reaches more.
+Finding past_p2pdma(const std::string& topic, const std::string& state, NvidiaFs nvidia_fs,
+                    const std::string& remedy) {
+  const std::string detail = state + ", with which cuFile uses no P2PDMA";
+  if (nvidia_fs >= NvidiaFs::may_serve)
+    return {topic, Level::note, detail + "; nvidia-fs may serve a file there"};
+  return {topic, Level::bars_p2p, detail, remedy};
+}
+
+void check_layers(const PlaceFacts& place, NvidiaFs nvidia_fs, Findings& findings) {
+  const std::string subject = quote(place.path);
+  if (const std::string level = raid_level_under(place.device_folder); !level.empty()) {
+    findings.push_back(
+        past_p2pdma("raid", fmt::format("{} is on an md {} set", subject, escape(level)), nvidia_fs,
+                    "load nvidia-fs, or keep a file on each drive and `pmgpu attach` those"));
+  }
+  for (const auto& disk : disks_under(place.device_folder)) {
+    const std::string transport = fabric_of(disk);
+    if (transport.empty()) continue;
+    const bool is_rdma = transport == "rdma";
+    findings.push_back(
+        past_p2pdma("fabric", fmt::format("{} is on NVMe-oF over {}", subject, transport),
+                    is_rdma ? nvidia_fs : NvidiaFs::absent,
+                    is_rdma ? "load nvidia-fs and the patched NVMe driver of MLNX_OFED or DOCA"
+                            : "attach the drive over RDMA and load nvidia-fs, or use a local one"));
+    return;
+  }
+}
+
 }  // namespace
 
 void check_p2p(const Survey& survey, Findings& findings) {
@@ -165,6 +196,7 @@ void check_p2p(const Survey& survey, Findings& findings) {
   findings.insert(findings.end(), {check_kernel(survey, nvidia_fs), check_library(survey),
                                    check_direct_io(survey, nvidia_fs)});
   if (!place.is_device() && !place.mount.type.empty()) findings.push_back(check_file_system(place));
+  check_layers(place, nvidia_fs, findings);
   if (place.named && place.medium != MediumKind::file) return;
   findings.push_back(check_udev(survey));
   const auto drives = drives_under(place.device_folder);

@@ -136,6 +136,16 @@ Trial try_path(Path path, const Survey& survey, Medium& medium) {
   }
 }
 
+void survey_devices(PlaceFacts& place) {
+  try {
+    std::vector<NamespaceDevice> devices = open_remains(place.path)->info().devices;
+    for (const NamespaceDevice& device : devices)
+      place.holds_second_copies |= device.is_volatile && is_same_place(device.path, place.path);
+    if (devices.size() > 1) place.devices = std::move(devices);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): `check` says what is wrong with it
+  }
+}
+
 void try_paths(Survey& survey) {
   std::error_code ignored;
   if (!is_occupied(survey.place.path) || std::filesystem::is_directory(survey.place.path, ignored))
@@ -143,8 +153,10 @@ void try_paths(Survey& survey) {
   try {
     const auto medium = open_medium(survey.place.path, Mode::read);
     survey.place.medium = medium->kind();
+    const bool is_namespace = looks_like_a_namespace(*medium);
+    if (is_namespace) survey_devices(survey.place);
     // cuFile's trial needs blocks that were written.
-    if (medium->resizable() && !looks_like_a_namespace(*medium)) return;
+    if (medium->resizable() && !is_namespace) return;
     for (const Path path : {Path::mapped, Path::p2p, Path::page_cache, Path::staged}) {
       if (path == Path::p2p && !survey.on_gpu()) continue;
       survey.trials[path] = try_path(path, survey, *medium);

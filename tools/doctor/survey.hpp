@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <pmgpu/devices.hpp>
 #include <pmgpu/medium.hpp>
 #include <pmgpu/path.hpp>
 
@@ -39,6 +40,9 @@ struct PlaceFacts {
   Mount mount;
   /// The DAX or block device that holds it, in sysfs.
   std::filesystem::path device_folder;
+  /// Of its namespace, if that has several.
+  std::vector<NamespaceDevice> devices;
+  bool holds_second_copies = false;
 
   [[nodiscard]] bool is_device() const {
     return medium == MediumKind::block || medium == MediumKind::devdax;

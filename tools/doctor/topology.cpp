@@ -112,6 +112,18 @@ std::vector<std::filesystem::path> drives_under(const std::filesystem::path& blo
   return drives;
 }
 
+std::string raid_level_under(const std::filesystem::path& block_folder) {
+  for (Folders pending{block_folder}; !pending.empty();) {
+    std::filesystem::path disk = resolve(pending.back());
+    pending.pop_back();
+    if (disk.empty()) continue;
+    if (is_present(disk / "partition")) disk = disk.parent_path();
+    if (std::string level = read_text(disk / "md/level"); !level.empty()) return level;
+    std::ranges::move(list_folder(disk / "slaves"), std::back_inserter(pending));
+  }
+  return "";
+}
+
 bool is_nvme(const std::filesystem::path& pci_device) {
   return read_integer(pci_device / "class") == 0x010802;
 }

@@ -40,6 +40,8 @@ std::string iommu_mode_of(const std::filesystem::path& pci_device);
 
 /// The PCI devices under a block device, through partitions, RAID sets, volumes and NVMe multipath.
 std::vector<std::filesystem::path> drives_under(const std::filesystem::path& block_folder);
+/// Of an md RAID set that the block device is, or lies on: like "raid0". Empty if there is none.
+std::string raid_level_under(const std::filesystem::path& block_folder);
 bool is_nvme(const std::filesystem::path& pci_device);
 
 /// The NVIDIA GPUs on the bus, whether or not they have a driver.

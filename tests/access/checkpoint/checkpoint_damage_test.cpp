@@ -46,9 +46,9 @@ class SteppedCheckpoint {
   void flip(std::uint64_t offset) const {
     Store& store = *store_of(ns);
     std::array<std::byte, 1> byte{};
-    store.medium().read(offset, byte);
+    store.medium_at(offset).read(offset, byte);
     byte[0] = ~byte[0];
-    store.medium().write(offset, byte);
+    store.medium_at(offset).write(offset, byte);
     store.sync();
   }
   void damage(const SaveRecords& save, std::uint64_t at = kChunkBytes) const {

@@ -76,7 +76,7 @@ void interrupt_an_edit_then_crash_the_next_writer(CrashLab& lab) {
     put(ns, "x", Bytes(9000));
     const Edit edit = ns.edit("x");
     const auto stores =
-        store_of(ns)->medium().map({record_of(ns.array("x")).data_offset, 9000}, Mode::write);
+        store_of(ns)->medium_at(0).map({record_of(ns.array("x")).data_offset, 9000}, Mode::write);
     std::memcpy(stores->bytes().data(), (lab.in_flight["x"] = random_bytes(9000, 1)).data(), 9000);
     store_of(ns)->fail_for_good(Error(Errc::io, "crashed"));
   }

@@ -21,31 +21,15 @@ std::vector<std::size_t> differing(const Image& base, const Image& live, std::si
   return places;
 }
 
-std::string_view as_text(const Image& image) {
-  return {reinterpret_cast<const char*>(image.data()), image.size()};
-}
-
 bool has_unclosed_edit(const Array& array) {
   const InPlace state = current_version(array)->record().in_place;
   return !state.is_sealed() || state.mark != EditMark::none;
-}
-
-void seal_all(Namespace& ns) {
-  for (const ObjectInfo& object : ns.list()) {
-    if (object.kind == "array" && has_unclosed_edit(ns.array(object.name)))
-      ns.edit(object.name).close();
-  }
 }
 
 Bytes bytes_of(const Array& array) {
   Bytes bytes(array.bytes());
   array.read(0, std::as_writable_bytes(std::span(bytes)));
   return bytes;
-}
-
-Contents without_marks(Contents contents) {
-  std::erase_if(contents, [](const auto& entry) { return entry.first.ends_with("#unsealed"); });
-  return contents;
 }
 
 bool extents_overlap(const Namespace& ns) {
@@ -73,6 +57,33 @@ struct StoredSlots {
 };
 
 }  // namespace
+
+std::string_view as_text(const Image& image) {
+  return {reinterpret_cast<const char*>(image.data()), image.size()};
+}
+
+void seal_all(Namespace& ns) {
+  for (const ObjectInfo& object : ns.list()) {
+    if (object.kind == "array" && has_unclosed_edit(ns.array(object.name)))
+      ns.edit(object.name).close();
+  }
+}
+
+Contents without_marks(Contents contents) {
+  std::erase_if(contents, [](const auto& entry) { return entry.first.ends_with("#unsealed"); });
+  return contents;
+}
+
+bool has_any_mix_of_stores(Contents found, const std::string& name, const Contents& before,
+                           const Contents& after) {
+  Bytes& bytes = found[name];
+  const Bytes& older = before.at(name);
+  const Bytes& newer = after.at(name);
+  for (std::size_t i = 0; i < bytes.size() && i < older.size(); ++i) {
+    if (bytes[i] == older[i]) bytes[i] = newer[i];
+  }
+  return without_marks(found) == without_marks(after);
+}
 
 void for_each_crash_image(const Image& durable, const Image& live, std::mt19937& random,
                           const UseImage& use) {
@@ -108,6 +119,7 @@ void for_each_crash_image(const Image& durable, const Image& live, std::mt19937&
 Contents contents_of(const Namespace& ns) {
   Contents contents;
   for (const ObjectInfo& object : ns.list()) {
+    if (!object.needs.empty()) continue;
     if (object.kind == "array") {
       contents[object.name] = bytes_of(ns.array(object.name));
       if (has_unclosed_edit(ns.array(object.name))) contents[object.name + "#unsealed"];
@@ -251,14 +263,8 @@ void CrashLab::acknowledge(const std::function<void()>& change) {
 }
 
 void CrashLab::acknowledge_stores(const std::string& name, const std::function<void()>& change) {
-  judge = [this, name](Contents found) {
-    Bytes& bytes = found[name];
-    const Bytes& older = acknowledged.at(name);
-    const Bytes& newer = in_flight.at(name);
-    for (std::size_t i = 0; i < bytes.size() && i < older.size(); ++i) {
-      if (bytes[i] == older[i]) bytes[i] = newer[i];
-    }
-    return without_marks(found) == without_marks(in_flight);
+  judge = [this, name](const Contents& found) {
+    return has_any_mix_of_stores(found, name, acknowledged, in_flight);
   };
   acknowledge(change);
 }

@@ -15,6 +15,7 @@ namespace pmgpu::test {
 /// "name#unsealed".
 using Contents = std::map<std::string, Bytes>;
 
+/// It leaves out the objects that need a missing device.
 Contents contents_of(const Namespace& ns);
 /// With those of its snapshots, each of which also has an empty entry with no name.
 Contents everything_in(const Namespace& ns);
@@ -22,6 +23,14 @@ inline std::string snapshot_label(const std::string& snapshot, const std::string
   return '@' + snapshot + '/' + name;
 }
 
+Contents without_marks(Contents contents);
+/// Whether `found` is `after`, but that any bytes of the array `name` may be as `before`.
+bool has_any_mix_of_stores(Contents found, const std::string& name, const Contents& before,
+                           const Contents& after);
+/// Closes an edit of each array that has one which was never closed.
+void seal_all(Namespace& ns);
+
+std::string_view as_text(const Image& image);
 using UseImage = std::function<void(const Image&)>;
 /// Of the pages that are not yet durable: none, all, each alone and each left out. Of their words,
 /// lines and sectors: every other one, and seeded random sets.

@@ -2,9 +2,11 @@
 
 // What a namespace of uint8 arrays should hold, and random changes to both.
 
+#include <cstdlib>
 #include <functional>
 #include <map>
 #include <random>
+#include <sstream>
 #include <string>
 
 #include "support/store/crash_lab.hpp"
@@ -36,6 +38,15 @@ struct Change {
   /// The array whose stores may survive in any mix, if it is an edit.
   std::string edited;
 };
+
+/// PMGPU_TEST_SEEDS, such as "100 200", gives others: the first, and the end.
+inline auto seeds() {
+  const char* const named = std::getenv("PMGPU_TEST_SEEDS");
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
+  std::istringstream(named != nullptr ? named : "0 4") >> first >> end;
+  return testing::Range(first, end);
+}
 
 class Draw {
  public:

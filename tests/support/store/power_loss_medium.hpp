@@ -30,6 +30,8 @@ struct DurableState {
   /// A file, which cannot be mapped for writing; otherwise PMem whose lines need flushing.
   bool is_disk = false;
   bool is_full = false;
+  /// In place of that of the medium, which is usually memory.
+  std::optional<Durability> durability;
   std::uint64_t syncs = 0;
   std::atomic<std::uint64_t> bytes_written{0};
   std::atomic<int> open_media{0};
@@ -53,7 +55,7 @@ class PowerLossMedium final : public detail::Medium {
   [[nodiscard]] MediumKind kind() const override {
     return durable_.is_disk ? MediumKind::file : inner_->kind();
   }
-  Durability durability() override { return inner_->durability(); }
+  Durability durability() override { return durable_.durability.value_or(inner_->durability()); }
   [[nodiscard]] const detail::RangeLocks& locks() const override { return inner_->locks(); }
   [[nodiscard]] std::unique_ptr<detail::RangeLocks> open_more_locks() const override {
     return inner_->open_more_locks();

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "base/medium/medium.hpp"
+#include "store/devices/device_set.hpp"
 
 namespace pmgpu::detail {
 
@@ -55,18 +55,37 @@ class FailureSource {
   virtual void report_failure() const noexcept = 0;
 };
 
-/// A handle's medium, which it stops writing to once it cannot tell what is durable. Any thread may
-/// call it.
-class FailStopMedium : public FailStop {
+/// A handle's devices, which it stops writing to once it cannot tell what is durable. Any thread
+/// may call it.
+class FailStopDevices : public FailStop {
  public:
-  FailStopMedium(std::unique_ptr<Medium> medium, Mode mode)
-      : medium_(std::move(medium)), mode_(mode) {}
+  FailStopDevices(std::unique_ptr<DeviceSet> devices, Mode mode)
+      : devices_(std::move(devices)), mode_(mode) {}
 
-  [[nodiscard]] const std::string& name() const { return medium_->name(); }
+  [[nodiscard]] const std::string& name() const { return devices_->name(); }
   [[nodiscard]] Mode mode() const { return mode_; }
+  [[nodiscard]] bool is_inherited() const { return devices_->locks().lost(); }
   /// Throws in a forked child, where no lock protects what would be read or written.
-  [[nodiscard]] Medium& medium() const;
-  [[nodiscard]] bool is_inherited() const { return medium_->locks().lost(); }
+  void require_own_process() const;
+  // These require that too.
+  [[nodiscard]] DeviceSet& devices() const;
+  [[nodiscard]] const RangeLocks& locks() const { return devices().locks(); }
+  /// As DeviceSet::medium_at().
+  [[nodiscard]] Medium& medium_at(std::uint64_t offset) const {
+    return devices().medium_at(offset);
+  }
+  /// That of its leading copy.
+  [[nodiscard]] Medium& medium_of(const ArrayRecord& array) const {
+    return medium_at(array.data_offset);
+  }
+
+  /// Calls `visit(medium, record)` for each copy that is present, with a record that has no other.
+  void for_each_present_copy(const ArrayRecord& array, const auto& visit) const {
+    for_each_copy(array, devices().present(),
+                  [&](const ArrayRecord& copy) { visit(devices_->medium(copy.device()), copy); });
+  }
+  /// For choosing a copy, which a forked child may do.
+  [[nodiscard]] const DeviceSet& known_devices() const { return *devices_; }
 
   /// It is asked before each commit, for as long as it lives.
   void listen_to(std::weak_ptr<const FailureSource> source);
@@ -74,13 +93,14 @@ class FailStopMedium : public FailStop {
   void require_sound() const;
   /// Throws Errc::read_only for a reader, and after a failure.
   void require_writable() const;
-  /// It does not succeed after a failure.
-  void sync();
+  /// Those of `devices` that are present, side by side. It does not succeed after a failure.
+  void sync(DeviceMask devices = DeviceMask::all());
 
  private:
-  const std::unique_ptr<Medium> medium_;
+  void sync_one(unsigned device);
+
+  const std::unique_ptr<DeviceSet> devices_;
   const Mode mode_;
-  std::timed_mutex syncing_;
   mutable std::mutex listening_;  // guards the rest
   std::vector<std::weak_ptr<const FailureSource>> sources_;
 };

@@ -1,0 +1,213 @@
+// Devices that are missing, stale, foreign, moved, copied or written apart.
+
+#include <fcntl.h>
+
+#include <pmgpu/maintenance.hpp>
+
+#include "nvme/disk_medium.hpp"
+#include "store/media.hpp"
+#include "support/store/devices.hpp"
+
+namespace pmgpu::test {
+namespace {
+
+/// "x" is on both devices, and "y" on the second alone.
+class TwoDevices : public DevicesTest {
+ protected:
+  TwoDevices() {
+    make_mirror();
+    put(ns_, "y", y_);
+    place("y", {b_});
+    close();
+  }
+
+  void expect_only_y_to_need_b(DeviceState state, std::string_view words) {
+    const Namespace reader = Namespace::open(a_);
+    EXPECT_EQ(state_of(reader, b_), state);
+    EXPECT_EQ(get(reader, "x"), x_);
+    EXPECT_FAILS(device_missing,
+                 "array 'y' needs the device '" + b_ + "', which " + std::string(words),
+                 get(reader, "y"));
+    const CheckReport report = reader.check();
+    EXPECT_EQ(report.unavailable, Paths{"y"});
+    EXPECT_TRUE(!report.ok() && report.damaged.empty());
+  }
+
+  void change_x() { write_to(ns_, "x", 7, {++x_[7]}); }
+  static void overwrite(const std::string& target, const std::string& source) {
+    fs::copy_file(source, target, fs::copy_options::overwrite_existing);
+  }
+};
+
+TEST_F(TwoDevices, ADeviceThatComesBackIsBroughtUpToDate) {
+  fs::rename(b_, c_);
+  expect_only_y_to_need_b(DeviceState::missing, "is missing");
+  reopen(a_);
+  change_x();
+  EXPECT_FAILS(device_missing, b_, write_to(ns_, "y", 0, {1}));
+  EXPECT_FALSE(ns_.check({.repair = true}).ok());
+  close();
+  fs::rename(c_, b_);
+  EXPECT_EQ(contents_of(Namespace::open(b_)), (Contents{{"x", x_}, {"y", y_}}));
+  reopen(b_);
+  EXPECT_TRUE(ns_.check().ok());
+  EXPECT_EQ(contents_without(a_, b_), (Contents{{"x", x_}, {"y", y_}}));
+}
+
+TEST_F(TwoDevices, AnOldImageIsNeverRead) {
+  overwrite(disk_ / "old", b_);
+  reopen(a_);
+  change_x();
+  close();
+  fs::rename(b_, c_);
+  overwrite(b_, disk_ / "old");
+  expect_only_y_to_need_b(DeviceState::stale, "is stale");
+  EXPECT_EQ(get(Namespace::open(b_), "x"), x_);
+
+  // It is left alone while the right one may still turn up.
+  reopen(a_);
+  EXPECT_EQ(read_file(b_), read_file(disk_ / "old"));
+  erase(ns_, "y");
+  reopen(a_);
+  EXPECT_TRUE(ns_.check().ok());
+  EXPECT_EQ(contents_without(a_, b_), (Contents{{"x", x_}}));
+}
+
+TEST_F(TwoDevices, WhatTakesADevicesPlaceIsLeftAlone) {
+  fs::remove(b_);
+  for (const bool is_a_namespace : {false, true}) {
+    is_a_namespace ? void(Namespace::create(b_, {.force = true}))
+                   : void(disk_.write("b.pm", "a letter"));
+    const std::string before = read_file(b_);
+    expect_only_y_to_need_b(DeviceState::foreign, "is foreign");
+    reopen(a_);
+    change_x();
+    static_cast<void>(ns_.check({.repair = true}));
+    close();
+    EXPECT_EQ(read_file(b_), before);
+  }
+  destroy_namespace(a_);
+  EXPECT_TRUE(fs::exists(b_));
+}
+
+TEST_F(TwoDevices, HalvesThatWereWrittenApartAreNeverMixed) {
+  const auto write_alone = [&](const std::string& own, const std::string& other, int commits) {
+    fs::rename(other, c_);
+    reopen(own);
+    for (; commits > 0; --commits) put(ns_, "who", {static_cast<std::uint8_t>(own == a_)});
+    close();
+    fs::rename(c_, other);
+  };
+  write_alone(a_, b_, 1);
+  for (const int commits : {1, 5}) {
+    write_alone(b_, a_, commits);
+    expect_only_y_to_need_b(DeviceState::diverged, "has diverged");
+    EXPECT_EQ(get(Namespace::open(a_), "who"), Bytes{1});
+    EXPECT_EQ(contents_of(Namespace::open(b_)), (Contents{{"who", {0}}, {"x", x_}, {"y", y_}}));
+    const std::string before = read_file(b_);
+    reopen(a_);
+    EXPECT_FAILS(already_exists, "holds commits", ns_.attach(b_));
+    close();
+    EXPECT_EQ(read_file(b_), before);
+  }
+  EXPECT_EQ(copy_objects(b_, a_, {.names = {"y"}, .replace = true}).copied, Paths{"y"});
+  reopen(a_);
+  ns_.attach(b_, {.force = true});
+  EXPECT_EQ(contents_without(a_, b_), (Contents{{"x", x_}, {"y", y_}}));
+}
+
+TEST_F(TwoDevices, ACopiedFileIsNotTakenForTheOriginalsDevice) {
+  overwrite(c_, a_);
+  EXPECT_EQ(contents_of(Namespace::open(c_)), (Contents{{"x", x_}}));
+  EXPECT_EQ(state_of(Namespace::open(c_), b_), DeviceState::foreign);
+  EXPECT_FAILS(read_only, "is a copy of one device", Namespace::open(c_, Mode::write));
+  EXPECT_FAILS(invalid_argument, "only a copy", Namespace::open(b_, Mode::read, {c_}));
+
+  // Nor once the original has gone on, and is lost.
+  reopen(a_);
+  const Bytes then = x_;
+  change_x();
+  close();
+  fs::remove(a_);
+  EXPECT_EQ(contents_of(Namespace::open(c_)), (Contents{{"x", then}}));
+  destroy_namespace(c_);
+  EXPECT_EQ(get(Namespace::open(b_), "x"), x_);
+}
+
+TEST_F(TwoDevices, ACopyOfAllFilesIsANamespaceOfItsOwn) {
+  reopen(a_);
+  ns_.attach(cache_);
+  place("y", {b_, cache_});
+  close();
+  const TempFolder other;
+  for (const std::string& file : {a_, b_}) fs::copy(file, other.path());
+  const std::string before = read_file(a_) + read_file(b_) + read_file(cache_);
+  for (int time = 0; time < 2; ++time) {
+    reopen(other / "b.pm");
+    write_to(ns_, "y", 0, {1});
+    static_cast<void>(ns_.place());
+  }
+  EXPECT_EQ(devices_of("x"), (Paths{other / "a.pm", other / "b.pm"}));
+  EXPECT_EQ(read_file(a_) + read_file(b_) + read_file(cache_), before);
+}
+
+TEST_F(TwoDevices, FilesThatMoveTogetherAreFoundAndOthersCanBeNamed) {
+  const TempFolder other;
+  for (const char* const name : {"a.pm", "b.pm"}) fs::rename(disk_ / name, other / name);
+  EXPECT_EQ(get(Namespace::open(other / "a.pm"), "y"), y_);
+  fs::rename(other / "b.pm", c_);
+  EXPECT_FAILS(device_missing, b_, get(Namespace::open(other / "a.pm"), "y"));
+  EXPECT_EQ(get(Namespace::open(other / "a.pm", Mode::read, {c_}), "y"), y_);
+  Namespace::open(other / "a.pm", Mode::write, {c_});
+  EXPECT_EQ(get(Namespace::open(other / "a.pm"), "y"), y_);
+  EXPECT_TRUE(Namespace::open(c_).check().ok());
+}
+
+TEST_F(DevicesTest, RenumberedNodesAreFound) {
+  std::vector<fs::path> nodes;
+  for (const char* const name : {"nvme0", "nvme1", "nvme2"})
+    nodes.emplace_back(disk_.write(name, std::string(1_MiB, '\0')));
+  const DeviceSearch search{
+      .open = [](const fs::path& path,
+                 Mode mode) { return make_block_medium(open_target(path, mode), mode, 1_MiB); },
+      .nodes = [&](MediumKind) { return nodes; }};
+  ns_ = wrap(Store::format(search.open(nodes[0], Mode::write), {}));
+  close();
+  ns_ = wrap(open_store(nodes[0], Mode::write, search));
+  ns_.attach(nodes[1]);
+  put(ns_, "y", y_);
+  ns_.place({{"y"}, {nodes[1]}});
+  close();
+  fs::rename(nodes[2], c_);
+  fs::rename(nodes[1], nodes[2]);
+  fs::rename(nodes[0], nodes[1]);
+  fs::rename(c_, nodes[0]);
+  EXPECT_EQ(get(wrap(open_store(nodes[1], Mode::read, search)), "y"), y_);
+
+  fs::copy_file(nodes[2], nodes[0], fs::copy_options::overwrite_existing);
+  EXPECT_FAILS(device_missing, "name one",
+               get(wrap(open_store(nodes[1], Mode::read, search)), "y"));
+}
+
+TEST_F(TwoDevices, OneDamagedCatalogCostsNothing) {
+  reopen(a_);
+  Transaction tx = ns_.begin();
+  static_cast<void>(tx.create<std::uint8_t>("wordy", {0}, {{"text", std::string(9000, 'a')}}));
+  tx.commit();
+  close();
+  const File file = File::open(b_, O_RDWR);
+  for (const std::uint64_t offset : read_superblock(*open_medium(b_, Mode::read)).catalog_offsets)
+    file.write(offset, Page{});
+  EXPECT_EQ(get(Namespace::open(a_), "y"), y_);
+  EXPECT_FALSE(Namespace::open(a_).check().ok());
+  reopen(a_);
+  EXPECT_TRUE(Namespace::open(b_).check().ok());
+}
+
+TEST_F(TwoDevices, ADeviceThatIsCutShortIsNotUsed) {
+  fs::resize_file(b_, 256_KiB);
+  expect_only_y_to_need_b(DeviceState::missing, "is cut short");
+}
+
+}  // namespace
+}  // namespace pmgpu::test
