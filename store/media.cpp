@@ -41,8 +41,7 @@ std::shared_ptr<Store> create_store(const fs::path& path, const CreateOptions& o
   const bool exists = fs::exists(fs::symlink_status(path, ignored));
   auto store = exists ? Store::format(open_medium(path, Mode::write), options)
                       : format_new_file(path, options);
-  if (store->devices().own(0).resizable() && fs::hard_link_count(path, ignored) > 0)
-    sync_folder_of(path);
+  if (store->devices().own(0).resizable()) sync_folder_of(path);
   return store;
 }
 

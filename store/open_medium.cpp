@@ -28,7 +28,10 @@ std::unique_ptr<Medium> make_medium(File file, Mode mode) {
   return make_file_medium(std::move(file), mode);
 }
 
-void sync_folder_of(const fs::path& path) { sync_folder(folder_of(fs::canonical(path))); }
+void sync_folder_of(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::hard_link_count(path, ignored) > 0) sync_folder(folder_of(fs::canonical(path)));
+}
 
 File open_target(const fs::path& path, Mode mode) {
   // Opening a pipe would wait for a writer, and opening some devices has effects of its own.

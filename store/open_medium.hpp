@@ -29,7 +29,7 @@ bool is_volatile(Medium& medium);
 void limit_permissions(const std::filesystem::path& path, const std::filesystem::path& model);
 /// Durably, and with the link that led to it.
 void remove_file(const std::filesystem::path& path);
-/// Makes the name of that file durable.
+/// Makes the name of that file durable, if it has one.
 void sync_folder_of(const std::filesystem::path& path);
 
 }  // namespace pmgpu::detail

@@ -36,6 +36,7 @@ std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode,
   }
   const Writer writer(*store);
   writer.heal_all(state);
+  writer.record_absences();
   writer.trim();
   for (std::string& fault : store->warnings_) fault += ", and the damaged one has been rewritten";
   store->repairs_ = store->warnings_;

@@ -126,7 +126,8 @@ void require_no_bad_block(const Medium& medium, const BadBlocks& bad, Extent ext
   try {
     medium.read(offset, out);
     return true;
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (error.code() == Errc::device_missing) throw;
     return false;
   }
 }

@@ -7,6 +7,7 @@
 #include "bench/cases/gpu_cases.hpp"
 #include "bench/cases/graph_cases.hpp"
 #include "bench/cases/nvme_cases.hpp"
+#include "bench/cases/place_cases.hpp"
 #include "bench/cases/query_cases.hpp"
 #include "bench/cases/transfer_cases.hpp"
 #include "bench/cases/upkeep_cases.hpp"
@@ -102,12 +103,15 @@ std::vector<Case> all_cases() {
           {"scaling.snapshots", scaling(Repeated::snapshots), Twin::same},
           {"snapshot.create", run_snapshot, Twin::same},
           {"snapshot.sync", run_sync, Twin::same},
+          {"place.in", run_place_in, Twin::same},
+          {"place.out", run_place_out, Twin::same},
           {"nvme.read", disk(run_nvme_read), Twin::yes},
           {"nvme.cufile", disk(run_nvme_cufile)},
           {"nvme.write", disk(run_nvme_write), Twin::yes},
           {"bfs.urand", shared_graph(GraphModel::urand, Lists::out)(run_bfs), Twin::yes},
           {"bfs.grid", shared_graph(GraphModel::grid, Lists::out)(run_bfs), Twin::yes},
           {"bfs.kron", kron(run_bfs), Twin::yes},
+          {"bfs.placed", kron(run_placed_bfs), Twin::yes},
           {"components.kron", kron(run_components), Twin::yes},
           {"pagerank.kron", kron(run_pagerank), Twin::yes},
           {"sssp.kron", shared_graph(GraphModel::kron, Lists::weighted)(run_sssp), Twin::yes},

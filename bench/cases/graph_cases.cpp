@@ -170,6 +170,28 @@ Result run_bfs(GraphRig& rig, const Target& target) {
   return result;
 }
 
+Result run_placed_bfs(GraphRig& rig) {
+  const auto both = rig.on_both();
+  const Graph placed(both->ns(), both->object());
+  const std::vector<VertexId> sources = rig.sources();
+  RunOptions options = rig.run_options();
+  options.access.path = Path::automatic;
+  // Each side sets up anew, and keeps nothing.
+  const auto search = [&](const Graph& graph, std::vector<std::uint64_t>& reached) {
+    Bfs bfs(graph, options);
+    for (const VertexId source : sources) reached.push_back(bfs.run(source).reached);
+    return bfs.path().path;
+  };
+  std::array<std::vector<std::uint64_t>, 2> reached;
+  Path path{};
+  Result result = duration(time_alternating([&] { path = search(placed, reached[0]); },
+                                            [&] { search(rig.graph(), reached[1]); }, {.count = 5}),
+                           1e3, "ms", "on PMem alone");
+  result.details = {{"searches", sources.size()}, {"path", to_string(path)}};
+  result.verified = reached[0] == reached[1];
+  return result;
+}
+
 Result run_sssp(GraphRig& rig, const Target& target) {
   Result result = time_searches<Sssp>(rig, target, raw_pass_of(rig.graph(), target));
   rig.describe(result, {"sssp", source_flag(rig)});

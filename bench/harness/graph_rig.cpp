@@ -17,7 +17,8 @@ namespace pmgpu::bench {
 using namespace detail;
 
 GraphRig::GraphRig(const Settings& settings, GraphModel model, Lists lists)
-    : lists_(lists),
+    : settings_(settings),
+      lists_(lists),
       options_{.model = model,
                .scale = settings.sizes.graph_scale - (model == GraphModel::grid ? 2 : 0),
                .weighted = lists == Lists::weighted,
@@ -52,6 +53,15 @@ std::vector<VertexId> GraphRig::sources() const {
     if (position_of(graph_, id, Verify::yes) < connected_vertices(graph_)) sources.push_back(id);
   }
   return sources;
+}
+
+std::unique_ptr<Workspace> GraphRig::on_both() const {
+  auto both = std::make_unique<Workspace>(own_folder(settings_.disk));
+  own_folder(settings_.pmem);
+  both->require_on_disk();
+  both->copy_from(pmem_);
+  both->ns().place({{both->object()}, {both->path(), both->attach(settings_.pmem, 0)}});
+  return both;
 }
 
 double GraphRig::time_new_process(const Workspace& space,

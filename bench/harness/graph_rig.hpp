@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ class GraphRig {
   /// Uniform among the vertices that have an edge.
   [[nodiscard]] std::vector<VertexId> sources() const;
 
+  /// Copies the graph to the disk, and places a second copy in PMem.
+  [[nodiscard]] std::unique_ptr<Workspace> on_both() const;
+
   /// Adds the details. `command` is the `pmgpu` command that gives a first result, and its flags.
   void describe(Result& result, const std::vector<std::string>& command);
 
@@ -34,6 +38,7 @@ class GraphRig {
   [[nodiscard]] double time_new_process(const Workspace& space,
                                         const std::vector<std::string>& command) const;
 
+  Settings settings_;
   Lists lists_;
   GenerateOptions options_;
   Workspace pmem_;

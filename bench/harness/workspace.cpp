@@ -13,6 +13,14 @@ namespace pmgpu::bench {
 
 using detail::File;
 
+namespace {
+
+std::string path_of(const File& file) {
+  return fmt::format("/proc/{}/fd/{}", getpid(), file.descriptor());
+}
+
+}  // namespace
+
 File Workspace::make_file(const std::filesystem::path& folder, Name name) {
   if (name == Name::none) return File::open_temporary(folder);
   const std::filesystem::path path = folder / fmt::format("pmgpu-bench-{}.pm", getpid());
@@ -24,7 +32,7 @@ File Workspace::make_file(const std::filesystem::path& folder, Name name) {
 Workspace::Workspace(const std::filesystem::path& place, Name name)
     : place_(place),
       file_(is_directory(place) ? std::optional(make_file(place, name)) : std::nullopt),
-      path_(file_ ? fmt::format("/proc/{}/fd/{}", getpid(), file_->descriptor()) : place.string()),
+      path_(file_ ? path_of(*file_) : place.string()),
       ns_(file_ ? Namespace::create(path_) : Namespace::open(path_, Mode::write)) {
   while (ns_.contains(object_)) object_ += '+';
 }
@@ -59,6 +67,12 @@ void Workspace::copy_from(const Workspace& other) {
       detail::copy_between([&] { return detail::store_of(Namespace::open(other.path_)); },
                            [&] { return detail::store_of(ns_); }, {.names = {object_}});
   if (!report.skipped.empty()) throw Error(report.skipped[0].code, report.skipped[0].reason);
+}
+
+std::string Workspace::attach(const std::filesystem::path& folder, std::uint64_t size) {
+  std::string path = path_of(devices_.emplace_back(File::open_temporary(folder)));
+  ns_.attach(path, {size});
+  return path;
 }
 
 void Workspace::require_on_disk() const {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <pmgpu/namespace.hpp>
 
@@ -33,6 +34,8 @@ class Workspace {
   void agree_with(Workspace& other);
   /// Copies it from one that agrees, unless it is here already.
   void copy_from(const Workspace& other);
+  /// Adds a device in a file with no name, and returns its path.
+  std::string attach(const std::filesystem::path& folder, std::uint64_t size);
   void drop_name() { name_.reset(); }
   /// Throws Errc::path_unavailable, which skips the case.
   void require_on_disk() const;
@@ -45,6 +48,7 @@ class Workspace {
   std::filesystem::path place_;
   std::shared_ptr<void> name_;  // removes the name
   std::optional<detail::File> file_;
+  std::vector<detail::File> devices_;
   std::string path_;
   Namespace ns_;
   std::string object_ = "pmgpu-bench";

@@ -7,6 +7,7 @@
 #include "base/threads/parallel.hpp"
 #include "store/arrays/older_save.hpp"
 #include "store/arrays/stored_array.hpp"
+#include "store/devices/device_check.hpp"
 #include "store/format/checksum_table.hpp"
 
 namespace pmgpu::detail {
@@ -88,7 +89,11 @@ std::optional<std::string> fault_in_unlocked(const std::shared_ptr<Store>& store
   if (record.slide || (record.devices() && !(record.devices() & store->devices().present())))
     return std::nullopt;
   try {
-    verify_members(store, label, {{"", record}});
+    CopyCheck copies;
+    copies.check_each({store, label, record}, [&](const StoredArray& copy) {
+      verify_members(store, label, {{"", copy.record()}});
+    });
+    if (copies.unsound()) return std::nullopt;  // another is whole
   } catch (const Error& error) {
     if (!is_damage(error.code())) throw;
     return is_still_stored(*store, record) ? std::optional(error.what()) : std::nullopt;

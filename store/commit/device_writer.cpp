@@ -113,6 +113,7 @@ Superblock DeviceWriter::describe(const Catalog& catalog) const {
   next.device_id = record.id;
   next.stamp = catalog.stamp_of(catalog.generation);
   next.parent_stamp = catalog.stamp_of(catalog.generation - 1);
+  next.is_on_all = 0;
   next.boot_id = record.is_volatile ? id_of_this_boot() : 0;
   return next;
 }

@@ -43,8 +43,8 @@ void Writer::commit(CatalogEdit edit, Order order) const {
   store_->sync();
   auto catalog = std::make_shared<const Catalog>(std::move(delta.catalog));
   const std::scoped_lock publishing(state_.publishing_);
-  if (order.first) write_superblocks(nexts, order.first);
-  write_superblocks(nexts, DeviceMask::all() - order.first);
+  if (order.first) write_superblocks(nexts, order.first, IsLast::no);
+  write_superblocks(nexts, DeviceMask::all() - order.first, IsLast::yes);
 
   // Only now may the old logs' space, and that of removed arrays, become free.
   if (moves_snapshots) state_.saver_.forget();
@@ -128,16 +128,15 @@ void Writer::write_superblock(unsigned device, std::size_t copy, const Page& pag
       [&] { state_.devices_.own(device).write(kSuperblockOffsets[copy], page); });
 }
 
-void Writer::write_superblocks(const Nexts& nexts, DeviceMask devices) const {
-  std::vector<std::pair<unsigned, Page>> pages;
-  DeviceMask written;
-  for (const DeviceWriter::Next& next : nexts) {
-    if (!devices.has(next.device->number())) continue;
-    pages.emplace_back(next.device->number(), encode_superblock(next.superblock));
-    written |= DeviceMask::of(next.device->number());
-  }
+void Writer::write_superblocks(Nexts& nexts, DeviceMask devices, IsLast is_last) const {
   for (std::size_t copy = 0; copy < 2; ++copy) {
-    for (const auto& [device, page] : pages) write_superblock(device, copy, page);
+    DeviceMask written;
+    for (auto& [device, superblock, space] : nexts) {
+      if (!devices.has(device->number())) continue;
+      if (copy == 1 && is_last == IsLast::yes && superblock.has_devices()) superblock.is_on_all = 1;
+      write_superblock(device->number(), copy, encode_superblock(superblock));
+      written |= DeviceMask::of(device->number());
+    }
     store_->sync(written);
   }
 }
@@ -146,13 +145,16 @@ void Writer::drop_unneeded_blocks() const {
   if (!state_.saver_.find_unneeded(state_.seen_.catalog->snapshots).empty()) commit({});
 }
 
-void Writer::upgrade() const {
+void Writer::commit_if_there_is_room() const {
   try {
-    if (on(state_.devices_.home()).superblock().version < kFormatVersion) commit({});
+    commit({});
   } catch (const Error& error) {
-    // Every commit tries again, and one that removes objects needs less room.
     if (error.code() != Errc::no_space || store_->has_failed()) throw;
   }
+}
+
+void Writer::upgrade() const {
+  if (on(state_.devices_.home()).superblock().version < kFormatVersion) commit_if_there_is_room();
 }
 
 void Writer::heal(unsigned device, const StoredState& stored) const {

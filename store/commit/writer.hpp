@@ -103,6 +103,9 @@ class Writer {
   void heal(unsigned device, const StoredState& stored) const;
   /// The same for all devices, on opening. Those that are behind `newest` catch up with it.
   void heal_all(const StoredState& newest) const;
+  /// Commits that durable devices are absent, unless that is known or there is no room. One of them
+  /// may have a commit that was cut short, which would still count once its space had been reused.
+  void record_absences() const;
   /// Commits `edit`, whose table has the device under a number that this handle has not known.
   /// The device gets the commit first, so no other names it before it is ready.
   void commit_with_new_device(CatalogEdit edit, unsigned device, FoundDevice found) const;
@@ -118,6 +121,8 @@ class Writer {
                                 DeviceMask barred = {}) const;
   /// On that device, which is present, or not at all.
   [[nodiscard]] Allocation take_on(unsigned device, std::uint64_t bytes) const;
+  /// While the result lives, no space is taken in these extents. It must not outlive this.
+  [[nodiscard]] std::shared_ptr<const void> avoid(std::vector<Extent> extents) const;
   [[nodiscard]] const SharedBlocks& shared_blocks() const { return state_.shared_blocks_; }
 
   /// Whether a reader or view of another handle keeps some of `extent` that the catalog does not
@@ -173,8 +178,12 @@ class Writer {
   [[nodiscard]] Nexts write_logs(const Catalog& last, Delta& delta, DeviceMask anew) const;
   [[nodiscard]] Nexts try_to_write_logs(const Catalog& last, const Delta& delta,
                                         DeviceMask anew) const;
-  void write_superblocks(const Nexts& nexts, DeviceMask devices) const;
+  enum class IsLast : bool { no, yes };  // no other device is still to get the commit
+  void write_superblocks(Nexts& nexts, DeviceMask devices, IsLast is_last) const;
   void write_superblock(unsigned device, std::size_t copy, const Page& page) const;
+  /// Commits no change. It may fail for want of room, which a later commit that removes needs less
+  /// of.
+  void commit_if_there_is_room() const;
   /// Gives a device the commit that the others have.
   void catch_up(unsigned device) const;
   /// Of a commit that is in all superblocks.

@@ -8,6 +8,10 @@ namespace pmgpu::detail {
 
 DeviceTable Writer::brought_up_to_date(DeviceTable table, const Catalog& last) const {
   const DeviceSet& devices = state_.devices_;
+  const bool last_is_on_all = std::ranges::any_of(state_.writers_, [&](const auto& entry) {
+    return entry.second.superblock().is_on_all != 0 &&
+           entry.second.superblock().generation == last.generation;
+  });
   for (auto& [number, record] : table) {
     if (devices.present().has(number)) {
       record.path = devices.status(number).path;
@@ -15,9 +19,13 @@ DeviceTable Writer::brought_up_to_date(DeviceTable table, const Catalog& last) c
       record.size = on(number).next_size();
       record.max_size = on(number).max_size();
       record.left.reset();
+      record.has_got_left = false;
       continue;
     }
-    if (!record.left) record.left = {last.generation, last.stamp_of(last.generation)};
+    if (!record.left) {
+      record.left = {last.generation, last.stamp_of(last.generation)};
+      record.has_got_left = last_is_on_all;
+    }
     // It stays the original's.
     if (devices.finder().is_copy() && !state_.has_left_stamp_) record.id = draw_id();
   }
@@ -35,7 +43,7 @@ void Writer::catch_up(unsigned device) const {
     nexts.push_back(on(device).write_log(entries, DeviceWriter::Log::lacks_objects));
   }
   store_->sync(DeviceMask::of(device));
-  write_superblocks(nexts, DeviceMask::of(device));
+  write_superblocks(nexts, DeviceMask::of(device), IsLast::no);
   adopt(std::move(nexts), state_.seen_.catalog);
 }
 
@@ -52,6 +60,11 @@ void Writer::heal_all(const StoredState& newest) const {
     }
     catch_up(device);
   }
+}
+
+void Writer::record_absences() const {
+  const auto table = state_.seen_.catalog->devices;
+  if (table && members_of(*table) - state_.devices_.present()) commit_if_there_is_room();
 }
 
 void Writer::commit_with_new_device(CatalogEdit edit, unsigned device, FoundDevice found) const {

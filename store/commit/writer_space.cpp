@@ -44,6 +44,14 @@ Allocation Writer::take(std::uint64_t bytes, DeviceMask preferred, DeviceMask ba
        quote(store_->name()), barred ? "other " : "", format_size(bytes));
 }
 
+std::shared_ptr<const void> Writer::avoid(std::vector<Extent> extents) const {
+  const auto tell_all = [this](const std::vector<Extent>& runs) {
+    for (auto& [number, device] : state_.writers_) device.allocator().avoid(runs);
+  };
+  tell_all(joined_runs(std::move(extents)));
+  return {this, [=](const void*) { tell_all({}); }};
+}
+
 bool Writer::is_held(Extent extent) const {
   state_.retired_.expire();
   return held_by_readers(state_.retired_, state_.devices_.locks(), extent).has_value();

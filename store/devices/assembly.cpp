@@ -26,9 +26,13 @@ bool is_ancestor(CommitId commit, const Catalog& newest, CommitId left) {
 bool has_diverged(const Superblock& own, const DeviceRecord& record, const StoredState& newest) {
   const CommitId left = record.left.value_or(newest.superblock.commit());
   if (is_ancestor(own.commit(), newest.catalog, left)) return false;
+  // A number may have gone to another device since.
+  const DeviceMask older = devices_where(*newest.catalog.devices, [&](const DeviceRecord& each) {
+    return each.joined < own.generation;
+  });
   const DeviceMask witnesses =
-      (own.members & newest.superblock.members) - DeviceMask::of(own.device);
-  return !witnesses || own.generation <= left.generation ||
+      (own.members & newest.superblock.members & older) - DeviceMask::of(own.device);
+  return own.is_on_all != 0 || !witnesses || own.generation <= left.generation ||
          !is_ancestor({own.generation - 1, own.parent_stamp}, newest.catalog, left);
 }
 
@@ -129,20 +133,20 @@ class Assembler {
   }
 
   /// If the newest device has no whole catalog, another member of its commit serves. It may be one
-  /// behind, since that commit was then cut short.
+  /// behind if that commit was cut short.
   void read_newest() {
     const std::vector<std::uint64_t> ids = newest_first();
     DeviceMask members;
-    std::uint64_t generation = 0;
+    std::uint64_t least = 0;
     std::exception_ptr loss;
     for (const std::uint64_t id : ids) {
       const Superblock& own = found_.at(id).superblock;
-      if (id == ids.front()) std::tie(members, generation) = std::pair(own.members, own.generation);
+      if (id == ids.front())
+        std::tie(members, least) = std::pair(own.members, own.least_generation());
       if (own.lacks_objects != 0 || (id != ids.front() && !members.has(own.device))) continue;
       try {
         read_from(id);
-        if (state_.superblock.lacks_objects == 0 && state_.superblock.generation + 1 >= generation)
-          return;
+        if (state_.superblock.lacks_objects == 0 && state_.superblock.generation >= least) return;
       } catch (const CatalogIsLost&) {
         loss = std::current_exception();
       } catch (const Error& error) {
@@ -183,8 +187,10 @@ class Assembler {
   [[nodiscard]] bool is_behind(std::uint64_t id) const {
     const DeviceRecord* const record = record_of(id);
     if (record == nullptr) return true;
-    return read_superblock(*found_.at(id).medium).generation + 1 <
-           record->left.value_or(state_.superblock.commit()).generation;
+    const std::uint64_t generation = read_superblock(*found_.at(id).medium).generation;
+    if (const auto left = record->left)
+      return generation + (record->has_got_left ? 0 : 1) < left->generation;
+    return generation < state_.superblock.least_generation();
   }
 
   [[nodiscard]] bool is_cut_short(Medium& medium, const DeviceRecord& record) const {

@@ -7,15 +7,30 @@
 namespace pmgpu::detail {
 namespace {
 
-/// By array id, the objects that have the names of `edit` now.
-std::map<std::uint64_t, const ObjectRecord*> owners_before(const Catalog& last,
-                                                           const CatalogEdit& edit) {
-  std::map<std::uint64_t, const ObjectRecord*> owners;
+/// By array id.
+using Owners = std::map<std::uint64_t, const ObjectRecord*>;
+
+/// The objects that have the names of `edit` now.
+Owners owners_before(const Catalog& last, const CatalogEdit& edit) {
+  Owners owners;
   for (const auto& [name, object] : edit.objects) {
     if (const auto old = last.object(name))
       for_each_array(*old, [&](const ArrayRecord& array) { owners[array.id] = old.get(); });
   }
   return owners;
+}
+
+/// Whose DeviceChoice it takes: its own under any name, or else that of the object which it
+/// replaces.
+const ObjectRecord* origin_of(const ObjectRecord& object, const ObjectRecord* replaced,
+                              const Owners& owners) {
+  const ObjectRecord* own = nullptr;
+  for_each_array(object, [&](const ArrayRecord& array) {
+    if (owners.contains(array.id)) own = owners.at(array.id);
+  });
+  const bool yields =
+      own == nullptr || (!own->devices.named && replaced != nullptr && replaced->devices.named);
+  return yields ? replaced : own;
 }
 
 void copy_now(CopyMaker& maker, const std::string& name, ArrayRecord& array, const CopyWish& wish) {
@@ -84,9 +99,7 @@ std::optional<CopyPlan> CopyMaker::move_small(CopyPlan plan, const CopyWish& wis
   // Nothing is verified: it keeps its sum, so damage stays damage.
   Page page;
   const auto bytes = std::span(page).first(plan.source.bytes);
-  StoredArray source(writer_.store(), plan.name, plan.source);
-  source.read_from(nullptr);  // it may be a snapshot's
-  read_for_copy(source, 0, bytes, Verify::no);
+  read_for_copy(open_source(plan, DeviceMask::all()), 0, bytes, Verify::no);
   const DeviceMask barred = may_stay ? DeviceMask::all() - target : wish.barred;
   try {
     small_arrays_.try_emplace({target, barred}, *writer_.store(), target, barred)
@@ -109,51 +122,90 @@ CopyPlan CopyMaker::plan_anew(const std::string& name, const ArrayRecord& array,
   return plan;
 }
 
+StoredArray CopyMaker::open_source(const CopyPlan& plan, DeviceMask devices) const {
+  StoredArray source(writer_.store(), plan.name, plan.source.only_on(devices));
+  if (plan.snapshot) source.read_from(plan.snapshot());
+  source.stop_counting_reads();
+  return source;
+}
+
+bool CopyMaker::has_whole_copy(const CopyPlan& plan, DeviceMask devices) {
+  for (const unsigned device : devices) {
+    const std::pair copy(plan.source.data_offset_on(device), plan.source.in_place.revision);
+    try {
+      if (!verified_.contains(copy)) verify_array(open_source(plan, DeviceMask::of(device)), {});
+      verified_.insert(copy);
+      return true;
+    } catch (const UnreadableArray& error) {
+      if (!is_damage(error.code())) throw;
+    }
+  }
+  return false;
+}
+
+std::optional<CopyPlan> CopyMaker::plan_small(CopyPlan plan, CopyWish wish) {
+  const DeviceMask stays = wish.durable ? wish.durable : plan.source.devices() - wish.barred;
+  if (((stays | wish.extra) & writer_.store()->devices().present()).count() <= 1)
+    return move_small(std::move(plan), wish);
+  wish.durable = stays;
+  CopyPlan in_blocks = plan_anew(plan.name, plan.source, 0, wish);
+  in_blocks.snapshot = plan.snapshot;
+  return in_blocks;
+}
+
 std::optional<CopyPlan> CopyMaker::plan(const std::string& name, const ArrayRecord& array,
-                                        const CopyWish& wish) {
+                                        const CopyWish& wish, const OpenSnapshot& snapshot) {
   if (!array.devices()) return std::nullopt;
   const DeviceSet& devices = writer_.store()->devices();
-  CopyPlan plan{name, array.only_on((array.devices() & devices.present()) - wish.unsound), array};
-  if (!plan.source.devices()) {
+  const DeviceMask sources = (array.devices() & devices.present()) - wish.unsound;
+  CopyPlan plan{name, array.only_on(sources), array, {}, snapshot};
+  if (!sources) {
     plan.result.keep_only(array.devices() - wish.barred);
     if (wish.strict || !(plan.result.devices() - devices.volatiles()))
       throw ArrayError(Errc::device_missing,
                        devices.explain_need("array " + quote(name), array.devices()));
   } else if (array.is_small()) {
-    const DeviceMask one = wish.durable ? wish.durable : array.devices() - wish.barred;
-    if (((one | wish.extra) & devices.present()).count() <= 1)
-      return move_small(std::move(plan), wish);
-    return plan_anew(name, array, 0, wish);
+    return plan_small(std::move(plan), wish);
   } else {
     plan.fresh = arrange(plan.result, wish);
   }
   if (!plan.fresh && plan.result.devices() == array.devices()) return std::nullopt;
-  const InPlace& state = array.in_place;
-  if (array.slide || (plan.fresh && (state.unsealed.bytes > 0 || state.log == LogState::pending))) {
+  const DeviceMask dropped = sources - plan.result.devices();
+  const bool is_changing =
+      array.in_place.unsealed.bytes > 0 || array.in_place.log == LogState::pending;
+  if (array.slide || (is_changing && (plan.fresh || dropped))) {
     fail<ArrayError>(Errc::busy,
                      "array {} has an open edit, or a change that waits for `pmgpu check "
                      "--repair`; end that first",
                      quote(name));
   }
+  const DeviceMask kept = plan.result.devices() & devices.durable();
+  if (!(dropped & devices.durable()) || plan.fresh & kept || has_whole_copy(plan, kept))
+    return plan;
+
+  CopyWish mending = wish;
+  mending.unsound |= kept;
+  plan.result = array;
+  plan.source.keep_only(sources - kept);
+  plan.fresh = arrange(plan.result, mending);
   return plan;
 }
 
-void CopyMaker::carry_out(CopyPlan& plan, const CountBytes& count,
-                          const std::shared_ptr<SnapshotHold>& snapshot) const {
+void CopyMaker::carry_out(CopyPlan& plan, const CountBytes& count) const {
   if (!plan.fresh || plan.result.is_small()) return;
-  const std::shared_ptr<Store>& store = writer_.store();
+  Store& store = *writer_.store();
   ArrayRecord targets = plan.result.only_on(plan.fresh);
-  for (DeviceMask sources = plan.source.devices() & store->devices().present();;) {
-    StoredArray source(store, plan.name, plan.source.only_on(sources));
-    if (snapshot) source.read_from(snapshot);
+  // First the best way, which may be from several drives, and then each copy alone.
+  DeviceMask untried = plan.source.devices() & store.devices().present();
+  for (DeviceMask sources = untried;; sources = DeviceMask::of(untried.first())) {
+    const StoredArray source = open_source(plan, sources);
     try {
-      source.record().is_small() ? copy_small_array(source, *store, targets)
-                                 : copy_array(source, *store, targets, count);
+      source.record().is_small() ? copy_small_array(source, store, targets)
+                                 : copy_array(source, store, targets, count);
       break;
     } catch (const UnreadableArray& error) {
-      // Where several drives have served the read, each is tried alone.
-      sources -= DeviceMask::of(source.record().device());
-      if (!sources || !is_damage(error.code())) throw;
+      if (source.devices().count() == 1) untried -= source.devices();
+      if (!untried || !is_damage(error.code())) throw;
     }
   }
   plan.result.last_sum = targets.last_sum;
@@ -165,27 +217,28 @@ void CopyMaker::finish() {
 
 void copy_new_arrays(const Writer& writer, const Catalog& last, CatalogEdit& edit) {
   if (edit.only_places || edit.restored) return;
-  const auto owners = owners_before(last, edit);
+  const Owners owners = owners_before(last, edit);
   CopyMaker maker(writer);
   for (auto& [name, object] : edit.objects) {
-    if (!object) continue;
-    const ObjectRecord* origin = last.object(name).get();
-    for_each_array(*object, [&](const ArrayRecord& array) {
-      if (owners.contains(array.id)) origin = owners.at(array.id);
-    });
+    const ObjectRecord* const origin =
+        object ? origin_of(*object, last.object(name).get(), owners) : nullptr;
     if (origin == nullptr || !origin->devices.all()) continue;
     object = std::make_shared<ObjectRecord>(*object);
     object->devices = origin->devices;
-    for (const bool is_aside : {false, true}) {
-      CopyWish wish = CopyWish::of(object->devices, writer.store()->devices());
-      if (is_aside) wish.extra = {};
-      for (auto& [member, array] : is_aside ? object->aside : object->arrays) {
-        const auto newer = edit.arrays.find({name, member, is_aside});
-        if (!owners.contains(array.id))
-          copy_now(maker, member_label(name, member),
-                   newer != edit.arrays.end() ? newer->second : array, wish);
-      }
-    }
+    const auto copy = [&](const ArrayKey& key, ArrayRecord& array, const CopyWish& wish) {
+      const auto owner = owners.find(array.id);
+      // One that is being changed in place gets its copies from the next writer.
+      const bool is_at_rest = !edit.in_place.contains(array.id) &&
+                              array.in_place.unsealed.bytes == 0 &&
+                              array.in_place.log == LogState::none;
+      if (!is_at_rest || (owner != owners.end() && owner->second == origin)) return;
+      const auto newer = edit.arrays.find(key);
+      copy_now(maker, member_label(key.object, key.member),
+               newer != edit.arrays.end() ? newer->second : array, wish);
+    };
+    const CopyWish wish = CopyWish::of(object->devices, writer.store()->devices());
+    for (auto& [member, array] : object->arrays) copy({name, member}, array, wish);
+    for (auto& [member, array] : object->aside) copy({name, member, true}, array, {wish.durable});
   }
   maker.finish();
 }

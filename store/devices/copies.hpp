@@ -3,8 +3,10 @@
 // How an array gets the copies that it should have. Each is made in free space, and verified on the
 // way; the caller commits the new record.
 
+#include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "store/commit/small_arrays.hpp"
@@ -33,6 +35,9 @@ struct CopyWish {
   static CopyWish like(const ArrayRecord& array, DeviceChoice choice, const DeviceSet& devices);
 };
 
+/// Of the snapshot that shows an array; null for a live one.
+using OpenSnapshot = std::function<std::shared_ptr<SnapshotHold>()>;
+
 struct CopyPlan {
   std::string name;
   /// With the copies that may be read.
@@ -40,6 +45,7 @@ struct CopyPlan {
   ArrayRecord result;
   /// Those of its copies that are new.
   DeviceMask fresh;
+  OpenSnapshot snapshot;
 
   /// What is yet to be read.
   [[nodiscard]] std::uint64_t bytes() const {
@@ -52,16 +58,16 @@ class CopyMaker {
  public:
   explicit CopyMaker(const Writer& writer) : writer_(writer) {}
 
-  /// Takes the space. Empty if the array has the right copies.
+  /// Takes the space. Empty if the array has the right copies. Before it drops a durable one and
+  /// makes none, it verifies that one of the others is whole.
   [[nodiscard]] std::optional<CopyPlan> plan(const std::string& name, const ArrayRecord& array,
-                                             const CopyWish& wish);
+                                             const CopyWish& wish,
+                                             const OpenSnapshot& snapshot = nullptr);
   /// The same for new copies of another capacity, in blocks of their own.
   [[nodiscard]] CopyPlan plan_anew(const std::string& name, const ArrayRecord& array,
                                    std::uint64_t capacity, const CopyWish& wish) const;
-  /// Writes the fresh copies, as `snapshot` shows the array if there is one. Throws UnreadableArray
-  /// if no copy can be read whole.
-  void carry_out(CopyPlan& plan, const CountBytes& count = {},
-                 const std::shared_ptr<SnapshotHold>& snapshot = nullptr) const;
+  /// Writes the fresh copies. Throws UnreadableArray if no copy can be read whole.
+  void carry_out(CopyPlan& plan, const CountBytes& count = {}) const;
   /// Before the commit.
   void finish();
 
@@ -70,9 +76,13 @@ class CopyMaker {
   DeviceMask arrange(ArrayRecord& array, const CopyWish& wish) const;
   /// False if there is no room, and there need not be.
   bool add_copy_on(unsigned device, ArrayRecord& array, const CopyWish& wish) const;
+  [[nodiscard]] std::optional<CopyPlan> plan_small(CopyPlan plan, CopyWish wish);
   [[nodiscard]] std::optional<CopyPlan> move_small(CopyPlan plan, const CopyWish& wish);
+  [[nodiscard]] StoredArray open_source(const CopyPlan& plan, DeviceMask devices) const;
+  [[nodiscard]] bool has_whole_copy(const CopyPlan& plan, DeviceMask devices);
 
   const Writer& writer_;
+  std::set<std::pair<std::uint64_t, std::uint64_t>> verified_;  // data offsets and revisions
   std::map<std::pair<DeviceMask, DeviceMask>, SmallArrayWriter> small_arrays_;
 };
 

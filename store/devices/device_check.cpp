@@ -98,15 +98,20 @@ void CopyCheck::check_each(const StoredArray& array,
   }
 }
 
+std::vector<std::string> CopyCheck::faults(const Store& store, const std::string& name) const {
+  std::vector<std::string> all;
+  for (const std::string& path : store.paths_of(unsound_))
+    all.push_back(fmt::format("the copy of array {} on {} is damaged, and another is whole",
+                              quote(name), quote(path)));
+  return all;
+}
+
 void CopyCheck::conclude(const Store& store, const ArrayKey& key, const Writer* repairer,
                          CheckReport& report) const {
   if (!unsound_) return;
   const std::string refusal = repairer != nullptr ? replace_copies(*repairer, key, unsound_) : "";
   const bool is_repaired = repairer != nullptr && refusal.empty();
-  for (const unsigned device : unsound_) {
-    std::string text = fmt::format("the copy of array {} on {} is damaged, and another is whole",
-                                   quote(member_label(key.object, key.member)),
-                                   quote(store.devices().status(device).path));
+  for (std::string& text : faults(store, member_label(key.object, key.member))) {
     if (!refusal.empty()) text += ", but it cannot be replaced: " + refusal;
     (is_repaired ? report.repaired : report.problems).push_back(std::move(text));
   }

@@ -22,6 +22,9 @@ class CopyCheck {
  public:
   /// It throws what `check` does once no copy is left that has passed.
   void check_each(const StoredArray& array, const std::function<void(const StoredArray&)>& check);
+  [[nodiscard]] DeviceMask unsound() const { return unsound_; }
+  /// One for each of those, in words.
+  [[nodiscard]] std::vector<std::string> faults(const Store& store, const std::string& name) const;
   /// Reports the copies that have failed, or with a `repairer` replaces them.
   void conclude(const Store& store, const ArrayKey& key, const Writer* repairer,
                 CheckReport& report) const;

@@ -38,6 +38,11 @@ class Evacuator {
       fail(Errc::busy,
            "it has a batch that could not be applied; run `pmgpu check --repair` first");
     }
+    // Blocks that were saved for an array which is gone would be laid over a snapshot in its place.
+    std::vector<Extent> once_saved;
+    for (const auto& [key, saved] : catalog_->snapshots.saved())
+      once_saved.insert(once_saved.end(), saved->runs.begin(), saved->runs.end());
+    const auto avoiding = writer_.avoid(std::move(once_saved));
     find_first_snapshots();
     for (const auto& [name, object] : catalog_->objects()) {
       if (auto moved = plan_object(name, *object, std::nullopt))
@@ -55,10 +60,15 @@ class Evacuator {
   }
 
  private:
-  struct Job {
-    CopyPlan plan;
-    std::optional<std::uint64_t> snapshot;
-  };
+  /// One at a time, since each takes a descriptor.
+  OpenSnapshot opener_of(std::optional<std::uint64_t> snapshot) {
+    if (!snapshot) return nullptr;
+    return [this, generation = *snapshot] {
+      if (!hold_ || held_ != generation)
+        hold_ = std::make_shared<SnapshotHold>(store_, held_ = generation);
+      return hold_;
+    };
+  }
 
   // A new place must get blocks saved for just the snapshots that show it.
   void find_first_snapshots() {
@@ -133,18 +143,16 @@ class Evacuator {
     const SharedPlace place = shared_place(array, task_.device);
     const ArrayRecord old = array;
     const DeviceMask others = old.devices() - own_;
-    // The record that was planned before may have had copies that this one lacks.
-    const auto known = new_places_.find(place);
-    if (known == new_places_.end() ||
-        !((others | known->second.devices()) & (devices.durable() - task_.barred))) {
+    // Where no new copy was needed, this record's others may not be those that were looked at.
+    if (!new_places_.contains(place) || !new_places_.at(place).devices()) {
       if (lacking_.contains(place)) return true;
       const CopyWish wish{.durable = (others - devices.volatiles()) | target,
                           .extra = others & devices.volatiles(),
                           .barred = own_ | task_.barred};
       try {
-        CopyPlan plan = maker_.plan(label, old, wish).value();
+        CopyPlan plan = maker_.plan(label, old, wish, opener_of(snapshot)).value();
         new_places_[place] = dated(plan.result.only_on(plan.fresh), place);
-        if (plan.fresh) jobs_.push_back({std::move(plan), snapshot});
+        if (plan.fresh) jobs_.push_back(std::move(plan));
       } catch (const Error& error) {
         if (error.code() == Errc::device_missing) return false;
         if (error.code() != Errc::no_space) throw;
@@ -209,18 +217,14 @@ class Evacuator {
 
   void copy_all() {
     std::uint64_t total = 0;
-    for (const Job& job : jobs_) total += job.plan.bytes();
+    for (const CopyPlan& plan : jobs_) total += plan.bytes();
     std::uint64_t done = 0;
     const auto count = [&](std::uint64_t bytes) {
       done += bytes;
       if (task_.progress) task_.progress("moving", std::min(done, total), total);
     };
-    std::shared_ptr<SnapshotHold> hold;
-    std::optional<std::uint64_t> held;
-    for (auto& [plan, snapshot] : jobs_) {
-      if (snapshot && std::exchange(held, snapshot) != snapshot)
-        hold = std::make_shared<SnapshotHold>(store_, *snapshot);
-      maker_.carry_out(plan, count, hold);
+    for (CopyPlan& plan : jobs_) {
+      maker_.carry_out(plan, count);
       done_.bytes_moved += plan.result.bytes;
     }
     maker_.finish();
@@ -241,7 +245,9 @@ class Evacuator {
   std::vector<OlderKey> older_keys_;  // of those that have an object
   std::map<SharedPlace, std::uint64_t> first_snapshots_;
   std::map<SharedPlace, ArrayRecord> new_places_;
-  std::deque<Job> jobs_;
+  std::deque<CopyPlan> jobs_;
+  std::shared_ptr<SnapshotHold> hold_;
+  std::uint64_t held_ = 0;
   std::vector<std::string> stranded_;
   std::set<SharedPlace> lacking_;
   std::uint64_t lacking_bytes_ = 0;

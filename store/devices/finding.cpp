@@ -21,6 +21,10 @@ bool is_off_limits(const Error& error) {
   return system != nullptr && (system->number() == EACCES || system->number() == EPERM);
 }
 
+bool is_node(const DeviceRecord& record) {
+  return record.kind == MediumKind::block || record.kind == MediumKind::devdax;
+}
+
 bool has_holders(const fs::path& folder) { return !list_folder(folder / "holders").empty(); }
 
 }  // namespace
@@ -59,7 +63,9 @@ void DeviceFinder::start_from(const Medium& opened, const DeviceRecord& record) 
   if (is_same_place(opened.name(), record.path)) return;
   opened_ = path_to_record(opened.name());
   original_ = record.path;
-  is_copy_ = is_copy_ || probe(original_, record).medium != nullptr;
+  const FoundDevice original = probe(original_, record);
+  // An unreadable node in its place is only another drive.
+  is_copy_ = is_copy_ || original.medium || (original.refusal && !is_node(record));
 }
 
 FoundDevice DeviceFinder::probe(const fs::path& path, const DeviceRecord& record) const {
@@ -74,7 +80,7 @@ FoundDevice DeviceFinder::probe(const fs::path& path, const DeviceRecord& record
       found.leave_out(DeviceState::foreign, "is foreign: another device is in its place");
     }
   } catch (const Error& error) {
-    if (mode_ == Mode::write && is_off_limits(error) && path == record.path) throw;
+    if (is_off_limits(error)) found.refusal = std::current_exception();
     if (error.code() == Errc::not_a_namespace) {
       found.leave_out(DeviceState::foreign, "is foreign: what is in its place holds no namespace");
     } else {
@@ -97,7 +103,7 @@ FoundDevice DeviceFinder::among_named(const DeviceRecord& record) const {
     if (is_same_place(path, record.path)) continue;
     FoundDevice found = probe(path, record);
     if (!found.medium) continue;
-    if (is_copy_ || !probe(record.path, record).medium) return found;
+    if (is_copy_ || !is_at(record.path, record)) return found;
     fail(Errc::invalid_argument, "{} is only a copy of the device {}, which is still there",
          quote(path.string()), quote(record.path));
   }
@@ -122,8 +128,7 @@ FoundDevice DeviceFinder::among_nodes(const DeviceRecord& record, FoundDevice ot
 
 FoundDevice DeviceFinder::locate(const DeviceRecord& record) const {
   if (FoundDevice found = among_named(record); found.medium) return found;
-  const bool is_node = record.kind == MediumKind::block || record.kind == MediumKind::devdax;
-  if (has_moved() && !is_node) {
+  if (has_moved() && !is_node(record)) {
     const fs::path beside =
         (opened_.parent_path() / fs::path(record.path).lexically_relative(original_.parent_path()))
             .lexically_normal();
@@ -137,12 +142,14 @@ FoundDevice DeviceFinder::locate(const DeviceRecord& record) const {
     found.leave_out(DeviceState::foreign, fmt::format("belongs to {}, of which this is a copy",
                                                       quote(original_.string())));
   }
-  return found.medium || is_copy_ || !is_node ? std::move(found)
-                                              : among_nodes(record, std::move(found));
+  return found.medium || is_copy_ || !is_node(record) ? std::move(found)
+                                                      : among_nodes(record, std::move(found));
 }
 
 FoundDevice DeviceFinder::find(const DeviceRecord& record) const {
   FoundDevice found = locate(record);
+  if (found.refusal && mode_ == Mode::write && !record.is_volatile && !is_copy_)
+    std::rethrow_exception(found.refusal);
   if (!found.medium) return found;
   try {
     if (mode_ == Mode::write) found.medium = search_.open(found.status.path, mode_);
@@ -152,7 +159,7 @@ FoundDevice DeviceFinder::find(const DeviceRecord& record) const {
       fail(Errc::busy, "{} has just been overwritten", quote(found.status.path));
     found.superblock = locked;
   } catch (const Error& error) {
-    if (mode_ == Mode::write) throw;
+    if (mode_ == Mode::write || error.code() == Errc::busy) throw;
     found.leave_out(DeviceState::missing, fmt::format("cannot be read: {}", error.what()));
   }
   return found;

@@ -2,6 +2,7 @@
 
 // Where a namespace's other devices are. docs/devices.md has the order of the search.
 
+#include <exception>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -40,6 +41,8 @@ struct FoundDevice {
   /// Locked. It is null unless the device is present.
   std::unique_ptr<Medium> medium;
   Superblock superblock;
+  /// Why this user may not open what is there, if so.
+  std::exception_ptr refusal;
 
   void leave_out(DeviceState state, std::string fault) {
     status.state = state;
@@ -65,8 +68,11 @@ class DeviceFinder {
   void take_for_a_copy() { is_copy_ = true; }
 
   /// It only tells that the device is the one, and not whether it is up to date. A writer that may
-  /// not open it gets an error, since it would otherwise leave the device behind.
+  /// not open a durable one gets an error, since it would otherwise leave the device behind.
   [[nodiscard]] FoundDevice find(const DeviceRecord& record) const;
+  [[nodiscard]] bool is_at(const std::filesystem::path& path, const DeviceRecord& record) const {
+    return probe(path, record).medium != nullptr;
+  }
   [[nodiscard]] const DeviceSearch& search() const { return search_; }
 
  private:

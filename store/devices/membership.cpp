@@ -76,14 +76,16 @@ std::uint64_t detach(const Writer& writer, unsigned device, const Progress& prog
            "let go of them, and detach it again");
     }
   }
+  const DeviceRecord record = store.catalog()->devices->at(device);
   done.edit.devices.emplace(*store.catalog()->devices).erase(device);
   const std::string path = devices.status(device).path;
   writer.commit_without_device(std::move(done.edit), device);
   if (!is_present) return done.bytes_moved;
 
   Medium& medium = devices.own(device);
-  medium.resizable() ? remove_file(path) : blank_device(medium);
-  if (medium.resizable()) medium.resize(0);
+  // Another file may have taken its name meanwhile.
+  if (medium.resizable() && devices.finder().is_at(path, record)) remove_file(path);
+  medium.resizable() ? medium.resize(0) : blank_device(medium);
   medium.locks().unlock(kWriterLock);
   return done.bytes_moved;
 }

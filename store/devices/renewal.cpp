@@ -48,10 +48,13 @@ std::optional<Superblock> own_superblock_on(Medium& medium, const Store& store) 
   return std::nullopt;
 }
 
-/// Whether it has no commit but that of an attach which was cut short, and so no data.
-bool has_only_joined(Medium& medium, const Superblock& superblock) {
-  return read_stored_state(medium).catalog.devices->at(superblock.device).joined ==
-         superblock.generation;
+/// Whether it has no commit but that of an attach which was cut short, and so no data. An attach to
+/// a copy of the namespace, or to its original, does not count.
+bool has_only_joined(Medium& medium, const Superblock& superblock, const DeviceSet& devices) {
+  const auto table = read_stored_state(medium).catalog.devices;
+  const auto home = table->find(devices.home());
+  return table->at(superblock.device).joined == superblock.generation && home != table->end() &&
+         is_same_place(home->second.path, devices.status(devices.home()).path);
 }
 
 /// Locks it, and formats it unless it has `former`'s older state.
@@ -62,11 +65,13 @@ FoundDevice claim_device(const Store& store, const std::filesystem::path& path,
   Medium& medium = *found.medium;
   lock_out_everyone(medium);
   const auto own = own_superblock_on(medium, store);
-  const bool is_former = own && former != nullptr && own->device_id == former->id;
+  const bool is_former = own && former != nullptr && own->device_id == former->id &&
+                         !store.devices().finder().is_copy();
   if (is_former && own->max_size == options.size && medium.size() >= own->size) {
     found.superblock = *own;
   } else {
-    const bool force = options.force || is_former || (own && has_only_joined(medium, *own));
+    const bool force =
+        options.force || is_former || (own && has_only_joined(medium, *own, store.devices()));
     const std::uint64_t size = options.size == 0 ? 0 : choose_size(medium, options.size);
     found.superblock = prepare_for_format(medium, {.size = size, .force = force, .max_size = size});
     found.superblock.uuid = store.uuid();

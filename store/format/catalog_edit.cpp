@@ -77,17 +77,25 @@ std::vector<ArrayRecord> last_state_of(const ArrayRecord& array) {
   return {std::move(last)};
 }
 
+DeviceMask copies_dropped(const ArrayRecord& old, const ArrayRecord& array) {
+  DeviceMask dropped;
+  for (const unsigned device : old.devices()) {
+    if (old.data_offset_on(device) != array.data_offset_on(device))
+      dropped |= DeviceMask::of(device);
+  }
+  return dropped;
+}
+
 /// Gives `array` the dates of the copies that `old` had too, and retires the others.
 void carry_dates(const ArrayRecord& old, ArrayRecord& array, Delta& delta) {
   array.appeared = old.appeared;
-  if (!old.devices() && !array.devices()) array.placed = old.placed;
-  DeviceMask gone;
-  for_each_copy(old, [&](const ArrayRecord& copy) {
-    std::uint64_t* const placed = array.placed_at(copy.data_offset);
-    placed != nullptr ? void(*placed = copy.placed) : void(gone |= DeviceMask::of(copy.device()));
-  });
+  const auto carry = [&](std::uint64_t offset, std::uint64_t placed) {
+    if (std::uint64_t* const own = array.placed_at(offset)) *own = placed;
+  };
+  carry(old.data_offset, old.placed);
+  for (const Replica& replica : old.replicas) carry(replica.data_offset, replica.placed);
   // A slide begins only with no earlier reader, and later ones read nothing once it has gone on.
-  if (old.slide.moved == 0) retire(old, gone, {}, delta);
+  if (old.slide.moved == 0) retire(old, copies_dropped(old, array), {}, delta);
 }
 
 /// Dates the places that readers see from now on, and retires those that they no longer do.
@@ -168,6 +176,14 @@ void hand_down_older_objects(const Catalog& last, std::uint64_t removed, Delta& 
   }
 }
 
+/// The places that snapshots have left.
+void retire_older_places(const Catalog& last, Delta& delta) {
+  for (const auto& [key, moved] : delta.snapshots.older) {
+    for (const auto& [member, old] : last.snapshots.older().at(key)->arrays)
+      retire(old, copies_dropped(old, moved.value_or(nullptr)->arrays.at(member)), {}, delta);
+  }
+}
+
 /// Removing, moving and repairing do not.
 bool stores_anything(const Catalog& last, const CatalogEdit& edit) {
   if (edit.only_places) return false;
@@ -218,7 +234,8 @@ Delta apply_edit(const Catalog& last, CatalogEdit edit) {
   date_places(last, edit.restored || edit.moves_snapshots, delta);
   if (edit.retires_redo_log || edit.redo_log) next.redo_log = std::move(edit.redo_log);
   next.replace({delta.objects.begin(), delta.objects.end()});
-  if (!edit.moves_snapshots) keep_older_objects(last, edit.restored, delta);
+  edit.moves_snapshots ? retire_older_places(last, delta)
+                       : keep_older_objects(last, edit.restored, delta);
   for (const auto& [generation, snapshot] : delta.snapshots.named) {
     if (!snapshot) hand_down_older_objects(last, generation, delta);
   }

@@ -92,6 +92,8 @@ struct DeviceRecord {
   std::uint64_t joined = 0;
   /// While commits go on without it, the last one that was meant for it.
   std::optional<CommitId> left;
+  /// Whether that one is known to have reached it.
+  bool has_got_left = false;
 
   bool operator==(const DeviceRecord&) const = default;
 };

@@ -139,6 +139,7 @@ void Encoder::devices(const DeviceTable& table) {
       number(device.joined);
       number(device.left.value_or(CommitId()).generation);
       number(device.left.value_or(CommitId()).stamp);
+      number(device.has_got_left ? 1 : 0);
     });
   }
 }
@@ -305,6 +306,7 @@ DeviceTable Decoder::devices() {
                         in.number(),
                         in.number()};
     if (const CommitId left{in.number(), in.number()}; left.generation != 0) device.left = left;
+    device.has_got_left = in.number<bool>();
     require(number < source_->most_devices &&
                 std::max(device.size, device.max_size) <= kLargestSize &&
                 table.emplace(number, std::move(device)).second,

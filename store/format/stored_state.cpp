@@ -89,7 +89,8 @@ void choose_superblock(Medium& medium, StoredState& state) {
           "newer copy is whole",
           quote(medium.name()), newest->generation, superblock->generation));
     }
-    if (!newest || superblock->generation > newest->generation) {
+    if (!newest || std::pair(superblock->generation, superblock->is_on_all) >
+                       std::pair(newest->generation, newest->is_on_all)) {
       newest = superblock;
       state.newest_copy = copy;
     }

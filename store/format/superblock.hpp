@@ -39,11 +39,17 @@ struct Superblock {
   std::uint64_t parent_stamp = 0;  ///< and of the one before
   /// On a volatile device, that of the boot in which it was written; otherwise 0.
   std::uint64_t boot_id = 0;
-  std::array<std::byte, 96> reserved{};
+  /// Not 0 if it was written once the commit was durable on all devices that it was meant for.
+  std::uint64_t is_on_all = 0;
+  std::array<std::byte, 88> reserved{};
   std::array<std::byte, kBlockBytes - 256> tail{};
 
   [[nodiscard]] bool has_devices() const { return (reader_features & kDevicesFeature) != 0; }
   [[nodiscard]] CommitId commit() const { return {generation, stamp}; }
+  /// The least that a device has which this commit was meant for, unless it is an old image.
+  [[nodiscard]] std::uint64_t least_generation() const {
+    return is_on_all != 0 ? generation : generation - 1;
+  }
   [[nodiscard]] Extent catalog_extent(std::size_t copy) const {
     return {catalog_offsets[copy],
             std::max(catalog_capacity, round_up(catalog_bytes, kBlockBytes))};

@@ -71,26 +71,39 @@ void apply_sections(const std::shared_ptr<Store>& store, std::span<const LogSect
 }
 
 /// The commit's first sync makes what was applied durable.
-void retire_log(const Writer& writer, LogState outcome) {
-  CatalogEdit edit{.retires_redo_log = true};
+void retire_log(const Writer& writer, LogState outcome, CatalogEdit edit = {}) {
+  edit.retires_redo_log = true;
   for (const std::uint64_t id : writer.store()->catalog()->pending())
     edit.in_place[id].log = outcome;
   writer.commit(std::move(edit));
 }
 
-void apply_by_regions(Store& store, const LogIndex& index, const ReadLog& read) {
+/// Giving up drops the copies that fail, in the edit that it returns, while a durable one is left.
+CatalogEdit apply_by_regions(Store& store, const LogIndex& index, const ReadLog& read,
+                             IfStuck if_stuck) {
   const TraceRange trace("apply the redo log");
   const auto catalog = store.catalog();
+  CatalogEdit edit;
   for (const std::uint64_t id : catalog->pending()) {
     const ArrayRecord& array = *catalog->find(id).second;
     const ArrayLog& changes = index.at(id);
     const std::vector<std::uint64_t> regions = changes.regions();
+    DeviceMask left = array.devices();
     store.for_each_present_copy(array, [&](Medium&, const ArrayRecord& copy) {
-      parallel_for(regions.size(), 1, [&](std::uint64_t i, std::uint64_t) {
-        apply_region(store, copy, changes, regions[i], read);
-      });
+      try {
+        parallel_for(regions.size(), 1, [&](std::uint64_t i, std::uint64_t) {
+          apply_region(store, copy, changes, regions[i], read);
+        });
+      } catch (const Error& error) {
+        left -= copy.devices();
+        if (if_stuck != IfStuck::give_up || !is_damage(error.code()) ||
+            !(left & store.devices().durable()))
+          throw;
+      }
     });
+    if (left != array.devices()) edit.arrays[{*catalog->find(id).first}] = array.only_on(left);
   }
+  return edit;
 }
 
 void require_no_stuck_log(const Store& store) {
@@ -155,11 +168,19 @@ ReadLog reader_of_log(Store& store, const ArrayRecord& log) {
   const std::shared_ptr<Store> borrowed(std::shared_ptr<void>(), &store);
   StoredArray stored(borrowed, std::string(kLogName), log);
   stored.stop_counting_reads();
-  return [array = std::move(stored)](auto offset, auto out) {
-    try {
-      array.read(offset, out, Verify::yes);
-    } catch (const ArrayError& error) {
-      throw Error(error);  // it has yet to name the array that is read through the log
+  std::vector<StoredArray> copies;
+  for (const unsigned device :
+       store.devices().fastest_first(log.devices() & store.devices().present()))
+    copies.push_back(stored.only_on(device));
+  if (copies.empty()) copies.push_back(std::move(stored));
+  return [copies = std::move(copies)](std::uint64_t offset, std::span<std::byte> out) {
+    for (const StoredArray& copy : copies) {
+      try {
+        return copy.read(offset, out, Verify::yes);
+      } catch (const ArrayError& error) {
+        // It has yet to name the array that is read through the log.
+        if (&copy == &copies.back() || !is_damage(error.code())) throw Error(error);
+      }
     }
   };
 }
@@ -195,7 +216,7 @@ void commit_through_log(const Writer& writer, CatalogEdit edit, DraftLog& log,
   require_no_stuck_log(store);
   for (const auto& [id, changes] : index) edit.in_place[id].log = LogState::pending;
   commit_and_apply(writer, std::move(edit), log, [&](const ArrayRecord& record) {
-    apply_by_regions(store, index, reader_of_log(store, record));
+    apply_by_regions(store, index, reader_of_log(store, record), IfStuck::leave_pending);
   });
 }
 
@@ -204,6 +225,7 @@ std::optional<std::string> replay_redo_log(const Writer& writer, IfStuck if_stuc
   const auto catalog = store->catalog();
   const std::optional<ArrayRecord>& log = catalog->redo_log;
   if (!log) return std::nullopt;
+  CatalogEdit edit;
   try {
     for (const std::uint64_t id : catalog->pending()) {
       const auto [name, array] = catalog->find(id);
@@ -217,19 +239,22 @@ std::optional<std::string> replay_redo_log(const Writer& writer, IfStuck if_stuc
         catalog->pending().empty() ? LogIndex() : index_log(*catalog, log->bytes, read);
     for (const auto& [id, changes] : index)
       reserve_targets(*store, *catalog->find(id).second, changes.spans());
-    apply_by_regions(*store, index, read);
+    edit = apply_by_regions(*store, index, read, if_stuck);
   } catch (const Error& error) {
     store->require_sound();
     // The log was durable before its commit, so no crash explains damage. Other failures may pass.
     const bool in_medium =
         error.code() == Errc::io || dynamic_cast<const IoError*>(&error) != nullptr;
-    const bool is_lost = in_medium ? if_stuck == IfStuck::give_up : error.code() == Errc::damaged;
+    // A copy that is absent may be whole.
+    const bool is_final = !in_medium && !(log->devices() - store->devices().present());
+    const bool is_lost =
+        (in_medium || error.code() == Errc::damaged) && (is_final || if_stuck == IfStuck::give_up);
     if (is_lost) retire_log(writer, LogState::lost);
     return fmt::format("the last batch in {} cannot be applied, so its arrays {}: {}",
                        quote(store->name()),
                        is_lost ? "are damaged" : "wait for `pmgpu check --repair`", error.what());
   }
-  retire_log(writer, LogState::none);
+  retire_log(writer, LogState::none, std::move(edit));
   return std::nullopt;
 }
 

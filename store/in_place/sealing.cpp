@@ -138,10 +138,11 @@ void unseal(const Writer& writer, const StoredArray& array, Extent blocks, Verif
   const Extent unsealed = hull_of(blocks, left_over);
   if (unsealed.bytes == 0) return;
   Medium& medium = array.medium();
+  const StoredArray edited = array.only_on(record.device());
   // Without the caller's word, damage in the gap between the two must not get a good checksum.
   for (const Extent sealed : unsealed.without(left_over)) {
     for (const Extent part : sealed.without(verify == Verify::yes ? Extent{} : blocks))
-      array.scan(part, Verify::yes);
+      edited.scan(part, Verify::yes);
   }
   reserve_targets(*writer.store(), record, {unsealed});
   // A killed writer's stores may be visible and not durable, and recovery will build on them.

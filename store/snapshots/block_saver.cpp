@@ -40,7 +40,7 @@ std::vector<Extent> with_their_sums(const ArrayRecord& array, const std::vector<
 
 }  // namespace
 
-void BlockSaver::find_needs(const Catalog& last, const ArrayRecord& array,
+void BlockSaver::find_needs(const Catalog& last, const ArrayRecord& array, bool is_mirrored,
                             const InPlaceEdit& change, Needs& needs) const {
   const bool is_read = devices_.locks().held_by_others(snapshot_flag(array.id)).has_value();
   std::map<std::uint64_t, std::optional<std::uint64_t>> found;
@@ -57,7 +57,9 @@ void BlockSaver::find_needs(const Catalog& last, const ArrayRecord& array,
   const auto first = oldest_since(0);
   if (!first) return;
   const auto need = [&](std::uint64_t oldest, Extent blocks) {
-    needs[{last.generation + 1, oldest, array.device()}].push_back(blocks);
+    Need& all = needs[{last.generation + 1, oldest, array.device()}];
+    all.blocks.push_back(blocks);
+    all.stays_on_device = all.stays_on_device || is_mirrored;
   };
   for (const Extent run :
        with_their_sums(array, change.touched_exactly ? change.touched_exactly() : change.touched)) {
@@ -69,13 +71,14 @@ void BlockSaver::find_needs(const Catalog& last, const ArrayRecord& array,
 }
 
 // Nothing is verified: the array's own sums vouch for the copies, so damage stays damage.
-std::shared_ptr<SavedBlocks> BlockSaver::copy(const Writer& writer,
-                                              std::vector<Extent> blocks) const {
+std::shared_ptr<SavedBlocks> BlockSaver::copy(const Writer& writer, Need need) const {
   auto saved = std::make_shared<SavedBlocks>();
-  saved->runs = joined_runs(std::move(blocks));
-  const std::uint64_t first = saved->runs.front().offset;
-  saved->reservation =
-      writer.take(total_bytes(saved->runs), DeviceMask::of(device_of(first))).reservation;
+  saved->runs = joined_runs(std::move(need.blocks));
+  const DeviceMask own = DeviceMask::of(device_of(saved->runs.front().offset));
+  saved->reservation = writer
+                           .take(total_bytes(saved->runs), own,
+                                 need.stays_on_device ? DeviceMask::all() - own : DeviceMask())
+                           .reservation;
   saved->place = *saved->reservation;
   copy_blocks(devices_, saved->runs, saved->place.offset);
   return saved;
@@ -88,12 +91,13 @@ void BlockSaver::save(const Writer& writer, const Catalog& last, CatalogEdit& ed
   }
   Needs needs;
   for (const auto& [name, array] : edit.find(last, ids)) {
+    const bool is_mirrored = (array.devices() & devices_.durable()).count() > 1;
     for_each_copy(array, devices_.durable(), [&](const ArrayRecord& own) {
-      find_needs(last, own, edit.in_place.at(own.id), needs);
+      find_needs(last, own, is_mirrored, edit.in_place.at(own.id), needs);
     });
   }
   try {
-    for (auto& [key, blocks] : needs) edit.snapshots.saved[key] = copy(writer, std::move(blocks));
+    for (auto& [key, need] : needs) edit.snapshots.saved[key] = copy(writer, std::move(need));
   } catch (const Error& error) {
     fail(error.code(), "cannot keep the old bytes that a snapshot or a running read needs: {}",
          error.what());

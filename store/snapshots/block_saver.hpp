@@ -30,13 +30,17 @@ class BlockSaver {
   void forget();
 
  private:
-  using Needs = std::map<SavedKey, std::vector<Extent>>;
+  struct Need {
+    std::vector<Extent> blocks;
+    /// Each copy of a mirror must serve a snapshot alone, so its blocks may not overflow.
+    bool stays_on_device = false;
+  };
+  using Needs = std::map<SavedKey, Need>;
 
   /// Of one copy of an array.
-  void find_needs(const Catalog& last, const ArrayRecord& array, const InPlaceEdit& change,
-                  Needs& needs) const;
-  [[nodiscard]] std::shared_ptr<SavedBlocks> copy(const Writer& writer,
-                                                  std::vector<Extent> blocks) const;
+  void find_needs(const Catalog& last, const ArrayRecord& array, bool is_mirrored,
+                  const InPlaceEdit& change, Needs& needs) const;
+  [[nodiscard]] std::shared_ptr<SavedBlocks> copy(const Writer& writer, Need need) const;
 
   const DeviceSet& devices_;
   SavedIndex latest_;

@@ -109,20 +109,27 @@ class Restoration {
   }
 
  private:
+  [[nodiscard]] bool is_as_readable(const ArrayRecord& live, const ArrayRecord& past) const {
+    const DeviceMask durable = store_->devices().durable();
+    return live.devices() & durable || !(past.devices() & durable);
+  }
+
   /// Where an object lies is no part of a snapshot.
   void keep_places_of(const ObjectRecord& live, ObjectRecord& restored) const {
     if (!last_->devices) return;
     restored.devices = live.devices;
     for (auto& [member, array] : restored.arrays) {
       const auto now = live.arrays.find(member);
-      if (!member.empty() && now != live.arrays.end() && now->second.id == array.id)
+      if (!member.empty() && now != live.arrays.end() && now->second.id == array.id &&
+          is_as_readable(now->second, array))
         array = now->second;
     }
   }
 
   void put_back(const std::string& name, ArrayRecord& array) {
     const ArrayRecord* const live = last_->find(array.id).second;
-    if (live != nullptr && live->in_place == array.in_place && live->shape == array.shape) {
+    if (live != nullptr && live->in_place == array.in_place && live->shape == array.shape &&
+        is_as_readable(*live, array)) {
       Attributes attributes = std::move(array.attributes);
       array = *live;
       array.attributes = std::move(attributes);

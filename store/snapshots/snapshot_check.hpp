@@ -10,6 +10,6 @@ namespace pmgpu::detail {
 
 /// Verifies what the snapshots in `catalog` do not share with its objects, each block once.
 void check_snapshots(const std::shared_ptr<Store>& store, const Catalog& catalog,
-                     CheckReport& report);
+                     const Writer* repairer, CheckReport& report);
 
 }  // namespace pmgpu::detail

@@ -39,6 +39,9 @@ Reservation Allocator::claim(Extent extent) {
 
 FreeSpace::Obstacle Allocator::obstacles() const {
   return [this, bad = medium_.bad_blocks()](Extent candidate) {
+    const auto avoided = std::ranges::upper_bound(avoided_, candidate.offset, {}, &Extent::end);
+    if (avoided != avoided_.end() && avoided->offset < candidate.end())
+      return std::optional(*avoided);
     const auto lost = bad.first_in(candidate);
     const auto obstacle = lost ? lost : held_by_readers(retired_, locks_, candidate);
     // Another program's lock may be endless.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "base/medium/medium.hpp"
 #include "store/sharing/retired_space.hpp"
@@ -28,6 +29,8 @@ class Allocator {
   Allocator(Medium& medium, unsigned device, std::uint64_t size, std::uint64_t max_size,
             const RangeLocks& locks, const RetiredSpace& retired);
 
+  /// From now on it steps around these runs too, which ascend.
+  void avoid(std::vector<Extent> runs) { avoided_ = std::move(runs); }
   void set_max_size(std::uint64_t max_size) { max_size_ = max_size; }
 
   /// Marks what a catalog already holds. Null if it is misaligned, outside or claimed twice.
@@ -59,6 +62,7 @@ class Allocator {
   const RangeLocks& locks_;
   const RetiredSpace& retired_;
   std::shared_ptr<FreeSpace> free_;
+  std::vector<Extent> avoided_;
   std::uint64_t size_;
   std::uint64_t max_size_;
   std::uint64_t zero_from_ = UINT64_MAX;

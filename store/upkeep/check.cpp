@@ -57,7 +57,8 @@ class Checker {
       check_aside(store_, name, options_.repair ? *store_->catalog()->object(name) : *object,
                   repairer_, first_problem, report_);
     }
-    if (!store_->snapshot()) check_snapshots(store_, *catalog, report_);
+    if (!store_->snapshot())
+      check_snapshots(store_, *(options_.repair ? store_->catalog() : catalog), repairer_, report_);
     if (options_.repair) finish_repair();
     return std::move(report_);
   }

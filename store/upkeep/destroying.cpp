@@ -38,28 +38,61 @@ class Doomed {
   std::unique_ptr<Medium> medium_;
 };
 
-}  // namespace
+/// None for an old image, and for what is left of an attach that the others never got.
+std::vector<std::string> others_of(const Store& store, const std::filesystem::path& path) {
+  const DeviceSet& devices = store.devices();
+  DeviceMask named;
+  for (const unsigned device : devices.present()) {
+    if (is_same_place(devices.status(device).path, path)) named = DeviceMask::of(device);
+  }
+  if (!named) return {};
+  // A file in a new place may be a backup, whose original has moved too.
+  const bool may_be_a_copy = devices.finder().has_moved() && devices.own(named.first()).resizable();
+  DeviceMask others;
+  bool is_known = false;
+  for (const unsigned device : devices.present() - named) {
+    is_known |=
+        read_superblock(devices.own(device)).generation >= devices.status(named.first()).joined;
+    if (!may_be_a_copy || devices.status(device).path != store.catalog()->devices->at(device).path)
+      others |= DeviceMask::of(device);
+  }
+  return store.paths_of(is_known ? others : DeviceMask());
+}
 
-void destroy_store(const std::filesystem::path& path) {
-  std::vector<std::string> others;
+struct Others {
+  std::vector<std::string> paths;
   std::optional<ReadCounts> counts;
+};
+
+/// One that does not open goes alone.
+void find_others(const std::filesystem::path& path, Others& others) {
   try {
     const auto store = open_remains(path);
-    // Of a stale one, only that image goes.
-    const auto paths = store->paths_of(store->devices().present());
-    const auto is_named = [&](const std::string& device) { return is_same_place(device, path); };
-    if (std::ranges::any_of(paths, is_named))
-      std::ranges::remove_copy_if(paths, std::back_inserter(others), is_named);
-    if (!others.empty() && !store->devices().finder().is_copy()) counts.emplace(store->uuid_text());
+    others.paths = others_of(*store, path);
+    if (!others.paths.empty() && !store->devices().finder().is_copy())
+      others.counts.emplace(store->uuid_text());
   } catch (const Error& error) {
     if (error.code() == Errc::busy) throw;
   }
+}
+
+}  // namespace
+
+std::vector<std::string> devices_destroyed_with(const std::filesystem::path& path) {
+  Others others;
+  find_others(path, others);
+  return others.paths;
+}
+
+void destroy_store(const std::filesystem::path& path) {
+  Others others;
+  find_others(path, others);
   // The named one goes last, so that it leads to the rest after a crash.
   std::list<Doomed> all;
   all.emplace_back(path);
-  for (const std::string& other : others) all.emplace_front(other);
+  for (const std::string& other : others.paths) all.emplace_front(other);
   for (const Doomed& device : all) device.destroy();
-  if (counts) counts->remove();
+  if (others.counts) others.counts->remove();
 }
 
 }  // namespace pmgpu::detail

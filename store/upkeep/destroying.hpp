@@ -1,10 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
+#include <vector>
 
 namespace pmgpu::detail {
 
-/// With all its devices that are present. One that does not open goes alone.
+/// The other devices that go with it: those that are present, and surely of the same namespace.
+std::vector<std::string> devices_destroyed_with(const std::filesystem::path& path);
+
 void destroy_store(const std::filesystem::path& path);
 
 }  // namespace pmgpu::detail

@@ -30,22 +30,29 @@ add_program() {
   done
 }
 
+# Prints their files, and those that they need, in the order of loading.
+add_modules() {
+  local module
+  modprobe -C /dev/null -d "$kernel" -S "$release" -a --show-depends "$@" |
+    awk '$1 == "insmod" && !seen[$2]++ && $2 !~ /crc32c-intel|crc32-pclmul/ {print $2}' |
+    while read -r module; do
+      xz --decompress --force --stdout "$module" >"$tree/modules/$(basename "$module" .xz)"
+      basename "$module" .xz
+    done
+}
+
 make_initramfs() {
-  local tree=$lab/tree program module
+  local tree=$lab/tree program
   rm -rf "$tree" && mkdir -p "$tree"/{bin,dev,etc,mnt/pmem,mnt/nvme,modules,proc,sys,tmp,var/tmp}
   for program in "$build"/bin/{pmgpu,pmgpu-tests}; do add_program "$program"; done
-  for program in bash busybox filefrag jq mkfs.ext4 ndctl setpriv sfdisk; do
+  for program in bash busybox filefrag jq mdadm mkfs.ext4 ndctl rdma setpriv sfdisk; do
     add_program "$(command -v "$program")"
   done
   cp /etc/mke2fs.conf "$tree/etc/"
   cp "$root"/tests/lab/guest/* "$tree/"
-  modprobe -C /dev/null -d "$kernel" -S "$release" -a --show-depends crc32c_generic ext4 loop nvme \
-    nfit nd_pmem nd_e820 dax_pmem device_dax dax_hmem kmem |
-    awk '$1 == "insmod" && !seen[$2]++ && $2 !~ /crc32c-intel/ {print $2}' |
-    while read -r module; do
-      xz --decompress --force --stdout "$module" >"$tree/modules/$(basename "$module" .xz)"
-      basename "$module" .xz
-    done >"$tree/modules/order"
+  add_modules crc32c_generic ext4 loop nvme nfit nd_pmem nd_e820 dax_pmem device_dax dax_hmem kmem >"$tree/modules/order"
+  add_modules raid0 configfs nvmet-tcp nvme-tcp >"$tree/modules/layers"
+  add_modules dummy crc32_generic rdma_rxe nvmet-rdma nvme-rdma >"$tree/modules/roce" || rm "$tree/modules/roce"
   (cd "$tree" && find . | cpio --quiet --create --format newc --owner 0:0) >"$lab/initramfs"
   rm -rf "$tree"
 }

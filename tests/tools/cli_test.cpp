@@ -145,9 +145,13 @@ TEST_F(Cli, ACheckpointIsListedWithItsStep) {
     checkpoint.add("x", buffer);
     checkpoint.save(12);
   }
-  EXPECT_EQ(json({"ls", ns_})["objects"][0],
-            Json::parse(R"({"name": "c", "kind": "checkpoint", "bytes": 10, "members": ["x"],
-                            "attributes": {"step": "12"}})"));
+  EXPECT_EQ(json({"ls", ns_})["objects"][0], (Json{{"name", "c"},
+                                                   {"kind", "checkpoint"},
+                                                   {"bytes", 10},
+                                                   {"devices", {ns_}},
+                                                   {"needs", Json::array()},
+                                                   {"members", {"x"}},
+                                                   {"attributes", {{"step", "12"}}}}));
 }
 
 TEST_F(Cli, StoredNamesStayText) {
@@ -160,6 +164,8 @@ TEST_F(Cli, StoredNamesStayText) {
   EXPECT_EQ(listed, (Json{{"name", name},
                           {"kind", "array"},
                           {"bytes", 3},
+                          {"devices", {ns_}},
+                          {"needs", Json::array()},
                           {"dtype", "uint8"},
                           {"shape", {3}},
                           {"sealed", true}}));

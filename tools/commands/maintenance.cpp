@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "store/media.hpp"
 #include "store/upkeep/check.hpp"
+#include "store/upkeep/destroying.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace pmgpu::detail {
@@ -149,28 +150,27 @@ Report run_compact(const Arguments& args, const Console& console) {
 }
 
 Report run_destroy(const Arguments& args, const Console& console) {
+  const std::vector<std::string> others = devices_destroyed_with(args.ns);
+  std::string with_others;
+  for (const std::string& device : others) with_others += ", with its device " + quote(device);
   if (!args.force) {
     std::string contents = "all that it holds";
     try {
-      const Namespace ns = Namespace::open(args.ns);
-      const std::size_t objects = ns.list().size();
+      const std::size_t objects = Namespace::open(args.ns).list().size();
       contents = objects == 1 ? "its one object" : fmt::format("its {} objects", objects);
-      for (const NamespaceDevice& device : ns.info().devices) {
-        if (device.state == DeviceState::present && !is_same_place(device.path, args.ns))
-          contents += ", with its device " + quote(device.path);
-      }
     } catch (const Error& error) {
       if (error.code() != Errc::damaged && error.code() != Errc::unsupported_format) throw;
     }
-    fail(Errc::invalid_argument, "this would destroy {} and {}; pass --force to do so",
-         quote(args.ns), contents);
+    fail(Errc::invalid_argument, "this would destroy {} and {}{}; pass --force to do so",
+         quote(args.ns), contents, with_others);
   }
   std::error_code unknown;
   const bool has_other_names = std::filesystem::hard_link_count(args.ns, unknown) > 1 &&
                                std::filesystem::is_regular_file(args.ns, unknown);
   destroy_namespace(args.ns);
   if (has_other_names) console.warn("the file has another hard link, under which its data remains");
-  return {.json = {{"destroyed", args.ns}}, .text = fmt::format("destroyed {}\n", quote(args.ns))};
+  return {.json = {{"destroyed", args.ns}, {"devices", others}},
+          .text = fmt::format("destroyed {}{}\n", quote(args.ns), with_others)};
 }
 
 }  // namespace pmgpu::detail

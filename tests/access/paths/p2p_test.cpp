@@ -88,6 +88,20 @@ TEST_F(P2pTest, AFileThatWasReplacedIsStillTheOneThatIsRead) {
   EXPECT_EQ(read_whole(pretend_gpu(), ns_.array("x")), x_);
 }
 
+TEST_F(P2pTest, ServesEveryDriveOfANamespace) {
+  const TempFolder folder;
+  const std::vector<std::string> drives{medium_.path(), folder / "second.pm"};
+  ns_.attach(drives[1]);
+  ns_.place({{"x"}, {drives[1]}});
+  EXPECT_EQ(read_afresh(scattered_, Path::p2p).devices, std::vector{drives[1]});
+
+  x_ = random_bytes(32_MiB, 2);
+  put(ns_, "x", x_);
+  ns_.place({{"x"}, {drives[0], drives[1]}});
+  EXPECT_EQ(read_afresh({{0, x_.size()}}, Path::p2p).devices, drives);
+  read_afresh(random_ranges(x_.size(), 200, 3), Path::p2p);
+}
+
 TEST_F(P2pTest, IsTriedOnceForAFile) {
   cufile_.reads = Route::compatibility;
   for (int round = 0; round < 3; ++round) EXPECT_EQ(read_whole(pretend_gpu(), ns_.array("x")), x_);

@@ -65,3 +65,17 @@ has_the_tree() {
   expect 0 reached pmgpu bfs "$1" "$2" --source 1 --output /tmp/depths
   cmp /tmp/wanted /tmp/depths
 }
+
+# The sum of 1 to 1000 in two groups.
+numbers_csv() { echo n,odd && seq 1 1000 | awk '{print $1 "," $1 % 2}'; }
+
+# usage: has_both NS    The graph `tree` and the table `numbers` give the right answers.
+has_both() {
+  has_the_tree "$1" tree
+  holds '.rows == [[0, 250500], [1, 250000]]' pmgpu query "$1" numbers --select 'sum(n)' --group-by odd --order-by odd
+}
+
+store_both() {
+  tree_edges | expect 0 '4095 vertices' pmgpu import "$1" tree - --format edgelist
+  numbers_csv | expect 0 '1000 rows' pmgpu import "$1" numbers - --format csv
+}

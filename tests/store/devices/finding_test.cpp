@@ -4,8 +4,11 @@
 
 #include <pmgpu/maintenance.hpp>
 
+#include "base/error.hpp"
 #include "nvme/disk_medium.hpp"
 #include "store/media.hpp"
+#include "store/sharing/locking.hpp"
+#include "store/upkeep/destroying.hpp"
 #include "support/store/devices.hpp"
 
 namespace pmgpu::test {
@@ -73,6 +76,99 @@ TEST_F(TwoDevices, AnOldImageIsNeverRead) {
   EXPECT_EQ(contents_without(a_, b_), (Contents{{"x", x_}}));
 }
 
+TEST_F(TwoDevices, AnImageThatLacksOneCommitIsStaleToo) {
+  overwrite(c_, b_);
+  reopen(a_);
+  put(ns_, "y", x_);
+  close();
+  overwrite(b_, c_);
+  for (int time = 0; time < 2; ++time) {
+    expect_only_y_to_need_b(DeviceState::stale, "is stale");
+    Namespace::open(a_, Mode::write);
+  }
+}
+
+TEST_F(TwoDevices, ACommitThatOnlyAnAbsentDeviceGotDoesNotComeBack) {
+  const auto superblocks = [](const std::string& path) {
+    return read_file(path).substr(0, kHeaderBytes);
+  };
+  const std::string a_before = superblocks(a_);
+  const std::string b_before = superblocks(b_);
+  reopen(a_);
+  put(ns_, "x", random_bytes(1_MiB, 3));
+  close();
+  File::open(a_, O_RDWR).write(0, std::as_bytes(std::span(a_before)));
+  File::open(b_, O_RDWR)
+      .write(kSuperblockOffsets[1],
+             std::as_bytes(std::span(b_before)).subspan(kSuperblockOffsets[1], kBlockBytes));
+  ASSERT_EQ(get(Namespace::open(a_), "x").size(), 1_MiB);
+
+  fs::rename(b_, c_);
+  Namespace::open(a_, Mode::write);
+  fs::rename(c_, b_);
+  EXPECT_EQ(contents_of(Namespace::open(b_)), (Contents{{"x", x_}, {"y", y_}}));
+}
+
+TEST_F(TwoDevices, ADeviceThatAWriterMayNotOpenIsNotLeftBehind) {
+  DeviceSearch search{.open = [&](const fs::path& path, Mode mode) {
+    if (path == b_) throw SystemError(Error(Errc::io, "cannot open it"), EACCES);
+    return open_medium(path, mode);
+  }};
+  EXPECT_FAILS(io, "cannot open it", open_store(a_, Mode::write, search));
+  fs::rename(b_, c_);
+  search.named = {c_};
+  EXPECT_EQ(get(wrap(open_store(a_, Mode::write, search)), "y"), y_);
+}
+
+TEST_F(TwoDevices, ADeviceThatIsBeingDetachedIsBusyAndNotMissing) {
+  const auto medium = open_medium(b_, Mode::write);
+  lock_out_everyone(*medium);
+  EXPECT_FAILS(busy, b_, Namespace::open(a_));
+}
+
+TEST_F(TwoDevices, ABackupIsNotTakenForAnOriginalThatHasMoved) {
+  const std::string backup = disk_ / "backup.pm";
+  overwrite(backup, a_);
+  fs::rename(a_, c_);
+  EXPECT_EQ(devices_destroyed_with(backup), Paths{});
+  Namespace::open(c_, Mode::write);
+  EXPECT_FAILS(read_only, "is a copy of one device", Namespace::open(backup, Mode::write));
+  destroy_namespace(backup);
+  EXPECT_EQ(devices_destroyed_with(c_), Paths{b_});
+  EXPECT_EQ(get(Namespace::open(c_), "y"), y_);
+}
+
+TEST_F(TwoDevices, WhatAnAttachThatWasCutShortLeftIsDestroyedAlone) {
+  const std::array before{read_file(a_), read_file(b_)};
+  Namespace::open(a_, Mode::write).attach(c_);
+  disk_.write("a.pm", before[0]);
+  disk_.write("b.pm", before[1]);
+  destroy_namespace(c_);
+  EXPECT_EQ(contents_of(Namespace::open(a_)), (Contents{{"x", x_}, {"y", y_}}));
+}
+
+TEST_F(TwoDevices, ACopyLeavesTheOriginalsVolatileDeviceAlone) {
+  Namespace::open(a_, Mode::write).attach(cache_);
+  const TempFolder other;
+  for (const std::string& file : {a_, b_}) fs::copy(file, other.path());
+  const std::string before = read_file(cache_);
+  for (int time = 0; time < 2; ++time) {
+    reopen(other / "a.pm");
+    static_cast<void>(ns_.check({.repair = true}));
+    put(ns_, "x", y_);
+    EXPECT_EQ(read_file(cache_), before);
+  }
+}
+
+TEST_F(TwoDevices, DetachingRemovesNoFileThatHasTakenTheName) {
+  reopen(a_);
+  fs::rename(b_, c_);
+  disk_.write("b.pm", "a letter");
+  ns_.detach(b_);
+  EXPECT_EQ(read_file(b_), "a letter");
+  EXPECT_EQ(get(ns_, "y"), y_);
+}
+
 TEST_F(TwoDevices, WhatTakesADevicesPlaceIsLeftAlone) {
   fs::remove(b_);
   for (const bool is_a_namespace : {false, true}) {
@@ -114,6 +210,24 @@ TEST_F(TwoDevices, HalvesThatWereWrittenApartAreNeverMixed) {
   reopen(a_);
   ns_.attach(b_, {.force = true});
   EXPECT_EQ(contents_without(a_, b_), (Contents{{"x", x_}, {"y", y_}}));
+}
+
+TEST_F(TwoDevices, ANewDeviceWithAnOldNumberDoesNotSpeakForTheOldOne) {
+  const std::string other = disk_ / "other.pm";
+  Namespace::open(a_, Mode::write).attach(c_);
+  // One half has "a" and "c". The other has "b", and gives their numbers away.
+  fs::rename(b_, other);
+  reopen(a_);
+  put(ns_, "kept", {1});
+  close();
+  fs::rename(other, b_);
+  fs::rename(a_, other);
+  fs::remove(c_);
+  Namespace::open(b_, Mode::write).detach(c_);
+  Namespace::open(b_, Mode::write).attach(c_);
+  fs::rename(other, a_);
+  EXPECT_EQ(state_of(Namespace::open(b_), a_), DeviceState::diverged);
+  EXPECT_EQ(get(Namespace::open(a_), "kept"), Bytes{1});
 }
 
 TEST_F(TwoDevices, ACopiedFileIsNotTakenForTheOriginalsDevice) {

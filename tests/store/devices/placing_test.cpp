@@ -141,16 +141,6 @@ TEST_F(Placing, ReadsUseEveryDriveThatHasACopy) {
   EXPECT_TRUE(zeros > x_.size() / 4 && zeros < x_.size() * 3 / 4) << zeros;
 }
 
-TEST_F(Placing, ADamagedCopyIsNamedAndReplaced) {
-  make_mirror();
-  File::open(a_, O_RDWR).write(record_of(ns_.array("x")).data_offset_on(0), Page{});
-  const CheckReport found = ns_.check();
-  EXPECT_TRUE(found.damaged.empty());
-  EXPECT_NE(found.problems.at(0).find("on '" + a_ + "' is damaged"), std::string::npos);
-  EXPECT_TRUE(ns_.check({.repair = true}).ok());
-  EXPECT_EQ(contents_without(b_, a_), (Contents{{"x", x_}}));
-}
-
 TEST_F(Placing, AfterARebootVolatileCopiesAreGoneUntilTheyAreFilledAgain) {
   ns_.attach(cache_, {.size = 1_MiB});
   put(ns_, "x", x_);

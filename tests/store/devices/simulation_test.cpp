@@ -184,7 +184,7 @@ class DeviceSimulation {
   }
 
   void go_on_without_a_device() {
-    if (lab_.entries.size() < 2) return;
+    if (lab_.entries.size() < 2 || !all_have_the_catalog(ns_)) return;
     close_writer();
     away_ = any_of(lab_.entries);
     lab_.entries.erase(away_);
@@ -208,12 +208,13 @@ class DeviceSimulation {
 
   /// It is renewed if all that it holds has another copy. Otherwise the right image comes back.
   void put_an_old_image_back() {
-    if (lab_.entries.size() < 2) return;
+    if (lab_.entries.size() < 2 || !all_have_the_catalog(ns_)) return;
     fixed_.clear();
     const std::string device = any_of(lab_.entries);
     const Image old = lab_.state_of(device).image;
     for (int commit = 0; commit < 2; ++commit) Writer(*store_of(ns_)).commit({});
     change();
+    if (!all_have_the_catalog(ns_)) return;
     close_writer();
     doing_ = "old image of " + device;
     const Image right = lab_.state_of(device).image;

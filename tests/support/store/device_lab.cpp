@@ -43,6 +43,11 @@ void require_sound(const Namespace& ns, bool may_lack_copies) {
 
 }  // namespace
 
+bool all_have_the_catalog(const Namespace& ns) {
+  return std::ranges::none_of(store_of(ns)->commit_state().seen().sizes,
+                              &DeviceSizes::lacks_objects);
+}
+
 // The devices' paths lead through a link, so that crash images can take their places.
 DeviceLab::DeviceLab() : threads_(thread_count()) {
   set_thread_count(1);  // so that one sync at a time looks at all devices
@@ -180,6 +185,7 @@ void DeviceLab::recover_whole() {
 }
 
 void DeviceLab::recover_without(const std::string& lost) {
+  if (!all_have_the_catalog(open_reader())) return recover_whole();
   const fs::path aside = folder_ / "crashed/.aside";
   fs::rename(path(lost), aside);
   Contents without;

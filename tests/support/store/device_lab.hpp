@@ -10,6 +10,9 @@
 
 namespace pmgpu::test {
 
+/// A small device may have no room for it, and is then of no use alone.
+bool all_have_the_catalog(const Namespace& ns);
+
 /// A namespace on simulated devices, which are files on tmpfs. It cuts the power at every barrier,
 /// with each device at a point of its own, recovers with the real code, and compares with the
 /// model.

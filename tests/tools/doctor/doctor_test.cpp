@@ -130,6 +130,28 @@ TEST_F(Doctor, FindsTheDrivesUnderARaidSetAndMultipath) {
   EXPECT_TRUE(says("route", Level::ok, "0000:1c:00.0 share a switch"));
 }
 
+TEST_F(Doctor, SaysWhatRaidAndFabricsMeanForP2p) {
+  const fs::path controller = "sys/devices/virtual/nvme-fabrics/ctl/nvme1";
+  tree_.add(controller / "transport", "tcp");
+  survey_.place.device_folder = tree_.add(controller / "nvme1n1/dev", "259:4");
+  EXPECT_TRUE(says("fabric", Level::bars_p2p, "attach the drive over RDMA"));
+  tree_.add(controller / "transport", "rdma");
+  EXPECT_TRUE(says("fabric", Level::bars_p2p, "the patched NVMe driver"));
+  tree_.link("sys/devices/virtual/block/md0/slaves/nvme1n1", controller / "nvme1n1");
+  tree_.add("sys/devices/virtual/block/md0/md/level", "raid0");
+  survey_.place.device_folder = tree_.add("sys/devices/virtual/block/md0/dev", "9:0");
+  EXPECT_TRUE(says("raid", Level::bars_p2p, "an md raid0 set"));
+  EXPECT_TRUE(says("fabric", Level::bars_p2p, "NVMe-oF over rdma"));
+}
+
+TEST_F(Doctor, TellsOfEachDeviceOfTheNamespace) {
+  survey_.place.devices = {
+      {.path = "/dev/dax0.0", .state = DeviceState::present, .medium = MediumKind::devdax},
+      {.path = "/dev/nvme1n1", .state = DeviceState::missing, .medium = MediumKind::block}};
+  EXPECT_TRUE(says("device", Level::ok, "a devdax device, may serve by mapped, staged"));
+  EXPECT_TRUE(says("device", Level::warning, "a block device, is missing"));
+}
+
 TEST_F(Doctor, NamesAllThatBarsP2p) {
   tree_.add("sys/module/nvme_core/parameters/multipath", "Y");
   EXPECT_TRUE(says("direct_io", Level::bars_p2p, "nvme_core.multipath=N"));
