@@ -53,7 +53,11 @@ def absolute_paths(paths: FilePath | Iterable[FilePath]) -> list[Path]:
     return [Path.cwd() / path for path in listed(paths)]
 
 
+def as_path(path: FilePath) -> Path:
+    return Path(os.fsdecode(path))
+
+
 def listed(paths: FilePath | Iterable[FilePath]) -> list[Path]:
     if isinstance(paths, (str, bytes, os.PathLike)):
-        return [Path(os.fsdecode(paths))]
-    return [Path(os.fsdecode(path)) for path in paths]
+        return [as_path(paths)]
+    return [as_path(path) for path in paths]

@@ -14,7 +14,15 @@ from pmgpu._arrays.assigning import UncommittedArray
 from pmgpu._attributes import Attributes, Change, StoredAttributes
 from pmgpu._changes import Changes, checked_name
 from pmgpu._checkpoints.checkpoint import Checkpoint
-from pmgpu._devices import DeviceInfo, PlaceReport, absolute_paths, device_of, listed, report_of
+from pmgpu._devices import (
+    DeviceInfo,
+    PlaceReport,
+    absolute_paths,
+    as_path,
+    device_of,
+    listed,
+    report_of,
+)
 from pmgpu._graphs.graph import Graph
 from pmgpu._handle import Handle, open_reader
 from pmgpu._locks import Result
@@ -239,12 +247,12 @@ class Namespace(Writer, MutableMapping[str, Any]):
 
         It takes `size`, and never grows past that. `force` overwrites what it holds.
         """
-        work = partial(self._handle.native.attach, *listed(device), bytes_in(size), force)
+        work = partial(self._handle.native.attach, as_path(device), bytes_in(size), force)
         return report_of(self._handle.move_data("attaching", work))
 
     def detach(self, device: _files.FilePath) -> PlaceReport:
         """Moves all that it holds to the other devices, and removes its file or leaves it blank."""
-        work = partial(self._handle.native.detach, *listed(device))
+        work = partial(self._handle.native.detach, as_path(device))
         return report_of(self._handle.move_data("detaching", work))
 
     def place(

@@ -119,7 +119,8 @@ Superblock DeviceWriter::describe(const Catalog& catalog) const {
 }
 
 bool DeviceWriter::add_to_log(LogEntries& entries, Superblock& superblock) const {
-  if (superblock.lacks_objects != 0 || !log_has_room(superblock, entries.changes().size()))
+  if (superblock.lacks_objects != 0 ||
+      !log_has_room(superblock, entries.changes().size() + entries.room_for_absence()))
     return false;
   try {
     append_to_log(devices_.own(number_), entries.changes(), superblock);
@@ -136,7 +137,8 @@ DeviceWriter::Next DeviceWriter::write_log(LogEntries& entries, Log log) {
     const auto few =
         is_whole ? std::vector<std::byte>() : encode_without_objects(entries.catalog());
     const std::span<const std::byte> bytes = is_whole ? entries.whole() : few;
-    next.space = space_for_log(bytes.size(), is_whole ? catalog_capacity() : 0);
+    next.space =
+        space_for_log(bytes.size() + entries.room_for_absence(), is_whole ? catalog_capacity() : 0);
     begin_log_at({offset_in_device(next.space[0]->offset), offset_in_device(next.space[1]->offset)},
                  next.space[0]->bytes, next.superblock);
     next.superblock.lacks_objects = is_whole ? 0 : 1;

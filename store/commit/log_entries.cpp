@@ -17,4 +17,16 @@ std::span<const std::byte> LogEntries::whole() {
   return whole_ = encode_catalog(delta_.catalog, retired);
 }
 
+std::uint64_t LogEntries::room_for_absence() const {
+  constexpr std::uint64_t kMostFieldBytes =
+      128;  // of a device's record, or of a stamp and a commit
+  if (!catalog().devices) return 0;
+  const DeviceMask members = members_of(*catalog().devices);
+  if (members.count() == 1 || (last_.devices && members_of(*last_.devices) - members)) return 0;
+  std::uint64_t bytes = kMostFieldBytes;
+  for (const auto& [number, device] : *catalog().devices)
+    bytes += kMostFieldBytes + device.path.size();
+  return bytes;
+}
+
 }  // namespace pmgpu::detail

@@ -22,6 +22,8 @@ class LogEntries {
   /// For a new one.
   [[nodiscard]] std::span<const std::byte> whole();
   [[nodiscard]] bool has_whole() const { return !whole_.empty(); }
+  /// What a log must keep for Writer::record_absences(), which may then use no free space.
+  [[nodiscard]] std::uint64_t room_for_absence() const;
 
  private:
   const Catalog& last_;

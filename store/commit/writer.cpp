@@ -176,7 +176,9 @@ void Writer::heal(unsigned device, const StoredState& stored) const {
   // doubt goes first, while the other still stands.
   const Page& newest = stored.superblock_pages[stored.newest_copy];
   const Page& other = stored.superblock_pages[1 - stored.newest_copy];
-  const bool newest_is_in_doubt = other != newest && stored.superblocks_are_sound;
+  const bool first_is_durable = stored.superblock.is_on_all != 0 && stored.newest_copy == 0;
+  const bool newest_is_in_doubt =
+      other != newest && stored.superblocks_are_sound && !first_is_durable;
   const std::size_t first = newest_is_in_doubt ? stored.newest_copy : 1 - stored.newest_copy;
   for (const std::size_t copy : {first, 1 - first}) {
     medium.reserve({kSuperblockOffsets[copy], kBlockBytes});

@@ -53,9 +53,14 @@ void Writer::heal_all(const StoredState& newest) const {
   heal(source, newest);
   for (const unsigned device : state_.devices_.present() - DeviceMask::of(source)) {
     try {
-      const StoredState own = read_stored_state(state_.devices_.own(device), {.decodes = false});
+      StoredState own = read_stored_state(state_.devices_.own(device), {.decodes = false});
+      const bool is_level = own.superblock.commit() == newest.superblock.commit();
+      const DeviceRecord& record = state_.seen_.catalog->devices->at(device);
+      // It must not fall back from a commit that the others know it to have.
+      if ((is_level && newest.superblock.is_on_all != 0) || record.has_got_left)
+        own.superblock.is_on_all = 1;
       heal(device, own);
-      if (own.superblock.commit() == newest.superblock.commit()) continue;
+      if (is_level) continue;
     } catch (const CatalogIsLost&) {  // NOLINT(bugprone-empty-catch): it gets a new one
     }
     catch_up(device);

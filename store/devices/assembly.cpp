@@ -32,7 +32,9 @@ bool has_diverged(const Superblock& own, const DeviceRecord& record, const Store
   });
   const DeviceMask witnesses =
       (own.members & newest.superblock.members & older) - DeviceMask::of(own.device);
-  return own.is_on_all != 0 || !witnesses || own.generation <= left.generation ||
+  const bool may_lack_left = record.left && !record.has_got_left;
+  return own.is_on_all != 0 || !witnesses ||
+         own.generation + (may_lack_left ? 1 : 0) <= left.generation ||
          !is_ancestor({own.generation - 1, own.parent_stamp}, newest.catalog, left);
 }
 
@@ -96,8 +98,8 @@ class Assembler {
     return found_.size() > before;
   }
 
-  /// A volatile device has a say only where no other is left. Of two commits of one generation, the
-  /// one that left a device out came later.
+  /// A volatile device has a say only where no other is left. Of two commits of one generation, one
+  /// that is on all counts, or else the one that left a device out, which came later.
   [[nodiscard]] std::vector<std::uint64_t> newest_first() const {
     std::vector<std::uint64_t> ids;
     for (const std::uint64_t boot : {std::uint64_t{0}, id_of_this_boot()}) {
@@ -108,7 +110,7 @@ class Assembler {
     }
     std::ranges::sort(ids, std::greater(), [&](std::uint64_t id) {
       const Superblock& own = found_.at(id).superblock;
-      return std::tuple(own.generation, -own.members.count(), id == opened_id_);
+      return std::tuple(own.generation, own.is_on_all, -own.members.count(), id == opened_id_);
     });
     return ids;
   }
@@ -172,7 +174,7 @@ class Assembler {
       const Superblock& opened = found_.at(opened_id_).superblock;
       const DeviceRecord* const record = record_of(opened_id_);
       if (source_id_ == opened_id_ || opened.boot_id != 0 ||
-          (record != nullptr && !has_diverged(opened, *record, state_)))
+          (record != nullptr && !is_apart(*record)))
         return;
       found_.at(source_id_)
           .leave_out(
@@ -181,6 +183,13 @@ class Assembler {
                   ? std::string(kWrittenApart)
                   : fmt::format("has diverged: it no longer has {} as a device", quote(name_)));
     }
+  }
+
+  /// It looks again, since a writer may have replaced a commit that was cut short.
+  [[nodiscard]] bool is_apart(const DeviceRecord& record) const {
+    const FoundDevice& device = found_.at(record.id);
+    return has_diverged(device.superblock, record, state_) &&
+           has_diverged(read_superblock(*device.medium), record, state_);
   }
 
   /// It looks again, since a writer may have gone on.
@@ -204,12 +213,12 @@ class Assembler {
 
   void judge(FoundDevice& device, unsigned number, const DeviceRecord& record) const {
     const Superblock& own = device.superblock;
-    const bool is_apart = has_diverged(own, record, state_);
+    const bool apart = is_apart(record);
     if (record.is_volatile && own.boot_id != id_of_this_boot()) {
       device.leave_out(DeviceState::stale, "is stale: it was written before the last reboot");
-    } else if (is_apart && !record.is_volatile) {
+    } else if (apart && !record.is_volatile) {
       device.leave_out(DeviceState::diverged, std::string(kWrittenApart));
-    } else if (is_apart || own.device != number || is_behind(record.id)) {
+    } else if (apart || own.device != number || is_behind(record.id)) {
       device.leave_out(DeviceState::stale,
                        fmt::format("is stale: it has generation {}, and the namespace {}",
                                    own.generation, state_.catalog.generation));

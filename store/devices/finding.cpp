@@ -65,7 +65,12 @@ void DeviceFinder::start_from(const Medium& opened, const DeviceRecord& record) 
   original_ = record.path;
   const FoundDevice original = probe(original_, record);
   // An unreadable node in its place is only another drive.
-  is_copy_ = is_copy_ || original.medium || (original.refusal && !is_node(record));
+  const fs::path beside = opened_.parent_path() / original_.filename();
+  if (!is_node(record) && !original.medium && !is_same_place(beside, opened_) &&
+      is_at(beside, record))
+    moved_original_ = beside;
+  is_copy_ = is_copy_ || !moved_original_.empty() || original.medium ||
+             (original.refusal && !is_node(record));
 }
 
 FoundDevice DeviceFinder::probe(const fs::path& path, const DeviceRecord& record) const {
@@ -128,16 +133,18 @@ FoundDevice DeviceFinder::among_nodes(const DeviceRecord& record, FoundDevice ot
 
 FoundDevice DeviceFinder::locate(const DeviceRecord& record) const {
   if (FoundDevice found = among_named(record); found.medium) return found;
-  if (has_moved() && !is_node(record)) {
+  std::exception_ptr refusal;
+  if (has_moved() && moved_original_.empty() && !is_node(record)) {
     const fs::path beside =
         (opened_.parent_path() / fs::path(record.path).lexically_relative(original_.parent_path()))
             .lexically_normal();
-    if (FoundDevice found = probe(beside, record);
-        found.medium && !is_same_place(beside, record.path))
-      return found;
+    FoundDevice found = probe(beside, record);
+    if (found.medium && !is_same_place(beside, record.path)) return found;
+    refusal = found.refusal;
   }
   FoundDevice found = probe(record.path, record);
   found.status.path = record.path;
+  if (!found.medium && refusal) found.refusal = refusal;
   if (found.medium && is_copy_) {
     found.leave_out(DeviceState::foreign, fmt::format("belongs to {}, of which this is a copy",
                                                       quote(original_.string())));

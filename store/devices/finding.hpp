@@ -89,6 +89,7 @@ class DeviceFinder {
   // Both are empty while the opened device is where it was.
   std::filesystem::path opened_;
   std::filesystem::path original_;
+  std::filesystem::path moved_original_;  // if the opened one is a copy that has moved with it
   bool is_copy_ = false;
 };
 

@@ -38,14 +38,17 @@ class Doomed {
   std::unique_ptr<Medium> medium_;
 };
 
-/// None for an old image, and for what is left of an attach that the others never got.
+/// None for an old image, one of several names of a file, a half that has diverged, and what is
+/// left of an attach that the others never got.
 std::vector<std::string> others_of(const Store& store, const std::filesystem::path& path) {
   const DeviceSet& devices = store.devices();
   DeviceMask named;
-  for (const unsigned device : devices.present()) {
-    if (is_same_place(devices.status(device).path, path)) named = DeviceMask::of(device);
+  for (const unsigned device : devices.known()) {
+    if (devices.status(device).state == DeviceState::diverged) return {};
+    if (devices.present().has(device) && is_same_place(devices.status(device).path, path))
+      named = DeviceMask::of(device);
   }
-  if (!named) return {};
+  if (!named || (is_regular_file(path) && hard_link_count(path) > 1)) return {};
   // A file in a new place may be a backup, whose original has moved too.
   const bool may_be_a_copy = devices.finder().has_moved() && devices.own(named.first()).resizable();
   DeviceMask others;

@@ -53,7 +53,7 @@ def test_every_kind_of_object_gives_the_same_answers_wherever_it_lies(
     disk.attach(Path(cache), size="64M")
     for devices in ([second], [disk.path, second], [cache, second], [disk.path]):
         assert disk.place(NAMES, on=devices).placed == NAMES
-        assert [disk.devices_of(name) for name in NAMES] == [devices] * len(NAMES)
+        assert [set(disk.devices_of(name)) for name in NAMES] == [set(devices)] * len(NAMES)
         assert_whole(disk, on)
         assert disk["g"].bfs(0, on=on).placement.path.devices[0] == devices[0]
     for device in (second, cache):
@@ -94,7 +94,7 @@ def test_a_volatile_device_has_only_second_copies_and_is_filled_again(disk, cach
     with ns:
         assert_whole(ns)
         assert "x" in ns.place().placed
-        assert ns.devices_of("x") == [cache, ns.path]
+        assert ns.devices_of("x") == [ns.path, cache]
 
 
 def test_handles_go_on_after_their_objects_have_moved(disk, second):

@@ -19,9 +19,9 @@ holds '[.checks[] | select(.name == "device").status] == ["ok", "ok", "ok", "ok"
 # New objects take PMem, and overflow to a drive.
 store_both "$raw"
 holds "[.objects[].devices] == [[\"$dax\"], [\"$dax\"]]" pmgpu ls "$file"
-expect 0 stored pmgpu generate "$dax" large lineitem --rows 1600000
+expect 0 stored pmgpu generate "$dax" large lineitem --rows 2000000
 holds ".objects[0].devices | index(\"$file\") != null" pmgpu ls "$file"
-holds '.rows == [[1600000]]' pmgpu query "$dax" large --select 'count(l_tax)'
+holds '.rows == [[2000000]]' pmgpu query "$dax" large --select 'count(l_tax)'
 expect 0 removed pmgpu rm "$file" large
 
 for place in "$dax mapped" "$file page-cache" "$raw staged"; do

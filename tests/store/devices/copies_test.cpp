@@ -37,6 +37,7 @@ TEST_F(Copies, AnEditVerifiesTheOneThatItChanges) {
   for (std::uint64_t offset = x_.size(); offset > 0;) {
     damage_x_on(0, offset -= 4_MiB);
     EXPECT_FAILS(damaged, "at byte " + std::to_string(offset), ns_.edit("x"));
+    ASSERT_TRUE(ns_.check({.repair = true}).ok());
   }
 }
 

@@ -138,6 +138,32 @@ TEST_F(TwoDevices, ABackupIsNotTakenForAnOriginalThatHasMoved) {
   EXPECT_EQ(get(Namespace::open(c_), "y"), y_);
 }
 
+TEST_F(TwoDevices, ABackupThatMovesWithTheOriginalIsStillACopy) {
+  const TempFolder other;
+  overwrite(other / "backup.pm", a_);
+  for (const char* const name : {"a.pm", "b.pm"}) fs::rename(disk_ / name, other / name);
+  EXPECT_EQ(devices_destroyed_with(other / "backup.pm"), Paths{});
+  EXPECT_FAILS(read_only, "is a copy", Namespace::open(other / "backup.pm", Mode::write));
+  EXPECT_EQ(devices_destroyed_with(other / "a.pm"), Paths{other / "b.pm"});
+  fs::create_hard_link(other / "a.pm", c_);
+  EXPECT_EQ(devices_destroyed_with(other / "a.pm"), Paths{});
+}
+
+TEST_F(TwoDevices, AnAbsenceIsRecordedInNoSpaceThatWasFree) {
+  for (std::size_t commit = 0; commit < 150; ++commit) {
+    reopen(a_);
+    put(ns_, std::string(200, 'n') + std::to_string(commit), {});
+    const Superblock before = store_of(ns_)->reread().superblock;
+    close();
+    const std::string stored = read_file(a_);
+    fs::rename(b_, c_);
+    ASSERT_EQ(open_store(a_, Mode::write)->reread().superblock.log_generation,
+              before.log_generation);
+    disk_.write("a.pm", stored);
+    fs::rename(c_, b_);
+  }
+}
+
 TEST_F(TwoDevices, WhatAnAttachThatWasCutShortLeftIsDestroyedAlone) {
   const std::array before{read_file(a_), read_file(b_)};
   Namespace::open(a_, Mode::write).attach(c_);
