@@ -153,6 +153,6 @@ def test_commands_know_devices(tmp_path, second):
     with pmgpu.open(second) as ns:
         assert_whole(ns)
     run_cli("attach", second, first)
-    assert first in run_cli("destroy", second, status=2).stderr
+    assert first in run_cli("destroy", second, status=1).stderr
     assert answer("destroy", second, "--force")["devices"] == [first]
     assert [each.name for each in tmp_path.iterdir()] == ["one.pm"]
