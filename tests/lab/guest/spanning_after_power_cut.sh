@@ -22,7 +22,7 @@ second=$(address_of nvme1)
 mount_drive
 
 has_both "$dax"
-expect 0 'is missing; `pmgpu place` fills it again*is ok' pmgpu check "$file"
+expect 0 'is missing*fills it again*is ok' pmgpu check "$file"
 holds '.placed == ["tree"]' pmgpu place "$dax"
 holds ".devices == [\"$cache\"]" pmgpu bfs "$dax" tree --source 1
 expect 0 moved pmgpu place "$dax" numbers --on "$(drive nvme0)" --on "$dax"
