@@ -89,6 +89,22 @@ inline std::uint64_t total_bytes(const std::vector<Extent>& extents) {
   return bytes;
 }
 
+/// Groups of `step_bytes` in all, but for the last.
+inline std::vector<std::vector<Extent>> cut_into_steps(const std::vector<Extent>& runs,
+                                                       std::uint64_t step_bytes) {
+  std::vector<std::vector<Extent>> steps(ceil_div(total_bytes(runs), step_bytes));
+  std::uint64_t done = 0;
+  for (Extent rest : runs) {
+    while (rest.bytes > 0) {
+      const std::uint64_t bytes = std::min(rest.bytes, step_bytes - (done % step_bytes));
+      steps[done / step_bytes].push_back({rest.offset, bytes});
+      rest = {rest.offset + bytes, rest.bytes - bytes};
+      done += bytes;
+    }
+  }
+  return steps;
+}
+
 /// Reads "4096", "64K", "1.5G" or "2GiB", in any case, in powers of two.
 std::uint64_t parse_size(std::string_view text);
 

@@ -115,11 +115,13 @@ void Disk::run(const File& file, Mode direction, std::vector<IoPiece>& requests)
   }
 }
 
-IoTally Disk::read(std::span<const IoPiece> pieces) {
+IoTally Disk::read(std::span<const IoPiece> pieces, Cached what_is_cached) {
   std::vector<IoPiece> cached;
   std::vector<IoPiece> cold;
   for (const IoPiece& request : split_pieces(pieces, kRequestBytes)) {
-    (cache_.holds({request.offset, request.memory.size()}) ? cached : cold).push_back(request);
+    const bool is_taken =
+        what_is_cached == Cached::is_taken && cache_.holds({request.offset, request.memory.size()});
+    (is_taken ? cached : cold).push_back(request);
   }
   const File* const unbuffered = direct();
   run(unbuffered != nullptr ? *unbuffered : file_, Mode::read, cold);

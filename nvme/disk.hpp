@@ -27,8 +27,9 @@ class Disk {
   Disk(const File& file, Mode mode, BatchRunner run_batch = run_on_uring)
       : file_(file), mode_(mode), run_batch_(std::move(run_batch)), cache_(file) {}
 
-  /// Takes from the page cache what is there already, and puts nothing into it. Both throw IoError.
-  IoTally read(std::span<const IoPiece> pieces);
+  enum class Cached : bool { is_taken, is_ignored };
+  /// It puts nothing into the page cache. Both throw IoError.
+  IoTally read(std::span<const IoPiece> pieces, Cached what_is_cached = Cached::is_taken);
   IoTally write(std::span<const IoPiece> pieces);
   void write_buffered(std::uint64_t offset, std::span<const std::byte> bytes);
 

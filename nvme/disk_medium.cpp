@@ -59,6 +59,12 @@ class DiskMedium final : public FileBackedMedium {
   }
   IoTally read_bulk(std::span<const IoPiece> pieces) override { return disk_.read(pieces); }
   IoTally write_bulk(std::span<const IoPiece> pieces) override { return disk_.write(pieces); }
+  void read_uncached(std::uint64_t offset, std::span<std::byte> out) override {
+    const Extent blocks = Extent{offset, out.size()}.widened(kBlockBytes);
+    const auto buffer = Mapping::scratch(blocks.bytes);
+    disk_.read(back_to_back({&blocks, 1}, buffer->bytes().data()), Disk::Cached::is_ignored);
+    std::ranges::copy(buffer->bytes().subspan(offset - blocks.offset, out.size()), out.begin());
+  }
   void expect_read(Extent extent) override { disk_.cache().fetch(extent); }
   [[nodiscard]] Disk* disk() override { return &disk_; }
 

@@ -59,7 +59,8 @@ NamespaceInfo Store::info() const {
                      .uuid = uuid_text(),
                      .generation = catalog.generation,
                      .warnings = warnings_,
-                     .unsafe_shutdown = shutdowns_.data_is_in_doubt()};
+                     .unsafe_shutdown = shutdowns_.data_is_in_doubt(),
+                     .parity = gives_parity_};
   if (info.unsafe_shutdown) {
     info.warnings.push_back(
         fmt::format("the modules under {} had an unsafe shutdown while it was open for writing, so "
@@ -77,6 +78,8 @@ NamespaceInfo Store::info() const {
     const bool is_present = device.state == DeviceState::present;
     if (is_present || !record.is_volatile) device.used += stored[number] + kept[number];
     is_present ? add_health(all, number, info) : info.warnings.push_back(describe_fault(number));
+    if (is_present) device.repaired_blocks = repairs_.count_on(number);
+    info.repaired_blocks += device.repaired_blocks;
     if (record.is_volatile) continue;
     if (seen.sizes[number].lacks_objects) {
       info.warnings.push_back(

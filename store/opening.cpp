@@ -19,10 +19,11 @@ std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode,
                {mode == Mode::read ? Pin::yes : Pin::no, opening.if_cut, mode, opening.known},
                opening.search);
   StoredState& state = stored.state;
-  if (mode == Mode::write && state.superblock.writer_features != 0) {
+  const std::uint64_t unknown_features = state.superblock.writer_features & ~kParityFeature;
+  if (mode == Mode::write && unknown_features != 0) {
     fail(Errc::unsupported_format,
          "{} uses features of a newer format (bits {:#x}) and can only be read; upgrade pmgpu",
-         quote(stored.devices->name()), state.superblock.writer_features);
+         quote(stored.devices->name()), unknown_features);
   }
   auto store = std::make_shared<Store>(stored, mode);
   const auto watch_shutdowns = [&] {
@@ -39,12 +40,13 @@ std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode,
   writer.record_absences();
   writer.trim();
   for (std::string& fault : store->warnings_) fault += ", and the damaged one has been rewritten";
-  store->repairs_ = store->warnings_;
+  store->repairs_on_opening_ = store->warnings_;
   watch_shutdowns();
   writer.upgrade();
   std::ranges::move(recover(writer, IfStuck::leave_pending), std::back_inserter(store->warnings_));
   const Upkeep done = take_devices_back(writer);
-  store->repairs_.insert(store->repairs_.end(), done.repaired.begin(), done.repaired.end());
+  store->repairs_on_opening_.insert(store->repairs_on_opening_.end(), done.repaired.begin(),
+                                    done.repaired.end());
   store->warnings_.insert(store->warnings_.end(), done.problems.begin(), done.problems.end());
   return store;
 }
@@ -73,10 +75,12 @@ std::shared_ptr<Store> Store::format(std::unique_ptr<Medium> medium, const Creat
 Store::Store(Assembly& stored, Mode mode)
     : FailStopDevices(std::move(stored.devices), mode),
       uuid_(stored.state.superblock.uuid),
+      gives_parity_(stored.state.superblock.is_without_parity == 0),
       uses_(locks(), mode),
       revisions_(devices(), mode),
       shutdowns_(uuid_, [this] { sync(); }),
       read_counts_(uuid_text()),
+      repairs_(devices(), uuid_, mode),
       commit_state_(devices()) {
   if (mode == Mode::write) commit_state_.claim(stored);
   commit_state_.adopt(stored);

@@ -21,7 +21,7 @@ std::string Store::uuid_text() const {
 
 std::vector<std::string> Store::take_repairs() {
   const std::scoped_lock guard(mutex_);
-  return std::exchange(repairs_, {});
+  return std::exchange(repairs_on_opening_, {});
 }
 
 void Store::show_snapshot(std::string_view name) {

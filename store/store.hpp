@@ -14,6 +14,7 @@
 #include "store/devices/read_counts.hpp"
 #include "store/fail_stop.hpp"
 #include "store/format/shutdown_record.hpp"
+#include "store/parity/repairs.hpp"
 #include "store/sharing/array_uses.hpp"
 #include "store/sharing/revisions.hpp"
 #include "store/sharing/view_locks.hpp"
@@ -48,6 +49,8 @@ class Store : public FailStopDevices, public std::enable_shared_from_this<Store>
 
   [[nodiscard]] const Uuid& uuid() const { return uuid_; }
   [[nodiscard]] std::string uuid_text() const;
+  /// Whether new arrays get it.
+  [[nodiscard]] bool gives_parity() const { return gives_parity_; }
   /// Never changed once published.
   [[nodiscard]] std::shared_ptr<const Catalog> catalog() const { return commit_state_.catalog(); }
   [[nodiscard]] NamespaceInfo info() const;
@@ -86,22 +89,25 @@ class Store : public FailStopDevices, public std::enable_shared_from_this<Store>
   [[nodiscard]] Revisions& revisions() { return revisions_; }
   [[nodiscard]] ShutdownRecords& shutdowns() { return shutdowns_; }
   [[nodiscard]] ReadCounts& read_counts() { return read_counts_; }
+  [[nodiscard]] Repairs& repairs() { return repairs_; }
   [[nodiscard]] Trust& trust() { return trust_; }
 
  private:
   const Uuid uuid_;
+  const bool gives_parity_;
   std::vector<std::string> warnings_;
   ArrayUses uses_;
   Revisions revisions_;
   ShutdownRecords shutdowns_;
   ReadCounts read_counts_;
+  Repairs repairs_;
   Trust trust_;
   CommitState commit_state_;
   std::shared_ptr<SnapshotHold> snapshot_;
   std::atomic<void (*)()> on_closing_{nullptr};
 
   std::mutex mutex_;  // guards the rest
-  std::vector<std::string> repairs_;
+  std::vector<std::string> repairs_on_opening_;
   std::map<std::array<std::uint64_t, 5>, std::weak_ptr<Mapping>> maps_;
   std::size_t maps_after_sweep_ = 0;
   std::shared_ptr<ViewLocks> view_locks_;

@@ -10,6 +10,7 @@
 #include "base/os/lock_reach.hpp"
 #include "base/text.hpp"
 #include "store/devices/finding.hpp"
+#include "store/parity/repairs.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/progress_bar.hpp"
 
@@ -75,6 +76,8 @@ int run_cli(const std::vector<std::string>& words, std::ostream& out, std::ostre
     report = report_failure(Errc::io, escape(error.what()), kExitFailed, err);
   }
 
+  for (const std::string& notice : take_repair_notices())
+    err << "pmgpu: warning: " << notice << '\n';
   *text_out << (json && !report.text_is_json ? to_text(report.json) : report.text) << std::flush;
   if (out) return report.status;
   err << "pmgpu: cannot write to standard output\n";

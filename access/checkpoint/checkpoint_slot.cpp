@@ -46,6 +46,45 @@ void CheckpointSlot::expect(const std::optional<SaveRecords>& spare) {
   skipped_ = false;
 }
 
+// Digests of two saves can be compared only under one key.
+void CheckpointSlot::follow(SaveRecords last, const CheckpointSlot* slot) {
+  if (slot == nullptr) last_digests_ = read_digests(last);
+  if (slot == nullptr && last_digests_.empty()) return;
+  const std::uint64_t seed = slot != nullptr ? slot->seed_ : last_digests_.front().low;
+  if (std::exchange(seed_, seed) != seed) digests_id_ = 0;
+  last_ = std::move(last);
+  last_slot_ = slot;
+}
+
+std::optional<SaveParity::Place> CheckpointSlot::last_place_of(std::size_t index) const {
+  if (!last_) return std::nullopt;
+  SaveParity::Place place{last_->arrays.at(buffers_[index].member)};
+  const DeviceMask durable = place.array.devices() & store_->devices().durable();
+  if (!durable || !place.array.has_parity || place.array.slide) return std::nullopt;
+  place.array.keep_only(DeviceMask::of(store_->devices().fastest(durable)));
+  place.digests = (last_slot_ != nullptr ? std::span(last_slot_->digests_)
+                                         : std::span(last_digests_).subspan(1))
+                      .subspan(buffers_[index].first_chunk);
+  if (last_slot_ == nullptr) return place;
+  const Buffer& written = last_slot_->buffers_[index];
+  if (written.array.data_offset == place.array.data_offset &&
+      !store_->medium_of(place.array).bad_blocks().first_in(place.array.place()))
+    place.mapping = written.mapping;
+  return place;
+}
+
+void CheckpointSlot::begin_parity() {
+  for (std::size_t index = 0; index < buffers_.size(); ++index) {
+    Buffer& buffer = buffers_[index];
+    if (buffer.array.parity().bytes == 0) continue;
+    buffer.parity = std::make_unique<SaveParity>(
+        *store_,
+        SaveParity::Place{buffer.array, std::span(digests_).subspan(buffer.first_chunk),
+                          buffer.mapping},
+        buffer.sums, last_place_of(index), is_in_doubt());
+  }
+}
+
 void CheckpointSlot::begin(std::optional<SaveRecords> spare) {
   if (!spare || !knows(*spare)) digests_id_ = 0;
   const auto checkpoint = store_->catalog()->object(name_);
@@ -53,6 +92,7 @@ void CheckpointSlot::begin(std::optional<SaveRecords> spare) {
   for (Buffer& buffer : buffers_) {
     const Extent all = buffer.array.all_blocks();
     const Extent old_place = buffer.array.on_medium(all);
+    buffer.array.has_parity = store_->gives_parity();
     if (spare) buffer.array = std::move(spare->arrays.at(buffer.member));
     Writer(*store_).place(buffer.array, devices);
     if (!spare || buffer.array.on_medium(all) != old_place) {
@@ -62,6 +102,7 @@ void CheckpointSlot::begin(std::optional<SaveRecords> spare) {
     for (const Extent extent : buffer.array.extents())
       store_->medium_of(buffer.array).reserve(extent);
   }
+  begin_parity();
 }
 
 DeviceMask CheckpointSlot::devices() const {
@@ -70,16 +111,21 @@ DeviceMask CheckpointSlot::devices() const {
   return all;
 }
 
-bool CheckpointSlot::load(const SaveRecords& spare) {
-  if (!spare.digests || spare.digests->bytes != (digests_.size() + 1) * sizeof(Digest))
-    return false;
+std::vector<Digest> CheckpointSlot::read_digests(const SaveRecords& save) const {
+  if (!save.digests || save.digests->bytes != (digests_.size() + 1) * sizeof(Digest)) return {};
   std::vector<Digest> stored(digests_.size() + 1);
   try {
-    StoredArray(store_, "digests", *spare.digests)
+    StoredArray(store_, "digests", *save.digests)
         .read(0, std::as_writable_bytes(std::span(stored)), Verify::yes);
   } catch (const Error&) {
-    return false;
+    return {};
   }
+  return stored;
+}
+
+bool CheckpointSlot::load(const SaveRecords& spare) {
+  const std::vector<Digest> stored = read_digests(spare);
+  if (stored.empty() || !spare.digests) return false;
   for (Buffer& buffer : buffers_) {
     const ArrayRecord& array = spare.arrays.at(buffer.member);
     const ChecksumTable table(store_->medium_of(array), store_->uuid(), array);
@@ -99,7 +145,7 @@ std::vector<Extent> CheckpointSlot::find_damaged(const Buffer& buffer,
   const auto scratch = Mapping::scratch(total_bytes(runs));
   const std::vector<IoPiece> pieces = back_to_back(runs, scratch->bytes().data());
   try {
-    static_cast<void>(StoredArray(store_, buffer.label, array).read_blocks(pieces, Verify::no));
+    StoredArray(store_, buffer.label, array).as_stored().read_blocks(pieces, Verify::no);
   } catch (const Error&) {
     return runs;
   }
@@ -200,25 +246,30 @@ std::uint64_t CheckpointSlot::keep(Piece piece, std::byte* staging, const ChunkR
   }
   verify_unchanged();
   changed.insert(changed.end(), mended.begin(), mended.end());
+  if (!mended.empty()) changed = joined_runs(std::move(changed));
   if (skipped) skipped_ = true;
-  if (changed.empty()) return 0;
-  naming_place(buffer.label, array, changed.front().offset, [&] {
-    Medium& medium = store_->medium_of(array);
-    const Extent all = array.on_medium(array.all_blocks());
-    if (staging == nullptr) return medium.flush_mapped(*buffer.mapping, all.offset, changed);
-    std::vector<IoPiece> pieces;
-    pieces.reserve(changed.size());
-    for (const Extent run : changed)
-      pieces.push_back({array.on_medium(run).offset, {copy_at(run.offset), run.bytes}});
-    medium.write_bulk(pieces);
-  });
+  naming_place(
+      buffer.label, array, changed.empty() ? piece.part.offset : changed.front().offset, [&] {
+        std::vector<IoPiece> pieces;
+        pieces.reserve(changed.size());
+        for (const Extent run : changed)
+          pieces.push_back({array.on_medium(run).offset, {copy_at(run.offset), run.bytes}});
+        if (staging != nullptr && !changed.empty()) store_->medium_of(array).write_bulk(pieces);
+        // Before the flush, which takes the lines out of the cache on some CPUs.
+        if (buffer.parity) buffer.parity->keep(piece.part, changed, copy_at(piece.part.offset));
+        if (staging == nullptr && !changed.empty())
+          store_->medium_of(array).flush_mapped(*buffer.mapping, array.data_offset, changed);
+      });
   return total_bytes(changed);
 }
 
 ArrayRecord CheckpointSlot::write_digests() const {
   const std::uint64_t count = digests_.size() + 1;
   DraftArray draft(store_, "digests",
-                   {.dtype = Dtype::uint64, .shape = {count, 2}, .bytes = count * sizeof(Digest)});
+                   {.dtype = Dtype::uint64,
+                    .shape = {count, 2},
+                    .has_parity = store_->gives_parity(),
+                    .bytes = count * sizeof(Digest)});
   draft.write(0, std::as_bytes(std::span<const Digest>(std::array{Digest{seed_, 0}})));
   draft.write(sizeof(Digest), std::as_bytes(std::span(digests_)));
   return draft.seal();
@@ -246,7 +297,10 @@ SaveRecords CheckpointSlot::finish(Workers& workers) {
   for (Buffer& buffer : buffers_) {
     records.arrays.emplace(buffer.member, buffer.array);
     buffer.array.reservations.clear();
+    buffer.parity.reset();
   }
+  last_.reset();
+  last_digests_ = {};
   return records;
 }
 

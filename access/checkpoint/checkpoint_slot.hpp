@@ -8,6 +8,7 @@
 
 #include "access/checkpoint/capture.hpp"
 #include "access/checkpoint/checkpoint_layout.hpp"
+#include "access/checkpoint/save_parity.hpp"
 #include "access/processor/processor.hpp"
 #include "base/threads/workers.hpp"
 
@@ -34,6 +35,9 @@ class CheckpointSlot {
   /// Starts a save that hopes to take over `spare`. Without one, or if its digests and checksums
   /// cannot be read, the save copies everything.
   void expect(const std::optional<SaveRecords>& spare);
+  /// After that: lets it build on the parity of the save before. `slot` has written that, or is
+  /// null; it outlives this save.
+  void follow(SaveRecords last, const CheckpointSlot* slot);
   /// Whether the save could skip chunks that the namespace does not trust.
   [[nodiscard]] bool is_in_doubt() const { return digests_id_ != 0 && !trusted_since_; }
   /// From now on this save captures every chunk, and keep() verifies those that have not changed.
@@ -70,10 +74,15 @@ class CheckpointSlot {
     std::vector<std::uint32_t> sums;
     ArrayRecord array;
     std::shared_ptr<Mapping> mapping;
+    std::unique_ptr<SaveParity> parity;  ///< of the save in flight; null if it has none
     /// Last, since letting it go waits for the work that writes to the array's space.
     Address address;
   };
+  /// With the seed in front; empty if they cannot be read.
+  [[nodiscard]] std::vector<Digest> read_digests(const SaveRecords& save) const;
   bool load(const SaveRecords& spare);
+  [[nodiscard]] std::optional<SaveParity::Place> last_place_of(std::size_t index) const;
+  void begin_parity();
   /// Those among these runs of whole chunks that fail their checksums, or cannot be read.
   [[nodiscard]] std::vector<Extent> find_damaged(const Buffer& buffer,
                                                  const std::vector<Extent>& runs) const;
@@ -91,6 +100,9 @@ class CheckpointSlot {
   // Of the save in flight.
   Trust::Time start_;
   std::optional<Trust::Time> trusted_since_;
+  std::optional<SaveRecords> last_;
+  const CheckpointSlot* last_slot_ = nullptr;
+  std::vector<Digest> last_digests_;  // as read_digests() gives them, if there is no such slot
   bool verifies_while_keeping_ = false;
   std::atomic<bool> skipped_{false};
 };

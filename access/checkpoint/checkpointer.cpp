@@ -95,6 +95,12 @@ void Checkpointer::choose_slot(bool afresh) {
   while (written_.size() > 1) written_.pop_front();
   if (!slot_) slot_ = std::make_unique<CheckpointSlot>(*processor_, store_, name_, buffers_);
   slot_->expect(afresh ? std::nullopt : spare);
+  const auto checkpoint = find_checkpoint(*store_, name_);
+  const bool follows = checkpoint && !afresh && store_->gives_parity();
+  if (auto last = follows ? if_suited(current_save_of(*checkpoint), buffers_) : std::nullopt) {
+    const bool is_known = !written_.empty() && written_.back()->knows(*last);
+    slot_->follow(std::move(*last), is_known ? written_.back().get() : nullptr);
+  }
   kept_ = afresh ? Kept::none : Kept::last;
 }
 

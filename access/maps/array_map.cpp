@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "nvme/disk.hpp"
+#include "store/parity/mending.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -59,8 +60,16 @@ ReadMap::ReadMap(Processor& processor, std::shared_ptr<const StoredArray> array,
     if (path == Path::page_cache)
       charge_ = processor.host_budget().charge(blocks.bytes, "holding it");
     array_->reading({}, processor.options().verify, [&] {
-      reuse == Reuse::yes ? attach_with_cache(processor, blocks, path, holder)
-                          : attach(processor, blocks, path, holder);
+      try {
+        reuse == Reuse::yes ? attach_with_cache(processor, blocks, path, holder)
+                            : attach(processor, blocks, path, holder);
+      } catch (const Error& error) {
+        if (!array_->may_mend(error)) throw;
+        address_.reset();
+        const auto mended =
+            map_mending(*array_, blocks, processor.options().verify, OnStore::fault);
+        address_ = attach_array(processor, mended, array_->name(), holder);
+      }
     });
   }
   data_ = address_.get() + (part.offset - blocks.offset);

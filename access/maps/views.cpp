@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/threads/parallel.hpp"
 #include "store/handles.hpp"
+#include "store/parity/mending.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -32,10 +33,15 @@ View view_on_host(const StoredArray& array, Extent part, Verify verify) {
   std::shared_ptr<Mapping> mapping;
   array.count_read(blocks.bytes);
   array.reading({}, verify, [&] {
-    mapping = naming_place(array.name(), array.record(), blocks.offset,
-                           [&] { return medium.map(place, Mode::read); });
-    medium.cut_off(*mapping, place, OnStore::copy);
-    if (verify == Verify::yes) verify_mapping(array, *mapping, blocks);
+    try {
+      mapping = naming_place(array.name(), array.record(), blocks.offset,
+                             [&] { return medium.map(place, Mode::read); });
+      medium.cut_off(*mapping, place, OnStore::copy);
+      if (verify == Verify::yes) verify_mapping(array, *mapping, blocks);
+    } catch (const Error& error) {
+      if (!array.may_mend(error)) throw;
+      mapping = map_mending(array, blocks, verify, OnStore::copy);
+    }
   });
   return {{mapping, mapping->bytes().data() + (part.offset - blocks.offset)},
           {.path = medium.disk() != nullptr ? Path::page_cache : Path::mapped,

@@ -28,6 +28,10 @@ class Copier {
     finish_copy();
   }
   virtual void download(const std::byte* source, std::span<std::byte> target) = 0;
+  virtual void upload(std::span<const std::byte> source, std::byte* target) = 0;
+  /// Makes the first row of `blocks`, which is as long as `row`, the exclusive or of all its rows,
+  /// and downloads it. The last may be short.
+  virtual void fold(std::span<std::byte> blocks, std::span<std::byte> row) = 0;
   /// Of whole blocks.
   virtual void checksum(const std::byte* blocks, std::span<std::uint32_t> sums) = 0;
   void wait() { checksum(nullptr, {}); }

@@ -5,6 +5,7 @@
 
 #include "access/processor/host_memory.hpp"
 #include "base/checksum/checksum.hpp"
+#include "base/checksum/exclusive_or.hpp"
 #include "base/error.hpp"
 #include "base/threads/parallel.hpp"
 
@@ -18,6 +19,14 @@ class CpuCopier final : public Copier {
   }
   void download(const std::byte* source, std::span<std::byte> target) override {
     std::copy_n(source, target.size(), target.begin());
+  }
+  void upload(std::span<const std::byte> source, std::byte* target) override {
+    std::ranges::copy(source, target);
+  }
+  void fold(std::span<std::byte> blocks, std::span<std::byte> row) override {
+    for (std::uint64_t at = row.size(); at < blocks.size(); at += row.size())
+      xor_into(blocks.first(std::min(row.size(), blocks.size() - at)), &blocks[at]);
+    download(blocks.data(), row);
   }
   void checksum(const std::byte* blocks, std::span<std::uint32_t> sums) override {
     checksum_blocks({blocks, sums.size() * kBlockBytes}, sums);

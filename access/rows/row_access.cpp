@@ -67,9 +67,24 @@ void RowAccess::open_source(const std::shared_ptr<const StoredArray>& stored) {
   space_.reset();
   source_.reset();
   verified_since_ = stored->store()->trust().now();
+  bool is_staged_instead = false;
   path_ = choose_path(*processor_, request_to_read({stored}, Use::gather), [&](Path path) {
-    source_ = open_row_source(*processor_, *kernels_, stored, row_bytes_, path);
+    if (path != Path::mapped || !has_met_damage_) {
+      try {
+        source_ = open_row_source(*processor_, *kernels_, stored, row_bytes_, path);
+        return;
+      } catch (const Error& error) {
+        if (path != Path::mapped || !stored->may_mend(error)) throw;
+      }
+    }
+    source_ = open_row_source(*processor_, *kernels_, stored, row_bytes_, Path::staged);
+    is_staged_instead = true;
   });
+  if (is_staged_instead) {
+    path_.path = Path::staged;
+    path_.passed_over.push_back(
+        {Path::mapped, "the array has damaged blocks, which the host mends"});
+  }
   space_ = std::make_unique<RowSpace>(*processor_, *kernels_, *source_);
   source_place_ = place_of(*stored);
 }
@@ -151,6 +166,32 @@ void RowAccess::gather(const IndexList& indices, std::span<std::byte> target) {
   require_rows(indices, target.size());
   if (indices.count == 0) return;
   const ReadHold hold = hold_for_reading(handle_);
+  try {
+    return gather_all(indices, target);
+  } catch (const Error& error) {
+    if (path_.path != Path::mapped || !current_version(handle_)->may_mend(error)) throw;
+  }
+  gather_past_damage(indices, target);
+}
+
+// A reader meets the same damage again, and so stays on that path. A writer has healed it.
+void RowAccess::gather_past_damage(const IndexList& indices, std::span<std::byte> target) {
+  const auto reopen = [&](bool has_met_damage) {
+    has_met_damage_ = has_met_damage;
+    array_.reset();
+    space_.reset();
+  };
+  reopen(true);
+  try {
+    gather_all(indices, target);
+  } catch (...) {
+    reopen(false);
+    throw;
+  }
+  if (Handles::state(handle_)->store()->mode() == Mode::write) reopen(false);
+}
+
+void RowAccess::gather_all(const IndexList& indices, std::span<std::byte> target) {
   catch_up();
   const std::uint64_t step =
       space_->reserve(indices.count, std::min<std::uint64_t>(indices.count, 256),

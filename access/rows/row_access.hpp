@@ -38,6 +38,9 @@ class RowAccess {
   RowWork make_work(const IndexList& indices, std::byte* buffer);
   /// Loads the entries, which start at `first_place` of the caller's indices, and checks them.
   RowWork begin(const IndexList& indices, std::byte* buffer, std::uint64_t first_place);
+  void gather_all(const IndexList& indices, std::span<std::byte> target);
+  /// By the path `staged`, whose reads mend it.
+  void gather_past_damage(const IndexList& indices, std::span<std::byte> target);
   void reading(const std::function<void()>& gather_rows);
   /// In one launch. False where that is not enough: for many rows, a cache, a block that has yet to
   /// be verified, or an index out of range.
@@ -55,6 +58,7 @@ class RowAccess {
   std::unique_ptr<RowSource> source_;
   std::unique_ptr<RowSpace> space_;            // null if no source could be opened
   std::optional<std::uint64_t> source_place_;  // of the array, if the source reads it there
+  bool has_met_damage_ = false;
   Arena cache_memory_;
   HotRows cache_;
   PinnedMemory flag_;

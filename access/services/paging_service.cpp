@@ -60,9 +60,8 @@ std::uint64_t PagingService::answer(ring::HostQueue& queue, std::uint64_t first)
   }
   const std::uint64_t count = pages.size();
   if (count == 0) return 0;
-  const auto [tally, status] = array_->read_blocks(std::move(pages), processor_->options().verify);
+  const IoTally tally = array_->read_blocks(std::move(pages), processor_->options().verify);
   processor_->counters().add(Path::staged, Mode::read, count * kBlockBytes, tally);
-  array_->require(status);
   return count;
 }
 

@@ -5,6 +5,7 @@
 
 #include "access/maps/array_map.hpp"
 #include "access/paths/p2p.hpp"
+#include "base/error.hpp"
 #include "base/trace.hpp"
 
 namespace pmgpu::detail {
@@ -73,9 +74,8 @@ void stage(Processor& processor, const StoredArray& array, const ReadBatch& batc
     at += run.bytes;
   }
   array.reading(batch.runs, processor.options().verify, [&] {
-    const auto [tally, status] = array.read_blocks(std::move(pieces), processor.options().verify);
+    const IoTally tally = array.read_blocks(std::move(pieces), processor.options().verify);
     processor.counters().add(Path::staged, Mode::read, batch.bytes, tally);
-    array.require(status);
   });
 }
 
@@ -135,14 +135,25 @@ std::unique_ptr<Workers::Job> ArrayReader::start_together(std::vector<Wanted> al
 
 void ArrayReader::deliver(StagingBuffer& staging, const ReadBatch& batch) const {
   const TraceRange trace(path_ == Path::p2p ? "read by p2p" : "read staged");
+  std::exception_ptr failure;
   array_->load(
       batch.runs, processor_.options().verify,
       [&](Medium& medium, std::span<const Extent> extents, std::span<std::uint32_t> sums) {
-        processor_.counters().add(path_, Mode::read, batch.bytes,
-                                  staging.load(medium, extents, sums));
+        try {
+          processor_.counters().add(path_, Mode::read, batch.bytes,
+                                    staging.load(medium, extents, sums));
+        } catch (const Error&) {
+          failure = std::current_exception();
+          throw;
+        }
       },
       [&](std::uint64_t at, auto target) {
         staging.copier().download(staging.buffer() + at, target);
+      },
+      [&](std::uint64_t at, auto source) {
+        // A read that was given up could still land in the buffer.
+        if (failure && staging.is_spoilt()) std::rethrow_exception(failure);
+        staging.copier().upload(source, staging.buffer() + at);
       });
   start_copying(staging.copier(), staging.buffer(), batch);
 }

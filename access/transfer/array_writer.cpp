@@ -68,7 +68,15 @@ void ArrayWriter::write_blocks(StagingBuffer& staging, Extent blocks,
   const Extent on_medium = array_->record().on_medium(blocks);
   processor_->counters().add(path_, Mode::write, blocks.bytes,
                              staging.store(array_->medium(), on_medium, sums));
-  claim_->record(blocks.offset, sums);
+  ParityBuilder& parity = claim_->record(blocks.offset, sums);
+  if (staging.on_host() != nullptr)
+    return parity.add(blocks.offset, {staging.on_host(), blocks.bytes});
+  std::vector<std::byte> row;
+  parity.add_folded(blocks, [&](Extent part) -> std::span<const std::byte> {
+    row.resize(std::min(part.bytes, ParityLayout::kWidth * kBlockBytes));
+    staging.copier().fold({staging.buffer() + (part.offset - blocks.offset), part.bytes}, row);
+    return row;
+  });
 }
 
 // It is merged with the rest of its block on the host, whatever the path.

@@ -48,6 +48,32 @@ bool FileBackedMedium::remap(const Mapping& mapping, Extent extent, int protecti
               static_cast<off_t>(wide.offset)) != MAP_FAILED;
 }
 
+std::shared_ptr<Mapping> FileBackedMedium::map_around(Extent extent,
+                                                      const std::vector<Extent>& parts,
+                                                      OnStore on_store, const FillPart& fill) {
+  // Each part splits the mapping, and Linux gives a process some 65,000 pieces.
+  constexpr std::uint64_t kMostParts = 4096;
+  const std::uint64_t least_gap = parts.size() > kMostParts ? extent.bytes / kMostParts : 0;
+  std::vector<Extent> holes;
+  for (const Extent part : parts) {
+    const Extent hole = part.widened(map_alignment());
+    const bool is_near = !holes.empty() && hole.offset <= holes.back().end() + least_gap;
+    add_run(holes, is_near ? hull_of(holes.back(), hole) : hole);
+  }
+  auto mapping = Mapping::of_file(file_, extent, Mode::read, map_alignment());
+  cut_off(*mapping, extent, on_store);
+  for (const Extent hole : holes) {
+    const Extent own = hole.overlap(extent);
+    const auto memory = mapping->bytes().subspan(own.offset - extent.offset, own.bytes);
+    std::byte* const base = memory.data() - (own.offset - hole.offset);
+    if (mmap(base, hole.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+             0) == MAP_FAILED)
+      fail_system(errno, "map", name());
+    fill(own, memory);
+  }
+  return mapping;
+}
+
 bool FileBackedMedium::make_private(const Mapping& mapping, Extent extent) {
   return kind() != MediumKind::devdax &&
          remap(mapping, extent, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE);

@@ -26,6 +26,8 @@ class FileBackedMedium : public Medium {
   void start_with(std::uint64_t offset, std::span<const std::byte> page) override;
   void reserve(Extent extent) override { reserve_space(file_, reflinks_, extent); }
   void read(std::uint64_t offset, std::span<std::byte> out) override { file_.read(offset, out); }
+  std::shared_ptr<Mapping> map_around(Extent extent, const std::vector<Extent>& parts,
+                                      OnStore on_store, const FillPart& fill) override;
   void cut_off(const Mapping& mapping, Extent extent, OnStore on_store) override;
   [[nodiscard]] bool make_private(const Mapping& mapping, Extent extent) override;
 

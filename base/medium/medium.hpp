@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include <pmgpu/error.hpp>
 #include <pmgpu/medium.hpp>
@@ -89,6 +91,8 @@ class Medium {
   /// For array data, which a disk moves past the page cache. Both throw IoError.
   virtual IoTally read_bulk(std::span<const IoPiece> pieces);
   virtual IoTally write_bulk(std::span<const IoPiece> pieces);
+  /// As read(), but from the drive even where the page cache could hide its damage.
+  virtual void read_uncached(std::uint64_t offset, std::span<std::byte> out) { read(offset, out); }
   /// A hint that read() will soon be asked for `extent`.
   virtual void expect_read(Extent /*extent*/) {}
   /// Null unless the medium is on a disk.
@@ -101,6 +105,13 @@ class Medium {
   [[nodiscard]] virtual std::shared_ptr<Mapping> view(Extent extent) {
     return map(extent, Mode::write);
   }
+
+  using FillPart = std::function<void(Extent part, std::span<std::byte> memory)>;
+  /// For reading, with memory of its own in place of `parts`, which are ascending runs and may have
+  /// bad blocks. `fill` gives their bytes, and is asked for more where the medium needs that.
+  [[nodiscard]] virtual std::shared_ptr<Mapping> map_around(Extent extent,
+                                                            const std::vector<Extent>& parts,
+                                                            OnStore on_store, const FillPart& fill);
 
   /// From now on no store through `mapping`, which map() gave for `extent`, reaches the medium. It
   /// keeps its address.
@@ -121,10 +132,14 @@ class Medium {
 /// Throws the IoError that a read would.
 void require_no_bad_block(const Medium& medium, const BadBlocks& bad, Extent extent);
 
-/// For metadata that has a second copy: false where the read fails.
-[[nodiscard]] inline bool try_read(Medium& medium, std::uint64_t offset, std::span<std::byte> out) {
+/// A few blocks go through the page cache, which then still has them for the next change.
+void write_few_or_many(Medium& medium, std::span<const IoPiece> pieces);
+
+/// For what has a second copy: false where the read fails.
+[[nodiscard]] inline bool try_read(Medium& medium, std::uint64_t offset, std::span<std::byte> out,
+                                   decltype(&Medium::read) read = &Medium::read) {
   try {
-    medium.read(offset, out);
+    (medium.*read)(offset, out);
     return true;
   } catch (const Error& error) {
     if (error.code() == Errc::device_missing) throw;

@@ -92,6 +92,7 @@ std::vector<Case> all_cases() {
           {"batch.sparse", PMGPU_WITH_CUDA(run_batch_sparse)},
           {"checkpoint.full", PMGPU_WITH_CUDA(checkpoint(run_checkpoint_full))},
           {"checkpoint.delta", PMGPU_WITH_CUDA(checkpoint(run_checkpoint_delta))},
+          {"commit.parity", PMGPU_WITH_CUDA(checkpoint(run_commit_parity))},
           {"catalog.commit", catalog(run_catalog_commit), Twin::same},
           {"catalog.refresh", catalog(run_catalog_refresh), Twin::same},
           {"catalog.open", catalog(run_catalog_open), Twin::same},

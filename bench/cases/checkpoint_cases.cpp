@@ -22,7 +22,8 @@ using namespace detail;
 class CheckpointRig {
  public:
   explicit CheckpointRig(const Settings& settings)
-      : words_(settings.sizes.pmem_bytes / sizeof(Word)),
+      : pmem_(settings.pmem),
+        words_(settings.sizes.pmem_bytes / sizeof(Word)),
         seeds_(words_.span().size() / kTileWords, step_),
         space_(settings.pmem),
         checkpoint_(gpu_, space_.ns(), space_.object()),
@@ -49,13 +50,36 @@ class CheckpointRig {
     result.details["first_save_seconds"] = first_seconds_;
     result.details["last_save_bytes_moved"] = gpu_.counters().bytes_written - written;
     result.details["last_save_stream_ms"] = stream_seconds_ * 1e3;
-    result.verified =
-        holds_words(space_.ns().group(space_.object()).array("words"),
-                    [&](std::uint64_t i) { return random_at(seeds_[i / kTileWords], i); });
+    result.verified = holds_the_words(space_);
+    return result;
+  }
+
+  Result time_against_no_parity() {
+    Workspace plain_space(own_folder(pmem_), Workspace::Name::none, {.parity = false});
+    Checkpoint plain(gpu_, plain_space.ns(), plain_space.object());
+    plain.add("words", words_.span());
+    const auto save_plain = [&] {
+      plain.save(step_, nullptr);
+      plain.wait();
+    };
+    save_plain();
+    const GpuBuffer<std::uint64_t> chosen(seeds_.size());
+    Result result = duration(
+        time_alternating([&] { save(); }, save_plain, {.before_work = [&] { change(chosen); }}),
+        1e3, "ms", "the same without parity");
+    result.details["bytes"] = words_.span().size_bytes();
+    result.verified = holds_the_words(space_) && holds_the_words(plain_space);
     return result;
   }
 
  private:
+  /// The check is for the parity.
+  bool holds_the_words(Workspace& space) const {
+    return holds_words(space.ns().group(space.object()).array("words"),
+                       [&](std::uint64_t i) { return random_at(seeds_[i / kTileWords], i); }) &&
+           (!std::filesystem::is_directory(pmem_) || space.ns().check().ok());
+  }
+
   /// Refills as many random tiles as `chosen` has room for.
   void change(const GpuBuffer<std::uint64_t>& chosen) {
     std::vector<std::uint64_t> tiles(seeds_.size());
@@ -77,6 +101,7 @@ class CheckpointRig {
   }
 
   Gpu gpu_{0, {.path = Path::mapped}};
+  std::string pmem_;
   GpuBuffer<Word> words_;
   std::uint64_t step_ = 0;
   std::vector<std::uint64_t> seeds_;  // of each tile
@@ -93,5 +118,6 @@ std::shared_ptr<CheckpointRig> make_checkpoint_rig(const Settings& settings) {
 
 Result run_checkpoint_full(CheckpointRig& rig) { return rig.time(100); }
 Result run_checkpoint_delta(CheckpointRig& rig) { return rig.time(1); }
+Result run_commit_parity(CheckpointRig& rig) { return rig.time_against_no_parity(); }
 
 }  // namespace pmgpu::bench

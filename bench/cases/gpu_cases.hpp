@@ -28,5 +28,6 @@ class CheckpointRig;
 std::shared_ptr<CheckpointRig> make_checkpoint_rig(const Settings& settings);
 Result run_checkpoint_full(CheckpointRig& rig);
 Result run_checkpoint_delta(CheckpointRig& rig);
+Result run_commit_parity(CheckpointRig& rig);
 
 }  // namespace pmgpu::bench

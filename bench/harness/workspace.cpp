@@ -29,11 +29,11 @@ File Workspace::make_file(const std::filesystem::path& folder, Name name) {
   return file;
 }
 
-Workspace::Workspace(const std::filesystem::path& place, Name name)
+Workspace::Workspace(const std::filesystem::path& place, Name name, const CreateOptions& options)
     : place_(place),
       file_(is_directory(place) ? std::optional(make_file(place, name)) : std::nullopt),
       path_(file_ ? path_of(*file_) : place.string()),
-      ns_(file_ ? Namespace::create(path_) : Namespace::open(path_, Mode::write)) {
+      ns_(file_ ? Namespace::create(path_, options) : Namespace::open(path_, Mode::write)) {
   while (ns_.contains(object_)) object_ += '+';
 }
 

@@ -18,7 +18,8 @@ class Workspace {
   /// cuFile takes only a file that has a name, so one can be kept until drop_name().
   enum class Name : bool { none, kept };
 
-  explicit Workspace(const std::filesystem::path& place, Name name = Name::none);
+  explicit Workspace(const std::filesystem::path& place, Name name = Name::none,
+                     const CreateOptions& options = {});
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();

@@ -52,6 +52,15 @@ __global__ void checksum_kernel(const lanes::Words* data, std::uint64_t blocks,
   }
 }
 
+/// A thread for each word of a row.
+__global__ void fold_kernel(ulonglong2* words, std::uint64_t count, std::uint64_t row_words) {
+  const std::uint64_t first = (std::uint64_t{blockIdx.x} * kThreads) + threadIdx.x;
+  ulonglong2 sum{};
+  for (std::uint64_t at = first; at < count; at += row_words)
+    sum = {sum.x ^ words[at].x, sum.y ^ words[at].y};
+  words[first] = sum;
+}
+
 /// A thread block holds one chunk in registers, so its digest, checksums and copy are of the same
 /// bytes even if the buffer changes meanwhile.
 __global__ void __launch_bounds__(kBlocksPerChunk* kWarpSize, 2)
@@ -86,6 +95,14 @@ __global__ void __launch_bounds__(kBlocksPerChunk* kWarpSize, 2)
 }
 
 }  // namespace
+
+void launch_fold(std::span<std::byte> blocks, std::uint64_t row_bytes, cudaStream_t stream) {
+  static_assert(kThreads * sizeof(ulonglong2) == kBlockBytes);
+  launch("launch the parity kernel", fold_kernel,
+         {static_cast<unsigned>(row_bytes / kBlockBytes), kThreads, stream},
+         reinterpret_cast<ulonglong2*>(blocks.data()), blocks.size() / sizeof(ulonglong2),
+         row_bytes / sizeof(ulonglong2));
+}
 
 void launch_capture(const Capture& work, cudaStream_t stream) {
   const auto grid = static_cast<unsigned>(ceil_div(work.bytes, kChunkBytes));

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "access/checkpoint/capture.hpp"
 
@@ -13,6 +14,9 @@ namespace pmgpu::detail {
 /// numbers are in `listed`. The pointers are the current device's.
 void launch_checksums(const std::byte* data, std::uint64_t blocks, std::uint32_t* sums,
                       cudaStream_t stream, const std::uint64_t* listed = nullptr);
+
+/// Queues the exclusive or of all rows of `blocks` into the first. Both sizes are whole blocks.
+void launch_fold(std::span<std::byte> blocks, std::uint64_t row_bytes, cudaStream_t stream);
 
 /// Queues a checkpoint's capture, which is not empty.
 void launch_capture(const Capture& work, cudaStream_t stream);

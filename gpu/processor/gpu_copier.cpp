@@ -93,6 +93,21 @@ class GpuCopier final : public Copier {
     finish_copy();
   }
 
+  void upload(std::span<const std::byte> source, std::byte* target) override {
+    const DeviceScope scope(device_);
+    starting([&] { queue({source.data(), target, source.size()}); });
+    finish_copy();
+  }
+
+  void fold(std::span<std::byte> blocks, std::span<std::byte> row) override {
+    const DeviceScope scope(device_);
+    starting([&] {
+      launch_fold(blocks, row.size(), stream_.get());
+      queue({blocks.data(), row.data(), row.size()});
+    });
+    finish_copy();
+  }
+
   void checksum(const std::byte* blocks, std::span<std::uint32_t> sums) override {
     const DeviceScope scope(device_);
     starting([&] {

@@ -26,6 +26,9 @@ struct NamespaceDevice {
   std::uint64_t size = 0;
   std::uint64_t max_size = 0;  ///< 0 if it has none
   std::uint64_t used = 0;
+  /// The damaged ones that writers have ever mended on it, and that this handle's reads have
+  /// rebuilt since. A count that rises foretells a failing device.
+  std::uint64_t repaired_blocks = 0;
 };
 
 struct AttachOptions {

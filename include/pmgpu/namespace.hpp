@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,8 @@ struct CreateOptions {
   bool force = false;
   /// It never grows past this: a write that would gets Errc::no_space. 0 is no limit.
   std::uint64_t max_size = 0;
+  /// Without it, damage that no other device has a copy of cannot be mended.
+  bool parity = true;
 };
 
 /// The medium and the durability are those of the device that was opened, or of a durable one if
@@ -53,6 +56,9 @@ struct NamespaceInfo {
   std::uint64_t max_size = 0;        ///< 0 if it has none
   std::uint64_t snapshot_bytes = 0;  ///< the part of `used` that only snapshots have
   std::vector<NamespaceDevice> devices;
+  bool parity = false;  ///< whether new arrays get it
+  /// Summed over the devices.
+  std::uint64_t repaired_blocks = 0;
 };
 
 struct SnapshotInfo {
@@ -72,10 +78,14 @@ struct ObjectInfo {
 };
 
 struct CheckOptions {
-  /// Rewrite damaged metadata from its second copy, accept what a crash left of an edit, and
-  /// give up a batch that cannot be applied. It removes no object. Needs Mode::write.
+  /// Rewrite what is damaged from parity or a second copy, add parity that is missing, accept what
+  /// a crash left of an edit, and give up a batch that cannot be applied. It removes no object.
+  /// Needs Mode::write.
   bool repair = false;
   Progress progress;
+  /// Leave out what has passed within this time, in a check of this user's that named one too. 0
+  /// leaves out nothing. Such a check may be stopped, and the next goes on.
+  std::optional<std::chrono::seconds> older_than;
 };
 
 struct CheckReport {
@@ -88,6 +98,9 @@ struct CheckReport {
   std::vector<std::string> problems;     ///< every fault that remains, in words
   std::vector<std::string> repaired;     ///< every fault that was mended, in words
   std::vector<std::string> unavailable;  ///< objects that need a device which is not present
+  std::vector<std::string> warnings;     ///< of what is no fault
+  std::uint64_t bytes_checked = 0;
+  std::uint64_t bytes_skipped = 0;  ///< for CheckOptions::older_than
   /// Whether everything was verified, and is sound.
   [[nodiscard]] bool ok() const noexcept { return problems.empty() && unverified.empty(); }
 };
@@ -150,7 +163,7 @@ class Namespace {
   /// for what replaces them. Arrays that were looked up before read from the old places.
   PlaceReport place(const PlaceOptions& options = {});
 
-  /// Reads every stored byte and both copies of all metadata.
+  /// Reads every stored byte, its parity, and both copies of all metadata.
   [[nodiscard]] CheckReport check(const CheckOptions& options = {}) const;
 
  private:

@@ -4,6 +4,7 @@
 
 #include "base/stopwatch.hpp"
 #include "base/threads/interruption.hpp"
+#include "store/parity/repairs.hpp"
 
 namespace pmgpu::python {
 namespace {
@@ -27,6 +28,12 @@ void take_gil(const Take& take) {
 
 GilReleased::~GilReleased() {
   take_gil([this] { PyEval_RestoreThread(state_); });
+  if (PyErr_Occurred() != nullptr) return;
+  for (const std::string& notice : take_repair_notices()) {
+    // The call has its result, so a filter that makes errors of warnings must not lose that.
+    if (PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", notice.c_str()) != 0)
+      PyErr_WriteUnraisable(nullptr);
+  }
 }
 
 void run_interruptibly(const std::function<void()>& work) {

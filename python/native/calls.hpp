@@ -31,6 +31,7 @@ namespace pmgpu::python {
 namespace nb = nanobind;
 using namespace detail;
 
+/// As it ends, it warns of the damage that has been mended.
 class GilReleased {
  public:
   GilReleased() = default;

@@ -4,6 +4,7 @@
 #include <pmgpu/context.hpp>
 
 #include "access/processor/context.hpp"
+#include "base/age.hpp"
 #include "base/sizes.hpp"
 #include "native/bindings.hpp"
 
@@ -26,6 +27,7 @@ RunOptions lend_context(const Owned<Context>& context, RunOptions options) {
 
 void bind_options(nb::module_& module) {
   module.attr("version") = PMGPU_VERSION;
+  module.def("parse_age", [](const std::string& text) { return parse_age(text).count(); });
   module.def("parse_size", [](const std::string& text) { return parse_size(text); });
   module.def("escape", &escape);
   nb::class_<RunOptions>(module, "RunOptions")

@@ -142,11 +142,12 @@ void bind_transaction(nb::module_& module) {
 auto facts_of(const OwnedNamespace& self) {
   const NamespaceInfo info = self->info();
   const auto facts_of_device = [](const NamespaceDevice& device) {
-    return std::tuple(
-        std::filesystem::path(device.path),
-        device.id.empty() ? std::nullopt : std::optional(device.id), to_string(device.state),
-        to_string(device.medium), to_string(device.durability), device.is_volatile, device.size,
-        device.max_size == 0 ? std::nullopt : std::optional(device.max_size), device.used);
+    return std::tuple(std::filesystem::path(device.path),
+                      device.id.empty() ? std::nullopt : std::optional(device.id),
+                      to_string(device.state), to_string(device.medium),
+                      to_string(device.durability), device.is_volatile, device.size,
+                      device.max_size == 0 ? std::nullopt : std::optional(device.max_size),
+                      device.used, device.repaired_blocks);
   };
   std::vector<decltype(facts_of_device({}))> devices;
   std::ranges::transform(info.devices, std::back_inserter(devices), facts_of_device);
@@ -155,11 +156,13 @@ auto facts_of(const OwnedNamespace& self) {
                     info.bad_bytes_unknown ? std::nullopt : std::optional(info.bad_bytes),
                     info.unsafe_shutdown,
                     info.max_size == 0 ? std::nullopt : std::optional(info.max_size),
-                    info.snapshot_bytes, devices);
+                    info.snapshot_bytes, info.parity, info.repaired_blocks, devices);
 }
 
-auto report_of_check(const OwnedNamespace& self, bool repair) {
-  const auto check = [&] { return self->check({repair, polling_progress()}); };
+auto report_of_check(const OwnedNamespace& self, bool repair, std::int64_t older_than) {
+  const auto check = [&] {
+    return self->check({repair, polling_progress(), std::chrono::seconds(older_than)});
+  };
   CheckReport report;
   if (repair) {
     const GilReleased released;
@@ -168,7 +171,8 @@ auto report_of_check(const OwnedNamespace& self, bool repair) {
     report = interruptibly(check);
   }
   return std::tuple(report.damaged, report.unsealed, report.problems, report.repaired,
-                    report.unverified, report.unavailable);
+                    report.unverified, report.unavailable, report.warnings, report.bytes_checked,
+                    report.bytes_skipped);
 }
 
 std::vector<std::string> names_in(const OwnedNamespace& self) {
@@ -230,7 +234,11 @@ void bind_store(nb::module_& module) {
           },
           WithoutGil())
       .def_static(
-          "create", [](const path& target) { return own(Namespace::create(target)); }, WithoutGil())
+          "create",
+          [](const path& target, bool parity) {
+            return own(Namespace::create(target, {.parity = parity}));
+          },
+          WithoutGil())
       .def(
           "reopened",
           [](const OwnedNamespace& self, const path& target) {

@@ -26,6 +26,8 @@ class DeviceInfo:
     size: int
     max_size: int | None
     used: int
+    repaired_blocks: int
+    """By all writers, and by this handle's reads. A count that rises foretells a failing device."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from dataclasses import dataclass
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -26,7 +26,7 @@ from pmgpu._devices import (
 from pmgpu._graphs.graph import Graph
 from pmgpu._handle import Handle, open_reader
 from pmgpu._locks import Result
-from pmgpu._options import AccessOptions, Size, bytes_in, native_options
+from pmgpu._options import AccessOptions, Size, bytes_in, native_options, seconds_in
 from pmgpu._tables.table import Table
 from pmgpu._transaction import Transaction, Writer, create_in
 from pmgpu.errors import Error, InvalidArgumentError, NotFoundError
@@ -58,6 +58,10 @@ class NamespaceInfo:
     max_size: int | None
     snapshot_bytes: int
     """The part of `used` that only snapshots have."""
+    parity: bool
+    """Whether new arrays get it."""
+    repaired_blocks: int
+    """Summed over the devices."""
     devices: list[DeviceInfo]
 
 
@@ -86,6 +90,10 @@ class CheckReport:
     """Those of `unsealed` with blocks that no checksum vouches for."""
     unavailable: list[str]
     """Objects that need a device which is not present."""
+    warnings: list[str]
+    bytes_checked: int
+    bytes_skipped: int
+    """For `older_than`."""
 
     @property
     def ok(self) -> bool:
@@ -208,13 +216,14 @@ class Namespace(Writer, MutableMapping[str, Any]):
                 self.array(part)._require_no_assignments("an export")
         _files.export_file(self._handle, name, file, format, vertices)
 
-    def check(self, *, repair: bool = False) -> CheckReport:
-        """As `pmgpu check` does."""
+    def check(self, *, repair: bool = False, older_than: timedelta | str = "0s") -> CheckReport:
+        """As `pmgpu check` does. `older_than` may be text, such as "7d"."""
+        seconds = seconds_in(older_than)
         if not repair:
-            return CheckReport(*self._handle.native.check(False))
-        self._handle.require_writable()
-        with self._handle.writing:
-            return CheckReport(*self._handle.native.check(True))
+            return CheckReport(*self._handle.native.check(False, seconds))
+        return CheckReport(
+            *self._handle.move_data("a repair", lambda: self._handle.native.check(True, seconds))
+        )
 
     def snapshot(self, name: str) -> None:
         """Keeps all objects as they are now; `pmgpu.open(path, snapshot=name)` reads them.
@@ -322,14 +331,15 @@ def open(
     *,
     snapshot: str | None = None,
     devices: _files.FilePath | Iterable[_files.FilePath] = (),
+    parity: bool = True,
     **options: Unpack[AccessOptions],
 ) -> Namespace:
     """Opens a namespace: a file, a DAX device or a block device.
 
     "r" reads, "r+" also writes, "a" also creates a missing file, "w" also removes all
     objects, and "x" only creates. No mode overwrites what is not a namespace. A `snapshot` is only
-    read. `devices` says where its other devices are, if it would not find them. The options are
-    the defaults for all that is done through it.
+    read. `devices` says where its other devices are, if it would not find them. Mode "x" can do
+    without `parity`. The options are the defaults for all that is done through it.
     """
     # A child or another process opens it again, perhaps from another folder.
     path = os.path.join(os.getcwd(), os.fsdecode(file))
@@ -341,6 +351,8 @@ def open(
         raise InvalidArgumentError(
             f'snapshot {snapshot!r} never changes; open it with mode "r", or `restore` it'
         )
+    if not parity and mode not in ("x", "w-"):
+        raise InvalidArgumentError('parity is chosen as a namespace is created, with mode "x"')
     if mode == "r":
         native = open_reader(path, None if snapshot is None else checked_name(snapshot), named)
     elif mode == "r+":
@@ -348,7 +360,7 @@ def open(
     elif mode in ("a", "w"):
         native = _native.Namespace.open_or_create(path, named)
     elif mode in ("x", "w-"):
-        native = _native.Namespace.create(path)
+        native = _native.Namespace.create(path, bool(parity))
     else:
         raise InvalidArgumentError(f"mode is {mode!r}, which is not one of r, r+, a, w, x")
     namespace = Namespace(Handle(path, native, mode != "r", options, snapshot, named))

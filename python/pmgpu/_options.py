@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import sys
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal, TypedDict
 
 from pmgpu import _native
@@ -71,6 +72,14 @@ def whole_number(value: int, what: str, bits: int = 63) -> int:
 
 def bytes_in(size: Size) -> int:
     return _native.parse_size(size) if isinstance(size, str) else whole_number(size, "a size")
+
+
+def seconds_in(age: timedelta | str) -> int:
+    if isinstance(age, timedelta):
+        return age // timedelta(seconds=1)
+    if not isinstance(age, str):
+        raise TypeError(f'an age is a timedelta, or text such as "7d", not {age!r}')
+    return _native.parse_age(age)
 
 
 def native_options(defaults: AccessOptions, given: RunOptions) -> _native.RunOptions:

@@ -9,6 +9,7 @@
 #include "store/arrays/stored_array.hpp"
 #include "store/devices/device_check.hpp"
 #include "store/format/checksum_table.hpp"
+#include "store/parity/scrubber.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -88,17 +89,22 @@ std::optional<std::string> fault_in_unlocked(const std::shared_ptr<Store>& store
                                              std::vector<std::string>* repaired) {
   if (record.slide || (record.devices() && !(record.devices() & store->devices().present())))
     return std::nullopt;
+  const StoredArray array(store, label, record);
   try {
     CopyCheck copies;
-    copies.check_each({store, label, record}, [&](const StoredArray& copy) {
-      verify_members(store, label, {{"", copy.record()}});
-    });
+    Scrubber scrubber(repaired != nullptr ? Scrubber::Repair::yes : Scrubber::Repair::no);
+    copies.check_each(
+        array, [&](const StoredArray& copy) { scrubber.check(array, copy, record.all_blocks()); });
+    if (std::string healed = scrubber.describe_healed(label);
+        repaired != nullptr && !healed.empty())
+      repaired->push_back(std::move(healed));
+    if (repaired == nullptr && scrubber.count_left() > 0)
+      throw Error(Errc::damaged, scrubber.describe_left(label));
     if (copies.unsound()) return std::nullopt;  // another is whole
   } catch (const Error& error) {
     if (!is_damage(error.code())) throw;
     return is_still_stored(*store, record) ? std::optional(error.what()) : std::nullopt;
   }
-  const StoredArray array(store, label, record);
   const ChecksumTable table = array.table();
   const auto pages = table.find_bad_pages();
   if (pages.empty() || (repaired == nullptr && !is_still_stored(*store, record)))

@@ -62,8 +62,42 @@ StoredArray StoredArray::preferring(DeviceMask devices) const {
 StoredArray StoredArray::only_on(unsigned device) const {
   StoredArray one = *this;
   one.record_.keep_only(DeviceMask::of(device));
+  if (grown_) one.grown_ = std::make_shared<ArrayRecord>(grown_->only_on(DeviceMask::of(device)));
+  one.checksums_.reset();
   one.choose_copy({});
   return one;
+}
+
+std::vector<StoredArray> StoredArray::each_copy() const {
+  const DeviceSet& all = store_->devices();
+  std::vector<StoredArray> copies;
+  for (const unsigned device : all.fastest_first(record_.devices() & all.present())) {
+    if (!snapshot_ || is_volatile_ || !all.volatiles().has(device))
+      copies.push_back(only_on(device));
+  }
+  return copies;
+}
+
+StoredArray StoredArray::as_stored() const {
+  StoredArray plain = *this;
+  plain.mends_ = false;
+  return plain;
+}
+
+bool StoredArray::may_mend(const Error& error) const {
+  return mends_ && is_damage(error.code()) && is_redundant() && vouches_for({});
+}
+
+bool StoredArray::vouches_for(Extent blocks) const {
+  const InPlace& state = record_.in_place;
+  return state.unsealed.overlap(blocks).bytes == 0 &&
+         (state.log == LogState::none || (state.log == LogState::pending && log_));
+}
+
+std::uint64_t StoredArray::location_of(std::uint64_t offset) const {
+  if (!snapshot_ || is_volatile_) return offset;
+  const std::vector<SavedIndex::Copy> saved = snapshot_->saved_in({offset, kBlockBytes});
+  return saved.empty() ? offset : saved.front().offset;
 }
 
 DeviceMask StoredArray::devices() const {

@@ -31,8 +31,8 @@ struct [[nodiscard]] ReadStatus {
   std::uint64_t offset = 0;  ///< in the array, from which damage keeps it from being verified
 };
 
-/// Reads one committed version of an array, from its fastest copy, which leads its record. Offsets
-/// count from the array's start.
+/// Reads one committed version of an array, from its fastest copy, which leads its record. Its
+/// reads mend what damage they can. Offsets count from the array's start.
 class StoredArray {
  public:
   /// With a slide in `record` it reads from both places, and with a `log` through that.
@@ -50,6 +50,20 @@ class StoredArray {
   [[nodiscard]] StoredArray preferring(DeviceMask devices) const;
   /// And as if it had no other copy than this one.
   [[nodiscard]] StoredArray only_on(unsigned device) const;
+  /// Each that may stand in for this one, alone.
+  [[nodiscard]] std::vector<StoredArray> each_copy() const;
+  /// And with reads that mend nothing.
+  [[nodiscard]] StoredArray as_stored() const;
+  /// Whether it has parity, or another copy.
+  [[nodiscard]] bool is_redundant() const {
+    return record_.has_parity || !record_.replicas.empty();
+  }
+  /// Whether store/parity/mending.hpp is worth a try after a read has failed so.
+  [[nodiscard]] bool may_mend(const Error& error) const;
+  /// Whether the checksums of these blocks count, as it is read.
+  [[nodiscard]] bool vouches_for(Extent blocks) const;
+  /// Where a block of its medium lies, since a snapshot may have it elsewhere.
+  [[nodiscard]] std::uint64_t location_of(std::uint64_t offset) const;
   /// From now on its reads say nothing of how much it is wanted.
   void stop_counting_reads() { counts_reads_ = false; }
   [[nodiscard]] ChecksumTable table() const {
@@ -73,6 +87,8 @@ class StoredArray {
   /// From now on it is read as it is in that snapshot, and no change in place reaches it. A small
   /// array, which moves before it changes, needs none.
   void read_from(std::shared_ptr<SnapshotHold> snapshot);
+  /// Whether no change in place reaches it. No blocks are saved for a volatile copy.
+  [[nodiscard]] bool is_frozen() const { return is_in_snapshot_ && !is_volatile_; }
   /// From now on it has only the rows that `older` has.
   void hide_rows_past(const ArrayRecord& older);
   /// With those that it hides.
@@ -110,6 +126,8 @@ class StoredArray {
   using SumBlocks = std::function<void(Extent blocks, std::span<std::uint32_t> sums)>;
   /// Copies what was read to the host, from so far into the memory that holds it.
   using Download = std::function<void(std::uint64_t at, std::span<std::byte> target)>;
+  /// And the other way.
+  using Upload = std::function<void(std::uint64_t at, std::span<const std::byte> source)>;
   /// Reads extents of a medium back to back, and sums each whole block unless `sums` is empty.
   using Load = std::function<void(Medium&, std::span<const Extent>, std::span<std::uint32_t> sums)>;
 
@@ -138,11 +156,10 @@ class StoredArray {
   /// Any range, on all threads.
   void read(std::uint64_t offset, std::span<std::byte> out, Verify verify) const;
   /// Runs of whole blocks, into memory that the host may not reach.
-  void load(std::span<const Extent> runs, Verify verify, const Load& load,
-            const Download& download) const;
+  void load(std::span<const Extent> runs, Verify verify, const Load& load, const Download& download,
+            const Upload& upload) const;
   /// Whole blocks, past the page cache. Unlike those two, it leaves reading() to the caller.
-  [[nodiscard]] std::pair<IoTally, ReadStatus> read_blocks(std::vector<IoPiece> pieces,
-                                                           Verify verify) const;
+  IoTally read_blocks(std::vector<IoPiece> pieces, Verify verify) const;
 
   /// Whole blocks as the medium has them.
   struct Share {
@@ -163,9 +180,9 @@ class StoredArray {
   void choose_copy(DeviceMask preferred);
   /// The same part always comes from the same drive, whose cache may have it.
   [[nodiscard]] Source source_of(std::uint64_t offset) const;
-  /// Whether no change in place reaches it. No blocks are saved for a volatile copy.
-  [[nodiscard]] bool is_frozen() const { return is_in_snapshot_ && !is_volatile_; }
   ReadStatus look_for_change() const;
+  /// False if it has met damage that may be mended.
+  [[nodiscard]] bool is_read_by(const auto& read_and_verify) const;
   /// The sum of its short last block goes on over the hidden bytes there.
   [[nodiscard]] std::uint32_t add_hidden_bytes(std::uint32_t sum) const;
   void read_piece(std::uint64_t offset, std::span<std::byte> out, Verify verify) const;
@@ -183,6 +200,7 @@ class StoredArray {
   bool is_in_snapshot_ = false;
   bool is_volatile_ = false;
   bool counts_reads_ = true;
+  bool mends_ = true;
   bool is_mappable_ = false;  // in spite of its snapshot
   bool follows_changes_ = false;
   ReadHold hold_;

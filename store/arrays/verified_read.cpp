@@ -1,5 +1,6 @@
 // Every reader of a committed array ends in the first judge() below, which alone decides what is
-// summed and what a wrong sum means, and in require(), which alone words the outcome.
+// summed and what a wrong sum means, and in require(), which alone words the outcome. A read that
+// fails is made again by store/parity/mending.hpp, so sound data pays nothing for that.
 
 #include <algorithm>
 #include <cstring>
@@ -13,6 +14,8 @@
 #include "store/arrays/older_save.hpp"
 #include "store/arrays/stored_array.hpp"
 #include "store/in_place/array_edit.hpp"
+#include "store/parity/healing.hpp"
+#include "store/parity/mending.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -159,6 +162,18 @@ void StoredArray::reading(std::span<const Extent> parts, Verify verify,
     throw;
   }
   require(look_for_change());
+  heal_what_reads_found(*store_);
+}
+
+bool StoredArray::is_read_by(const auto& read_and_verify) const {
+  try {
+    read_and_verify();
+    return true;
+  } catch (const Error& error) {
+    if (is_damage(error.code())) store_->trust().revoke_all();
+    if (!may_mend(error)) throw;
+    return false;
+  }
 }
 
 void StoredArray::read_piece(std::uint64_t offset, std::span<std::byte> out, Verify verify) const {
@@ -168,9 +183,16 @@ void StoredArray::read_piece(std::uint64_t offset, std::span<std::byte> out, Ver
   const std::span<std::byte> bytes = wider.empty() ? out : wider;
   reading({&needed, 1}, verify, [&] {
     const Source source = source_of(needed.offset);
-    naming_place(name_, source.record, needed.offset,
-                 [&] { source.medium.read(source.record.data_offset + needed.offset, bytes); });
-    if (verify == Verify::yes) require(judge(needed, bytes.data()));
+    const bool is_read = is_read_by([&] {
+      naming_place(name_, source.record, needed.offset,
+                   [&] { source.medium.read(source.record.data_offset + needed.offset, bytes); });
+      if (verify == Verify::yes) require(judge(needed, bytes.data()));
+    });
+    if (is_read) return;
+    const Extent blocks = blocks_around(needed);
+    std::vector<std::byte> mended(blocks.bytes);
+    read_mending(*this, source.record.device(), blocks.offset, mended, verify);
+    std::copy_n(&mended[needed.offset - blocks.offset], bytes.size(), bytes.begin());
   });
   if (!wider.empty()) std::memcpy(out.data(), &wider[offset - needed.offset], out.size());
 }
@@ -192,12 +214,12 @@ void StoredArray::read(std::uint64_t offset, std::span<std::byte> out, Verify ve
 }
 
 void StoredArray::load(std::span<const Extent> runs, Verify verify, const Load& load,
-                       const Download& download) const {
+                       const Download& download, const Upload& upload) const {
   std::vector<Extent> extents(runs.begin(), runs.end());
   const Source source = source_of(runs.front().offset);
   for (Extent& extent : extents) extent = source.record.on_medium(extent);
   std::vector<std::uint32_t> sums(verify == Verify::yes ? total_bytes(extents) / kBlockBytes : 0);
-  reading(runs, verify, [&] {
+  const auto load_and_verify = [&] {
     naming_place(name_, source.record, runs.front().offset,
                  [&] { load(source.medium, extents, sums); });
     if (verify == Verify::no) return;
@@ -207,26 +229,37 @@ void StoredArray::load(std::span<const Extent> runs, Verify verify, const Load& 
                     [&](std::uint64_t at, auto target) { download(start + at, target); }));
       start += run.bytes;
     }
+  };
+  reading(runs, verify, [&] {
+    if (is_read_by(load_and_verify)) return;
+    std::uint64_t start = 0;
+    for (const Extent run : runs) {
+      std::vector<std::byte> mended(blocks_around(run).bytes);
+      read_mending(*this, source.record.device(), run.offset, mended, verify);
+      upload(std::exchange(start, start + run.bytes), mended);
+    }
   });
 }
 
-std::pair<IoTally, ReadStatus> StoredArray::read_blocks(std::vector<IoPiece> pieces,
-                                                        Verify verify) const {
-  const auto [source, copy] = source_of(pieces.empty() ? 0 : pieces.front().offset);
-  for (IoPiece& piece : pieces) piece.offset += copy.data_offset;
+IoTally StoredArray::read_blocks(std::vector<IoPiece> pieces, Verify verify) const {
+  if (pieces.empty()) return {};
+  const Source source = source_of(pieces.front().offset);
+  const std::uint64_t start = source.record.data_offset;
+  for (IoPiece& piece : pieces) piece.offset += start;
   IoTally tally;
-  try {
-    tally = source.read_bulk(pieces);
-  } catch (const Error& error) {
-    store_->trust().revoke_all();
-    fail_at_place(name_, copy, pieces.front().offset - copy.data_offset, error);
-  }
-  ReadStatus status;
+  const bool is_read = is_read_by([&] {
+    naming_place(name_, source.record, pieces.front().offset - start,
+                 [&] { tally = source.medium.read_bulk(pieces); });
+    if (verify == Verify::no) return;
+    for (const auto& [offset, memory] : pieces)
+      require(judge({offset - start, memory.size()}, memory.data()));
+  });
+  if (is_read) return tally;
   for (const auto& [offset, memory] : pieces) {
-    if (verify == Verify::yes && status.kind == Kind::good)
-      status = judge({offset - copy.data_offset, memory.size()}, memory.data());
+    const Extent own = blocks_around({offset - start, memory.size()});
+    read_mending(*this, source.record.device(), own.offset, memory.first(own.bytes), verify);
   }
-  return {tally, status};
+  return tally;
 }
 
 void StoredArray::scan(Extent blocks, Verify verify,
@@ -235,11 +268,15 @@ void StoredArray::scan(Extent blocks, Verify verify,
     const auto buffer = Mapping::scratch(end - begin);
     const Extent share{blocks.offset + begin, end - begin};
     const auto bytes = buffer->bytes().first(share.bytes);
-    static_cast<void>(read_blocks({{share.offset, bytes}}, Verify::no));
+    read_blocks({{share.offset, bytes}}, Verify::no);
     const Extent own = blocks_around(share);
     std::vector<std::uint32_t> sums(share.bytes / kBlockBytes);
     checksum_blocks(bytes.first(own.bytes), sums);
-    if (verify == Verify::yes) require(judge(own, sums));
+    if (verify == Verify::yes && !is_read_by([&] { require(judge(own, sums)); })) {
+      const unsigned device = source_of(own.offset).record.device();
+      read_mending(*this, device, own.offset, bytes.first(own.bytes), verify);
+      checksum_blocks(bytes.first(own.bytes), sums);
+    }
     if (use) use({own, bytes, sums});
   });
 }

@@ -92,6 +92,7 @@ std::shared_ptr<DraftArray> DraftObject::add(std::string_view member, Dtype dtyp
   ArrayRecord description{.dtype = dtype,
                           .shape = std::move(shape),
                           .attributes = std::move(attributes),
+                          .has_parity = store->gives_parity(),
                           .bytes = *bytes};
   auto draft =
       std::make_shared<DraftArray>(store, std::move(label), std::move(description),

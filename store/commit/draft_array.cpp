@@ -1,7 +1,6 @@
 #include "store/commit/draft_array.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "base/checksum/checksum.hpp"
@@ -31,6 +30,7 @@ DraftArray::DraftArray(std::shared_ptr<Store> store, std::string name, ArrayReco
   reservation_ = std::exchange(record_.reservations, {}).front();
   sums_.resize(record_.blocks());
   written_.resize(record_.blocks());
+  parity_ = std::make_unique<ParityBuilder>(*store_, record_);
 }
 
 void DraftArray::require_open() const {
@@ -57,7 +57,19 @@ void DraftArray::require_unclaimed(Extent part) const {
   }
 }
 
+void DraftArray::note_rewrite(Extent blocks) {
+  for (std::uint64_t at = blocks.offset; parity_ && at < blocks.end(); at += kBlockBytes) {
+    if (written_[at / kBlockBytes] != 0) parity_->invalidate({at, 1});
+  }
+}
+
 void DraftArray::write_blocks(std::uint64_t offset, std::span<const std::byte> bytes) {
+  note_rewrite({offset, bytes.size()});
+  store_blocks(offset, bytes, {offset, bytes.size()});
+}
+
+void DraftArray::store_blocks(std::uint64_t offset, std::span<const std::byte> bytes,
+                              Extent fresh) {
   Medium& medium = this->medium();
   if (!in_memory_.empty()) return void(std::ranges::copy(bytes, in_memory_.begin()));
   try {
@@ -66,6 +78,8 @@ void DraftArray::write_blocks(std::uint64_t offset, std::span<const std::byte> b
       const std::uint64_t block = (offset + begin) / kBlockBytes;
       checksum_blocks(piece, std::span(sums_).subspan(block));
       medium.write(record_.data_offset + offset + begin, piece);
+      const Extent added = fresh.overlap({offset + begin, piece.size()});
+      parity_->add(added.offset, bytes.subspan(added.offset - offset, added.bytes));
       std::fill_n(&written_[block], ceil_div(piece.size(), kBlockBytes), 1);
     });
   } catch (...) {
@@ -136,8 +150,11 @@ void DraftArray::patch_block(std::uint64_t offset, std::span<const std::byte> by
   Page page{};
   const auto block = std::span(page).first(std::min(kBlockBytes, record_.bytes - start));
   read_written(start, block);
-  std::memcpy(&block[offset - start], bytes.data(), bytes.size());
-  write_blocks(start, block);
+  const auto old = block.subspan(offset - start, bytes.size());
+  if (parity_ && std::ranges::any_of(old, [](std::byte byte) { return byte != std::byte{}; }))
+    parity_->invalidate({offset, bytes.size()});
+  std::ranges::copy(bytes, old.begin());
+  store_blocks(start, block, {offset, bytes.size()});
 }
 
 void DraftArray::write(std::uint64_t offset, std::span<const std::byte> bytes) {
@@ -201,18 +218,21 @@ void DraftArray::open_map(Backing backing, const Attach& attach) {
   ++open_maps_;
 }
 
+void DraftArray::sum_mapped(std::uint64_t end, const std::function<void(Extent)>& hand_over) {
+  if (!parity_) return;
+  parity_->start_over();
+  parity_->add_and_sum(0, mapping_->bytes().first(end), sums_, hand_over);
+}
+
 void DraftArray::write_back_copy() {
-  constexpr std::uint64_t kStepBytes = 4_MiB;
-  Medium& medium = this->medium();
   const std::span<std::byte> copy = mapping_->bytes();
   const std::uint64_t whole = round_down(copy.size(), kBlockBytes);
-  parallel_for(whole, kStepBytes, [&](std::uint64_t begin, std::uint64_t end) {
-    const auto piece = copy.subspan(begin, end - begin);
-    checksum_blocks(piece, std::span(sums_).subspan(begin / kBlockBytes));
-    medium.write_bulk(std::array{IoPiece{record_.data_offset + begin, piece}});
+  sum_mapped(whole, [&](Extent part) {
+    medium().write_bulk(std::array{
+        IoPiece{record_.data_offset + part.offset, copy.subspan(part.offset, part.bytes)}});
   });
   std::fill_n(written_.begin(), whole / kBlockBytes, 1);
-  write_blocks(whole, copy.subspan(whole));
+  store_blocks(whole, copy.subspan(whole), {whole, copy.size() - whole});
 }
 
 // The sums are taken under the mutex, so that of two maps the one that closes last has the say.
@@ -222,10 +242,8 @@ void DraftArray::close_map() {
   if (backing_ == Backing::copy) {
     write_back_copy();
   } else {
-    parallel_for(record_.bytes, kPieceBytes, [&](std::uint64_t begin, std::uint64_t end) {
-      checksum_blocks(mapping_->bytes().subspan(begin, end - begin),
-                      std::span(sums_).subspan(begin / kBlockBytes));
-      medium().flush_mapped(*mapping_, record_.data_offset, std::array{Extent{begin, end - begin}});
+    sum_mapped(record_.bytes, [&](Extent part) {
+      medium().flush_mapped(*mapping_, record_.data_offset, {&part, 1});
     });
   }
   release_map();
@@ -273,6 +291,7 @@ ArrayRecord DraftArray::seal() {
   if (reservation_) {
     zero_unwritten();
     ChecksumTable(medium(), store_->uuid(), record_).write(sums_);
+    parity_->finish();
     sealed.reservations.push_back(std::move(reservation_));
   }
   finished_ = true;

@@ -13,6 +13,7 @@
 #include "store/commit/small_arrays.hpp"
 #include "store/format/catalog.hpp"
 #include "store/in_place/edit_memory.hpp"
+#include "store/parity/parity_builder.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
@@ -36,7 +37,8 @@ class DraftArray {
   void write(std::uint64_t offset, std::span<const std::byte> bytes);
   /// What has been written, verified, and zeros elsewhere.
   void read(std::uint64_t offset, std::span<std::byte> out);
-  /// For a uint8 array of one dimension, of which nothing past `bytes` has been written.
+  /// For a uint8 array of one dimension and no parity, of which nothing past `bytes` has been
+  /// written.
   void shorten(std::uint64_t bytes);
 
   /// Opens a writable map of a non-empty array, unless `attach` throws. All open maps share one
@@ -60,8 +62,10 @@ class DraftArray {
     void begin_writing() { begun_ = true; }
     /// Any bytes of the part.
     void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
-    /// Takes note of whole blocks that the caller has written to the medium.
-    void record(std::uint64_t offset, std::span<const std::uint32_t> sums) const;
+    /// Takes note of whole blocks that the caller has written to the medium. It then adds them to
+    /// the result.
+    [[nodiscard]] ParityBuilder& record(std::uint64_t offset,
+                                        std::span<const std::uint32_t> sums) const;
     /// No write is in flight, and none has failed.
     void close();
 
@@ -94,6 +98,11 @@ class DraftArray {
   void write_locked(std::uint64_t offset, std::span<const std::byte> bytes);
   void write_back_copy();
   void write_blocks(std::uint64_t offset, std::span<const std::byte> bytes);
+  /// Only `fresh` differs from what the parity has of them.
+  void store_blocks(std::uint64_t offset, std::span<const std::byte> bytes, Extent fresh);
+  /// Before whole blocks are written, of which the parity may have an earlier state.
+  void note_rewrite(Extent blocks);
+  void sum_mapped(std::uint64_t end, const std::function<void(Extent)>& hand_over);
   void patch_block(std::uint64_t offset, std::span<const std::byte> bytes);
   void read_written(std::uint64_t offset, std::span<std::byte> out) const;
   void zero_unwritten();
@@ -107,7 +116,8 @@ class DraftArray {
   Reservation reservation_;
   std::vector<std::byte> in_memory_;  // all of it, if it is small
   std::vector<std::uint32_t> sums_;
-  std::vector<std::uint8_t> written_;  // a byte per block, so that threads do not share a word
+  std::vector<std::uint8_t> written_;      // a byte per block, so that threads do not share a word
+  std::unique_ptr<ParityBuilder> parity_;  // null unless it has blocks
   std::shared_ptr<Mapping> mapping_;
   Backing backing_ = Backing::medium;
   unsigned open_maps_ = 0;

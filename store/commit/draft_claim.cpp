@@ -32,11 +32,14 @@ void DraftArray::Claim::write(std::uint64_t offset, std::span<const std::byte> b
   array_->write_locked(offset, bytes);
 }
 
-void DraftArray::Claim::record(std::uint64_t offset, std::span<const std::uint32_t> sums) const {
+ParityBuilder& DraftArray::Claim::record(std::uint64_t offset,
+                                         std::span<const std::uint32_t> sums) const {
   const std::scoped_lock guard(array_->mutex_);
   array_->require_open();
+  array_->note_rewrite({offset, sums.size() * kBlockBytes});
   std::copy(sums.begin(), sums.end(), &array_->sums_[offset / kBlockBytes]);
   std::fill_n(&array_->written_[offset / kBlockBytes], sums.size(), 1);
+  return *array_->parity_;
 }
 
 void DraftArray::Claim::close() {

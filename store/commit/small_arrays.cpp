@@ -2,28 +2,36 @@
 
 #include <algorithm>
 
+#include "base/checksum/checksum.hpp"
+#include "store/upkeep/array_copy.hpp"
+
 namespace pmgpu::detail {
 
 void SmallArrayWriter::add(ArrayRecord& array, std::span<const std::byte> bytes) {
   if (filled_ + bytes.size() > kBlockBytes) finish();
-  if (!block_) block_ = Writer(store_).take(kBlockBytes, preferred_, barred_).reservation;
+  if (!block_)
+    block_ = Writer(store_)
+                 .take((store_.gives_parity() ? 2 : 1) * kBlockBytes, preferred_, barred_)
+                 .reservation;
   std::ranges::copy(bytes, &page_[filled_]);
   array.data_offset = block_->offset + filled_;
   array.table_offsets = {};
+  array.has_parity = store_.gives_parity();
   array.reservations = {block_};
-  filled_ += array.stored_bytes();
+  filled_ += array.slot_bytes();
 }
 
 bool SmallArrayWriter::finish() {
   if (!block_) return false;
-  store_.medium_at(block_->offset).write(block_->offset, page_);
+  for (std::uint64_t at = block_->offset; at < block_->end(); at += kBlockBytes)
+    store_.medium_at(at).write(at, page_);
   block_.reset();
   filled_ = 0;
   page_ = {};
   return true;
 }
 
-// Nothing is verified: each array keeps its sum, so damage stays damage.
+// Each array keeps its sum, so damage that its twin cannot mend stays damage.
 void gather_small_arrays(const Writer& writer, std::span<const std::uint64_t> blocks,
                          CatalogEdit& edit) {
   Store& store = *writer.store();
@@ -38,8 +46,10 @@ void gather_small_arrays(const Writer& writer, std::span<const std::uint64_t> bl
       for (const std::uint64_t id : writer.shared_blocks().ids_in(block)) {
         const auto [name, array] = catalog->find(id);
         if (edit.objects.contains(*name) || edit.arrays.contains({*name})) continue;
-        gathered.add(moves[{*name}] = *array,
-                     std::span(page).subspan(array->data_offset - block, array->bytes));
+        const auto bytes = std::span(page).subspan(array->data_offset - block, array->bytes);
+        if (array->has_parity && crc32c(bytes) != array->last_sum)
+          read_small_for_copy({writer.store(), *name, *array}, bytes);
+        gathered.add(moves[{*name}] = *array, bytes);
       }
     }
     gathered.finish();

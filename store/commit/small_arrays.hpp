@@ -1,7 +1,7 @@
 #pragma once
 
-// Small arrays share blocks. No block is written again while it holds a committed one, so a torn
-// write cannot reach it.
+// Small arrays share blocks, whose parity is a twin. Only a repair writes to a block again while it
+// holds a committed one, so a torn write cannot reach the last whole copy.
 
 #include <cstdint>
 #include <span>

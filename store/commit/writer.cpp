@@ -5,6 +5,7 @@
 #include "base/trace.hpp"
 #include "store/devices/copies.hpp"
 #include "store/format/formatting.hpp"
+#include "store/parity/healing.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
@@ -13,6 +14,11 @@ Writer::Writer(Store& store) : store_(store.shared_from_this()), state_(store.co
   store.require_writable();  // the lock may be held by a thread that is stuck
   lock_ = std::unique_lock(state_.writing_);
   store.require_writable();
+}
+
+std::optional<Writer> Writer::if_free(Store& store) {
+  const std::unique_lock lock(store.commit_state().writing_, std::try_to_lock);
+  return lock ? std::optional<Writer>(std::in_place, store) : std::nullopt;
 }
 
 void Writer::commit(CatalogEdit edit, Order order) const {
@@ -40,6 +46,10 @@ void Writer::commit(CatalogEdit edit, Order order) const {
   }
 
   Nexts nexts = write_logs(last, delta, order.new_logs);
+  for (DeviceWriter::Next& next : nexts) {
+    next.superblock.is_without_parity = store_->gives_parity() ? 0 : 1;
+    if (store_->gives_parity()) next.superblock.writer_features |= kParityFeature;
+  }
   store_->sync();
   auto catalog = std::make_shared<const Catalog>(std::move(delta.catalog));
   const std::scoped_lock publishing(state_.publishing_);
@@ -200,6 +210,7 @@ TransactionLock::~TransactionLock() {
   try {
     // It throws after a failed commit, whose larger size may be in a superblock.
     Writer(store_).trim();
+    heal_what_reads_found(store_);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next writer trims again
   }
   store_.commit_state().transaction_open_ = false;

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include <pmgpu/namespace.hpp>
 
@@ -87,6 +88,8 @@ class Writer {
  public:
   /// Throws as Store::require_writable() does.
   explicit Writer(Store& store);
+  /// Empty while another thread has one.
+  [[nodiscard]] static std::optional<Writer> if_free(Store& store);
 
   [[nodiscard]] const std::shared_ptr<Store>& store() const { return store_; }
 

@@ -96,10 +96,9 @@ std::optional<CopyPlan> CopyMaker::move_small(CopyPlan plan, const CopyWish& wis
   const DeviceMask target = (wish.durable - wish.barred) & writer_.store()->devices().present();
   const bool may_stay = !wish.barred.has(plan.source.device());
   if (may_stay && (!target || target.has(plan.source.device()))) return std::nullopt;
-  // Nothing is verified: it keeps its sum, so damage stays damage.
   Page page;
   const auto bytes = std::span(page).first(plan.source.bytes);
-  read_for_copy(open_source(plan, DeviceMask::all()), 0, bytes, Verify::no);
+  read_small_for_copy(open_source(plan, DeviceMask::all()), bytes);
   const DeviceMask barred = may_stay ? DeviceMask::all() - target : wish.barred;
   try {
     small_arrays_.try_emplace({target, barred}, *writer_.store(), target, barred)
@@ -117,6 +116,7 @@ CopyPlan CopyMaker::plan_anew(const std::string& name, const ArrayRecord& array,
   CopyPlan plan{name, array, array.only_on({})};
   plan.result.capacity = capacity;
   plan.result.was_longer = false;
+  plan.result.has_parity = writer_.store()->gives_parity();
   plan.result.last_sum.reset();
   plan.fresh = arrange(plan.result, wish);
   return plan;
@@ -133,7 +133,8 @@ bool CopyMaker::has_whole_copy(const CopyPlan& plan, DeviceMask devices) {
   for (const unsigned device : devices) {
     const std::pair copy(plan.source.data_offset_on(device), plan.source.in_place.revision);
     try {
-      if (!verified_.contains(copy)) verify_array(open_source(plan, DeviceMask::of(device)), {});
+      if (!verified_.contains(copy))
+        verify_array(open_source(plan, DeviceMask::of(device)).as_stored(), {});
       verified_.insert(copy);
       return true;
     } catch (const UnreadableArray& error) {

@@ -16,11 +16,12 @@ namespace pmgpu::detail {
 namespace {
 
 /// Records with this in common show the same bytes, but for rows that the later ones have gained.
-/// They share their new places as they did the old.
-using SharedPlace = std::array<std::uint64_t, 3>;
+/// They share their new places as they did the old. Parity is that of one length.
+using SharedPlace = std::array<std::uint64_t, 4>;
 
 SharedPlace shared_place(const ArrayRecord& array, unsigned device) {
-  return {array.id, array.in_place.revision, array.data_offset_on(device)};
+  return {array.id, array.in_place.revision, array.data_offset_on(device),
+          array.has_parity ? array.bytes : 0};
 }
 
 class Evacuator {

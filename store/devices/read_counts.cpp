@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include <cstdlib>
 #include <utility>
 #include <vector>
 
@@ -10,6 +9,7 @@
 
 #include "base/checksum/checksum.hpp"
 #include "base/os/range_locks.hpp"
+#include "base/os/state_folder.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -29,12 +29,8 @@ std::uint64_t ReadCounts::key_of(std::string_view array_name) {
 }
 
 std::filesystem::path ReadCounts::file() const {
-  const char* const state = std::getenv("XDG_STATE_HOME");
-  const char* const home = std::getenv("HOME");
-  std::filesystem::path folder = state != nullptr ? state : "";
-  if (!folder.is_absolute() && home != nullptr)
-    folder = std::filesystem::path(home) / ".local/state";
-  return folder.is_absolute() ? folder / "pmgpu/reads" / uuid_ : std::filesystem::path();
+  const std::filesystem::path folder = state_folder();
+  return folder.empty() ? folder : folder / "reads" / uuid_;
 }
 
 void ReadCounts::add(std::string_view array_name, std::uint64_t bytes) {

@@ -43,11 +43,22 @@ class ShiftedMedium final : public Medium {
   IoTally write_bulk(std::span<const IoPiece> pieces) override {
     return own_.write_bulk(inside(pieces));
   }
+  void read_uncached(std::uint64_t offset, std::span<std::byte> out) override {
+    own_.read_uncached(offset - start_, out);
+  }
   void expect_read(Extent extent) override { own_.expect_read(inside(extent)); }
   std::shared_ptr<Mapping> map(Extent extent, Mode mode) override {
     return own_.map(inside(extent), mode);
   }
   std::shared_ptr<Mapping> view(Extent extent) override { return own_.view(inside(extent)); }
+  std::shared_ptr<Mapping> map_around(Extent extent, const std::vector<Extent>& parts,
+                                      OnStore on_store, const FillPart& fill) override {
+    std::vector<Extent> own_parts = parts;
+    for (Extent& part : own_parts) part = inside(part);
+    return own_.map_around(inside(extent), own_parts, on_store, [&](Extent part, auto memory) {
+      fill({part.offset + start_, part.bytes}, memory);
+    });
+  }
   void cut_off(const Mapping& mapping, Extent extent, OnStore on_store) override {
     own_.cut_off(mapping, inside(extent), on_store);
   }

@@ -23,6 +23,8 @@ struct InPlaceEdit {
   std::vector<Extent> touched;
   /// Gives only the blocks that do, where that takes long. The commit may call it.
   std::function<std::vector<Extent>()> touched_exactly;
+  /// Runs of its parity that count now, and may change.
+  std::vector<Extent> touched_parity;
   // Each of these records the commit's generation.
   bool revises = false;
   bool begins_edit = false;

@@ -95,8 +95,8 @@ std::vector<ChecksumTable::BadPage> ChecksumTable::find_bad_pages() const {
 
 bool ChecksumTable::repair(BadPage page) const {
   TablePage twin;
-  if (!load(1 - page.copy, page.index, twin)) return false;
-  const Extent target{array_.table_offsets[page.copy] + (page.index * kBlockBytes), kBlockBytes};
+  if (!read_twin(page, twin)) return false;
+  const Extent target{offset_of(page), kBlockBytes};
   medium_.reserve(target);
   medium_.write(target.offset, std::as_bytes(std::span(&twin, 1)));
   return true;

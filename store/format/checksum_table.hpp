@@ -50,6 +50,12 @@ class ChecksumTable {
 
   /// Leaves out pages that hold only sums of unsealed blocks, which a crash may have torn.
   [[nodiscard]] std::vector<BadPage> find_bad_pages() const;
+  [[nodiscard]] std::uint64_t offset_of(BadPage page) const {
+    return array_.table_offsets[page.copy] + (page.index * kBlockBytes);
+  }
+  [[nodiscard]] bool read_twin(BadPage page, TablePage& twin) const {
+    return load(1 - page.copy, page.index, twin);
+  }
   /// Rewrites the page from its twin; false if that is damaged too.
   [[nodiscard]] bool repair(BadPage page) const;
 

@@ -20,9 +20,12 @@ inline constexpr std::string_view kMagic{"PMGPU\r\n\x1a", 8};
 
 /// A reader must understand it.
 inline constexpr std::uint64_t kDevicesFeature = 1;
+/// A writer must understand it.
+inline constexpr std::uint64_t kParityFeature = 2;
 
 inline constexpr std::array<std::uint64_t, 2> kSuperblockOffsets{0, 64_KiB};
 inline constexpr std::array<std::uint64_t, 2> kShutdownRecordOffsets{4_KiB, 68_KiB};
+inline constexpr std::array<std::uint64_t, 2> kRepairRecordOffsets{8_KiB, 72_KiB};
 inline constexpr std::uint64_t kHeaderBytes = 128_KiB;
 inline constexpr std::uint64_t kSmallestNamespace = 256_KiB;
 

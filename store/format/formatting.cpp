@@ -120,7 +120,8 @@ Superblock prepare_for_format(Medium& medium, const CreateOptions& options) {
          quote(medium.name()), looks_like_a_namespace(medium) ? "a namespace" : marks.in_words());
   }
   if (medium.size() > 0) medium.require_no_other_user();
-  const Superblock blank = blank_superblock(medium, options);
+  Superblock blank = blank_superblock(medium, options);
+  blank.is_without_parity = options.parity ? 0 : 1;
   const std::uint64_t size = blank.size;
   if (medium.resizable() && marks.blank) {
     medium.resize(0);

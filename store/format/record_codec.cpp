@@ -12,7 +12,15 @@ namespace {
 
 constexpr std::string_view kImpossibleState = "an array is in an impossible state";
 
-enum class Extension : std::uint8_t { last_sum = 1, growth, moved, history, copy_of, replicas };
+enum class Extension : std::uint8_t {
+  last_sum = 1,
+  growth,
+  moved,
+  history,
+  copy_of,
+  replicas,
+  parity
+};
 
 }  // namespace
 
@@ -70,6 +78,7 @@ void Encoder::extensions(const ArrayRecord& array) {
       number(array.copy_of.revision);
     });
   }
+  if (array.parity().bytes > 0) add(Extension::parity, [] {});
   if (array.replicas.empty()) return;
   add(Extension::replicas, [&] {
     for (const auto& [data_offset, table_offsets, placed] : array.replicas) {
@@ -213,6 +222,7 @@ void Decoder::extension(ArrayRecord& array) {
   while (kind == Extension::history && in.has_more())
     array.history.push_back({in.number(), in.blocks()});
   if (kind == Extension::copy_of) array.copy_of = {in.number(), in.number()};
+  if (kind == Extension::parity) array.has_parity = true;
   while (kind == Extension::replicas && in.has_more())
     array.replicas.push_back({in.number(), {in.number(), in.number()}, in.number()});
 }

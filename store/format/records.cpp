@@ -5,8 +5,15 @@
 #include <algorithm>
 
 #include "store/format/checksum_table.hpp"
+#include "store/format/parity_layout.hpp"
 
 namespace pmgpu::detail {
+
+Extent ArrayRecord::parity() const {
+  if (!has_parity || blocks_laid_out() == 0) return {};
+  if (is_small()) return {data_offset + kBlockBytes, slot_bytes()};
+  return {table_offsets[1] + checksum_table_bytes(blocks_laid_out()), ParityLayout(*this).bytes()};
+}
 
 std::vector<Extent> ArrayRecord::extents() const {
   if (blocks_laid_out() == 0) return {};
@@ -15,6 +22,7 @@ std::vector<Extent> ArrayRecord::extents() const {
   std::vector<Extent> all{{table_offsets[0], table_bytes},
                           {data_offset, blocks_laid_out() * kBlockBytes},
                           {table_offsets[1], table_bytes}};
+  if (has_parity) all.push_back(parity());
   if (slide) all.push_back({table_offsets[0] - slide.distance, slide.distance});
   return all;
 }
@@ -27,8 +35,9 @@ std::vector<Extent> ArrayRecord::runs() const {
 }
 
 std::uint64_t ArrayRecord::stored_bytes() const {
-  if (is_small()) return round_up(bytes, kSlotBytes);
-  return (blocks_laid_out() * kBlockBytes) + (2 * checksum_table_bytes(blocks_laid_out()));
+  if (is_small()) return slot_bytes() + parity().bytes;
+  return (blocks_laid_out() * kBlockBytes) + (2 * checksum_table_bytes(blocks_laid_out())) +
+         parity().bytes;
 }
 
 ArrayRecord ArrayRecord::without_slack() const {
@@ -38,7 +47,7 @@ ArrayRecord ArrayRecord::without_slack() const {
 }
 
 Extent ArrayRecord::place() const {
-  if (is_small()) return {round_down(data_offset, kBlockBytes), kBlockBytes};
+  if (is_small()) return {round_down(data_offset, kBlockBytes), (has_parity ? 2 : 1) * kBlockBytes};
   return {table_offsets[0], stored_bytes()};
 }
 

@@ -76,7 +76,7 @@ struct CopyOf {
   bool operator==(const CopyOf&) const = default;
 };
 
-/// The same bytes and checksums, laid out alike, on another device.
+/// The same bytes, checksums and parity, laid out alike, on another device.
 struct Replica {
   std::uint64_t data_offset = 0;
   std::array<std::uint64_t, 2> table_offsets{};
@@ -106,6 +106,8 @@ struct ArrayRecord {
   std::uint64_t capacity = 0;
   /// A snapshot or a reader may have it longer at this place, so it must move to grow.
   bool was_longer = false;
+  /// It lies behind the second table. For a small array it is a twin of its block, behind that.
+  bool has_parity = false;
   /// The checksum of a short last block, if it is small or grows. It counts in place of a table's.
   std::optional<std::uint32_t> last_sum;
   /// The oldest first.
@@ -131,15 +133,19 @@ struct ArrayRecord {
   [[nodiscard]] Extent on_medium(Extent part) const {
     return {data_offset + part.offset, part.bytes};
   }
-  /// The data and both checksum tables, in whole blocks, and the space that they slide into. None
-  /// for an empty array, and its block for a small one.
+  /// On the medium; empty if it has none.
+  [[nodiscard]] Extent parity() const;
+  /// The data, both checksum tables and the parity, in whole blocks, and the space that they slide
+  /// into. None for an empty array, and its place for a small one.
   [[nodiscard]] std::vector<Extent> extents() const;
 
   /// The same, with those that lie end to end as one.
   [[nodiscard]] std::vector<Extent> runs() const;
 
-  /// What the data and both tables take.
+  /// What the data, both tables and the parity take.
   [[nodiscard]] std::uint64_t stored_bytes() const;
+  /// What a small array takes of its block.
+  [[nodiscard]] std::uint64_t slot_bytes() const { return round_up(bytes, kSlotBytes); }
   /// The same array with no room to grow, and no place yet.
   [[nodiscard]] ArrayRecord without_slack() const;
   /// From its first table, or the start of its block, on.
@@ -148,7 +154,7 @@ struct ArrayRecord {
   void keep_last_sum(std::uint32_t sum);
   /// Adds to the history, whose oldest entries merge.
   void touch(std::uint64_t revision, const std::vector<Extent>& blocks);
-  /// Puts the three end to end from `offset` on.
+  /// Puts them end to end from `offset` on.
   void lay_out_at(std::uint64_t offset);
   /// The same in `space`, which takes the place of the leading copy's.
   void move_to(Reservation space);
@@ -185,6 +191,12 @@ void for_each_copy(const ArrayRecord& array, const auto& visit) {
 }
 
 using ArrayRecords = std::map<std::string, ArrayRecord, std::less<>>;
+
+inline std::uint64_t bytes_of(const ArrayRecords& arrays) {
+  std::uint64_t bytes = 0;
+  for (const auto& [member, array] : arrays) bytes += array.bytes;
+  return bytes;
+}
 
 struct ObjectRecord {
   std::string kind;

@@ -41,7 +41,9 @@ struct Superblock {
   std::uint64_t boot_id = 0;
   /// Not 0 if it was written once the commit was durable on all devices that it was meant for.
   std::uint64_t is_on_all = 0;
-  std::array<std::byte, 88> reserved{};
+  /// Not 0 if the namespace gives its arrays no parity.
+  std::uint64_t is_without_parity = 0;
+  std::array<std::byte, 80> reserved{};
   std::array<std::byte, kBlockBytes - 256> tail{};
 
   [[nodiscard]] bool has_devices() const { return (reader_features & kDevicesFeature) != 0; }

@@ -18,8 +18,9 @@ ArrayWrites::~ArrayWrites() {
 void ArrayWrites::reserve(std::uint64_t unit, std::uint64_t count, std::uint64_t span) {
   const std::uint64_t entries = count * (unit + sizeof(std::uint64_t));
   const std::uint64_t pages = std::min(count, span / ArrayLog::kRegionBytes);
+  const std::uint64_t parity = gives_parity_ ? ParityLayout::most_touched(unit, count, span) : 0;
   // The values may come in many sections, each with a header and ragged ends.
-  log_.reserve(entries + (entries / 128) + (pages * (kBlockBytes + 64)) +
+  log_.reserve(entries + (entries / 128) + ((pages + parity) * (kBlockBytes + 64)) +
                std::min(128_KiB, entries));
 }
 
@@ -67,6 +68,27 @@ void ArrayWrites::copy_from(const StoredArray& source, const ArrayRecord& array,
   }
 }
 
+void ArrayWrites::copy_parity_from(const StoredArray& source, const std::vector<Extent>& runs) {
+  const ArrayRecord& array = source.record();
+  const ParityLayout layout(array);
+  for (const std::vector<Extent>& step : cut_into_steps(runs, 4_MiB)) {
+    std::vector<std::uint64_t> numbers;
+    std::vector<Page> blocks;
+    for (const Extent run : step) {
+      for (std::uint64_t at = run.offset; at < run.end(); at += kBlockBytes) {
+        if (!layout.has_members(at / kBlockBytes)) continue;  // it was saved for a longer state
+        numbers.push_back(at / kBlockBytes);
+        read_or_spoil(source.medium(), array.parity().offset + at, blocks.emplace_back());
+      }
+    }
+    if (numbers.empty()) continue;
+    log_.prefer(array.devices());
+    const Patches patches{kBlockBytes, numbers, blocks.front().data()};
+    index_[array.id].add_parity(numbers,
+                                log_.append(array.id, LogTarget::parity, patches).values_at);
+  }
+}
+
 void ArrayWrites::append(std::uint64_t array_id, std::shared_ptr<DraftArray> rows) {
   appended_[array_id].add(std::move(rows));
 }
@@ -103,7 +125,7 @@ void ArrayWrites::log_page(std::uint64_t array_id, std::uint64_t region, const T
 }
 
 // The new sums go into the log, so that a replay cannot give damage a good checksum.
-void ArrayWrites::log_sums(const StoredArray& array) {
+void ArrayWrites::log_sums(const StoredArray& before, const StoredArray& array, ParityLog* parity) {
   constexpr std::uint64_t kRegionsAtOnce = 256;
   const auto changes = index_.find(array.record().id);
   if (changes == index_.end()) return;
@@ -111,23 +133,25 @@ void ArrayWrites::log_sums(const StoredArray& array) {
   for (std::uint64_t first = 0; first < regions.size(); first += kRegionsAtOnce) {
     std::vector<std::optional<TablePage>> pages(std::min(kRegionsAtOnce, regions.size() - first));
     parallel_for(pages.size(), 1, [&](std::uint64_t i, std::uint64_t) {
-      pages[i] = sum_region(array, changes->second, regions[first + i], reader());
+      pages[i] = sum_region(before, array, changes->second, regions[first + i], reader(), parity);
     });
     for (std::uint64_t i = 0; i < pages.size(); ++i) {
       if (const std::optional<TablePage>& page = pages[i])
         log_page(changes->first, regions[first + i], *page);
     }
+    if (parity != nullptr) parity->flush();
   }
 }
 
-ArrayRecord ArrayWrites::log_new_rows(const StoredArray& array, const NewRows& rows) {
+ArrayRecord ArrayWrites::log_new_rows(const StoredArray& array, const NewRows& rows,
+                                      ParityLog* parity) {
   const ArrayRecord& old = array.record();
-  NewRows::Joint joint = rows.write_behind(array);
+  NewRows::Joint joint = rows.write_behind(array, parity);
   const std::uint64_t start = round_down(old.bytes, kBlockBytes);
   patch(old.id, start, joint.block);
   write(old, start, joint.block);
   const StoredArray longer(array.store(), array.name(), joint.longer);
-  log_sums(longer);
+  log_sums(array, longer, parity);
   if (joint.sums.empty()) return joint.longer;
 
   const std::uint64_t region = old.blocks() / kSumsPerPage;
@@ -138,6 +162,23 @@ ArrayRecord ArrayWrites::log_new_rows(const StoredArray& array, const NewRows& r
   page.checksum = longer.table().checksum_of(page, region);
   log_page(old.id, region, page);
   return joint.longer;
+}
+
+ArrayRecord ArrayWrites::complete_log(const StoredArray& array, bool is_restored,
+                                      InPlaceEdit& change) {
+  ArrayRecord record = array.record();
+  const auto rows = appended_.find(record.id);
+  const bool grows = rows != appended_.end();
+  ParityLog parity(array, record.bytes + (grows ? rows->second.bytes() : 0), log_, index_);
+  ParityLog* const changing = record.has_parity && !is_restored ? &parity : nullptr;
+  if (grows) {
+    record = log_new_rows(array, rows->second, changing);
+  } else {
+    log_sums(array, array, changing);
+  }
+  change.touched_parity = parity.finish(
+      [&](std::uint64_t offset, std::span<std::byte> block) { patch(record.id, offset, block); });
+  return record;
 }
 
 bool ArrayWrites::make_room(const Writer& writer, const CatalogEdit& edit,
@@ -183,11 +224,10 @@ void ArrayWrites::commit(const ChangeGate& passed, const std::function<CatalogEd
     const StoredArray array(store, name, record);
     InPlaceEdit& change = edit.in_place[id];
     changes.push_back(begin_change(array, change));
-    if (const auto rows = appended_.find(id); rows != appended_.end()) {
-      edit.arrays[{name}] = record = log_new_rows(array, rows->second);
+    record = complete_log(array, edit.restored.has_value(), change);
+    if (appended_.contains(id)) {
+      edit.arrays[{name}] = record;
       growing.push_back(id);
-    } else {
-      log_sums(array);
     }
     if (!index_.contains(id)) continue;
     const ArrayLog& logged = staying.insert(index_.extract(id)).position->second;
@@ -196,6 +236,7 @@ void ArrayWrites::commit(const ChangeGate& passed, const std::function<CatalogEd
     if (TablePage page; logged.read_page(last / kSumsPerPage, page, reader()))
       change.last_sum = page.sums[last % kSumsPerPage];
     reserve_targets(*store, record, logged.spans());
+    reserve_parity(*store, record, logged.parity_runs());
   }
   if (staying.empty()) return writer.commit(std::move(edit));
   const auto delay = delay_new_reads(*store, growing);

@@ -11,6 +11,19 @@
 #include "store/in_place/redo_log.hpp"
 
 namespace pmgpu::detail {
+namespace {
+
+/// Its parity comes into the log a part at a time, which would otherwise move as it grows.
+void make_room(DraftLog& log, const ArrayRecord& array, const Patches& patches) {
+  const std::uint64_t count = patches.indices.size();
+  const std::uint64_t span = patches.hull().bytes;
+  const std::uint64_t blocks = ParityLayout::most_touched(patches.unit, count, span) +
+                               std::min(count, (span / ArrayLog::kRegionBytes) + 2);
+  log.prefer(array.devices());
+  log.reserve(DraftLog::bytes_of(patches) + (blocks * (kBlockBytes + 64)));
+}
+
+}  // namespace
 
 ChangeGate pass_gate(Store& store, std::span<const ArrayPatches> batch) {
   std::vector<std::uint64_t> ids;
@@ -31,6 +44,9 @@ void commit_batch(const ChangeGate& passed, std::span<const ArrayPatches> batch)
   std::vector<ArrayUses::Token> changes;
   std::deque<TablePatches> tables;
   std::vector<LogSection> sections;
+  CatalogEdit edit;
+  DraftLog log(store);
+  LogIndex logged_parity;
   for (const auto& [name, id, patches] : batch) {
     if (patches.indices.empty()) continue;
     const ArrayRecord* const record = catalog->find(id).second;
@@ -45,10 +61,16 @@ void commit_batch(const ChangeGate& passed, std::span<const ArrayPatches> batch)
     require_no_bad_block(array, record->all_blocks());
     changes.push_back(store->uses().begin_change(name, id));
     sections.push_back({id, LogTarget::data, patches});
-    const TablePatches& table = tables.emplace_back(sum_batch(array, patches));
+    ParityLog parity(array, record->bytes, log, logged_parity);
+    if (record->has_parity && !record->in_place.unsealed.contains(patches.hull()))
+      make_room(log, *record, patches);
+    const TablePatches& table =
+        tables.emplace_back(sum_batch(array, patches, record->has_parity ? &parity : nullptr));
+    edit.in_place[id].touched_parity = parity.finish(std::bind_front(&Patches::patch, patches));
     if (!table.indices.empty()) sections.push_back(table.section(id));
   }
-  if (!sections.empty()) commit_through_log(passed.writer, {}, sections);
+  if (!sections.empty())
+    commit_through_log(passed.writer, std::move(edit), sections, log, logged_parity);
 }
 
 }  // namespace pmgpu::detail

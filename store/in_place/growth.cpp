@@ -72,6 +72,7 @@ std::shared_ptr<DraftArray> NewRows::joined_to(const std::shared_ptr<Store>& sto
   ArrayRecord all{.dtype = first.dtype,
                   .shape = first.shape,
                   .attributes = first.attributes,
+                  .has_parity = first.has_parity,
                   .bytes = first.bytes + bytes_};
   all.shape[0] += rows_;
   auto joined = std::make_shared<DraftArray>(store, array.name(), std::move(all),
@@ -110,33 +111,38 @@ bool NewRows::make_room(const Writer& writer, std::uint64_t array_id) const {
   }
 }
 
-std::vector<std::uint32_t> NewRows::write_blocks(const StoredArray& array) const {
+std::vector<std::uint32_t> NewRows::write_blocks(const StoredArray& array,
+                                                 ParityLog* parity) const {
   const ArrayRecord& record = array.record();
   const Store& store = *array.store();
   const std::uint64_t start = record.all_blocks().bytes;
   const std::uint64_t bytes = std::max(start, record.bytes + bytes_) - start;
   std::vector<std::uint32_t> sums(ceil_div(bytes, kBlockBytes));
   if (bytes > 0) reserve_targets(store, record, {{start, sums.size() * kBlockBytes}});
-  parallel_for(bytes, 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+  const auto write_piece = [&](std::uint64_t begin, std::uint64_t end) {
     const auto buffer = Mapping::scratch(round_up(end - begin, kBlockBytes));
     const auto blocks = buffer->bytes().first(round_up(end - begin, kBlockBytes));
     const auto own = blocks.first(end - begin);
     read(start + begin - record.bytes, own);
     std::ranges::fill(blocks.subspan(own.size()), std::byte{});
     checksum_blocks(own, std::span(sums).subspan(begin / kBlockBytes));
+    if (parity != nullptr) parity->add(start + begin, own);
     store.for_each_present_copy(record, [&](Medium& medium, const ArrayRecord& copy) {
       const IoPiece piece{copy.data_offset + start + begin, blocks};
-      naming_place(array.name(), copy, start + begin, [&] {
-        // A few rows go through the page cache, which then still has them for the next append.
-        bytes <= 64_KiB ? medium.write(piece.offset, piece.memory)
-                        : void(medium.write_bulk({&piece, 1}));
-      });
+      naming_place(array.name(), copy, start + begin,
+                   [&] { write_few_or_many(medium, {&piece, 1}); });
     });
-  });
+  };
+  for (std::uint64_t done = 0; done < bytes; done += 1_GiB) {
+    if (parity != nullptr) parity->flush();
+    parallel_for(std::min(1_GiB, bytes - done), 4_MiB, [&](std::uint64_t begin, std::uint64_t end) {
+      write_piece(done + begin, done + end);
+    });
+  }
   return sums;
 }
 
-NewRows::Joint NewRows::write_behind(const StoredArray& array) const {
+NewRows::Joint NewRows::write_behind(const StoredArray& array, ParityLog* parity) const {
   const ArrayRecord& record = array.record();
   Joint joint{.longer = record};
   joint.longer.shape[0] += rows_;
@@ -147,7 +153,7 @@ NewRows::Joint NewRows::write_behind(const StoredArray& array) const {
     array.read(record.bytes - old, std::span(joint.block).first(old), Verify::yes);
     read(0, std::span(joint.block).subspan(old));
   }
-  joint.sums = write_blocks(array);
+  joint.sums = write_blocks(array, parity);
   joint.longer.keep_last_sum(joint.sums.empty() ? 0 : joint.sums.back());
 
   const std::uint64_t first_page = ceil_div(record.blocks(), kSumsPerPage);

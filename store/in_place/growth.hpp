@@ -11,6 +11,7 @@
 
 #include "store/arrays/stored_array.hpp"
 #include "store/commit/draft_array.hpp"
+#include "store/in_place/parity_log.hpp"
 
 namespace pmgpu::detail {
 
@@ -22,6 +23,7 @@ bool leave_shared_blocks(const Writer& writer, std::span<const std::uint64_t> ar
 class NewRows {
  public:
   void add(std::shared_ptr<DraftArray> rows);
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   void require_settled() const;
   void discard() const noexcept;
 
@@ -39,12 +41,13 @@ class NewRows {
     /// Of the new blocks whose sums go into its last page.
     std::vector<std::uint32_t> sums;
   };
-  /// Writes all the rest behind the array's end.
-  [[nodiscard]] Joint write_behind(const StoredArray& array) const;
+  /// Writes all the rest behind the array's end, and adds it to `parity` unless that is null.
+  [[nodiscard]] Joint write_behind(const StoredArray& array, ParityLog* parity) const;
 
  private:
   void read(std::uint64_t offset, std::span<std::byte> out) const;
-  [[nodiscard]] std::vector<std::uint32_t> write_blocks(const StoredArray& array) const;
+  [[nodiscard]] std::vector<std::uint32_t> write_blocks(const StoredArray& array,
+                                                        ParityLog* parity) const;
 
   std::map<std::uint64_t, std::shared_ptr<DraftArray>> parts_;  // by their ends
   std::uint64_t bytes_ = 0;

@@ -19,8 +19,11 @@ void require_well_formed(bool condition) {
 void index_section(const ArrayRecord& array, const SectionHeader& header, std::uint64_t indices_at,
                    const ReadLog& read, ArrayLog& index) {
   const bool is_data = header.target == LogTarget::data;
-  require_well_formed(is_data ||
-                      (header.target == LogTarget::tables && header.unit == kBlockBytes));
+  const bool is_parity = header.target == LogTarget::parity;
+  require_well_formed(
+      is_data || ((is_parity || header.target == LogTarget::tables) && header.unit == kBlockBytes));
+  std::uint64_t target_bytes = is_data ? array.bytes : checksum_table_bytes(array.blocks());
+  if (is_parity) target_bytes = array.parity().bytes;
   const std::uint64_t values_at = indices_at + (header.count * kWordBytes);
   std::vector<std::uint64_t> indices;
   for (std::uint64_t done = 0; done < header.count; done += indices.size()) {
@@ -29,10 +32,10 @@ void index_section(const ArrayRecord& array, const SectionHeader& header, std::u
     indices.resize(std::min(header.count - done, kLoadedBytes / kWordBytes));
     read(at, std::as_writable_bytes(std::span(indices)));
     require_well_formed(indices.front() >= least &&
-                        Patches{header.unit, indices}.fit(
-                            is_data ? array.bytes : checksum_table_bytes(array.blocks())));
+                        Patches{header.unit, indices}.fit(target_bytes));
     if (is_data) index.add_data(header.unit, indices, at, values_at + (done * header.unit));
-    for (std::uint64_t i = 0; !is_data && i < indices.size(); ++i) {
+    if (is_parity) index.add_parity(indices, values_at + (done * kBlockBytes));
+    for (std::uint64_t i = 0; !is_data && !is_parity && i < indices.size(); ++i) {
       index.add_page(indices[i], values_at + ((done + i) * kBlockBytes));
     }
   }
@@ -92,6 +95,27 @@ void ArrayLog::add_data(std::uint64_t unit, std::span<const std::uint64_t> indic
     }
     done += own.size();
   }
+}
+
+void ArrayLog::add_parity(std::span<const std::uint64_t> numbers, std::uint64_t values_at) {
+  for (std::uint64_t first = 0, count = 0; first < numbers.size(); first += count) {
+    count = 1;
+    while (first + count < numbers.size() && numbers[first + count] == numbers[first] + count)
+      ++count;
+    overwrite(parity_, {numbers[first] * kBlockBytes, count * kBlockBytes},
+              values_at + (first * kBlockBytes));
+  }
+}
+
+std::vector<Extent> ArrayLog::parity_runs() const {
+  std::vector<Extent> all;
+  for (const auto& [end, run] : parity_) detail::add_run(all, {run.offset, end - run.offset});
+  return all;
+}
+
+bool ArrayLog::has_parity(std::uint64_t number) const {
+  const auto run = parity_.upper_bound(number * kBlockBytes);
+  return run != parity_.end() && run->second.offset <= number * kBlockBytes;
 }
 
 std::vector<std::uint64_t> ArrayLog::regions() const {

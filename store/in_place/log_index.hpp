@@ -19,6 +19,7 @@ namespace pmgpu::detail {
 enum class LogTarget : std::uint64_t {
   data = 1,
   tables = 2,  ///< whole pages, for both copies
+  parity = 3,  ///< whole blocks
 };
 
 /// As it is stored.
@@ -37,10 +38,11 @@ class ArrayLog {
  public:
   static constexpr std::uint64_t kRegionBytes = kSumsPerPage * kBlockBytes;
 
-  /// Both take the log's changes in its order, with their places in it.
+  /// All take the log's changes in its order, with their places in it.
   void add_data(std::uint64_t unit, std::span<const std::uint64_t> indices,
                 std::uint64_t indices_at, std::uint64_t values_at);
   void add_page(std::uint64_t region, std::uint64_t at) { regions_[region].page_at = at; }
+  void add_parity(std::span<const std::uint64_t> numbers, std::uint64_t values_at);
 
   /// Those in which anything changes, ascending.
   [[nodiscard]] std::vector<std::uint64_t> regions() const;
@@ -54,6 +56,13 @@ class ArrayLog {
   void patch(std::uint64_t offset, std::span<std::byte> bytes, const ReadLog& read) const;
   /// False if the log has no new table page for it.
   bool read_page(std::uint64_t region, TablePage& page, const ReadLog& read) const;
+
+  // These count from the start of the parity.
+  [[nodiscard]] std::vector<Extent> parity_runs() const;
+  [[nodiscard]] bool has_parity(std::uint64_t number) const;
+  void patch_parity(std::uint64_t offset, std::span<std::byte> bytes, const ReadLog& read) const {
+    patch(parity_, {offset, bytes.size()}, bytes, read);
+  }
 
  private:
   /// Neighbouring entries of a large section, whose indices stay in the log.
@@ -89,6 +98,7 @@ class ArrayLog {
                     const ReadLog& read);
 
   std::map<std::uint64_t, Region> regions_;
+  Runs parity_;
 };
 
 /// By array id.

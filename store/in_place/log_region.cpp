@@ -1,10 +1,13 @@
 #include "store/in_place/log_region.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "store/in_place/array_edit.hpp"
 #include "store/in_place/block_image.hpp"
+#include "store/in_place/old_blocks.hpp"
 #include "store/in_place/redo_log.hpp"
+#include "store/parity/rebuilding.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -22,6 +25,11 @@ struct RegionChanges {
       if (run.end() % kBlockBytes != 0 && run.end() != array.bytes)
         add_run(partial, Extent{run.end(), 1}.widened(kBlockBytes));
     }
+    for (const Extent run : touched) {
+      for (const Extent part : run.without(array.in_place.unsealed)) {
+        if (part.bytes > 0) sealed.push_back(part);
+      }
+    }
   }
 
   std::vector<Extent> runs;
@@ -29,7 +37,27 @@ struct RegionChanges {
   BlockImage image;
   std::vector<Extent> touched;  ///< whole blocks
   std::vector<Extent> partial;  ///< those of them of which some bytes stay
+  std::vector<Extent> sealed;   ///< and those of them that are
 };
+
+/// Reads those that the change needs, and takes the sealed ones out of the parity.
+void read_old(const StoredArray& before, const RegionChanges& changes, ParityLog* parity) {
+  std::vector<Extent> wanted = changes.partial;
+  if (parity != nullptr) wanted.insert(wanted.end(), changes.sealed.begin(), changes.sealed.end());
+  for (const std::uint64_t lost :
+       read_old_blocks(before, joined_runs(std::move(wanted)), changes.image)) {
+    const auto has_it = [&](Extent run) { return run.contains({lost, 1}); };
+    if (parity == nullptr || std::ranges::any_of(changes.partial, has_it)) {
+      require_sound_block(before, lost);
+      before.require(ReadStatus::bad_block(lost));
+    } else {
+      parity->compute_anew(lost);
+    }
+  }
+  if (parity == nullptr) return;
+  for (const Extent run : changes.sealed)
+    parity->add(run.offset, changes.image.at(before.blocks_around(run)));
+}
 
 void store_through_edit(ArrayEdit& edit, const ArrayRecord& array, const RegionChanges& changes) {
   for (const Extent run : changes.runs) {
@@ -58,13 +86,13 @@ void store_to_memory(Medium& medium, const ArrayRecord& array, const RegionChang
 
 }  // namespace
 
-std::optional<TablePage> sum_region(const StoredArray& array, const ArrayLog& log,
-                                    std::uint64_t region, const ReadLog& read) {
+std::optional<TablePage> sum_region(const StoredArray& before, const StoredArray& array,
+                                    const ArrayLog& log, std::uint64_t region, const ReadLog& read,
+                                    ParityLog* parity) {
   const ArrayRecord& record = array.record();
   const RegionChanges changes(record, log.runs_in(region, read));
   require_no_bad_block(array, changes.hull);
-  naming_place(array.name(), record, changes.hull.offset,
-               [&] { array.medium().read_bulk(changes.image.pieces(changes.partial)); });
+  read_old(before, changes, parity);
 
   const ChecksumTable table = array.table();
   const bool replaces_all =
@@ -76,12 +104,12 @@ std::optional<TablePage> sum_region(const StoredArray& array, const ArrayLog& lo
       array.require(ReadStatus::bad_table(offset));
     return page->sums[offset / kBlockBytes % kSumsPerPage];
   };
-  changes.image.sum_sealed(changes.partial, [&](std::uint64_t offset, std::uint32_t sum) {
-    if (sum_at(offset) != sum) array.require(ReadStatus::bad_block(offset));
-  });
   log.patch(changes.hull.offset, changes.image.at(changes.hull), read);
   changes.image.sum_sealed(changes.touched,
                            [&](std::uint64_t offset, std::uint32_t sum) { sum_at(offset) = sum; });
+  if (parity != nullptr) {
+    for (const Extent run : changes.sealed) parity->add(run.offset, changes.image.at(run));
+  }
   if (page) page->checksum = table.checksum_of(*page, region);
   return page;
 }

@@ -9,6 +9,8 @@
 #include "store/in_place/array_edit.hpp"
 #include "store/in_place/block_image.hpp"
 #include "store/in_place/log_region.hpp"
+#include "store/in_place/parity_log.hpp"
+#include "store/parity/healing.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -94,6 +96,7 @@ CatalogEdit apply_by_regions(Store& store, const LogIndex& index, const ReadLog&
         parallel_for(regions.size(), 1, [&](std::uint64_t i, std::uint64_t) {
           apply_region(store, copy, changes, regions[i], read);
         });
+        apply_parity(store, copy, changes, read);
       } catch (const Error& error) {
         left -= copy.devices();
         if (if_stuck != IfStuck::give_up || !is_damage(error.code()) ||
@@ -155,9 +158,19 @@ void reserve_targets(const Store& store, const ArrayRecord& array,
   });
 }
 
+void reserve_parity(const Store& store, const ArrayRecord& array, const std::vector<Extent>& runs) {
+  if (runs.empty()) return;
+  const Extent hull = hull_of(runs.front(), runs.back());
+  store.for_each_present_copy(array, [&](Medium& medium, const ArrayRecord& copy) {
+    medium.reserve({copy.parity().offset + hull.offset, hull.bytes});
+  });
+}
+
 void require_no_bad_block(const StoredArray& array, Extent blocks) {
   array.store()->for_each_present_copy(
       array.record(), [&](Medium& medium, const ArrayRecord& copy) {
+        if (!medium.bad_blocks().first_in(copy.on_medium(blocks))) return;
+        heal_bad_blocks(*array.store(), copy.id, blocks);
         naming_place(array.name(), copy, blocks.offset, [&] {
           require_no_bad_block(medium, medium.bad_blocks(), copy.on_medium(blocks));
         });
@@ -186,12 +199,14 @@ ReadLog reader_of_log(Store& store, const ArrayRecord& log) {
 }
 
 void commit_through_log(const Writer& writer, CatalogEdit edit,
-                        std::span<const LogSection> sections) {
+                        std::span<const LogSection> sections, DraftLog& log,
+                        const LogIndex& parity) {
   const std::shared_ptr<Store>& store = writer.store();
   std::uint64_t bytes = 0;
   require_no_stuck_log(*store);
   const auto catalog = store->catalog();
-  DraftLog log(store);
+  for (const auto& [id, changes] : parity)
+    reserve_parity(*store, *catalog->find(id).second, changes.parity_runs());
   for (const LogSection& section : sections) {
     const auto& [id, target, patches] = section;
     log.prefer(catalog->find(id).second->devices());
@@ -206,8 +221,16 @@ void commit_through_log(const Writer& writer, CatalogEdit edit,
     log.reserve(bytes);
     for (const auto& [id, target, patches] : sections) log.append(id, target, patches);
   }
-  commit_and_apply(writer, std::move(edit), log,
-                   [&](const ArrayRecord&) { apply_sections(store, sections); });
+  commit_and_apply(writer, std::move(edit), log, [&](const ArrayRecord& record) {
+    apply_sections(store, sections);
+    for (const auto& entry : parity) {
+      const ReadLog read = reader_of_log(*store, record);
+      store->for_each_present_copy(*store->catalog()->find(entry.first).second,
+                                   [&](Medium&, const ArrayRecord& copy) {
+                                     apply_parity(*store, copy, entry.second, read);
+                                   });
+    }
+  });
 }
 
 void commit_through_log(const Writer& writer, CatalogEdit edit, DraftLog& log,
@@ -237,8 +260,10 @@ std::optional<std::string> replay_redo_log(const Writer& writer, IfStuck if_stuc
     const ReadLog read = reader_of_log(*store, *log);
     const LogIndex index =
         catalog->pending().empty() ? LogIndex() : index_log(*catalog, log->bytes, read);
-    for (const auto& [id, changes] : index)
+    for (const auto& [id, changes] : index) {
       reserve_targets(*store, *catalog->find(id).second, changes.spans());
+      reserve_parity(*store, *catalog->find(id).second, changes.parity_runs());
+    }
     edit = apply_by_regions(*store, index, read, if_stuck);
   } catch (const Error& error) {
     store->require_sound();

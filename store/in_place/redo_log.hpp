@@ -1,7 +1,7 @@
 #pragma once
 
-// The one way in which sealed bytes and live checksum pages change in place. A commit names the
-// log, it is applied, and a second commit retires it. docs/format.md has its bytes.
+// The one way in which sealed bytes, live checksum pages and parity change in place. A commit names
+// the log, it is applied, and a second commit retires it. docs/format.md has its bytes.
 
 #include <cstdint>
 #include <optional>
@@ -35,11 +35,13 @@ struct TablePatches {
   }
 };
 
-/// Commits `edit` and the sections as one change. For each array whose data changes the caller
-/// holds a change, behind its ChangeGate. A failure before the first commit changes nothing; a
-/// later one is the store's for good, and the next writer finishes the work.
+/// Commits `edit`, the sections and the `parity` that `log` has already as one change. For each
+/// array whose data changes the caller holds a change, behind its ChangeGate. A failure before the
+/// first commit changes nothing; a later one is the store's for good, and the next writer finishes
+/// the work.
 void commit_through_log(const Writer& writer, CatalogEdit edit,
-                        std::span<const LogSection> sections);
+                        std::span<const LogSection> sections, DraftLog& log,
+                        const LogIndex& parity = {});
 /// The same for a log that need not fit in memory. The caller has reserved its targets, and `edit`
 /// says what it changes.
 void commit_through_log(const Writer& writer, CatalogEdit edit, DraftLog& log,
@@ -49,7 +51,9 @@ void commit_through_log(const Writer& writer, CatalogEdit edit, DraftLog& log,
 /// blocks, and a store must not find the disk full.
 void reserve_targets(const Store& store, const ArrayRecord& array,
                      const std::vector<Extent>& blocks);
-/// Throws if any copy of `blocks` has one.
+/// The same for runs of its parity.
+void reserve_parity(const Store& store, const ArrayRecord& array, const std::vector<Extent>& runs);
+/// Throws if any copy of `blocks` has one that cannot be healed.
 void require_no_bad_block(const StoredArray& array, Extent blocks);
 
 /// It borrows `store`.

@@ -4,32 +4,58 @@
 
 #include <algorithm>
 
-#include "base/checksum/checksum.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
+#include "store/in_place/old_blocks.hpp"
 #include "store/in_place/redo_log.hpp"
+#include "store/parity/healing.hpp"
+#include "store/parity/parity_builder.hpp"
 #include "store/upkeep/block_copy.hpp"
 
 namespace pmgpu::detail {
 namespace {
 
-std::vector<std::uint32_t> sum_unsealed(const StoredArray& array, const EditMemory* memory) {
+/// `parity` may be null.
+std::vector<std::uint32_t> sum_unsealed(const StoredArray& array, const EditMemory* memory,
+                                        ParityBuilder* parity) {
   const Extent unsealed = array.record().in_place.unsealed;
   std::vector<std::uint32_t> sums(unsealed.bytes / kBlockBytes);
   const auto sums_from = [&](std::uint64_t offset) {
     return std::span(sums).subspan((offset - unsealed.offset) / kBlockBytes);
   };
   const Extent held = memory != nullptr ? memory->blocks() : Extent{};
-  if (memory != nullptr) {
-    checksum_blocks({memory->at(held.offset), array.blocks_around(held).bytes},
-                    sums_from(held.offset));
+  if (memory != nullptr && parity != nullptr) {
+    parity->add_and_sum(held.offset, {memory->at(held.offset), array.blocks_around(held).bytes},
+                        sums_from(held.offset));
   }
   for (const Extent rest : unsealed.without(held)) {
     array.scan(rest, Verify::no, [&](const StoredArray::Share& share) {
       std::copy(share.sums.begin(), share.sums.end(), sums_from(share.own.offset).begin());
+      if (parity != nullptr) parity->add(share.own.offset, share.blocks);
     });
   }
   return sums;
+}
+
+/// Parity that covers the range does not count yet, and so needs no log.
+std::vector<std::uint32_t> sum_and_write_parity(const StoredArray& array,
+                                                const EditMemory* memory) {
+  ParityBuilder parity(*array.store(), array.record(), array.record().in_place.unsealed);
+  std::vector<std::uint32_t> sums = sum_unsealed(array, memory, &parity);
+  parity.finish();
+  return sums;
+}
+
+/// The runs of parity that cover `unsealed`. The sealed blocks that share it are healed while it
+/// still counts.
+std::vector<Extent> give_up_parity(const StoredArray& array, Extent unsealed) {
+  if (!array.record().has_parity) return {};
+  const ParityLayout layout(array.record());
+  for (const std::vector<Extent>& step : cut_into_steps(layout.beside(unsealed), 4_MiB))
+    read_old_blocks(array, step, BlockImage(array.record(), step));
+  std::vector<Extent> runs = layout.parity_over(unsealed);
+  reserve_parity(*array.store(), array.record(), runs);
+  return runs;
 }
 
 /// Writes the pages that nobody reads while the range is unsealed. Those at its ends also hold sums
@@ -91,7 +117,8 @@ void commit_sums(const Writer& writer, const StoredArray& array,
   if (!sums.empty() && array.record().in_place.unsealed.end() == array.record().all_blocks().end())
     edit.in_place[id].last_sum = sums.back();
   if (shared.indices.empty()) return writer.commit(std::move(edit));
-  commit_through_log(writer, std::move(edit), std::array{shared.section(id)});
+  DraftLog log(writer.store());
+  commit_through_log(writer, std::move(edit), std::array{shared.section(id)}, log);
 }
 
 EditMark mark_after_crash(const StoredArray& array, std::span<const std::uint32_t> sums) {
@@ -109,9 +136,10 @@ void seal_after_crash(const Writer& writer, const StoredArray& array) {
   const ArrayRecord& record = array.record();
   array.require_changeable(Verify::yes);
   reserve_targets(*array.store(), record, {record.all_blocks()});
+  if (record.has_parity) reserve_parity(*array.store(), record, {{0, record.parity().bytes}});
   settle_unsealed(array);
   make_copies_alike(writer, record.id);
-  const std::vector<std::uint32_t> sums = sum_unsealed(array, nullptr);
+  const std::vector<std::uint32_t> sums = sum_and_write_parity(array, nullptr);
   const EditMark mark = mark_after_crash(array, sums);
   // The doubt must outlast the old sums, which are its only other evidence.
   if (mark == EditMark::in_doubt && record.in_place.mark != mark)
@@ -125,7 +153,7 @@ EditMark mark_if_sealed_now(const StoredArray& version) {
   const StoredArray array = version.with_all_rows();
   const InPlace& state = array.record().in_place;
   if (state.unsealed.bytes == 0) return state.mark;
-  const EditMark mark = mark_after_crash(array, sum_unsealed(array, nullptr));
+  const EditMark mark = mark_after_crash(array, sum_unsealed(array, nullptr, nullptr));
   // A writer that has come since may have rewritten the old sums.
   const InPlace now = array.store()->revisions().news_of(array.record()).state;
   return now == state ? mark : EditMark::in_doubt;
@@ -138,11 +166,10 @@ void unseal(const Writer& writer, const StoredArray& array, Extent blocks, Verif
   const Extent unsealed = hull_of(blocks, left_over);
   if (unsealed.bytes == 0) return;
   Medium& medium = array.medium();
-  const StoredArray edited = array.only_on(record.device());
   // Without the caller's word, damage in the gap between the two must not get a good checksum.
   for (const Extent sealed : unsealed.without(left_over)) {
     for (const Extent part : sealed.without(verify == Verify::yes ? Extent{} : blocks))
-      edited.scan(part, Verify::yes);
+      verify_healing(array, part);
   }
   reserve_targets(*writer.store(), record, {unsealed});
   // A killed writer's stores may be visible and not durable, and recovery will build on them.
@@ -151,6 +178,7 @@ void unseal(const Writer& writer, const StoredArray& array, Extent blocks, Verif
   const InPlaceEdit begun{.unsealed = unsealed,
                           .log = LogState::none,
                           .touched = {unsealed},
+                          .touched_parity = give_up_parity(array, unsealed),
                           .revises = true,
                           .begins_edit = true};
   writer.commit({.in_place = {{record.id, begun}}});
@@ -187,7 +215,7 @@ void make_copies_alike(const Writer& writer, std::uint64_t array_id) {
 void seal(const Writer& writer, std::uint64_t array_id, const EditMemory* memory) {
   const TraceRange trace("seal an array");
   const StoredArray array = array_with_id(writer.store(), array_id);
-  commit_sums(writer, array, sum_unsealed(array, memory), EditMark::none);
+  commit_sums(writer, array, sum_and_write_parity(array, memory), EditMark::none);
 }
 
 void seal_abandoned(const Writer& writer, std::uint64_t array_id, EditMark mark) {
@@ -196,7 +224,7 @@ void seal_abandoned(const Writer& writer, std::uint64_t array_id, EditMark mark)
   // The commit's first sync makes the mapped stores durable.
   array.medium().flush(array.record().on_medium(array.record().in_place.unsealed));
   make_copies_alike(writer, array_id);
-  commit_sums(writer, array, sum_unsealed(array, nullptr), mark);
+  commit_sums(writer, array, sum_and_write_parity(array, nullptr), mark);
 }
 
 std::vector<std::string> seal_after_crash(const Writer& writer) {

@@ -104,6 +104,8 @@ class LogApplied final : public PatchedView {
   void patch(std::uint64_t offset, std::span<std::byte> bytes) const override {
     if (array().on_medium(array().all_blocks()).contains({offset, bytes.size()}))
       changes_.patch(offset - array().data_offset, bytes, log_->read);
+    if (const Extent parity = array().parity(); parity.contains({offset, bytes.size()}))
+      changes_.patch_parity(offset - parity.offset, bytes, log_->read);
   }
 
   const std::shared_ptr<const PendingLog> log_;
@@ -127,8 +129,9 @@ class OwnBlock final : public ReadOnlyView {
   using ReadOnlyView::ReadOnlyView;
 
   void read(std::uint64_t offset, std::span<std::byte> out) override {
-    const std::uint64_t own =
-        array().on_medium({0, array().bytes}).overlap({offset, out.size()}).bytes;
+    const Extent bytes = offset == array().parity().offset ? Extent{offset, array().bytes}
+                                                           : array().on_medium({0, array().bytes});
+    const std::uint64_t own = bytes.overlap({offset, out.size()}).bytes;
     inner().read(offset, out.first(own));
     std::ranges::fill(out.subspan(own), std::byte{});
   }
@@ -150,6 +153,14 @@ class SavedBlocksShown final : public PatchedView {
     auto mapping = medium_.map(extent, Mode::read);
     medium_.cut_off(*mapping, extent, OnStore::copy);
     return mapping;
+  }
+
+  std::shared_ptr<Mapping> map_around(Extent extent, const std::vector<Extent>& parts,
+                                      OnStore on_store, const FillPart& fill) override {
+    if (view_) return PatchedView::map_around(extent, parts, on_store, fill);
+    std::vector<Extent> all = parts;
+    for (const SavedIndex::Copy& copy : snapshot_->saved_in(extent)) all.push_back(copy.blocks);
+    return medium_.map_around(extent, joined_runs(std::move(all)), on_store, fill);
   }
 
  private:

@@ -26,7 +26,7 @@ std::shared_ptr<Medium> with_log_applied(Medium& medium, const ArrayRecord& arra
                                          std::shared_ptr<const PendingLog> log);
 /// It holds until the slide's next commit.
 std::shared_ptr<Medium> with_slide_undone(Medium& medium, const ArrayRecord& array);
-/// For a small array, as if its block began with it and held nothing else.
+/// For a small array, as if its block and the twin began with it and held nothing else.
 std::shared_ptr<Medium> with_own_block(Medium& medium, const ArrayRecord& array);
 /// It lies over `view`, if there is one.
 std::shared_ptr<Medium> with_saved_blocks(const DeviceSet& devices, std::shared_ptr<Medium> view,

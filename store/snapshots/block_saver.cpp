@@ -23,11 +23,14 @@ std::optional<std::uint64_t> oldest_locked(const RangeLocks& locks, std::uint64_
   return oldest;
 }
 
-/// Those blocks of the array, and both copies of the pages that have their sums.
-std::vector<Extent> with_their_sums(const ArrayRecord& array, const std::vector<Extent>& blocks) {
+/// The blocks of data, both copies of the pages that have their sums, and the parity.
+std::vector<Extent> all_that_changes(const ArrayRecord& array, const InPlaceEdit& change) {
   std::vector<Extent> pages;
   std::vector<Extent> all;
-  for (const Extent run : blocks) {
+  for (const Extent run : change.touched_parity)
+    all.push_back({array.parity().offset + run.offset, run.bytes});
+  if (change.touched.empty()) return all;
+  for (const Extent run : change.touched_exactly ? change.touched_exactly() : change.touched) {
     all.push_back(array.on_medium(run));
     const std::uint64_t start = run.offset / kBlockBytes / kSumsPerPage * kBlockBytes;
     add_run(pages, {start, checksum_table_bytes(run.end() / kBlockBytes) - start});
@@ -61,8 +64,7 @@ void BlockSaver::find_needs(const Catalog& last, const ArrayRecord& array, bool 
     all.blocks.push_back(blocks);
     all.stays_on_device = all.stays_on_device || is_mirrored;
   };
-  for (const Extent run :
-       with_their_sums(array, change.touched_exactly ? change.touched_exactly() : change.touched)) {
+  for (const Extent run : all_that_changes(array, change)) {
     for (const Extent never_saved : latest_.gaps_in(run)) need(*first, never_saved);
     for (const SavedIndex::Copy& earlier : latest_.find(run)) {
       if (const auto oldest = oldest_since(earlier.generation)) need(*oldest, earlier.blocks);
@@ -87,7 +89,7 @@ std::shared_ptr<SavedBlocks> BlockSaver::copy(const Writer& writer, Need need) c
 void BlockSaver::save(const Writer& writer, const Catalog& last, CatalogEdit& edit) {
   std::set<std::uint64_t> ids;
   for (const auto& [id, change] : edit.in_place) {
-    if (!change.touched.empty()) ids.insert(id);
+    if (!change.touched.empty() || !change.touched_parity.empty()) ids.insert(id);
   }
   Needs needs;
   for (const auto& [name, array] : edit.find(last, ids)) {

@@ -57,15 +57,29 @@ void add_blocks_to_rewrite(const StoredArray& past, SnapshotHold& hold,
     blocks.push_back({copy.blocks.offset - array.data_offset, copy.blocks.bytes});
 }
 
+struct Rewrites {
+  std::vector<Extent> data;
+  std::vector<Extent> parity;
+
+  [[nodiscard]] bool is_empty() const { return data.empty() && parity.empty(); }
+};
+
 /// Its copies may have gone different ways since. Those that are not present are dropped, unless
 /// there is no other.
-std::vector<Extent> runs_to_rewrite(const StoredArray& past, SnapshotHold& hold) {
+Rewrites runs_to_rewrite(const StoredArray& past, SnapshotHold& hold) {
+  if (past.record().is_small()) return {};
   const DeviceMask all = past.record().devices();
   const DeviceMask present = all & past.store()->devices().present();
-  std::vector<Extent> blocks;
-  for (const unsigned device : present ? present : all)
-    add_blocks_to_rewrite(past.only_on(device), hold, blocks);
-  return joined_runs(std::move(blocks));
+  Rewrites runs;
+  for (const unsigned device : present ? present : all) {
+    const StoredArray copy = past.only_on(device);
+    add_blocks_to_rewrite(copy, hold, runs.data);
+    const Extent parity = copy.record().parity();
+    if (parity.bytes == 0) continue;
+    for (const auto& saved : hold.saved_in(parity))
+      runs.parity.push_back({saved.blocks.offset - parity.offset, saved.blocks.bytes});
+  }
+  return {joined_runs(std::move(runs.data)), joined_runs(std::move(runs.parity))};
 }
 
 /// Puts the objects of a snapshot back. Their arrays still have their places, where the saved
@@ -93,7 +107,10 @@ class Restoration {
 
   void commit(const ChangeGate& gate) {
     ArrayWrites writes(store_);
-    for (const auto& [array, runs] : rewritten_) writes.copy_from(array, array.record(), runs);
+    for (const auto& [array, runs] : rewritten_) {
+      writes.copy_from(array, array.record(), runs.data);
+      writes.copy_parity_from(array, runs.parity);
+    }
     rewritten_.clear();
     hold_.reset();
     writes.commit(gate, [&] { return edit_; });
@@ -137,11 +154,10 @@ class Restoration {
     }
     StoredArray past(store_, name, array);
     past.read_from(hold_);
-    std::vector<Extent> runs =
-        array.is_small() ? std::vector<Extent>() : runs_to_rewrite(past, *hold_);
-    if (live != nullptr || array.bytes >= kBlockBytes || !runs.empty())
+    Rewrites runs = runs_to_rewrite(past, *hold_);
+    if (live != nullptr || array.bytes >= kBlockBytes || !runs.is_empty())
       changing_.push_back(array.id);
-    if (!runs.empty()) rewritten_.emplace_back(std::move(past), std::move(runs));
+    if (!runs.is_empty()) rewritten_.emplace_back(std::move(past), std::move(runs));
     // Readers and backups may have any later state of it.
     edit_.in_place[array.id].revises = true;
     array.history = {{last_->generation + 1, {0, kLargestSize}}};
@@ -158,7 +174,7 @@ class Restoration {
   std::shared_ptr<SnapshotHold> hold_;
   CatalogEdit edit_{.restored = generation_};
   std::vector<std::uint64_t> changing_;
-  std::vector<std::pair<StoredArray, std::vector<Extent>>> rewritten_;
+  std::vector<std::pair<StoredArray, Rewrites>> rewritten_;
 };
 
 }  // namespace

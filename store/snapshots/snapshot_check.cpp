@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "store/arrays/stored_array.hpp"
 #include "store/devices/device_check.hpp"
+#include "store/parity/scrubber.hpp"
 #include "store/snapshots/snapshot_hold.hpp"
 
 namespace pmgpu::detail {
@@ -12,9 +13,12 @@ namespace {
 /// It goes from the newest snapshot to the oldest.
 class SnapshotChecker {
  public:
-  SnapshotChecker(std::shared_ptr<Store> store, const Catalog& catalog, CheckReport& report,
-                  bool repairs)
-      : store_(std::move(store)), catalog_(catalog), report_(report), repairs_(repairs) {
+  SnapshotChecker(const CheckRun& run, const Catalog& catalog)
+      : store_(run.store),
+        catalog_(catalog),
+        times_(run.times),
+        report_(run.report),
+        repairs_(run.repairer != nullptr) {
     for (const auto& [name, object] : catalog.objects()) {
       for (const auto& [member, array] : object->arrays) {
         for (const unsigned device : array.devices())
@@ -31,8 +35,14 @@ class SnapshotChecker {
     for (auto older = catalog_.snapshots.older().lower_bound({generation, ""});
          older != std::default_sentinel && older->first.first == generation; ++older) {
       const std::string& name = older->first.second;
+      if (!older->second) continue;
+      const ArrayRecords& arrays = older->second->arrays;
       try {
-        if (older->second) check_object(older->first, *older->second, snapshot);
+        times_.check_if_due(CheckTimes::key_of(arrays, generation), bytes_of(arrays), [&] {
+          const std::size_t problems = report_.problems.size();
+          check_object(older->first, *older->second, snapshot);
+          return report_.problems.size() == problems;
+        });
       } catch (const Error& error) {
         const bool is_missing = error.code() == Errc::device_missing;
         if (!is_damage(error.code()) && !is_missing) throw;
@@ -62,8 +72,11 @@ class SnapshotChecker {
     for (auto& [member, record] : repaired->arrays) {
       const std::string label = member_label(key.second, member);
       CopyCheck copies;
-      copies.check_each(*version_in(hold_, store_, label, record),
-                        [&](const StoredArray& copy) { check_copy(copy); });
+      Scrubber scrubber(repairs_ ? Scrubber::Repair::yes : Scrubber::Repair::no);
+      const auto version = version_in(hold_, store_, label, record);
+      copies.check_each(*version,
+                        [&](const StoredArray& copy) { check_copy(*version, copy, scrubber); });
+      scrubber.conclude(label, report_, fmt::format("in snapshot {}, ", quote(snapshot)));
       if (!copies.unsound()) continue;
       for (const std::string& fault : copies.faults(*store_, label))
         (repairs_ ? report_.repaired : report_.problems)
@@ -73,10 +86,21 @@ class SnapshotChecker {
     }
   }
 
-  void check_copy(const StoredArray& array) {
+  void add_saved_stripes(const ArrayRecord& array, std::set<std::uint64_t>& stripes) const {
+    if (!array.has_parity) return;
+    const std::uint64_t row_bytes = ParityLayout(array).width() * kBlockBytes;
+    for (const auto& copy : hold_->saved_in(array.parity())) {
+      for (auto at = copy.blocks.offset; copy.generation <= newer_ && at < copy.blocks.end();
+           at += kBlockBytes)
+        stripes.insert((at - array.parity().offset) / row_bytes);
+    }
+  }
+
+  void check_copy(const StoredArray& all, const StoredArray& array, Scrubber& scrubber) {
     const ArrayRecord& record = array.record();
     array.require_whole(Verify::no);
     std::vector<Extent> parts;
+    std::set<std::uint64_t> stripes;
     // It stays unchecked if it fails, and older snapshots may share it.
     const std::uint64_t checked = std::exchange(checked_[record.data_offset], 0);
     if (checked < record.bytes) {
@@ -86,13 +110,17 @@ class SnapshotChecker {
         if (copy.generation <= newer_)
           add_run(parts, {copy.blocks.offset - record.data_offset, copy.blocks.bytes});
       }
+      add_saved_stripes(record, stripes);
     }
-    for (const Extent part : parts) array.scan(part, Verify::yes);
+    if (!parts.empty()) scrubber.check_old_tables(array, checked > 0);
+    for (const Extent part : parts) scrubber.check_data(all, array, part, stripes);
+    for (const std::uint64_t stripe : stripes) scrubber.check_parity(all, array, stripe);
     checked_[record.data_offset] = std::max(checked, record.bytes);
   }
 
   std::shared_ptr<Store> store_;
   const Catalog& catalog_;
+  CheckTimes& times_;
   CheckReport& report_;
   const bool repairs_;
   CatalogEdit edit_{.only_places = true, .moves_snapshots = true};
@@ -103,17 +131,17 @@ class SnapshotChecker {
 
 }  // namespace
 
-void check_snapshots(const std::shared_ptr<Store>& store, const Catalog& catalog,
-                     const Writer* repairer, CheckReport& report) {
+void check_snapshots(const CheckRun& run, const Catalog& catalog) {
   if (catalog.snapshots.older().empty()) return;
-  SnapshotChecker checker(store, catalog, report, repairer != nullptr);
+  SnapshotChecker checker(run, catalog);
   const auto& named = catalog.snapshots.named();
   for (const auto* snapshot = named.last_below(kLargestSize); snapshot != nullptr;
        snapshot = named.last_below(snapshot->first)) {
     checker.check(snapshot->first, snapshot->second.name);
   }
   CatalogEdit edit = checker.take_repairs();
-  if (repairer != nullptr && !edit.snapshots.older.empty()) repairer->commit(std::move(edit));
+  if (run.repairer != nullptr && !edit.snapshots.older.empty())
+    run.repairer->commit(std::move(edit));
 }
 
 }  // namespace pmgpu::detail

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/commit/small_arrays.hpp"
+#include "store/parity/scrubber.hpp"
 #include "store/space/slide.hpp"
 
 namespace pmgpu::detail {
@@ -182,13 +183,13 @@ void Packer::copy(const Item& item, const StoredArray& source, ArrayRecord targe
 
 // Nothing is verified: each array keeps its sum, so damage stays damage.
 void Packer::move_shared_block(const Item& item, const Reservation& space) {
-  Page page;
+  std::vector<std::byte> blocks(item.bytes);
   try {
-    store_->medium_at(item.offset).read(item.offset, page);
+    store_->medium_at(item.offset).read(item.offset, blocks);
   } catch (const Error& error) {
     return skip(item, error);
   }
-  store_->medium_at(space->offset).write(space->offset, page);
+  store_->medium_at(space->offset).write(space->offset, blocks);
   const auto catalog = store_->catalog();
   auto& arrays = moves_.emplace_back(item, Move::second_type()).second;
   for (const std::uint64_t id : writer_.shared_blocks().ids_in(item.offset)) {
@@ -212,8 +213,13 @@ void Packer::slide(const Item& item) {
     // A slide cannot turn back, so it must not meet a block that cannot be read.
     total_bytes_ += item.bytes;
     try {
-      verify_array(array, counter());
-    } catch (const UnreadableArray& error) {
+      Scrubber scrubber(Scrubber::Repair::yes);
+      scrubber.check(array, array, array.record().all_blocks());
+      if (scrubber.count_left() > 0)
+        throw Error(Errc::damaged, scrubber.describe_left(array.name()));
+      counter()(bytes);
+    } catch (const Error& error) {
+      store_->require_sound();
       return skip(item, error);
     }
     if (!array.table().find_bad_pages().empty()) {

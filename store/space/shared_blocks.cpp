@@ -23,7 +23,7 @@ void SharedBlocks::add(const ObjectRecord* object) {
   const ArrayRecord* const array = small_array_of(object);
   if (array == nullptr) return;
   Block& block = blocks_[array->place().offset];
-  block.bytes += array->stored_bytes();
+  block.bytes += array->slot_bytes();
   block.ids.push_back(array->id);
   classify(array->place().offset, block);
 }
@@ -32,7 +32,7 @@ void SharedBlocks::remove(const ObjectRecord* object) {
   const ArrayRecord* const array = small_array_of(object);
   if (array == nullptr) return;
   Block& block = blocks_.at(array->place().offset);
-  block.bytes -= array->stored_bytes();
+  block.bytes -= array->slot_bytes();
   std::erase(block.ids, array->id);
   classify(array->place().offset, block);
 }

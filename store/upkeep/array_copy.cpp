@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "store/format/checksum_table.hpp"
+#include "store/parity/parity_builder.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -40,6 +42,7 @@ void verify_array(const StoredArray& source, const CountBytes& count) {
 
 void copy_array(const StoredArray& source, Store& store, ArrayRecord& target,
                 const CountBytes& count) {
+  ParityBuilder parity(store, target);
   for_each_step(target, count, [&](Extent blocks) {
     std::vector<std::uint32_t> sums(blocks.bytes / kBlockBytes);
     FailStop writing;
@@ -56,6 +59,7 @@ void copy_array(const StoredArray& source, Store& store, ArrayRecord& target,
                 std::array{IoPiece{copy.data_offset + share.own.offset, share.blocks}});
           });
         });
+        parity.add(share.own.offset, share.blocks);
       } catch (const Error& error) {
         writing.fail_for_good(error);
       }
@@ -68,16 +72,18 @@ void copy_array(const StoredArray& source, Store& store, ArrayRecord& target,
     });
     target.keep_last_sum(sums.back());
   });
+  parity.finish();
 }
 
 void copy_small_array(const StoredArray& source, Store& store, ArrayRecord& target) {
   const std::uint32_t sum = source.record().last_sum.value_or(0);
   Page block{};
-  read_for_copy(source, 0, std::span(block).first(target.bytes), Verify::no);
+  read_small_for_copy(source, std::span(block).first(target.bytes));
   store.for_each_present_copy(target, [&](Medium& medium, const ArrayRecord& copy) {
     medium.write(copy.data_offset, block);
     ChecksumTable(medium, store.uuid(), copy).write({&sum, 1});
   });
+  ParityBuilder(store, target).add(0, block);
   target.keep_last_sum(sum);
 }
 
@@ -87,6 +93,15 @@ void read_for_copy(const StoredArray& source, std::uint64_t offset, std::span<st
     source.read(offset, out, verify);
   } catch (const Error& error) {
     throw UnreadableArray(error);
+  }
+}
+
+void read_small_for_copy(const StoredArray& source, std::span<std::byte> out) {
+  try {
+    read_for_copy(source, 0, out);
+  } catch (const UnreadableArray& error) {
+    if (!is_damage(error.code())) throw;
+    read_for_copy(source, 0, out, Verify::no);
   }
 }
 

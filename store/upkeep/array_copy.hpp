@@ -19,15 +19,17 @@ class UnreadableArray : public Error {
 /// Reads and verifies all of it. Throws UnreadableArray.
 void verify_array(const StoredArray& source, const CountBytes& count);
 
-/// The same, and writes its data and checksum tables to every copy of `target`.
+/// The same, and writes its data, checksum tables and parity to every copy of `target`.
 void copy_array(const StoredArray& source, Store& store, ArrayRecord& target,
                 const CountBytes& count);
-/// That for a small array, into blocks of its own. It is not verified and keeps its sum, so that an
-/// edit can still overwrite damage.
+/// That for a small array, into blocks of its own.
 void copy_small_array(const StoredArray& source, Store& store, ArrayRecord& target);
 
 /// As StoredArray::read(), but it throws UnreadableArray.
 void read_for_copy(const StoredArray& source, std::uint64_t offset, std::span<std::byte> out,
                    Verify verify = Verify::yes);
+/// The same for all of a small array, whose copy keeps its sum. So it may have damage that cannot
+/// be mended, which an edit can still overwrite.
+void read_small_for_copy(const StoredArray& source, std::span<std::byte> out);
 
 }  // namespace pmgpu::detail

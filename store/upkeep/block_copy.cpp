@@ -6,17 +6,8 @@ namespace pmgpu::detail {
 
 void copy_blocks(const DeviceSet& devices, const std::vector<Extent>& runs, std::uint64_t target) {
   constexpr std::uint64_t kStepBytes = 4_MiB;
-  std::vector<std::vector<Extent>> steps(ceil_div(total_bytes(runs), kStepBytes));
-  std::uint64_t done = 0;
-  for (Extent rest : runs) {
-    while (rest.bytes > 0) {
-      const std::uint64_t bytes = std::min(rest.bytes, kStepBytes - (done % kStepBytes));
-      steps[done / kStepBytes].push_back({rest.offset, bytes});
-      rest = {rest.offset + bytes, rest.bytes - bytes};
-      done += bytes;
-    }
-  }
-  parallel_for(done, kStepBytes, [&](std::uint64_t begin, std::uint64_t end) {
+  const std::vector<std::vector<Extent>> steps = cut_into_steps(runs, kStepBytes);
+  parallel_for(total_bytes(runs), kStepBytes, [&](std::uint64_t begin, std::uint64_t end) {
     const auto buffer = Mapping::scratch(end - begin);
     const IoPiece copies{target + begin, buffer->bytes().first(end - begin)};
     devices.medium_at(runs.front().offset)

@@ -5,23 +5,31 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "base/threads/parallel.hpp"
 #include "store/arrays/save_check.hpp"
-#include "store/arrays/stored_array.hpp"
 #include "store/devices/device_check.hpp"
 #include "store/handles.hpp"
 #include "store/in_place/draft_log.hpp"
-#include "store/in_place/sealing.hpp"
 #include "store/snapshots/snapshot_check.hpp"
+#include "store/upkeep/array_check.hpp"
+#include "store/upkeep/moving_repairs.hpp"
 
 namespace pmgpu::detail {
 namespace {
+
+/// No earlier check says what an unsafe shutdown has lost.
+std::optional<std::chrono::seconds> older_than(Store& store, const CheckOptions& options) {
+  if (options.older_than && store.shutdowns().data_is_in_doubt()) return std::chrono::seconds();
+  return options.older_than;
+}
 
 class Checker {
  public:
   /// `repairer` is null unless it is to repair.
   Checker(std::shared_ptr<Store> store, const CheckOptions& options, const Writer* repairer)
-      : store_(std::move(store)), options_(options), repairer_(repairer) {}
+      : store_(std::move(store)),
+        options_(options),
+        repairer_(repairer),
+        times_(*store_, older_than(*store_, options), report_) {}
 
   CheckReport run() {
     if (options_.repair) report_.repaired = store_->take_repairs();
@@ -32,38 +40,72 @@ class Checker {
       repair_devices(*repairer_, options_.progress, report_);
     }
     check_devices(*store_, report_);
+    check_objects();
+    if (options_.repair) move_off_bad_blocks(*repairer_, must_move_, report_);
+    add_missing_parity(*store_, repairer_, report_);
+    if (options_.repair) finish_repair();
+    times_.forget_the_rest();
+    return std::move(report_);
+  }
+
+ private:
+  void check_objects() {
     const auto catalog = store_->catalog();
     if (const auto& log = catalog->redo_log) {
       if (auto fault = fault_in_unlocked(store_, std::string(kLogName), *log))
         report_.problems.push_back(*fault);
     }
-    for (const auto& [name, object] : catalog->objects()) {
-      for (const auto& [member, array] : object->arrays) total_bytes_ += array.bytes;
-    }
-    for (const auto& [name, object] : catalog->objects()) {
-      const std::size_t first_problem = report_.problems.size();
-      if (!check_presence(*store_, name, *object, report_)) continue;
-      bool whole = true;
-      for (const auto& [member, record] : object->arrays) {
-        const std::string label = member_label(name, member);
-        const Array array =
-            object->kind == kArrayKind
-                ? handle_of(store_, label, record)
-                : Handles::wrap<Array>(std::make_shared<const StoredArray>(store_, label, record));
-        whole = check_array({name, member}, array) && whole;
+    // What has waited longest goes first, so that checks which are cut short come to all in turn.
+    std::vector<std::pair<std::int64_t, const Catalog::Objects::Entry*>> queue;
+    for (const auto& entry : catalog->objects()) {
+      std::int64_t oldest = INT64_MAX;
+      for (const auto& [member, array] : entry.second->arrays) {
+        total_bytes_ += array.bytes;
+        if (times_.may_skip()) oldest = std::min(oldest, oldest_check_of(array, times_));
       }
-      if (!whole) report_.damaged.push_back(name);
-      // A repair may have replaced some of its copies.
-      check_aside(store_, name, options_.repair ? *store_->catalog()->object(name) : *object,
-                  repairer_, first_problem, report_);
+      queue.emplace_back(oldest, &entry);
     }
+    std::ranges::stable_sort(queue, {}, [](const auto& each) { return each.first; });
+    for (const auto& [oldest, entry] : queue) check_object(entry->first, *entry->second);
     if (!store_->snapshot())
-      check_snapshots(store_, *(options_.repair ? store_->catalog() : catalog), repairer_, report_);
-    if (options_.repair) finish_repair();
-    return std::move(report_);
+      check_snapshots(run_, *(options_.repair ? store_->catalog() : catalog));
   }
 
- private:
+  void check_object(const std::string& name, const ObjectRecord& object) {
+    const std::size_t first_problem = report_.problems.size();
+    if (!check_presence(*store_, name, object, report_)) return;
+    bool is_whole = true;
+    for (const auto& [member, record] : object.arrays) {
+      const std::string label = member_label(name, member);
+      const Array array =
+          object.kind == kArrayKind
+              ? handle_of(store_, label, record)
+              : Handles::wrap<Array>(std::make_shared<const StoredArray>(store_, label, record));
+      const Soundness soundness =
+          check_array(run_, {name, member}, array, [&](std::uint64_t bytes) {
+            done_bytes_ += bytes;
+            if (options_.progress && bytes > 0)
+              options_.progress("checking", done_bytes_, total_bytes_);
+          });
+      is_whole = is_whole && soundness != Soundness::damaged;
+      if (soundness == Soundness::must_move) must_move_.push_back({name, member});
+    }
+    if (!is_whole) {
+      report_.damaged.push_back(name);
+      std::erase_if(must_move_, [&](const ArrayKey& key) { return key.object == name; });
+    }
+    if (object.aside.empty()) return;
+    const auto check = [&] {
+      const std::size_t problems = report_.problems.size();
+      // A repair may have replaced some of its copies.
+      check_aside(store_, name, options_.repair ? *store_->catalog()->object(name) : object,
+                  repairer_, first_problem, report_);
+      return report_.problems.size() <= problems;
+    };
+    if (!is_whole) return void(check());
+    times_.check_if_due(CheckTimes::key_of(object.aside, 0), bytes_of(object.aside), check);
+  }
+
   // Read again, since the damage may be newer than this handle.
   void check_commit_record(unsigned device) {
     StoredState state;
@@ -116,82 +158,13 @@ class Checker {
     return true;
   }
 
-  // Each step has a snapshot of its own, so that what a writer saves for it is soon free again.
-  bool check_array(const ArrayKey& key, const Array& array) {
-    constexpr std::uint64_t kStepBytes = 256_MiB;
-    bool sealed = true;
-    bool verified = true;
-    Extent judged;
-    CopyCheck copies;
-    const auto step = [&](const std::function<void(const StoredArray&)>& check) {
-      // A repair holds a Writer, so nothing changes.
-      const auto version = current_version(options_.repair ? array : passing(array));
-      copies.check_each(*version, check);
-      const InPlace& state = version->record().in_place;
-      if (state.is_sealed()) return;
-      sealed = false;
-      if (verified && std::exchange(judged, state.unsealed) != state.unsealed)
-        verified = mark_if_sealed_now(*version) != EditMark::in_doubt;
-      verified = verified && state.mark != EditMark::in_doubt;
-    };
-    try {
-      step([&](const StoredArray& version) { check_tables(version); });
-      for (std::uint64_t start = 0; start < array.bytes(); start += kStepBytes) {
-        const Extent part{start, std::min(kStepBytes, array.bytes() - start)};
-        step([&](const StoredArray& version) { read_part(version, part); });
-        done_bytes_ += part.bytes;
-        if (options_.progress) options_.progress("checking", done_bytes_, total_bytes_);
-      }
-    } catch (const Error& error) {
-      if (error.code() != Errc::changed && error.code() != Errc::busy) {
-        report_.problems.emplace_back(error.what());
-        return false;
-      }
-      sealed = verified = false;
-    }
-    copies.conclude(*store_, key, repairer_, report_);
-    if (!sealed) report_.unsealed.push_back(array.name());
-    if (!verified) report_.unverified.push_back(array.name());
-    return true;
-  }
-
-  void check_tables(const StoredArray& array) {
-    const ChecksumTable table = array.table();
-    std::vector<ChecksumTable::BadPage> bad_pages;
-    array.reading({}, Verify::yes, [&] { bad_pages = table.find_bad_pages(); });
-    if (bad_pages.empty()) return;
-    // An edit that closes rewrites pages without waiting for readers, and an append the last.
-    const ArrayRecord record = array.with_all_rows().record();
-    const Revisions::News news = store_->revisions().news_of(record);
-    if (record.in_place.unsealed.bytes > 0 && news.state != record.in_place) return;
-    if (news.record && news.record->bytes > record.bytes) {
-      std::erase_if(bad_pages, [&](ChecksumTable::BadPage page) {
-        return page.index == (record.blocks() - 1) / kSumsPerPage;
-      });
-    }
-    std::size_t repaired = 0;
-    for (const auto& page : bad_pages) repaired += options_.repair && table.repair(page) ? 1 : 0;
-    const auto describe = [&](std::size_t pages) {
-      return fmt::format("the two checksum tables of array {} have {} damaged page{}",
-                         quote(array.name()), pages, pages == 1 ? "" : "s");
-    };
-    if (repaired > 0) report_.repaired.push_back(describe(repaired));
-    if (repaired < bad_pages.size()) {
-      report_.problems.push_back(describe(bad_pages.size() - repaired));
-    }
-  }
-
-  static void read_part(const StoredArray& array, Extent part) {
-    parallel_for(part.bytes, 1_MiB, [&](std::uint64_t begin, std::uint64_t end) {
-      std::vector<std::byte> piece(end - begin);
-      array.read(part.offset + begin, piece, Verify::yes);
-    });
-  }
-
   std::shared_ptr<Store> store_;
   const CheckOptions& options_;
   const Writer* const repairer_;
   CheckReport report_;
+  CheckTimes times_;
+  const CheckRun run_{store_, repairer_, times_, report_};
+  std::vector<ArrayKey> must_move_;
   std::uint64_t done_bytes_ = 0;
   std::uint64_t total_bytes_ = 0;
 };

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "store/format/formatting.hpp"
 #include "store/media.hpp"
+#include "store/upkeep/check_times.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -65,6 +66,7 @@ std::vector<std::string> others_of(const Store& store, const std::filesystem::pa
 struct Others {
   std::vector<std::string> paths;
   std::optional<ReadCounts> counts;
+  std::filesystem::path check_times;
 };
 
 /// One that does not open goes alone.
@@ -72,6 +74,7 @@ void find_others(const std::filesystem::path& path, Others& others) {
   try {
     const auto store = open_remains(path);
     others.paths = others_of(*store, path);
+    others.check_times = CheckTimes::file_of(*store);
     if (!others.paths.empty() && !store->devices().finder().is_copy())
       others.counts.emplace(store->uuid_text());
   } catch (const Error& error) {
@@ -96,6 +99,8 @@ void destroy_store(const std::filesystem::path& path) {
   for (const std::string& other : others.paths) all.emplace_front(other);
   for (const Doomed& device : all) device.destroy();
   if (others.counts) others.counts->remove();
+  std::error_code ignored;
+  std::filesystem::remove(others.check_times, ignored);
 }
 
 }  // namespace pmgpu::detail

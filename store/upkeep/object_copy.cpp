@@ -132,6 +132,7 @@ class ObjectCopier {
           .dtype = record.dtype,
           .shape = record.shape,
           .capacity = options_.sync && !is_small ? record.capacity : 0,
+          .has_parity = target_->gives_parity(),
           .bytes = record.bytes};
       const Writer writer(*target_);
       is_small ? void(fresh.id = writer.new_array_id()) : void(writer.place(fresh));

@@ -17,6 +17,7 @@
 #include "support/access/host_paging.hpp"
 #include "support/access/row_rig.hpp"
 #include "support/store/crash_lab.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -146,7 +147,7 @@ TEST_P(LiveReaderTest, EditsThatComeAndGoHideNoDamageAndNoArray) {
     }
   });
   const Namespace reader = medium_.open();
-  medium_.flip(record_of(reader.array("x")).data_offset + 3_MiB);
+  ruin(medium_, record_of(reader.array("x")), 3_MiB);
   for (int round = 0; round < 10; ++round) {
     const Bytes y = get(reader, "y");
     EXPECT_EQ(y.front(), y.back());

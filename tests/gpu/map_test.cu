@@ -10,6 +10,7 @@
 #include "gpu/processor/gpu_processor.hpp"
 #include "gpu/processor/registration.hpp"
 #include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -132,14 +133,14 @@ TEST_P(GpuMapTest, AKernelThatNeverStartsReplacesNothing) {
 }
 
 TEST_P(GpuMapTest, DamageIsFoundInEveryKindOfBlock) {
-  const std::uint64_t data = record_of(ns_.array("x")).data_offset;
+  const ArrayRecord record = record_of(ns_.array("x"));
   for (const std::uint64_t at : {0_MiB, 1_MiB + 4095, 3_MiB + 76}) {
-    medium_.flip(data + at);
+    ruin(medium_, record, at);
     EXPECT_FAILS(damaged, "at byte " + std::to_string(at / 4096 * 4096),
                  map(Gpu(), ns_.array("x")));
     EXPECT_NE(read_on_gpu(map(Gpu(0, {.verify = Verify::no}), ns_.array("x"))), x_);
     EXPECT_EQ(Gpu().map<const std::uint8_t>(ns_.array("x"), 4096, 4096).size(), 4096U);
-    medium_.flip(data + at);
+    ruin(medium_, record, at);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "base/random.hpp"
 #include "support/gpu/device_bytes.hpp"
 #include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -174,7 +175,7 @@ TEST_P(GpuPagedTest, FailuresReachTheCallerAndEndTheKernel) {
   };
   EXPECT_FAILS(invalid_argument, "array 'a' has 2621440 elements, so element 2621440,",
                copy(kCount + 1));
-  medium_.flip(record_of(ns_.array("a")).data_offset + 1_MiB);
+  ruin(medium_, record_of(ns_.array("a")), 1_MiB);
   EXPECT_FAILS(damaged, "the block at byte 1048576 fails", copy(kCount));
 }
 

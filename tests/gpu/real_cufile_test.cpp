@@ -12,6 +12,7 @@
 #include "nvme/cufile_channel.hpp"
 #include "support/access/ways.hpp"
 #include "support/gpu/device_bytes.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -122,7 +123,7 @@ TEST_F(RealCuFileGpuTest, TheP2pPathMovesArraysBothWays) {
   tx.commit();
   EXPECT_EQ(get(medium_.open(), "y"), expected);
 
-  medium_.flip(record_of(ns_.array("x")).data_offset + 20_MiB);
+  ruin(medium_, record_of(ns_.array("x")), 20_MiB);
   EXPECT_FAILS(damaged, "at byte 20971520",
                start_reading(gpu, type, ns_.array("x"), ranges, bytes, gpu->fence()).wait());
 }

@@ -1,4 +1,5 @@
 #include "support/graph/walks.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -27,7 +28,7 @@ TEST_P(GraphMapTest, HasNoListsWithoutEdgesAndRefusesDamagedOnes) {
   lone.ref().for_each_neighbour(0, [](Position) { ADD_FAILURE(); });
 
   const Graph graph = grid_graph(9, 9).store(ns_);
-  medium_.flip(record_of(graph.group().array("out.lists")).data_offset);
+  ruin(medium_, record_of(graph.group().array("out.lists")));
   EXPECT_FAILS(damaged, "'g/out.lists'", GraphMap(graph, Lists::out, options_));
 }
 

@@ -1,5 +1,6 @@
 import ctypes
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -59,6 +60,17 @@ def damage(path, pattern):
     with open(path, "r+b") as file:
         file.seek(file.read().index(pattern))
         file.write(bytes([pattern[0] ^ 0xFF]))
+
+
+def ruin(path, pattern):
+    """Damages the array that holds `pattern`, within a block, beyond what parity covers."""
+    with open(path, "r+b") as file:
+        stored = file.read()
+        places = [found.start() for found in re.finditer(re.escape(pattern), stored)]
+        # The parity of a short array is a copy of it. In a long one, these two share theirs.
+        for place in places if len(places) > 1 else (places[0], places[0] + 65 * 4096):
+            file.seek(place)
+            file.write(bytes([stored[place] ^ 0xFF]))
 
 
 def assert_same(found, wanted):

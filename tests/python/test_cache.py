@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import damage, in_child, run_cli
+from helpers import in_child, ruin, run_cli
 
 import pmgpu
 
@@ -160,7 +160,7 @@ def test_without_a_cache_every_call_verifies(path):
         uncached.refresh()
         for each in (ns, uncached):
             assert each["x"].query("max(values)").rows == [(values[-1],)]
-        damage(path, values[:4].tobytes())
+        ruin(path, values[1:5].tobytes())
         with pytest.raises(pmgpu.DamagedError):
             uncached["x"].query("max(values)")
         ns.release()

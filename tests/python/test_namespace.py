@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import assert_same, damage, run_cli
+from helpers import assert_same, ruin, run_cli
 
 import pmgpu
 from pmgpu._arrays.dtypes import TYPES, numpy_dtype
@@ -173,7 +173,7 @@ def test_errors_are_the_usual_kinds(disk):
     copy = pickle.loads(pickle.dumps(caught.value))
     assert (copy.errno, copy.code, str(copy)) == (errno.ENOSPC, "no_space", str(caught.value))
 
-    damage(disk.path, np.int64(0x1122334455 + 4000).tobytes())
+    ruin(disk.path, np.int64(0x1122334455 + 4000).tobytes())
     x = disk["x"]
     assert x[0] == 0x1122334455
     for read in (lambda: x[4000], x.numpy, lambda: x.gather([4000]), lambda: list(x.stream())):

@@ -8,6 +8,7 @@
 #include "store/space/resizing.hpp"
 #include "support/store/crash_lab.hpp"
 #include "support/store/model.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -61,11 +62,12 @@ class Simulation {
   }
 
   void take_step() {
-    const std::uint64_t kind = draw_.below(34);
+    const std::uint64_t kind = draw_.below(35);
     if (kind < 3) return change_readers();
     if (kind < 5) return change_fixed_arrays();
     if (kind == 5) return restart_writer();
     if (kind == 6) return draw_.below(2) == 0 ? damage_metadata() : damage_data();
+    if (kind == 33) return damage_mendably();
     if (kind == 7) lab_.durable.is_full = !lab_.durable.is_full;
     if (kind == 8) return compact();
     if (kind < 11) return sync_backup();
@@ -104,6 +106,11 @@ class Simulation {
       lab_.judge = nullptr;
     }
     require(everything_in(ns_) == lab_.acknowledged, "the writer differs");
+    for (const auto& [name, array] : model_.arrays) {
+      require(
+          lab_.has_mendable_damage || !Model::is_plain(name) || has_exact_parity(ns_.array(name)),
+          "parity is wrong");
+    }
   }
 
   void apply_with_a_failed_sync(const Change& change) {
@@ -164,14 +171,36 @@ class Simulation {
     if (model_.plain_arrays() == 0) return;
     const std::string name = draw_.name_in(model_);
     const ArrayRecord record = record_of(ns_.array(name));
-    const std::uint64_t place = record.data_offset + draw_.below(record.bytes);
-    lab_.damage(place);
+    const auto flip = [&, at = draw_.below(record.bytes)] {
+      ruin([&](std::uint64_t place) { lab_.damage(place); }, record, at);
+    };
+    flip();
     require(fails(Errc::damaged, "checksum", [&] { get(ns_, name); }), "damage was read");
     require(std::ranges::count(ns_.check().damaged, name) == 1, "damage was not found");
     static_cast<void>(copy_objects(lab_.file(), backup_, {.sync = true}));
     require(Namespace::open(backup_).check().ok(), "the backup is damaged");
-    lab_.damage(place);
+    flip();
     sync_backup();
+  }
+
+  /// In data or parity. The next change meets it, with the power cut at every sync as ever.
+  void damage_mendably() {
+    if (model_.plain_arrays() == 0) return;
+    {
+      const ArrayRecord record = record_of(ns_.array(draw_.name_in(model_)));
+      const std::uint64_t at = draw_.below(record.bytes);
+      std::vector<std::uint64_t> places;
+      ruin([&](std::uint64_t place) { places.push_back(place); }, record, at);
+      lab_.damage(places.at(draw_.below(2)));
+    }
+    lab_.has_mendable_damage = true;
+    require(everything_in(lab_.open_reader()) == lab_.acknowledged, "damage was not mended");
+    // Another handle's hold on the old place would keep the damage out of the repair's reach.
+    readers_.clear();
+    fixed_.clear();
+    draw_.below(4) == 0 ? apply(draw_.edit(model_)) : apply(draw_change());
+    require(ns_.check({.repair = true}).ok(), "damage was not repaired");
+    lab_.has_mendable_damage = false;
   }
 
   void change_readers() {

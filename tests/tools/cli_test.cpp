@@ -2,6 +2,7 @@
 
 #include "support/access/host_kernels.hpp"
 #include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -113,7 +114,7 @@ TEST_F(Cli, DamageIsStatusThree) {
   EXPECT_TRUE(json({"check", ns_}, 3).at("damaged").empty());
   EXPECT_EQ(json({"check", ns_, "--repair"}).at("repaired").size(), 1U);
 
-  medium_.flip(record_of(medium_.open().group("g").array("out.lists")).data_offset);
+  ruin(medium_, record_of(medium_.open().group("g").array("out.lists")));
   EXPECT_EQ(json({"check", ns_}, 3).at("damaged"), Json::array({"g"}));
   expect_error({"bfs", ns_, "g", "--source", "10"}, 3, "fails its checksum");
   fs::resize_file(ns_, 100'000);

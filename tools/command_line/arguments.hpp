@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -56,6 +57,8 @@ struct Arguments {
   bool force = false;
   bool automatic = false;
   bool single_host = false;
+  bool no_parity = false;
+  std::chrono::seconds older_than{};
   std::uint64_t size = 0;
   std::uint64_t max_size = 0;
   std::uint64_t top = 10;

@@ -1,5 +1,6 @@
 #include "tools/command_line/command_line.hpp"
 
+#include "base/age.hpp"
 #include "tools/command_line/options.hpp"
 
 namespace pmgpu::detail {
@@ -18,6 +19,8 @@ void add_namespace_commands(CLI::App& app, Arguments& args) {
            "Space to reserve; a file grows past it (default: little, or the whole device)");
   add_size(create, "--max-size", args.max_size,
            "A write that needs more fails, and nothing is lost (default: no limit)");
+  create.add_flag("--no-parity", args.no_parity,
+                  "Store no parity, so that damage is found and not mended");
   create.add_flag("--force", args.force,
                   "Overwrite whatever NS holds, unless it is mounted or open");
 
@@ -91,10 +94,14 @@ void add_device_flag(CLI::App& command, Arguments& args) {
 }
 
 void add_maintenance_commands(CLI::App& app, Arguments& args) {
-  add_command(app, args, "check", run_check, "Verify every checksum; the status is 3 on damage",
-              "data.pm")
-      .add_flag("--repair", args.repair,
-                "Mend what has a second copy, and seal unsealed arrays; it removes nothing");
+  CLI::App& check = add_command(app, args, "check", run_check,
+                                "Verify every checksum; the status is 3 on damage", "data.pm");
+  check.add_flag("--repair", args.repair,
+                 "Mend what has parity or a copy, and seal unsealed arrays; it removes nothing");
+  add_parsed(check, "--older-than",
+             "Only what has not passed for so long, such as 7d or 12h; it goes on after a stop",
+             [&args](const std::string& text) { args.older_than = parse_age(text); })
+      ->type_name("AGE");
 
   CLI::App& copy = add_bare_command(app, args, "copy", run_copy,
                                     "Copy objects between namespaces, or rescue the sound ones",
@@ -214,8 +221,8 @@ std::shared_ptr<CLI::App> define_commands(Arguments& args) {
     CLI::App& command = *app->get_subcommand(reader);
     CLI::Option* const snapshot =
         add_name(command, "--snapshot", args.snapshot, "Read this snapshot");
-    for (const char* const writing : {"--repair", "--save", "--checkpoint"}) {
-      if (CLI::Option* const flag = command.get_option_no_throw(writing)) snapshot->excludes(flag);
+    for (const char* const live : {"--repair", "--older-than", "--save", "--checkpoint"}) {
+      if (CLI::Option* const flag = command.get_option_no_throw(live)) snapshot->excludes(flag);
     }
   }
   app->set_version_flag("--version", "pmgpu " PMGPU_VERSION);

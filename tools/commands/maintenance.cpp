@@ -54,6 +54,10 @@ std::string check_in_words(const std::string& path, const CheckReport& found, bo
         "it holds\n",
         quote(name));
   }
+  if (found.bytes_skipped > 0) {
+    text += fmt::format("checked {}, and left out {} that had passed more lately\n",
+                        format_size(found.bytes_checked), format_size(found.bytes_skipped));
+  }
   if (found.ok()) return text + fmt::format("{} is ok\n", quote(path));
   if (found.problems.empty()) return text + "no damage was found in the rest\n";
   if (found.damaged.empty() && (!repair_may_help || lacks_a_device)) return text;
@@ -83,7 +87,8 @@ Report run_check(const Arguments& args, const Console& console) {
   NamespaceInfo info;
   try {
     const Namespace ns = args.repair ? Namespace::open(args.ns, Mode::write) : open_reader(args);
-    found = ns.check({.repair = args.repair, .progress = console.progress});
+    found = ns.check(
+        {.repair = args.repair, .progress = console.progress, .older_than = args.older_than});
     info = ns.info();
   } catch (const Error& error) {
     if (error.code() != Errc::damaged) throw;
@@ -95,6 +100,7 @@ Report run_check(const Arguments& args, const Console& console) {
     };
     if (!is_in(found.problems) && !is_in(found.repaired)) console.warn(warning);
   }
+  for (const std::string& warning : found.warnings) console.warn(warning);
   const auto is_lacking = [](const NamespaceDevice& device) {
     return device.state != DeviceState::present && !device.is_volatile;
   };
@@ -107,6 +113,9 @@ Report run_check(const Arguments& args, const Console& console) {
                    {"unverified", found.unverified},
                    {"problems", found.problems},
                    {"repaired", found.repaired},
+                   {"repaired_blocks", info.repaired_blocks},
+                   {"bytes_checked", found.bytes_checked},
+                   {"bytes_skipped", found.bytes_skipped},
                    {"unsafe_shutdown", info.unsafe_shutdown}},
           .text = check_in_words(args.ns, found, info.generation > 0 && !args.repair,
                                  std::ranges::any_of(info.devices, is_lacking)),

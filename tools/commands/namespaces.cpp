@@ -30,6 +30,12 @@ std::string bad_blocks_line(const NamespaceInfo& info) {
                      format_size(info.bad_bytes));
 }
 
+std::string repairs_line(const NamespaceInfo& info) {
+  if (info.repaired_blocks == 0) return "";
+  return fmt::format("repaired    {} block{} (a count that rises foretells a failing device)\n",
+                     info.repaired_blocks, info.repaired_blocks == 1 ? "" : "s");
+}
+
 Report describe(const std::string& path, const Namespace& ns) {
   const NamespaceInfo info = ns.info();
   const std::size_t objects = ns.list().size();
@@ -51,19 +57,23 @@ Report describe(const std::string& path, const Namespace& ns) {
                {"uuid", info.uuid},
                {"generation", info.generation},
                {"bad_bytes", info.bad_bytes_unknown ? Json() : Json(info.bad_bytes)},
-               {"unsafe_shutdown", info.unsafe_shutdown}},
+               {"unsafe_shutdown", info.unsafe_shutdown},
+               {"parity", info.parity},
+               {"repaired_blocks", info.repaired_blocks}},
       .text = fmt::format("namespace   {}\n"
                           "medium      {}\n"
                           "durability  {} ({})\n"
                           "format      version {}, generation {}, UUID {}\n"
                           "size        {}{}\n"
                           "used        {}\n"
-                          "objects     {}\n{}{}",
+                          "parity      {}\n"
+                          "objects     {}\n{}{}{}",
                           escape(path), to_string(info.medium), to_string(info.durability),
                           explain(info.durability), info.format_version, info.generation, info.uuid,
                           format_size(info.size),
                           info.max_size == 0 ? "" : " of at most " + format_size(info.max_size),
-                          format_size(info.used), objects, snapshots_line, bad_blocks_line(info))};
+                          format_size(info.used), info.parity ? "on" : "off", objects,
+                          snapshots_line, bad_blocks_line(info), repairs_line(info))};
   const std::string devices = describe_devices(info, report.json);
   if (info.devices.size() > 1) report.text += devices;
   return report;
@@ -99,7 +109,8 @@ void fail_without_replace(const std::string& name, const std::string& ns) {
 Report run_create(const Arguments& args, const Console& console) {
   return describe(args.ns, with_warnings(Namespace::create(args.ns, {.size = args.size,
                                                                      .force = args.force,
-                                                                     .max_size = args.max_size}),
+                                                                     .max_size = args.max_size,
+                                                                     .parity = !args.no_parity}),
                                          console));
 }
 

@@ -46,14 +46,16 @@ std::string describe_devices(const NamespaceInfo& info, Json& json) {
                                {"volatile", device.is_volatile},
                                {"size", device.size},
                                {"max_size", device.max_size == 0 ? Json() : Json(device.max_size)},
-                               {"used", device.used}});
-    text +=
-        fmt::format("device      {}: {}{}, {} of {} used{}\n", escape(device.path),
-                    to_string(device.medium), device.is_volatile ? ", volatile" : "",
-                    format_size(device.used), format_size(std::max(device.size, device.max_size)),
-                    device.state == DeviceState::present
-                        ? ""
-                        : fmt::format("; {}, id {}", to_string(device.state), device.id));
+                               {"used", device.used},
+                               {"repaired_blocks", device.repaired_blocks}});
+    text += fmt::format(
+        "device      {}: {}{}, {} of {} used{}{}\n", escape(device.path), to_string(device.medium),
+        device.is_volatile ? ", volatile" : "", format_size(device.used),
+        format_size(std::max(device.size, device.max_size)),
+        device.repaired_blocks == 0 ? "" : fmt::format(", {} repaired", device.repaired_blocks),
+        device.state == DeviceState::present
+            ? ""
+            : fmt::format("; {}, id {}", to_string(device.state), device.id));
   }
   return text;
 }

@@ -4,6 +4,7 @@
 #include "support/access/host_kernels.hpp"
 #include "support/access/row_rig.hpp"
 #include "support/store/crash_lab.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -52,7 +53,7 @@ class SteppedCheckpoint {
     store.sync();
   }
   void damage(const SaveRecords& save, std::uint64_t at = kChunkBytes) const {
-    flip(save.arrays.at("x").data_offset + at);
+    ruin([this](std::uint64_t offset) { flip(offset); }, save.arrays.at("x"), at);
   }
 
   Namespace ns;
@@ -141,7 +142,8 @@ TEST_P(CheckpointDamageTest, DamagedChecksumsAndDigestsAreWrittenAgain) {
   EXPECT_EQ(run_->save(3), Stepped::kBlocks);
   expect_sound(3);
 
-  run_->flip(run_->older().digests.value_or(ArrayRecord{}).data_offset + sizeof(Digest));
+  ruin([&](std::uint64_t at) { run_->flip(at); }, run_->older().digests.value_or(ArrayRecord{}),
+       sizeof(Digest));
   reopen();
   EXPECT_EQ(run_->save(4), Stepped::kBlocks);
   expect_sound(4);
@@ -207,7 +209,7 @@ TEST(CheckpointDamageOnAFullDevice, TheSaveIsRefusedUntilARepairHasMadeRoom) {
   SteppedCheckpoint run(medium.create({.size = 2_MiB, .force = true}));
   run.save(1);
   run.save(2);
-  put(run.ns, "ballast", Bytes(2_MiB - run.ns.info().used - 100_KiB));
+  put(run.ns, "ballast", Bytes(2_MiB - run.ns.info().used - 100_KiB - kParityRow));
   run.damage(run.last());
   run.let_pass(60);
   EXPECT_FAILS(no_space, "`pmgpu check --repair` frees", run.save(3));

@@ -4,6 +4,7 @@
 
 #include "support/access/host_kernels.hpp"
 #include "support/store/crash_lab.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -121,7 +122,7 @@ TEST_P(CheckpointTest, AFailedSaveLeavesTheLastOneAndIsToldOnce) {
 
 TEST_P(CheckpointTest, DamageIsNotCarriedOn) {
   HostCheckpoint& checkpoint = start_over({.path = Path::staged});
-  const auto damage = [&] { medium_.flip(record_of(ns_.group("c").array("large")).data_offset); };
+  const auto damage = [&] { ruin(medium_, record_of(ns_.group("c").array("large"))); };
   save_twice(checkpoint);
   damage();
   EXPECT_FAILS(damaged, "'c/large'", checkpoint.restore());

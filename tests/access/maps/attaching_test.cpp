@@ -8,6 +8,7 @@
 #include "access/processor/cpu_processor.hpp"
 #include "store/handles.hpp"
 #include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -38,7 +39,7 @@ class AttachingTest : public testing::Test {
     SlowGpu gpu(delay, refuses);
     return {gpu, Handles::state(ns_.array("x")), part_, Path::mapped};
   }
-  void flip(std::uint64_t offset) { medium_.flip(record_of(ns_.array("x")).data_offset + offset); }
+  void flip(std::uint64_t offset) { ruin(medium_, record_of(ns_.array("x")), offset); }
 
   TestMedium medium_{MediumKind::memory};
   Namespace ns_ = medium_.create();

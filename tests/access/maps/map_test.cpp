@@ -6,6 +6,7 @@
 #include "store/handles.hpp"
 #include "support/access/pretend_gpu.hpp"
 #include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -72,7 +73,7 @@ TEST_P(HostMapTest, VerifiesAndChargesOnlyWhatIsMapped) {
   const Bytes bytes = random_bytes(2_MiB + 5, 1);
   put(ns_, "x", bytes);
   const auto array = Handles::state(ns_.array("x"));
-  medium_.flip(array->record().data_offset + 4095);
+  ruin(medium_, array->record(), 4095);
   for (const Path path : {best_read_path(GetParam(), false), Path::staged}) {
     const ReadMap map(*cpu_, array, {2_MiB - 4000, 4005}, path);
     EXPECT_EQ(std::memcmp(map.data(), &bytes[2_MiB - 4000], 4005), 0);

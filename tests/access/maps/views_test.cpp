@@ -10,6 +10,7 @@
 #include "support/access/host_transfers.hpp"
 #include "support/base/system.hpp"
 #include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -60,7 +61,7 @@ TEST_P(LentViewTest, AViewKeepsItsArrayAndLetsTheNextWriterIn) {
 }
 
 TEST_P(LentViewTest, AViewIsVerified) {
-  medium_.flip(record_of(ns_->array("x")).data_offset + 2_MiB);
+  ruin(medium_, record_of(ns_->array("x")), 2_MiB);
   EXPECT_FAILS(damaged, "byte 2097152", view_array(*cpu_, ns_->array("x"), {1_MiB, 2_MiB}));
   EXPECT_EQ(*view_array(*cpu_, ns_->array("x"), {4099, 1_MiB}).address, std::byte{x_[4099]});
 }
@@ -123,7 +124,7 @@ TEST_P(WritablePinningTest, AReaderWhoMayWriteKeepsMapped) {
   EXPECT_EQ(first.path.path, is_mappable() ? Path::mapped : Path::staged);
   EXPECT_EQ(seen_through(first), x_);
   EXPECT_EQ(map(reader).address == first.address, is_mappable());
-  medium_.flip(record_of(reader.array("x")).data_offset + 2_MiB);
+  ruin(medium_, record_of(reader.array("x")), 2_MiB);
   EXPECT_FAILS(damaged, "byte 2097152", map(medium_.open()));
 }
 

@@ -4,6 +4,7 @@
 #include "store/handles.hpp"
 #include "support/access/host_transfers.hpp"
 #include "support/access/ways.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -180,8 +181,10 @@ TEST_F(P2pTest, AnErrorInMidStreamNamesTheArrayAndTheOffset) {
   const auto gpu = pretend_gpu({.gpu_memory = 1_MiB});
   cufile_.bad_offset = static_cast<std::int64_t>(record_of(ns_.array("x")).data_offset + 512_KiB);
   cufile_.bad_errno = EIO;
+  EXPECT_EQ(read_whole(gpu, ns_.array("x")), x_) << "the host reads what cuFile cannot";
+  ruin(medium_, record_of(ns_.array("x")), 512_KiB);
   Bytes seen;
-  EXPECT_FAILS(io, "array 'x', from byte 524288: cannot read",
+  EXPECT_FAILS(damaged, "the block at byte 524288",
                stream_out(gpu, ns_.array("x"), seen, {.window = 64_KiB}));
   EXPECT_EQ(seen, Bytes(x_.begin(), x_.begin() + 512_KiB));
 

@@ -11,6 +11,7 @@
 #include "access/processor/cpu_processor.hpp"
 #include "access/windows/windows.hpp"
 #include "support/graph/graphs.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -142,7 +143,7 @@ TEST_P(KeptItemsTest, AMapIsRegisteredOnceAndVerifiedOnceAMinute) {
 }
 
 TEST_P(KeptItemsTest, AMapServesNoMoreThanItHasVerified) {
-  medium_.flip(record_of(ns_.array("x")).data_offset + 512_KiB);
+  ruin(medium_, record_of(ns_.array("x")), 512_KiB);
   map(context_, ns_.array("x"), {0, 512_KiB});
   EXPECT_FAILS(damaged, "at byte 524288", map(context_, ns_.array("x")));
 
@@ -154,7 +155,7 @@ TEST_P(KeptItemsTest, AMapServesNoMoreThanItHasVerified) {
 
 TEST_P(KeptItemsTest, DamageElsewhereAndANewHandleEndTheTrust) {
   map(context_, ns_.array("x"));
-  for (const char* name : {"x", "y"}) medium_.flip(record_of(ns_.array(name)).data_offset);
+  for (const char* name : {"x", "y"}) ruin(medium_, record_of(ns_.array(name)));
   EXPECT_FAILS(damaged, "'x'", map(context_, medium_.open().array("x")));
   EXPECT_FAILS(damaged, "'y'", get(ns_, "y"));
   EXPECT_FAILS(damaged, "'x'", map(context_, ns_.array("x")));
@@ -329,12 +330,12 @@ TEST_P(KeptSetUpTest, SetUpIsNotReadAgainUntilTheTrustRunsOut) {
   for (const char* member : {"out.offsets", "out.degrees"}) {
     const Context context(options_);
     const auto answers = answers_of(graph, context, 0);
-    const std::uint64_t place = record_of(graph.group().array(member)).data_offset;
-    medium_.flip(place);
+    const ArrayRecord record = record_of(graph.group().array(member));
+    ruin(medium_, record);
     EXPECT_EQ(answers_of(graph, context, 0), answers);
     let_pass(61);
     EXPECT_FAILS(damaged, member, answers_of(graph, context, 0));
-    medium_.flip(place);
+    ruin(medium_, record);
   }
 }
 

@@ -6,6 +6,7 @@
 #include "support/access/host_kernels.hpp"
 #include "support/base/system.hpp"
 #include "support/store/crash_lab.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -86,15 +87,15 @@ TEST_P(BatchTest, NothingIsAppliedWhenTheLogIsFullOrAnIndexIsWrong) {
 
 TEST_P(BatchTest, OnlyTouchedBlocksAreVerifiedAndDamageStaysDamage) {
   const UpdateLog elements = batch_.add("x", 2);
-  const std::uint64_t damage = record_of(ns_.array("x")).data_offset + 8200;
-  medium_.flip(damage);
+  const ArrayRecord record = record_of(ns_.array("x"));
+  ruin(medium_, record, 8200);
   HostBatch::set(elements, 0, 1, ignored_);
   HostBatch::set(elements, 8192, 1, ignored_);
   EXPECT_FAILS(damaged, "byte 8192", batch_.commit());
   HostBatch::set(elements, 8191, 1, x_);
   batch_.commit();
   EXPECT_FAILS(damaged, "byte 8192", get(ns_, "x"));
-  medium_.flip(damage);
+  ruin(medium_, record, 8200);
   expect_the_model();
 }
 
@@ -129,7 +130,7 @@ TEST_P(BatchTest, MisuseIsRefusedByName) {
 
 TEST(BatchOnAFullDevice, IsRefusedWholeAndTheDeviceCanBeEmptied) {
   const TestMedium medium(MediumKind::block);
-  Namespace ns = medium.create({.size = 1_MiB, .force = true});
+  Namespace ns = medium.create({.size = 1_MiB + kParityRow, .force = true});
   Bytes x(800_KiB);
   put(ns, "x", x);
   HostBatch batch(pretend_gpu(), ns);
@@ -199,7 +200,7 @@ class PendingLog : public testing::Test {
  protected:
   explicit PendingLog(const ElementType& unit = kByteType, std::uint64_t index = 5) {
     DurableState durable;
-    medium_.create();
+    medium_.create({.parity = false});  // the tests know where the sections lie
     Namespace ns =
         wrap(Store::open(std::make_unique<PowerLossMedium>(medium_.raw(), durable), Mode::write));
     put(ns, "x", x_);

@@ -6,6 +6,7 @@
 #include "support/access/row_rig.hpp"
 #include "support/access/ways.hpp"
 #include "support/base/system.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -76,9 +77,7 @@ class GatherTest : public testing::TestWithParam<std::tuple<Way, bool>> {
     EXPECT_TRUE(rig.gather(indices, skew) == x_.gather(indices))
         << indices.size() << " rows of " << x_.width;
   }
-  void damage(std::uint64_t offset) const {
-    medium_.flip(record_of(ns_.array("x")).data_offset + offset);
-  }
+  void damage(std::uint64_t offset) const { ruin(medium_, record_of(ns_.array("x")), offset); }
 
   std::optional<StandInCuFile> cufile_;
   TestMedium medium_{way().medium};
@@ -316,6 +315,9 @@ TEST(GatherRulesTest, AReadErrorNamesTheArrayAndThePlace) {
     const Array array = medium.open().array("x");
     refuse_io_uring();
     fail_io_between(record_of(array).data_offset + 40'960, record_of(array).data_offset + 45'056);
+    EXPECT_EQ(RowRig::open(false, {}, array)->gather({1, 81}), x.gather({1, 81}));
+    const Extent parity = record_of(array).parity();
+    fail_io_between(parity.offset, parity.end());
     const auto rig = RowRig::open(false, {}, array, {1_MiB});
     EXPECT_FAILS(io, "array 'x', from byte 40960", rig->gather({1, 81, 2000}));
     EXPECT_EQ(rig->gather({1, 2000}), x.gather({1, 2000}));

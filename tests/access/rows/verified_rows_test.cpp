@@ -3,6 +3,7 @@
 #include "access/maps/attaching.hpp"
 #include "support/access/row_rig.hpp"
 #include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -19,9 +20,7 @@ class VerifiedRowsTest : public testing::TestWithParam<bool> {
     put_rows(ns_, "x", x_, kWidth);
     return RowRig::open(GetParam(), {}, ns_.array("x"));
   }
-  void flip(std::int64_t row) {
-    medium_.flip(record_of(ns_.array("x")).data_offset + (row * kWidth));
-  }
+  void flip(std::int64_t row) { ruin(medium_, record_of(ns_.array("x")), row * kWidth); }
   /// Returns how many bytes were read besides the row.
   std::uint64_t expect_row(RowRig& rows, std::int64_t row) {
     const std::uint64_t before = rows.bytes_read();

@@ -322,6 +322,13 @@ TEST_F(PagedFileTest, AReadErrorNamesTheArrayAndThePlace) {
     const Array array = medium_.open().array("x");
     refuse_io_uring();
     fail_io_between(record_of(array).data_offset + 40'960, record_of(array).data_offset + 45'056);
+    {
+      PagedArray mended(pretend_gpu(), kByteType, array, 0);
+      run_paged<std::uint8_t>(mended, 1,
+                              [&](auto x, unsigned) { EXPECT_EQ(x.at(41'000), x_[41'000]); });
+    }
+    const Extent parity = record_of(array).parity();
+    fail_io_between(parity.offset, parity.end());
     PagedArray paged(pretend_gpu(), kByteType, array, 0);
     EXPECT_FAILS(io, "array 'x', from byte 40960",
                  run_paged<std::uint8_t>(paged, 4, [&](auto x, unsigned) {

@@ -3,6 +3,7 @@
 #include "access/transfer/read_queue.hpp"
 #include "support/access/pretend_gpu.hpp"
 #include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -30,9 +31,9 @@ TEST(HostCopies, AnArrayIsPlacedVerifiedWithOrWithoutThePool) {
     place_all(gpu, placed.data(), ns.array("x"));
     EXPECT_TRUE(placed == bytes);
     EXPECT_EQ(gpu.counters().of(Path::staged).bytes_read > 0, host_memory == 0);
-    medium.flip(record_of(ns.array("x")).data_offset + 20_MiB);
+    ruin(medium, record_of(ns.array("x")), 20_MiB);
     EXPECT_FAILS(damaged, "fails its checksum", place_all(gpu, placed.data(), ns.array("x")));
-    medium.flip(record_of(ns.array("x")).data_offset + 20_MiB);
+    ruin(medium, record_of(ns.array("x")), 20_MiB);
   }
 }
 

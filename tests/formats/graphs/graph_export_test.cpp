@@ -1,6 +1,7 @@
 #include <pmgpu/graph_export.hpp>
 
 #include "support/formats/graph_files.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -115,7 +116,7 @@ TEST(GraphExport, AFailureLeavesTheOldFile) {
   EXPECT_FAILS(already_exists, "would destroy",
                export_graph(graph, medium.path(), {.format = "csv"}));
   EXPECT_FAILS(invalid_argument, "a file each", export_graph(graph, file, {.vertices = file}));
-  medium.flip(record_of(graph.group().array("out.lists")).data_offset);
+  ruin(medium, record_of(graph.group().array("out.lists")));
   EXPECT_FAILS(damaged, "'g/out.lists'", export_graph(graph, file));
   EXPECT_EQ(read_file(file), "old");
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);

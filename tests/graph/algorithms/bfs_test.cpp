@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "support/graph/references.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -118,11 +119,12 @@ TEST_P(BfsTest, DamagedListsAreAnErrorAndHarmlessUnverified) {
   const Graph graph = plain.store(ns_);
   const ArrayRecord lists = record_of(graph.group().array("out.lists"));
   const Bytes noise = random_bytes(lists.bytes, 1);
-  medium_.overwrite(lists.data_offset, std::as_bytes(std::span(noise)));
+  for (const std::uint64_t place : {lists.data_offset, lists.parity().offset})
+    medium_.overwrite(place, std::as_bytes(std::span(noise)));
   EXPECT_FAILS(damaged, "'g/out.lists'", Bfs(graph, options_).run(plain.sources[0]));
   options_.access.verify = Verify::no;
   EXPECT_LE(Bfs(graph, options_).run(plain.sources[0]).reached, graph.vertices());
-  medium_.flip(record_of(graph.group().array("out.offsets")).data_offset + 15);
+  ruin(medium_, record_of(graph.group().array("out.offsets")), 15);
   EXPECT_FAILS(damaged, "malformed in its out.offsets", Bfs(graph, options_));
 }
 

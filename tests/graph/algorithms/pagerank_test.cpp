@@ -4,6 +4,7 @@
 #include <pmgpu/pagerank.hpp>
 
 #include "support/graph/references.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -130,7 +131,7 @@ TEST_F(PageRankCheckpoint, AKilledRunResumesToTheSameBits) {
 
 TEST_F(PageRankCheckpoint, ADamagedOneIsNotResumedFrom) {
   run({.iterations = 5});
-  medium_.flip(record_of(medium_.open().group("c").array("scores")).data_offset);
+  ruin(medium_, record_of(medium_.open().group("c").array("scores")));
   EXPECT_FAILS(damaged, "remove 'c', and PageRank starts over", run({.iterations = 9}));
 }
 

@@ -8,6 +8,7 @@
 #include "graph/vertex_lookup.hpp"
 #include "support/access/pretend_gpu.hpp"
 #include "support/graph/graphs.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -93,12 +94,12 @@ TEST_F(ResultOrderTest, AContextKeepsPositionsAndIdsUntilTheTrustRunsOut) {
     const Context context;
     const auto labels = [&] { return order(found, std::make_shared<PretendGpu>(context)); };
     const std::vector<VertexId> first = labels();
-    const std::uint64_t place = record_of(graph_.group().array(name)).data_offset;
-    medium_.flip(place);
+    const ArrayRecord record = record_of(graph_.group().array(name));
+    ruin(medium_, record);
     EXPECT_EQ(labels(), first);
     let_pass(61);
     EXPECT_FAILS(damaged, name, labels());
-    medium_.flip(place);
+    ruin(medium_, record);
   }
 }
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from helpers import assert_same, behind, damage, in_child, run_cli, run_python
+from helpers import assert_same, behind, in_child, ruin, run_cli, run_python
 
 import pmgpu
 from pmgpu._arrays import holds, transfers
@@ -81,7 +81,7 @@ def test_readers_and_backups_work_beside_a_busy_writer(path, tmp_path, monkeypat
 def test_check_finds_damage_beside_a_busy_writer(path):
     with pmgpu.open(path, "a") as ns:
         ns["x"] = np.arange(1_000_000)
-    damage(path, np.arange(900_000, 900_002).tobytes())
+    ruin(path, np.arange(900_000, 900_002).tobytes())
     with stamping(path, "np.s_[0:1]"), pmgpu.open(path) as ns:
         for _ in range(5):
             assert ns.check().damaged == ["x"]

@@ -6,7 +6,7 @@ from collections import OrderedDict
 import numpy as np
 import pytest
 import torch
-from helpers import assert_same, damage, run_cli
+from helpers import assert_same, ruin, run_cli
 
 import pmgpu
 
@@ -128,7 +128,7 @@ def test_later_saves_write_only_what_changed(path):
 def test_damage_is_reported_and_saved_over(disk):
     state = {"w": np.arange(50_000) + 0x5566778899}
     disk.checkpoint("c").save(state)
-    damage(disk.path, state["w"][7:9].tobytes())
+    ruin(disk.path, state["w"][7:9].tobytes())
     with pytest.raises(pmgpu.DamagedError, match="c/w"):
         disk["c"].load()
     for _ in range(3):

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
-from helpers import FIXTURES, assert_same, damage, run_cli
+from helpers import FIXTURES, assert_same, damage, ruin, run_cli
 
 import pmgpu
 
@@ -36,8 +36,7 @@ def test_an_acknowledged_save_loads(path, wait):
     with pmgpu.open(path, "a") as ns:
         for step in (1, 2):
             ns.checkpoint("c").save(state_at(step), step)
-    for _ in range(2):
-        damage(path, state_at(0)["fixed"][7:9].tobytes())
+    ruin(path, state_at(0)["fixed"][7:9].tobytes())
     for step in (3, 4):
         with pmgpu.open(path, "a") as ns:
             ns["c"].save(state_at(step), step, wait=wait)
@@ -125,7 +124,7 @@ def test_restore_refuses_what_it_cannot_restore_and_changes_nothing(disk):
 
 def test_restore_meets_damage_before_it_changes_anything(ns):
     ns.checkpoint("c").save({**state_at(1), "epoch": 1})
-    damage(ns.path, state_at(1)["moving"].tobytes())
+    ruin(ns.path, state_at(1)["moving"][1:].tobytes())
     state = {"fixed": np.zeros(20_000, int), "moving": np.zeros(9, int), "epoch": 0}
     with pytest.raises(pmgpu.DamagedError, match="c/moving"):
         ns["c"].restore(state)
@@ -142,14 +141,14 @@ def resident_bytes():
 def test_saving_under_ever_new_names_keeps_no_memory(ns, wait, saves, deletes):
     state = {"w": np.ones(2 << 20, np.uint8)}
     sizes = []
-    for epoch in range(24):
+    for epoch in range(48):
         for _ in range(saves):
             ns.checkpoint(f"epoch{epoch}").save(state, epoch, wait=wait)
         if deletes:
             del ns[f"epoch{epoch}"]
         sizes.append((resident_bytes(), len(os.listdir("/proc/self/task"))))
-    (early_bytes, early_threads), (late_bytes, late_threads) = sizes[7], sizes[-1]
-    assert late_bytes - early_bytes < 8 * state["w"].nbytes
+    (early_bytes, early_threads), (late_bytes, late_threads) = sizes[23], sizes[-1]
+    assert late_bytes - early_bytes < 12 * state["w"].nbytes
     assert late_threads - early_threads <= 8
     assert len(ns._handle.savers) <= (0 if deletes else 4)
 

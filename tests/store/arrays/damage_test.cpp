@@ -6,6 +6,7 @@
 #include "store/format/stored_state.hpp"
 #include "support/store/long_catalog.hpp"
 #include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -83,7 +84,7 @@ TEST_P(DamageTest, ALostSuperblockWriteIsNotTakenForACrash) {
 }
 
 TEST_P(DamageTest, ADamagedBlockFailsOnlyTheReadsThatTouchIt) {
-  medium_.flip(record_.data_offset + 9999);
+  ruin(medium_, record_, 9999);
   const Namespace ns = medium_.open();
   EXPECT_FAILS(damaged, "the block at byte 8192 fails its checksum", get(ns, "new"));
   Bytes part(8192);
@@ -257,7 +258,7 @@ TEST_P(DamageTest, TheBytesAreAsDocumented) {
   expect_next({3, 1, 10'000, 0});
   const std::uint64_t data = next();
   const std::uint64_t table = next();
-  expect_next({data + 12'288, 4, 3, 1, id_and_page[0] + 1});
+  expect_next({data + 12'288, 4, 0, 0, 0, 0, 0, 0, 0, 0, 7, 0, 3, 1, id_and_page[0] + 1});
   EXPECT_EQ(at, 256 + tail.size());
   EXPECT_EQ(std::memcmp(&image[data], new_.data(), new_.size()), 0);
   EXPECT_EQ(number(table + 8, 4), crc32c(bytes(data + 8192, 1808)));

@@ -3,6 +3,7 @@
 #include "store/arrays/stored_array.hpp"
 #include "store/handles.hpp"
 #include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -53,7 +54,7 @@ TEST_F(VerifiedRead, BytesFromBeforeAChangeAreNoDamage) {
 TEST_F(VerifiedRead, DamageThatAWriteMeetsEndsTrust) {
   Trust& trust = store_of(ns_)->trust();
   trust.grant(1, trust.now());
-  medium_.flip(array_->record().data_offset);
+  ruin(medium_, array_->record());
   Transaction tx = ns_.begin();
   tx.write<std::uint8_t>("x", 1, Bytes{1});
   EXPECT_FAILS(damaged, "the block at byte 0 fails", tx.commit());

@@ -2,6 +2,7 @@
 
 #include "store/space/resizing.hpp"
 #include "support/store/crash_lab.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -41,7 +42,7 @@ TEST_P(SmallArraysTest, HandlesFollowOneThatMovesToChangeAndOutliveItsRemoval) {
 
 TEST_P(SmallArraysTest, DamageStaysWithItsArrayThroughEveryMove) {
   put(ns_, "bad", random_bytes(512, 99));
-  medium_.flip(record_of(ns_.array("bad")).data_offset + 7);
+  ruin(medium_, record_of(ns_.array("bad")), 7);
   const std::uint64_t before = record_of(ns_.array("bad")).data_offset;
   put_each(20);
   compact_store(store_of(ns_));

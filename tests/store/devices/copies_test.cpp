@@ -5,40 +5,42 @@
 #include "support/access/host_kernels.hpp"
 #include "support/store/device_lab.hpp"
 #include "support/store/devices.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
 
 class Copies : public DevicesTest {
  protected:
+  /// Beyond what that copy's parity covers.
   void damage_x_on(unsigned device, std::uint64_t offset = 0) const {
-    const ArrayRecord record = record_of(ns_.array("x"));
-    File::open(device == 0 ? a_ : b_, O_RDWR)
-        .write(offset_in_device(record.data_offset_on(device)) + offset, Page{});
+    ruin([&](std::uint64_t at) { invert(store_of(ns_)->medium_at(at), {at, 1}); },
+         record_of(ns_.array("x")).only_on(DeviceMask::of(device)), offset);
   }
 };
 
-TEST_F(Copies, ADamagedOneIsNamedAndReplaced) {
+TEST_F(Copies, ADamagedOneIsMendedFromTheOther) {
   make_mirror();
   ns_.snapshot("then");
   damage_x_on(0);
   const CheckReport found = ns_.check();
   EXPECT_TRUE(found.damaged.empty());
-  EXPECT_NE(found.problems.at(0).find("on '" + a_ + "' is damaged"), std::string::npos);
+  EXPECT_EQ(found.problems.at(0), "array 'x' has 2 damaged blocks, which can be rebuilt");
   EXPECT_TRUE(ns_.check({.repair = true}).ok());
   EXPECT_TRUE(ns_.check().ok());
   EXPECT_EQ(contents_without(b_, a_), (Contents{{"x", x_}}));
   EXPECT_EQ(get(Namespace::open_snapshot(a_, "then"), "x"), x_);
 }
 
-TEST_F(Copies, AnEditVerifiesTheOneThatItChanges) {
+TEST_F(Copies, AnEditHealsTheOneThatItChanges) {
   x_ = random_bytes(32_MiB, 1);
   make_mirror();
   for (std::uint64_t offset = x_.size(); offset > 0;) {
     damage_x_on(0, offset -= 4_MiB);
-    EXPECT_FAILS(damaged, "at byte " + std::to_string(offset), ns_.edit("x"));
-    ASSERT_TRUE(ns_.check({.repair = true}).ok());
+    ns_.edit("x").close();
   }
+  EXPECT_TRUE(ns_.check().ok());
+  EXPECT_TRUE(get(ns_, "x") == x_);
 }
 
 TEST_F(Copies, TheLastWholeOneIsNeverDropped) {
@@ -83,7 +85,7 @@ TEST_F(Copies, ABatchIsFinishedFromEitherCopyOfItsLog) {
 }
 
 TEST_F(Copies, AMirroredSnapshotNeedsNoOtherDevice) {
-  ns_.attach(b_, {.size = 320_KiB});
+  ns_.attach(b_, {.size = 448_KiB});
   put(ns_, "x", x_);
   place("x", {a_, b_});
   ns_.attach(c_);

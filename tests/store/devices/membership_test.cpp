@@ -75,7 +75,7 @@ TEST_F(Membership, DetachingSaysHowMuchRoomIsMissing) {
   put(ns_, "large", random_bytes(1_MiB, 3));
   ns_.attach(b_, {.size = 512_KiB});
   const auto generation = ns_.info().generation;
-  EXPECT_FAILS(no_space, "lack room for 1.01 MiB", ns_.detach(a_));
+  EXPECT_FAILS(no_space, "lack room for 1.26 MiB", ns_.detach(a_));
   EXPECT_EQ(ns_.info().generation, generation);
   ns_.attach(cache_);
   ns_.detach(b_);

@@ -16,7 +16,7 @@ TEST(Overflow, NewObjectsFillTheFastestDurableDeviceFirst) {
   DeviceLab lab;
   Namespace ns = lab.open_writer();
   ns.attach(lab.path("cache"));
-  ns.attach(lab.path("pmem0"), {.size = 1_MiB});
+  ns.attach(lab.path("pmem0"), {.size = 1536_KiB});
   for (const char* const name : {"first", "second", "third"})
     put(ns, name, random_bytes(400'000, 1));
   put(ns, "small", {1});
@@ -180,7 +180,7 @@ TEST_F(Placing, WhatAVolatileDeviceHasFromAnEarlierBootDoesNotCount) {
 }
 
 TEST_F(Placing, TheMostReadObjectsGetCopiesAsRoomAllows) {
-  ns_.attach(cache_, {.size = 1_MiB});
+  ns_.attach(cache_, {.size = 1536_KiB});
   for (const char* const name : {"a", "b", "c", "unread"}) put(ns_, name, random_bytes(400'000, 1));
   const auto read = [&](const char* name, int times) {
     const Namespace reader = Namespace::open(a_);

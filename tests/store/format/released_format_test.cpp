@@ -11,6 +11,7 @@
 
 #include "support/access/host_kernels.hpp"
 #include "support/store/crash_lab.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -128,7 +129,7 @@ class ReleasedFormatTest : public testing::Test {
     EXPECT_EQ(checkpoint.restore(), 2U);
     EXPECT_TRUE(state == counted_bytes(state.size(), 2));
     state[0] ^= 1U;
-    EXPECT_EQ(checkpoint.save(3), kChunkBytes);
+    EXPECT_EQ(checkpoint.save(3), state.size()) << "all of it gets parity";
 
     PageRank pagerank(Graph(ns, "routes"), {.on = On::cpu});
     EXPECT_EQ(pagerank.run({.iterations = 9}, ns, "ranking").resumed_from, 4U);
@@ -158,6 +159,21 @@ TEST_F(ReleasedFormatTest, Format1OpensWholeAndTakesCommits) {
   for (const ObjectInfo& object : ns.list()) erase(ns, object.name);
   for (int i = 0; i < 30; ++i) put(ns, std::to_string(i), Bytes(30'000, 1));
   expect_everything(reader);
+}
+
+TEST_F(ReleasedFormatTest, ARepairGivesParityToFormat1) {
+  Namespace ns = Namespace::open(unpack("format1"), Mode::write);
+  EXPECT_FALSE(has_exact_parity(ns.array("long")));
+  EXPECT_TRUE(ns.check({.repair = true}).ok());
+  for (const Array& array :
+       {ns.array("long"), ns.array("größe/scalar"), ns.array("unsealed"),
+        ns.group("wheel").array("out.lists"), ns.group("solver").array("state")})
+    EXPECT_TRUE(has_exact_parity(array));
+  invert(store_of(ns)->medium_at(0), {record_of(ns.array("long")).data_offset + 5, 256_KiB});
+  expect_graphs(ns);
+  expect_table(ns);
+  EXPECT_TRUE(get(ns, "long") == counted_bytes(4_MiB + 5, 0));
+  EXPECT_TRUE(ns.check().ok());
 }
 
 TEST_F(ReleasedFormatTest, Format2OpensWholeAndTakesCommits) {

@@ -6,6 +6,7 @@
 #include "support/access/host_kernels.hpp"
 #include "support/base/system.hpp"
 #include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -102,7 +103,7 @@ TEST_P(ArrayWritesTest, TheyGoToTheArrayThatHasTheNameAndEndWithTheTransaction) 
 }
 
 TEST_P(ArrayWritesTest, DamageStaysUnlessAllOfItsBlockIsWritten) {
-  medium_.flip(record_of(ns_.array("x")).data_offset + 8200);
+  ruin(medium_, record_of(ns_.array("x")), 8200);
   EXPECT_FAILS(damaged, "byte 8192", write_to(ns_, "x", 0, Bytes(8192 + 4095)));
   write_to(ns_, "x", 8000, Bytes(192));
   EXPECT_FAILS(damaged, "byte 8192", get(ns_, "x"));
@@ -113,7 +114,7 @@ TEST_P(ArrayWritesTest, DamageStaysUnlessAllOfItsBlockIsWritten) {
 
 TEST(ArrayWrites, AFullDeviceRefusesThemWhole) {
   const TestMedium medium(MediumKind::block);
-  Namespace ns = medium.create({.size = 4_MiB, .force = true});
+  Namespace ns = medium.create({.size = 4_MiB + (2 * kParityRow), .force = true});
   put(ns, "x", Bytes(3_MiB));
   for (const std::uint64_t bytes : {900_KiB, 3_MiB})
     EXPECT_FAILS(no_space, "no space left", write_to(ns, "x", 0, Bytes(bytes, 1)));

@@ -5,6 +5,7 @@
 #include "store/handles.hpp"
 #include "store/in_place/batch.hpp"
 #include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -29,14 +30,14 @@ class TrustedBatchTest : public testing::Test {
     for (std::size_t i = 0; i < indices.size(); ++i) indices[i] = i * kBlockBytes;
     commit(1, indices);
   }
-  void flip(std::uint64_t offset) { medium_.flip(record_of(ns_.array("x")).data_offset + offset); }
+  void flip(std::uint64_t offset) { ruin(medium_, record_of(ns_.array("x")), offset); }
   bool is_trusted() {
     return store_of(ns_)->trust().since(record_of(ns_.array("x")).id).has_value();
   }
 
   std::mt19937_64 random_{1};
   TestMedium medium_{MediumKind::fsdax};
-  Namespace ns_ = medium_.create();
+  Namespace ns_ = medium_.create({.parity = false});  // with it, batches always verify
   std::function<void(int)> advance_ = clock_of(ns_);
   Bytes x_ = random_bytes(Trust::kLeastForBatches + 1234, 1);
 };

@@ -4,6 +4,7 @@
 #include "support/access/host_kernels.hpp"
 #include "support/base/system.hpp"
 #include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -21,9 +22,7 @@ class EditTest : public MediumTest {
     edit.write<std::uint8_t>(0, bytes);
     std::copy(bytes.begin(), bytes.end(), x_.data() + first);
   }
-  void damage(std::uint64_t offset) {
-    medium_.flip(record_of(ns_->array("x")).data_offset + offset);
-  }
+  void damage(std::uint64_t offset) { ruin(medium_, record_of(ns_->array("x")), offset); }
   static ReadMap map_start(const Array& array) {
     return {*pretend_gpu(), current_version(array), {0, 100}, Path::staged};
   }
@@ -249,8 +248,8 @@ TEST_P(EditTest, AForkedChildCannotUseIt) {
 TEST(EditOnAFullDevice, WhatOpensAlsoCloses) {
   for (std::uint64_t free_blocks = 0; free_blocks < 10; ++free_blocks) {
     const TestMedium medium(MediumKind::block);
-    Namespace ns = medium.create({.size = 512_KiB, .force = true});
-    put(ns, "x", Bytes((90 - free_blocks) * kBlockBytes));
+    Namespace ns = medium.create({.size = 768_KiB, .force = true});
+    put(ns, "x", Bytes((89 - free_blocks) * kBlockBytes));
     std::optional<Edit> edit;
     const bool refused = fails(Errc::no_space, "", [&] { edit = ns.edit("x", {.count = 1}); });
     EXPECT_EQ(refused, free_blocks < 5) << free_blocks;

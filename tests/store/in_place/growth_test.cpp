@@ -4,6 +4,7 @@
 #include "access/processor/cpu_processor.hpp"
 #include "store/space/resizing.hpp"
 #include "support/store/crash_lab.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -66,7 +67,7 @@ TEST_P(GrowthTest, CompactingTakesTheRoomToGrowBack) {
   grow(2_MiB + 1);
   EXPECT_GT(ns_.info().used, 3_MiB);
   compact_store(store_of(ns_));
-  EXPECT_LT(ns_.info().used, 2_MiB + 256_KiB);
+  EXPECT_LT(ns_.info().used, 2_MiB + 256_KiB + kParityRow);
   grow(10);
   EXPECT_TRUE(get(medium_.open(), "x") == x_);
 }
@@ -74,7 +75,7 @@ TEST_P(GrowthTest, CompactingTakesTheRoomToGrowBack) {
 TEST_P(GrowthTest, DamageInTheLastBlockIsNotGivenAGoodSum) {
   put(ns_, "x", {});
   grow(5000);
-  medium_.flip(record_of(ns_.array("x")).data_offset + 4500);
+  ruin(medium_, record_of(ns_.array("x")), 4500);
   EXPECT_FAILS(damaged, "byte 4096", append_to(ns_, "x", {1}));
   EXPECT_EQ(ns_.array("x").bytes(), 5000U);
 }
@@ -118,7 +119,7 @@ TEST(Growth, AtTheMaximumSizeNothingIsLost) {
     for (;; appended += 10'000) append_to(ns, "x", Bytes(10'000, 3));
   }));
   EXPECT_TRUE(get(ns, "x") == Bytes(appended, 3));
-  EXPECT_GT(appended, 512_KiB);
+  EXPECT_GT(appended, 400_KiB);
 }
 
 TEST(Growth, ReadersBesideAppendsFindNoDamage) {

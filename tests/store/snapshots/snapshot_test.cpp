@@ -37,7 +37,7 @@ TEST_F(SnapshotTest, ItCostsOnlyTheBlocksThatChangeAndThoseOnce) {
   for (std::uint8_t value = 0; value < 3; ++value) write_to(ns_, "x", 5_MiB, {value});
   reopen();
   write_to(ns_, "x", 5_MiB + 1, {9});
-  EXPECT_EQ(ns_.info().snapshot_bytes, 3 * kBlockBytes);
+  EXPECT_EQ(ns_.info().snapshot_bytes, 4 * kBlockBytes);
   EXPECT_TRUE(get(open(), "x") == x_);
   ns_.remove_snapshot("before");
   EXPECT_EQ(ns_.info().snapshot_bytes, 0U);
@@ -50,7 +50,7 @@ TEST_F(SnapshotTest, RollingSnapshotsBesideAnOldOneTakeBoundedSpace) {
     write_to(ns_, "x", 8_MiB, {day});
     if (day > 0) ns_.remove_snapshot(std::to_string(day - 1));
   }
-  EXPECT_EQ(ns_.info().snapshot_bytes, 12 * kBlockBytes);
+  EXPECT_EQ(ns_.info().snapshot_bytes, 16 * kBlockBytes);
   EXPECT_EQ(get(open("29"), "x")[0], 28);
   EXPECT_TRUE(get(open(), "x") == x_);
 }
@@ -109,7 +109,9 @@ TEST_F(SnapshotTest, ABlockThatWasTheLastForAWhileGetsItsSumBack) {
 
 TEST_F(SnapshotTest, CheckFindsDamageThatOnlyASnapshotHasAndRestoreRefusesIt) {
   write_to(ns_, "x", 0, Bytes(4096, 1));
-  medium_.flip(store_of(ns_)->catalog()->snapshots.saved().begin()->second->place.offset + 4096);
+  // A page of each table lies before and behind the data, and then comes its parity.
+  const Extent saved = store_of(ns_)->catalog()->snapshots.saved().begin()->second->place;
+  for (const std::uint64_t block : {1, 3}) medium_.flip(saved.offset + (block * kBlockBytes));
   EXPECT_EQ(ns_.check().damaged, Names{"x@before"});
   EXPECT_EQ(open().check().damaged, Names{"x"});
   EXPECT_FAILS(damaged, "byte 0", ns_.restore("before"));

@@ -5,6 +5,7 @@
 #include "support/access/host_kernels.hpp"
 #include "support/base/system.hpp"
 #include "support/store/crash_lab.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -30,7 +31,7 @@ class PackingTest : public MediumTest {
 
   /// With no room to grow into, array "1" has to slide. `midway` runs once, when it is half moved.
   void slide(const std::function<void()>& midway) {
-    fill({600_KiB, 3_MiB}, {0});
+    fill({340_KiB, 2812_KiB}, {0});
     const FileSizeLimit limit(4_MiB);
     bool ran = false;
     compact([&](std::string_view, std::uint64_t, std::uint64_t) {
@@ -53,14 +54,14 @@ class PackingTest : public MediumTest {
 ON_ALL_MEDIA(PackingTest);
 
 TEST_P(PackingTest, CompactingJoinsTheFreeSpaceOfAFullMedium) {
-  fill({500_KiB, 2_MiB, 500_KiB, 700_KiB}, {0, 2});
+  fill({250_KiB, 1800_KiB, 250_KiB, 440_KiB}, {0, 2});
   const FileSizeLimit limit(4_MiB);
   const auto put_large = [&] {
     Namespace ns = medium_.open(Mode::write);
-    put(ns, "large", contents_["large"] = random_bytes(1_MiB, 9));
+    put(ns, "large", contents_["large"] = random_bytes(760_KiB, 9));
   };
   EXPECT_FAILS(no_space, "", put_large());
-  EXPECT_EQ(compact().bytes_moved, 2_MiB + 700_KiB);
+  EXPECT_EQ(compact().bytes_moved, 1800_KiB + 440_KiB);
   put_large();
   expect_whole();
 }
@@ -69,14 +70,14 @@ TEST_P(PackingTest, AFileGivesItsFreeSpaceBackAndADeviceKeepsIt) {
   fill({1_MiB, 100, 0, 200_KiB}, {0});
   const SpaceReport report = compact();
   EXPECT_EQ(report.size_before, 4_MiB);
-  EXPECT_EQ(report.size, is_device(GetParam()) ? 4_MiB : 384_KiB);
-  EXPECT_TRUE(is_device(GetParam()) || fs::file_size(medium_.path()) == 384_KiB);
+  EXPECT_EQ(report.size, is_device(GetParam()) ? 4_MiB : 576_KiB);
+  EXPECT_TRUE(is_device(GetParam()) || fs::file_size(medium_.path()) == 576_KiB);
   EXPECT_EQ(compact().bytes_moved, 0U);
   expect_whole();
 }
 
 TEST_P(PackingTest, ResizingGoesBothWays) {
-  fill({3_MiB, 1_MiB, 2_MiB, 500_KiB}, {0, 2}, 8_MiB);
+  fill({2700_KiB, 764_KiB, 1800_KiB, 250_KiB}, {0, 2}, 8_MiB);
   // That of devdax is rounded up to 2 MiB.
   if (GetParam() != MediumKind::devdax) {
     EXPECT_FAILS(no_space, "it needs 1728K", resize(1_MiB));
@@ -117,7 +118,7 @@ TEST_P(PackingTest, WhatAReaderHoldsStays) {
 
 TEST_P(PackingTest, AReaderThatOpensAtAnyMomentKeepsWhatItSaw) {
   for (int moment = 0, moments = 1; moment < moments; ++moment) {
-    fill({600_KiB, 2500_KiB, 100_KiB, 200_KiB, 300_KiB}, {0, 2});
+    fill({340_KiB, 2240_KiB, 48_KiB, 100_KiB, 148_KiB}, {0, 2});
     const FileSizeLimit limit(4_MiB);
     std::optional<Namespace> reader;
     int seen = 0;
@@ -157,14 +158,14 @@ TEST_P(PackingTest, TheNextWriterFinishesASlide) {
 
 TEST_P(PackingTest, ADamagedArrayStaysWhereItIsAndDamaged) {
   fill({2_MiB, 1_MiB, 100_KiB}, {0});
-  const std::uint64_t offset = record_of(medium_.open().array("1")).data_offset;
-  medium_.flip(offset + 5000);
+  const ArrayRecord record = record_of(medium_.open().array("1"));
+  ruin(medium_, record, 5000);
   EXPECT_FAILS(damaged, "'1' cannot be moved", resize(2_MiB));
   const SpaceReport report = compact();
   ASSERT_EQ(report.skipped.size(), 1U);
   EXPECT_EQ(report.skipped[0].code, Errc::damaged);
   EXPECT_EQ(medium_.open().check().damaged, std::vector<std::string>{"1"});
-  medium_.flip(offset + 5000);
+  ruin(medium_, record, 5000);
   expect_whole();
 }
 
@@ -193,7 +194,7 @@ TEST_P(PackingTest, AnInterruptedEditAndACheckpointGoOnAfterwards) {
 }
 
 TEST_P(PackingTest, NoArrayLandsAboveAPlaceThatIsAboutToBeFree) {
-  fill({4008_KiB, 4000_KiB, 4008_KiB, 4000_KiB}, {0, 2}, 20_MiB);
+  fill({3748_KiB, 3740_KiB, 3748_KiB, 3740_KiB}, {0, 2}, 20_MiB);
   compact();
   EXPECT_LT(record_of(medium_.open().array("3")).data_offset, 4200_KiB);
 }
@@ -242,7 +243,7 @@ TEST(Packing, AnyLayoutShrinksToTheSizeThatItsErrorNames) {
         size = parse_size(named.substr(0, named.find(';')));
       }
     }
-    EXPECT_LE(fs::file_size(medium.path()), ns.info().used + 96_KiB) << seed;
+    EXPECT_LE(fs::file_size(medium.path()), ns.info().used + 112_KiB) << seed;
     EXPECT_TRUE(contents_of(ns) == contents) << seed;
     EXPECT_TRUE(ns.check().ok()) << seed;
     limit.emplace(size);

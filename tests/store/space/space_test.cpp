@@ -27,7 +27,7 @@ TEST_P(SpaceTest, AFullMediumRefusesMoreAndCanBeEmptied) {
     EXPECT_EQ(get(ns, name(i)), random_bytes(sizes[i], i));
     erase(ns, name(i));
   }
-  put(ns, "large", random_bytes(1_MiB, 0));
+  put(ns, "large", random_bytes(760_KiB, 0));
   EXPECT_TRUE(medium_.open().check().ok());
 }
 

@@ -3,6 +3,7 @@
 #include "store/media.hpp"
 #include "store/upkeep/object_copy.hpp"
 #include "support/store/crash_lab.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -104,13 +105,13 @@ TEST_F(BackupTest, AGoodCopyOutlastsDamageAndANewName) {
   write_to(ns_, "x", 0, {1, 2, 3});
   rename("x", "y");
   put(ns_, "x", {5});
-  medium_.flip(record_of(ns_.array("y")).data_offset + 100);
+  ruin(medium_, record_of(ns_.array("y")), 100);
   const CopyReport report = sync();
   ASSERT_EQ(report.skipped.size(), 1U);
   EXPECT_EQ(report.skipped[0].code, Errc::damaged);
   EXPECT_TRUE(contents_of(Namespace::open(backup_)) ==
               (Contents{{"x", {5}}, {"y", good}, {"small", {1}}}));
-  medium_.flip(record_of(ns_.array("y")).data_offset + 100);
+  ruin(medium_, record_of(ns_.array("y")), 100);
   EXPECT_EQ(expect_synced(), kBlockBytes);
 }
 
@@ -119,17 +120,17 @@ TEST_F(BackupTest, AnOldCopyThatStaysUnderItsNameDoesNotDisplaceANewerOne) {
   const Bytes good = random_bytes(6_MiB + 9, 2);
   write_to(ns_, "a", 0, good);
   put(ns_, "x", {5});
-  medium_.flip(record_of(ns_.array("x")).data_offset);
+  ruin(medium_, record_of(ns_.array("x")));
   EXPECT_EQ(sync().skipped.size(), 1U);
   write_to(ns_, "a", 0, {1});
-  medium_.flip(record_of(ns_.array("a")).data_offset + 9);
+  ruin(medium_, record_of(ns_.array("a")), 9);
   EXPECT_EQ(sync().skipped.size(), 2U);
   EXPECT_TRUE(get(Namespace::open(backup_), "a") == good);
 }
 
 TEST_F(BackupTest, ReplacingMendsADamagedBackup) {
-  const std::uint64_t place = record_of(Namespace::open(backup_).array("x")).data_offset;
-  open_medium(backup_, Mode::write)->write(place, std::as_bytes(std::span("damage")));
+  ruin([&](std::uint64_t at) { invert(*open_medium(backup_, Mode::write), {at, 1}); },
+       record_of(Namespace::open(backup_).array("x")), 0);
   EXPECT_EQ(expect_synced({.replace = true}), 6_MiB + 9);
 }
 

@@ -3,6 +3,7 @@
 #include "store/upkeep/object_copy.hpp"
 #include "support/base/system.hpp"
 #include "support/store/crash_lab.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -106,7 +107,7 @@ TEST_F(CopyObjectsTest, AFailingTargetIsNotTakenForADamagedSource) {
 }
 
 TEST_F(CopyObjectsTest, TheSoundObjectsOfADamagedNamespaceAreRescued) {
-  source_.flip(record_of(source_.open().group("g").array("z")).data_offset);
+  ruin(source_, record_of(source_.open().group("g").array("z")));
   source_.flip(record_of(source_.open().array("a")).table_offsets[0]);
   source_.flip(0);
   const std::string before = read_file(source_.path());

@@ -10,6 +10,7 @@
 #include "support/base/system.hpp"
 #include "support/store/long_catalog.hpp"
 #include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 namespace {
@@ -33,9 +34,9 @@ class HealthTest : public testing::Test {
  protected:
   static constexpr std::uint64_t kSize = 4_MiB;
 
-  HealthTest() {
-    Namespace ns = wrap(Store::format(device(Mode::write), {}));
-    put(ns, "gap", Bytes(600_KiB));
+  explicit HealthTest(const CreateOptions& options = {.parity = false}) {
+    Namespace ns = wrap(Store::format(device(Mode::write), options));
+    if (!options.parity) put(ns, "gap", Bytes(600_KiB));
     put(ns, "x", x_);
     put(ns, "y", {1, 2, 3});
     record_ = record_of(ns.array("x"));
@@ -149,6 +150,45 @@ TEST_F(HealthTest, ASlideThatMeetsABadBlockWaitsForARepair) {
   ns.array("x").read<std::uint8_t>(0, found, Verify::no);
   std::fill_n(&x_[2_MiB], kBlockBytes, 0);
   EXPECT_EQ(found, x_);
+}
+
+class HealthWithParity : public HealthTest {
+ protected:
+  HealthWithParity() : HealthTest({}) {}
+};
+
+TEST_F(HealthWithParity, AReaderGoesAroundABadBlockAndAWriterReplacesIt) {
+  lose(record_.data_offset + 8192);
+  const Namespace reader = open();
+  EXPECT_EQ(get(reader, "x"), x_);
+  const ReadMap map(*pretend_gpu({.verify = Verify::no}), Handles::state(reader.array("x")),
+                    {0, x_.size()}, Path::mapped);
+  EXPECT_TRUE(std::ranges::equal(std::span(map.data(), x_.size()), std::as_bytes(std::span(x_))));
+  EXPECT_EQ(reader.info().bad_bytes, kBlockBytes);
+  EXPECT_EQ(get(open(Mode::write), "x"), x_);
+  EXPECT_EQ(open().info().bad_bytes, 0U);
+  EXPECT_EQ(open().info().repaired_blocks, 1U);
+  EXPECT_TRUE(open().check().ok());
+}
+
+TEST_F(HealthWithParity, ARepairMovesAnArrayOffABlockThatStaysBad) {
+  modules_->may_replace = false;
+  const Bytes z = random_bytes(500_KiB, 2);
+  {
+    Namespace ns = open(Mode::write);
+    erase(ns, "x");
+    put(ns, "z", z);
+  }
+  for (const bool is_parity : {false, true}) {
+    const ArrayRecord before = record_of(open().array("z"));
+    lose(is_parity ? before.parity().offset : before.data_offset + 8192);
+    EXPECT_EQ(get(open(Mode::write), "z"), z);
+    EXPECT_FALSE(open().check().ok());
+    EXPECT_TRUE(open(Mode::write).check({.repair = true}).ok());
+    EXPECT_NE(record_of(open().array("z")).data_offset, before.data_offset);
+    EXPECT_TRUE(open().check().ok());
+    EXPECT_EQ(get(open(), "z"), z);
+  }
 }
 
 TEST_F(HealthTest, BadBlocksThatCannotBeLocatedAreAWarning) {

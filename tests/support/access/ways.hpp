@@ -5,7 +5,7 @@
 #include <pmgpu/transfer.hpp>
 
 #include "support/access/cufile.hpp"
-#include "support/store/media.hpp"
+#include "support/store/parity.hpp"
 
 namespace pmgpu::test {
 
@@ -31,9 +31,8 @@ class WayTest : public testing::TestWithParam<Way> {
   [[nodiscard]] Bytes part_of_x(std::uint64_t first, std::uint64_t count) const {
     return {x_.data() + first, x_.data() + first + count};
   }
-  void damage_x_at(std::uint64_t offset) const {
-    medium_.flip(record_of(ns_.array("x")).data_offset + offset);
-  }
+  /// Beyond repair.
+  void damage_x_at(std::uint64_t offset) const { ruin(medium_, record_of(ns_.array("x")), offset); }
 
   std::optional<StandInCuFile> cufile_;
   TestMedium medium_{GetParam().medium};

@@ -224,6 +224,7 @@ std::string CrashLab::fault_of(const Image& image, bool superblock_may_be_torn) 
   {
     const Namespace reader = Namespace::open(path);
     for (const std::string& problem : reader.check().problems) {
+      if (has_mendable_damage && problem.find("can be rebuilt") != problem.npos) continue;
       if (!superblock_may_be_torn || !problem.starts_with("superblock")) return problem;
     }
     if (required_generation_ && reader.info().generation != required_generation_)
@@ -241,7 +242,7 @@ std::string CrashLab::fault_of(const Image& image, bool superblock_may_be_torn) 
   erase(writer, "after");
   seal_all(writer);
   if (everything_in(writer) != without_marks(found)) return "the next commits changed it";
-  const CheckReport report = writer.check();
+  const CheckReport report = writer.check({.repair = has_mendable_damage});
   if (!report.unverified.empty()) return "an array stays unverified";
   return report.ok() ? "" : report.problems.front();
 }

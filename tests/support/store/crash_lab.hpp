@@ -69,6 +69,8 @@ class CrashLab {
   DurableState durable;
   Contents acknowledged;
   Contents in_flight;
+  /// While it is set, a check may find that.
+  bool has_mendable_damage = false;
   /// While it is set, it judges in place of the two states.
   std::function<bool(const Contents&)> judge;
 

@@ -5,6 +5,7 @@
 #include <pmgpu/maintenance.hpp>
 
 #include "support/access/pretend_gpu.hpp"
+#include "support/store/parity.hpp"
 #include "support/table/scans.hpp"
 #include "table/query_engine.hpp"
 
@@ -121,7 +122,7 @@ TEST_P(CachedColumnsTest, GroupsFitEveryBudgetThatTheyFitWithout) {
 
 TEST_P(CachedColumnsTest, DamageIsFoundByTheCopyAndLeavesNone) {
   const ArrayRecord data = record_of(ns_.group("t").array("0.data"));
-  medium_.flip(data.data_offset + data.bytes - 1);
+  ruin(medium_, data, data.bytes - 1);
   drop_page_cache(medium_.path());
   for (int query = 0; query < 2; ++query) {
     const auto prepared = prepare(table_, {"sum(b)"});

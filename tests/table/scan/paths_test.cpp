@@ -1,6 +1,7 @@
 // Queries and column maps on every medium, by every path.
 
 #include "support/graph/graphs.hpp"
+#include "support/store/parity.hpp"
 #include "support/table/columns.hpp"
 
 namespace pmgpu::test {
@@ -35,7 +36,7 @@ TEST_P(TablePathTest, AQueryTakesItsPathAndRunsAgain) {
 
 TEST_P(TablePathTest, DamageIsAnErrorOnlyInWhatAQueryNeeds) {
   store_counting(100'000);
-  medium_.flip(record_of(ns_.group("t").array("0.data")).data_offset + 200'000);
+  ruin(medium_, record_of(ns_.group("t").array("0.data")), 200'000);
   drop_page_cache(medium_.path());
   const Table table(medium_.open(), "t");
   EXPECT_EQ(lines_of(Query(table, text_, options_).run().rows), answer_);

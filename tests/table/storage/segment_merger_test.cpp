@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "support/store/crash_lab.hpp"
+#include "support/store/parity.hpp"
 #include "support/table/tables.hpp"
 #include "table/storage/layout.hpp"
 
@@ -96,7 +97,7 @@ TEST_F(SegmentMergerTest, AnOlderHandleAndAReaderKeepTheirSegments) {
 
 TEST_F(SegmentMergerTest, DamageIsLeftWhereItIsAndDoesNotStopAnAppend) {
   for (const std::int64_t first : {0, 10}) counting(first, 10).store(ns_, {.append = first > 0});
-  medium_.flip(record_of(ns_.group("t").array("0.data")).data_offset);
+  ruin(medium_, record_of(ns_.group("t").array("0.data")));
   const Table table = counting(20, 10).store(ns_, {.append = true});
   EXPECT_EQ(segments(), 3U);
   EXPECT_EQ(table.read("n", 29, 1), Values{std::int64_t{29}});
@@ -105,7 +106,7 @@ TEST_F(SegmentMergerTest, DamageIsLeftWhereItIsAndDoesNotStopAnAppend) {
 
 TEST_F(SegmentMergerTest, RowsThatFitAreAppendedThoughNoMergeDoes) {
   const TestMedium medium(MediumKind::memory);
-  Namespace ns = medium.create({.max_size = 1_MiB});
+  Namespace ns = medium.create({.max_size = 2_MiB});
   std::mt19937_64 random(1);
   const auto noise = PlainTable().add({"n", ColumnType::int64}, 25'000,
                                       [&](auto) { return static_cast<std::int64_t>(random()); });

@@ -1,3 +1,4 @@
+#include "support/store/parity.hpp"
 #include "support/tools/cli.hpp"
 
 namespace pmgpu::test {
@@ -19,7 +20,7 @@ TEST_F(Cli, ResizesCompactsCopiesAndDestroys) {
   EXPECT_EQ(json({"resize", ns_, "3M"})["size"], 3_MiB);
   expect_error({"resize", ns_, "0"}, 2, "more than 0");
   expect_error({"resize", ns_, "max"}, 1, "no largest size");
-  EXPECT_EQ(json({"compact", ns_})["size"], 256_KiB);
+  EXPECT_EQ(json({"compact", ns_})["size"], 320_KiB);
 
   const std::string other = folder_ / "other.pm";
   EXPECT_EQ(json({"copy", ns_, other})["copied"], Json::array({"g"}));
@@ -54,7 +55,7 @@ TEST_F(Cli, ACheckNamesWhatACutFileHasLost) {
 
 TEST_F(Cli, ARescueIsStatusThreeAndARepairDropsNothing) {
   EXPECT_EQ(run({"import", ns_, "h", edges_}), 0);
-  medium_.flip(record_of(medium_.open().group("g").array("out.lists")).data_offset);
+  ruin(medium_, record_of(medium_.open().group("g").array("out.lists")));
   const Json rescue = json({"copy", ns_, folder_ / "other.pm"}, 3);
   EXPECT_EQ(rescue["copied"], Json::array({"h"}));
   EXPECT_EQ(rescue["damaged"], Json::array({"g"}));
