@@ -18,9 +18,10 @@ std::chrono::seconds parse_age(std::string_view text) {
       std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
   const std::string_view unit(parsed.ptr, text.data() + text.size());
   const std::size_t index = unit.size() == 1 ? std::string_view("smhdw").find(unit) : unit.npos;
-  if (parsed.ec != std::errc{} || index == unit.npos || !(number >= 0))
+  if (parsed.ec != std::errc{} || index == unit.npos || !(number >= 0)) {
     fail(Errc::invalid_argument, "{} is not an age; write it like 90s, 30m, 12h, 7d or 2w",
          quote(text));
+  }
   return std::chrono::seconds(std::llround(std::min(number * kSeconds.at(index), kLongest)));
 }
 

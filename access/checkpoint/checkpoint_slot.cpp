@@ -209,6 +209,27 @@ Capture CheckpointSlot::capture(Piece piece, std::byte* staging, ChunkReport* al
           .key = lanes::make_key(seed_)};
 }
 
+void CheckpointSlot::store(const Buffer& buffer, Extent part, const std::vector<Extent>& changed,
+                           std::byte* staging) const {
+  Medium& medium = store_->medium_of(buffer.array);
+  if (staging != nullptr && !changed.empty()) {
+    std::vector<IoPiece> pieces;
+    pieces.reserve(changed.size());
+    for (const Extent run : changed) {
+      pieces.push_back(
+          {buffer.array.on_medium(run).offset, {staging + (run.offset - part.offset), run.bytes}});
+    }
+    medium.write_bulk(pieces);
+  }
+  // Before the flush, which takes the lines out of the cache on some CPUs.
+  if (buffer.parity) {
+    buffer.parity->keep(part, changed,
+                        staging != nullptr ? staging : &buffer.mapping->bytes()[part.offset]);
+  }
+  if (staging == nullptr && !changed.empty())
+    medium.flush_mapped(*buffer.mapping, buffer.array.data_offset, changed);
+}
+
 std::uint64_t CheckpointSlot::keep(Piece piece, std::byte* staging, const ChunkReport* all_reports,
                                    std::uint64_t round) {
   const TraceRange trace("keep a checkpoint's chunks");
@@ -248,18 +269,8 @@ std::uint64_t CheckpointSlot::keep(Piece piece, std::byte* staging, const ChunkR
   changed.insert(changed.end(), mended.begin(), mended.end());
   if (!mended.empty()) changed = joined_runs(std::move(changed));
   if (skipped) skipped_ = true;
-  naming_place(
-      buffer.label, array, changed.empty() ? piece.part.offset : changed.front().offset, [&] {
-        std::vector<IoPiece> pieces;
-        pieces.reserve(changed.size());
-        for (const Extent run : changed)
-          pieces.push_back({array.on_medium(run).offset, {copy_at(run.offset), run.bytes}});
-        if (staging != nullptr && !changed.empty()) store_->medium_of(array).write_bulk(pieces);
-        // Before the flush, which takes the lines out of the cache on some CPUs.
-        if (buffer.parity) buffer.parity->keep(piece.part, changed, copy_at(piece.part.offset));
-        if (staging == nullptr && !changed.empty())
-          store_->medium_of(array).flush_mapped(*buffer.mapping, array.data_offset, changed);
-      });
+  naming_place(buffer.label, array, changed.empty() ? piece.part.offset : changed.front().offset,
+               [&] { store(buffer, piece.part, changed, staging); });
   return total_bytes(changed);
 }
 

@@ -86,6 +86,9 @@ class CheckpointSlot {
   /// Those among these runs of whole chunks that fail their checksums, or cannot be read.
   [[nodiscard]] std::vector<Extent> find_damaged(const Buffer& buffer,
                                                  const std::vector<Extent>& runs) const;
+  /// The `changed` runs of a piece, with their parity.
+  void store(const Buffer& buffer, Extent part, const std::vector<Extent>& changed,
+             std::byte* staging) const;
   [[nodiscard]] ArrayRecord write_digests() const;
 
   Processor& processor_;

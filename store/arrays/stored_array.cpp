@@ -151,9 +151,10 @@ std::shared_ptr<const StoredArray> StoredArray::mappable_twin() const {
 
 Medium& StoredArray::medium() const {
   const DeviceSet& all = store_->devices();
-  if (medium_ == nullptr)
+  if (medium_ == nullptr) {
     throw ArrayError(Errc::device_missing,
                      all.explain_need("array " + quote(name_), record_.devices()));
+  }
   return view_ ? *view_ : *medium_;
 }
 

@@ -9,10 +9,11 @@ namespace pmgpu::detail {
 
 void SmallArrayWriter::add(ArrayRecord& array, std::span<const std::byte> bytes) {
   if (filled_ + bytes.size() > kBlockBytes) finish();
-  if (!block_)
+  if (!block_) {
     block_ = Writer(store_)
                  .take((store_.gives_parity() ? 2 : 1) * kBlockBytes, preferred_, barred_)
                  .reservation;
+  }
   std::ranges::copy(bytes, &page_[filled_]);
   array.data_offset = block_->offset + filled_;
   array.table_offsets = {};

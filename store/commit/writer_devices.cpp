@@ -76,6 +76,7 @@ void Writer::commit_with_new_device(CatalogEdit edit, unsigned device, FoundDevi
   DeviceSet& devices = state_.devices_;
   const Superblock last = found.superblock;
   DeviceStatus status = found.status;
+  // NOLINTNEXTLINE(*-optional-access): an edit that adds a device lists all
   devices.add(device, std::move(found), edit.devices.value().at(device).is_volatile);
   try {
     DeviceWriter& writer =

@@ -239,9 +239,10 @@ class Assembler {
 void require_enough_to_write(const Assembly& all) {
   const DeviceSet& devices = *all.devices;
   const DeviceMask lacking = devices.known() - devices.volatiles() - devices.present();
-  if (!devices.durable())
+  if (!devices.durable()) {
     throw Error(Errc::device_missing,
                 devices.explain_need("writing to " + quote(devices.name()), lacking));
+  }
   if (!devices.finder().is_copy() || !lacking) return;
   fail(Errc::read_only,
        "{} is a copy of one device of a namespace, without one of {}; copy all its devices, or use "

@@ -130,7 +130,7 @@ StoredArray CopyMaker::open_source(const CopyPlan& plan, DeviceMask devices) con
 }
 
 bool CopyMaker::has_whole_copy(const CopyPlan& plan, DeviceMask devices) {
-  for (const unsigned device : devices) {
+  for (const unsigned device : devices) {  // NOLINT(*-anyofallof): a mask is no range
     const std::pair copy(plan.source.data_offset_on(device), plan.source.in_place.revision);
     try {
       if (!verified_.contains(copy))
@@ -162,9 +162,10 @@ std::optional<CopyPlan> CopyMaker::plan(const std::string& name, const ArrayReco
   CopyPlan plan{name, array.only_on(sources), array, {}, snapshot};
   if (!sources) {
     plan.result.keep_only(array.devices() - wish.barred);
-    if (wish.strict || !(plan.result.devices() - devices.volatiles()))
+    if (wish.strict || !(plan.result.devices() - devices.volatiles())) {
       throw ArrayError(Errc::device_missing,
                        devices.explain_need("array " + quote(name), array.devices()));
+    }
   } else if (array.is_small()) {
     return plan_small(std::move(plan), wish);
   } else {

@@ -44,9 +44,10 @@ void check_devices(const Store& store, CheckReport& report) {
 void repair_devices(const Writer& writer, const Progress& progress, CheckReport& report) {
   if (!writer.store()->catalog()->devices) return;
   try {
-    if (const std::uint64_t bytes = demote_volatile_devices(writer, progress); bytes > 0)
+    if (const std::uint64_t bytes = demote_volatile_devices(writer, progress); bytes > 0) {
       report.repaired.push_back(
           fmt::format("{} that only memory held have a durable copy now", format_size(bytes)));
+    }
   } catch (const Error& error) {
     writer.store()->require_sound();
     report.problems.push_back(
@@ -100,9 +101,10 @@ void CopyCheck::check_each(const StoredArray& array,
 
 std::vector<std::string> CopyCheck::faults(const Store& store, const std::string& name) const {
   std::vector<std::string> all;
-  for (const std::string& path : store.paths_of(unsound_))
+  for (const std::string& path : store.paths_of(unsound_)) {
     all.push_back(fmt::format("the copy of array {} on {} is damaged, and another is whole",
                               quote(name), quote(path)));
+  }
   return all;
 }
 

@@ -35,7 +35,7 @@ class Evacuator {
         maker_(writer) {}
 
   Evacuated run() && {
-    if (catalog_->redo_log && catalog_->redo_log->devices().has(task_.device)) {
+    if (const auto& log = catalog_->redo_log; log && log->devices().has(task_.device)) {
       fail(Errc::busy,
            "it has a batch that could not be applied; run `pmgpu check --repair` first");
     }
@@ -151,6 +151,7 @@ class Evacuator {
                           .extra = others & devices.volatiles(),
                           .barred = own_ | task_.barred};
       try {
+        // NOLINTNEXTLINE(*-optional-access): a copy on a barred device always makes a plan
         CopyPlan plan = maker_.plan(label, old, wish, opener_of(snapshot)).value();
         new_places_[place] = dated(plan.result.only_on(plan.fresh), place);
         if (plan.fresh) jobs_.push_back(std::move(plan));

@@ -62,9 +62,10 @@ std::uint64_t detach(const Writer& writer, unsigned device, const Progress& prog
   Store& store = *writer.store();
   const DeviceSet& devices = store.devices();
   const DeviceMask own = DeviceMask::of(device);
-  if (!(devices.durable() - own))
+  if (!(devices.durable() - own)) {
     fail(Errc::invalid_argument,
          "no other durable device is there; attach one first, or use `pmgpu destroy`");
+  }
   const bool is_present = devices.present().has(device);
   Evacuated done;
   const auto alone = move_off(writer, {.device = device, .progress = progress}, done);
@@ -129,9 +130,10 @@ PlaceReport attach_device(Store& store, const std::filesystem::path& path,
   const Writer writer(store);
   const DeviceSet& devices = store.devices();
   const std::optional<unsigned> former = device_at(store, path);
-  if (former && devices.present().has(*former))
+  if (former && devices.present().has(*former)) {
     fail(Errc::already_exists, "{} is a device of {} already", quote(path.string()),
          quote(store.name()));
+  }
   if (former && devices.status(*former).state == DeviceState::diverged && !options.force) {
     fail(Errc::already_exists, "{} holds commits that {} lacks; force (--force) would destroy them",
          quote(path.string()), quote(store.name()));
@@ -143,9 +145,10 @@ PlaceReport attach_device(Store& store, const std::filesystem::path& path,
   try {
     if (is_all_in_memory) static_cast<void>(lock_out_readers(store, devices.home()));
     added = add_device(writer, path, options, former);
-    if (is_all_in_memory && devices.volatiles().has(*added))
+    if (is_all_in_memory && devices.volatiles().has(*added)) {
       fail(Errc::invalid_argument,
            "both are in memory, which holds only second copies; attach a durable device first");
+    }
     report.bytes_moved = demote_volatile_devices(writer, options.progress);
   } catch (const Error& error) {
     if (added && !store.has_failed()) detach(writer, *added, {});

@@ -52,9 +52,10 @@ void place_on(const Writer& writer, const std::set<std::string>& names, const Pl
 PlaceReport place_objects(Store& store, const PlaceOptions& options) {
   if (options.automatic && !(options.on.empty() && options.names.empty()))
     fail(Errc::invalid_argument, "automatic placing chooses the objects and the device; name none");
-  if (!options.on.empty() && options.names.empty())
+  if (!options.on.empty() && options.names.empty()) {
     fail(Errc::invalid_argument, "name the objects to place on {}",
          quote(options.on.front().string()));
+  }
   const Writer writer(store);
   const std::set<std::string> names(options.names.begin(), options.names.end());
   for (const std::string& name : names) find_object(store.name(), *store.catalog(), name);

@@ -84,9 +84,10 @@ FoundDevice claim_device(const Store& store, const std::filesystem::path& path,
 unsigned unused_number(const Store& store) {
   if (const DeviceMask unused = DeviceMask::all() - store.devices().known()) return unused.first();
   const DeviceTable& table = *store.catalog()->devices;
-  if (table.size() < kMostDevices)
+  if (table.size() < kMostDevices) {
     fail(Errc::busy, "{} has changed its devices too often; close it, and open it anew",
          quote(store.name()));
+  }
   fail(Errc::invalid_argument, "{} has {} devices, which are the most", quote(store.name()),
        kMostDevices);
 }
@@ -97,9 +98,10 @@ void add_outcome(const PlaceReport& report, Upkeep& upkeep) {
         fmt::format("{} of copies that objects lacked were made, such as of {}",
                     format_size(report.bytes_moved), quote(report.placed.front())));
   }
-  for (const auto& [name, code, reason] : report.skipped)
+  for (const auto& [name, code, reason] : report.skipped) {
     upkeep.problems.push_back(
         fmt::format("{} lacks a copy that it should have: {}", quote(name), reason));
+  }
 }
 
 /// Notes a failure of `work`, unless that is the store's for good.
@@ -165,9 +167,10 @@ unsigned renew_device(const Writer& writer, unsigned device) {
   }
   NewFile file(path, *writer.store());
   if (record.is_volatile &&
-      !is_volatile(*writer.store()->devices().finder().search().open(path, Mode::read)))
+      !is_volatile(*writer.store()->devices().finder().search().open(path, Mode::read))) {
     fail(Errc::invalid_argument, "{} is no longer in memory; mount that again, or detach it",
          quote(path));
+  }
   file.keep();
   return add_device(writer, path, {.size = record.max_size}, device);
 }

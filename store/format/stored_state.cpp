@@ -176,9 +176,10 @@ void load_catalog(Medium& medium, StoredState& state, const StateOptions& option
              state.catalog);
   state.catalog.generation = superblock.generation;
   const DeviceTable* const table = state.catalog.devices.get();
-  if (has_devices != (table != nullptr) || (has_devices && !table->contains(superblock.device)))
+  if (has_devices != (table != nullptr) || (has_devices && !table->contains(superblock.device))) {
     fail(Errc::damaged, "the catalog of {} is malformed: it lacks that device",
          quote(medium.name()));
+  }
 }
 
 /// Whether its faults are. A damaged copy of a long log must not be read again after every commit.

@@ -64,9 +64,10 @@ void store_through_edit(ArrayEdit& edit, const ArrayRecord& array, const RegionC
     const Extent inside = run.overlap(edit.blocks());
     if (inside.bytes > 0) edit.write(inside.offset, changes.image.at(inside));
     for (const Extent outside : run.without(edit.blocks())) {
-      if (outside.bytes > 0)
+      if (outside.bytes > 0) {
         edit.store().medium_of(array).write(array.on_medium(outside).offset,
                                             changes.image.at(outside));
+      }
     }
   }
   edit.write_back(changes.hull.overlap(edit.blocks()));

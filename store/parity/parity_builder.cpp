@@ -81,12 +81,12 @@ void ParityBuilder::add_and_sum(std::uint64_t offset, std::span<const std::byte>
                                 const std::function<void(Extent)>& done) {
   // A piece is still in the core's cache when it is added. Threads that share a stripe pass its
   // parity from cache to cache, so they do that only to get through a small array together.
-  constexpr std::uint64_t kPieceBytes = ParityLayout::kStripeBytes / 16;
-  const std::uint64_t share = std::clamp(round_down(bytes.size() / 64, kPieceBytes), kPieceBytes,
+  constexpr std::uint64_t kCachedBytes = ParityLayout::kStripeBytes / 16;
+  const std::uint64_t share = std::clamp(round_down(bytes.size() / 64, kCachedBytes), kCachedBytes,
                                          ParityLayout::kStripeBytes);
   parallel_for(bytes.size(), share, [&](std::uint64_t begin, std::uint64_t end) {
-    for (std::uint64_t at = begin; at < end; at += kPieceBytes) {
-      const auto piece = bytes.subspan(at, std::min(kPieceBytes, end - at));
+    for (std::uint64_t at = begin; at < end; at += kCachedBytes) {
+      const auto piece = bytes.subspan(at, std::min(kCachedBytes, end - at));
       checksum_blocks(piece, sums.subspan(at / kBlockBytes));
       add(offset + at, piece);
     }

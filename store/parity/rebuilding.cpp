@@ -57,7 +57,7 @@ bool may_grow(const StoredArray& array) {
 
 /// With all rows that its parity covers by now; empty if it has changed otherwise.
 std::optional<StoredArray> with_newest_rows(const StoredArray& array) {
-  const StoredArray all = array.with_all_rows();
+  StoredArray all = array.with_all_rows();
   const ArrayRecord& own = all.record();
   while (may_grow(all)) {
     const Revisions::News news = all.store()->revisions().news_of(own);
@@ -140,9 +140,10 @@ std::vector<std::uint64_t> read_past_damage(const StoredArray& copy, std::uint64
   std::vector<std::uint64_t> damaged;
   std::uint64_t start = offset;
   const auto verify_up_to = [&](std::uint64_t end) {
-    if (verify == Verify::yes && start < end)
+    if (verify == Verify::yes && start < end) {
       add_failing_blocks(copy, {start, end - start}, out.subspan(start - offset, end - start),
                          damaged);
+    }
   };
   for (const std::uint64_t block : unreadable) {
     verify_up_to(block);

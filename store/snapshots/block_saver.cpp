@@ -27,6 +27,7 @@ std::optional<std::uint64_t> oldest_locked(const RangeLocks& locks, std::uint64_
 std::vector<Extent> all_that_changes(const ArrayRecord& array, const InPlaceEdit& change) {
   std::vector<Extent> pages;
   std::vector<Extent> all;
+  all.reserve(change.touched_parity.size());
   for (const Extent run : change.touched_parity)
     all.push_back({array.parity().offset + run.offset, run.bytes});
   if (change.touched.empty()) return all;

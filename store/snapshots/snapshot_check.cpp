@@ -78,9 +78,10 @@ class SnapshotChecker {
                         [&](const StoredArray& copy) { check_copy(*version, copy, scrubber); });
       scrubber.conclude(label, report_, fmt::format("in snapshot {}, ", quote(snapshot)));
       if (!copies.unsound()) continue;
-      for (const std::string& fault : copies.faults(*store_, label))
+      for (const std::string& fault : copies.faults(*store_, label)) {
         (repairs_ ? report_.repaired : report_.problems)
             .push_back(fmt::format("in snapshot {}, {}", quote(snapshot), fault));
+      }
       record.keep_only(record.devices() - copies.unsound());
       edit_.snapshots.older[key] = repaired;
     }

@@ -30,9 +30,10 @@ Packer::Packer(const Writer& writer, unsigned device, const Progress& progress, 
   });
   for (const auto& [key, object] : store_->catalog()->snapshots.older()) {
     if (!object) continue;
-    for (const auto& [member, array] : object->arrays)
+    for (const auto& [member, array] : object->arrays) {
       for_each_copy(array,
                     [&](const ArrayRecord& copy) { in_snapshots_.insert(copy.place().offset); });
+    }
   }
   gather_small_arrays();
   writer_.shrink_catalog(device_);
@@ -202,9 +203,10 @@ void Packer::move_shared_block(const Item& item, const Reservation& space) {
 }
 
 void Packer::slide(const Item& item) {
-  if (has_replicas(item))
+  if (has_replicas(item)) {
     return skip(item, {Errc::no_space,
                        "it has copies, which do not slide, and there is no room for another"});
+  }
   std::uint64_t bytes = 0;
   {
     const StoredArray array = stored(item);

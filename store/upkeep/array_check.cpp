@@ -33,9 +33,10 @@ class ArrayChecker {
     const ArrayRecord& record = Handles::state(array_)->record();
     const auto key_of = [&](Extent blocks) { return CheckTimes::key_of(record, blocks); };
     std::vector<Extent> steps = steps_of(record);
-    if (run_.times.may_skip())
+    if (run_.times.may_skip()) {
       std::ranges::stable_sort(
           steps, {}, [&](Extent blocks) { return run_.times.last_passed(key_of(blocks)); });
+    }
     if (!record.in_place.is_sealed()) attempt([&] { step([](auto&, auto&) {}); });
     for (const Extent blocks : steps) {
       // A repair goes on to mend what it can.

@@ -60,9 +60,10 @@ CheckTimes::CheckTimes(const Store& store, std::optional<std::chrono::seconds> o
     file_.emplace(std::move(file));
     if (is_untidy) rewrite();
   } catch (const Error& error) {
-    if (may_skip())
+    if (may_skip()) {
       report.warnings.push_back(fmt::format(
           "everything is verified, since the times of checks cannot be kept: {}", error.what()));
+    }
   }
 }
 

@@ -17,9 +17,10 @@ ArrayRecord copy_anew(const Writer& writer, const ArrayKey& key) {
   StoredArray(writer.store(), name, array).require_changeable(Verify::yes);
   if (array.in_place.unsealed.bytes > 0) fail(Errc::busy, "array {} is being edited", quote(name));
   if (const DeviceMask absent =
-          array.devices() - store.devices().present() - store.devices().volatiles())
+          array.devices() - store.devices().present() - store.devices().volatiles()) {
     throw Error(Errc::device_missing,
                 store.devices().explain_need("moving array " + quote(name), absent));
+  }
   const CopyMaker maker(writer);
   CopyPlan plan =
       maker.plan_anew(name, array, array.capacity,
@@ -37,6 +38,7 @@ void move_all(const Writer& writer, std::span<const ArrayKey> keys,
   std::uint64_t bytes = 0;
   const auto commit = [&] {
     std::vector<ArrayKey> moved;
+    moved.reserve(edit.arrays.size());
     for (const auto& [key, array] : edit.arrays) moved.push_back(key);
     std::optional<Error> refusal;
     try {
@@ -98,9 +100,10 @@ void add_missing_parity(const Store& store, const Writer* repairer, CheckReport&
            (names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
   };
   if (!given.empty()) report.repaired.push_back("parity was missing for " + describe(given));
-  if (!lacking.empty())
+  if (!lacking.empty()) {
     report.warnings.push_back(
         fmt::format("there is no parity for {}: {}", describe(lacking), cause));
+  }
 }
 
 }  // namespace pmgpu::detail

@@ -48,9 +48,10 @@ TEST_P(MendedReads, MapsAndViews) {
     EXPECT_EQ(bytes_at(map.data(), x_.size() - 5), part_of_x(5, x_.size() - 5));
   }
   CpuProcessor cpu{AccessOptions{}};
-  for (Processor* const processor : std::array<Processor*, 2>{&cpu, gpu_.get()})
+  for (Processor* const processor : std::array<Processor*, 2>{&cpu, gpu_.get()}) {
     EXPECT_EQ(bytes_at(view_array(*processor, array_, {0, x_.size()}).address.get(), x_.size()),
               x_);
+  }
 }
 
 TEST_P(MendedReads, Gathers) {

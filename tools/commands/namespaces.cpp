@@ -140,9 +140,10 @@ Report run_ls(const Arguments& args, const Console& console) {
       if (error.code() != Errc::device_missing) console.warn(error.what());
     }
     const auto add_devices = [&](std::string_view word, const std::vector<std::string>& paths) {
-      if (has_devices && !paths.empty())
+      if (has_devices && !paths.empty()) {
         details += fmt::format("{}{} {}", details.empty() ? "" : "; ", word,
                                escape(fmt::to_string(fmt::join(paths, ", "))));
+      }
     };
     add_devices("on", object.devices);
     add_devices("needs", object.needs);

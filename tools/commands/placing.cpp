@@ -23,9 +23,10 @@ Report change_devices(const Arguments& args, const Console& console,
   add_skipped(done.skipped, "placed", console, report);
   constexpr std::size_t kMostListed = 20;
   for (const std::string& name :
-       std::span(done.placed).first(std::min(done.placed.size(), kMostListed)))
+       std::span(done.placed).first(std::min(done.placed.size(), kMostListed))) {
     report.text += fmt::format("{} is on {}\n", quote(name),
                                escape(fmt::to_string(fmt::join(ns.describe(name).devices, ", "))));
+  }
   if (done.placed.size() > kMostListed)
     report.text += fmt::format("and {} more\n", done.placed.size() - kMostListed);
   report.text += fmt::format("{} moved in {:.2f} s\n{}", format_size(done.bytes_moved),

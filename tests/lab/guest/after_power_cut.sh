@@ -41,21 +41,10 @@ poison() {
   echo "$((physical * 8 + 3)) 1" >"/sys/block/${fsdax#/dev/}/badblocks"
 }
 
-# A bad block is read around, and then mended.
-ns=/mnt/pmem/mended.pm
-expect 0 stored pmgpu generate "$ns" web urand --scale 13
-reached=$(pmgpu bfs "$ns" web --source 1 --json | jq .reached)
-poison "$ns" $(($(stat -c %s "$ns") * 3 / 4 / 4096))
-holds '.bad_bytes == 4096' pmgpu info "$ns"
-for path in mapped staged; do
-  holds ".reached == $reached" pmgpu bfs "$ns" web --source 1 --path "$path" --no-verify
-done
-expect 3 'web/out.lists*can be rebuilt' pmgpu check "$ns"
-expect 0 'could be rebuilt' pmgpu check "$ns" --repair
-holds '.bad_bytes == 0 and .repaired_blocks == 1' pmgpu info "$ns"
-expect 0 'is ok' pmgpu check "$ns"
+# QEMU clears no bad block, so no file may grow into one that has been freed.
+expect 0 stored pmgpu generate /mnt/pmem/mended.pm web urand --scale 13
 
-# Without parity it is named by its array, and stops nothing else.
+# Without parity, a bad block is named by its array, and stops nothing else.
 ns=/mnt/pmem/hit.pm
 expect 0 'objects     0' pmgpu create "$ns" --no-parity
 expect 0 'copied 1' pmgpu copy "$dax" "$ns"
@@ -78,6 +67,19 @@ expect 0 'is ok' pmgpu check "$ns"
 poison "$ns" 0
 expect 3 'superblock 0' pmgpu check "$ns"
 expect 0 'repaired: superblock 0' pmgpu check "$ns" --repair
+expect 0 'is ok' pmgpu check "$ns"
+
+# With parity it is read around, and then mended.
+ns=/mnt/pmem/mended.pm
+reached=$(pmgpu bfs "$ns" web --source 1 --json | jq .reached)
+poison "$ns" $(($(stat -c %s "$ns") * 3 / 4 / 4096))
+holds '.bad_bytes == 4096' pmgpu info "$ns"
+for path in mapped staged; do
+  holds ".reached == $reached" pmgpu bfs "$ns" web --source 1 --path "$path" --no-verify
+done
+expect 3 'web/out.lists*can be rebuilt' pmgpu check "$ns"
+expect 0 'could be rebuilt' pmgpu check "$ns" --repair
+holds '.bad_bytes == 0 and .repaired_blocks == 1' pmgpu info "$ns"
 expect 0 'is ok' pmgpu check "$ns"
 
 # QEMU's module keeps no shutdown count, so a folder with one is mounted over its own.

@@ -247,16 +247,18 @@ class DeviceSimulation {
         is_named ? Namespace::open_snapshot(lab_.path(by), model_.snapshots.begin()->first)
                  : lab_.open_reader(by);
     for (const auto& [name, array] : is_named ? model_.snapshots.begin()->second : model_.arrays) {
-      if (Model::is_plain(name))
+      if (Model::is_plain(name)) {
         fixed_.push_back(
             {is_named ? reader.array(name) : passing(reader.array(name)), array.bytes});
+      }
     }
   }
 
   void check_readers() {
-    for (const auto& [array, bytes] : fixed_)
+    for (const auto& [array, bytes] : fixed_) {
       require(draw_.below(3) != 0 || array.to_vector<std::uint8_t>() == bytes,
               "a snapshot differs");
+    }
   }
 
   int crashes_;

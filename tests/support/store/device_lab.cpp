@@ -212,9 +212,10 @@ void DeviceLab::recover_without(const std::string& lost) {
   fs::rename(aside, path(lost));
   const Contents found = everything_in(Namespace::open(path(any_entry())));
   require_allowed(found);
-  for (const auto& [name, bytes] : without_marks(without))
+  for (const auto& [name, bytes] : without_marks(without)) {
     require(name == edited || found.at(name) == bytes,
             fmt::format("{} differs once {} is back", name, lost));
+  }
   const Namespace writer = Namespace::open(path(any_entry()), Mode::write);
   require(without_marks(everything_in(writer)) == without_marks(found),
           "a device that came back changed it");
