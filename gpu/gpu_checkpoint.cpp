@@ -24,6 +24,7 @@ class StreamCapturer final : public Capturer {
   }
 
   void capture(const Capture& work) override { launch_capture(work, stream_); }
+  void capture_parity(const ParityCapture& work) override { launch_parity_capture(work, stream_); }
   Fence fence() override { return fence_on(device_, stream_, action_); }
 
  private:

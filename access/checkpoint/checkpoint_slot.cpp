@@ -23,66 +23,36 @@ CheckpointSlot::CheckpointSlot(Processor& processor, std::shared_ptr<Store> stor
     : processor_(processor), store_(std::move(store)), name_(name) {
   std::uint64_t chunks = 0;
   for (const auto& [member, buffer] : buffers) {
-    const ArrayRecord array{
-        .dtype = buffer.dtype, .shape = buffer.shape, .bytes = buffer.memory.size()};
+    const ArrayRecord array{.dtype = buffer.dtype,
+                            .shape = buffer.shape,
+                            .has_parity = store_->gives_parity(),
+                            .bytes = buffer.memory.size()};
     buffers_.push_back({.member = member,
                         .label = member_label(name, member),
-                        .source = buffer.memory.data(),
+                        .source = buffer.memory,
                         .first_chunk = chunks,
                         .sums = std::vector<std::uint32_t>(array.blocks()),
-                        .array = array});
+                        .array = array,
+                        .parity = SaveParity(array)});
     chunks += ceil_div(array.bytes, kChunkBytes);
   }
   digests_.resize(chunks);
   digests_on_processor_ =
-      processor.allocate((chunks + 1) * sizeof(Digest), "the digests of a checkpoint");
+      processor.allocate((chunks + 1) * (sizeof(Digest) + 1), "the digests of a checkpoint");
+  for (Buffer& buffer : buffers_) {
+    buffer.first_parity_chunk = chunks;
+    chunks += ceil_div(buffer.parity.bytes(), kChunkBytes);
+  }
+  chunks_ = chunks;
 }
 
 void CheckpointSlot::expect(const std::optional<SaveRecords>& spare) {
   if (!spare || (!knows(*spare) && !load(*spare))) digests_id_ = 0;
   start_ = store_->trust().now();
   trusted_since_ = store_->trust().since(digests_id_);
+  rewrites_parity_ = is_in_doubt();
   verifies_while_keeping_ = false;
   skipped_ = false;
-}
-
-// Digests of two saves can be compared only under one key.
-void CheckpointSlot::follow(SaveRecords last, const CheckpointSlot* slot) {
-  if (slot == nullptr) last_digests_ = read_digests(last);
-  if (slot == nullptr && last_digests_.empty()) return;
-  const std::uint64_t seed = slot != nullptr ? slot->seed_ : last_digests_.front().low;
-  if (std::exchange(seed_, seed) != seed) digests_id_ = 0;
-  last_ = std::move(last);
-  last_slot_ = slot;
-}
-
-std::optional<SaveParity::Place> CheckpointSlot::last_place_of(std::size_t index) const {
-  if (!last_) return std::nullopt;
-  SaveParity::Place place{last_->arrays.at(buffers_[index].member)};
-  const DeviceMask durable = place.array.devices() & store_->devices().durable();
-  if (!durable || !place.array.has_parity || place.array.slide) return std::nullopt;
-  place.array.keep_only(DeviceMask::of(store_->devices().fastest(durable)));
-  place.digests = (last_slot_ != nullptr ? std::span(last_slot_->digests_)
-                                         : std::span(last_digests_).subspan(1))
-                      .subspan(buffers_[index].first_chunk);
-  if (last_slot_ == nullptr) return place;
-  const Buffer& written = last_slot_->buffers_[index];
-  if (written.array.data_offset == place.array.data_offset &&
-      !store_->medium_of(place.array).bad_blocks().first_in(place.array.place()))
-    place.mapping = written.mapping;
-  return place;
-}
-
-void CheckpointSlot::begin_parity() {
-  for (std::size_t index = 0; index < buffers_.size(); ++index) {
-    Buffer& buffer = buffers_[index];
-    if (buffer.array.parity().bytes == 0) continue;
-    buffer.parity = std::make_unique<SaveParity>(
-        *store_,
-        SaveParity::Place{buffer.array, std::span(digests_).subspan(buffer.first_chunk),
-                          buffer.mapping},
-        buffer.sums, last_place_of(index), is_in_doubt());
-  }
 }
 
 void CheckpointSlot::begin(std::optional<SaveRecords> spare) {
@@ -92,7 +62,6 @@ void CheckpointSlot::begin(std::optional<SaveRecords> spare) {
   for (Buffer& buffer : buffers_) {
     const Extent all = buffer.array.all_blocks();
     const Extent old_place = buffer.array.on_medium(all);
-    buffer.array.has_parity = store_->gives_parity();
     if (spare) buffer.array = std::move(spare->arrays.at(buffer.member));
     Writer(*store_).place(buffer.array, devices);
     if (!spare || buffer.array.on_medium(all) != old_place) {
@@ -102,7 +71,6 @@ void CheckpointSlot::begin(std::optional<SaveRecords> spare) {
     for (const Extent extent : buffer.array.extents())
       store_->medium_of(buffer.array).reserve(extent);
   }
-  begin_parity();
 }
 
 DeviceMask CheckpointSlot::devices() const {
@@ -111,21 +79,16 @@ DeviceMask CheckpointSlot::devices() const {
   return all;
 }
 
-std::vector<Digest> CheckpointSlot::read_digests(const SaveRecords& save) const {
-  if (!save.digests || save.digests->bytes != (digests_.size() + 1) * sizeof(Digest)) return {};
+bool CheckpointSlot::load(const SaveRecords& spare) {
+  if (!spare.digests || spare.digests->bytes != (digests_.size() + 1) * sizeof(Digest))
+    return false;
   std::vector<Digest> stored(digests_.size() + 1);
   try {
-    StoredArray(store_, "digests", *save.digests)
+    StoredArray(store_, "digests", *spare.digests)
         .read(0, std::as_writable_bytes(std::span(stored)), Verify::yes);
   } catch (const Error&) {
-    return {};
+    return false;
   }
-  return stored;
-}
-
-bool CheckpointSlot::load(const SaveRecords& spare) {
-  const std::vector<Digest> stored = read_digests(spare);
-  if (stored.empty() || !spare.digests) return false;
   for (Buffer& buffer : buffers_) {
     const ArrayRecord& array = spare.arrays.at(buffer.member);
     const ChecksumTable table(store_->medium_of(array), store_->uuid(), array);
@@ -189,51 +152,76 @@ void CheckpointSlot::attach() {
         rule_against(Path::mapped, processor_.is_gpu(), medium.kind(), Mode::write, Use::map);
     if (!rule.empty()) throw Error(Errc::path_unavailable, std::string(rule));
     naming_place(buffer.label, buffer.array, 0, [&] {
-      buffer.mapping = medium.map(buffer.array.on_medium(buffer.array.all_blocks()), Mode::write);
+      const Extent blocks = buffer.array.on_medium(buffer.array.all_blocks());
+      buffer.mapping = medium.map(hull_of(blocks, buffer.array.parity()), Mode::write);
     });
     buffer.address = attach_array(processor_, buffer.mapping, buffer.label);
   }
 }
 
-Capture CheckpointSlot::capture(Piece piece, std::byte* staging, ChunkReport* all_reports,
-                                std::uint64_t round) const {
-  const Buffer& buffer = buffers_[piece.buffer];
-  const std::uint64_t chunk = buffer.first_chunk + (piece.part.offset / kChunkBytes);
-  return {.source = buffer.source + piece.part.offset,
-          .bytes = piece.part.bytes,
-          .target = staging != nullptr ? staging : buffer.address.get() + piece.part.offset,
-          .known = reinterpret_cast<Digest*>(digests_on_processor_.get()) + chunk,
-          .reports = all_reports + chunk,
-          .round = round,
-          .everything = verifies_while_keeping_ || digests_id_ == 0,
-          .key = lanes::make_key(seed_)};
+std::vector<CheckpointSlot::Piece> CheckpointSlot::wholes() const {
+  std::vector<Piece> all;
+  for (const bool is_parity : {false, true}) {
+    for (std::size_t index = 0; const Buffer& buffer : buffers_)
+      all.push_back(
+          {index++, {0, is_parity ? buffer.parity.bytes() : buffer.source.size()}, is_parity});
+  }
+  return all;
 }
 
-void CheckpointSlot::store(const Buffer& buffer, Extent part, const std::vector<Extent>& changed,
-                           std::byte* staging) const {
-  Medium& medium = store_->medium_of(buffer.array);
-  if (staging != nullptr && !changed.empty()) {
+std::uint64_t CheckpointSlot::offset_of(Piece piece) const {
+  const ArrayRecord& array = buffers_[piece.buffer].array;
+  return piece.part.offset + (piece.is_parity ? array.parity().offset - array.data_offset : 0);
+}
+
+void CheckpointSlot::capture(Piece piece, std::byte* staging, ChunkReport* all_reports,
+                             std::uint64_t round, Capturer& stream) const {
+  const Buffer& buffer = buffers_[piece.buffer];
+  const Extent read = piece.is_parity ? Extent{0, buffer.source.size()} : piece.part;
+  const std::uint64_t chunk = buffer.first_chunk + (read.offset / kChunkBytes);
+  auto* const known = reinterpret_cast<Digest*>(digests_on_processor_.get());
+  Capture work{.source = &buffer.source[read.offset],
+               .bytes = read.bytes,
+               .target = staging != nullptr ? staging : buffer.address.get() + offset_of(piece),
+               .known = known + chunk,
+               .is_copied = reinterpret_cast<std::uint8_t*>(known + digests_.size()) + chunk,
+               .reports = all_reports + chunk,
+               .round = round,
+               .everything = verifies_while_keeping_ || digests_id_ == 0,
+               .key = lanes::make_key(seed_)};
+  if (!piece.is_parity) return stream.capture(work);
+  work.reports = all_reports + buffer.first_parity_chunk + (piece.part.offset / kChunkBytes);
+  work.everything |= rewrites_parity_;
+  stream.capture_parity(buffer.parity.capture(work, piece.part));
+}
+
+void CheckpointSlot::store(Piece piece, std::vector<Extent> runs, std::byte* staging) const {
+  if (runs.empty()) return;
+  const Buffer& buffer = buffers_[piece.buffer];
+  const ArrayRecord& array = buffer.array;
+  naming_place(buffer.label, array, piece.is_parity ? 0 : runs.front().offset, [&] {
+    Medium& medium = store_->medium_of(array);
+    const std::uint64_t start = offset_of(piece);
+    for (Extent& run : runs) run.offset += start - piece.part.offset;
+    if (staging == nullptr) return medium.flush_mapped(*buffer.mapping, array.data_offset, runs);
     std::vector<IoPiece> pieces;
-    pieces.reserve(changed.size());
-    for (const Extent run : changed) {
+    pieces.reserve(runs.size());
+    for (const Extent run : runs)
       pieces.push_back(
-          {buffer.array.on_medium(run).offset, {staging + (run.offset - part.offset), run.bytes}});
-    }
+          {array.data_offset + run.offset, {staging + (run.offset - start), run.bytes}});
     medium.write_bulk(pieces);
-  }
-  // Before the flush, which takes the lines out of the cache on some CPUs.
-  if (buffer.parity) {
-    buffer.parity->keep(part, changed,
-                        staging != nullptr ? staging : &buffer.mapping->bytes()[part.offset]);
-  }
-  if (staging == nullptr && !changed.empty())
-    medium.flush_mapped(*buffer.mapping, buffer.array.data_offset, changed);
+  });
 }
 
 std::uint64_t CheckpointSlot::keep(Piece piece, std::byte* staging, const ChunkReport* all_reports,
                                    std::uint64_t round) {
   const TraceRange trace("keep a checkpoint's chunks");
   Buffer& buffer = buffers_[piece.buffer];
+  if (piece.is_parity) {
+    const std::uint64_t chunk = buffer.first_parity_chunk + (piece.part.offset / kChunkBytes);
+    store(piece, buffer.parity.note(piece.part, all_reports + chunk, round), staging);
+    return 0;
+  }
   const ArrayRecord& array = buffer.array;
   const auto copy_at = [&](std::uint64_t offset) {
     return staging != nullptr ? staging + (offset - piece.part.offset)
@@ -267,10 +255,8 @@ std::uint64_t CheckpointSlot::keep(Piece piece, std::byte* staging, const ChunkR
   }
   verify_unchanged();
   changed.insert(changed.end(), mended.begin(), mended.end());
-  if (!mended.empty()) changed = joined_runs(std::move(changed));
   if (skipped) skipped_ = true;
-  naming_place(buffer.label, array, changed.empty() ? piece.part.offset : changed.front().offset,
-               [&] { store(buffer, piece.part, changed, staging); });
+  store(piece, changed, staging);
   return total_bytes(changed);
 }
 
@@ -301,17 +287,24 @@ SaveRecords CheckpointSlot::finish(Workers& workers) {
     ChecksumTable(store_->medium_of(buffer->array), store_->uuid(), buffer->array)
         .write(rest.first(std::min(rest.size(), kPagesPerStep * kSumsPerPage)), page);
   });
+  std::vector<std::pair<Buffer*, std::uint64_t>> stripes;
+  for (Buffer& buffer : buffers_) {
+    for (std::uint64_t stripe = 0; stripe < buffer.parity.stripes(); ++stripe)
+      stripes.emplace_back(&buffer, stripe);
+  }
+  const auto parity = workers.start_each(nullptr, stripes.size(), [&](std::uint64_t index) {
+    const auto [buffer, stripe] = stripes[index];
+    buffer->parity.settle(stripe, buffer->sums, *store_, buffer->array);
+  });
   ArrayRecord digests = write_digests();
   digests_id_ = digests.id;
   SaveRecords records{.digests = std::move(digests)};
   tables->wait();
+  parity->wait();
   for (Buffer& buffer : buffers_) {
     records.arrays.emplace(buffer.member, buffer.array);
     buffer.array.reservations.clear();
-    buffer.parity.reset();
   }
-  last_.reset();
-  last_digests_ = {};
   return records;
 }
 

@@ -19,10 +19,11 @@ namespace pmgpu::detail {
 /// names.
 class CheckpointSlot {
  public:
-  /// Whole chunks of one buffer, but for its last.
+  /// Whole chunks of one buffer or of its parity, but for the last.
   struct Piece {
     std::size_t buffer = 0;
     Extent part;
+    bool is_parity = false;
   };
 
   CheckpointSlot(Processor& processor, std::shared_ptr<Store> store, const std::string& name,
@@ -35,9 +36,6 @@ class CheckpointSlot {
   /// Starts a save that hopes to take over `spare`. Without one, or if its digests and checksums
   /// cannot be read, the save copies everything.
   void expect(const std::optional<SaveRecords>& spare);
-  /// After that: lets it build on the parity of the save before. `slot` has written that, or is
-  /// null; it outlives this save.
-  void follow(SaveRecords last, const CheckpointSlot* slot);
   /// Whether the save could skip chunks that the namespace does not trust.
   [[nodiscard]] bool is_in_doubt() const { return digests_id_ != 0 && !trusted_since_; }
   /// From now on this save captures every chunk, and keep() verifies those that have not changed.
@@ -50,10 +48,12 @@ class CheckpointSlot {
   /// For the path `mapped`; see choose_path() for what it throws.
   void attach();
 
+  /// The buffers, and then their parity, in the order in which they must be captured.
+  [[nodiscard]] std::vector<Piece> wholes() const;
   /// With no `staging` memory, the chunks go straight to the medium.
-  [[nodiscard]] Capture capture(Piece piece, std::byte* staging, ChunkReport* all_reports,
-                                std::uint64_t round) const;
-  /// Writes or flushes what that copied, on this thread. Returns the bytes.
+  void capture(Piece piece, std::byte* staging, ChunkReport* all_reports, std::uint64_t round,
+               Capturer& stream) const;
+  /// Writes or flushes what that copied, on this thread. Returns the bytes of data.
   std::uint64_t keep(Piece piece, std::byte* staging, const ChunkReport* all_reports,
                      std::uint64_t round);
   /// Writes the checksum tables and the digests, once every piece is kept.
@@ -63,32 +63,31 @@ class CheckpointSlot {
 
   /// After begin().
   [[nodiscard]] DeviceMask devices() const;
-  [[nodiscard]] std::uint64_t chunks() const { return digests_.size(); }
+  /// With those of parity.
+  [[nodiscard]] std::uint64_t chunks() const { return chunks_; }
 
  private:
   struct Buffer {
     std::string member;
     std::string label;
-    const std::byte* source;
+    std::span<const std::byte> source;
     std::uint64_t first_chunk;
     std::vector<std::uint32_t> sums;
     ArrayRecord array;
-    std::shared_ptr<Mapping> mapping;
-    std::unique_ptr<SaveParity> parity;  ///< of the save in flight; null if it has none
+    SaveParity parity;
+    std::uint64_t first_parity_chunk = 0;
+    std::shared_ptr<Mapping> mapping;  ///< from its data to the end of its parity
     /// Last, since letting it go waits for the work that writes to the array's space.
     Address address;
   };
-  /// With the seed in front; empty if they cannot be read.
-  [[nodiscard]] std::vector<Digest> read_digests(const SaveRecords& save) const;
   bool load(const SaveRecords& spare);
-  [[nodiscard]] std::optional<SaveParity::Place> last_place_of(std::size_t index) const;
-  void begin_parity();
   /// Those among these runs of whole chunks that fail their checksums, or cannot be read.
   [[nodiscard]] std::vector<Extent> find_damaged(const Buffer& buffer,
                                                  const std::vector<Extent>& runs) const;
-  /// The `changed` runs of a piece, with their parity.
-  void store(const Buffer& buffer, Extent part, const std::vector<Extent>& changed,
-             std::byte* staging) const;
+  /// Of a piece's first byte, from the start of its buffer's data.
+  [[nodiscard]] std::uint64_t offset_of(Piece piece) const;
+  /// Writes or flushes these runs of a piece.
+  void store(Piece piece, std::vector<Extent> runs, std::byte* staging) const;
   [[nodiscard]] ArrayRecord write_digests() const;
 
   Processor& processor_;
@@ -97,15 +96,14 @@ class CheckpointSlot {
   std::vector<Buffer> buffers_;
   std::uint64_t seed_ = draw_digest_seed();
   std::vector<Digest> digests_;
-  Address digests_on_processor_;
+  std::uint64_t chunks_ = 0;
+  Address digests_on_processor_;  // and then Capture::is_copied
   std::uint64_t digests_id_ = 0;  // 0 while the contents are unknown
 
   // Of the save in flight.
   Trust::Time start_;
   std::optional<Trust::Time> trusted_since_;
-  std::optional<SaveRecords> last_;
-  const CheckpointSlot* last_slot_ = nullptr;
-  std::vector<Digest> last_digests_;  // as read_digests() gives them, if there is no such slot
+  bool rewrites_parity_ = false;
   bool verifies_while_keeping_ = false;
   std::atomic<bool> skipped_{false};
 };

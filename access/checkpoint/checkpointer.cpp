@@ -17,6 +17,9 @@ namespace {
 /// The host writes or flushes one slice while the next is captured.
 constexpr std::uint64_t kLargestSlice = 256_MiB;
 constexpr std::uint64_t kBytesPerStep = 16_MiB;
+/// Parity comes last, so nothing hides the host's work on it.
+constexpr std::uint64_t kMappedParitySlice = 32_MiB;
+constexpr std::uint64_t kParityPerStep = 1_MiB;
 
 }  // namespace
 
@@ -86,8 +89,16 @@ RunSteps Checkpointer::on_workers() const {
   };
 }
 
+std::optional<SaveRecords> Checkpointer::if_reusable(std::optional<SaveRecords> spare) const {
+  const auto is_laid_out_otherwise = [&](const auto& member) {
+    return member.second.bytes > 0 && member.second.has_parity != store_->gives_parity();
+  };
+  if (spare && std::ranges::any_of(spare->arrays, is_laid_out_otherwise)) return std::nullopt;
+  return if_suited(std::move(spare), buffers_);
+}
+
 void Checkpointer::choose_slot(bool afresh) {
-  const std::optional<SaveRecords> spare = if_suited(find_spare(*store_, name_), buffers_);
+  const std::optional<SaveRecords> spare = if_reusable(find_spare(*store_, name_));
   for (std::unique_ptr<CheckpointSlot>& slot : written_) {
     if (spare && slot->knows(*spare)) slot_ = std::move(slot);
   }
@@ -95,12 +106,6 @@ void Checkpointer::choose_slot(bool afresh) {
   while (written_.size() > 1) written_.pop_front();
   if (!slot_) slot_ = std::make_unique<CheckpointSlot>(*processor_, store_, name_, buffers_);
   slot_->expect(afresh ? std::nullopt : spare);
-  const auto checkpoint = find_checkpoint(*store_, name_);
-  const bool follows = checkpoint && !afresh && store_->gives_parity();
-  if (auto last = follows ? if_suited(current_save_of(*checkpoint), buffers_) : std::nullopt) {
-    const bool is_known = !written_.empty() && written_.back()->knows(*last);
-    slot_->follow(std::move(*last), is_known ? written_.back().get() : nullptr);
-  }
   kept_ = afresh ? Kept::none : Kept::last;
 }
 
@@ -110,7 +115,7 @@ void Checkpointer::claim_place(bool verifies_last) {
       verifies_last ? verify_last_save(store_, name_, on_workers()) : LastSave::whole;
   if (last != LastSave::whole) kept_ = Kept::older;
   if (last != LastSave::damaged_after_a_whole_one)
-    return slot_->begin(if_suited(take_spare(*store_, name_), buffers_));
+    return slot_->begin(if_reusable(take_spare(*store_, name_)));
   try {
     slot_->begin(std::nullopt);
   } catch (const Error& error) {
@@ -171,19 +176,20 @@ void Checkpointer::prepare_place(bool verifies_last) {
 std::vector<Checkpointer::Slice> Checkpointer::cut_slices() const {
   std::vector<Slice> slices(1);
   std::uint64_t room = slice_bytes_;
-  std::size_t index = 0;
-  for (const auto& [member, buffer] : buffers_) {
-    for (std::uint64_t at = 0; at < buffer.memory.size();) {
+  for (const auto [buffer, whole, is_parity] : slot_->wholes()) {
+    const std::uint64_t most =
+        is_parity && path_.path == Path::mapped ? kMappedParitySlice : slice_bytes_;
+    room = std::min(room, most);
+    for (std::uint64_t at = 0; at < whole.bytes;) {
       if (room == 0) {
         slices.emplace_back();
-        room = slice_bytes_;
+        room = most;
       }
-      const std::uint64_t bytes = std::min(room, buffer.memory.size() - at);
-      slices.back().push_back({index, {at, bytes}});
+      const std::uint64_t bytes = std::min(room, whole.bytes - at);
+      slices.back().push_back({buffer, {at, bytes}, is_parity});
       at += bytes;
       room -= round_up(bytes, kChunkBytes);
     }
-    ++index;
   }
   return slices;
 }
@@ -193,11 +199,12 @@ void Checkpointer::start_slice(const Slice& slice, Capturer& stream) {
   if (staged && slices_.size() >= staged_slices_) slices_[slices_.size() - staged_slices_]->wait();
   std::uint64_t place = staged ? slices_.size() % staged_slices_ * slice_bytes_ : 0;
   std::vector<std::pair<CheckpointSlot::Piece, std::byte*>> steps;
-  for (const auto [buffer, part] : slice) {
-    stream.capture(slot_->capture({buffer, part}, staged ? staging_.address.get() + place : nullptr,
-                                  reinterpret_cast<ChunkReport*>(reports_.address.get()), round_));
-    for (std::uint64_t at = 0; at < part.bytes; at += kBytesPerStep) {
-      steps.push_back({{buffer, part.overlap({part.offset + at, kBytesPerStep})},
+  for (const auto [buffer, part, is_parity] : slice) {
+    slot_->capture({buffer, part, is_parity}, staged ? staging_.address.get() + place : nullptr,
+                   reinterpret_cast<ChunkReport*>(reports_.address.get()), round_, stream);
+    const std::uint64_t step = is_parity ? kParityPerStep : kBytesPerStep;
+    for (std::uint64_t at = 0; at < part.bytes; at += step) {
+      steps.push_back({{buffer, part.overlap({part.offset + at, step}), is_parity},
                        staged ? staging_.host + place + at : nullptr});
     }
     place += round_up(part.bytes, kChunkBytes);

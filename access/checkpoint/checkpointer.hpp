@@ -41,6 +41,7 @@ class Checkpointer {
   using Slice = std::vector<CheckpointSlot::Piece>;
 
   [[nodiscard]] RunSteps on_workers() const;
+  [[nodiscard]] std::optional<SaveRecords> if_reusable(std::optional<SaveRecords> spare) const;
   void choose_slot(bool afresh);
   void claim_place(bool verifies_last);
   void choose_way(const std::function<void()>& before_mapping);

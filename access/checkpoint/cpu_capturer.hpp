@@ -8,6 +8,7 @@ namespace pmgpu::detail {
 class CpuCapturer final : public Capturer {
  public:
   void capture(const Capture& work) override;
+  void capture_parity(const ParityCapture& work) override;
   Fence fence() override { return nullptr; }
 };
 

@@ -78,7 +78,9 @@ __global__ void __launch_bounds__(kBlocksPerChunk* kWarpSize, 2)
   __syncthreads();
   const ulonglong2 other = digests[lane % kBlocksPerChunk];
   const Digest digest = add_across({other.x, other.y}, kBlocksPerChunk);
-  if (digest == known && !work.everything) return;
+  const bool is_copied = digest != known || work.everything;
+  if (threadIdx.x == 0) work.is_copied[blockIdx.x] = is_copied ? 1 : 0;
+  if (!is_copied) return;
 
   if (block * kBlockBytes < work.bytes) work.store(rows, block, lane);
   load_tables(tables);
@@ -91,6 +93,51 @@ __global__ void __launch_bounds__(kBlocksPerChunk* kWarpSize, 2)
     work.known[blockIdx.x] = digest;
     report.digest = digest;
     report.round = work.round;
+  }
+}
+
+__device__ lanes::Share exclusive_or(const ParityCapture& work, ParityCapture::Members members,
+                                     unsigned lane) {
+  lanes::Share rows{};
+  for (std::uint64_t member = members.first; member < members.end; member += work.width) {
+    const lanes::Share more = work.buffer.load(member, lane);
+    for (unsigned row = 0; row < lanes::kRows; ++row) {
+      for (unsigned word = 0; word < 4; ++word) rows[row].word[word] ^= more[row].word[word];
+    }
+  }
+  return rows;
+}
+
+/// A warp for each parity block.
+__global__ void __launch_bounds__(kBlocksPerChunk* kWarpSize)
+    parity_kernel(const ParityCapture work) {
+  __shared__ lanes::Tables tables;
+  __shared__ std::array<std::uint32_t, kBlocksPerChunk> sums;
+  __shared__ std::uint32_t copied;
+  const unsigned lane = threadIdx.x % kWarpSize;
+  const unsigned warp = threadIdx.x / kWarpSize;
+  const std::uint64_t block = (std::uint64_t{blockIdx.x} * kBlocksPerChunk) + warp;
+  if (threadIdx.x == 0) copied = 0;
+  if (lane == 0) sums[warp] = 0;
+  load_tables(tables);
+  const ParityCapture::Members members = work.members_of(block);
+  if (block < work.count &&
+      __any_sync(kWholeWarp, work.is_due(members, lane, kWarpSize) ? 1 : 0) != 0) {
+    lanes::Share rows = exclusive_or(work, members, lane);
+    const std::uint32_t sum = warp_checksum(tables, rows, lane);
+    if (lane == 0) {
+      sums[warp] = sum;
+      atomicOr(&copied, 1U << warp);
+      rows[0].word[0] ^= ParityCapture::kPad;
+    }
+    work.buffer.store(rows, block, lane);
+  }
+  __syncthreads();
+  ChunkReport& report = work.buffer.reports[blockIdx.x];
+  if (threadIdx.x < kBlocksPerChunk) report.sums[threadIdx.x] = sums[threadIdx.x];
+  if (threadIdx.x == 0) {
+    report.parity_blocks = copied;
+    report.round = work.buffer.round;
   }
 }
 
@@ -107,6 +154,12 @@ void launch_fold(std::span<std::byte> blocks, std::uint64_t row_bytes, cudaStrea
 void launch_capture(const Capture& work, cudaStream_t stream) {
   const auto grid = static_cast<unsigned>(ceil_div(work.bytes, kChunkBytes));
   launch("launch the checkpoint kernel", capture_kernel,
+         {grid, kBlocksPerChunk * kWarpSize, stream}, work);
+}
+
+void launch_parity_capture(const ParityCapture& work, cudaStream_t stream) {
+  const auto grid = static_cast<unsigned>(ceil_div(work.count, kBlocksPerChunk));
+  launch("launch the checkpoint's parity kernel", parity_kernel,
          {grid, kBlocksPerChunk * kWarpSize, stream}, work);
 }
 

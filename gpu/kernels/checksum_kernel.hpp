@@ -20,6 +20,7 @@ void launch_fold(std::span<std::byte> blocks, std::uint64_t row_bytes, cudaStrea
 
 /// Queues a checkpoint's capture, which is not empty.
 void launch_capture(const Capture& work, cudaStream_t stream);
+void launch_parity_capture(const ParityCapture& work, cudaStream_t stream);
 
 /// Fails if this build has no code that the current device can run.
 cudaError_t probe_kernel_image();

@@ -104,14 +104,6 @@ const Page& StripeParity::operator[](std::uint64_t column) const {
   return columns_[column].block ? *columns_[column].block : kZeros;
 }
 
-bool StripeParity::matches(Columns columns, std::span<const std::uint32_t> sums) const {
-  const auto expected = parity_sums(layout_, stripe_, sums);
-  for (std::uint64_t column = 0; column < layout_.width(); ++column) {
-    if (columns[column] && crc32c((*this)[column]) != expected[column]) return false;
-  }
-  return true;
-}
-
 void StripeParity::write(Columns columns, const FailStopDevices& devices,
                          const ArrayRecord& array) const {
   const auto buffer = Mapping::scratch(layout_.width() * kBlockBytes);

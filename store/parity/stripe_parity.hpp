@@ -58,8 +58,6 @@ class StripeParity {
   /// Those to which anything has been added.
   [[nodiscard]] Columns touched() const;
   [[nodiscard]] const Page& operator[](std::uint64_t column) const;
-  /// Whether those columns are the parity of blocks with these checksums.
-  [[nodiscard]] bool matches(Columns columns, std::span<const std::uint32_t> sums) const;
   /// To every present copy, with the pad.
   void write(Columns columns, const FailStopDevices& devices, const ArrayRecord& array) const;
 

@@ -1,6 +1,7 @@
 #include <cstring>
 #include <numeric>
 
+#include <pmgpu/checkpoint.cuh>
 #include <pmgpu/paged.cuh>
 #include <pmgpu/rows.cuh>
 
@@ -23,6 +24,8 @@ class GpuParityTest : public WayTest {
   GpuParityTest() : WayTest(true) {}
   void SetUp() override { require_gpu(); }
 
+  /// Of two stripes, where there is room for that twice.
+  static std::uint64_t large_size() { return (is_device(GetParam().medium) ? 5_MiB : 35_MiB) + 5; }
   /// For a reader, which cannot heal it.
   Array with_a_damaged_run() {
     invert(store_of(ns_)->medium_at(0),
@@ -78,7 +81,7 @@ TEST_P(GpuParityTest, AGatherGoesOnPastDamage) {
 
 TEST_P(GpuParityTest, WhatItWritesHasExactParity) {
   const Gpu gpu(0, {.path = write_path()});
-  for (const std::uint64_t size : {100_KiB + 1, 35_MiB + 5}) {
+  for (const std::uint64_t size : {100_KiB + 1, large_size()}) {
     const DeviceBytes source(random_bytes(size, 2));
     Transaction tx = ns_.begin();
     gpu.offload(tx.create<std::uint8_t>("moved", {size}), 0, source.span(), nullptr).wait();
@@ -93,6 +96,28 @@ TEST_P(GpuParityTest, WhatItWritesHasExactParity) {
       erase(ns_, name);
     }
   }
+}
+
+// Parity that was computed from the medium would take in the damage.
+TEST_P(GpuParityTest, ASaveTakesItsParityFromTheBuffer) {
+  Bytes state = random_bytes(large_size(), 2);
+  const DeviceBytes buffer(state);
+  const Gpu gpu(0, {.path = GetParam().path == Path::mapped ? Path::mapped : Path::staged});
+  Checkpoint checkpoint(gpu, ns_, "c");
+  checkpoint.add("x", buffer.span());
+  std::uint64_t first_place = 0;
+  for (std::uint64_t step = 1; step <= 3; ++step) {
+    for (const std::uint64_t at : {step * 1_MiB, state.size() - 1, kParityRow})
+      EXPECT_EQ(cudaMemset(buffer.data() + at, ++state[at], 1), cudaSuccess);
+    if (step == 3) medium_.flip(first_place);
+    checkpoint.save(step, nullptr);
+    checkpoint.wait();
+    if (step == 1) first_place = record_of(ns_.group("c").array("x")).data_offset;
+  }
+  const Array saved = ns_.group("c").array("x");
+  EXPECT_TRUE(saved.to_vector<std::uint8_t>() == state);
+  EXPECT_EQ(ns_.info().repaired_blocks, 1U);
+  EXPECT_TRUE(has_exact_parity(saved));
 }
 
 }  // namespace

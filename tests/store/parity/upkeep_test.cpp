@@ -3,6 +3,7 @@
 #include <atomic>
 #include <thread>
 
+#include "access/checkpoint/cpu_capturer.hpp"
 #include "store/in_place/batch.hpp"
 #include "store/open_medium.hpp"
 #include "support/access/host_kernels.hpp"
@@ -94,7 +95,7 @@ TEST_P(ParityUpkeep, ChangesInPlaceAndRestoresKeepThatOfEverySnapshot) {
   EXPECT_TRUE(ns_.check().ok());
 }
 
-TEST_P(ParityUpkeep, ACheckpointFollowsItsLastSaveEvenIfThatIsDamaged) {
+TEST_P(ParityUpkeep, SavesKeepItExactEvenIfTheLastIsDamaged) {
   Bytes state = self_checked_blocks((2 * kStripe / kBlockBytes) + 20, 1);
   state.resize(state.size() - 9);
   const auto saved = [&] { return ns_.group("c").array("x"); };
@@ -132,6 +133,24 @@ TEST_P(ParityUpkeep, DamageInAChunkThatASaveSkipsCanBeMended) {
     if (step == 1) first_place = record_of(ns_.group("c").array("x")).data_offset;
   }
   EXPECT_EQ(medium_.open().group("c").array("x").to_vector<std::uint8_t>(), state);
+}
+
+TEST_P(ParityUpkeep, ABufferThatChangesDuringASaveGetsTheParityOfWhatWasKept) {
+  struct Meddling : Capturer {
+    void capture(const Capture& work) override { cpu.capture(work); }
+    void capture_parity(const ParityCapture& work) override {
+      ++state[5];
+      cpu.capture_parity(work);
+    }
+    Fence fence() override { return nullptr; }
+    CpuCapturer cpu;
+    Bytes state = random_bytes(1_MiB, 1);
+  } stream;
+  Checkpointer checkpointer(pretend_gpu(), store_of(ns_), "c");
+  checkpointer.add("x", kByteType, std::as_writable_bytes(std::span(stream.state)), std::nullopt);
+  checkpointer.save(1, stream, false);
+  checkpointer.wait();
+  EXPECT_TRUE(has_exact_parity(ns_.group("c").array("x")));
 }
 
 TEST_P(ParityUpkeep, AReaderMendsBesideAWriterThatAppends) {

@@ -52,6 +52,10 @@ void HostCheckpoint::capture(const Capture& work) {
   gpu_->give([work] { CpuCapturer().capture(work); });
 }
 
+void HostCheckpoint::capture_parity(const ParityCapture& work) {
+  gpu_->give([work] { CpuCapturer().capture_parity(work); });
+}
+
 Fence HostCheckpoint::fence() {
   return [done = gpu_->fence(), fails = kernels_fail] {
     if (done() && fails) throw Error(Errc::cuda, "the kernel failed");

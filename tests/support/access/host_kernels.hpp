@@ -131,6 +131,7 @@ class HostCheckpoint final : private Capturer {
 
  private:
   void capture(const Capture& work) override;
+  void capture_parity(const ParityCapture& work) override;
   Fence fence() override;
 
   SharedGpu gpu_;
