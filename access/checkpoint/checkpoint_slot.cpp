@@ -273,7 +273,7 @@ ArrayRecord CheckpointSlot::write_digests() const {
 }
 
 // The arrays have new ids, which seed their tables, so every page is written.
-SaveRecords CheckpointSlot::finish(Workers& workers) {
+SaveRecords CheckpointSlot::finish(Workers& workers, const std::function<void()>& await_parity) {
   constexpr std::uint64_t kPagesPerStep = 128;
   std::vector<std::pair<const Buffer*, std::uint64_t>> steps;
   for (const Buffer& buffer : buffers_) {
@@ -294,14 +294,16 @@ SaveRecords CheckpointSlot::finish(Workers& workers) {
   }
   const auto parity = workers.start_each(nullptr, stripes.size(), [&](std::uint64_t index) {
     const auto [buffer, stripe] = stripes[index];
-    buffer->parity.settle(stripe, buffer->sums, *store_, buffer->array);
+    buffer->parity.expect(stripe, buffer->sums);
   });
   ArrayRecord digests = write_digests();
   digests_id_ = digests.id;
   SaveRecords records{.digests = std::move(digests)};
   tables->wait();
   parity->wait();
+  await_parity();
   for (Buffer& buffer : buffers_) {
+    buffer.parity.settle(*store_, buffer.array);
     records.arrays.emplace(buffer.member, buffer.array);
     buffer.array.reservations.clear();
   }

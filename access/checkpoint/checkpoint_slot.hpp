@@ -56,8 +56,9 @@ class CheckpointSlot {
   /// Writes or flushes what that copied, on this thread. Returns the bytes of data.
   std::uint64_t keep(Piece piece, std::byte* staging, const ChunkReport* all_reports,
                      std::uint64_t round);
-  /// Writes the checksum tables and the digests, once every piece is kept.
-  [[nodiscard]] SaveRecords finish(Workers& workers);
+  /// Writes the checksum tables and the digests, once every piece of data is kept, and meanwhile
+  /// those of parity are.
+  [[nodiscard]] SaveRecords finish(Workers& workers, const std::function<void()>& await_parity);
   /// Once that is committed.
   void grant_trust() const;
 

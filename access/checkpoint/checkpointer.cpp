@@ -236,10 +236,16 @@ void Checkpointer::save(std::uint64_t step, Capturer& stream, bool afresh) {
   try {
     choose_slot(afresh);
     prepare_place(afresh || !trusts_last_save(*store_, name_));
-    for (const Slice& slice : cut_slices()) start_slice(slice, stream);
-    ending_ = committer_.start_one(nullptr, [this, step] {
-      for (const auto& job : slices_) job->wait();
-      SaveRecords save = slot_->finish(processor_->workers());
+    std::size_t with_data = 0;
+    for (const Slice& slice : cut_slices()) {
+      start_slice(slice, stream);
+      if (slice.empty() || !slice.front().is_parity) ++with_data;
+    }
+    ending_ = committer_.start_one(nullptr, [this, step, with_data] {
+      for (const auto& job : std::span(slices_).first(with_data)) job->wait();
+      SaveRecords save = slot_->finish(processor_->workers(), [&] {
+        for (const auto& job : std::span(slices_).subspan(with_data)) job->wait();
+      });
       save.step = std::to_string(step);
       commit_save(*store_, name_, std::move(save), kept_);
       slot_->grant_trust();

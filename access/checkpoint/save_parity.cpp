@@ -1,5 +1,6 @@
 #include "access/checkpoint/save_parity.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "store/parity/stripe_parity.hpp"
@@ -11,7 +12,8 @@ static_assert(std::byte{ParityCapture::kPad} == kParityPad[0]);
 
 SaveParity::SaveParity(const ArrayRecord& array)
     : layout_(array),
-      captured_sums_(array.has_parity && array.bytes > 0 ? layout_.bytes() / kBlockBytes : 0) {}
+      captured_sums_(array.has_parity && array.bytes > 0 ? layout_.bytes() / kBlockBytes : 0),
+      expected_sums_(captured_sums_.size()) {}
 
 ParityCapture SaveParity::capture(const Capture& buffer, Extent part) const {
   return {.buffer = buffer,
@@ -34,19 +36,24 @@ std::vector<Extent> SaveParity::note(Extent part, const ChunkReport* reports, st
   return runs;
 }
 
-void SaveParity::settle(std::uint64_t stripe, std::span<const std::uint32_t> sums,
-                        const FailStopDevices& devices, const ArrayRecord& array) {
-  const Extent blocks = layout_.blocks_of(stripe);
-  const auto expected = parity_sums(layout_, stripe, sums.subspan(blocks.offset / kBlockBytes));
-  Columns wrong;
-  for (std::uint64_t column = 0; column < layout_.width(); ++column) {
-    const auto sum = std::exchange(captured_sums_[(stripe * layout_.width()) + column], {});
-    wrong[column] = sum && sum != expected[column];
+void SaveParity::expect(std::uint64_t stripe, std::span<const std::uint32_t> sums) {
+  const auto own = sums.subspan(layout_.blocks_of(stripe).offset / kBlockBytes);
+  std::copy_n(parity_sums(layout_, stripe, own).begin(), layout_.width(),
+              &expected_sums_[stripe * layout_.width()]);
+}
+
+void SaveParity::settle(const FailStopDevices& devices, const ArrayRecord& array) {
+  for (std::uint64_t stripe = 0, number = 0; stripe < stripes(); ++stripe) {
+    Columns wrong;
+    for (std::uint64_t column = 0; column < layout_.width(); ++column, ++number) {
+      const auto sum = std::exchange(captured_sums_[number], {});
+      wrong[column] = sum && sum != expected_sums_[number];
+    }
+    if (wrong.none()) continue;
+    StripeParity parity(layout_, stripe);
+    parity.add_stored(devices.medium_of(array), array.data_offset, {layout_.blocks_of(stripe)});
+    parity.write(wrong, devices, array);
   }
-  if (wrong.none()) return;
-  StripeParity parity(layout_, stripe);
-  parity.add_stored(devices.medium_of(array), array.data_offset, {blocks});
-  parity.write(wrong, devices, array);
 }
 
 }  // namespace pmgpu::detail

@@ -26,14 +26,17 @@ class SaveParity {
   /// Returns the runs that were captured. `reports` begin with `part`.
   [[nodiscard]] std::vector<Extent> note(Extent part, const ChunkReport* reports,
                                          std::uint64_t round);
+  /// Takes the checksums of the buffer as it was kept.
+  void expect(std::uint64_t stripe, std::span<const std::uint32_t> sums);
   /// Once all pieces are on the medium. A buffer may have changed between its two captures, and
   /// then its parity is computed from there.
-  void settle(std::uint64_t stripe, std::span<const std::uint32_t> sums,
-              const FailStopDevices& devices, const ArrayRecord& array);
+  void settle(const FailStopDevices& devices, const ArrayRecord& array);
 
  private:
   ParityLayout layout_;
-  std::vector<std::optional<std::uint32_t>> captured_sums_;  // of this save
+  // Of this save.
+  std::vector<std::optional<std::uint32_t>> captured_sums_;
+  std::vector<std::uint32_t> expected_sums_;
 };
 
 }  // namespace pmgpu::detail
