@@ -50,7 +50,8 @@ void CheckpointSlot::expect(const std::optional<SaveRecords>& spare) {
   if (!spare || (!knows(*spare) && !load(*spare))) digests_id_ = 0;
   start_ = store_->trust().now();
   trusted_since_ = store_->trust().since(digests_id_);
-  rewrites_parity_ = is_in_doubt();
+  // Trust that comes from verifying a save says nothing of its parity.
+  rewrites_parity_ = !trusted_since_ || trusted_since_ != own_trust_;
   verifies_while_keeping_ = false;
   skipped_ = false;
 }
@@ -310,9 +311,9 @@ SaveRecords CheckpointSlot::finish(Workers& workers, const std::function<void()>
   return records;
 }
 
-void CheckpointSlot::grant_trust() const {
-  if (const auto since = skipped_ ? trusted_since_ : start_)
-    store_->trust().grant(digests_id_, *since);
+void CheckpointSlot::grant_trust() {
+  own_trust_ = skipped_ ? trusted_since_ : start_;
+  if (own_trust_) store_->trust().grant(digests_id_, *own_trust_);
 }
 
 }  // namespace pmgpu::detail

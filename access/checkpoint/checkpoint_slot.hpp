@@ -60,7 +60,7 @@ class CheckpointSlot {
   /// those of parity are.
   [[nodiscard]] SaveRecords finish(Workers& workers, const std::function<void()>& await_parity);
   /// Once that is committed.
-  void grant_trust() const;
+  void grant_trust();
 
   /// After begin().
   [[nodiscard]] DeviceMask devices() const;
@@ -98,8 +98,9 @@ class CheckpointSlot {
   std::uint64_t seed_ = draw_digest_seed();
   std::vector<Digest> digests_;
   std::uint64_t chunks_ = 0;
-  Address digests_on_processor_;  // and then Capture::is_copied
-  std::uint64_t digests_id_ = 0;  // 0 while the contents are unknown
+  Address digests_on_processor_;          // and then Capture::is_copied
+  std::uint64_t digests_id_ = 0;          // 0 while the contents are unknown
+  std::optional<Trust::Time> own_trust_;  // what its last save has granted
 
   // Of the save in flight.
   Trust::Time start_;

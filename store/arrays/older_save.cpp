@@ -26,8 +26,8 @@ bool is_read(const Writer& writer, const ArrayRecord& array) {
 }
 
 bool is_writable(const Store& store, const ArrayRecord& array) {
-  return !array.slide &&
-         !store.medium_of(array).bad_blocks().first_in(array.on_medium(array.all_blocks()));
+  return !array.slide && !store.medium_of(array).bad_blocks().first_in(
+                             hull_of(array.on_medium(array.all_blocks()), array.parity()));
 }
 
 }  // namespace

@@ -135,6 +135,17 @@ TEST_P(ParityUpkeep, DamageInAChunkThatASaveSkipsCanBeMended) {
   EXPECT_EQ(medium_.open().group("c").array("x").to_vector<std::uint8_t>(), state);
 }
 
+TEST_P(ParityUpkeep, TheFirstSaveOfAHandleIntoEachPlaceRenewsIt) {
+  Bytes state = random_bytes(1_MiB, 0);
+  for (const bool is_damaged : {false, true}) {
+    HostCheckpoint checkpoint(pretend_gpu(), ns_, "c");
+    checkpoint.add("x", state);
+    if (is_damaged) medium_.flip(record_of(ns_.group("c").array("x")).parity().offset);
+    for (const std::uint64_t step : {1, 2}) checkpoint.save(step);
+  }
+  EXPECT_TRUE(has_exact_parity(ns_.group("c").array("x")));
+}
+
 TEST_P(ParityUpkeep, ABufferThatChangesDuringASaveGetsTheParityOfWhatWasKept) {
   struct Meddling : Capturer {
     void capture(const Capture& work) override { cpu.capture(work); }

@@ -191,6 +191,21 @@ TEST_F(HealthWithParity, ARepairMovesAnArrayOffABlockThatStaysBad) {
   }
 }
 
+TEST_F(HealthWithParity, ASaveAvoidsAPlaceWithABadBlockInItsParity) {
+  modules_->may_replace = false;
+  Namespace ns = open(Mode::write);
+  erase(ns, "x");
+  Bytes state = random_bytes(300_KiB, 2);
+  HostCheckpoint checkpoint(pretend_gpu(), ns, "c");
+  checkpoint.add("x", state);
+  checkpoint.save(1);
+  const std::uint64_t parity = record_of(ns.group("c").array("x")).parity().offset;
+  checkpoint.save(2);
+  lose(parity);
+  checkpoint.save(3);
+  EXPECT_TRUE(open().check().ok());
+}
+
 TEST_F(HealthTest, BadBlocksThatCannotBeLocatedAreAWarning) {
   modules_->bad.some_are_hidden = true;
   EXPECT_NE(open().info().warnings.at(0).find("cannot be located"), std::string::npos);
