@@ -163,9 +163,10 @@ void CheckpointSlot::attach() {
 std::vector<CheckpointSlot::Piece> CheckpointSlot::wholes() const {
   std::vector<Piece> all;
   for (const bool is_parity : {false, true}) {
-    for (std::size_t index = 0; const Buffer& buffer : buffers_)
+    for (std::size_t index = 0; const Buffer& buffer : buffers_) {
       all.push_back(
           {index++, {0, is_parity ? buffer.parity.bytes() : buffer.source.size()}, is_parity});
+    }
   }
   return all;
 }
@@ -207,9 +208,10 @@ void CheckpointSlot::store(Piece piece, std::vector<Extent> runs, std::byte* sta
     if (staging == nullptr) return medium.flush_mapped(*buffer.mapping, array.data_offset, runs);
     std::vector<IoPiece> pieces;
     pieces.reserve(runs.size());
-    for (const Extent run : runs)
+    for (const Extent run : runs) {
       pieces.push_back(
           {array.data_offset + run.offset, {staging + (run.offset - start), run.bytes}});
+    }
     medium.write_bulk(pieces);
   });
 }
