@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "store/arrays/stored_array.hpp"
 #include "store/devices/device_check.hpp"
+#include "store/format/parity_layout.hpp"
 #include "store/parity/scrubber.hpp"
 #include "store/snapshots/snapshot_hold.hpp"
 

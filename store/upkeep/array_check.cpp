@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/devices/device_check.hpp"
+#include "store/format/parity_layout.hpp"
 #include "store/handles.hpp"
 #include "store/in_place/sealing.hpp"
 #include "store/parity/scrubber.hpp"
