@@ -6,6 +6,7 @@
 #include "store/format/formatting.hpp"
 #include "store/in_place/redo_log.hpp"
 #include "store/in_place/sealing.hpp"
+#include "store/logs/log_change.hpp"
 #include "store/sharing/locking.hpp"
 #include "store/space/slide.hpp"
 #include "store/store.hpp"
@@ -56,6 +57,7 @@ std::vector<std::string> recover(const Writer& writer, IfStuck if_stuck) {
   if (auto loss = replay_redo_log(writer, if_stuck)) warnings.push_back(std::move(*loss));
   if (auto stuck = finish_slides(writer, if_stuck)) warnings.push_back(std::move(*stuck));
   std::ranges::move(seal_after_crash(writer), std::back_inserter(warnings));
+  for (const Error& refusal : settle_logs(writer, if_stuck)) warnings.emplace_back(refusal.what());
   return warnings;
 }
 

@@ -14,6 +14,7 @@
 #include "store/devices/read_counts.hpp"
 #include "store/fail_stop.hpp"
 #include "store/format/shutdown_record.hpp"
+#include "store/logs/open_slabs.hpp"
 #include "store/parity/repairs.hpp"
 #include "store/sharing/array_uses.hpp"
 #include "store/sharing/revisions.hpp"
@@ -91,6 +92,7 @@ class Store : public FailStopDevices, public std::enable_shared_from_this<Store>
   [[nodiscard]] ReadCounts& read_counts() { return read_counts_; }
   [[nodiscard]] Repairs& repairs() { return repairs_; }
   [[nodiscard]] Trust& trust() { return trust_; }
+  [[nodiscard]] OpenSlabs& open_slabs() { return open_slabs_; }
 
  private:
   const Uuid uuid_;
@@ -102,6 +104,7 @@ class Store : public FailStopDevices, public std::enable_shared_from_this<Store>
   ReadCounts read_counts_;
   Repairs repairs_;
   Trust trust_;
+  OpenSlabs open_slabs_;
   CommitState commit_state_;
   std::shared_ptr<SnapshotHold> snapshot_;
   std::atomic<void (*)()> on_closing_{nullptr};
@@ -117,8 +120,8 @@ class Store : public FailStopDevices, public std::enable_shared_from_this<Store>
 /// What to do with work that a writer left unfinished, where the medium fails to read or write it.
 enum class IfStuck : bool { leave_pending, give_up };
 
-/// Finishes the batch, the slides and the edits that an earlier writer left. Returns what it could
-/// not finish, and what was lost.
+/// Finishes the batch, the slides, the edits and the slabs that an earlier writer left. Returns
+/// what it could not finish, and what was lost.
 std::vector<std::string> recover(const Writer& writer, IfStuck if_stuck);
 
 /// As NamespaceDevice has it.

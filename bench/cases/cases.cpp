@@ -49,6 +49,10 @@ auto shared_graph(GraphModel model, Lists lists) {
       [=](const Settings& settings) { return std::make_shared<GraphRig>(settings, model, lists); });
 }
 
+auto durable(Repeated what) {
+  return [=](const Settings& settings) { return run_durable(settings, what); };
+}
+
 auto scaling(Repeated what) {
   return [=](const Settings& settings) { return run_scaling(settings, what); };
 }
@@ -98,10 +102,12 @@ std::vector<Case> all_cases() {
           {"catalog.open", catalog(run_catalog_open), Twin::same},
           {"catalog.space", catalog(run_catalog_space), Twin::same},
           {"catalog.disk", run_catalog_on_disk, Twin::same},
-          {"catalog.puts", run_durable_puts, Twin::same},
+          {"catalog.puts", durable(Repeated::puts), Twin::same},
+          {"log.disk", durable(Repeated::records), Twin::same},
           {"scaling.puts", scaling(Repeated::puts), Twin::same},
           {"scaling.appends", scaling(Repeated::appends), Twin::same},
           {"scaling.snapshots", scaling(Repeated::snapshots), Twin::same},
+          {"scaling.records", scaling(Repeated::records), Twin::same},
           {"snapshot.create", run_snapshot, Twin::same},
           {"snapshot.sync", run_sync, Twin::same},
           {"place.in", run_place_in, Twin::same},

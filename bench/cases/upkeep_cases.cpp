@@ -5,6 +5,8 @@
 
 #include <sstream>
 
+#include <pmgpu/log.hpp>
+
 #include "base/os/sysfs.hpp"
 #include "base/random.hpp"
 #include "bench/baselines/sqlite_puts.hpp"
@@ -57,11 +59,26 @@ void change_row(Namespace& ns, std::uint64_t row, std::uint64_t number) {
   });
 }
 
+void append_record(Log& log, std::uint64_t number) {
+  const StoredRow row = row_number(number);
+  log.append(std::as_bytes(std::span(row)));
+}
+
+bool has_record(const Log& log, std::uint64_t number) {
+  const StoredRow row = row_number(number);
+  return std::ranges::equal(log.read(number, 1)[0], std::as_bytes(std::span(row)));
+}
+
 /// In a new namespace, and returns whether that then has the last. Another object is stored after
 /// each append, and a row is changed before each snapshot.
 bool repeat_in(const std::string& folder, Repeated what, std::uint64_t count) {
   Workspace space(own_folder(folder));
   Namespace& ns = space.ns();
+  if (what == Repeated::records) {
+    Log log = Log::open_or_create(ns, kRowsName);
+    for (std::uint64_t i = 0; i < count; ++i) append_record(log, i);
+    return has_record(log, count - 1);
+  }
   create_rows(ns, what == Repeated::snapshots ? kChangedRows : 0);
   for (std::uint64_t i = 0; i < count; ++i) {
     if (what == Repeated::appends) {
@@ -97,7 +114,9 @@ std::optional<std::uint64_t> bytes_written_to(const std::string& folder) {
 }  // namespace
 
 Result run_scaling(const Settings& settings, Repeated what) {
-  const std::uint64_t count = settings.quick ? 1000 : 30'000;
+  const std::uint64_t count = settings.quick              ? 1000
+                              : what == Repeated::records ? 1'000'000
+                                                          : 30'000;
   bool verified = true;
   const auto repeat = [&](const std::string& folder, std::uint64_t times) {
     verified = repeat_in(folder, what, times) && verified;
@@ -119,16 +138,19 @@ Result run_scaling(const Settings& settings, Repeated what) {
   return result;
 }
 
-Result run_durable_puts(const Settings& settings) {
+Result run_durable(const Settings& settings, Repeated what) {
   Workspace space(own_folder(settings.disk));
   space.require_on_disk();
   SqlitePuts sqlite(settings.disk);
   const std::uint64_t count = settings.quick ? 20 : 2000;
+  std::optional<Log> log;
+  if (what == Repeated::records) log = Log::open_or_create(space.ns(), kRowsName);
   std::uint64_t own = 0;
   std::uint64_t other = 0;
   const Medians seconds = time_alternating(
       [&] {
-        for (std::uint64_t i = 0; i < count; ++i) put_row(space.ns(), own++);
+        for (std::uint64_t i = 0; i < count; ++i)
+          log ? append_record(*log, own++) : put_row(space.ns(), own++);
       },
       [&] {
         for (std::uint64_t i = 0; i < count; ++i, ++other) {
@@ -138,7 +160,8 @@ Result run_durable_puts(const Settings& settings) {
       },
       {.count = 5, .warm_up = false});
   Result result = duration(seconds, 1e6 / static_cast<double>(count), "us", "SQLite");
-  result.verified = has_row(space.ns().array(std::to_string(own - 1)), 0, own - 1);
+  result.verified = log ? has_record(*log, own - 1)
+                        : has_row(space.ns().array(std::to_string(own - 1)), 0, own - 1);
   return result;
 }
 

@@ -8,6 +8,7 @@ from pmgpu._attributes import Attributes
 from pmgpu._checkpoints.checkpoint import Checkpoint
 from pmgpu._devices import DeviceInfo, PlaceReport
 from pmgpu._graphs.graph import BfsResult, ComponentsResult, Graph, PageRankResult, SsspResult
+from pmgpu._log import Log
 from pmgpu._namespace import CheckReport, Group, Namespace, NamespaceInfo, SnapshotInfo, open
 from pmgpu._options import PathChoice, Placement
 from pmgpu._tables.query import QueryResult
@@ -42,6 +43,7 @@ __all__ = [
     "Error",
     "Graph",
     "Group",
+    "Log",
     "Namespace",
     "NamespaceInfo",
     "NewArray",

@@ -60,6 +60,7 @@ class Handle:
         self.writing = threading.RLock()
         self.edits: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.savers: dict[str, Any] = {}
+        self.logs: dict[str, _native.Log] = {}
         # By the array's name and identity, GPU and cache size. Opening one may pin the whole array.
         self.rows: dict[tuple[Any, ...], tuple[_native.Rows, OneAtATime]] = {}
 
@@ -115,6 +116,7 @@ class Handle:
         if not self.writable and self.snapshot is None:
             self._native = self._take(self.native.reopened(self.path))
             self.rows = {}
+            self.logs = {}
             self._context.drop_unreachable()
 
     def gpu_number(self, named: int | None) -> int:
@@ -233,7 +235,7 @@ class Handle:
         for kept in self._kept.copy():
             if (native := kept()) is not None:
                 native.drop()
-        for held in (self._processors, self.savers, self.rows):
+        for held in (self._processors, self.savers, self.logs, self.rows):
             held.clear()
         self._context.drop()
 

@@ -3,6 +3,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, MutableMapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from functools import partial
@@ -26,10 +27,11 @@ from pmgpu._devices import (
 from pmgpu._graphs.graph import Graph
 from pmgpu._handle import Handle, open_reader
 from pmgpu._locks import Result
+from pmgpu._log import Log
 from pmgpu._options import AccessOptions, Size, bytes_in, native_options, seconds_in
 from pmgpu._tables.table import Table
 from pmgpu._transaction import Transaction, Writer, create_in
-from pmgpu.errors import Error, InvalidArgumentError, NotFoundError
+from pmgpu.errors import Error, InvalidArgumentError, NotFoundError, WrongTypeError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -102,7 +104,7 @@ class CheckReport:
 
 
 class Namespace(Writer, MutableMapping[str, Any]):
-    """Arrays, graphs, tables and checkpoints by name; see `pmgpu.open`.
+    """Arrays, graphs, tables, checkpoints and logs by name; see `pmgpu.open`.
 
     Each change is durable when it returns, and any thread may make one. A reader sees the commit
     that was current when it opened, apart from changes in place. After a fork or pickling, it and
@@ -158,11 +160,15 @@ class Namespace(Writer, MutableMapping[str, Any]):
             return False
 
     def __getitem__(self, name: str) -> Any:
-        """An Array, Graph, Table or Checkpoint, or else a Group. `array` and its like are typed."""
+        """An Array, Graph, Table, Checkpoint or Log, or else a Group. `array` is typed."""
         readers = {"array": Array, "graph": Graph, "table": Table, "checkpoint": Checkpoint}
         kind = self._handle.native.kind(checked_name(name))
         if not kind and (changes := self._handle.own_changes) and changes.kind(name) == "array":
             return UncommittedArray(self._handle, changes, name)
+        if kind == "log":
+            # A program may have given a group of its own that kind.
+            with suppress(WrongTypeError):
+                return Log(self._handle, name)
         kind = kind or "array"
         return readers[kind](self._handle, name) if kind in readers else Group(name, kind)
 
@@ -184,6 +190,12 @@ class Namespace(Writer, MutableMapping[str, Any]):
         """It need not have been saved yet."""
         return Checkpoint(self._handle, name)
 
+    def log(self, name: str) -> Log:
+        """A writer creates it if it is missing."""
+        if self.writable:
+            self._handle.keep(_native.Log.open(self._handle.native, checked_name(name), True))
+        return Log(self._handle, checked_name(name))
+
     def clear(self) -> None:
         """Removes every object and attribute, at once."""
 
@@ -198,7 +210,7 @@ class Namespace(Writer, MutableMapping[str, Any]):
 
         This thread's changes to the namespace join it, and those of other threads wait for it.
         This thread reads what it has assigned, and an array under a new name; what it replaces
-        stays as it is for reading. Edits and checkpoints are no part of it.
+        stays as it is for reading. Edits, checkpoints and logs are no part of it.
         """
         return Transaction(self._handle)
 

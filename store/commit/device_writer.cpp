@@ -105,6 +105,7 @@ Superblock DeviceWriter::describe(const Catalog& catalog) const {
   Superblock next = superblock_;
   next.generation = catalog.generation;
   next.max_size = max_size_;
+  if (!catalog.slabs().empty()) next.reader_features |= kSlabsFeature;
   if (!catalog.devices) return next;
   const DeviceRecord& record = catalog.devices->at(number_);
   next.reader_features |= kDevicesFeature;

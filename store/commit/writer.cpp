@@ -14,6 +14,12 @@ Writer::Writer(Store& store) : store_(store.shared_from_this()), state_(store.co
   store.require_writable();  // the lock may be held by a thread that is stuck
   lock_ = std::unique_lock(state_.writing_);
   store.require_writable();
+  if (state_.writing_thread_.exchange(std::this_thread::get_id()) == std::thread::id())
+    outermost_.reset(&state_);
+}
+
+bool Writer::is_on_this_thread(Store& store) {
+  return store.commit_state().writing_thread_ == std::this_thread::get_id();
 }
 
 std::optional<Writer> Writer::if_free(Store& store) {
@@ -67,8 +73,13 @@ void Writer::learn(const std::shared_ptr<const Catalog>& catalog, Delta& delta) 
   if (catalog->devices) state_.devices_.mark_volatile(volatile_devices(*catalog->devices));
   store_->revisions().learn(catalog, delta.retired);
   state_.retired_.add(std::move(delta.retired));
-  for (const auto& [name, object] : delta.objects)
-    state_.shared_blocks_.remove(state_.seen_.catalog->object(name).get());
+  for (const auto& [name, object] : delta.objects) {
+    const auto old = state_.seen_.catalog->object(name);
+    state_.shared_blocks_.remove(old.get());
+    const ArrayRecord* const slab = old ? old->slab() : nullptr;
+    if (slab != nullptr && !catalog->slabs().contains(slab->id))
+      store_->open_slabs().remove(slab->id);
+  }
   for (const auto& [name, object] : delta.objects) state_.shared_blocks_.add(object.get());
   state_.saver_.learn(catalog->snapshots, delta.snapshots);
   state_.has_left_stamp_ = true;

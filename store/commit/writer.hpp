@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <thread>
 
 #include <pmgpu/namespace.hpp>
 
@@ -76,6 +77,7 @@ class CommitState {
   BlockSaver saver_;
   bool has_left_stamp_ = false;
 
+  std::atomic<std::thread::id> writing_thread_;
   std::atomic<bool> transaction_open_{false};
   mutable std::mutex publishing_;  // held while a commit writes the superblocks
   mutable std::mutex mutex_;       // the rest changes under both this and writing_
@@ -90,6 +92,7 @@ class Writer {
   explicit Writer(Store& store);
   /// Empty while another thread has one.
   [[nodiscard]] static std::optional<Writer> if_free(Store& store);
+  [[nodiscard]] static bool is_on_this_thread(Store& store);
 
   [[nodiscard]] const std::shared_ptr<Store>& store() const { return store_; }
 
@@ -173,6 +176,9 @@ class Writer {
     DeviceMask first;
   };
   using Nexts = std::vector<DeviceWriter::Next>;
+  struct ForgetThread {
+    void operator()(CommitState* state) const { state->writing_thread_ = std::thread::id(); }
+  };
 
   [[nodiscard]] DeviceWriter& on(unsigned device) const { return state_.writers_.at(device); }
   void commit(CatalogEdit edit, Order order) const;
@@ -196,6 +202,7 @@ class Writer {
   std::shared_ptr<Store> store_;
   CommitState& state_;
   std::unique_lock<std::recursive_mutex> lock_;
+  std::unique_ptr<CommitState, ForgetThread> outermost_;  // null in the others of its thread
 };
 
 /// The right to have a transaction open. One exists at a time. It borrows its store.

@@ -175,6 +175,10 @@ std::optional<CopyPlan> CopyMaker::plan(const std::string& name, const ArrayReco
   const DeviceMask dropped = sources - plan.result.devices();
   const bool is_changing =
       array.in_place.unsealed.bytes > 0 || array.in_place.log == LogState::pending;
+  if (array.slab && (plan.fresh || dropped)) {
+    fail<ArrayError>(Errc::busy, "{} could not be settled; `pmgpu check --repair` tells why",
+                     quote(name));
+  }
   if (array.slide || (is_changing && (plan.fresh || dropped))) {
     fail<ArrayError>(Errc::busy,
                      "array {} has an open edit, or a change that waits for `pmgpu check "

@@ -66,6 +66,8 @@ class CopyMaker {
   /// The same for new copies of another capacity, in blocks of their own.
   [[nodiscard]] CopyPlan plan_anew(const std::string& name, const ArrayRecord& array,
                                    std::uint64_t capacity, const CopyWish& wish) const;
+  /// Gives one that has no place yet, and nothing to copy, its places.
+  void lay_out(ArrayRecord& array, const CopyWish& wish) const { arrange(array, wish); }
   /// Writes the fresh copies. Throws UnreadableArray if no copy can be read whole.
   void carry_out(CopyPlan& plan, const CountBytes& count = {}) const;
   /// Before the commit.

@@ -8,6 +8,7 @@
 #include "store/devices/placer.hpp"
 #include "store/devices/renewal.hpp"
 #include "store/format/formatting.hpp"
+#include "store/logs/log_change.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -138,6 +139,7 @@ PlaceReport attach_device(Store& store, const std::filesystem::path& path,
     fail(Errc::already_exists, "{} holds commits that {} lacks; force (--force) would destroy them",
          quote(path.string()), quote(store.name()));
   }
+  settle_logs(writer);
   const bool is_all_in_memory = in_memory(devices) == devices.durable();
 
   PlaceReport report;
@@ -164,6 +166,7 @@ PlaceReport detach_device(Store& store, const std::filesystem::path& path,
   const TransactionLock no_transaction(store);
   const Writer writer(store);
   const unsigned device = find_device(store, path);
+  settle_logs(writer);
   try {
     return {.bytes_moved = detach(writer, device, progress)};
   } catch (const Error& error) {

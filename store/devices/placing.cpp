@@ -10,6 +10,7 @@
 #include "store/devices/most_read.hpp"
 #include "store/devices/placer.hpp"
 #include "store/devices/renewal.hpp"
+#include "store/logs/log_change.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -59,6 +60,7 @@ PlaceReport place_objects(Store& store, const PlaceOptions& options) {
   const Writer writer(store);
   const std::set<std::string> names(options.names.begin(), options.names.end());
   for (const std::string& name : names) find_object(store.name(), *store.catalog(), name);
+  settle_logs(writer);
 
   PlaceReport report;
   if (!options.on.empty()) {

@@ -105,6 +105,7 @@ void Catalog::index(const std::string& name, const ObjectRecord& object) {
   for_each_array(object, [&](const ArrayRecord& array) {
     for (const unsigned device : array.devices()) bytes_of_objects_[device] += space_of(array);
     if (array.slide) slides_[array.id] = &array;
+    if (array.slab) slabs_.set(array.id, name);
   });
   const ArrayRecord* const array = object.plain_array();
   if (array == nullptr) return;
@@ -118,6 +119,7 @@ void Catalog::forget(const ObjectRecord& object) {
   for_each_array(object, [&](const ArrayRecord& array) {
     for (const unsigned device : array.devices()) bytes_of_objects_[device] -= space_of(array);
     slides_.erase(array.id);
+    if (array.slab) slabs_.erase(array.id);
   });
   if (const ArrayRecord* const array = object.plain_array()) {
     pending_.erase(array->id);

@@ -87,6 +87,8 @@ class Catalog {
   [[nodiscard]] const std::map<std::uint64_t, const ArrayRecord*>& slides() const {
     return slides_;
   }
+  /// The names of the logs that have one, by its id.
+  [[nodiscard]] const PersistentMap<std::uint64_t, std::string>& slabs() const { return slabs_; }
   /// Of all arrays, with their tables.
   [[nodiscard]] BytesByDevice stored_bytes() const;
   /// What only its snapshots have. It looks at every array, if they have any.
@@ -105,6 +107,7 @@ class Catalog {
   std::set<std::uint64_t> pending_;
   std::set<std::uint64_t> unsealed_;
   std::map<std::uint64_t, const ArrayRecord*> slides_;
+  PersistentMap<std::uint64_t, std::string> slabs_;
   BytesByDevice bytes_of_objects_{};
 };
 

@@ -18,8 +18,9 @@ static_assert(std::endian::native == std::endian::little, "the format is little-
 inline constexpr std::uint32_t kFormatVersion = 2;
 inline constexpr std::string_view kMagic{"PMGPU\r\n\x1a", 8};
 
-/// A reader must understand it.
+// A reader must understand these.
 inline constexpr std::uint64_t kDevicesFeature = 1;
+inline constexpr std::uint64_t kSlabsFeature = 4;
 /// A writer must understand it.
 inline constexpr std::uint64_t kParityFeature = 2;
 

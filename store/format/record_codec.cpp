@@ -19,8 +19,15 @@ enum class Extension : std::uint8_t {
   history,
   copy_of,
   replicas,
-  parity
+  parity,
+  slab
 };
+
+bool is_possible_slab(const ArrayRecord& array) {
+  return (array.slab.unit == kSlotBytes || array.slab.unit == kBlockBytes) && array.bytes > 0 &&
+         array.bytes <= kLongestSlab && array.bytes % kBlockBytes == 0 && array.capacity == 0 &&
+         array.in_place == InPlace{.unsealed = array.all_blocks()} && !array.slide;
+}
 
 }  // namespace
 
@@ -79,6 +86,12 @@ void Encoder::extensions(const ArrayRecord& array) {
     });
   }
   if (array.parity().bytes > 0) add(Extension::parity, [] {});
+  if (array.slab) {
+    add(Extension::slab, [&] {
+      number(array.slab.seed);
+      number(array.slab.unit);
+    });
+  }
   if (array.replicas.empty()) return;
   add(Extension::replicas, [&] {
     for (const auto& [data_offset, table_offsets, placed] : array.replicas) {
@@ -223,6 +236,7 @@ void Decoder::extension(ArrayRecord& array) {
     array.history.push_back({in.number(), in.blocks()});
   if (kind == Extension::copy_of) array.copy_of = {in.number(), in.number()};
   if (kind == Extension::parity) array.has_parity = true;
+  if (kind == Extension::slab) array.slab = {in.number(), in.number()};
   while (kind == Extension::replicas && in.has_more())
     array.replicas.push_back({in.number(), {in.number(), in.number()}, in.number()});
 }
@@ -345,7 +359,9 @@ std::shared_ptr<ObjectRecord> Decoder::object(std::string_view name) {
   require(object->kind != kArrayKind || object->arrays.contains(""), "an array has no data");
   for_each_array(*object, [&](const ArrayRecord& array) {
     const bool is_fixed = array.in_place == InPlace{} && !array.last_sum && array.capacity == 0;
-    require(is_fixed || &array == object->plain_array(), kImpossibleState);
+    require(array.slab ? &array == object->slab() && is_possible_slab(array)
+                       : is_fixed || &array == object->plain_array(),
+            kImpossibleState);
   });
   return object;
 }

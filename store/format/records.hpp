@@ -83,6 +83,17 @@ struct Replica {
   std::uint64_t placed = 0;
 };
 
+/// The member of a log that takes small appends with no commit. It has no checksums or parity, but
+/// holds frames that check themselves.
+struct Slab {
+  std::uint64_t seed = 0;
+  std::uint64_t unit = 0;  ///< frames lie at multiples of this; 0 in any other array
+
+  explicit operator bool() const { return unit > 0; }
+};
+inline constexpr std::string_view kSlabMember = "slab";
+inline constexpr std::uint64_t kLongestSlab = 4_MiB;
+
 /// Small arrays lie at multiples of this.
 inline constexpr std::uint64_t kSlotBytes = 256;
 
@@ -102,6 +113,8 @@ struct ArrayRecord {
   std::uint64_t appeared = 0;
   InPlace in_place;
   Slide slide;
+  /// All of such an array is unsealed.
+  Slab slab;
   /// The blocks that its data and tables are laid out for, if it grows; otherwise 0.
   std::uint64_t capacity = 0;
   /// A snapshot or a reader may have it longer at this place, so it must move to grow.
@@ -126,7 +139,9 @@ struct ArrayRecord {
   /// It is shorter than a block, which it may share, and has no tables.
   [[nodiscard]] bool is_small() const { return last_sum && table_offsets[0] == 0; }
   /// In place, or by growing.
-  [[nodiscard]] bool has_changed() const { return in_place != InPlace{} || capacity > 0; }
+  [[nodiscard]] bool has_changed() const {
+    return !slab && (in_place != InPlace{} || capacity > 0);
+  }
   /// Its blocks, counted from its start.
   [[nodiscard]] Extent all_blocks() const { return {0, blocks() * kBlockBytes}; }
   /// Where `part` of it lies on the medium.
@@ -210,6 +225,11 @@ struct ObjectRecord {
   /// Null for a group.
   [[nodiscard]] const ArrayRecord* plain_array() const {
     return kind == kArrayKind ? &arrays.at("") : nullptr;
+  }
+  /// Null unless it is a log with one.
+  [[nodiscard]] const ArrayRecord* slab() const {
+    const auto found = arrays.find(kSlabMember);
+    return found != arrays.end() && found->second.slab ? &found->second : nullptr;
   }
 };
 

@@ -96,9 +96,9 @@ void choose_superblock(Medium& medium, StoredState& state) {
     }
   }
   if (!newest) explain_missing_superblock(medium, state.superblock_pages);
-  if ((newest->reader_features & ~kDevicesFeature) != 0) {
+  if (const auto unknown = newest->reader_features & ~(kDevicesFeature | kSlabsFeature)) {
     fail(Errc::unsupported_format, "{} uses features of a newer format (bits {:#x}); upgrade pmgpu",
-         quote(medium.name()), newest->reader_features & ~kDevicesFeature);
+         quote(medium.name()), unknown);
   }
   state.superblock = *newest;
   state.superblocks_are_sound = state.faults.empty();

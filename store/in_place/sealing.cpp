@@ -231,15 +231,16 @@ std::vector<std::string> seal_after_crash(const Writer& writer) {
   const std::shared_ptr<Store>& store = writer.store();
   std::vector<std::string> warnings;
   const auto catalog = store->catalog();
-  for_each_stored_array(*catalog, [&](std::string_view name, const ArrayRecord& array) {
-    if (array.in_place.unsealed.bytes == 0 || store->uses().edit_of(array.id)) return;
+  for (const std::uint64_t id : catalog->unsealed()) {
+    if (store->uses().edit_of(id)) continue;
+    const auto [name, array] = catalog->find(id);
     try {
-      seal_after_crash(writer, StoredArray(store, std::string(name), array));
+      seal_after_crash(writer, StoredArray(store, *name, *array));
     } catch (const Error& error) {
       store->require_sound();
-      warnings.push_back(fmt::format("array {} cannot be sealed: {}", quote(name), error.what()));
+      warnings.push_back(fmt::format("array {} cannot be sealed: {}", quote(*name), error.what()));
     }
-  });
+  }
   return warnings;
 }
 

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "store/commit/changes.hpp"
 #include "store/devices/placer.hpp"
+#include "store/logs/log_change.hpp"
 #include "store/snapshots/snapshot_hold.hpp"
 
 namespace pmgpu::detail {
@@ -190,16 +191,17 @@ std::uint64_t find_snapshot(std::string_view store_name, const Catalog& catalog,
 void create_snapshot(Store& store, std::string_view name) {
   require_valid_name(name, "name for a snapshot");
   const Writer writer(store);
-  const auto catalog = store.catalog();
-  if (catalog->snapshots.find(name)) {
+  if (store.catalog()->snapshots.find(name)) {
     fail(Errc::already_exists, "snapshot {} already exists in {}; remove it, or use another name",
          quote(name), quote(store.name()));
   }
-  require_at_rest(store, *catalog, "make a snapshot");
+  require_at_rest(store, *store.catalog(), "make a snapshot");
+  if (const std::vector<Error> refusals = settle_logs(writer); !refusals.empty())
+    fail(refusals.front().code(), "cannot make a snapshot: {}", refusals.front().what());
   const auto now = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
   CatalogEdit edit;
-  edit.snapshots.named[catalog->generation + 1] = {std::string(name),
-                                                   static_cast<std::uint64_t>(now)};
+  edit.snapshots.named[store.catalog()->generation + 1] = {std::string(name),
+                                                           static_cast<std::uint64_t>(now)};
   writer.commit(std::move(edit));
 }
 

@@ -245,6 +245,7 @@ void Packer::slide(const Item& item) {
 // Moving it would free nothing, and a slide would overwrite it.
 std::string_view Packer::holder_of(const Item& item) const {
   const auto catalog = store_->catalog();
+  if (catalog->at(item.key).slab) return "its last records could not be settled";
   if (in_snapshots_.contains(item.offset) ||
       (!item.key.aside && catalog->snapshots.first_from(record_of(item.key).placed))) {
     return "a snapshot holds it";

@@ -9,6 +9,7 @@
 #include "store/devices/device_check.hpp"
 #include "store/handles.hpp"
 #include "store/in_place/draft_log.hpp"
+#include "store/logs/log_upkeep.hpp"
 #include "store/snapshots/snapshot_check.hpp"
 #include "store/upkeep/array_check.hpp"
 #include "store/upkeep/moving_repairs.hpp"
@@ -60,6 +61,7 @@ class Checker {
     for (const auto& entry : catalog->objects()) {
       std::int64_t oldest = INT64_MAX;
       for (const auto& [member, array] : entry.second->arrays) {
+        if (array.slab) continue;
         total_bytes_ += array.bytes;
         if (times_.may_skip()) oldest = std::min(oldest, oldest_check_of(array, times_));
       }
@@ -76,6 +78,7 @@ class Checker {
     if (!check_presence(*store_, name, object, report_)) return;
     bool is_whole = true;
     for (const auto& [member, record] : object.arrays) {
+      if (record.slab) continue;
       const std::string label = member_label(name, member);
       const Array array =
           object.kind == kArrayKind
@@ -94,6 +97,7 @@ class Checker {
       report_.damaged.push_back(name);
       std::erase_if(must_move_, [&](const ArrayKey& key) { return key.object == name; });
     }
+    if (is_whole && is_log(object)) check_log(name, object);
     if (object.aside.empty()) return;
     const auto check = [&] {
       const std::size_t problems = report_.problems.size();
@@ -104,6 +108,15 @@ class Checker {
     };
     if (!is_whole) return void(check());
     times_.check_if_due(CheckTimes::key_of(object.aside, 0), bytes_of(object.aside), check);
+  }
+
+  void check_log(const std::string& name, const ObjectRecord& object) {
+    try {
+      verify_log({store_, name, object});
+    } catch (const Error& error) {
+      report_.problems.emplace_back(error.what());
+      if (is_damage(error.code())) report_.damaged.push_back(name);
+    }
   }
 
   // Read again, since the damage may be newer than this handle.

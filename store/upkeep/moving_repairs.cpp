@@ -80,7 +80,7 @@ void add_missing_parity(const Store& store, const Writer* repairer, CheckReport&
   const std::set<std::string> damaged(report.damaged.begin(), report.damaged.end());
   std::vector<ArrayKey> keys = store.catalog()->keys();
   std::erase_if(keys, [&, catalog = store.catalog()](const ArrayKey& key) {
-    return catalog->at(key).has_parity || catalog->at(key).bytes == 0 ||
+    return catalog->at(key).has_parity || catalog->at(key).bytes == 0 || catalog->at(key).slab ||
            damaged.contains(key.object);
   });
   std::set<std::string> given;

@@ -9,6 +9,7 @@
 #include "store/commit/changes.hpp"
 #include "store/commit/small_arrays.hpp"
 #include "store/in_place/sealing.hpp"
+#include "store/logs/log_upkeep.hpp"
 #include "store/upkeep/backup.hpp"
 
 namespace pmgpu::detail {
@@ -24,6 +25,8 @@ struct Copy {
   /// Of the members that a backup has.
   std::map<std::string, Backup::Lack> lacks;
   EditMark mark = EditMark::none;
+  /// Of a log with a slab: its attributes, and the members that take the slab's place.
+  std::optional<ObjectRecord> of_slab;
 };
 
 bool is_same_array(const ArrayRecord& one, const ArrayRecord& other) {
@@ -118,6 +121,7 @@ class ObjectCopier {
     const ObjectRecord& object = *source_.catalog().object(name);
     copy.object = {object.kind, object.layout_version, object.attributes};
     for (const auto& [member, record] : object.arrays) {
+      if (record.slab) continue;
       const StoredArray array = source_.array(name, member);
       copy.mark = mark_of_copy(name, array);
       if (auto lack = backup_ ? backup_->compare(array) : std::nullopt;
@@ -148,7 +152,22 @@ class ObjectCopier {
     small_arrays_.add(fresh, bytes);
   }
 
+  /// The copy of a log has no slab.
+  void finish_log(const std::string& name, Copy& copy) {
+    const ObjectRecord& log = *source_.catalog().object(name);
+    RecordBuffer of_slab;
+    try {
+      of_slab = verify_log({source_.store(), name, log});
+    } catch (const Error& error) {
+      throw UnreadableArray(error);
+    }
+    if (log.slab() == nullptr) return;
+    copy.of_slab = settle_copy(target_, name, log, of_slab);
+    report_.bytes += of_slab.data.size();
+  }
+
   void fill(const std::string& name, Copy& copy) {
+    if (is_log(copy.object)) finish_log(name, copy);
     std::uint64_t moved = 0;
     const auto count = [&](std::uint64_t bytes) {
       moved += bytes;
@@ -187,6 +206,10 @@ class ObjectCopier {
           state.unsealed.bytes == 0 && state.revision <= source_.catalog().generation;
       if (makes_backup_)
         array.copy_of = {original.id, is_known ? state.revision : kUnknownRevision};
+    }
+    if (const std::optional<ObjectRecord>& settled = copy.of_slab) {
+      object->attributes = settled->attributes;
+      object->arrays.insert(settled->arrays.begin(), settled->arrays.end());
     }
     return object;
   }

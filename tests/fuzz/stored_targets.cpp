@@ -3,6 +3,7 @@
 
 #include <pmgpu/graph_export.hpp>
 #include <pmgpu/graph_import.hpp>
+#include <pmgpu/log.hpp>
 #include <pmgpu/maintenance.hpp>
 #include <pmgpu/query.hpp>
 #include <pmgpu/table_files.hpp>
@@ -39,12 +40,16 @@ std::filesystem::path make_sample() {
   return path;
 }
 
-/// A backup of that, whose catalog has a block and every kind of entry.
-std::filesystem::path make_backup_sample() {
+/// The bytes of a backup of that, whose catalog has a block and every kind of entry. Its log has a
+/// segment and a slab.
+std::string make_backup_sample() {
   const auto path = scratch_path("backup");
   std::filesystem::remove(path);
   static_cast<void>(copy_objects(make_sample(), path, {.sync = true}));
   Namespace ns = Namespace::open(path, Mode::write);
+  const RecordView record = std::as_bytes(std::span("record"));
+  Log log = Log::open_or_create(ns, "l");
+  log.append(std::array{record, record});
   ns.edit("small").close();
   ns.snapshot("s");
   Transaction transaction = ns.begin();
@@ -57,7 +62,9 @@ std::filesystem::path make_backup_sample() {
   transaction.remove("gone");
   transaction.create<bool>("shared", {1});
   transaction.commit();
-  return path;
+  log.truncate(1);
+  log.append(record);
+  return read_whole(path);
 }
 
 void read_object(const Namespace& ns, const ObjectInfo& object) {
@@ -73,6 +80,9 @@ void read_object(const Namespace& ns, const ObjectInfo& object) {
                 .run());
       });
     }
+  } else if (object.kind == Log::kKind) {
+    const Log log(ns, object.name);
+    for (std::uint64_t next = log.first(); next < log.end();) next += log.read(next).size();
   } else {
     static_cast<void>(Query(ns.array(object.name), {"sum(values)"}, kSmallRun).run());
   }
@@ -95,6 +105,7 @@ void read_changed(std::string image, const std::vector<std::size_t>& places,
   attempt([&] { static_cast<void>(Namespace::open_snapshot(path, "s").check()); });
   Namespace ns = Namespace::open(path, Mode::write);
   static_cast<void>(ns.check({.repair = true}));
+  attempt([&] { Log(ns, "l").append(std::as_bytes(std::span(input))); });
   attempt([&] { ns.restore("s"); });
   attempt([&] { ns.remove_snapshot("s"); });
   Transaction transaction = ns.begin();
@@ -105,7 +116,7 @@ void read_changed(std::string image, const std::vector<std::size_t>& places,
 }  // namespace
 
 Target namespace_target() {
-  const std::string image = read_whole(make_backup_sample());
+  const std::string image = make_backup_sample();
   // Most of a namespace is zeros that nothing reads.
   constexpr std::size_t kLine = 32;
   std::vector<std::size_t> places;

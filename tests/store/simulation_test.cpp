@@ -4,6 +4,7 @@
 
 #include <pmgpu/maintenance.hpp>
 
+#include "store/handles.hpp"
 #include "store/media.hpp"
 #include "store/space/resizing.hpp"
 #include "support/store/crash_lab.hpp"
@@ -21,6 +22,9 @@ class Simulation {
       : crashes_(crashes), draw_(seed), lab_(seed % 2 == 0 ? Hardware::pmem : Hardware::disk) {
     watch();
   }
+  Simulation(const Simulation&) = delete;
+  Simulation& operator=(const Simulation&) = delete;
+  ~Simulation() { draw_.close_log(); }
 
   /// What went wrong; empty if nothing did.
   std::string run(int steps) {
@@ -77,7 +81,8 @@ class Simulation {
   }
 
   Change draw_change() {
-    const std::uint64_t kind = draw_.below(21);
+    const std::uint64_t kind = draw_.below(27);
+    if (kind > 20) return draw_.log_change(model_);
     if (kind < 5) return draw_.snapshot_change(model_);
     if (kind < 7) return draw_.checkpoint_save(model_);
     return kind < 9 && model_.plain_arrays() > 0 ? draw_.batch(model_) : draw_.transaction(model_);
@@ -134,7 +139,10 @@ class Simulation {
     require(found == lab_.acknowledged, "a failed commit is half there");
   }
 
-  void close_writer() { static_cast<void>(Namespace(std::move(ns_))); }
+  void close_writer() {
+    draw_.close_log();
+    static_cast<void>(Namespace(std::move(ns_)));
+  }
   void restart_writer() {
     close_writer();
     ns_ = lab_.open_writer();
@@ -233,6 +241,7 @@ class Simulation {
   Contents seen_by(const Reader& reader) {
     Contents contents;
     for (const auto& [name, array] : reader.arrays) {
+      if (Model::is_of_log(name)) continue;
       const Bytes& now = newest_[array.identity];
       contents[name] = {now.begin(), now.begin() + std::ssize(array.bytes)};
     }
@@ -241,8 +250,13 @@ class Simulation {
 
   void check_readers() {
     // One that does not look misses whole logs.
-    for (const Reader& reader : readers_)
-      require(draw_.below(4) != 0 || contents_of(reader.ns) == seen_by(reader), "a reader differs");
+    for (const Reader& reader : readers_) {
+      if (draw_.below(4) != 0) continue;
+      require(contents_but_logs(reader.ns) == seen_by(reader), "a reader differs");
+      require(!Handles::state(ns_) || !ns_.contains("log") ||
+                  records_of(Log(reader.ns, "log")) == records_of(Log(ns_, "log")),
+              "a reader's log differs");
+    }
     for (const auto& [array, bytes] : fixed_) {
       require(draw_.below(4) != 0 || array.to_vector<std::uint8_t>() == bytes,
               "a snapshot differs");

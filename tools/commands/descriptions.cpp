@@ -71,6 +71,14 @@ std::string describe_table(const Table& table, Json& json) {
   return fmt::format("{} rows, {} columns", table.rows(), table.columns().size());
 }
 
+std::string describe_log(const Log& log, Json& json) {
+  const std::uint64_t first = log.first();
+  const std::uint64_t records = std::max(log.end(), first) - first;
+  json["first"] = first;
+  json["records"] = records;
+  return fmt::format("{} records{}", records, first > 0 ? fmt::format(", from {} on", first) : "");
+}
+
 std::string describe_array(const Array& array, Json& json) {
   json["dtype"] = to_string(array.dtype());
   json["shape"] = array.shape();

@@ -3,6 +3,9 @@
 #include "base/error.hpp"
 #include "base/sizes.hpp"
 #include "base/text.hpp"
+#include "store/arrays/stored_array.hpp"
+#include "store/handles.hpp"
+#include "store/logs/log_layout.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace pmgpu::detail {
@@ -85,6 +88,7 @@ std::string describe_object(const Namespace& ns, const ObjectInfo& object, Json&
   if (object.kind == Table::kKind) return describe_table(Table(ns, object.name), json);
   if (object.kind != "array") {
     const Group group = ns.group(object.name);
+    if (is_log(*Handles::state(group)->record)) return describe_log(Log(ns, object.name), json);
     json["members"] = group.members();
     json["attributes"] = group.attributes();
     const auto step = group.attributes().find("step");

@@ -160,9 +160,9 @@ TEST_P(DamageTest, ANewerFormatIsRefusedUntouched) {
   write_superblocks(newer);
   EXPECT_FAILS(unsupported_format, "format version 3", medium_.open(Mode::write));
   newer = superblock_;
-  newer.reader_features = 4;
+  newer.reader_features = 16;
   write_superblocks(newer);
-  EXPECT_FAILS(unsupported_format, "bits 0x4", medium_.open());
+  EXPECT_FAILS(unsupported_format, "bits 0x10", medium_.open());
   newer = superblock_;
   newer.writer_features = 1;
   write_superblocks(newer);

@@ -17,6 +17,9 @@ class DeviceSimulation {
   DeviceSimulation(std::uint64_t seed, int crashes) : crashes_(crashes), draw_(seed) {
     lab_.watch(crashes);
   }
+  DeviceSimulation(const DeviceSimulation&) = delete;
+  DeviceSimulation& operator=(const DeviceSimulation&) = delete;
+  ~DeviceSimulation() { draw_.close_log(); }
 
   /// What went wrong; empty if nothing did.
   std::string run(int steps) {
@@ -64,8 +67,9 @@ class DeviceSimulation {
   }
 
   Change draw_change() {
-    const std::uint64_t kind = draw_.below(20);
+    const std::uint64_t kind = draw_.below(26);
     doing_ = fmt::format("change {}", kind);
+    if (kind >= 20) return draw_.log_change(model_);
     // A restore brings back the copies that an array had then.
     if (kind < 4) lab_.may_lack_copies = true;
     if (kind < 4) return draw_.snapshot_change(model_);
@@ -135,7 +139,10 @@ class DeviceSimulation {
     require_model();
   }
 
-  void close_writer() { static_cast<void>(Namespace(std::move(ns_))); }
+  void close_writer() {
+    draw_.close_log();
+    static_cast<void>(Namespace(std::move(ns_)));
+  }
   void restart_writer() {
     close_writer();
     ns_ = lab_.open_writer(any_of(lab_.entries));

@@ -116,10 +116,41 @@ void for_each_crash_image(const Image& durable, const Image& live, std::mt19937&
   }
 }
 
+std::vector<Bytes> records_of(const Log& log) {
+  std::vector<Bytes> all;
+  for (const std::uint64_t first = log.first();;) {
+    const LogRecords records = log.read(first + all.size());
+    if (records.empty()) return all;
+    for (const RecordView record : records)
+      std::ranges::copy(record,
+                        std::as_writable_bytes(std::span(all.emplace_back(record.size()))).begin());
+  }
+}
+
+std::uint64_t append_to(Log& log, const std::vector<Bytes>& records) {
+  std::vector<RecordView> views;
+  views.reserve(records.size());
+  for (const Bytes& record : records) views.push_back(std::as_bytes(std::span(record)));
+  return log.append(views);
+}
+
 Contents contents_of(const Namespace& ns) {
+  Contents contents = contents_but_logs(ns);
+  for (const ObjectInfo& object : ns.list()) {
+    if (!object.needs.empty() || object.kind != Log::kKind) continue;
+    const Log log(ns, object.name);
+    std::uint64_t number = log.first();
+    contents[first_label(object.name, number)];
+    for (Bytes& record : records_of(log))
+      contents[record_label(object.name, number++)] = std::move(record);
+  }
+  return contents;
+}
+
+Contents contents_but_logs(const Namespace& ns) {
   Contents contents;
   for (const ObjectInfo& object : ns.list()) {
-    if (!object.needs.empty()) continue;
+    if (!object.needs.empty() || object.kind == Log::kKind) continue;
     if (object.kind == "array") {
       contents[object.name] = bytes_of(ns.array(object.name));
       if (has_unclosed_edit(ns.array(object.name))) contents[object.name + "#unsealed"];

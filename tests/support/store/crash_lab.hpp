@@ -5,6 +5,8 @@
 #include <random>
 #include <string>
 
+#include <pmgpu/log.hpp>
+
 #include "support/store/media.hpp"
 #include "support/store/power_loss_medium.hpp"
 
@@ -15,8 +17,20 @@ namespace pmgpu::test {
 /// "name#unsealed".
 using Contents = std::map<std::string, Bytes>;
 
-/// It leaves out the objects that need a missing device.
+/// It leaves out the objects that need a missing device. A log has a key for each record.
 Contents contents_of(const Namespace& ns);
+/// A reader's logs are as of now, and its other objects are not.
+Contents contents_but_logs(const Namespace& ns);
+/// Its `first` has one too, with no bytes.
+inline std::string record_label(const std::string& log, std::uint64_t number) {
+  return log + '#' + std::to_string(number);
+}
+inline std::string first_label(const std::string& log, std::uint64_t first) {
+  return log + "#first " + std::to_string(first);
+}
+/// From its first on.
+std::vector<Bytes> records_of(const Log& log);
+std::uint64_t append_to(Log& log, const std::vector<Bytes>& records);
 /// With those of its snapshots, each of which also has an empty entry with no name.
 Contents everything_in(const Namespace& ns);
 inline std::string snapshot_label(const std::string& snapshot, const std::string& name) {

@@ -152,4 +152,45 @@ Change Draw::snapshot_change(const Model& model) {
   return {[=](Namespace& ns) { ns.restore(name); }, next};
 }
 
+Log& Draw::log_in(Namespace& ns) {
+  // A restore may have brought another back.
+  if (!log_ || fails(Errc::changed, "", [&] { static_cast<void>(log_->first()); }))
+    return log_.emplace(ns, "log");
+  return *log_;
+}
+
+Change Draw::log_change(const Model& model) {
+  Model next = model;
+  const std::string mark = "log#first ";
+  const auto marked = next.arrays.lower_bound(mark);
+  if (marked == next.arrays.end() || !marked->first.starts_with(mark)) {
+    next.arrays[first_label("log", 0)];
+    return {[](Namespace& ns) { Log::open_or_create(ns, "log"); }, next};
+  }
+  std::uint64_t first = std::stoull(marked->first.substr(mark.size()));
+  std::uint64_t end = first;
+  while (next.arrays.contains(record_label("log", end))) ++end;
+  if (below(25) == 0) {
+    std::erase_if(next.arrays, [](const auto& entry) { return Model::is_of_log(entry.first); });
+    return {[](Namespace& ns) { erase(ns, "log"); }, next};
+  }
+  if (below(8) < end - first && below(3) == 0) {
+    next.arrays.erase(marked);
+    for (const std::uint64_t cut = end - below(end - first); first < cut; ++first)
+      next.arrays.erase(record_label("log", first));
+    next.arrays[first_label("log", first)];
+    return {[this, first](Namespace& ns) { log_in(ns).truncate(first); }, next};
+  }
+  std::vector<Bytes> records(1 + below(3));
+  for (Bytes& record : records) {
+    if (below(8) != 0) record = any_bytes();
+    next.arrays[record_label("log", end++)] = {++arrays_made_, record};
+  }
+  const auto make = [this, records, closes = below(6) == 0](Namespace& ns) {
+    append_to(log_in(ns), records);
+    if (closes) close_log();
+  };
+  return {make, next};
+}
+
 }  // namespace pmgpu::test
