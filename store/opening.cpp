@@ -45,6 +45,7 @@ std::shared_ptr<Store> Store::open(std::unique_ptr<Medium> medium, Mode mode,
   watch_shutdowns();
   writer.upgrade();
   std::ranges::move(recover(writer, IfStuck::leave_pending), std::back_inserter(store->warnings_));
+  for (const Error& refusal : settle_logs(writer)) store->warnings_.emplace_back(refusal.what());
   const Upkeep done = take_devices_back(writer);
   store->repairs_on_opening_.insert(store->repairs_on_opening_.end(), done.repaired.begin(),
                                     done.repaired.end());
@@ -57,7 +58,6 @@ std::vector<std::string> recover(const Writer& writer, IfStuck if_stuck) {
   if (auto loss = replay_redo_log(writer, if_stuck)) warnings.push_back(std::move(*loss));
   if (auto stuck = finish_slides(writer, if_stuck)) warnings.push_back(std::move(*stuck));
   std::ranges::move(seal_after_crash(writer), std::back_inserter(warnings));
-  for (const Error& refusal : settle_logs(writer, if_stuck)) warnings.emplace_back(refusal.what());
   return warnings;
 }
 

@@ -120,8 +120,8 @@ class Store : public FailStopDevices, public std::enable_shared_from_this<Store>
 /// What to do with work that a writer left unfinished, where the medium fails to read or write it.
 enum class IfStuck : bool { leave_pending, give_up };
 
-/// Finishes the batch, the slides, the edits and the slabs that an earlier writer left. Returns
-/// what it could not finish, and what was lost.
+/// Finishes the batch, the slides and the edits that an earlier writer left. Returns what it could
+/// not finish, and what was lost.
 std::vector<std::string> recover(const Writer& writer, IfStuck if_stuck);
 
 /// As NamespaceDevice has it.

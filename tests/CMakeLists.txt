@@ -44,7 +44,7 @@ if(PMGPU_SANITIZE STREQUAL "thread")
   pmgpu_glob(thread_tests access/checkpoint/*.cpp access/rows/*.cpp access/services/*.cpp
     access/live_reader_test.cpp access/power_loss_test.cpp access/processor/context*_test.cpp
     base/threads/*.cpp formats/text/*.cpp
-    graph/algorithms/engines_test.cpp store/logs/log_threads_test.cpp table/scan/groups_test.cpp)
+    graph/algorithms/engines_test.cpp store/*_threads_test.cpp table/scan/groups_test.cpp)
   add_executable(pmgpu-thread-tests EXCLUDE_FROM_ALL main.cpp ${support} ${thread_tests})
   target_include_directories(pmgpu-thread-tests PRIVATE . ${PROJECT_SOURCE_DIR})
   target_link_libraries(pmgpu-thread-tests PRIVATE pmgpu_formats pmgpu_pmem GTest::gtest)

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "access/processor/host_memory.hpp"
+#include "base/os/host_memory.hpp"
 
 namespace pmgpu {
 

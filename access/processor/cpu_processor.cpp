@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "access/processor/host_memory.hpp"
 #include "base/checksum/checksum.hpp"
 #include "base/checksum/exclusive_or.hpp"
 #include "base/error.hpp"
+#include "base/os/host_memory.hpp"
 #include "base/threads/parallel.hpp"
 
 namespace pmgpu::detail {

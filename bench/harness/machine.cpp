@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "access/processor/host_memory.hpp"
+#include "base/os/host_memory.hpp"
 #include "base/threads/parallel.hpp"
 #include "bench/harness/workspace.hpp"
 #include "gpu/processor/processor_choice.hpp"

@@ -1,7 +1,7 @@
 #include "formats/graphs/graph_input.hpp"
 
-#include "access/processor/host_memory.hpp"
 #include "base/error.hpp"
+#include "base/os/host_memory.hpp"
 #include "base/text.hpp"
 #include "formats/text/fields.hpp"
 

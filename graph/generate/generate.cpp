@@ -1,7 +1,7 @@
 #include <pmgpu/graph_writer.hpp>
 
-#include "access/processor/host_memory.hpp"
 #include "base/error.hpp"
+#include "base/os/host_memory.hpp"
 #include "base/threads/parallel.hpp"
 #include "gpu/processor/processor_choice.hpp"
 #include "graph/build/light_lists.hpp"

@@ -42,7 +42,7 @@ class LogRecords {
 
 /// Records of any length, numbered from 0 in the order of their appends. Each call sees the log as
 /// it is by then, also in a reader, unless that has opened a snapshot. Once the log has been
-/// removed, renamed or replaced, calls throw Errc::changed.
+/// removed, renamed, replaced or restored, calls throw Errc::changed.
 ///
 /// Copies are cheap, and any thread may use them. They keep their namespace open.
 class Log {

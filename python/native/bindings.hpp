@@ -22,6 +22,7 @@ void bind_memory(nb::module_& module);
 void bind_graphs(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_logs(nb::module_& module);
+void bind_keyed_stores(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_command(nb::module_& module);
 

@@ -69,7 +69,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   module.def("translate_errors", &translate_errors);
   for (const auto bind : {bind_options, bind_store, bind_memory, bind_graphs, bind_tables,
-                          bind_logs, bind_files, bind_command}) {
+                          bind_logs, bind_keyed_stores, bind_files, bind_command}) {
     bind(module);
   }
 }

@@ -8,9 +8,10 @@ from pmgpu._attributes import Attributes
 from pmgpu._checkpoints.checkpoint import Checkpoint
 from pmgpu._devices import DeviceInfo, PlaceReport
 from pmgpu._graphs.graph import BfsResult, ComponentsResult, Graph, PageRankResult, SsspResult
-from pmgpu._log import Log
 from pmgpu._namespace import CheckReport, Group, Namespace, NamespaceInfo, SnapshotInfo, open
 from pmgpu._options import PathChoice, Placement
+from pmgpu._records.keyed_store import KeyedStore
+from pmgpu._records.log import Log
 from pmgpu._tables.query import QueryResult
 from pmgpu._tables.table import Column, Table
 from pmgpu._transaction import NewArray, Transaction
@@ -43,6 +44,7 @@ __all__ = [
     "Error",
     "Graph",
     "Group",
+    "KeyedStore",
     "Log",
     "Namespace",
     "NamespaceInfo",

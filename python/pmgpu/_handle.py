@@ -60,7 +60,7 @@ class Handle:
         self.writing = threading.RLock()
         self.edits: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.savers: dict[str, Any] = {}
-        self.logs: dict[str, _native.Log] = {}
+        self._shared: dict[str, tuple[Any, int]] = {}
         # By the array's name and identity, GPU and cache size. Opening one may pin the whole array.
         self.rows: dict[tuple[Any, ...], tuple[_native.Rows, OneAtATime]] = {}
 
@@ -103,6 +103,13 @@ class Handle:
             self._kept.add(weakref.ref(native, self._kept.discard))
         return native
 
+    def share(self, name: str, found: Native, version: int) -> tuple[Native, int]:
+        """One handle for each log or keyed store, whose slab and index then outlast a call."""
+        known = self._shared.setdefault(name, (self.keep(found), version))
+        if known[1] != version:
+            known = self._shared[name] = found, version
+        return known
+
     @property
     def native(self) -> _native.Namespace:
         native = self._native
@@ -116,7 +123,7 @@ class Handle:
         if not self.writable and self.snapshot is None:
             self._native = self._take(self.native.reopened(self.path))
             self.rows = {}
-            self.logs = {}
+            self._shared = {}
             self._context.drop_unreachable()
 
     def gpu_number(self, named: int | None) -> int:
@@ -235,7 +242,7 @@ class Handle:
         for kept in self._kept.copy():
             if (native := kept()) is not None:
                 native.drop()
-        for held in (self._processors, self.savers, self.logs, self.rows):
+        for held in (self._processors, self.savers, self._shared, self.rows):
             held.clear()
         self._context.drop()
 

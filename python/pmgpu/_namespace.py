@@ -27,8 +27,9 @@ from pmgpu._devices import (
 from pmgpu._graphs.graph import Graph
 from pmgpu._handle import Handle, open_reader
 from pmgpu._locks import Result
-from pmgpu._log import Log
 from pmgpu._options import AccessOptions, Size, bytes_in, native_options, seconds_in
+from pmgpu._records.keyed_store import KeyedStore
+from pmgpu._records.log import Log
 from pmgpu._tables.table import Table
 from pmgpu._transaction import Transaction, Writer, create_in
 from pmgpu.errors import Error, InvalidArgumentError, NotFoundError, WrongTypeError
@@ -104,7 +105,7 @@ class CheckReport:
 
 
 class Namespace(Writer, MutableMapping[str, Any]):
-    """Arrays, graphs, tables, checkpoints and logs by name; see `pmgpu.open`.
+    """Arrays, graphs, tables, checkpoints, logs and keyed stores by name; see `pmgpu.open`.
 
     Each change is durable when it returns, and any thread may make one. A reader sees the commit
     that was current when it opened, apart from changes in place. After a fork or pickling, it and
@@ -160,15 +161,15 @@ class Namespace(Writer, MutableMapping[str, Any]):
             return False
 
     def __getitem__(self, name: str) -> Any:
-        """An Array, Graph, Table, Checkpoint or Log, or else a Group. `array` is typed."""
+        """The object of its kind, or else a Group. `array` and its like are typed."""
         readers = {"array": Array, "graph": Graph, "table": Table, "checkpoint": Checkpoint}
         kind = self._handle.native.kind(checked_name(name))
         if not kind and (changes := self._handle.own_changes) and changes.kind(name) == "array":
             return UncommittedArray(self._handle, changes, name)
-        if kind == "log":
+        if kind in ("log", "kv"):
             # A program may have given a group of its own that kind.
             with suppress(WrongTypeError):
-                return Log(self._handle, name)
+                return (Log if kind == "log" else KeyedStore)(self._handle, name)
         kind = kind or "array"
         return readers[kind](self._handle, name) if kind in readers else Group(name, kind)
 
@@ -196,6 +197,19 @@ class Namespace(Writer, MutableMapping[str, Any]):
             self._handle.keep(_native.Log.open(self._handle.native, checked_name(name), True))
         return Log(self._handle, checked_name(name))
 
+    def kv(
+        self, name: str, capacity: Size | None = None, *, cache: bool | None = None
+    ) -> KeyedStore:
+        """A writer creates it if it is missing. What is not named stays as it is.
+
+        It takes no more of the namespace than its `capacity`. When it is full it refuses, unless
+        it was made as a `cache`: then the values that were least recently used go.
+        """
+        limit = None if capacity is None else bytes_in(capacity)
+        if self.writable:
+            _native.KeyedStore.provide(self._handle.native, checked_name(name), limit, cache)
+        return KeyedStore(self._handle, checked_name(name))
+
     def clear(self) -> None:
         """Removes every object and attribute, at once."""
 
@@ -210,7 +224,7 @@ class Namespace(Writer, MutableMapping[str, Any]):
 
         This thread's changes to the namespace join it, and those of other threads wait for it.
         This thread reads what it has assigned, and an array under a new name; what it replaces
-        stays as it is for reading. Edits, checkpoints and logs are no part of it.
+        stays as it is for reading. Edits, checkpoints, logs and keyed stores are no part of it.
         """
         return Transaction(self._handle)
 

@@ -26,24 +26,25 @@ std::uint64_t check_of(std::uint64_t key, std::span<const std::byte> frame) {
 
 }  // namespace
 
-std::uint64_t frame_bytes(std::span<const RecordView> records) {
+std::uint64_t frame_bytes(std::span<const NewRecord> records) {
   std::uint64_t bytes = sizeof(FrameHeader);
-  for (const RecordView record : records) bytes += kLengthBytes + padded_record(record.size());
+  for (const NewRecord& record : records) bytes += kLengthBytes + padded_record(record.size());
   return bytes;
 }
 
-std::vector<std::byte> encode_frame(const Slab& slab, std::uint64_t offset, std::uint32_t first,
-                                    std::span<const RecordView> records) {
-  FrameHeader header{.key = random_at(slab.seed, offset),
+std::vector<std::byte> encode_frame(const Slab& slab, SlabEnd end, std::uint64_t generation,
+                                    std::span<const NewRecord> records) {
+  FrameHeader header{.key = random_at(slab.seed, end.bytes),
                      .bytes = frame_bytes(records),
-                     .first = first,
+                     .generation = generation,
+                     .first = end.records,
                      .count = static_cast<std::uint32_t>(records.size())};
   std::vector<std::byte> frame(round_up(header.bytes, slab.unit));
   std::byte* next = frame.data() + sizeof header;
-  for (const RecordView record : records) {
+  for (const NewRecord& record : records) {
     const std::uint64_t length = record.size();
     std::memcpy(next, &length, kLengthBytes);
-    std::ranges::copy(record, next + kLengthBytes);
+    std::ranges::copy(record.body, std::ranges::copy(record.head, next + kLengthBytes).out);
     next += kLengthBytes + padded_record(length);
   }
   std::memcpy(frame.data(), &header, sizeof header);

@@ -27,7 +27,7 @@ OpenLog& state_of(const std::shared_ptr<OpenLog>& state) {
 Log::Log(const Namespace& ns, std::string_view name) {
   const std::shared_ptr<Store>& store = store_of(ns);
   state_ = std::make_shared<OpenLog>(
-      store, LogKey::look_up(store->name(), *catalog_for_logs(*store), name));
+      store, LogKey::look_up(store->name(), *catalog_for_logs(*store), name, kKind));
 }
 
 Log Log::open_or_create(Namespace& ns, std::string_view name) {
@@ -38,7 +38,7 @@ Log Log::open_or_create(Namespace& ns, std::string_view name) {
     const Writer writer(store);
     if (!ns.contains(name))
       writer.commit(
-          {.objects = {{std::string(name), std::make_shared<ObjectRecord>(empty_log())}}});
+          {.objects = {{std::string(name), std::make_shared<ObjectRecord>(empty_log(kKind))}}});
   }
   return {ns, name};
 }
@@ -51,7 +51,10 @@ std::uint64_t Log::append(RecordView record) { return append(std::span(&record, 
 
 std::uint64_t Log::append(std::span<const RecordView> records) {
   OpenLog& log = state_of(state_);
-  if (!records.empty()) return log.writer.append(records);
+  std::vector<NewRecord> added(records.size());
+  std::ranges::transform(records, added.begin(),
+                         [](RecordView record) { return NewRecord{record}; });
+  if (!added.empty()) return log.writer.append(added);
   log.store->require_writable();
   return end();
 }
@@ -66,7 +69,10 @@ void Log::truncate(std::uint64_t first) {
          quote(log.key.name), end, first);
   }
   LogChange change(writer, log.key.name);
-  change.cut_off(first);
+  for (const Segment& segment : LogLayout(log.key.name, change.object()).segments) {
+    if (segment.end() <= first) change.remove(segment);
+  }
+  set_first_record(change.object(), first);
   change.commit();
 }
 

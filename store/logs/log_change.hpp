@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "store/logs/log_layout.hpp"
-#include "store/logs/record_buffer.hpp"
+#include "store/logs/segments.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
@@ -17,30 +16,35 @@ class LogChange {
  public:
   LogChange(const Writer& writer, std::string name);
 
+  /// As the commit will leave it.
+  [[nodiscard]] ObjectRecord& object() { return *log_; }
   /// Moves the slab's records to a segment, with `appended` behind them, and drops the slab.
   /// Appends wait from now on. Returns the number that follows the slab's.
-  std::uint64_t settle(std::span<const RecordView> appended = {},
+  std::uint64_t settle(std::span<const NewRecord> appended = {},
                        IfStuck if_stuck = IfStuck::leave_pending);
   /// After settle().
   void open_slab(std::uint64_t bytes);
-  /// Of the records before `first`, which the log has had.
-  void cut_off(std::uint64_t first);
+  void remove(const Segment& segment);
+  /// If it has added segments, a second commit may merge the last.
   void commit();
 
  private:
-  [[nodiscard]] RecordBuffer take_slab(IfStuck if_stuck);
-  void add_segment(const LogLayout& layout, const RecordBuffer& of_slab,
-                   std::span<const RecordView> appended);
-  void remove(const Segment& segment);
+  [[nodiscard]] LogVersion version() const { return {writer_.store(), name_, *log_}; }
+  [[nodiscard]] RecordBuffer take_slab(const LogLayout& layout, IfStuck if_stuck);
+  void merge_segments() const;
 
   const Writer& writer_;
   const std::string name_;
-  const std::shared_ptr<ObjectRecord> log_;
+  std::shared_ptr<ObjectRecord> log_;
   std::shared_ptr<OpenSlab> settled_;
   std::unique_lock<std::mutex> appends_;  // to that
   std::shared_ptr<OpenSlab> opened_;
+  bool has_new_segments_ = false;
 };
 
+/// It commits only if the log has a slab.
+void settle_log(const Writer& writer, const std::string& name,
+                IfStuck if_stuck = IfStuck::leave_pending);
 /// Settles every slab, since a slab neither moves nor stands still for a snapshot. Returns why some
 /// stay.
 std::vector<Error> settle_logs(const Writer& writer, IfStuck if_stuck = IfStuck::leave_pending);

@@ -1,10 +1,8 @@
 #include "store/logs/log_layout.hpp"
 
-#include <algorithm>
 #include <charconv>
-#include <utility>
 
-#include <pmgpu/log.hpp>
+#include <pmgpu/keyed_store.hpp>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -21,56 +19,77 @@ constexpr const char* kSettledEnd = "pmgpu.settled";
 constexpr const char* kSoundFrom = "pmgpu.sound_from";
 
 void require_in_log(bool holds, const std::string& name) {
-  if (!holds)
-    fail(Errc::damaged, "log {} is malformed: its parts do not fit together", quote(name));
+  if (!holds) fail(Errc::damaged, "{} is malformed: its parts do not fit together", quote(name));
 }
 
-std::uint64_t record_number_in(std::string_view text, const std::string& name) {
+std::uint64_t leading_number(std::string_view text, const std::string& name) {
   std::uint64_t number = 0;
   const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
   require_in_log(parsed.ec == std::errc() && number < kLargestSize, name);
   return number;
 }
 
-std::uint64_t record_number_in(const Attributes& all, const char* key, const std::string& name) {
-  const auto found = all.find(key);
-  return found != all.end() ? record_number_in(found->second, name) : 0;
+Segment segment_in(const std::string& name, const ObjectRecord& log, const std::string& member) {
+  Segment segment{leading_number(member, name)};
+  const ArrayRecord& index = log.arrays.at(member);
+  const auto data = log.arrays.find(segment.data_member());
+  require_in_log(member == segment.index_member() && data != log.arrays.end() &&
+                     index.dtype == Dtype::uint64 && index.shape.size() == 2 &&
+                     index.shape[0] > 0 && index.shape[1] == 2,
+                 name);
+  segment.count = index.shape[0];
+  segment.data_bytes = data->second.bytes;
+  segment.sound_from = number_in(index.attributes, kSoundFrom, name);
+  return segment;
 }
 
 }  // namespace
 
-LogLayout::LogLayout(const std::string& name, const ObjectRecord& log) {
-  if (log.layout_version != kLogLayoutVersion) {
-    fail(Errc::unsupported_format, "log {} has the newer layout {}; upgrade pmgpu", quote(name),
-         log.layout_version);
-  }
-  first = record_number_in(log.attributes, kFirstRecord, name);
-  settled_end = record_number_in(log.attributes, kSettledEnd, name);
-  for (const auto& [member, index] : log.arrays) {
-    if (!member.ends_with(".index")) continue;
-    Segment& segment = segments.emplace_back(record_number_in(member, name));
-    const auto data = log.arrays.find(segment.data_member());
-    require_in_log(member == segment.index_member() && data != log.arrays.end() &&
-                       index.dtype == Dtype::uint64 && index.shape.size() == 2 &&
-                       index.shape[0] > 0 && index.shape[1] == 2,
-                   name);
-    segment.count = index.shape[0];
-    segment.data_bytes = data->second.bytes;
-    segment.sound_from = record_number_in(index.attributes, kSoundFrom, name);
-  }
-  std::ranges::sort(segments, {}, &Segment::first);
-  std::uint64_t next = segments.empty() ? settled_end : segments.front().first;
-  require_in_log(next <= first, name);
-  for (const Segment& segment : segments)
-    require_in_log(std::exchange(next, segment.end()) == segment.first, name);
-  require_in_log(next == settled_end, name);
+std::uint64_t number_in(const Attributes& attributes, const char* key, const std::string& name) {
+  const auto found = attributes.find(key);
+  return found != attributes.end() ? leading_number(found->second, name) : 0;
 }
 
-LogKey LogKey::look_up(std::string_view store_name, const Catalog& catalog, std::string_view name) {
+LogLayout::LogLayout(const std::string& name, const ObjectRecord& log) {
+  if (log.layout_version != kLogLayoutVersion) {
+    fail(Errc::unsupported_format, "{} has the newer layout {}; upgrade pmgpu", quote(name),
+         log.layout_version);
+  }
+  first = number_in(log.attributes, kFirstRecord, name);
+  settled_end = number_in(log.attributes, kSettledEnd, name);
+  for (const auto& [member, array] : log.arrays) {
+    if (member.ends_with(".index")) segments.push_back(segment_in(name, log, member));
+  }
+  std::ranges::sort(segments, {}, &Segment::first);
+  std::uint64_t next = 0;
+  std::uint64_t bytes = 0;
+  for (const Segment& segment : segments) {
+    require_in_log(segment.first >= next && segment.first <= std::max(next, first), name);
+    next = segment.end();
+    bytes += segment.bytes();
+  }
+  require_in_log(settled_end >= next && settled_end <= std::max(next, first), name);
+
+  // They grow with the log, since every commit to that lists them all. Those of a keyed store are
+  // cleaned in memory, and within its capacity.
+  const std::uint64_t capacity = number_in(log.attributes, kCapacity, name);
+  longest_segment = capacity != 0 ? capacity / 32 : std::max<std::uint64_t>(64_MiB, bytes / 64);
+  if (log.kind == KeyedStore::kKind)
+    longest_segment = std::clamp<std::uint64_t>(longest_segment, 64_KiB, 256_MiB);
+}
+
+const Segment& LogLayout::segment_of(const std::string& name, std::uint64_t number) const {
+  const auto segment = std::ranges::upper_bound(segments, number, {}, &Segment::end);
+  require_in_log(segment != segments.end() && segment->first <= number, name);
+  return *segment;
+}
+
+LogKey LogKey::look_up(std::string_view store_name, const Catalog& catalog, std::string_view name,
+                       std::string_view kind) {
   const auto object = find_object(store_name, catalog, name);
-  if (!is_log(*object)) {
-    fail(Errc::wrong_type, "{} is {}, and no log", quote(name),
-         object->kind == Log::kKind ? "a program's own group" : "of kind " + escape(object->kind));
+  if (!is_log(*object) || object->kind != kind) {
+    fail(Errc::wrong_type, "{} is {}, and no {}", quote(name),
+         object->kind == kind ? "a program's own group" : "of kind " + escape(object->kind), kind);
   }
   return {std::string(name), object->attributes.at(kLogId)};
 }
@@ -79,16 +98,22 @@ std::shared_ptr<const ObjectRecord> LogKey::find_in(const Catalog& catalog) cons
   auto object = catalog.object(name);
   if (object && is_log(*object) && object->attributes.at(kLogId) == id) return object;
   fail(Errc::changed,
-       "log {} has been removed, renamed or replaced since this handle was made; look it up again",
+       "{} has been removed, renamed, replaced or restored since this handle was made; look it up "
+       "again",
        quote(name));
 }
 
 bool is_log(const ObjectRecord& object) {
-  return object.kind == Log::kKind && object.attributes.contains(kLogId);
+  return (object.kind == Log::kKind || object.kind == KeyedStore::kKind) &&
+         object.attributes.contains(kLogId);
 }
 
-ObjectRecord empty_log() {
-  return {std::string(Log::kKind), kLogLayoutVersion, {{kLogId, std::to_string(draw_id())}}};
+ObjectRecord empty_log(std::string_view kind) {
+  return {std::string(kind), kLogLayoutVersion, {{kLogId, std::to_string(draw_id())}}};
+}
+
+void disown_handles(ObjectRecord& object) {
+  if (is_log(object)) object.attributes[kLogId] = std::to_string(draw_id());
 }
 
 void set_first_record(ObjectRecord& log, std::uint64_t first) {
@@ -105,10 +130,8 @@ Attributes attributes_of(const Segment& segment) {
 }
 
 void fail_lost_record(const std::string& name, std::uint64_t number) {
-  fail(Errc::damaged,
-       "record {} of log {} is lost: it was damaged before it had parity; read on behind it, or "
-       "cut the log off there",
-       number, quote(name));
+  fail(Errc::damaged, "record {} of {} is lost: it was damaged before it had parity", number,
+       quote(name));
 }
 
 }  // namespace pmgpu::detail

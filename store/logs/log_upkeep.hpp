@@ -6,7 +6,8 @@
 
 namespace pmgpu::detail {
 
-/// The records of its slab. Throws Errc::damaged if the log has lost one that is not cut off.
+/// The records that its slab had before the next commit. Throws Errc::damaged if the log has lost
+/// one that still counts.
 RecordBuffer verify_log(const LogVersion& log);
 
 /// Writes those records to a segment in `target`. The result has its members alone, and the

@@ -24,38 +24,38 @@ constexpr std::chrono::seconds kSlabLife{60};
 void require_free_for_log(Store& store, std::string_view name) {
   store.require_writable();
   if (!Writer::is_on_this_thread(store)) return;
-  fail(Errc::busy, "log {} cannot be changed from within another change to {}", quote(name),
+  fail(Errc::busy, "{} cannot be changed from within another change to {}", quote(name),
        quote(store.name()));
 }
 
 LogWriter::~LogWriter() {
-  if (!has_appended_) return;
+  if (last_slab_ == 0) return;
   try {
     require_free_for_log(*store_, key_.name);
     const Interruptible paused(nullptr);
     const Writer writer(*store_);
-    if (key_.find_in(*store_->catalog())->slab() == nullptr) return;
-    {
-      LogChange change(writer, key_.name);
-      change.settle();
-      change.commit();
-    }
+    const auto slabs = store_->catalog()->slabs();
+    if (const std::string* const name = slabs.find(last_slab_.load())) settle_log(writer, *name);
     writer.trim();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next writer settles it
   }
 }
 
-std::uint64_t LogWriter::append(std::span<const RecordView> records) {
+std::uint64_t LogWriter::append(std::span<const NewRecord> records) {
   require_free_for_log(*store_, key_.name);
-  has_appended_ = true;
   if (frame_bytes(records) > kLongestFrame) return write(records);
 
   // One thread writes for all that have come while the one before did.
   Request own{records};
   std::unique_lock lock(mutex_);
   waiting_.push_back(&own);
-  served_.wait(lock, [&] { return own.first || own.error || !is_serving_; });
-  if (!own.first && !own.error) {
+  while (!own.first && is_serving_) {
+    const std::uint32_t round = rounds_;
+    lock.unlock();
+    rounds_.wait(round);
+    lock.lock();
+  }
+  if (!own.first) {
     const std::vector<Request*> requests = std::exchange(waiting_, {});
     is_serving_ = true;
     lock.unlock();
@@ -70,7 +70,7 @@ void LogWriter::serve(std::span<Request* const> requests) noexcept {
   std::exception_ptr error;
   try {
     const Interruptible paused(nullptr);  // the others have not been interrupted
-    std::vector<RecordView> all;
+    std::vector<NewRecord> all;
     for (const Request* const request : requests)
       all.insert(all.end(), request->records.begin(), request->records.end());
     next = write(all);
@@ -83,26 +83,32 @@ void LogWriter::serve(std::span<Request* const> requests) noexcept {
     request->error = error;
   }
   is_serving_ = false;
-  served_.notify_all();
+  ++rounds_;
+  rounds_.notify_all();
 }
 
-std::uint64_t LogWriter::write(std::span<const RecordView> records) {
+std::uint64_t LogWriter::write(std::span<const NewRecord> records) {
   const std::uint64_t bytes = frame_bytes(records);
   const auto to_slab = [&] { return bytes <= kLongestFrame ? write_frame(records) : std::nullopt; };
   if (const auto first = to_slab()) return *first;
   const Writer writer(*store_);
   // Another handle may have opened a slab meanwhile, or may fill this one's.
-  do {
+  for (;;) {
     if (const auto first = to_slab()) return *first;
-  } while (bytes <= kLongestFrame && renew_slab(writer, bytes));
-  static_cast<void>(key_.find_in(*store_->catalog()));
+    // A log that is seldom written to keeps short ones.
+    const std::uint64_t wanted = std::max(std::bit_ceil(used_of_slab() + bytes), kShortestSlab);
+    const std::uint64_t longest = make_room_ ? make_room_(writer, records) : kLongestSlab;
+    if (bytes > std::min(kLongestFrame, longest / 2) ||
+        !renew_slab(writer, std::min(wanted, longest)))
+      break;
+  }
   LogChange change(writer, key_.name);
   const std::uint64_t first = change.settle(records);
   change.commit();
   return first;
 }
 
-std::optional<std::uint64_t> LogWriter::write_frame(std::span<const RecordView> records) {
+std::optional<std::uint64_t> LogWriter::write_frame(std::span<const NewRecord> records) {
   // It keeps the slab's space. If the log is removed from now on, this append came just before.
   const auto log = key_.find_in(*store_->catalog());
   const ArrayRecord* const slab = log->slab();
@@ -114,7 +120,9 @@ std::optional<std::uint64_t> LogWriter::write_frame(std::span<const RecordView> 
   const bool is_old = end.records > 0 && store_->trust().now() - open->opened > kSlabLife;
   if (open->is_settled || is_old || frame_bytes(records) > slab->bytes - end.bytes)
     return std::nullopt;
-  const std::vector<std::byte> frame = encode_frame(slab->slab, end.bytes, end.records, records);
+  const std::vector<std::byte> frame =
+      encode_frame(slab->slab, end, store_->catalog()->generation, records);
+  last_slab_ = slab->id;
   // Whether a frame that failed is there cannot be told, so no other may follow it.
   store_->or_fail_for_good([&] {
     for (const unsigned device : slab->devices())
@@ -126,16 +134,17 @@ std::optional<std::uint64_t> LogWriter::write_frame(std::span<const RecordView> 
   return open->first + end.records;
 }
 
-bool LogWriter::renew_slab(const Writer& writer, std::uint64_t next_frame) {
-  // A log that is seldom written to keeps short ones.
-  std::uint64_t wanted = next_frame;
-  if (const ArrayRecord* const slab = key_.find_in(*store_->catalog())->slab()) {
-    if (const auto open = store_->open_slabs().find(slab->id)) wanted += open->end.load().bytes;
-  }
+std::uint64_t LogWriter::used_of_slab() const {
+  const ArrayRecord* const slab = key_.find_in(*store_->catalog())->slab();
+  const auto open = slab != nullptr ? store_->open_slabs().find(slab->id) : nullptr;
+  return open ? open->end.load().bytes : 0;
+}
+
+bool LogWriter::renew_slab(const Writer& writer, std::uint64_t bytes) {
   try {
     LogChange change(writer, key_.name);
     change.settle();
-    change.open_slab(std::clamp<std::uint64_t>(std::bit_ceil(wanted), kShortestSlab, kLongestSlab));
+    change.open_slab(bytes);
     change.commit();
     return true;
   } catch (const Error& error) {

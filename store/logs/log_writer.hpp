@@ -1,8 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -19,36 +19,44 @@ namespace pmgpu::detail {
 /// Any thread may call it.
 class LogWriter {
  public:
-  LogWriter(std::shared_ptr<Store> store, LogKey key)
-      : store_(std::move(store)), key_(std::move(key)) {}
+  /// It is asked before records take a commit, and may refuse them. Returns the length of the
+  /// longest slab that may be opened.
+  using MakeRoom = std::function<std::uint64_t(const Writer&, std::span<const NewRecord>)>;
+
+  LogWriter(std::shared_ptr<Store> store, LogKey key, MakeRoom make_room = nullptr)
+      : store_(std::move(store)), key_(std::move(key)), make_room_(std::move(make_room)) {}
   LogWriter(const LogWriter&) = delete;
   LogWriter& operator=(const LogWriter&) = delete;
   /// Settles what it has appended, which gives that parity.
   ~LogWriter();
 
   /// Not of no records.
-  std::uint64_t append(std::span<const RecordView> records);
+  std::uint64_t append(std::span<const NewRecord> records);
 
  private:
   struct Request {
-    std::span<const RecordView> records;
+    std::span<const NewRecord> records;
     std::optional<std::uint64_t> first;
     std::exception_ptr error;
   };
 
   void serve(std::span<Request* const> requests) noexcept;
-  std::uint64_t write(std::span<const RecordView> records);
+  std::uint64_t write(std::span<const NewRecord> records);
   /// Empty unless the log has a slab that takes them.
-  std::optional<std::uint64_t> write_frame(std::span<const RecordView> records);
+  std::optional<std::uint64_t> write_frame(std::span<const NewRecord> records);
+  /// So many bytes of the log's slab are used.
+  [[nodiscard]] std::uint64_t used_of_slab() const;
   /// False if there is no room for another.
-  bool renew_slab(const Writer& writer, std::uint64_t next_frame);
+  bool renew_slab(const Writer& writer, std::uint64_t bytes);
 
   const std::shared_ptr<Store> store_;
   const LogKey key_;
-  std::atomic<bool> has_appended_{false};
+  const MakeRoom make_room_;
+  std::atomic<std::uint64_t> last_slab_{0};  // the id of the one that it has written to
 
+  // No condition variable, whose end in a forked child would wait for the parent's threads.
+  std::atomic<std::uint32_t> rounds_{0};
   std::mutex mutex_;  // guards the rest, and the requests
-  std::condition_variable served_;
   std::vector<Request*> waiting_;
   bool is_serving_ = false;
 };

@@ -27,14 +27,28 @@ struct RecordPlace {
   [[nodiscard]] bool is_lost() const { return start == kLost; }
 };
 
+/// What a record takes of a segment.
+constexpr std::uint64_t room_for(std::uint64_t record_bytes) {
+  return padded_record(record_bytes) + sizeof(RecordPlace);
+}
+
+/// A record in two parts, so that nobody has to copy a long value to put a head before it.
+struct NewRecord {
+  RecordView head;
+  RecordView body;
+
+  [[nodiscard]] std::uint64_t size() const { return head.size() + body.size(); }
+};
+
 /// Consecutive records in memory, laid out as in a segment.
 struct RecordBuffer {
   std::vector<RecordPlace> index;
   std::vector<std::byte> data;
 
-  void add(RecordView record) {
+  void add(const NewRecord& record) {
     index.push_back({data.size(), record.size()});
-    data.insert(data.end(), record.begin(), record.end());
+    for (const RecordView part : {record.head, record.body})
+      data.insert(data.end(), part.begin(), part.end());
     data.resize(padded_record(data.size()));
   }
   [[nodiscard]] RecordView at(std::size_t number) const {

@@ -98,6 +98,7 @@ class Restoration {
       auto& restored = edit_.objects[own_name];
       if (!object) continue;
       restored = std::make_shared<ObjectRecord>(*object);
+      disown_handles(*restored);
       if (const auto live = last_->object(own_name)) keep_places_of(*live, *restored);
       if (object->kind == kArrayKind) put_back(own_name, restored->arrays.at(""));
     }

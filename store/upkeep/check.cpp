@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include <pmgpu/keyed_store.hpp>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/arrays/save_check.hpp"
 #include "store/devices/device_check.hpp"
 #include "store/handles.hpp"
 #include "store/in_place/draft_log.hpp"
+#include "store/keyed/keyed_upkeep.hpp"
+#include "store/logs/log_change.hpp"
 #include "store/logs/log_upkeep.hpp"
 #include "store/snapshots/snapshot_check.hpp"
 #include "store/upkeep/array_check.hpp"
@@ -38,6 +42,10 @@ class Checker {
     if (options_.repair) {
       for (std::string& fault : recover(*repairer_, IfStuck::give_up))
         report_.problems.push_back(std::move(fault));
+      for (const Error& refusal : settle_logs(*repairer_, IfStuck::give_up)) {
+        (refusal.code() == Errc::no_space ? report_.warnings : report_.problems)
+            .emplace_back(refusal.what());
+      }
       repair_devices(*repairer_, options_.progress, report_);
     }
     check_devices(*store_, report_);
@@ -97,7 +105,7 @@ class Checker {
       report_.damaged.push_back(name);
       std::erase_if(must_move_, [&](const ArrayKey& key) { return key.object == name; });
     }
-    if (is_whole && is_log(object)) check_log(name, object);
+    if (is_log(object)) check_log(name, object, is_whole);
     if (object.aside.empty()) return;
     const auto check = [&] {
       const std::size_t problems = report_.problems.size();
@@ -110,12 +118,20 @@ class Checker {
     times_.check_if_due(CheckTimes::key_of(object.aside, 0), bytes_of(object.aside), check);
   }
 
-  void check_log(const std::string& name, const ObjectRecord& object) {
+  void check_log(const std::string& name, const ObjectRecord& object, bool has_whole_arrays) {
     try {
-      verify_log({store_, name, object});
+      if (options_.repair && object.kind == KeyedStore::kKind && salvage_index(*repairer_, name)) {
+        report_.repaired.push_back(
+            fmt::format("the index of {} has been made anew without records that are lost; keys "
+                        "that those changed have their earlier values, or none",
+                        quote(name)));
+      }
+      if (has_whole_arrays)
+        verify_log({store_, name, options_.repair ? *store_->catalog()->object(name) : object});
     } catch (const Error& error) {
+      store_->require_sound();
       report_.problems.emplace_back(error.what());
-      if (is_damage(error.code())) report_.damaged.push_back(name);
+      if (has_whole_arrays && is_damage(error.code())) report_.damaged.push_back(name);
     }
   }
 

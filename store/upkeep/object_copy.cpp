@@ -211,6 +211,7 @@ class ObjectCopier {
       object->attributes = settled->attributes;
       object->arrays.insert(settled->arrays.begin(), settled->arrays.end());
     }
+    if (catalog.object(name) && !(backup_ && backup_->is_ancestor())) disown_handles(*object);
     return object;
   }
 

@@ -3,6 +3,7 @@
 
 #include <pmgpu/graph_export.hpp>
 #include <pmgpu/graph_import.hpp>
+#include <pmgpu/keyed_store.hpp>
 #include <pmgpu/log.hpp>
 #include <pmgpu/maintenance.hpp>
 #include <pmgpu/query.hpp>
@@ -50,6 +51,13 @@ std::string make_backup_sample() {
   const RecordView record = std::as_bytes(std::span("record"));
   Log log = Log::open_or_create(ns, "l");
   log.append(std::array{record, record});
+  {
+    // Enough garbage for it to save its index.
+    KeyedStore keyed = KeyedStore::open_or_create(ns, "k", {.capacity = 1_MiB});
+    keyed.put("kept", record);
+    while (!ns.group("k").contains("keys")) keyed.put("long", std::vector<std::byte>(100'000));
+    keyed.erase("long");
+  }
   ns.edit("small").close();
   ns.snapshot("s");
   Transaction transaction = ns.begin();
@@ -80,6 +88,9 @@ void read_object(const Namespace& ns, const ObjectInfo& object) {
                 .run());
       });
     }
+  } else if (object.kind == KeyedStore::kKind) {
+    const KeyedStore keyed(ns, object.name);
+    for (const std::string& key : keyed.keys()) static_cast<void>(keyed.get(key));
   } else if (object.kind == Log::kKind) {
     const Log log(ns, object.name);
     for (std::uint64_t next = log.first(); next < log.end();) next += log.read(next).size();
@@ -106,6 +117,7 @@ void read_changed(std::string image, const std::vector<std::size_t>& places,
   Namespace ns = Namespace::open(path, Mode::write);
   static_cast<void>(ns.check({.repair = true}));
   attempt([&] { Log(ns, "l").append(std::as_bytes(std::span(input))); });
+  attempt([&] { KeyedStore(ns, "k").put("more", std::vector<std::byte>(200'000)); });
   attempt([&] { ns.restore("s"); });
   attempt([&] { ns.remove_snapshot("s"); });
   Transaction transaction = ns.begin();

@@ -14,6 +14,7 @@ GIVEN = """
 #include <pmgpu/checkpoint.cuh>
 #include <pmgpu/graph_map.hpp>
 #include <pmgpu/graph_writer.hpp>
+#include <pmgpu/keyed_store.hpp>
 #include <pmgpu/log.hpp>
 #include <pmgpu/paged.cuh>
 #include <pmgpu/query.hpp>

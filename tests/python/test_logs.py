@@ -14,7 +14,11 @@ import pmgpu
 
 def test_records_keep_their_numbers_and_bytes(ns, path):
     log = ns.log("events")
-    assert (log.append(b"a"), log.append(b""), log.extend(iter([b"c", b"d"]))) == (0, 1, range(2, 4))
+    assert (log.append(b"a"), log.append(b""), log.extend(iter([b"c", b"d"]))) == (
+        0,
+        1,
+        range(2, 4),
+    )
     assert log.extend([]) == range(4, 4)
     log.truncate(before=1)
     assert (log.first, log.end, len(log), log[2], log[-1]) == (1, 4, 3, b"c", b"d")
@@ -42,7 +46,7 @@ def test_wrong_input_is_named_and_appends_nothing(ns, path):
     for kind, words, call in [
         (TypeError, "encode text", lambda: log.extend([b"b", "text"])),
         (TypeError, "not int", lambda: log.append(5)),
-        (TypeError, "addresses", lambda: log.append(np.array(["a", None]))),
+        (TypeError, "bytes of objects", lambda: log.append(np.array(["a", None]))),
         (TypeError, "several records", lambda: log.extend(b"abc")),
         (TypeError, "no log", lambda: ns.log("x")),
         (IndexError, "records 0 to 0", lambda: log[1]),

@@ -41,7 +41,7 @@ def test_the_benchmark_of_calls_runs_and_cleans_up(tmp_path):
 def test_the_manuals_samples_run(tmp_path, monkeypatch):
     """They build on each other. Those that start with a comment about a GPU need one."""
     monkeypatch.chdir(tmp_path)
-    for page in ("python.md", "dask.md", "logs.md"):
+    for page in ("python.md", "dask.md", "logs.md", "keyed-stores.md"):
         samples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
         usable = [each for each in samples if pmgpu.gpu_count() or not each.startswith("# GPU")]
         assert usable

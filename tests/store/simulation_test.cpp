@@ -24,7 +24,7 @@ class Simulation {
   }
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
-  ~Simulation() { draw_.close_log(); }
+  ~Simulation() { draw_.close_logs(); }
 
   /// What went wrong; empty if nothing did.
   std::string run(int steps) {
@@ -81,7 +81,8 @@ class Simulation {
   }
 
   Change draw_change() {
-    const std::uint64_t kind = draw_.below(27);
+    const std::uint64_t kind = draw_.below(32);
+    if (kind > 26) return draw_.keyed_change(model_);
     if (kind > 20) return draw_.log_change(model_);
     if (kind < 5) return draw_.snapshot_change(model_);
     if (kind < 7) return draw_.checkpoint_save(model_);
@@ -140,7 +141,7 @@ class Simulation {
   }
 
   void close_writer() {
-    draw_.close_log();
+    draw_.close_logs();
     static_cast<void>(Namespace(std::move(ns_)));
   }
   void restart_writer() {
@@ -207,7 +208,8 @@ class Simulation {
     readers_.clear();
     fixed_.clear();
     draw_.below(4) == 0 ? apply(draw_.edit(model_)) : apply(draw_change());
-    require(ns_.check({.repair = true}).ok(), "damage was not repaired");
+    const CheckReport report = ns_.check({.repair = true});
+    require(report.ok(), report.problems.empty() ? "it is unverified" : report.problems[0].c_str());
     lab_.has_mendable_damage = false;
   }
 
@@ -241,7 +243,7 @@ class Simulation {
   Contents seen_by(const Reader& reader) {
     Contents contents;
     for (const auto& [name, array] : reader.arrays) {
-      if (Model::is_of_log(name)) continue;
+      if (Model::is_of_log(name) || Model::is_keyed(name)) continue;
       const Bytes& now = newest_[array.identity];
       contents[name] = {now.begin(), now.begin() + std::ssize(array.bytes)};
     }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include <pmgpu/keyed_store.hpp>
 #include <pmgpu/log.hpp>
 
 #include "tools/cli.hpp"
@@ -86,6 +87,7 @@ std::string describe_graph(const Graph& graph, Json& json);
 /// The same for a table, and for an array.
 std::string describe_table(const Table& table, Json& json);
 std::string describe_log(const Log& log, Json& json);
+std::string describe_keyed_store(const KeyedStore& store, Json& json);
 std::string describe_array(const Array& array, Json& json);
 
 /// An id as a number, and a name as a string.

@@ -79,6 +79,15 @@ std::string describe_log(const Log& log, Json& json) {
   return fmt::format("{} records{}", records, first > 0 ? fmt::format(", from {} on", first) : "");
 }
 
+// Counting its keys would load its index.
+std::string describe_keyed_store(const KeyedStore& store, Json& json) {
+  const std::uint64_t capacity = store.capacity();
+  json["capacity"] = capacity;
+  json["cache"] = store.is_cache();
+  if (capacity == 0) return "no limit";
+  return fmt::format("{} {}", store.is_cache() ? "a cache of" : "at most", format_size(capacity));
+}
+
 std::string describe_array(const Array& array, Json& json) {
   json["dtype"] = to_string(array.dtype());
   json["shape"] = array.shape();

@@ -88,7 +88,10 @@ std::string describe_object(const Namespace& ns, const ObjectInfo& object, Json&
   if (object.kind == Table::kKind) return describe_table(Table(ns, object.name), json);
   if (object.kind != "array") {
     const Group group = ns.group(object.name);
-    if (is_log(*Handles::state(group)->record)) return describe_log(Log(ns, object.name), json);
+    if (is_log(*Handles::state(group)->record)) {
+      return object.kind == Log::kKind ? describe_log(Log(ns, object.name), json)
+                                       : describe_keyed_store(KeyedStore(ns, object.name), json);
+    }
     json["members"] = group.members();
     json["attributes"] = group.attributes();
     const auto step = group.attributes().find("step");

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "access/processor/host_memory.hpp"
+#include "base/os/host_memory.hpp"
 #include "base/os/lock_reach.hpp"
 #include "base/os/sysfs.hpp"
 #include "base/text.hpp"

@@ -19,7 +19,7 @@ class DeviceSimulation {
   }
   DeviceSimulation(const DeviceSimulation&) = delete;
   DeviceSimulation& operator=(const DeviceSimulation&) = delete;
-  ~DeviceSimulation() { draw_.close_log(); }
+  ~DeviceSimulation() { draw_.close_logs(); }
 
   /// What went wrong; empty if nothing did.
   std::string run(int steps) {
@@ -67,8 +67,9 @@ class DeviceSimulation {
   }
 
   Change draw_change() {
-    const std::uint64_t kind = draw_.below(26);
+    const std::uint64_t kind = draw_.below(30);
     doing_ = fmt::format("change {}", kind);
+    if (kind >= 26) return draw_.keyed_change(model_);
     if (kind >= 20) return draw_.log_change(model_);
     // A restore brings back the copies that an array had then.
     if (kind < 4) lab_.may_lack_copies = true;
@@ -140,7 +141,7 @@ class DeviceSimulation {
   }
 
   void close_writer() {
-    draw_.close_log();
+    draw_.close_logs();
     static_cast<void>(Namespace(std::move(ns_)));
   }
   void restart_writer() {

@@ -30,11 +30,11 @@ class LogDamageTest : public DevicesTest {
     invert(*open_medium(device == 0 ? a_ : b_, Mode::write),
            {offset_in_device(slab_.data_offset_on(device)) + (frame * kBlockBytes) + 50, 1});
   }
-  void lose_a_frame_and_its_copy() {
+  void lose_a_frame_and_its_copy(std::uint64_t frame = 2) {
     mirror();
     fill();
     crash();
-    damage(2, 0);
+    damage(frame);
     fs::rename(b_, b_ + ".away");
     reopen(a_);
     log_.emplace(ns_, "log");
@@ -45,7 +45,7 @@ class LogDamageTest : public DevicesTest {
     const Log log(ns, "log");
     EXPECT_EQ(log.end(), records_.size());
     EXPECT_EQ(log.read(0).size(), number);
-    EXPECT_FAILS(damaged, "record " + std::to_string(number) + " of log 'log' is lost",
+    EXPECT_FAILS(damaged, "record " + std::to_string(number) + " of 'log' is lost",
                  log.read(number));
     const LogRecords rest = log.read(number + 1);
     ASSERT_EQ(rest.size(), records_.size() - number - 1);
@@ -111,6 +111,23 @@ TEST_F(LogDamageTest, WhatAMissingDeviceMayHaveWaitsForIt) {
   EXPECT_TRUE(records_of(Log(ns_, "log")) == records_);
 }
 
+TEST_F(LogDamageTest, SoDoesItsLastFrame) {
+  lose_a_frame_and_its_copy(5);
+  EXPECT_FAILS(io, "bring its devices back", append_to(log(), records_));
+}
+
+TEST_F(LogDamageTest, AnUnreadableSegmentStopsNoMergeOfOthers) {
+  fill();
+  ns_.snapshot("settled");
+  ruin([&](std::uint64_t at) { invert(store_of(ns_)->medium_at(0), {at, 1}); },
+       record_of(ns_.group("log").array("0.data")), 0);
+  for (int round = 0; round < 40; ++round) {
+    Log once(ns_, "log");
+    append_to(once, records_);
+  }
+  EXPECT_LT(ns_.group("log").members().size(), 30U);
+}
+
 TEST_F(LogDamageTest, ARepairGivesThatUp) {
   lose_a_frame_and_its_copy();
   EXPECT_EQ(ns_.check({.repair = true}).damaged, std::vector<std::string>{"log"});
@@ -128,7 +145,7 @@ TEST_F(LogDamageTest, SettledRecordsAreMendedOrNamed) {
 
   ruin([&](std::uint64_t at) { invert(medium, {at, 1}); }, data, 100 * kBlockBytes);
   std::uint64_t next = 0;
-  EXPECT_FAILS(damaged, "record 409 of log 'log'", [&] {
+  EXPECT_FAILS(damaged, "record 409 of 'log'", [&] {
     for (;;) next += log().read(next).size();
   }());
   EXPECT_EQ(log().read(414).size(), 586U);
@@ -169,6 +186,26 @@ TEST(LogPowerLoss, NoFrameIsTornOrComesBackFromAnEarlierSlab) {
     }
     EXPECT_EQ(lab.loss(), "");
   }
+}
+
+TEST(LogPowerLoss, AReaderSyncsWhatItShows) {
+  const TestMedium medium(MediumKind::memory);
+  Namespace ns = medium.create();
+  Log log = Log::open_or_create(ns, "log");
+  DurableState seen{.is_disk = true};
+  const Log follower(
+      wrap(
+          Store::open(std::make_unique<PowerLossMedium>(medium.raw(Mode::read), seen), Mode::read)),
+      "log");
+  for (const std::uint64_t bytes : {10UL, 10UL, 1_MiB}) {
+    const std::uint64_t number = append_to(log, {Bytes(bytes)});
+    const std::uint64_t before = seen.syncs;
+    EXPECT_EQ(follower.read(number).size(), 1U);
+    EXPECT_GT(seen.syncs, before);
+  }
+  append_to(log, {{1}});
+  seen.at_sync = [](const Image&) { throw Error(Errc::io, "stopped"); };
+  EXPECT_FAILS(io, "stopped", follower.end());
 }
 
 TEST(LogPowerLoss, AFailedSyncEndsAppends) {

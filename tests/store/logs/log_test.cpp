@@ -120,6 +120,8 @@ TEST_F(OneLogTest, AHandleNeverReachesAnotherLog) {
   EXPECT_FAILS(changed, "renamed", append_to(log_, records_));
   EXPECT_FAILS(changed, "renamed", follower.end());
   EXPECT_EQ(fresh.end(), 0U);
+  log_ = fresh;
+  EXPECT_FALSE(ns_.group("old").contains("slab"));
   Log renamed(ns_, "old");
   EXPECT_EQ(append_to(renamed, records_), 20U);
 }
@@ -131,6 +133,8 @@ TEST_F(OneLogTest, ASnapshotHasWhatWasAppendedBeforeIt) {
   log_.truncate(15);
   EXPECT_TRUE(records_of(Log(Namespace::open_snapshot(path_, "ten"), "log")) == records_);
   ns_.restore("ten");
+  EXPECT_FAILS(changed, "restored", log_.end());
+  log_ = Log(ns_, "log");
   EXPECT_TRUE(records_of(log_) == records_);
   EXPECT_EQ(append_to(log_, {{1}}), 10U);
 }
@@ -147,6 +151,29 @@ TEST_F(OneLogTest, ACopyHasTheSlabsRecordsWithParity) {
     EXPECT_FALSE(copy.group("log").contains("slab"));
     EXPECT_TRUE(copy.check().ok() && copy.check().warnings.empty());
   }
+}
+
+TEST_F(OneLogTest, ACopyLacksRecordsThatFollowALaterCommit) {
+  put(ns_, "a", Bytes(5000, 1));
+  append_to(log_, records_);
+  const auto go_on = [&](auto...) {
+    put(ns_, "a", Bytes(5000, 2));
+    append_to(log_, records_);
+  };
+  EXPECT_TRUE(copy_objects(path_, folder_ / "copy.pm", {.progress = go_on}).skipped.empty());
+  EXPECT_GT(log_.end(), records_.size());
+  EXPECT_TRUE(records_of(Log(Namespace::open(folder_ / "copy.pm"), "log")) == records_);
+}
+
+TEST_F(OneLogTest, AnOlderCopyOfItIsAnother) {
+  const std::string copy = folder_ / "copy.pm";
+  append_to(log_, records_);
+  ns_.snapshot("ten");
+  append_to(log_, records_);
+  static_cast<void>(copy_objects(path_, copy));
+  const Log follower(Namespace::open(copy), "log");
+  static_cast<void>(copy_objects(path_, copy, {.replace = true, .snapshot = "ten"}));
+  EXPECT_FAILS(changed, "replaced", follower.end());
 }
 
 TEST_F(OneLogTest, AProgressCallbackCannotChangeIt) {

@@ -134,9 +134,34 @@ std::uint64_t append_to(Log& log, const std::vector<Bytes>& records) {
   return log.append(views);
 }
 
+KeyedValues values_of(const KeyedStore& store) {
+  const std::vector<std::string> keys = store.keys();
+  KeyedValues values;
+  store.get_many(std::vector<std::string_view>(keys.begin(), keys.end()),
+                 [&](std::size_t index, std::uint64_t bytes) {
+                   return std::as_writable_bytes(std::span(values[keys[index]] = Bytes(bytes)));
+                 });
+  return values;
+}
+
+void put(KeyedStore& store, const KeyedValues& values) {
+  std::vector<std::string_view> keys;
+  std::vector<std::span<const std::byte>> views;
+  for (const auto& [key, value] : values) {
+    keys.push_back(key);
+    views.push_back(std::as_bytes(std::span(value)));
+  }
+  store.put(keys, views);
+}
+
 Contents contents_of(const Namespace& ns) {
   Contents contents = contents_but_logs(ns);
   for (const ObjectInfo& object : ns.list()) {
+    if (object.needs.empty() && object.kind == KeyedStore::kKind) {
+      contents[object.name + '#'];
+      for (auto& [key, value] : values_of({ns, object.name}))
+        contents[key_label(object.name, key)] = std::move(value);
+    }
     if (!object.needs.empty() || object.kind != Log::kKind) continue;
     const Log log(ns, object.name);
     std::uint64_t number = log.first();
@@ -150,7 +175,8 @@ Contents contents_of(const Namespace& ns) {
 Contents contents_but_logs(const Namespace& ns) {
   Contents contents;
   for (const ObjectInfo& object : ns.list()) {
-    if (!object.needs.empty() || object.kind == Log::kKind) continue;
+    if (!object.needs.empty() || object.kind == Log::kKind || object.kind == KeyedStore::kKind)
+      continue;
     if (object.kind == "array") {
       contents[object.name] = bytes_of(ns.array(object.name));
       if (has_unclosed_edit(ns.array(object.name))) contents[object.name + "#unsealed"];

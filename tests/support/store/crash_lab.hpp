@@ -5,6 +5,7 @@
 #include <random>
 #include <string>
 
+#include <pmgpu/keyed_store.hpp>
 #include <pmgpu/log.hpp>
 
 #include "support/store/media.hpp"
@@ -17,9 +18,10 @@ namespace pmgpu::test {
 /// "name#unsealed".
 using Contents = std::map<std::string, Bytes>;
 
-/// It leaves out the objects that need a missing device. A log has a key for each record.
+/// It leaves out the objects that need a missing device. Logs and keyed stores have an entry for
+/// each record or key.
 Contents contents_of(const Namespace& ns);
-/// A reader's logs are as of now, and its other objects are not.
+/// A reader's logs and keyed stores are as of now, and its other objects are not.
 Contents contents_but_logs(const Namespace& ns);
 /// Its `first` has one too, with no bytes.
 inline std::string record_label(const std::string& log, std::uint64_t number) {
@@ -31,6 +33,15 @@ inline std::string first_label(const std::string& log, std::uint64_t first) {
 /// From its first on.
 std::vector<Bytes> records_of(const Log& log);
 std::uint64_t append_to(Log& log, const std::vector<Bytes>& records);
+
+/// The store itself has an entry too, "name#".
+inline std::string key_label(const std::string& store, const std::string& key) {
+  return store + "#key " + key;
+}
+using KeyedValues = std::map<std::string, Bytes>;
+KeyedValues values_of(const KeyedStore& store);
+void put(KeyedStore& store, const KeyedValues& values);
+
 /// With those of its snapshots, each of which also has an empty entry with no name.
 Contents everything_in(const Namespace& ns);
 inline std::string snapshot_label(const std::string& snapshot, const std::string& name) {

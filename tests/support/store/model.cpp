@@ -2,10 +2,23 @@
 
 #include <algorithm>
 
+#include "store/handles.hpp"
 #include "store/in_place/batch.hpp"
+#include "store/keyed/open_keyed_store.hpp"
+#include "store/logs/open_log.hpp"
 #include "support/access/host_kernels.hpp"
 
 namespace pmgpu::test {
+namespace {
+
+/// A restore may have brought another back.
+template <class Handle>
+Handle& current(std::optional<Handle>& kept, const Namespace& ns, std::string_view name) {
+  const LogKey key = LogKey::look_up("", *store_of(ns)->catalog(), name, Handle::kKind);
+  return kept && Handles::state(*kept)->key.id == key.id ? *kept : kept.emplace(ns, name);
+}
+
+}  // namespace
 
 Contents Model::contents() const {
   Contents all;
@@ -152,13 +165,6 @@ Change Draw::snapshot_change(const Model& model) {
   return {[=](Namespace& ns) { ns.restore(name); }, next};
 }
 
-Log& Draw::log_in(Namespace& ns) {
-  // A restore may have brought another back.
-  if (!log_ || fails(Errc::changed, "", [&] { static_cast<void>(log_->first()); }))
-    return log_.emplace(ns, "log");
-  return *log_;
-}
-
 Change Draw::log_change(const Model& model) {
   Model next = model;
   const std::string mark = "log#first ";
@@ -179,7 +185,7 @@ Change Draw::log_change(const Model& model) {
     for (const std::uint64_t cut = end - below(end - first); first < cut; ++first)
       next.arrays.erase(record_label("log", first));
     next.arrays[first_label("log", first)];
-    return {[this, first](Namespace& ns) { log_in(ns).truncate(first); }, next};
+    return {[this, first](Namespace& ns) { current(log_, ns, "log").truncate(first); }, next};
   }
   std::vector<Bytes> records(1 + below(3));
   for (Bytes& record : records) {
@@ -187,10 +193,28 @@ Change Draw::log_change(const Model& model) {
     next.arrays[record_label("log", end++)] = {++arrays_made_, record};
   }
   const auto make = [this, records, closes = below(6) == 0](Namespace& ns) {
-    append_to(log_in(ns), records);
-    if (closes) close_log();
+    append_to(current(log_, ns, "log"), records);
+    if (closes) log_.reset();
   };
   return {make, next};
+}
+
+Change Draw::keyed_change(const Model& model) {
+  Model next = model;
+  if (next.arrays.try_emplace("kv#").second)
+    return {[](Namespace& ns) { KeyedStore::open_or_create(ns, "kv", {.capacity = 1_MiB}); }, next};
+  if (below(30) == 0) {
+    std::erase_if(next.arrays, [](const auto& entry) { return entry.first.starts_with("kv#key"); });
+    return {[this](Namespace& ns) { current(keyed_, ns, "kv").clear(); }, next};
+  }
+  if (const std::string key = any_name(); below(4) == 0) {
+    next.arrays.erase(key_label("kv", key));
+    return {[this, key](Namespace& ns) { current(keyed_, ns, "kv").erase(key); }, next};
+  }
+  const KeyedValues values{{any_name(), any_bytes()}, {any_name(), any_bytes()}};
+  for (const auto& [key, value] : values)
+    next.arrays[key_label("kv", key)] = {++arrays_made_, value};
+  return {[this, values](Namespace& ns) { test::put(current(keyed_, ns, "kv"), values); }, next};
 }
 
 }  // namespace pmgpu::test

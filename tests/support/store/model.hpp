@@ -19,11 +19,13 @@ struct Model {
     std::uint64_t identity = 0;
     Bytes bytes;
   };
-  /// A checkpoint and a log have entries as in Contents, which come after the plain arrays.
+  /// A checkpoint, a log and a keyed store have entries as in Contents, which come after the plain
+  /// arrays.
   using Arrays = std::map<std::string, Array>;
 
   static bool is_plain(const std::string& name) { return name.size() == 1; }
   static bool is_of_log(const std::string& name) { return name.starts_with("log#"); }
+  static bool is_keyed(const std::string& name) { return name.starts_with("kv#"); }
 
   Arrays arrays;
   std::map<std::string, Arrays> snapshots;
@@ -66,8 +68,13 @@ class Draw {
   Change snapshot_change(const Model& model);
   /// It makes or removes the log, appends to it, or cuts it off.
   Change log_change(const Model& model);
-  /// Its slab stays open until then.
-  void close_log() { log_.reset(); }
+  /// It makes or clears the keyed store, or puts or erases keys.
+  Change keyed_change(const Model& model);
+  /// Their slabs stay open until then.
+  void close_logs() {
+    log_.reset();
+    keyed_.reset();
+  }
 
  private:
   using Part = std::function<void(Transaction&)>;
@@ -78,11 +85,11 @@ class Draw {
   std::pair<std::uint64_t, Bytes> overwrite(Bytes& bytes, std::uint64_t length);
   Part change_within(const std::string& name, std::uint64_t committed_length, Bytes& bytes);
   Part put(const std::string& name, Model& next);
-  Log& log_in(Namespace& ns);
 
   std::mt19937_64 random_;
   std::uint64_t arrays_made_ = 0;
   std::optional<Log> log_;
+  std::optional<KeyedStore> keyed_;
 };
 
 }  // namespace pmgpu::test

@@ -4,14 +4,12 @@ import math
 import operator
 import time
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import Any
 
 from pmgpu import _native
 from pmgpu._handle import Stored
+from pmgpu._records.raw import raw_bytes
 from pmgpu.errors import InvalidArgumentError, OutOfRangeError, WrongTypeError
-
-if TYPE_CHECKING:
-    from typing_extensions import Buffer
 
 _ALL = 2**64 - 1
 # A wait keeps the namespace open, so it looks this often whether another thread has closed that.
@@ -26,12 +24,8 @@ class Log(Stored[_native.Log]):
     """
 
     def _look_up(self) -> tuple[_native.Log, int]:
-        found = self._handle.keep(_native.Log.open(self._handle.native, self._name, False))
-        # With one handle for each log, threads share syncs, and its slab stays open between calls.
-        known = self._handle.logs.setdefault(self._name, found)
-        if known.version != found.version:
-            known = self._handle.logs[self._name] = found
-        return known, int(known.version)
+        found = _native.Log.open(self._handle.native, self._name, False)
+        return self._handle.share(self._name, found, int(found.version))
 
     @property
     def first(self) -> int:
@@ -50,16 +44,16 @@ class Log(Stored[_native.Log]):
     def __repr__(self) -> str:
         return f"<pmgpu.Log {self._name!r}>"
 
-    def append(self, record: Buffer) -> int:
+    def append(self, record: Any) -> int:
         """Returns its number. Of an array, only the bytes are kept."""
         return self.extend([record]).start
 
-    def extend(self, records: Iterable[Buffer]) -> range:
+    def extend(self, records: Iterable[Any]) -> range:
         """Appends all or none, and returns their numbers."""
         self._handle.require_writable()
         if isinstance(records, str | bytes | bytearray | memoryview):
             raise WrongTypeError("`extend` takes several records, and `append` one")
-        plain = [_bytes_of(record) for record in records]
+        plain = [each if isinstance(each, bytes) else raw_bytes(each).tobytes() for each in records]
         first = self._stored.append(plain)
         return range(first, first + len(plain))
 
@@ -115,18 +109,3 @@ def _record_number(number: int) -> int:
     if not 0 <= operator.index(number) <= _ALL:
         raise InvalidArgumentError(f"records are numbered from 0, and none has the number {number}")
     return operator.index(number)
-
-
-def _bytes_of(record: Buffer) -> bytes:
-    if isinstance(record, bytes):
-        return record
-    try:
-        view = memoryview(record)
-    except TypeError:
-        raise WrongTypeError(
-            f"a record is bytes or an array in host memory, not {type(record).__name__}; "
-            "encode text first"
-        ) from None
-    if getattr(getattr(record, "dtype", None), "hasobject", False):
-        raise WrongTypeError("an array of Python objects holds only their addresses; encode them")
-    return view.tobytes()

@@ -1,4 +1,4 @@
-#include "access/processor/host_memory.hpp"
+#include "base/os/host_memory.hpp"
 
 #include <unistd.h>
 

@@ -1,0 +1,40 @@
+"""Values as plain bytes."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pmgpu._arrays.buffers import is_on_gpu, is_tensor
+from pmgpu.errors import InvalidArgumentError, WrongTypeError
+
+
+def raw_bytes(value: Any, *, to_fill: bool = False) -> NDArray[np.uint8]:
+    """Of bytes, or of an array in row-major order. Copies what is not contiguous."""
+    if is_on_gpu(value):
+        raise WrongTypeError("logs and keyed stores take host memory; copy the array from the GPU")
+    if is_tensor(value):
+        plain = value.detach().resolve_conj().resolve_neg().contiguous()
+        is_own = plain.data_ptr() == value.data_ptr()
+        raw: NDArray[np.uint8] = plain.reshape(-1).view(sys.modules["torch"].uint8).numpy()
+    else:
+        array = value if isinstance(value, np.ndarray) else _array_of_buffer(value)
+        if array.dtype.hasobject or np.ma.is_masked(array):
+            raise WrongTypeError("the bytes of objects, or of a masked array, are not its values")
+        is_own = array.flags.c_contiguous
+        raw = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    if to_fill and not (is_own and raw.flags.writeable):
+        raise InvalidArgumentError("a buffer to fill must be writable and contiguous")
+    return raw
+
+
+def _array_of_buffer(value: Any) -> NDArray[Any]:
+    try:
+        return np.asarray(memoryview(value))
+    except TypeError:
+        raise WrongTypeError(
+            f"bytes or an array is needed, not {type(value).__name__}; encode text first"
+        ) from None

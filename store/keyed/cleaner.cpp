@@ -1,0 +1,232 @@
+#include "store/keyed/cleaner.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <queue>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/logs/log_change.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+/// Each round looks at every key, so it frees this share of the capacity where it can.
+constexpr std::uint64_t kRoundsToACapacity = 32;
+
+std::uint64_t stored_bytes_of(const ObjectRecord& object) {
+  std::uint64_t bytes = 0;
+  for (const auto& [member, array] : object.arrays) bytes += array.stored_bytes();
+  return bytes;
+}
+
+std::uint64_t stored_bytes_of(const Store& store, std::span<const NewRecord> records,
+                              std::uint64_t longest_segment) {
+  std::uint64_t bytes = 0;
+  for (const std::span<const NewRecord> run : cut_into_segments(records, longest_segment))
+    bytes += stored_segment_bytes(store, SegmentParts{.appended = run}.whole());
+  return bytes;
+}
+
+}  // namespace
+
+std::uint64_t Cleaner::footprint(std::uint64_t bytes, std::uint64_t longest_segment) const {
+  // Its two arrays have the most parity if they are equally long.
+  const auto of_one = [&](std::uint64_t part) {
+    return part == 0 ? 0 : 2 * stored_array_bytes(*writer_.store(), ceil_div(part, 2));
+  };
+  return (bytes / longest_segment * of_one(longest_segment)) + of_one(bytes % longest_segment);
+}
+
+Cleaner::Usage Cleaner::measure(std::span<const NewRecord> records) {
+  const KeyedReader::Look now = reader_.look();
+  const LogLayout& layout = now.version.layout;
+  const std::uint64_t keys = now.index.table().size();
+  // What is stored must not outgrow the index that reads it.
+  now.index.reserve(keys + records.size());
+  Usage usage{
+      .settings = KeyedSettings::of(name_, *now.view.object),
+      .longest_segment = layout.longest_segment,
+      .longest_slab = std::bit_floor(std::min(kLongestSlab, layout.longest_segment)),
+      .stored = stored_bytes_of(*now.view.object),
+      .index = stored_array_bytes(*writer_.store(), (keys + records.size()) * sizeof(KeyEntry)),
+      .has_old_index = now.version.end() - layout.first > std::max<std::uint64_t>(keys / 2, 4096)};
+  usage.needed = usage.stored + usage.index + usage.longest_slab +
+                 (2 * footprint(usage.longest_segment, usage.longest_segment));
+  usage.needed += stored_bytes_of(*writer_.store(), records, usage.longest_segment);
+  usage.is_wasteful =
+      usage.stored > (2 * footprint(now.index.live_bytes(), usage.longest_segment)) +
+                         (2 * usage.index) + (4 * usage.longest_slab);
+  return usage;
+}
+
+std::uint64_t Cleaner::make_room(std::span<const NewRecord> records) {
+  Usage usage = measure(records);
+  if (usage.excess() == 0 && !usage.is_wasteful && !usage.has_old_index) return usage.longest_slab;
+  const std::uint64_t capacity = usage.settings.capacity;
+  // A cache must not give up its values in vain. An empty store may still have a short segment.
+  const std::uint64_t least =
+      usage.needed - usage.stored - usage.index + 64_KiB +
+      stored_array_bytes(*writer_.store(), records.size() * sizeof(KeyEntry));
+  if (capacity != 0 && least > capacity) {
+    fail(Errc::no_space, "{} has a capacity of {}, and these values alone need {}", quote(name_),
+         format_size(capacity), format_size(least));
+  }
+  // With no slab, nothing changes it but this thread.
+  settle_log(writer_, name_);
+  if (usage.has_old_index) save_index();
+  for (usage = measure(records); usage.excess() > 0 || usage.is_wasteful;
+       usage = measure(records)) {
+    if (clean(usage)) continue;
+    if (usage.excess() == 0) break;
+    if (usage.settings.is_cache && evict(std::max(usage.excess(), capacity / kRoundsToACapacity)))
+      continue;
+    fail(Errc::no_space,
+         "{} is full: it would need {} of its capacity of {}; erase keys, or raise that",
+         quote(name_), format_size(usage.needed), format_size(capacity));
+  }
+  return usage.longest_slab;
+}
+
+std::uint64_t Cleaner::make_room_to_erase() { return measure({}).excess() > 0 ? 0 : make_room({}); }
+
+void Cleaner::save_index() {
+  const KeyedReader::Look now = reader_.look();
+  commit_index(writer_, now.version, now.index);
+}
+
+void commit_index(const Writer& writer, const KeyedVersion& version, const KeyIndex& index) {
+  LogChange change(writer, version.log.name);
+  change.object().arrays.insert_or_assign(std::string(kSavedIndex), index.save(version.log));
+  set_first_record(change.object(), version.end());
+  change.commit();
+}
+
+std::vector<Cleaner::Victim> Cleaner::choose_victims(const Usage& usage) {
+  const KeyedReader::Look now = reader_.look();
+  const LogLayout& layout = now.version.layout;
+  const auto place_of = [&](const KeyEntry& entry) {
+    return &layout.segment_of(name_, entry.number) - layout.segments.data();
+  };
+  std::vector<Victim> all;
+  all.reserve(layout.segments.size());
+  for (const Segment& segment : layout.segments)
+    all.push_back({segment, stored_segment_bytes(*writer_.store(), segment)});
+  for (const KeyEntry& entry : now.index.table().entries())
+    all[place_of(entry)].live += room_for(entry.bytes);
+
+  // Copying must free an eighth, so that it costs seven times the puts at most.
+  const double overhead =
+      static_cast<double>(footprint(usage.longest_segment, usage.longest_segment)) /
+      static_cast<double>(usage.longest_segment);
+  std::vector<Victim*> best;
+  std::uint64_t unindexed_gain = 0;
+  for (Victim& victim : all) {
+    const auto cost = static_cast<std::uint64_t>(static_cast<double>(victim.live) * overhead);
+    if (cost > victim.stored / 8 * 7) continue;
+    best.push_back(&victim);
+    if (victim.segment.end() > layout.first) unindexed_gain += victim.stored - cost;
+    victim.gain = victim.stored - cost;
+  }
+  // A segment goes only once the saved index covers it, or the values that it has erased would come
+  // back.
+  if (unindexed_gain < usage.index / 4)
+    std::erase_if(best, [&](const Victim* victim) { return victim->segment.end() > layout.first; });
+  std::ranges::stable_sort(best, {}, [](const Victim* victim) {
+    return static_cast<double>(victim->live) / static_cast<double>(victim->stored);
+  });
+  const std::uint64_t wanted =
+      usage.is_wasteful ? usage.stored / 2
+                        : usage.excess() + (usage.settings.capacity / kRoundsToACapacity);
+  std::vector<bool> is_chosen(all.size());
+  std::uint64_t gain = 0;
+  for (const Victim* const victim : best) {
+    is_chosen[victim - all.data()] = gain < wanted || victim->live == 0;
+    gain += victim->gain;
+  }
+  for (const KeyEntry& entry : now.index.table().entries()) {
+    if (is_chosen[place_of(entry)]) all[place_of(entry)].numbers.push_back(entry.number);
+  }
+  std::vector<Victim> chosen;
+  for (Victim* const victim : best) {
+    std::ranges::sort(victim->numbers);
+    if (is_chosen[victim - all.data()]) chosen.push_back(std::move(*victim));
+  }
+  return chosen;
+}
+
+bool Cleaner::clean(const Usage& usage) {
+  const std::vector<Victim> victims = choose_victims(usage);
+  const auto is_unindexed = [first = reader_.look().version.layout.first](const Victim& victim) {
+    return victim.segment.end() > first;
+  };
+  if (std::ranges::any_of(victims, is_unindexed)) save_index();
+  const std::uint64_t before = measure({}).stored;
+  for (std::span rest(victims); !rest.empty();) {
+    // Those with nothing to copy go alone, which takes no room.
+    std::size_t count = 1;
+    for (std::uint64_t live = rest[0].live; count < rest.size(); ++count) {
+      live += rest[count].live;
+      if (live > (rest[0].live == 0 ? 0 : usage.longest_segment)) break;
+    }
+    replace(rest.first(count), usage.longest_segment);
+    rest = rest.subspan(count);
+  }
+  return measure({}).stored < before;
+}
+
+void Cleaner::replace(std::span<const Victim> victims, std::uint64_t longest_segment) {
+  LogChange change(writer_, name_);
+  RecordBuffer live;
+  std::uint64_t freed = 0;
+  for (const Victim& victim : victims) {
+    const std::size_t count = live.index.size();
+    try {
+      SegmentReader({writer_.store(), name_, change.object()}, victim.segment)
+          .for_each(victim.numbers, UINT64_MAX,
+                    [&](std::uint64_t, RecordView record, std::uint64_t) { live.add({record}); });
+      change.remove(victim.segment);
+      freed += victim.stored;
+    } catch (const Error& error) {
+      // It stays until its damaged values have been replaced or erased.
+      if (!is_damage(error.code())) throw;
+      live.index.resize(count);
+    }
+  }
+  KeyedRecords moved;
+  for (std::size_t i = 0; i < live.index.size(); ++i) {
+    const std::string_view key = RecordHead::decode(name_, live.at(i)).key;
+    moved.add({Operation::move, key}, live.at(i).subspan(RecordHead::bytes_for(key)));
+  }
+  const std::vector<NewRecord> records = moved.records();
+  if (stored_bytes_of(*writer_.store(), records, longest_segment) >= freed) return;
+  change.settle(records);
+  change.commit();
+}
+
+bool Cleaner::evict(std::uint64_t bytes) {
+  KeyedRecords erasures;
+  {
+    const KeyedReader::Look now = reader_.look();
+    if (now.index.table().size() == 0) return false;
+    const auto is_older = [](const KeyEntry* one, const KeyEntry* other) {
+      return one->used < other->used;
+    };
+    std::priority_queue<const KeyEntry*, std::vector<const KeyEntry*>, decltype(is_older)> oldest;
+    std::uint64_t total = 0;
+    for (const KeyEntry& entry : now.index.table().entries()) {
+      if (total >= bytes && is_older(oldest.top(), &entry)) continue;
+      oldest.push(&entry);
+      for (total += room_for(entry.bytes); total - room_for(oldest.top()->bytes) >= bytes;
+           oldest.pop())
+        total -= room_for(oldest.top()->bytes);
+    }
+    for (; !oldest.empty(); oldest.pop()) erasures.add_erasure(oldest.top()->hash);
+  }
+  LogChange change(writer_, name_);
+  change.settle(erasures.records());
+  change.commit();
+  return true;
+}
+
+}  // namespace pmgpu::detail

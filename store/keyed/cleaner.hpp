@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "store/keyed/keyed_reader.hpp"
+
+namespace pmgpu::detail {
+
+/// Keeps a keyed store within its capacity, and its garbage and its unindexed records few. Each of
+/// its steps is a commit that changes no value, but for those that a cache evicts. It borrows its
+/// arguments.
+class Cleaner {
+ public:
+  Cleaner(const Writer& writer, const std::string& name, KeyedReader& reader)
+      : writer_(writer), name_(name), reader_(reader) {}
+
+  /// As LogWriter::MakeRoom, for puts. Throws Errc::no_space.
+  std::uint64_t make_room(std::span<const NewRecord> records);
+  /// The same for erasures, which a full store takes too, though with no slab that puts could use.
+  std::uint64_t make_room_to_erase();
+
+ private:
+  /// In bytes of the namespace.
+  struct Usage {
+    KeyedSettings settings;
+    std::uint64_t longest_segment = 0;
+    std::uint64_t longest_slab = 0;
+    std::uint64_t stored = 0;
+    /// With what is to come, and what its own steps need for a while.
+    std::uint64_t needed = 0;
+    std::uint64_t index = 0;
+    bool is_wasteful = false;
+    bool has_old_index = false;
+
+    [[nodiscard]] std::uint64_t excess() const {
+      return settings.capacity == 0 ? 0 : std::max(needed, settings.capacity) - settings.capacity;
+    }
+  };
+  struct Victim {
+    Segment segment;
+    std::uint64_t stored = 0;
+    std::uint64_t live = 0;
+    std::uint64_t gain = 0;
+    std::vector<std::uint64_t> numbers;  ///< of its live records
+  };
+
+  [[nodiscard]] Usage measure(std::span<const NewRecord> records);
+  /// About what segments with so many bytes take.
+  [[nodiscard]] std::uint64_t footprint(std::uint64_t bytes, std::uint64_t longest_segment) const;
+  void save_index();
+  /// Copies the live records out of the segments that have fewest. False if that frees nothing.
+  bool clean(const Usage& usage);
+  [[nodiscard]] std::vector<Victim> choose_victims(const Usage& usage);
+  void replace(std::span<const Victim> victims, std::uint64_t longest_segment);
+  /// False if it is empty.
+  bool evict(std::uint64_t bytes);
+
+  const Writer& writer_;
+  const std::string& name_;
+  KeyedReader& reader_;
+};
+
+/// Commits `index`, which is that of the store as it is, and has no slab.
+void commit_index(const Writer& writer, const KeyedVersion& version, const KeyIndex& index);
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,179 @@
+#include "store/keyed/key_index.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/os/host_memory.hpp"
+#include "base/text.hpp"
+#include "base/threads/interruption.hpp"
+#include "store/logs/array_filler.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+constexpr std::uint64_t kEntriesAtOnce = 64_KiB;
+constexpr std::uint64_t kWordsOfAnEntry = sizeof(KeyEntry) / sizeof(std::uint64_t);
+
+/// Whether it still has all records from `number` on.
+bool has_all_from(const LogLayout& layout, std::uint64_t number) {
+  std::uint64_t start = layout.settled_end;
+  for (auto segment = layout.segments.rbegin();
+       start > number && segment != layout.segments.rend() && segment->end() == start; ++segment) {
+    start = segment->first;
+  }
+  return start <= number;
+}
+
+/// Whether `work` has met damage.
+bool meets_damage(const auto& work) {
+  try {
+    work();
+    return false;
+  } catch (const Error& error) {
+    if (!is_damage(error.code())) throw;
+    return true;
+  }
+}
+
+}  // namespace
+
+void KeyedVersion::for_each(std::span<const std::uint64_t> numbers, std::uint64_t most_bytes,
+                            const SegmentReader::Use& use) const {
+  while (!numbers.empty() && numbers.front() < layout.settled_end) {
+    const Segment& segment = layout.segment_of(log.name, numbers.front());
+    const std::size_t count = std::ranges::lower_bound(numbers, segment.end()) - numbers.begin();
+    SegmentReader(log, segment).for_each(numbers.first(count), most_bytes, use);
+    numbers = numbers.subspan(count);
+  }
+  for (const std::uint64_t number : numbers) {
+    const std::uint64_t place = number - layout.settled_end;
+    if (place >= slab.index.size() || slab.index[place].is_lost())
+      fail_lost_record(log.name, number);
+    use(number, slab.at(place), slab.index[place].bytes);
+  }
+}
+
+void KeyIndex::clear() {
+  table_.clear();
+  is_loaded_ = false;
+  live_bytes_ = uses_ = 0;
+}
+
+void KeyIndex::load(const KeyedVersion& version) {
+  clear();
+  next_ = version.layout.first;
+  if (version.log.object.arrays.contains(kSavedIndex)) {
+    const StoredArray saved = version.log.member(std::string(kSavedIndex));
+    const std::uint64_t count = saved.record().bytes / sizeof(KeyEntry);
+    // They come in the order of their slots, and would crowd the start of a smaller table.
+    table_.reserve(count);
+    std::vector<KeyEntry> entries;
+    for (std::uint64_t at = 0; at < count; at += entries.size()) {
+      entries.resize(std::min(kEntriesAtOnce, count - at));
+      saved.read(at * sizeof(KeyEntry), std::as_writable_bytes(std::span(entries)), Verify::yes);
+      for (const KeyEntry& entry : entries) {
+        // Its segment may be gone, and a later record then replaces it.
+        if (entry.bytes == 0 || entry.number >= next_ || table_.find(entry.hash) != nullptr) {
+          fail(Errc::damaged, "{} is malformed", quote(saved.name()));
+        }
+        table_.insert(entry);
+        live_bytes_ += room_for(entry.bytes);
+        uses_ = std::max(uses_, entry.used);
+      }
+    }
+  }
+  is_loaded_ = true;
+}
+
+void KeyIndex::erase(const Hash128& hash) {
+  if (const KeyEntry* const entry = table_.find(hash)) {
+    live_bytes_ -= room_for(entry->bytes);
+    table_.erase(*entry);
+  }
+}
+
+void KeyIndex::apply(const RecordHead& head, std::uint64_t number, std::uint64_t bytes) {
+  KeyEntry entry{.number = number, .bytes = bytes, .used = ++uses_};
+  if (head.operation == Operation::erase) {
+    std::memcpy(entry.hash.data(), head.key.data(), sizeof entry.hash);
+    return erase(entry.hash);
+  }
+  entry.hash = settings_.hash(head.key);
+  if (KeyEntry* const old = table_.find(entry.hash)) {
+    if (head.operation == Operation::move) entry.used = old->used;
+    live_bytes_ -= room_for(std::exchange(*old, entry).bytes);
+  } else {
+    table_.insert(entry);
+  }
+  live_bytes_ += room_for(bytes);
+}
+
+void KeyIndex::replay(const KeyedVersion& version, std::uint64_t end) {
+  poll_interruption();
+  std::vector<std::uint64_t> numbers(std::min(kEntriesAtOnce, end - next_));
+  std::iota(numbers.begin(), numbers.end(), next_);
+  version.for_each(numbers, RecordHead::kMostBytes,
+                   [&](std::uint64_t number, RecordView start, std::uint64_t bytes) {
+                     apply(RecordHead::decode(version.log.name, start), number, bytes);
+                     next_ = number + 1;
+                   });
+}
+
+void KeyIndex::catch_up(const KeyedVersion& version) {
+  try {
+    if (!is_loaded_ || !has_all_from(version.layout, next_)) load(version);
+    while (next_ < version.end()) replay(version, version.end());
+  } catch (const Error& error) {
+    if (!is_damage(error.code())) throw;
+    // The saved index may lead past it.
+    const bool was_behind = std::exchange(is_loaded_, false) && next_ < version.layout.first;
+    if (was_behind) return catch_up(version);
+    fail(error.code(),
+         "cannot tell which values {} has: {}; `pmgpu check --repair` goes on without that",
+         quote(version.log.name), error.what());
+  }
+}
+
+void KeyIndex::salvage(const KeyedVersion& version) {
+  const bool lacks_saved_index = meets_damage([&] { load(version); });
+  if (lacks_saved_index) clear();
+  const auto replay_each = [&](std::uint64_t first, std::uint64_t end) {
+    for (std::uint64_t number = first; number < end; ++number) {
+      next_ = number;
+      meets_damage([&] { replay(version, number + 1); });
+    }
+  };
+  const std::uint64_t start = lacks_saved_index ? 0 : version.layout.first;
+  for (const Segment& segment : version.layout.segments)
+    replay_each(std::max(start, segment.first), segment.end());
+  std::vector<Hash128> gone;
+  for (const KeyEntry& entry : table_.entries()) {
+    if (meets_damage([&] { static_cast<void>(version.layout.segment_of("", entry.number)); }))
+      gone.push_back(entry.hash);
+  }
+  for (const Hash128& hash : gone) erase(hash);
+  next_ = version.end();
+  is_loaded_ = true;
+}
+
+const KeyEntry* KeyIndex::touch(const Hash128& hash) {
+  KeyEntry* const entry = table_.find(hash);
+  if (entry != nullptr) entry->used = ++uses_;
+  return entry;
+}
+
+ArrayRecord KeyIndex::save(const LogVersion& log) const {
+  ArrayFiller saved(log, std::string(kSavedIndex), Dtype::uint64, {table_.size(), kWordsOfAnEntry});
+  for (const KeyEntry& entry : table_.entries()) saved.add(std::as_bytes(std::span(&entry, 1)));
+  return saved.seal();
+}
+
+Budget index_budget(std::uint64_t named) {
+  return named != 0 ? Budget("host", named)
+                    : Budget::of_free_memory("host", available_host_memory() / 2);
+}
+
+}  // namespace pmgpu::detail

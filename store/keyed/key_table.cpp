@@ -1,0 +1,58 @@
+#include "store/keyed/key_table.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <utility>
+
+namespace pmgpu::detail {
+
+KeyEntry& KeyTable::slot_for(const Hash128& hash) {
+  std::size_t slot = home_of(hash);
+  while (slots_[slot].bytes != 0 && slots_[slot].hash != hash) slot = after(slot);
+  return slots_[slot];
+}
+
+KeyEntry* KeyTable::find(const Hash128& hash) {
+  if (size_ == 0) return nullptr;
+  KeyEntry& slot = slot_for(hash);
+  return slot.bytes != 0 ? &slot : nullptr;
+}
+
+void KeyTable::reserve(std::uint64_t keys) {
+  const std::uint64_t slots = std::bit_ceil(keys + (keys / 4) + 16);
+  if (slots <= slots_.size()) return;
+  Budget::Charge charge =
+      budget_.charge(slots * sizeof(KeyEntry), fmt::format("an index of {} keys", keys));
+  for (const KeyEntry& entry : std::exchange(slots_, std::vector<KeyEntry>(slots))) {
+    if (entry.bytes != 0) slot_for(entry.hash) = entry;
+  }
+  charge_ = std::move(charge);
+}
+
+void KeyTable::insert(const KeyEntry& entry) {
+  reserve(size_ + 1);
+  slot_for(entry.hash) = entry;
+  ++size_;
+}
+
+// Later entries move up, so that no search ends at the hole.
+void KeyTable::erase(const KeyEntry& entry) {
+  std::size_t hole = &entry - slots_.data();
+  const std::size_t mask = slots_.size() - 1;
+  for (std::size_t slot = after(hole); slots_[slot].bytes != 0; slot = after(slot)) {
+    if (((slot - home_of(slots_[slot].hash)) & mask) < ((slot - hole) & mask)) continue;
+    slots_[hole] = slots_[slot];
+    hole = slot;
+  }
+  slots_[hole] = {};
+  --size_;
+}
+
+void KeyTable::clear() {
+  slots_ = std::vector<KeyEntry>();
+  charge_.reset();
+  size_ = 0;
+}
+
+}  // namespace pmgpu::detail
