@@ -36,6 +36,21 @@ GilReleased::~GilReleased() {
   }
 }
 
+void run_with_gil(const std::function<void()>& work) {
+  PyGILState_STATE state{};
+  take_gil([&] { state = PyGILState_Ensure(); });
+  try {
+    work();
+  } catch (const std::exception&) {
+    PyGILState_Release(state);
+    throw;
+  } catch (...) {
+    // A signal's handler has let go of the GIL, and Python is ending.
+    for (;;) pause();
+  }
+  PyGILState_Release(state);
+}
+
 void run_interruptibly(const std::function<void()>& work) {
   // Taking the GIL can wait 5 ms for a busy thread.
   constexpr double kSecondsBetweenLooks = 0.05;
@@ -43,11 +58,7 @@ void run_interruptibly(const std::function<void()>& work) {
   bool interrupted = false;
   const auto look_for_signals = [&] {
     if (!interrupted && since_look.seconds() >= kSecondsBetweenLooks) {
-      take_gil([&] {
-        const PyGILState_STATE state = PyGILState_Ensure();
-        interrupted = PyErr_CheckSignals() != 0;
-        PyGILState_Release(state);
-      });
+      run_with_gil([&] { interrupted = PyErr_CheckSignals() != 0; });
       since_look = {};
     }
     if (interrupted) throw Interrupted();

@@ -45,6 +45,9 @@ class GilReleased {
 
 using WithoutGil = nb::call_guard<GilReleased>;
 
+/// For work that has released it.
+void run_with_gil(const std::function<void()>& work);
+
 /// Runs `work` without the GIL, and stops it if a signal's handler raises.
 void run_interruptibly(const std::function<void()>& work);
 

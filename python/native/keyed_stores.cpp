@@ -25,10 +25,13 @@ std::vector<std::optional<nb::bytes>> get_values(const OwnedKeyedStore& self, co
   std::vector<std::optional<nb::bytes>> values(keys.size());
   interruptibly([&] {
     self->get_many(names, [&](std::size_t index, std::uint64_t bytes) {
-      const nb::gil_scoped_acquire held;
-      // With no source it is left to be filled.
-      const nb::bytes& value = values[index].emplace(static_cast<const void*>(nullptr), bytes);
-      return std::span(reinterpret_cast<std::byte*>(PyBytes_AsString(value.ptr())), bytes);
+      char* memory = nullptr;
+      run_with_gil([&] {
+        // With no source it is left to be filled.
+        memory =
+            PyBytes_AsString(values[index].emplace(static_cast<const void*>(nullptr), bytes).ptr());
+      });
+      return std::as_writable_bytes(std::span(memory, bytes));
     });
   });
   return values;

@@ -61,7 +61,7 @@ class Backend(StoragePluginInterface):  # type: ignore[misc]
     async def batched_async_contains(
         self, lookup_id: str, keys: list[CacheEngineKey], pin: bool = False
     ) -> int:
-        return await asyncio.to_thread(self.batched_contains, keys, pin)
+        return int(await asyncio.to_thread(self.batched_contains, keys, pin))
 
     def pin(self, key: CacheEngineKey) -> bool:
         """It is then the last to be evicted."""

@@ -14,12 +14,10 @@ Writer::Writer(Store& store) : store_(store.shared_from_this()), state_(store.co
   store.require_writable();  // the lock may be held by a thread that is stuck
   lock_ = std::unique_lock(state_.writing_);
   store.require_writable();
-  if (state_.writing_thread_.exchange(std::this_thread::get_id()) == std::thread::id())
-    outermost_.reset(&state_);
 }
 
 bool Writer::is_on_this_thread(Store& store) {
-  return store.commit_state().writing_thread_ == std::this_thread::get_id();
+  return store.commit_state().writing_.is_held_here();
 }
 
 std::optional<Writer> Writer::if_free(Store& store) {

@@ -8,10 +8,10 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <thread>
 
 #include <pmgpu/namespace.hpp>
 
+#include "base/threads/owned_mutex.hpp"
 #include "store/commit/device_writer.hpp"
 #include "store/devices/assembly.hpp"
 #include "store/format/catalog_edit.hpp"
@@ -69,7 +69,7 @@ class CommitState {
   void claim_arrays(Catalog& catalog);
 
   DeviceSet& devices_;
-  std::recursive_mutex writing_;  // guards these
+  OwnedMutex writing_;  // guards these
   RetiredSpace retired_;
   std::map<unsigned, DeviceWriter> writers_;  // of the devices that are present
   std::uint64_t next_array_id_ = 1;
@@ -77,7 +77,6 @@ class CommitState {
   BlockSaver saver_;
   bool has_left_stamp_ = false;
 
-  std::atomic<std::thread::id> writing_thread_;
   std::atomic<bool> transaction_open_{false};
   mutable std::mutex publishing_;  // held while a commit writes the superblocks
   mutable std::mutex mutex_;       // the rest changes under both this and writing_
@@ -176,9 +175,6 @@ class Writer {
     DeviceMask first;
   };
   using Nexts = std::vector<DeviceWriter::Next>;
-  struct ForgetThread {
-    void operator()(CommitState* state) const { state->writing_thread_ = std::thread::id(); }
-  };
 
   [[nodiscard]] DeviceWriter& on(unsigned device) const { return state_.writers_.at(device); }
   void commit(CatalogEdit edit, Order order) const;
@@ -201,8 +197,7 @@ class Writer {
 
   std::shared_ptr<Store> store_;
   CommitState& state_;
-  std::unique_lock<std::recursive_mutex> lock_;
-  std::unique_ptr<CommitState, ForgetThread> outermost_;  // null in the others of its thread
+  std::unique_lock<OwnedMutex> lock_;
 };
 
 /// The right to have a transaction open. One exists at a time. It borrows its store.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <queue>
 
 #include "base/error.hpp"
@@ -42,8 +43,6 @@ Cleaner::Usage Cleaner::measure(std::span<const NewRecord> records) {
   const KeyedReader::Look now = reader_.look();
   const LogLayout& layout = now.version.layout;
   const std::uint64_t keys = now.index.table().size();
-  // What is stored must not outgrow the index that reads it.
-  now.index.reserve(keys + records.size());
   Usage usage{
       .settings = KeyedSettings::of(name_, *now.view.object),
       .longest_segment = layout.longest_segment,
@@ -60,26 +59,32 @@ Cleaner::Usage Cleaner::measure(std::span<const NewRecord> records) {
   return usage;
 }
 
+Cleaner::Usage Cleaner::tidy(Usage usage, std::span<const NewRecord> records) {
+  if (usage.excess() == 0 && !usage.is_wasteful && !usage.has_old_index) return usage;
+  // With no slab, nothing changes it but this thread.
+  settle_log(writer_, name_);
+  if (usage.has_old_index) save_index();
+  do {
+    usage = measure(records);
+  } while ((usage.excess() > 0 || usage.is_wasteful) && clean(usage));
+  return usage;
+}
+
 std::uint64_t Cleaner::make_room(std::span<const NewRecord> records) {
   Usage usage = measure(records);
-  if (usage.excess() == 0 && !usage.is_wasteful && !usage.has_old_index) return usage.longest_slab;
   const std::uint64_t capacity = usage.settings.capacity;
   // A cache must not give up its values in vain. An empty store may still have a short segment.
   const std::uint64_t least =
       usage.needed - usage.stored - usage.index + 64_KiB +
       stored_array_bytes(*writer_.store(), records.size() * sizeof(KeyEntry));
-  if (capacity != 0 && least > capacity) {
+  if (usage.excess() > 0 && least > capacity) {
     fail(Errc::no_space, "{} has a capacity of {}, and these values alone need {}", quote(name_),
          format_size(capacity), format_size(least));
   }
-  // With no slab, nothing changes it but this thread.
-  settle_log(writer_, name_);
-  if (usage.has_old_index) save_index();
-  for (usage = measure(records); usage.excess() > 0 || usage.is_wasteful;
-       usage = measure(records)) {
-    if (clean(usage)) continue;
-    if (usage.excess() == 0) break;
-    if (usage.settings.is_cache && evict(std::max(usage.excess(), capacity / kRoundsToACapacity)))
+  for (usage = tidy(usage, records); usage.excess() > 0; usage = tidy(measure(records), records)) {
+    // With its parity and its rows of the index, a short value frees up to four times its bytes.
+    if (usage.settings.is_cache &&
+        evict(std::max(usage.excess() / 4, capacity / kRoundsToACapacity)))
       continue;
     fail(Errc::no_space,
          "{} is full: it would need {} of its capacity of {}; erase keys, or raise that",
@@ -88,32 +93,44 @@ std::uint64_t Cleaner::make_room(std::span<const NewRecord> records) {
   return usage.longest_slab;
 }
 
-std::uint64_t Cleaner::make_room_to_erase() { return measure({}).excess() > 0 ? 0 : make_room({}); }
+std::uint64_t Cleaner::make_room_to_erase() {
+  // Each round of cleaning looks at every key, and a full store may take many erasures in a row.
+  Usage usage = measure({});
+  if (usage.excess() == 0) usage = tidy(usage, {});
+  return usage.excess() > 0 ? 0 : usage.longest_slab;
+}
+
+bool Cleaner::drop(const std::set<std::string>& members) {
+  std::vector<Victim> victims;
+  for (const Segment& segment :
+       LogLayout(name_, *writer_.store()->catalog()->object(name_)).segments) {
+    if (members.contains(segment.data_member()) || members.contains(segment.index_member()))
+      victims.push_back({segment, UINT64_MAX});
+  }
+  if (victims.empty()) return false;
+  list_live_records(victims);
+  save_index();
+  for (const Victim& victim : victims) replace({&victim, 1}, measure({}).longest_segment);
+  return unreadable_.size() < victims.size();
+}
 
 void Cleaner::save_index() {
   const KeyedReader::Look now = reader_.look();
-  commit_index(writer_, now.version, now.index);
-}
-
-void commit_index(const Writer& writer, const KeyedVersion& version, const KeyIndex& index) {
-  LogChange change(writer, version.log.name);
-  change.object().arrays.insert_or_assign(std::string(kSavedIndex), index.save(version.log));
-  set_first_record(change.object(), version.end());
+  LogChange change(writer_, name_);
+  now.index.save(now.version.log, change.object());
   change.commit();
 }
 
 std::vector<Cleaner::Victim> Cleaner::choose_victims(const Usage& usage) {
   const KeyedReader::Look now = reader_.look();
   const LogLayout& layout = now.version.layout;
-  const auto place_of = [&](const KeyEntry& entry) {
-    return &layout.segment_of(name_, entry.number) - layout.segments.data();
-  };
   std::vector<Victim> all;
   all.reserve(layout.segments.size());
   for (const Segment& segment : layout.segments)
     all.push_back({segment, stored_segment_bytes(*writer_.store(), segment)});
   for (const KeyEntry& entry : now.index.table().entries())
-    all[place_of(entry)].live += room_for(entry.bytes);
+    all[&layout.segment_of(name_, entry.number) - layout.segments.data()].live +=
+        room_for(entry.bytes);
 
   // Copying must free an eighth, so that it costs seven times the puts at most.
   const double overhead =
@@ -123,7 +140,7 @@ std::vector<Cleaner::Victim> Cleaner::choose_victims(const Usage& usage) {
   std::uint64_t unindexed_gain = 0;
   for (Victim& victim : all) {
     const auto cost = static_cast<std::uint64_t>(static_cast<double>(victim.live) * overhead);
-    if (cost > victim.stored / 8 * 7) continue;
+    if (cost > victim.stored / 8 * 7 || unreadable_.contains(victim.segment.first)) continue;
     best.push_back(&victim);
     if (victim.segment.end() > layout.first) unindexed_gain += victim.stored - cost;
     victim.gain = victim.stored - cost;
@@ -138,30 +155,37 @@ std::vector<Cleaner::Victim> Cleaner::choose_victims(const Usage& usage) {
   const std::uint64_t wanted =
       usage.is_wasteful ? usage.stored / 2
                         : usage.excess() + (usage.settings.capacity / kRoundsToACapacity);
-  std::vector<bool> is_chosen(all.size());
+  std::vector<Victim> chosen;
   std::uint64_t gain = 0;
   for (const Victim* const victim : best) {
-    is_chosen[victim - all.data()] = gain < wanted || victim->live == 0;
+    if (gain < wanted || victim->live == 0) chosen.push_back(*victim);
     gain += victim->gain;
-  }
-  for (const KeyEntry& entry : now.index.table().entries()) {
-    if (is_chosen[place_of(entry)]) all[place_of(entry)].numbers.push_back(entry.number);
-  }
-  std::vector<Victim> chosen;
-  for (Victim* const victim : best) {
-    std::ranges::sort(victim->numbers);
-    if (is_chosen[victim - all.data()]) chosen.push_back(std::move(*victim));
   }
   return chosen;
 }
 
+void Cleaner::list_live_records(std::vector<Victim>& victims) {
+  std::map<std::uint64_t, Victim*> by_end;
+  for (Victim& victim : victims) by_end[victim.segment.end()] = &victim;
+  const KeyedReader::Look now = reader_.look();
+  for (const KeyEntry& entry : now.index.table().entries()) {
+    const auto found = by_end.upper_bound(entry.number);
+    if (found != by_end.end() && found->second->segment.first <= entry.number)
+      found->second->numbers.push_back(entry.number);
+  }
+  for (Victim& victim : victims) std::ranges::sort(victim.numbers);
+}
+
 bool Cleaner::clean(const Usage& usage) {
-  const std::vector<Victim> victims = choose_victims(usage);
+  std::vector<Victim> victims = choose_victims(usage);
+  if (victims.empty()) return false;
+  list_live_records(victims);
   const auto is_unindexed = [first = reader_.look().version.layout.first](const Victim& victim) {
     return victim.segment.end() > first;
   };
   if (std::ranges::any_of(victims, is_unindexed)) save_index();
   const std::uint64_t before = measure({}).stored;
+  const std::size_t unreadable = unreadable_.size();
   for (std::span rest(victims); !rest.empty();) {
     // Those with nothing to copy go alone, which takes no room.
     std::size_t count = 1;
@@ -172,7 +196,7 @@ bool Cleaner::clean(const Usage& usage) {
     replace(rest.first(count), usage.longest_segment);
     rest = rest.subspan(count);
   }
-  return measure({}).stored < before;
+  return measure({}).stored < before || unreadable_.size() > unreadable;
 }
 
 void Cleaner::replace(std::span<const Victim> victims, std::uint64_t longest_segment) {
@@ -191,6 +215,7 @@ void Cleaner::replace(std::span<const Victim> victims, std::uint64_t longest_seg
       // It stays until its damaged values have been replaced or erased.
       if (!is_damage(error.code())) throw;
       live.index.resize(count);
+      unreadable_.insert(victim.segment.first);
     }
   }
   KeyedRecords moved;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,9 @@ class Cleaner {
   std::uint64_t make_room(std::span<const NewRecord> records);
   /// The same for erasures, which a full store takes too, though with no slab that puts could use.
   std::uint64_t make_room_to_erase();
+  /// The segments with these damaged members, where their live records can be read. The store has
+  /// no slab. Returns whether any has gone.
+  bool drop(const std::set<std::string>& members);
 
  private:
   /// In bytes of the namespace.
@@ -49,10 +53,13 @@ class Cleaner {
   [[nodiscard]] Usage measure(std::span<const NewRecord> records);
   /// About what segments with so many bytes take.
   [[nodiscard]] std::uint64_t footprint(std::uint64_t bytes, std::uint64_t longest_segment) const;
+  /// Does what is due, short of evicting.
+  Usage tidy(Usage usage, std::span<const NewRecord> records);
   void save_index();
   /// Copies the live records out of the segments that have fewest. False if that frees nothing.
   bool clean(const Usage& usage);
   [[nodiscard]] std::vector<Victim> choose_victims(const Usage& usage);
+  void list_live_records(std::vector<Victim>& victims);
   void replace(std::span<const Victim> victims, std::uint64_t longest_segment);
   /// False if it is empty.
   bool evict(std::uint64_t bytes);
@@ -60,9 +67,7 @@ class Cleaner {
   const Writer& writer_;
   const std::string& name_;
   KeyedReader& reader_;
+  std::set<std::uint64_t> unreadable_;  // the first numbers of such victims
 };
-
-/// Commits `index`, which is that of the store as it is, and has no slab.
-void commit_index(const Writer& writer, const KeyedVersion& version, const KeyIndex& index);
 
 }  // namespace pmgpu::detail

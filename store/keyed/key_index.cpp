@@ -64,7 +64,10 @@ void KeyIndex::clear() {
 
 void KeyIndex::load(const KeyedVersion& version) {
   clear();
+  if (version.layout.first > version.layout.settled_end)
+    fail(Errc::damaged, "{} is malformed: its index is ahead of it", quote(version.log.name));
   next_ = version.layout.first;
+  rewinds_ = version.layout.rewinds;
   if (version.log.object.arrays.contains(kSavedIndex)) {
     const StoredArray saved = version.log.member(std::string(kSavedIndex));
     const std::uint64_t count = saved.record().bytes / sizeof(KeyEntry);
@@ -124,7 +127,10 @@ void KeyIndex::replay(const KeyedVersion& version, std::uint64_t end) {
 
 void KeyIndex::catch_up(const KeyedVersion& version) {
   try {
-    if (!is_loaded_ || !has_all_from(version.layout, next_)) load(version);
+    if (!is_loaded_ || rewinds_ != version.layout.rewinds || next_ > version.end() ||
+        !has_all_from(version.layout, next_)) {
+      load(version);
+    }
     while (next_ < version.end()) replay(version, version.end());
   } catch (const Error& error) {
     if (!is_damage(error.code())) throw;
@@ -165,10 +171,11 @@ const KeyEntry* KeyIndex::touch(const Hash128& hash) {
   return entry;
 }
 
-ArrayRecord KeyIndex::save(const LogVersion& log) const {
+void KeyIndex::save(const LogVersion& log, ObjectRecord& next) const {
   ArrayFiller saved(log, std::string(kSavedIndex), Dtype::uint64, {table_.size(), kWordsOfAnEntry});
   for (const KeyEntry& entry : table_.entries()) saved.add(std::as_bytes(std::span(&entry, 1)));
-  return saved.seal();
+  next.arrays.insert_or_assign(std::string(kSavedIndex), saved.seal());
+  set_first_record(next, next_);
 }
 
 Budget index_budget(std::uint64_t named) {

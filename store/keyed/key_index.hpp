@@ -41,8 +41,8 @@ class KeyIndex {
   /// The same, as a use.
   const KeyEntry* touch(const Hash128& hash);
   void reserve(std::uint64_t keys) { table_.reserve(keys); }
-  /// The member kSavedIndex, which no commit names yet.
-  [[nodiscard]] ArrayRecord save(const LogVersion& log) const;
+  /// Writes it, and makes it that of `next`, which no commit names yet. The store has no slab.
+  void save(const LogVersion& log, ObjectRecord& next) const;
 
  private:
   void clear();
@@ -55,6 +55,7 @@ class KeyIndex {
   const KeyedSettings settings_;
   KeyTable table_;
   bool is_loaded_ = false;
+  std::uint64_t rewinds_ = 0;
   std::uint64_t next_ = 0;  // the first record that it lacks
   std::uint64_t live_bytes_ = 0;
   std::uint64_t uses_ = 0;

@@ -31,7 +31,8 @@ void KeyTable::reserve(std::uint64_t keys) {
 }
 
 void KeyTable::insert(const KeyEntry& entry) {
-  reserve(size_ + 1);
+  // Later than reserve() would, since threads that put together each reserve for their own keys.
+  if (size_ + (size_ / 8) + 1 >= slots_.size()) reserve(size_ + 1);
   slot_for(entry.hash) = entry;
   ++size_;
 }

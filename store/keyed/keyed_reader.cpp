@@ -24,6 +24,9 @@ void read_value(const LogVersion& log, const LogLayout& layout, std::string_view
                 const FoundValue& found) {
   const std::uint64_t head_bytes = RecordHead::bytes_for(key);
   if (!found.in_slab.empty()) {
+    if (found.in_slab.size() != found.entry.bytes ||
+        RecordHead::decode(log.name, found.in_slab).key != key)
+      fail_wrong_record(log.name);
     std::ranges::copy(std::span(found.in_slab).subspan(head_bytes), found.target.begin());
     return;
   }
@@ -56,6 +59,9 @@ Hash128 KeyedReader::hash(std::string_view key) const {
 
 KeyedReader::Look KeyedReader::look() {
   store_->require_own_process();
+  // As from a signal's handler, while the index is loaded.
+  if (mutex_.is_held_here())
+    fail(Errc::busy, "{} cannot be used from within another call to it", quote(name_));
   std::unique_lock lock(mutex_);
   LogView view = viewer_.look();
   const LogVersion log{store_, name_, *view.object};

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/threads/owned_mutex.hpp"
 #include "store/keyed/key_index.hpp"
 #include "store/logs/log_viewer.hpp"
 #include "store/logs/slab_reader.hpp"
@@ -20,7 +21,7 @@ class KeyedReader {
   /// The newest state and its index, which no other thread uses while `lock` is held. A Writer is
   /// taken before it.
   struct Look {
-    std::unique_lock<std::mutex> lock;
+    std::unique_lock<OwnedMutex> lock;
     LogView view;
     KeyedVersion version;
     KeyIndex& index;
@@ -39,7 +40,7 @@ class KeyedReader {
   LogViewer viewer_;
   const KeyedSettings first_settings_;  // their seed stays
 
-  std::mutex mutex_;  // guards the rest
+  OwnedMutex mutex_;  // guards the rest
   SlabReader slab_;
   KeyIndex index_;
 };

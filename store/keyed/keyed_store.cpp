@@ -121,6 +121,12 @@ void KeyedStore::put(std::span<const std::string_view> keys,
     require_valid_key(keys[i]);
     records.add({Operation::put, keys[i]}, values[i]);
   }
+  {
+    // What is stored must not outgrow the index that reads it.
+    const KeyedReader::Look now = open.reader.look();
+    const auto is_new = [&](auto key) { return now.index.find(open.reader.hash(key)) == nullptr; };
+    now.index.reserve(now.index.table().size() + std::ranges::count_if(keys, is_new));
+  }
   if (!keys.empty()) open.puts.append(records.records());
 }
 
@@ -143,7 +149,6 @@ std::uint64_t KeyedStore::erase(std::span<const std::string_view> keys) {
   return present.size();
 }
 
-// The gap in the numbers makes every index start anew.
 void KeyedStore::clear() {
   OpenKeyedStore& open = state();
   require_free_for_log(*open.store, open.key.name);
@@ -152,8 +157,8 @@ void KeyedStore::clear() {
       LogLayout(open.key.name, *open.key.find_in(*open.store->catalog())).settled_end;
   LogChange change(writer, open.key.name);
   change.object().arrays.clear();
-  set_first_record(change.object(), end + kLongestSlab);
-  set_settled_end(change.object(), end + kLongestSlab);
+  set_first_record(change.object(), end);
+  count_rewind(open.key.name, change.object());
   change.commit();
 }
 

@@ -3,9 +3,36 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "store/keyed/cleaner.hpp"
+#include "store/logs/log_change.hpp"
 
 namespace pmgpu::detail {
+namespace {
+
+/// False unless damage keeps its index from being loaded.
+bool salvage_index(const Writer& writer, const std::string& name) {
+  const auto object = writer.store()->catalog()->object(name);
+  const LogLayout layout(name, *object);
+  const RecordBuffer no_slab;
+  const KeyedVersion version{{writer.store(), name, *object}, layout, no_slab};
+  KeyIndex index(KeyedSettings::of(name, *object), index_budget());
+  try {
+    index.catch_up(version);
+    return false;
+  } catch (const Error& error) {
+    if (!is_damage(error.code())) throw;
+  }
+  index.salvage(version);
+  LogChange change(writer, name);
+  index.save(version.log, change.object());
+  // A handle may have applied what is lost.
+  count_rewind(name, change.object());
+  change.commit();
+  return true;
+}
+
+}  // namespace
 
 void require_no_lost_value(const LogVersion& log, const RecordBuffer& slab) {
   const LogLayout layout(log.name, log.object);
@@ -20,22 +47,24 @@ void require_no_lost_value(const LogVersion& log, const RecordBuffer& slab) {
   }
 }
 
-bool salvage_index(const Writer& writer, const std::string& name) {
-  const auto object = writer.store()->catalog()->object(name);
-  if (object->slab() != nullptr) return false;
-  const LogLayout layout(name, *object);
-  const RecordBuffer no_slab;
-  const KeyedVersion version{{writer.store(), name, *object}, layout, no_slab};
-  KeyIndex index(KeyedSettings::of(name, *object), index_budget());
-  try {
-    index.catch_up(version);
-    return false;
-  } catch (const Error& error) {
-    if (!is_damage(error.code())) throw;
+std::vector<std::string> repair_keyed_store(const Writer& writer, const std::string& name,
+                                            const std::set<std::string>& damaged) {
+  const std::shared_ptr<Store>& store = writer.store();
+  std::vector<std::string> done;
+  if (store->catalog()->object(name)->slab() != nullptr) return done;
+  if (salvage_index(writer, name)) {
+    done.push_back(
+        fmt::format("the index of {} has been made anew from the records that are left, so keys "
+                    "may have earlier values, and erased ones may be back",
+                    quote(name)));
   }
-  index.salvage(version);
-  commit_index(writer, version, index);
-  return true;
+  KeyedReader reader(store,
+                     LogKey::look_up(store->name(), *store->catalog(), name, KeyedStore::kKind),
+                     index_budget());
+  if (Cleaner(writer, name, reader).drop(damaged))
+    done.push_back(
+        fmt::format("{} had damage where it keeps no value, which is gone", quote(name)));
+  return done;
 }
 
 }  // namespace pmgpu::detail

@@ -2,7 +2,9 @@
 
 // What a check needs of a keyed store beyond what it does for a log.
 
+#include <set>
 #include <string>
+#include <vector>
 
 #include "store/logs/segments.hpp"
 
@@ -11,8 +13,9 @@ namespace pmgpu::detail {
 /// Throws Errc::damaged if a key's value is a record that is lost.
 void require_no_lost_value(const LogVersion& log, const RecordBuffer& slab);
 
-/// If damage keeps its index from being loaded, commits one of all that can be read. Returns
-/// whether it has.
-bool salvage_index(const Writer& writer, const std::string& name);
+/// Gets past what damage it can, of which a check has found some in these members. Returns what it
+/// has done, in words.
+std::vector<std::string> repair_keyed_store(const Writer& writer, const std::string& name,
+                                            const std::set<std::string>& damaged);
 
 }  // namespace pmgpu::detail

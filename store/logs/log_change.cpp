@@ -31,6 +31,8 @@ RecordBuffer LogChange::take_slab(const LogLayout& layout, IfStuck if_stuck) {
          "with `pmgpu check --repair`",
          quote(name_));
   }
+  // Damage may have taken its end without a trace.
+  if (!settled_) count_rewind(name_, *log_);
   log_->arrays.erase(std::string(kSlabMember));
   return reader.records();
 }

@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::uint32_t kLogLayoutVersion = 1;
 constexpr const char* kLogId = "pmgpu.id";
+constexpr const char* kOriginalId = "pmgpu.copy_of";
+constexpr const char* kRewinds = "pmgpu.rewinds";
 constexpr const char* kFirstRecord = "pmgpu.first";
 constexpr const char* kSettledEnd = "pmgpu.settled";
 constexpr const char* kSoundFrom = "pmgpu.sound_from";
@@ -56,6 +58,7 @@ LogLayout::LogLayout(const std::string& name, const ObjectRecord& log) {
          log.layout_version);
   }
   first = number_in(log.attributes, kFirstRecord, name);
+  rewinds = number_in(log.attributes, kRewinds, name);
   settled_end = number_in(log.attributes, kSettledEnd, name);
   for (const auto& [member, array] : log.arrays) {
     if (member.ends_with(".index")) segments.push_back(segment_in(name, log, member));
@@ -114,6 +117,28 @@ ObjectRecord empty_log(std::string_view kind) {
 
 void disown_handles(ObjectRecord& object) {
   if (is_log(object)) object.attributes[kLogId] = std::to_string(draw_id());
+}
+
+void identify_copy(ObjectRecord& copy, const ObjectRecord* earlier) {
+  if (!is_log(copy)) return;
+  const std::string original = copy.attributes[kOriginalId] = copy.attributes[kLogId];
+  disown_handles(copy);
+  if (earlier == nullptr || !is_log(*earlier)) return;
+  const auto copied = earlier->attributes.find(kOriginalId);
+  if (copied != earlier->attributes.end() && copied->second == original)
+    copy.attributes[kLogId] = earlier->attributes.at(kLogId);
+}
+
+Attributes attributes_to_compare(const ObjectRecord& object) {
+  Attributes attributes = object.attributes;
+  if (!is_log(object)) return attributes;
+  attributes.erase(kLogId);
+  attributes.erase(kOriginalId);
+  return attributes;
+}
+
+void count_rewind(const std::string& name, ObjectRecord& log) {
+  log.attributes[kRewinds] = std::to_string(number_in(log.attributes, kRewinds, name) + 1);
 }
 
 void set_first_record(ObjectRecord& log, std::uint64_t first) {

@@ -45,6 +45,8 @@ struct LogLayout {
   std::vector<Segment> segments;
   /// The number of the slab's first record.
   std::uint64_t settled_end = 0;
+  /// It rises when records that a reader may have seen are taken back.
+  std::uint64_t rewinds = 0;
   /// For new ones of several records.
   std::uint64_t longest_segment = 0;
 };
@@ -64,8 +66,16 @@ struct LogKey {
 /// Of either kind. A program may have given a group of its own such a kind.
 bool is_log(const ObjectRecord& object);
 ObjectRecord empty_log(std::string_view kind);
-/// For an object whose history is replaced. If it is a log, its handles then stop.
+// These leave other kinds of object as they are.
+/// For one whose history is replaced. Its handles then stop.
 void disown_handles(ObjectRecord& object);
+/// `copy` has the attributes of its original, and gets an id of its own: that of `earlier`, if that
+/// is a copy of an earlier state of the same log. `earlier` may be null.
+void identify_copy(ObjectRecord& copy, const ObjectRecord* earlier);
+/// Without those in which a copy differs.
+Attributes attributes_to_compare(const ObjectRecord& object);
+
+void count_rewind(const std::string& name, ObjectRecord& log);
 void set_first_record(ObjectRecord& log, std::uint64_t first);
 void set_settled_end(ObjectRecord& log, std::uint64_t end);
 /// For its index.

@@ -60,6 +60,7 @@ void SegmentReader::for_each(std::span<const std::uint64_t> numbers, std::uint64
   std::vector<RecordPlace> known;
   std::uint64_t known_from = 0;
   std::vector<std::byte> bytes;
+  std::size_t most_at_once = numbers.size();
   while (!numbers.empty()) {
     if (numbers.front() >= known_from + known.size()) {
       known_from = numbers.front();
@@ -73,13 +74,22 @@ void SegmentReader::for_each(std::span<const std::uint64_t> numbers, std::uint64
     // Those that lie close together share a read.
     Extent run = wanted_of(numbers.front());
     std::size_t count = 1;
-    for (; count < numbers.size() && numbers[count] < known_from + known.size(); ++count) {
+    for (; count < std::min(most_at_once, numbers.size()) &&
+           numbers[count] < known_from + known.size();
+         ++count) {
       const Extent next = wanted_of(numbers[count]);
       if (next.offset > run.end() + kWidestGap || next.end() - run.offset > 4_MiB) break;
       run.bytes = next.end() - run.offset;
     }
     bytes.resize(run.bytes);
-    read(run.offset, bytes);
+    try {
+      read(run.offset, bytes);
+    } catch (const Error& error) {
+      // The damage may lie between them.
+      if (!is_damage(error.code()) || count == 1) throw;
+      most_at_once = 1;
+      continue;
+    }
     for (const std::uint64_t number : numbers.first(count)) {
       const Extent part = wanted_of(number);
       use(number, std::span(bytes).subspan(part.offset - run.offset, part.bytes),

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "base/stopwatch.hpp"
 #include "store/logs/frames.hpp"
 #include "store/logs/log_version.hpp"
 
@@ -39,6 +40,8 @@ class SlabReader {
 
   std::uint64_t id_ = 0;
   std::uint64_t offset_ = 0;
+  std::optional<std::uint64_t> gap_;  // the last that it has looked past
+  Stopwatch since_gap_;
   RecordBuffer records_;
   std::map<std::uint64_t, std::uint64_t> first_of_generation_;
   std::uint64_t lost_up_to_ = 0;

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/threads/parallel.hpp"
+#include "store/logs/log_layout.hpp"
 
 namespace pmgpu::detail {
 namespace {
@@ -50,7 +51,7 @@ bool is_alike(const ObjectRecord& one, const ObjectRecord& other,
            have_same_bytes(left.second, right.second);
   };
   return one.kind == other.kind && one.layout_version == other.layout_version &&
-         one.attributes == other.attributes &&
+         attributes_to_compare(one) == attributes_to_compare(other) &&
          std::ranges::equal(one.arrays, other.arrays, is_same_member);
 }
 

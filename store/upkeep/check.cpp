@@ -1,6 +1,7 @@
 #include "store/upkeep/check.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include <pmgpu/keyed_store.hpp>
@@ -84,28 +85,7 @@ class Checker {
   void check_object(const std::string& name, const ObjectRecord& object) {
     const std::size_t first_problem = report_.problems.size();
     if (!check_presence(*store_, name, object, report_)) return;
-    bool is_whole = true;
-    for (const auto& [member, record] : object.arrays) {
-      if (record.slab) continue;
-      const std::string label = member_label(name, member);
-      const Array array =
-          object.kind == kArrayKind
-              ? handle_of(store_, label, record)
-              : Handles::wrap<Array>(std::make_shared<const StoredArray>(store_, label, record));
-      const Soundness soundness =
-          check_array(run_, {name, member}, array, [&](std::uint64_t bytes) {
-            done_bytes_ += bytes;
-            if (options_.progress && bytes > 0)
-              options_.progress("checking", done_bytes_, total_bytes_);
-          });
-      is_whole = is_whole && soundness != Soundness::damaged;
-      if (soundness == Soundness::must_move) must_move_.push_back({name, member});
-    }
-    if (!is_whole) {
-      report_.damaged.push_back(name);
-      std::erase_if(must_move_, [&](const ArrayKey& key) { return key.object == name; });
-    }
-    if (is_log(object)) check_log(name, object, is_whole);
+    const bool is_whole = check_members(name, object, first_problem);
     if (object.aside.empty()) return;
     const auto check = [&] {
       const std::size_t problems = report_.problems.size();
@@ -118,20 +98,67 @@ class Checker {
     times_.check_if_due(CheckTimes::key_of(object.aside, 0), bytes_of(object.aside), check);
   }
 
-  void check_log(const std::string& name, const ObjectRecord& object, bool has_whole_arrays) {
+  /// Whether it can be read whole.
+  bool check_members(const std::string& name, const ObjectRecord& object,
+                     std::size_t first_problem) {
+    std::set<std::string> damaged = find_damaged_members(name, object);
+    if (options_.repair && is_log(object) && object.kind == KeyedStore::kKind &&
+        repair(name, damaged)) {
+      report_.problems.resize(first_problem);
+      forget_moves_of(name);
+      damaged = find_damaged_members(name, *store_->catalog()->object(name));
+    }
+    if (damaged.empty() && (!is_log(object) || has_lost_no_record(name, object))) return true;
+    report_.damaged.push_back(name);
+    forget_moves_of(name);
+    return false;
+  }
+
+  void forget_moves_of(const std::string& name) {
+    std::erase_if(must_move_, [&](const ArrayKey& key) { return key.object == name; });
+  }
+
+  std::set<std::string> find_damaged_members(const std::string& name, const ObjectRecord& object) {
+    std::set<std::string> damaged;
+    for (const auto& [member, record] : object.arrays) {
+      if (record.slab) continue;
+      const std::string label = member_label(name, member);
+      const Array array =
+          object.kind == kArrayKind
+              ? handle_of(store_, label, record)
+              : Handles::wrap<Array>(std::make_shared<const StoredArray>(store_, label, record));
+      const Soundness soundness =
+          check_array(run_, {name, member}, array, [&](std::uint64_t bytes) {
+            done_bytes_ = std::min(done_bytes_ + bytes, total_bytes_);
+            if (options_.progress && bytes > 0)
+              options_.progress("checking", done_bytes_, total_bytes_);
+          });
+      if (soundness == Soundness::damaged) damaged.insert(member);
+      if (soundness == Soundness::must_move) must_move_.push_back({name, member});
+    }
+    return damaged;
+  }
+
+  /// Whether that has changed the keyed store.
+  bool repair(const std::string& name, const std::set<std::string>& damaged) {
+    const std::uint64_t before = store_->catalog()->generation;
     try {
-      if (options_.repair && object.kind == KeyedStore::kKind && salvage_index(*repairer_, name)) {
-        report_.repaired.push_back(
-            fmt::format("the index of {} has been made anew without records that are lost; keys "
-                        "that those changed have their earlier values, or none",
-                        quote(name)));
-      }
-      if (has_whole_arrays)
-        verify_log({store_, name, options_.repair ? *store_->catalog()->object(name) : object});
+      for (std::string& done : repair_keyed_store(*repairer_, name, damaged))
+        report_.repaired.push_back(std::move(done));
     } catch (const Error& error) {
       store_->require_sound();
+      report_.warnings.push_back(fmt::format("cannot repair {}: {}", quote(name), error.what()));
+    }
+    return store_->catalog()->generation != before;
+  }
+
+  bool has_lost_no_record(const std::string& name, const ObjectRecord& object) {
+    try {
+      verify_log({store_, name, options_.repair ? *store_->catalog()->object(name) : object});
+      return true;
+    } catch (const Error& error) {
       report_.problems.emplace_back(error.what());
-      if (has_whole_arrays && is_damage(error.code())) report_.damaged.push_back(name);
+      return !is_damage(error.code());
     }
   }
 

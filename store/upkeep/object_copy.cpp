@@ -211,7 +211,8 @@ class ObjectCopier {
       object->attributes = settled->attributes;
       object->arrays.insert(settled->arrays.begin(), settled->arrays.end());
     }
-    if (catalog.object(name) && !(backup_ && backup_->is_ancestor())) disown_handles(*object);
+    identify_copy(*object,
+                  backup_ && backup_->is_ancestor() ? catalog.object(name).get() : nullptr);
     return object;
   }
 

@@ -87,10 +87,10 @@ with started({str(tmp_path / "cache.pm")!r}) as manager:
         assert manager.batched_contains([key(number) for number in range(12)])[0] == 10
         assert all(is_whole(manager.get(key(number)), number) for number in range(10))
         assert manager.get(key(10)) is None
-        assert manager.remove(key(3)) == 1
-        assert not manager.contains(key(3))
+        assert manager.remove(key(3), ["pmgpu"]) == 1
+        assert not manager.contains(key(3), ["pmgpu"])
         assert manager.clear(["pmgpu"]) == 9 * 256
-        assert not manager.contains(key(4))
+        assert not manager.contains(key(4), ["pmgpu"])
 
 
 def test_a_full_cache_keeps_what_was_looked_up_and_frees_its_buffers(tmp_path):

@@ -53,6 +53,15 @@ def test_any_host_array_is_a_value(disk):
     assert kv.get_many([*keys, "none"]) == [*(stored for _, stored in cases), None]
 
 
+def test_a_generator_may_reuse_its_buffer(disk):
+    def values(buffer):
+        for buffer[0] in b"ab":
+            yield buffer
+
+    disk.kv("things").put(["1", "2"], values(bytearray(1)))
+    assert list(disk["things"].values()) == [b"a", b"b"]
+
+
 @pytest.mark.parametrize("zeros", [np.zeros, torch.zeros])
 def test_batches_go_from_rows_to_rows(ns, zeros):
     rows = zeros((4, 50_000)) + 1

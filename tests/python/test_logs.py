@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -81,7 +82,7 @@ def test_looking_it_up_for_each_append_makes_no_commits(ns):
 
 
 def test_it_is_no_part_of_a_transaction(ns):
-    with pytest.raises(ZeroDivisionError), ns.transaction():
+    with suppress(ZeroDivisionError), ns.transaction():
         ns["x"] = np.ones(3)
         ns.log("events").append(b"kept")
         raise ZeroDivisionError

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Iterable, Iterator, MutableMapping, Sized
 from typing import Any, overload
 
 import numpy as np
@@ -68,7 +68,10 @@ class KeyedStore(Stored[_native.KeyedStore], MutableMapping[Key, bytes]):
     def put(self, keys: Iterable[Key], values: Iterable[Any]) -> None:
         """Stores all or none. The rows of an array are values too."""
         self._handle.require_writable()
-        self._stored.put(_all_encoded(keys), [raw_bytes(value) for value in values])
+        # A generator may fill one buffer again and again.
+        stays = isinstance(values, Sized)
+        raw = [raw_bytes(value) if stays else raw_bytes(value).copy() for value in values]
+        self._stored.put(_all_encoded(keys), raw)
 
     @overload
     def get_many(self, keys: Iterable[Key]) -> _Values: ...

@@ -174,6 +174,11 @@ TEST_F(OneKeyedStoreTest, AnIndexPastItsBudgetIsNamedBeforeAnythingIsStored) {
   EXPECT_FAILS(over_budget, "an index of 25000 keys needs 1.2",
                put(store, numbered(5000, 20'000, 100)));
   EXPECT_EQ(store.size(), 5000U);
+  EXPECT_FAILS(over_budget, "an index", [&] {
+    for (std::uint64_t i = 5000; i < 20'000; ++i) put(store, numbered(i, 1, 0));
+  }());
+  put(store, numbered(0, 1, 0));
+  EXPECT_TRUE(store.erase(key(1)));
 }
 
 TEST_F(OneKeyedStoreTest, OpeningReadsOnlyWhatFollowsTheSavedIndex) {
@@ -227,8 +232,84 @@ TEST_F(OneKeyedStoreTest, ARepairGetsPastALostIndex) {
   ruin_member("keys", 0);
   const KeyedStore reader(Namespace::open(path_), "kv");
   EXPECT_FAILS(damaged, "kv/keys", reader.size());
-  static_cast<void>(ns_.check({.repair = true}));
-  EXPECT_TRUE(values_of(reader) == values && ns_.check().ok());
+  EXPECT_TRUE(ns_.check({.repair = true}).ok());
+  EXPECT_TRUE(values_of(reader) == values);
+}
+
+TEST_F(OneKeyedStoreTest, ARepairDropsDamageOnceItsValueIsReplaced) {
+  KeyedStore store = create();
+  KeyedValues values{{"a", Bytes(200'000, 1)}, {"b", Bytes(9000, 2)}, {"c", Bytes(200'000, 3)}};
+  put(store, values);
+  ruin_member("0.data", 205'000);
+  EXPECT_FALSE(ns_.check({.repair = true}).ok());
+  EXPECT_FAILS(damaged, "the value of 'b'", store.get("b"));
+  put(store, {{"b", values["b"] = {4}}});
+  EXPECT_TRUE(ns_.check({.repair = true}).ok());
+  EXPECT_TRUE(copy_objects(path_, folder_ / "copy.pm").skipped.empty());
+  EXPECT_TRUE(values_of(store) == values);
+}
+
+TEST_F(OneKeyedStoreTest, AHandleFollowsARepairThatUndoesWhatItHasSeen) {
+  KeyedStore store = create();
+  put(store, {{"a", {1}}});
+  store.erase("a");
+  ASSERT_EQ(store.size(), 0U);
+  damage(store_of(ns_)->catalog()->at({"kv", "slab"}).data_offset + kSlotBytes + 50);
+  EXPECT_TRUE(ns_.check({.repair = true}).ok());
+  EXPECT_EQ(store.size(), KeyedStore(ns_, "kv").size());
+}
+
+TEST_F(OneKeyedStoreTest, AFollowerForgetsARecordWhoseNumberIsGivenAgain) {
+  std::optional<KeyedStore> store = create();
+  const KeyedStore follower(Namespace::open(path_), "kv");
+  put(*store, {{"a", {1}}});
+  ASSERT_TRUE(follower.contains("a"));
+  damage(store_of(ns_)->catalog()->at({"kv", "slab"}).data_offset + 50);
+  stop_writing(ns_);
+  store.reset();
+  static_cast<void>(Namespace(std::move(ns_)));
+  ns_ = Namespace::open(path_, Mode::write);
+  KeyedStore next = create();
+  put(next, {{"b", Bytes(500, 2)}});
+  EXPECT_TRUE(values_of(follower) == values_of(next) && !follower.contains("a"));
+}
+
+TEST_F(OneKeyedStoreTest, AFollowerGivesNoOlderValueBehindADamagedFrame) {
+  KeyedStore store = create();
+  const KeyedStore follower(Namespace::open(path_), "kv");
+  put(store, {{"a", {1}}});
+  ASSERT_TRUE(follower.contains("a"));
+  put(store, {{"b", {1}}});
+  put(store, {{"a", {2}}});
+  damage(store_of(ns_)->catalog()->at({"kv", "slab"}).data_offset + kSlotBytes + 50);
+  EXPECT_FAILS(damaged, "is lost", follower.get("a"));
+}
+
+TEST_F(OneKeyedStoreTest, ACopyThatComesBackIsAnother) {
+  const std::string backup = folder_ / "backup.pm";
+  create().put("a", {});
+  static_cast<void>(copy_objects(path_, backup, {.sync = true}));
+  const KeyedStore of_backup(Namespace::open(backup), "kv");
+  const KeyedStore follower(Namespace::open(path_), "kv");
+  EXPECT_EQ(copy_objects(path_, backup, {.sync = true}).unchanged, 1U);
+  create().put("b", {});
+  static_cast<void>(copy_objects(path_, backup, {.sync = true}));
+  EXPECT_EQ(of_backup.size(), 2U);
+  erase(ns_, "kv");
+  static_cast<void>(Namespace(std::move(ns_)));
+  static_cast<void>(copy_objects(backup, path_));
+  EXPECT_FAILS(changed, "replaced", follower.size());
+}
+
+TEST_F(OneKeyedStoreTest, ACacheThatShrinksKeepsItsShare) {
+  KeyedStore cache = create({.capacity = 32_MiB, .cache = true});
+  for (std::uint64_t first = 0; first < 200'000; first += 2000)
+    put(cache, numbered(first, 2000, 16));
+  const std::uint64_t before = cache.size();
+  create({.capacity = 16_MiB});
+  put(cache, numbered(200'000, 1, 300'000));
+  EXPECT_GT(cache.size(), before / 4);
+  EXPECT_LT(ns_.info().used, 16_MiB);
 }
 
 TEST_F(OneKeyedStoreTest, SnapshotsAndBackupsHaveIt) {
