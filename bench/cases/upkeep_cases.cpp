@@ -114,9 +114,8 @@ std::optional<std::uint64_t> bytes_written_to(const std::string& folder) {
 }  // namespace
 
 Result run_scaling(const Settings& settings, Repeated what) {
-  const std::uint64_t count = settings.quick              ? 1000
-                              : what == Repeated::records ? 1'000'000
-                                                          : 30'000;
+  const std::uint64_t most = what == Repeated::records ? 1'000'000 : 30'000;
+  const std::uint64_t count = settings.quick ? 1000 : most;
   bool verified = true;
   const auto repeat = [&](const std::string& folder, std::uint64_t times) {
     verified = repeat_in(folder, what, times) && verified;

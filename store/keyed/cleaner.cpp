@@ -128,9 +128,10 @@ std::vector<Cleaner::Victim> Cleaner::choose_victims(const Usage& usage) {
   all.reserve(layout.segments.size());
   for (const Segment& segment : layout.segments)
     all.push_back({segment, stored_segment_bytes(*writer_.store(), segment)});
-  for (const KeyEntry& entry : now.index.table().entries())
-    all[&layout.segment_of(name_, entry.number) - layout.segments.data()].live +=
-        room_for(entry.bytes);
+  for (const KeyEntry& entry : now.index.table().entries()) {
+    const Segment& segment = layout.segment_of(name_, entry.number);
+    all[&segment - layout.segments.data()].live += room_for(entry.bytes);
+  }
 
   // Copying must free an eighth, so that it costs seven times the puts at most.
   const double overhead =

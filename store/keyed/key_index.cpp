@@ -126,17 +126,19 @@ void KeyIndex::replay(const KeyedVersion& version, std::uint64_t end) {
 }
 
 void KeyIndex::catch_up(const KeyedVersion& version) {
+  const auto replay_up_to = [&](std::uint64_t end) {
+    while (next_ < end) replay(version, end);
+  };
+  const bool goes_on = is_loaded_ && rewinds_ == version.layout.rewinds && next_ <= version.end() &&
+                       has_all_from(version.layout, next_);
   try {
-    if (!is_loaded_ || rewinds_ != version.layout.rewinds || next_ > version.end() ||
-        !has_all_from(version.layout, next_)) {
+    // The saved index may lead past damage.
+    if (!goes_on ||
+        meets_damage([&] { replay_up_to(std::min(version.layout.first, version.end())); }))
       load(version);
-    }
-    while (next_ < version.end()) replay(version, version.end());
+    replay_up_to(version.end());
   } catch (const Error& error) {
     if (!is_damage(error.code())) throw;
-    // The saved index may lead past it.
-    const bool was_behind = std::exchange(is_loaded_, false) && next_ < version.layout.first;
-    if (was_behind) return catch_up(version);
     fail(error.code(),
          "cannot tell which values {} has: {}; `pmgpu check --repair` goes on without that",
          quote(version.log.name), error.what());

@@ -61,9 +61,10 @@ std::vector<std::string> repair_keyed_store(const Writer& writer, const std::str
   KeyedReader reader(store,
                      LogKey::look_up(store->name(), *store->catalog(), name, KeyedStore::kKind),
                      index_budget());
-  if (Cleaner(writer, name, reader).drop(damaged))
+  if (Cleaner(writer, name, reader).drop(damaged)) {
     done.push_back(
         fmt::format("{} had damage where it keeps no value, which is gone", quote(name)));
+  }
   return done;
 }
 

@@ -36,9 +36,10 @@ Log Log::open_or_create(Namespace& ns, std::string_view name) {
   if (!catalog_for_logs(store)->objects().contains(name)) {
     require_free_for_log(store, name);
     const Writer writer(store);
-    if (!ns.contains(name))
+    if (!ns.contains(name)) {
       writer.commit(
           {.objects = {{std::string(name), std::make_shared<ObjectRecord>(empty_log(kKind))}}});
+    }
   }
   return {ns, name};
 }

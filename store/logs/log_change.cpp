@@ -77,6 +77,11 @@ void LogChange::open_slab(std::uint64_t bytes) {
 }
 
 void LogChange::commit() {
+  publish();
+  if (has_new_segments_) merge_segments();
+}
+
+void LogChange::publish() {
   // Before a reader of this handle can see the slab, or it would not know where to stop.
   OpenSlabs& slabs = writer_.store()->open_slabs();
   const std::uint64_t slab_id = opened_ ? log_->slab()->id : 0;
@@ -89,7 +94,6 @@ void LogChange::commit() {
   }
   if (settled_) settled_->is_settled = true;
   appends_ = {};
-  if (has_new_segments_) merge_segments();
 }
 
 // In a commit of its own, so that new records get in although there is no room for the old twice,
@@ -105,7 +109,7 @@ void LogChange::merge_segments() const {
       ArrayRecords merged = write_segment(merging.version(), {parts.front().first, parts});
       for (const Segment& segment : parts) merging.remove(segment);
       merging.log_->arrays.merge(merged);
-      return merging.commit();
+      return merging.publish();
     } catch (const Error&) {
       writer_.store()->require_sound();
       most = parts.size() / 2;

@@ -31,6 +31,7 @@ class LogChange {
  private:
   [[nodiscard]] LogVersion version() const { return {writer_.store(), name_, *log_}; }
   [[nodiscard]] RecordBuffer take_slab(const LogLayout& layout, IfStuck if_stuck);
+  void publish();
   void merge_segments() const;
 
   const Writer& writer_;

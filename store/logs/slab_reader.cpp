@@ -100,15 +100,8 @@ void SlabReader::catch_up(const LogVersion& log) {
   Copies copies(store, *slab, open ? known.bytes : slab->bytes);
   if (is_first_look) copies.expect_read();
   const std::uint64_t start = offset_;
-  // Looking past a gap takes long, so a follower does it only where a frame has begun, and seldom.
-  const auto looks_past_gap = [&] {
-    if (is_first_look || open) return true;
-    if (!copies.had_a_header() || (gap_ == offset_ && since_gap_.seconds() < 1)) return false;
-    gap_ = offset_;
-    since_gap_ = {};
-    return true;
-  };
-  while (read_frame(copies) || (looks_past_gap() && skip_damage(copies))) {
+  while (read_frame(copies) ||
+         ((is_first_look || open || suspects_gap(copies)) && skip_damage(copies))) {
   }
   lose_up_to(known.records);
   const bool may_go_on = !open && is_first_look && !read_frame(copies) && offset_ < copies.end();
@@ -135,6 +128,14 @@ bool SlabReader::read_frame(Copies& copies) {
   first_of_generation_.try_emplace(frame->header.generation, frame->header.first);
   for (const RecordView record : frame->records) records_.add({record});
   offset_ += round_up(frame->header.bytes, copies.unit());
+  return true;
+}
+
+// Looking past a gap takes long, so a follower does it only where a frame has begun, and seldom.
+bool SlabReader::suspects_gap(const Copies& copies) {
+  if (!copies.had_a_header() || (gap_ == offset_ && since_gap_.seconds() < 1)) return false;
+  gap_ = offset_;
+  since_gap_ = {};
   return true;
 }
 

@@ -34,6 +34,7 @@ class SlabReader {
 
   /// False unless the next frame is there.
   bool read_frame(Copies& copies);
+  bool suspects_gap(const Copies& copies);
   /// False if no frame follows the one that is missing.
   bool skip_damage(Copies& copies);
   void lose_up_to(std::uint64_t records);

@@ -35,10 +35,9 @@ TEST_P(KeyedStoreTest, ASeededHistoryMatchesAMap) {
     } else if (kind < 50) {
       ASSERT_EQ(store.erase(key), model.erase(key) > 0);
     } else {
-      model[key] = random_bytes(random() % (kind < 60    ? 400'000
-                                            : kind < 150 ? 20'000
-                                                         : 9),
-                                random());
+      constexpr std::array<std::uint64_t, 8> kLongest{9,      9,      9,      20'000,
+                                                      20'000, 20'000, 20'000, 400'000};
+      model[key] = random_bytes(random() % kLongest[kind % 8], random());
       put(store, {{key, model[key]}});
     }
     ASSERT_EQ(store.size(), model.size());
@@ -330,34 +329,35 @@ TEST_F(OneKeyedStoreTest, SnapshotsAndBackupsHaveIt) {
 }
 
 // Each cut may find a cleaning, a saved index or an eviction half done.
-TEST(KeyedPowerLoss, NoValueIsLostAndNoneComesBack) {
-  for (const bool is_cache : {false, true}) {
-    CrashLab lab(is_cache ? Hardware::disk : Hardware::pmem);
-    Namespace ns = lab.open_writer();
-    KeyedStore store = KeyedStore::open_or_create(ns, "kv", {.capacity = 1_MiB, .cache = is_cache});
-    std::mt19937 random(1);
-    const auto has_index = [&] { return ns.group("kv").contains("keys"); };
-    for (int watched = 0, step = 0; watched < 25; watched += has_index() ? 1 : 0, ++step) {
-      lab.acknowledged = lab.in_flight = contents_of(ns);
-      if (has_index()) lab.watch();
-      const std::string key = std::to_string(is_cache && step % 2 == 0 ? step : random() % 8);
-      const Bytes value = random_bytes(6000, random());
-      const bool erases = random() % 4 == 0;
-      erases ? void(lab.in_flight.erase(key_label("kv", key)))
-             : void(lab.in_flight[key_label("kv", key)] = value);
-      lab.judge = [&](const Contents& found) {
-        return is_cache ? std::ranges::includes(lab.acknowledged, found) ||
-                              std::ranges::includes(lab.in_flight, found)
-                        : found == lab.acknowledged || found == lab.in_flight;
-      };
-      lab.acknowledge([&] {
-        erases ? void(store.erase(key)) : put(store, {{key, value}});
-        if (is_cache) lab.in_flight = contents_of(ns);
-      });
-    }
-    lab.durable.at_sync = nullptr;
-    EXPECT_EQ(lab.loss(), "");
+class KeyedPowerLoss : public testing::TestWithParam<bool> {};
+INSTANTIATE_TEST_SUITE_P(IsCache, KeyedPowerLoss, testing::Bool());
+
+TEST_P(KeyedPowerLoss, NoValueIsLostAndNoneComesBack) {
+  const bool is_cache = GetParam();
+  CrashLab lab(is_cache ? Hardware::disk : Hardware::pmem);
+  Namespace ns = lab.open_writer();
+  KeyedStore store = KeyedStore::open_or_create(ns, "kv", {.capacity = 1_MiB, .cache = is_cache});
+  const auto may_have_evicted = [&](const Contents& found) {
+    return std::ranges::includes(lab.acknowledged, found) ||
+           std::ranges::includes(lab.in_flight, found);
+  };
+  std::mt19937 random(1);
+  for (int watched = 0, step = 0; watched < 25; ++step) {
+    lab.acknowledged = lab.in_flight = contents_of(ns);
+    if (ns.group("kv").contains("keys") && watched++ == 0) lab.watch();
+    const std::string key = std::to_string(is_cache && step % 2 == 0 ? step : random() % 8);
+    const Bytes value = random_bytes(6000, random());
+    const bool erases = random() % 4 == 0;
+    lab.in_flight.erase(key_label("kv", key));
+    if (!erases) lab.in_flight[key_label("kv", key)] = value;
+    if (is_cache) lab.judge = may_have_evicted;
+    lab.acknowledge([&] {
+      erases ? void(store.erase(key)) : put(store, {{key, value}});
+      if (is_cache) lab.in_flight = contents_of(ns);
+    });
   }
+  lab.durable.at_sync = nullptr;
+  EXPECT_EQ(lab.loss(), "");
 }
 
 }  // namespace

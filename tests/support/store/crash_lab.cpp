@@ -121,9 +121,10 @@ std::vector<Bytes> records_of(const Log& log) {
   for (const std::uint64_t first = log.first();;) {
     const LogRecords records = log.read(first + all.size());
     if (records.empty()) return all;
-    for (const RecordView record : records)
+    for (const RecordView record : records) {
       std::ranges::copy(record,
                         std::as_writable_bytes(std::span(all.emplace_back(record.size()))).begin());
+    }
   }
 }
 
