@@ -45,6 +45,15 @@ ArrayRecord followed(const ArrayRecord& own, const Revisions::News& news) {
   return record;
 }
 
+DeviceMask shared_copies(const ArrayRecord& one, const ArrayRecord& other) {
+  DeviceMask shared;
+  for (const unsigned device : one.devices()) {
+    if (one.data_offset_on(device) == other.data_offset_on(device))
+      shared |= DeviceMask::of(device);
+  }
+  return shared;
+}
+
 bool has_writer(Store& store) {
   return store.mode() == Mode::write || store.locks().held_by_others(kWriterLock);
 }
@@ -101,12 +110,19 @@ std::shared_ptr<const StoredArray> version_in(const std::shared_ptr<SnapshotHold
     log = log_for(*store, name, *snapshot->catalog());
     const bool is_lost = !log && store->revisions().news_of(record).state.log == LogState::lost;
     if (!log) shown.in_place.log = is_lost ? LogState::lost : LogState::none;
-  } else if (news.record && news.catalog->pending().contains(record.id) &&
-             news.record->has_copy_at(record.data_offset) && !has_writer(*store)) {
-    // An append saves nothing, and a power cut may have torn the block and the page that it shares.
-    try {
-      log = store->pending_log(*news.catalog);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): checksums tell if it was needed
+  } else if (news.record && news.catalog->pending().contains(record.id) && !has_writer(*store)) {
+    const DeviceMask shared = shared_copies(record, *news.record);
+    // No blocks are saved for a copy that the live array has left, so its log must not reach one.
+    if ((record.devices() - shared) & store->devices().durable()) {
+      shown.keep_only(record.devices() - shared);
+    } else if (shared) {
+      shown.keep_only(shared);
+      // An append saves nothing, and a power cut may have torn the block and the page that it
+      // shares.
+      try {
+        log = store->pending_log(*news.catalog);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): checksums tell if it was needed
+      }
     }
   }
   auto version = std::make_shared<StoredArray>(store, name, std::move(shown), std::move(log));

@@ -15,11 +15,16 @@ namespace pmgpu::test {
 namespace {
 
 enum class Crashes : bool { no, at_every_sync };
+/// With them recovery is not crashed too, since it settles their slabs in many more syncs.
+enum class Logs : bool { no, yes };
 
 class Simulation {
  public:
-  Simulation(std::uint64_t seed, Crashes crashes)
-      : crashes_(crashes), draw_(seed), lab_(seed % 2 == 0 ? Hardware::pmem : Hardware::disk) {
+  Simulation(std::uint64_t seed, Crashes crashes, Logs logs)
+      : crashes_(crashes),
+        logs_(logs),
+        draw_(seed),
+        lab_(seed % 2 == 0 ? Hardware::pmem : Hardware::disk) {
     watch();
   }
   Simulation(const Simulation&) = delete;
@@ -62,7 +67,7 @@ class Simulation {
 
   void watch() {
     lab_.durable.at_sync = nullptr;
-    if (crashes_ == Crashes::at_every_sync) lab_.watch(kRecoveryOneIn);
+    if (crashes_ == Crashes::at_every_sync) lab_.watch(logs_ == Logs::yes ? 0 : kRecoveryOneIn);
   }
 
   void take_step() {
@@ -81,8 +86,8 @@ class Simulation {
   }
 
   Change draw_change() {
-    const std::uint64_t kind = draw_.below(32);
-    if (kind > 26) return draw_.keyed_change(model_);
+    const std::uint64_t kind = draw_.below(logs_ == Logs::yes ? 41 : 21);
+    if (kind > 30) return draw_.keyed_change(model_);
     if (kind > 20) return draw_.log_change(model_);
     if (kind < 5) return draw_.snapshot_change(model_);
     if (kind < 7) return draw_.checkpoint_save(model_);
@@ -266,6 +271,7 @@ class Simulation {
   }
 
   Crashes crashes_;
+  Logs logs_;
   Draw draw_;
   CrashLab lab_;
   Namespace ns_ = lab_.open_writer();
@@ -282,14 +288,20 @@ class SimulationTest : public testing::TestWithParam<std::uint64_t> {};
 INSTANTIATE_TEST_SUITE_P(Seed, SimulationTest, seeds(), testing::PrintToStringParamName());
 
 TEST_P(SimulationTest, NothingThatWasAcknowledgedIsLost) {
-  Simulation simulation(GetParam(), Crashes::at_every_sync);
+  Simulation simulation(GetParam(), Crashes::at_every_sync, Logs::no);
   EXPECT_EQ(simulation.run(80), "");
+  RecordProperty("images", simulation.images());
+}
+
+TEST_P(SimulationTest, NorIsAnyRecordOrKey) {
+  Simulation simulation(GetParam(), Crashes::at_every_sync, Logs::yes);
+  EXPECT_EQ(simulation.run(40), "");
   RecordProperty("images", simulation.images());
 }
 
 // With no crash images, a history can be long enough for arrays to move and snapshots to pile up.
 TEST_P(SimulationTest, ALongHistoryMatchesTheModel) {
-  Simulation simulation(GetParam(), Crashes::no);
+  Simulation simulation(GetParam(), Crashes::no, Logs::yes);
   EXPECT_EQ(simulation.run(1500), "");
 }
 
