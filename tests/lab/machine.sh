@@ -89,7 +89,7 @@ boot() {
   wait "$guest" 2>/dev/null || true
   trap - EXIT
   # QEMU's CPUs can go on running code that the kernel has just patched, and trap in it.
-  if grep -q 'Oops: int3' "$log"; then exit "$emulator_failed"; fi
+  if grep -qE 'Oops: (int3|double fault)' "$log"; then exit "$emulator_failed"; fi
   if ! grep -q '^verdict: passed' "$log"; then
     { tail -n 60 "$log" && grep -a -m 20 -A 4 ': Failure' "$log"; } | tr -d '\r' >&2 || true
     echo "The guest failed in $1; its whole output is in $log." >&2
