@@ -1,6 +1,6 @@
 set(needs_cuda baselines/pinned_copy.cpp cases/batch_cases.cpp cases/checkpoint_cases.cpp
                cases/gather_cases.cpp cases/map_cases.cpp cases/persist_cases.cpp
-               harness/gpu_target.cpp)
+               cases/record_cases.cpp harness/gpu_target.cpp)
 pmgpu_add_layer(bench
   SOURCES *.cpp
   EXCEPT main.cpp ${needs_cuda}
@@ -16,8 +16,6 @@ endif()
 if(PMGPU_HAS_CUDA)
   pmgpu_glob(kernels *.cu)
   target_sources(pmgpu_bench PRIVATE ${needs_cuda} ${kernels})
-  # A case measures the hash table of the examples.
-  target_include_directories(pmgpu_bench PRIVATE ${PROJECT_SOURCE_DIR})
 endif()
 
 add_executable(pmgpu-bench main.cpp)

@@ -9,8 +9,8 @@ endif()
 set(sources graph_search.cpp table_query.cpp)
 if(pmgpu_HAS_CUDA)
   enable_language(CUDA)
-  list(APPEND sources bank_batch.cu column_histogram.cu durable_log.cu embeddings.cu hash_table.cu
-       k_core.cu kernel_fill.cu offload.cu solver.cu stream_sum.cu thrust_sum.cu)
+  list(APPEND sources bank_batch.cu column_histogram.cu embeddings.cu k_core.cu kernel_fill.cu
+       log_exchange.cu named_objects.cu offload.cu solver.cu stream_sum.cu thrust_sum.cu)
 endif()
 
 foreach(source IN LISTS sources)

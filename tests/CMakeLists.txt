@@ -41,7 +41,8 @@ gtest_discover_tests(pmgpu-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
 
 # Those in which threads meet, which are quicker to build than all.
 if(PMGPU_SANITIZE STREQUAL "thread")
-  pmgpu_glob(thread_tests access/checkpoint/*.cpp access/rows/*.cpp access/services/*.cpp
+  pmgpu_glob(thread_tests access/checkpoint/*.cpp access/records/*.cpp access/rows/*.cpp
+    access/services/*.cpp
     access/live_reader_test.cpp access/power_loss_test.cpp access/processor/context*_test.cpp
     base/threads/*.cpp formats/text/*.cpp
     graph/algorithms/engines_test.cpp store/*_threads_test.cpp table/scan/groups_test.cpp)

@@ -40,10 +40,13 @@ for folder in "$disk" "$memory"; do
     printf '1 2\n2 3\n3 1\n3 4\n4 5\n' | pmgpu import "$ns" kite - --undirected
     expect 'the 2-core has 3 vertices' example_k_core "$ns" kite 2
     expect 'got 1 back; 33554432 bytes are parked' example_offload "$ns"
-    expect 'recovered 0, inserted 1000, found 1000' example_hash_table "$ns" 1000
-    expect 'recovered 1000, inserted 99000, found 100000' example_hash_table "$ns" 100000
-    expect 'the log holds 5000 records' example_durable_log "$ns" 5000
-    expect 'the log holds 5007 records' example_durable_log "$ns" 7
+    expect $'found 0, created 1000\n11 names *' example_named_objects "$ns" 1000
+    expect $'found 1000, created 99000\n1111 names *' example_named_objects "$ns" 100000
+    expect 'sent 1 messages' example_log_exchange "$ns" send 1
+    expect 'received 5001 messages, which add up to 12502501' \
+      example_log_exchange "$ns" receive 5001 &
+    expect 'sent 5000 messages' example_log_exchange "$ns" send 5000
+    wait $!
     expect '20480 updates; the balances add up to 0' example_bank_batch "$ns" 10
     expect 'the last rows average 5.5; 4608 rows came from the cache' \
       example_embeddings "$ns" 100000 10

@@ -77,16 +77,13 @@ void PagedArray::open_frames(std::uint64_t cache_bytes) {
   const std::uint64_t sets = std::max<std::uint64_t>(
       1, std::min(wanted / kSetBytes, ceil_div(array_->record().bytes, kSetBytes)));
 
-  // A thread that is stuck in a read keeps the frames, and so their charge.
-  auto charge = host.charge(sets * kSetBytes, "its page cache");
-  const auto memory = Mapping::for_device(sets * kSetBytes, processor_->numa_node());
+  const auto memory = ring_memory(*processor_, sets * kSetBytes, "its page cache");
   frames_ = processor_->attach(memory);
   sets_ = processor_->allocate(sets * sizeof(paging::Set), "the index of its page cache");
   processor_->fill(sets_.get(), 0, sets * sizeof(paging::Set));
   const unsigned queues = paging_queues(host, sets);
-  service_ = std::make_shared<PagingService>(
-      processor_, array_->caching_checksums(host), size(), queues,
-      std::shared_ptr<Mapping>(memory.get(), [charge, memory](Mapping*) {}));
+  service_ = std::make_shared<PagingService>(processor_, array_->caching_checksums(host), size(),
+                                             queues, memory);
   ring_ = std::make_unique<KernelRing>(*processor_, service_,
                                        Pollers::threads);  // it waits for the fill
   source_.link = ring_->link();
@@ -102,14 +99,7 @@ void PagedArray::launch(const std::function<void(const paging::Source&)>& give_w
 }
 
 void PagedArray::settle(const std::function<void()>& wait_for_work) const {
-  array_->store()->require_own_process();
-  try {
-    service_->or_fail_for_good(wait_for_work);
-  } catch (const Error&) {
-    service_->require_sound();  // an earlier cause comes first
-    throw;
-  }
-  service_->require_sound();
+  ring_->settle(wait_for_work);
 }
 
 }  // namespace pmgpu::detail

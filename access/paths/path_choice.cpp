@@ -73,7 +73,11 @@ PathRequest request_to_read(const StoredArrays& arrays, Use use) {
 
 std::shared_ptr<const StoredArray> version_for(const Processor& processor, const Array& array,
                                                Use use) {
-  auto version = current_version(array);
+  return copy_for(processor, current_version(array), use);
+}
+
+std::shared_ptr<const StoredArray> copy_for(const Processor& processor,
+                                            std::shared_ptr<const StoredArray> version, Use use) {
   const Path named = processor.options().path;
   if (named == Path::automatic || version->record().replicas.empty()) return version;
   const DeviceSet& devices = version->store()->devices();

@@ -36,6 +36,10 @@ PathRequest request_to_read(const StoredArrays& arrays, Use use);
 std::shared_ptr<const StoredArray> version_for(const Processor& processor, const Array& array,
                                                Use use);
 
+/// The same of a version that is at hand.
+std::shared_ptr<const StoredArray> copy_for(const Processor& processor,
+                                            std::shared_ptr<const StoredArray> version, Use use);
+
 /// Why `path` can never serve such a request; empty if it may.
 std::string_view rule_against(Path path, bool on_gpu, MediumKind medium, Mode mode, Use use);
 

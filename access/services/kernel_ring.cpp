@@ -27,6 +27,37 @@ KernelRing::KernelRing(Processor& processor, std::shared_ptr<RingService> servic
   }
 }
 
+std::shared_ptr<Mapping> ring_memory(Processor& processor, std::uint64_t bytes,
+                                     std::string_view purpose) {
+  auto charge = processor.charge_host(bytes, purpose);
+  const auto memory = Mapping::for_device(bytes, processor.numa_node());
+  return {memory.get(), [charge, memory](Mapping*) {}};
+}
+
+Address ring_state(Processor& processor, std::uint64_t bytes) {
+  Address state = processor.allocate(bytes, "the state of a ring");
+  processor.fill(state.get(), 0, bytes);
+  return state;
+}
+
+void KernelRing::settle(const std::function<void()>& wait_for_work) const {
+  service_->require_own_process();
+  try {
+    service_->or_fail_for_good(wait_for_work);
+  } catch (const Error&) {
+    service_->require_sound();  // an earlier cause comes first
+    throw;
+  }
+  service_->require_sound();
+}
+
+void KernelRing::wait_for_launches() {
+  std::unique_lock lock(mutex_);
+  const auto launches = launches_;
+  lock.unlock();
+  for (const auto& job : launches) job->wait();
+}
+
 void KernelRing::close() noexcept {
   if (std::exchange(closed_, true)) return;
   launches_.clear();

@@ -27,6 +27,10 @@ class KernelRing {
 
   /// The ring serves the work that `give_work` starts, until the fence that `mark` then makes.
   void launch(const std::function<void()>& give_work, const std::function<Fence()>& mark);
+  /// Runs a wait for such work, and throws the first failure of that or of the service.
+  void settle(const std::function<void()>& wait_for_work) const;
+  /// For all that have been made by now.
+  void wait_for_launches();
   /// Waits for that work, and ends the service.
   void close() noexcept;
 
@@ -38,9 +42,15 @@ class KernelRing {
   ring::Link link_;
 
   std::mutex mutex_;  // guards the rest
-  std::list<std::unique_ptr<Workers::Job>> launches_;
+  std::list<std::shared_ptr<Workers::Job>> launches_;
   std::shared_ptr<void> awake_for_good_;
   bool closed_ = false;
 };
+
+/// Zeroed host memory for a service, whose thread keeps it and so its charge if it gets stuck.
+std::shared_ptr<Mapping> ring_memory(Processor& processor, std::uint64_t bytes,
+                                     std::string_view purpose);
+/// Zeroed memory of the processor's, once a ring has been made after it.
+Address ring_state(Processor& processor, std::uint64_t bytes);
 
 }  // namespace pmgpu::detail

@@ -21,12 +21,6 @@ PagingService::PagingService(std::shared_ptr<Processor> processor,
       elements_(elements),
       frames_(std::move(frames)) {}
 
-void PagingService::require_sound() const {
-  array_->store()->require_own_process();
-  collect_fault();
-  if (const Error* const error = outcome().cause()) throw Error(*error);
-}
-
 Error PagingService::explain(ring::KernelFault fault, std::uint64_t subject) const {
   if (fault == ring::KernelFault::stalled) {
     return {Errc::timed_out,

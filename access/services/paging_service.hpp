@@ -15,9 +15,6 @@ class PagingService final : public RingService {
   PagingService(std::shared_ptr<Processor> processor, std::shared_ptr<const StoredArray> array,
                 std::uint64_t elements, unsigned queues, std::shared_ptr<Mapping> frames);
 
-  /// Throws the first failure, or a kernel's fault.
-  void require_sound() const;
-
  private:
   std::uint64_t answer(ring::HostQueue& queue, std::uint64_t first) override;
   [[nodiscard]] Error explain(ring::KernelFault fault, std::uint64_t subject) const override;

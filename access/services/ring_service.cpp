@@ -100,6 +100,22 @@ void RingService::collect_fault() const noexcept {
   outcome_->fail_for_good(explain(fault, std::atomic_ref(queue(0).subject).load()));
 }
 
+void RingService::require_own_process() const {
+  if (getpid() == process_) return;
+  fail(Errc::invalid_argument, "a forked child cannot {} through its parent's handle",
+       settings_.task);
+}
+
+void RingService::require_sound() const {
+  require_own_process();
+  collect_fault();
+  if (const Error* const error = outcome_->cause()) throw Error(*error);
+}
+
+std::uint64_t RingService::done() const {
+  return std::atomic_ref(queue(0).done).load(std::memory_order_acquire) & ~ring::kFailed;
+}
+
 void RingService::serve(ring::HostQueue& queue) {
   std::uint64_t done = 0;
   try {

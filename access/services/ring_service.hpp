@@ -51,6 +51,10 @@ class RingService : public std::enable_shared_from_this<RingService> {
   void or_fail_for_good(const std::function<void()>& call) const;
   /// Makes a kernel's fault such a failure.
   void collect_fault() const noexcept;
+  /// Throws in a forked child, which has no threads.
+  void require_own_process() const;
+  /// The same, and the first failure or a kernel's fault.
+  void require_sound() const;
 
  protected:
   /// Empty until a kernel has posted it.
@@ -59,7 +63,9 @@ class RingService : public std::enable_shared_from_this<RingService> {
   /// Does some of the requests from ticket `first` on, and returns how many.
   virtual std::uint64_t answer(ring::HostQueue& queue, std::uint64_t first) = 0;
   [[nodiscard]] virtual Error explain(ring::KernelFault fault, std::uint64_t subject) const = 0;
-  [[nodiscard]] const FailStop& outcome() const { return *outcome_; }
+  /// The count of the first queue.
+  [[nodiscard]] std::uint64_t done() const;
+  [[nodiscard]] std::chrono::milliseconds host_patience() const { return host_patience_; }
 
  private:
   [[nodiscard]] ring::HostQueue& queue(unsigned index) const;

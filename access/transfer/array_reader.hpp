@@ -20,6 +20,9 @@ class ArrayReader {
   [[nodiscard]] std::unique_ptr<Workers::Job> start(std::vector<Delivery> wanted,
                                                     Fence targets_free) const;
 
+  /// Null on the paths that map.
+  [[nodiscard]] const BufferPool* pool() const { return pool_; }
+
   struct Wanted {
     const ArrayReader* reader = nullptr;
     std::vector<Delivery> deliveries;
@@ -36,7 +39,7 @@ class ArrayReader {
   Processor& processor_;
   std::shared_ptr<const StoredArray> array_;
   Path path_;
-  BufferPool* pool_ = nullptr;  // null on the paths that map
+  BufferPool* pool_ = nullptr;
 };
 
 /// Reads and verifies runs of whole blocks straight into host memory. Runs that meet in the array

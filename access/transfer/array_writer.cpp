@@ -18,6 +18,23 @@ Extent next_step(Extent rest, std::uint64_t most) {
   return {rest.offset, std::min(most, round_down(rest.bytes, kBlockBytes))};
 }
 
+void gather_into(StagingBuffer& staging, std::span<const SourcePiece> source) {
+  std::vector<Copy> copies;
+  for (const auto& [at, bytes, is_on_host] : source) {
+    if (!is_on_host) {
+      copies.push_back({bytes.data(), staging.buffer() + at, bytes.size()});
+    } else if (staging.on_host() != nullptr) {
+      std::ranges::copy(bytes, staging.on_host() + at);
+    } else {
+      staging.copier().upload(bytes, staging.buffer() + at);
+    }
+  }
+  for (std::size_t at = 0; at < copies.size(); at += Copier::kMostCopies) {
+    staging.copier().copy(
+        std::span(copies).subspan(at, std::min(Copier::kMostCopies, copies.size() - at)));
+  }
+}
+
 }  // namespace
 
 ArrayWriter::ArrayWriter(std::shared_ptr<Processor> processor, std::shared_ptr<DraftArray> array,
@@ -38,32 +55,43 @@ void ArrayWriter::begin() {
 
 std::unique_ptr<Workers::Job> ArrayWriter::start(Extent piece, const std::byte* source,
                                                  Fence source_ready) {
+  const auto locate = [=](Extent part) {
+    return std::vector<SourcePiece>{{0, {source + (part.offset - piece.offset), part.bytes}}};
+  };
+  return start(piece, locate, std::move(source_ready));
+}
+
+std::unique_ptr<Workers::Job> ArrayWriter::start(Extent piece, const Locate& locate,
+                                                 Fence source_ready) {
   Fence after =
       naming_failure(array_->name(), array_->record(), piece.offset, std::move(source_ready));
   if (map_) {
     return processor_->workers().start_one(std::move(after), [=, this] {
       naming_place(array_->name(), array_->record(), piece.offset,
-                   [&] { write_into_map(piece, source); });
+                   [&] { write_into_map(piece, locate(piece)); });
     });
   }
   return pool_->start(std::move(after), [=, this, rest = piece]() mutable -> BufferPool::Step {
     if (rest.bytes == 0) return nullptr;
     const Extent step = next_step(rest, step_bytes(piece.bytes, pool_->buffer_bytes()));
     rest = {step.end(), rest.bytes - step.bytes};
-    return [this, step, from = source + (step.offset - piece.offset)](StagingBuffer& staging) {
+    return [this, step, locate](StagingBuffer& staging) {
       naming_place(array_->name(), array_->record(), step.offset, [&] {
-        step.bytes < kBlockBytes ? write_fragment(staging, step, from)
-                                 : write_blocks(staging, step, from);
+        step.bytes < kBlockBytes ? write_fragment(staging, step, locate(step))
+                                 : write_blocks(staging, step, locate(step));
       });
     };
   });
 }
 
 void ArrayWriter::write_blocks(StagingBuffer& staging, Extent blocks,
-                               const std::byte* source) const {
+                               std::span<const SourcePiece> source) const {
   const TraceRange trace(path_ == Path::p2p ? "write by p2p" : "write staged");
-  const Copy copy{source, staging.buffer(), blocks.bytes};
-  staging.copier().copy({&copy, 1});
+  gather_into(staging, source);
+  if (staging.on_host() != nullptr && !array_->medium().is_on_disk()) {
+    claim_->write(blocks.offset, {staging.on_host(), blocks.bytes});
+    return processor_->counters().add(path_, Mode::write, blocks.bytes, {.requests = 1});
+  }
   std::vector<std::uint32_t> sums(blocks.bytes / kBlockBytes);
   const Extent on_medium = array_->record().on_medium(blocks);
   processor_->counters().add(path_, Mode::write, blocks.bytes,
@@ -81,17 +109,25 @@ void ArrayWriter::write_blocks(StagingBuffer& staging, Extent blocks,
 
 // It is merged with the rest of its block on the host, whatever the path.
 void ArrayWriter::write_fragment(StagingBuffer& staging, Extent fragment,
-                                 const std::byte* source) const {
+                                 std::span<const SourcePiece> source) const {
   Page page;
   const auto bytes = std::span(page).first(fragment.bytes);
-  staging.copier().download(source, bytes);
+  for (const SourcePiece& piece : source) {
+    const auto target = bytes.subspan(piece.at, piece.bytes.size());
+    piece.is_on_host ? void(std::ranges::copy(piece.bytes, target.begin()))
+                     : staging.copier().download(piece.bytes.data(), target);
+  }
   claim_->write(fragment.offset, bytes);
   processor_->counters().add(Path::staged, Mode::write, fragment.bytes, {.requests = 1});
 }
 
-void ArrayWriter::write_into_map(Extent piece, const std::byte* source) const {
-  processor_->make_copier()->copy_with_map({source, map_->data() + piece.offset, piece.bytes},
-                                           piece.offset);
+void ArrayWriter::write_into_map(Extent piece, std::span<const SourcePiece> source) const {
+  const auto copier = processor_->make_copier();
+  for (const auto& [at, bytes, is_on_host] : source) {
+    std::byte* const target = map_->data() + piece.offset + at;
+    is_on_host ? copier->upload(bytes, target)
+               : copier->copy_with_map({bytes.data(), target, bytes.size()}, piece.offset + at);
+  }
 }
 
 void ArrayWriter::close() { map_ ? map_->close() : claim_->close(); }

@@ -76,6 +76,8 @@ std::vector<Case> all_cases() {
 #ifdef PMGPU_HAS_CUDA
   const auto cold_file = shared_rig(make_random_reads);
   const auto checkpoint = shared_rig(make_checkpoint_rig);
+  const auto small_values = shared_rig(make_small_values);
+  const auto large_values = shared_rig(make_large_values);
 #endif
   return {{"transfer.pageable", on_target(run_transfer, Route::pageable)},
           {"transfer.pinned", on_target(run_transfer, Route::pinned)},
@@ -97,6 +99,11 @@ std::vector<Case> all_cases() {
           {"checkpoint.full", PMGPU_WITH_CUDA(checkpoint(run_checkpoint_full))},
           {"checkpoint.delta", PMGPU_WITH_CUDA(checkpoint(run_checkpoint_delta))},
           {"commit.parity", PMGPU_WITH_CUDA(checkpoint(run_commit_parity))},
+          {"log.append", PMGPU_WITH_CUDA(run_log_append)},
+          {"kv.insert", PMGPU_WITH_CUDA(small_values(run_kv_insert))},
+          {"kv.lookup", PMGPU_WITH_CUDA(small_values(run_kv_lookup))},
+          {"kv.put", PMGPU_WITH_CUDA(large_values(run_kv_put))},
+          {"kv.get", PMGPU_WITH_CUDA(large_values(run_kv_get))},
           {"catalog.commit", catalog(run_catalog_commit), Twin::same},
           {"catalog.refresh", catalog(run_catalog_refresh), Twin::same},
           {"catalog.open", catalog(run_catalog_open), Twin::same},

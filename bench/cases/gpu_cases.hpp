@@ -18,6 +18,17 @@ Result run_persist_small(const Settings& settings);
 Result run_persist_disk(const Settings& settings);
 Result run_persist_table(const Settings& settings);
 Result run_batch_sparse(const Settings& settings);
+Result run_log_append(const Settings& settings);
+
+class SmallValues;
+std::shared_ptr<SmallValues> make_small_values(const Settings& settings);
+Result run_kv_insert(SmallValues& rig);
+Result run_kv_lookup(SmallValues& rig);
+
+class LargeValues;
+std::shared_ptr<LargeValues> make_large_values(const Settings& settings);
+Result run_kv_put(LargeValues& rig);
+Result run_kv_get(LargeValues& rig);
 
 class RandomReads;
 std::shared_ptr<RandomReads> make_random_reads(const Settings& settings);

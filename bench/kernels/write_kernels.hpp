@@ -9,7 +9,7 @@
 #include <pmgpu/batch.cuh>
 
 #include "base/random.hpp"
-#include "examples/hash_table.hpp"
+#include "bench/kernels/hash_table.hpp"
 
 namespace pmgpu::bench {
 

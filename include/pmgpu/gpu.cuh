@@ -8,12 +8,14 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 #include <pmgpu/array.hpp>
 #include <pmgpu/context.hpp>
 #include <pmgpu/edit.hpp>
 #include <pmgpu/edit_map.cuh>
+#include <pmgpu/keyed_store.hpp>
 #include <pmgpu/map.cuh>
 #include <pmgpu/path.hpp>
 #include <pmgpu/transfer.hpp>
@@ -133,6 +135,14 @@ class Gpu {
     return finish(offload<T>(array, first, source, stream));
   }
 
+  /// As KeyedStore::put, of values in GPU memory or pinned, once the work now on `stream` is done.
+  void put(const KeyedStore& store, std::span<const std::string_view> keys,
+           std::span<const std::span<const std::byte>> values, cudaStream_t stream) const;
+  /// As KeyedStore::get_many, into such memory. That is not touched until the work now on `stream`
+  /// is done, and is filled when this returns.
+  void get_many(const KeyedStore& store, std::span<const std::string_view> keys,
+                const KeyedStore::Allocate& allocate, cudaStream_t stream) const;
+
   /// Since this object was made, without what borrowed its context(). Path::automatic gives the sum
   /// of all paths.
   [[nodiscard]] PathCounters counters(Path path = Path::automatic) const;
@@ -140,6 +150,9 @@ class Gpu {
  private:
   friend class Batch;
   friend class Checkpoint;
+  friend class KeyedMap;
+  friend class LogAppender;
+  friend class LogFollower;
   friend class detail::UntypedPaged;
   friend class detail::UntypedRows;
 

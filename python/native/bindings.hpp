@@ -3,9 +3,12 @@
 #include <pmgpu/namespace.hpp>
 #include <pmgpu/run_options.hpp>
 
+#include "access/processor/processor.hpp"
 #include "native/owned.hpp"
 
 namespace pmgpu::python {
+
+using Engine = Owned<std::shared_ptr<detail::Processor>>;
 
 /// Where work ran: "gpu" or "cpu", the processor's name, the path, and why not a GPU.
 using Where = std::tuple<std::string, std::string, PathChoice, std::string>;

@@ -1,6 +1,8 @@
 #include <pmgpu/keyed_store.hpp>
 
+#include "access/records/keyed_transfers.hpp"
 #include "native/bindings.hpp"
+#include "native/gpu_calls.hpp"
 #include "store/handles.hpp"
 #include "store/keyed/open_keyed_store.hpp"
 
@@ -37,8 +39,8 @@ std::vector<std::optional<nb::bytes>> get_values(const OwnedKeyedStore& self, co
   return values;
 }
 
-VectorOut<std::uint8_t> get_into(const OwnedKeyedStore& self, const Keys& keys,
-                                 const std::vector<BytesOut>& buffers) {
+VectorOut<std::uint8_t> get_into_host(const OwnedKeyedStore& self, const Keys& keys,
+                                      const std::vector<BytesOut>& buffers) {
   const std::vector<std::string_view> names = views_of(keys);
   std::vector<std::uint8_t> found(keys.size());
   interruptibly([&] {
@@ -46,6 +48,32 @@ VectorOut<std::uint8_t> get_into(const OwnedKeyedStore& self, const Keys& keys,
       found[index] = 1;
       return std::as_writable_bytes(std::span(buffers.at(index).data(), buffers[index].size()));
     });
+  });
+  return to_numpy(std::move(found));
+}
+
+/// The address and the length of each value.
+using Places = std::vector<std::pair<std::uintptr_t, std::uint64_t>>;
+
+void put_from_gpu(const OwnedKeyedStore& self, const Engine& engine, const Keys& keys,
+                  const Places& places, StreamHandle stream) {
+  std::vector<RecordView> values;
+  values.reserve(places.size());
+  for (const auto& [address, bytes] : places) values.emplace_back(bytes_at(address, bytes));
+  const std::vector<std::string_view> names = views_of(keys);
+  interruptibly([&] { put_from(*engine, *self, names, values, fence_of(**engine, stream)); });
+}
+
+VectorOut<std::uint8_t> get_into_gpu(const OwnedKeyedStore& self, const Engine& engine,
+                                     const Keys& keys, const Places& places, StreamHandle stream) {
+  const std::vector<std::string_view> names = views_of(keys);
+  std::vector<std::uint8_t> found(keys.size());
+  const auto allocate = [&](std::size_t index, std::uint64_t) {
+    found[index] = 1;
+    return bytes_at(places.at(index).first, places[index].second);
+  };
+  interruptibly([&] {
+    get_into(**engine, *self, names, allocate, [&] { return fence_of(**engine, stream); });
   });
   return to_numpy(std::move(found));
 }
@@ -92,8 +120,10 @@ void bind_keyed_stores(nb::module_& module) {
             return interruptibly([&] { return is_use ? self->touch(name) : self->contains(name); });
           })
       .def("get", &get_values)
-      .def("get_into", &get_into)
+      .def("get_into", &get_into_host)
+      .def("get_into_gpu", &get_into_gpu)
       .def("put", &put_values)
+      .def("put_from_gpu", &put_from_gpu)
       .def("erase",
            [](const Self& self, const Keys& keys) {
              const std::vector<std::string_view> names = views_of(keys);

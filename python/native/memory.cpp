@@ -17,7 +17,6 @@
 namespace pmgpu::python {
 namespace {
 
-using Engine = Owned<std::shared_ptr<Processor>>;
 using Memory = Owned<View>;
 constexpr ElementType kAnyBytes = ElementType::of<std::byte>();
 

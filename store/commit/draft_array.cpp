@@ -70,22 +70,27 @@ void DraftArray::write_blocks(std::uint64_t offset, std::span<const std::byte> b
 
 void DraftArray::store_blocks(std::uint64_t offset, std::span<const std::byte> bytes,
                               Extent fresh) {
-  Medium& medium = this->medium();
   if (!in_memory_.empty()) return void(std::ranges::copy(bytes, in_memory_.begin()));
   try {
-    parallel_for(bytes.size(), kPieceBytes, [&](std::uint64_t begin, std::uint64_t end) {
-      const auto piece = bytes.subspan(begin, end - begin);
-      const std::uint64_t block = (offset + begin) / kBlockBytes;
-      checksum_blocks(piece, std::span(sums_).subspan(block));
-      medium.write(record_.data_offset + offset + begin, piece);
-      const Extent added = fresh.overlap({offset + begin, piece.size()});
-      parity_->add(added.offset, bytes.subspan(added.offset - offset, added.bytes));
-      std::fill_n(&written_[block], ceil_div(piece.size(), kBlockBytes), 1);
-    });
+    store_pieces(offset, bytes, fresh);
   } catch (...) {
     spoiled_by_ = "a write to it failed";
     throw;
   }
+}
+
+void DraftArray::store_pieces(std::uint64_t offset, std::span<const std::byte> bytes,
+                              Extent fresh) {
+  Medium& medium = this->medium();
+  parallel_for(bytes.size(), kPieceBytes, [&](std::uint64_t begin, std::uint64_t end) {
+    const auto piece = bytes.subspan(begin, end - begin);
+    const std::uint64_t block = (offset + begin) / kBlockBytes;
+    checksum_blocks(piece, std::span(sums_).subspan(block));
+    medium.write(record_.data_offset + offset + begin, piece);
+    const Extent added = fresh.overlap({offset + begin, piece.size()});
+    parity_->add(added.offset, bytes.subspan(added.offset - offset, added.bytes));
+    std::fill_n(&written_[block], ceil_div(piece.size(), kBlockBytes), 1);
+  });
 }
 
 /// `out` is whole blocks, or ends with the array.

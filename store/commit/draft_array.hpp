@@ -100,6 +100,8 @@ class DraftArray {
   void write_blocks(std::uint64_t offset, std::span<const std::byte> bytes);
   /// Only `fresh` differs from what the parity has of them.
   void store_blocks(std::uint64_t offset, std::span<const std::byte> bytes, Extent fresh);
+  /// The part of that which needs no lock.
+  void store_pieces(std::uint64_t offset, std::span<const std::byte> bytes, Extent fresh);
   /// Before whole blocks are written, of which the parity may have an earlier state.
   void note_rewrite(Extent blocks);
   void sum_mapped(std::uint64_t end, const std::function<void(Extent)>& hand_over);

@@ -27,9 +27,22 @@ std::optional<std::uint64_t> DraftArray::Claim::scratch_block() const {
 }
 
 void DraftArray::Claim::write(std::uint64_t offset, std::span<const std::byte> bytes) const {
-  const std::scoped_lock guard(array_->mutex_);
+  std::unique_lock lock(array_->mutex_);
   array_->require_open();
-  array_->write_locked(offset, bytes);
+  if (!array_->in_memory_.empty()) return array_->write_locked(offset, bytes);
+  const auto [head, body, tail] = Extent{offset, bytes.size()}.split_at_blocks();
+  array_->patch_block(head.offset, bytes.first(head.bytes));
+  array_->patch_block(tail.offset, bytes.last(tail.bytes));
+  array_->note_rewrite(body);
+  // Whole blocks are this claim's alone, so threads write theirs side by side.
+  lock.unlock();
+  try {
+    array_->store_pieces(body.offset, bytes.subspan(head.bytes, body.bytes), body);
+  } catch (...) {
+    lock.lock();
+    array_->spoiled_by_ = "a write to it failed";
+    throw;
+  }
 }
 
 ParityBuilder& DraftArray::Claim::record(std::uint64_t offset,

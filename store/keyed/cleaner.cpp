@@ -15,17 +15,9 @@ namespace {
 /// Each round looks at every key, so it frees this share of the capacity where it can.
 constexpr std::uint64_t kRoundsToACapacity = 32;
 
-std::uint64_t stored_bytes_of(const ObjectRecord& object) {
+std::uint64_t stored_bytes_in(const ObjectRecord& object) {
   std::uint64_t bytes = 0;
   for (const auto& [member, array] : object.arrays) bytes += array.stored_bytes();
-  return bytes;
-}
-
-std::uint64_t stored_bytes_of(const Store& store, std::span<const NewRecord> records,
-                              std::uint64_t longest_segment) {
-  std::uint64_t bytes = 0;
-  for (const std::span<const NewRecord> run : cut_into_segments(records, longest_segment))
-    bytes += stored_segment_bytes(store, SegmentParts{.appended = run}.whole());
   return bytes;
 }
 
@@ -39,7 +31,12 @@ std::uint64_t Cleaner::footprint(std::uint64_t bytes, std::uint64_t longest_segm
   return (bytes / longest_segment * of_one(longest_segment)) + of_one(bytes % longest_segment);
 }
 
-Cleaner::Usage Cleaner::measure(std::span<const NewRecord> records) {
+double Cleaner::overhead(const Usage& usage) const {
+  return static_cast<double>(footprint(usage.longest_segment, usage.longest_segment)) /
+         static_cast<double>(usage.longest_segment);
+}
+
+Cleaner::Usage Cleaner::measure(const Demand& demand) {
   const KeyedReader::Look now = reader_.look();
   const LogLayout& layout = now.version.layout;
   const std::uint64_t keys = now.index.table().size();
@@ -47,31 +44,60 @@ Cleaner::Usage Cleaner::measure(std::span<const NewRecord> records) {
       .settings = KeyedSettings::of(name_, *now.view.object),
       .longest_segment = layout.longest_segment,
       .longest_slab = std::bit_floor(std::min(kLongestSlab, layout.longest_segment)),
-      .stored = stored_bytes_of(*now.view.object),
-      .index = stored_array_bytes(*writer_.store(), (keys + records.size()) * sizeof(KeyEntry)),
+      .stored = stored_bytes_in(*now.view.object),
+      .index = stored_array_bytes(*writer_.store(),
+                                  (keys + demand.records.size() + demand.more) * sizeof(KeyEntry)),
       .has_old_index = now.version.end() - layout.first > std::max<std::uint64_t>(keys / 2, 4096)};
   usage.needed = usage.stored + usage.index + usage.longest_slab +
                  (2 * footprint(usage.longest_segment, usage.longest_segment));
-  usage.needed += stored_bytes_of(*writer_.store(), records, usage.longest_segment);
-  usage.is_wasteful =
-      usage.stored > (2 * footprint(now.index.live_bytes(), usage.longest_segment)) +
-                         (2 * usage.index) + (4 * usage.longest_slab);
+  usage.demanded = stored_bytes_of(*writer_.store(), demand.records, usage.longest_segment) +
+                   footprint(demand.more * room_for(demand.bytes_each), usage.longest_segment);
+  usage.needed += usage.demanded;
+  const std::uint64_t live = footprint(now.index.live_bytes(), usage.longest_segment);
+  usage.garbage = usage.stored - std::min(usage.stored, live);
+  usage.is_wasteful = usage.stored > (2 * live) + (2 * usage.index) + (4 * usage.longest_slab);
   return usage;
 }
 
-Cleaner::Usage Cleaner::tidy(Usage usage, std::span<const NewRecord> records) {
+Cleaner::Usage Cleaner::tidy(Usage usage, const Demand& demand) {
   if (usage.excess() == 0 && !usage.is_wasteful && !usage.has_old_index) return usage;
   // With no slab, nothing changes it but this thread.
   settle_log(writer_, name_);
   if (usage.has_old_index) save_index();
   do {
-    usage = measure(records);
+    usage = measure(demand);
   } while ((usage.excess() > 0 || usage.is_wasteful) && clean(usage));
   return usage;
 }
 
+Cleaner::Usage Cleaner::free_up(Usage usage, const Demand& demand) {
+  const std::uint64_t slack = usage.settings.capacity / kRoundsToACapacity;
+  const bool is_cache = usage.settings.is_cache;
+  // Cleaning first would copy values that are about to go.
+  if (is_cache && usage.excess() > usage.garbage) {
+    settle_log(writer_, name_);
+    evict(usage.excess() - usage.garbage + slack, usage);
+    usage = measure(demand);
+  }
+  usage = tidy(usage, demand);
+  while (is_cache && usage.excess() > 0 && evict(std::max(usage.excess() / 2, slack), usage))
+    usage = tidy(measure(demand), demand);
+  return usage;
+}
+
+Cleaner::Grant Cleaner::grant(std::uint64_t records, std::uint64_t bytes_each) {
+  // A cache must not give up most of its values for what may never come.
+  if (const KeyedSettings settings = reader_.settings(); settings.is_cache)
+    records = std::min(records, settings.capacity / 4 / bytes_each);
+  const Demand demand{.more = records, .bytes_each = bytes_each};
+  const Usage usage = free_up(measure(demand), demand);
+  const std::uint64_t each = ceil_div(usage.demanded, records) + sizeof(KeyEntry);
+  records -= std::min(records, ceil_div(usage.excess(), each));
+  return {records, records > 0 ? usage.longest_slab : 0};
+}
+
 std::uint64_t Cleaner::make_room(std::span<const NewRecord> records) {
-  Usage usage = measure(records);
+  Usage usage = measure({records});
   const std::uint64_t capacity = usage.settings.capacity;
   // A cache must not give up its values in vain. An empty store may still have a short segment.
   const std::uint64_t least =
@@ -81,11 +107,8 @@ std::uint64_t Cleaner::make_room(std::span<const NewRecord> records) {
     fail(Errc::no_space, "{} has a capacity of {}, and these values alone need {}", quote(name_),
          format_size(capacity), format_size(least));
   }
-  for (usage = tidy(usage, records); usage.excess() > 0; usage = tidy(measure(records), records)) {
-    // With its parity and its rows of the index, a short value frees up to four times its bytes.
-    if (usage.settings.is_cache &&
-        evict(std::max(usage.excess() / 4, capacity / kRoundsToACapacity)))
-      continue;
+  usage = free_up(usage, {records});
+  if (usage.excess() > 0) {
     fail(Errc::no_space,
          "{} is full: it would need {} of its capacity of {}; erase keys, or raise that",
          quote(name_), format_size(usage.needed), format_size(capacity));
@@ -134,13 +157,11 @@ std::vector<Cleaner::Victim> Cleaner::choose_victims(const Usage& usage) {
   }
 
   // Copying must free an eighth, so that it costs seven times the puts at most.
-  const double overhead =
-      static_cast<double>(footprint(usage.longest_segment, usage.longest_segment)) /
-      static_cast<double>(usage.longest_segment);
+  const double per_byte = overhead(usage);
   std::vector<Victim*> best;
   std::uint64_t unindexed_gain = 0;
   for (Victim& victim : all) {
-    const auto cost = static_cast<std::uint64_t>(static_cast<double>(victim.live) * overhead);
+    const auto cost = static_cast<std::uint64_t>(static_cast<double>(victim.live) * per_byte);
     if (cost > victim.stored / 8 * 7 || unreadable_.contains(victim.segment.first)) continue;
     best.push_back(&victim);
     if (victim.segment.end() > layout.first) unindexed_gain += victim.stored - cost;
@@ -153,14 +174,16 @@ std::vector<Cleaner::Victim> Cleaner::choose_victims(const Usage& usage) {
   std::ranges::stable_sort(best, {}, [](const Victim* victim) {
     return static_cast<double>(victim->live) / static_cast<double>(victim->stored);
   });
-  const std::uint64_t wanted =
-      usage.is_wasteful ? usage.stored / 2
-                        : usage.excess() + (usage.settings.capacity / kRoundsToACapacity);
+  std::uint64_t wanted = usage.is_wasteful
+                             ? usage.stored / 2
+                             : usage.excess() + (usage.settings.capacity / kRoundsToACapacity);
   std::vector<Victim> chosen;
   std::uint64_t gain = 0;
   for (const Victim* const victim : best) {
     if (gain < wanted || victim->live == 0) chosen.push_back(*victim);
     gain += victim->gain;
+    // Nothing is copied if that is not needed yet.
+    if (victim->live == 0 && !usage.is_wasteful && gain >= usage.excess()) wanted = 0;
   }
   return chosen;
 }
@@ -230,7 +253,8 @@ void Cleaner::replace(std::span<const Victim> victims, std::uint64_t longest_seg
   change.commit();
 }
 
-bool Cleaner::evict(std::uint64_t bytes) {
+bool Cleaner::evict(std::uint64_t bytes, const Usage& usage) {
+  bytes = static_cast<std::uint64_t>(static_cast<double>(bytes) / overhead(usage));
   KeyedRecords erasures;
   {
     const KeyedReader::Look now = reader_.look();

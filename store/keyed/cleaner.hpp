@@ -21,11 +21,23 @@ class Cleaner {
   std::uint64_t make_room(std::span<const NewRecord> records);
   /// The same for erasures, which a full store takes too, though with no slab that puts could use.
   std::uint64_t make_room_to_erase();
+  struct Grant {
+    std::uint64_t records = 0;
+    std::uint64_t longest_slab = 0;
+  };
+  /// Makes room for up to so many records of that length, or for fewer and longer ones.
+  Grant grant(std::uint64_t records, std::uint64_t bytes_each);
   /// The segments with these damaged members, where their live records can be read. The store has
   /// no slab. Returns whether any has gone.
   bool drop(const std::set<std::string>& members);
 
  private:
+  /// What is to come: these records, and so many more of one length.
+  struct Demand {
+    std::span<const NewRecord> records;
+    std::uint64_t more = 0;
+    std::uint64_t bytes_each = 0;
+  };
   /// In bytes of the namespace.
   struct Usage {
     KeyedSettings settings;
@@ -34,7 +46,9 @@ class Cleaner {
     std::uint64_t stored = 0;
     /// With what is to come, and what its own steps need for a while.
     std::uint64_t needed = 0;
+    std::uint64_t demanded = 0;
     std::uint64_t index = 0;
+    std::uint64_t garbage = 0;
     bool is_wasteful = false;
     bool has_old_index = false;
 
@@ -50,19 +64,23 @@ class Cleaner {
     std::vector<std::uint64_t> numbers;  ///< of its live records
   };
 
-  [[nodiscard]] Usage measure(std::span<const NewRecord> records);
+  [[nodiscard]] Usage measure(const Demand& demand);
   /// About what segments with so many bytes take.
   [[nodiscard]] std::uint64_t footprint(std::uint64_t bytes, std::uint64_t longest_segment) const;
+  /// Of a whole segment, for each of its bytes.
+  [[nodiscard]] double overhead(const Usage& usage) const;
   /// Does what is due, short of evicting.
-  Usage tidy(Usage usage, std::span<const NewRecord> records);
+  Usage tidy(Usage usage, const Demand& demand);
+  /// The same, and then a cache evicts. It may still have an excess.
+  Usage free_up(Usage usage, const Demand& demand);
   void save_index();
   /// Copies the live records out of the segments that have fewest. False if that frees nothing.
   bool clean(const Usage& usage);
   [[nodiscard]] std::vector<Victim> choose_victims(const Usage& usage);
   void list_live_records(std::vector<Victim>& victims);
   void replace(std::span<const Victim> victims, std::uint64_t longest_segment);
-  /// False if it is empty.
-  bool evict(std::uint64_t bytes);
+  /// Frees about so many bytes of the namespace. False if it is empty.
+  bool evict(std::uint64_t bytes, const Usage& usage);
 
   const Writer& writer_;
   const std::string& name_;

@@ -17,28 +17,12 @@ namespace {
 constexpr std::uint64_t kEntriesAtOnce = 64_KiB;
 constexpr std::uint64_t kWordsOfAnEntry = sizeof(KeyEntry) / sizeof(std::uint64_t);
 
-/// Whether it still has all records from `number` on.
-bool has_all_from(const LogLayout& layout, std::uint64_t number) {
-  std::uint64_t start = layout.settled_end;
-  for (auto segment = layout.segments.rbegin();
-       start > number && segment != layout.segments.rend() && segment->end() == start; ++segment) {
-    start = segment->first;
-  }
-  return start <= number;
-}
-
-/// Whether `work` has met damage.
-bool meets_damage(const auto& work) {
-  try {
-    work();
-    return false;
-  } catch (const Error& error) {
-    if (!is_damage(error.code())) throw;
-    return true;
-  }
-}
-
 }  // namespace
+
+void KeyedVersion::require_sound_order() const {
+  if (layout.first > layout.settled_end)
+    fail(Errc::damaged, "{} is malformed: its index is ahead of it", quote(log.name));
+}
 
 void KeyedVersion::for_each(std::span<const std::uint64_t> numbers, std::uint64_t most_bytes,
                             const SegmentReader::Use& use) const {
@@ -64,8 +48,7 @@ void KeyIndex::clear() {
 
 void KeyIndex::load(const KeyedVersion& version) {
   clear();
-  if (version.layout.first > version.layout.settled_end)
-    fail(Errc::damaged, "{} is malformed: its index is ahead of it", quote(version.log.name));
+  version.require_sound_order();
   next_ = version.layout.first;
   rewinds_ = version.layout.rewinds;
   if (version.log.object.arrays.contains(kSavedIndex)) {
@@ -101,7 +84,7 @@ void KeyIndex::erase(const Hash128& hash) {
 void KeyIndex::apply(const RecordHead& head, std::uint64_t number, std::uint64_t bytes) {
   KeyEntry entry{.number = number, .bytes = bytes, .used = ++uses_};
   if (head.operation == Operation::erase) {
-    std::memcpy(entry.hash.data(), head.key.data(), sizeof entry.hash);
+    std::memcpy(static_cast<void*>(&entry.hash), head.key.data(), sizeof entry.hash);
     return erase(entry.hash);
   }
   entry.hash = settings_.hash(head.key);
@@ -130,7 +113,7 @@ void KeyIndex::catch_up(const KeyedVersion& version) {
     while (next_ < end) replay(version, end);
   };
   const bool goes_on = is_loaded_ && rewinds_ == version.layout.rewinds && next_ <= version.end() &&
-                       has_all_from(version.layout, next_);
+                       version.layout.has_all_from(next_);
   try {
     // The saved index may lead past damage.
     if (!goes_on ||

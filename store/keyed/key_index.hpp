@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/error.hpp"
 #include "store/keyed/key_table.hpp"
 #include "store/keyed/keyed_layout.hpp"
 #include "store/logs/segments.hpp"
@@ -17,10 +18,23 @@ struct KeyedVersion {
   const RecordBuffer& slab;
 
   [[nodiscard]] std::uint64_t end() const { return layout.settled_end + slab.index.size(); }
+  /// Throws unless its saved index ends within it.
+  void require_sound_order() const;
   /// As SegmentReader::for_each(), wherever they lie.
   void for_each(std::span<const std::uint64_t> numbers, std::uint64_t most_bytes,
                 const SegmentReader::Use& use) const;
 };
+
+/// Whether `work` has met damage.
+bool meets_damage(const auto& work) {
+  try {
+    work();
+    return false;
+  } catch (const Error& error) {
+    if (!is_damage(error.code())) throw;
+    return true;
+  }
+}
 
 /// The saved index of a keyed store, with the records since then applied. Nothing else changes it,
 /// so a writer's and a reader's are made alike.

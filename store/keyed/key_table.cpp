@@ -6,6 +6,11 @@
 #include <utility>
 
 namespace pmgpu::detail {
+namespace {
+
+std::uint64_t slots_for(std::uint64_t keys) { return std::bit_ceil(keys + (keys / 4) + 16); }
+
+}  // namespace
 
 KeyEntry& KeyTable::slot_for(const Hash128& hash) {
   std::size_t slot = home_of(hash);
@@ -19,12 +24,18 @@ KeyEntry* KeyTable::find(const Hash128& hash) {
   return slot.bytes != 0 ? &slot : nullptr;
 }
 
+Budget::Charge KeyTable::charge_for(std::uint64_t keys) const {
+  if (slots_for(keys) <= slots_.size()) return nullptr;
+  return budget_.charge(slots_for(keys) * sizeof(KeyEntry),
+                        fmt::format("an index of {} keys", keys));
+}
+
+void KeyTable::require_room_for(std::uint64_t keys) const { static_cast<void>(charge_for(keys)); }
+
 void KeyTable::reserve(std::uint64_t keys) {
-  const std::uint64_t slots = std::bit_ceil(keys + (keys / 4) + 16);
-  if (slots <= slots_.size()) return;
-  Budget::Charge charge =
-      budget_.charge(slots * sizeof(KeyEntry), fmt::format("an index of {} keys", keys));
-  for (const KeyEntry& entry : std::exchange(slots_, std::vector<KeyEntry>(slots))) {
+  Budget::Charge charge = charge_for(keys);
+  if (!charge) return;
+  for (const KeyEntry& entry : std::exchange(slots_, std::vector<KeyEntry>(slots_for(keys)))) {
     if (entry.bytes != 0) slot_for(entry.hash) = entry;
   }
   charge_ = std::move(charge);

@@ -4,8 +4,9 @@
 #include <ranges>
 #include <vector>
 
+#include <pmgpu/detail/siphash.hpp>
+
 #include "base/budget.hpp"
-#include "base/checksum/siphash.hpp"
 
 namespace pmgpu::detail {
 
@@ -31,14 +32,18 @@ class KeyTable {
 
   /// Throws Errc::over_budget.
   void reserve(std::uint64_t keys);
+  /// The same test, with nothing taken.
+  void require_room_for(std::uint64_t keys) const;
   /// Of a hash that it does not have.
   void insert(const KeyEntry& entry);
   void erase(const KeyEntry& entry);
   void clear();
 
  private:
+  /// Null if it has so many slots already.
+  [[nodiscard]] Budget::Charge charge_for(std::uint64_t keys) const;
   [[nodiscard]] std::size_t home_of(const Hash128& hash) const {
-    return hash[0] & (slots_.size() - 1);
+    return hash.low & (slots_.size() - 1);
   }
   [[nodiscard]] std::size_t after(std::size_t slot) const {
     return (slot + 1) & (slots_.size() - 1);

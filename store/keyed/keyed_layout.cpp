@@ -1,7 +1,5 @@
 #include "store/keyed/keyed_layout.hpp"
 
-#include <cstring>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -10,11 +8,6 @@ namespace {
 
 constexpr const char* kIsCache = "pmgpu.cache";
 constexpr const char* kHashSeed = "pmgpu.seed";
-
-struct StoredHead {
-  Operation operation{};
-  std::uint32_t key_bytes = 0;
-};
 
 }  // namespace
 
@@ -31,7 +24,7 @@ void KeyedSettings::store_in(ObjectRecord& object) const {
 }
 
 Hash128 KeyedSettings::hash(std::string_view key) const {
-  return siphash({seed, 0}, std::as_bytes(std::span(key)));
+  return siphash({seed, 0}, {key.data(), key.size()});
 }
 
 void require_valid_key(std::string_view key) {
@@ -41,11 +34,9 @@ void require_valid_key(std::string_view key) {
 }
 
 RecordHead RecordHead::decode(const std::string& name, RecordView start) {
-  StoredHead head;
-  if (start.size() >= sizeof head) std::memcpy(&head, start.data(), sizeof head);
-  if (start.size() < sizeof head + padded_record(head.key_bytes) ||
-      head.key_bytes > KeyedStore::kLongestKey || head.operation > Operation::erase ||
-      (head.operation == Operation::erase && head.key_bytes != sizeof(Hash128))) {
+  keyed::Head head;
+  if (start.size() >= sizeof head) head = keyed::Head::of(word_of({start.data(), start.size()}, 0));
+  if (!head.fits(start.size())) {
     fail(Errc::damaged, "{} is malformed: a record has no key", quote(name));
   }
   return {head.operation,
@@ -53,14 +44,14 @@ RecordHead RecordHead::decode(const std::string& name, RecordView start) {
 }
 
 void KeyedRecords::add(RecordHead head, RecordView value) {
-  const StoredHead stored{head.operation, static_cast<std::uint32_t>(head.key.size())};
+  const keyed::Head stored{head.operation, static_cast<std::uint32_t>(head.key.size())};
   heads_.add({std::as_bytes(std::span(&stored, 1)), std::as_bytes(std::span(head.key))});
   heads_.index.back().bytes = RecordHead::bytes_for(head.key);
   values_.push_back(value);
 }
 
 void KeyedRecords::add_erasure(const Hash128& hash) {
-  add({Operation::erase, {reinterpret_cast<const char*>(hash.data()), sizeof hash}}, {});
+  add({Operation::erase, {reinterpret_cast<const char*>(&hash), sizeof hash}}, {});
 }
 
 std::vector<NewRecord> KeyedRecords::records() const {

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include <pmgpu/detail/kernel_index.hpp>
 #include <pmgpu/keyed_store.hpp>
 
-#include "base/checksum/siphash.hpp"
 #include "store/logs/log_layout.hpp"
 #include "store/logs/record_buffer.hpp"
 
@@ -30,17 +30,14 @@ struct KeyedSettings {
 
 void require_valid_key(std::string_view key);
 
-enum class Operation : std::uint32_t {  // NOLINT(performance-enum-size): as it is stored
-  put,
-  move,  ///< a put that is no use of the value
-  erase  ///< its key is the hash of one
-};
+using keyed::Operation;
+static_assert(keyed::kLongestKey == KeyedStore::kLongestKey);
 
 /// What comes before a record's value.
 struct RecordHead {
-  static constexpr std::uint64_t kMostBytes = 8 + KeyedStore::kLongestKey;
+  static constexpr std::uint64_t kMostBytes = keyed::Head::bytes_for(keyed::kLongestKey);
   static constexpr std::uint64_t bytes_for(std::string_view key) {
-    return 8 + padded_record(key.size());
+    return keyed::Head::bytes_for(key.size());
   }
   /// `start` has the record's first kMostBytes, or all. The result borrows it.
   static RecordHead decode(const std::string& name, RecordView start);

@@ -4,44 +4,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "base/threads/parallel.hpp"
 
 namespace pmgpu::detail {
-namespace {
-
-struct FoundValue {
-  std::size_t index = 0;  ///< of its key
-  KeyEntry entry;
-  std::vector<std::byte> in_slab;  ///< its record, which the next look may drop
-  std::span<std::byte> target;
-};
-
-[[noreturn]] void fail_wrong_record(const std::string& name) {
-  fail(Errc::damaged, "{} is malformed: its index leads to another record", quote(name));
-}
-
-void read_value(const LogVersion& log, const LogLayout& layout, std::string_view key,
-                const FoundValue& found) {
-  const std::uint64_t head_bytes = RecordHead::bytes_for(key);
-  if (!found.in_slab.empty()) {
-    if (found.in_slab.size() != found.entry.bytes ||
-        RecordHead::decode(log.name, found.in_slab).key != key)
-      fail_wrong_record(log.name);
-    std::ranges::copy(std::span(found.in_slab).subspan(head_bytes), found.target.begin());
-    return;
-  }
-  const SegmentReader segment(log, layout.segment_of(log.name, found.entry.number));
-  const RecordPlace place = segment.place_of(found.entry.number);
-  if (place.bytes != found.entry.bytes) fail_wrong_record(log.name);
-  // A short one takes one read.
-  std::vector<std::byte> start(place.bytes <= 2 * kBlockBytes ? place.bytes : head_bytes);
-  segment.read(place.start, start);
-  if (RecordHead::decode(log.name, start).key != key) fail_wrong_record(log.name);
-  std::ranges::copy(std::span(start).subspan(head_bytes), found.target.begin());
-  segment.read(place.start + start.size(), found.target.subspan(start.size() - head_bytes));
-}
-
-}  // namespace
 
 KeyedReader::KeyedReader(const std::shared_ptr<Store>& store, const LogKey& key, Budget budget)
     : store_(store),
@@ -90,16 +54,18 @@ std::vector<std::string> KeyedReader::keys(std::string_view prefix) {
   return found;
 }
 
-void KeyedReader::get_many(std::span<const std::string_view> keys,
-                           const KeyedStore::Allocate& allocate) {
+FoundValues KeyedReader::find_values(std::span<const std::string_view> keys,
+                                     const KeyedStore::Allocate& allocate) {
   Look now = look();
   const LogLayout& layout = now.version.layout;
   std::vector<FoundValue> found;
+  std::vector<std::size_t> indices;
   for (std::size_t i = 0; i < keys.size(); ++i) {
     const KeyEntry* const entry = now.index.touch(hash(keys[i]));
     if (entry == nullptr) continue;
     if (entry->bytes < RecordHead::bytes_for(keys[i])) fail_wrong_record(name_);
-    FoundValue& value = found.emplace_back(i, *entry);
+    FoundValue& value = found.emplace_back(keys[i], *entry);
+    indices.push_back(i);
     if (entry->number < layout.settled_end) {
       if (entry->bytes > layout.segment_of(name_, entry->number).data_bytes)
         fail_wrong_record(name_);
@@ -111,25 +77,15 @@ void KeyedReader::get_many(std::span<const std::string_view> keys,
   }
   now.lock.unlock();
 
-  for (FoundValue& value : found) {
-    const std::uint64_t bytes = value.entry.bytes - RecordHead::bytes_for(keys[value.index]);
-    value.target = allocate(value.index, bytes);
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    FoundValue& value = found[i];
+    const std::uint64_t bytes = value.entry.bytes - RecordHead::bytes_for(value.key);
+    value.target = allocate(indices[i], bytes);
     if (value.target.size() == bytes) continue;
     fail(Errc::invalid_argument, "the value of {} in {} has {} bytes, and its buffer {}",
-         quote(keys[value.index]), quote(name_), bytes, value.target.size());
+         quote(value.key), quote(name_), bytes, value.target.size());
   }
-  const auto read_some = [&](std::uint64_t begin, std::uint64_t end) {
-    for (const FoundValue& value : std::span(found).subspan(begin, end - begin)) {
-      try {
-        read_value(now.version.log, layout, keys[value.index], value);
-      } catch (const Error& error) {
-        fail(error.code(), "the value of {}: {}", quote(keys[value.index]), error.what());
-      }
-    }
-  };
-  // A few long ones are each read on all threads.
-  found.size() < thread_count() ? read_some(0, found.size())
-                                : parallel_for(found.size(), 1, read_some);
+  return {store_, name_, std::move(now.view), std::move(found)};
 }
 
 }  // namespace pmgpu::detail

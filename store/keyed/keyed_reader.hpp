@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/threads/owned_mutex.hpp"
+#include "store/keyed/found_values.hpp"
 #include "store/keyed/key_index.hpp"
 #include "store/logs/log_viewer.hpp"
 #include "store/logs/slab_reader.hpp"
@@ -32,7 +33,9 @@ class KeyedReader {
   /// Throws for one that is too long.
   [[nodiscard]] Hash128 hash(std::string_view key) const;
   [[nodiscard]] std::vector<std::string> keys(std::string_view prefix);
-  void get_many(std::span<const std::string_view> keys, const KeyedStore::Allocate& allocate);
+  /// With targets that are yet to be filled.
+  [[nodiscard]] FoundValues find_values(std::span<const std::string_view> keys,
+                                        const KeyedStore::Allocate& allocate);
 
  private:
   const std::shared_ptr<Store> store_;

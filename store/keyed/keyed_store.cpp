@@ -103,7 +103,7 @@ std::optional<std::vector<std::byte>> KeyedStore::get(std::string_view key) cons
 }
 
 void KeyedStore::get_many(std::span<const std::string_view> keys, const Allocate& allocate) const {
-  state().reader.get_many(keys, allocate);
+  state().reader.find_values(keys, allocate).read();
 }
 
 void KeyedStore::put(std::string_view key, std::span<const std::byte> value) {
@@ -112,8 +112,12 @@ void KeyedStore::put(std::string_view key, std::span<const std::byte> value) {
 
 void KeyedStore::put(std::span<const std::string_view> keys,
                      std::span<const std::span<const std::byte>> values) {
-  OpenKeyedStore& open = state();
-  open.store->require_writable();
+  state().put(keys, values, nullptr);
+}
+
+void OpenKeyedStore::put(std::span<const std::string_view> keys, std::span<const RecordView> values,
+                         const FillSegments& fill) {
+  store->require_writable();
   if (keys.size() != values.size())
     fail(Errc::invalid_argument, "there are {} keys and {} values", keys.size(), values.size());
   KeyedRecords records;
@@ -123,11 +127,11 @@ void KeyedStore::put(std::span<const std::string_view> keys,
   }
   {
     // What is stored must not outgrow the index that reads it.
-    const KeyedReader::Look now = open.reader.look();
-    const auto is_new = [&](auto key) { return now.index.find(open.reader.hash(key)) == nullptr; };
+    const KeyedReader::Look now = reader.look();
+    const auto is_new = [&](auto name) { return now.index.find(reader.hash(name)) == nullptr; };
     now.index.reserve(now.index.table().size() + std::ranges::count_if(keys, is_new));
   }
-  if (!keys.empty()) open.puts.append(records.records());
+  if (!keys.empty()) puts.append(records.records(), fill);
 }
 
 bool KeyedStore::erase(std::string_view key) { return erase({&key, 1}) > 0; }

@@ -17,12 +17,7 @@ bool salvage_index(const Writer& writer, const std::string& name) {
   const RecordBuffer no_slab;
   const KeyedVersion version{{writer.store(), name, *object}, layout, no_slab};
   KeyIndex index(KeyedSettings::of(name, *object), index_budget());
-  try {
-    index.catch_up(version);
-    return false;
-  } catch (const Error& error) {
-    if (!is_damage(error.code())) throw;
-  }
+  if (!meets_damage([&] { index.catch_up(version); })) return false;
   index.salvage(version);
   LogChange change(writer, name);
   index.save(version.log, change.object());

@@ -9,6 +9,10 @@ namespace pmgpu::detail {
 
 /// What the copies of a KeyedStore share.
 struct OpenKeyedStore {
+  /// As KeyedStore::put(), and `fill` as for LogWriter::append().
+  void put(std::span<const std::string_view> keys, std::span<const RecordView> values,
+           const FillSegments& fill);
+
   const std::shared_ptr<Store> store;
   const LogKey key;
   const Budget budget;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,6 +10,18 @@
 
 namespace pmgpu::detail {
 
+inline std::shared_ptr<DraftArray> draft_member(const LogVersion& log, const std::string& member,
+                                                Dtype dtype, const Shape& shape,
+                                                Attributes attributes = {}) {
+  return std::make_shared<DraftArray>(log.store, member_label(log.name, member),
+                                      ArrayRecord{.dtype = dtype,
+                                                  .shape = shape,
+                                                  .attributes = std::move(attributes),
+                                                  .has_parity = log.store->gives_parity(),
+                                                  .bytes = array_bytes(dtype, shape).value_or(0)},
+                                      DraftArray::IfSmall::takes_blocks, log.object.devices.named);
+}
+
 /// Fills a new member from its start, in few writes.
 class ArrayFiller {
  public:
@@ -16,13 +29,7 @@ class ArrayFiller {
 
   ArrayFiller(const LogVersion& log, const std::string& member, Dtype dtype, const Shape& shape,
               Attributes attributes = {})
-      : draft_(log.store, member_label(log.name, member),
-               {.dtype = dtype,
-                .shape = shape,
-                .attributes = std::move(attributes),
-                .has_parity = log.store->gives_parity(),
-                .bytes = array_bytes(dtype, shape).value_or(0)},
-               DraftArray::IfSmall::takes_blocks, log.object.devices.named) {}
+      : draft_(draft_member(log, member, dtype, shape, std::move(attributes))) {}
 
   [[nodiscard]] std::uint64_t size() const { return written_ + waiting_.size(); }
   void add(std::span<const std::byte> bytes) {
@@ -36,12 +43,12 @@ class ArrayFiller {
   }
   ArrayRecord seal() {
     flush();
-    return draft_.seal();
+    return draft_->seal();
   }
 
  private:
   void write(std::span<const std::byte> bytes) {
-    draft_.write(written_, bytes);
+    draft_->write(written_, bytes);
     written_ += bytes.size();
   }
   void flush() {
@@ -49,7 +56,7 @@ class ArrayFiller {
     waiting_.clear();
   }
 
-  DraftArray draft_;
+  std::shared_ptr<DraftArray> draft_;
   std::uint64_t written_ = 0;
   std::vector<std::byte> waiting_;
 };

@@ -37,22 +37,18 @@ RecordBuffer LogChange::take_slab(const LogLayout& layout, IfStuck if_stuck) {
   return reader.records();
 }
 
-std::uint64_t LogChange::settle(std::span<const NewRecord> appended, IfStuck if_stuck) {
+std::uint64_t LogChange::settle(std::span<const NewRecord> appended, IfStuck if_stuck,
+                                const FillSegments& fill) {
   const LogLayout layout(name_, *log_);
   const RecordBuffer of_slab = take_slab(layout, if_stuck);
   const std::uint64_t end = layout.end_with(of_slab.index.size());
-  const auto add = [&](const SegmentParts& parts) {
-    log_->arrays.merge(write_segment(version(), parts));
-    has_new_segments_ = true;
-  };
+  const std::size_t members = log_->arrays.size();
   if (!of_slab.index.empty() && end > layout.first)
-    add({.first = layout.settled_end, .of_slab = &of_slab});
-  std::uint64_t next = end;
-  for (const std::span<const NewRecord> run : cut_into_segments(appended, layout.longest_segment)) {
-    add({.first = next, .appended = run});
-    next += run.size();
-  }
-  set_settled_end(*log_, next);
+    log_->arrays.merge(
+        write_segment(version(), {.first = layout.settled_end, .of_slab = &of_slab}));
+  log_->arrays.merge(write_new_segments(version(), end, appended, layout.longest_segment, fill));
+  has_new_segments_ |= log_->arrays.size() > members;
+  set_settled_end(*log_, end + appended.size());
   return end;
 }
 

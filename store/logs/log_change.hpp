@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "store/logs/new_segments.hpp"
 #include "store/logs/segments.hpp"
 #include "store/store.hpp"
 
@@ -21,7 +22,8 @@ class LogChange {
   /// Moves the slab's records to a segment, with `appended` behind them, and drops the slab.
   /// Appends wait from now on. Returns the number that follows the slab's.
   std::uint64_t settle(std::span<const NewRecord> appended = {},
-                       IfStuck if_stuck = IfStuck::leave_pending);
+                       IfStuck if_stuck = IfStuck::leave_pending,
+                       const FillSegments& fill = nullptr);
   /// After settle().
   void open_slab(std::uint64_t bytes);
   void remove(const Segment& segment);

@@ -87,6 +87,15 @@ const Segment& LogLayout::segment_of(const std::string& name, std::uint64_t numb
   return *segment;
 }
 
+bool LogLayout::has_all_from(std::uint64_t number) const {
+  std::uint64_t start = settled_end;
+  for (auto segment = segments.rbegin();
+       start > number && segment != segments.rend() && segment->end() == start; ++segment) {
+    start = segment->first;
+  }
+  return start <= number;
+}
+
 LogKey LogKey::look_up(std::string_view store_name, const Catalog& catalog, std::string_view name,
                        std::string_view kind) {
   const auto object = find_object(store_name, catalog, name);

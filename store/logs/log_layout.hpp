@@ -35,6 +35,8 @@ struct LogLayout {
 
   /// Throws Errc::damaged if none has that record.
   [[nodiscard]] const Segment& segment_of(const std::string& name, std::uint64_t number) const;
+  /// Whether it still has all records from `number` on.
+  [[nodiscard]] bool has_all_from(std::uint64_t number) const;
   /// The number of the next record, if the slab has so many.
   [[nodiscard]] std::uint64_t end_with(std::uint64_t in_slab) const {
     return std::max(first, settled_end + in_slab);

@@ -19,6 +19,11 @@ constexpr std::uint64_t kLongestFrame = 256_KiB;
 /// A slab has no parity, so it takes no records for longer than this.
 constexpr std::chrono::seconds kSlabLife{60};
 
+/// Exact up to kLongestFrame.
+std::uint64_t short_frame_bytes(std::span<const NewRecord> records) {
+  return frame_bytes(records.first(std::min(records.size(), kLongestFrame / kRecordAlignment)));
+}
+
 }  // namespace
 
 void require_free_for_log(Store& store, std::string_view name) {
@@ -41,9 +46,9 @@ LogWriter::~LogWriter() {
   }
 }
 
-std::uint64_t LogWriter::append(std::span<const NewRecord> records) {
+std::uint64_t LogWriter::append(std::span<const NewRecord> records, const FillSegments& fill) {
   require_free_for_log(*store_, key_.name);
-  if (frame_bytes(records) > kLongestFrame) return write(records);
+  if (fill || short_frame_bytes(records) > kLongestFrame) return write(records, fill);
 
   // One thread writes for all that have come while the one before did.
   Request own{records};
@@ -87,11 +92,12 @@ void LogWriter::serve(std::span<Request* const> requests) noexcept {
   rounds_.notify_all();
 }
 
-std::uint64_t LogWriter::write(std::span<const NewRecord> records) {
-  const std::uint64_t bytes = frame_bytes(records);
+std::uint64_t LogWriter::write(std::span<const NewRecord> records, const FillSegments& fill) {
+  const std::uint64_t bytes = fill ? kLongestFrame + 1 : short_frame_bytes(records);
   const auto to_slab = [&] { return bytes <= kLongestFrame ? write_frame(records) : std::nullopt; };
   if (const auto first = to_slab()) return *first;
   const Writer writer(*store_);
+  static_cast<void>(key_.find_in(*store_->catalog()));
   // Another handle may have opened a slab meanwhile, or may fill this one's.
   for (;;) {
     if (const auto first = to_slab()) return *first;
@@ -103,7 +109,7 @@ std::uint64_t LogWriter::write(std::span<const NewRecord> records) {
       break;
   }
   LogChange change(writer, key_.name);
-  const std::uint64_t first = change.settle(records);
+  const std::uint64_t first = change.settle(records, IfStuck::leave_pending, fill);
   change.commit();
   return first;
 }

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "store/logs/log_layout.hpp"
-#include "store/logs/record_buffer.hpp"
+#include "store/logs/new_segments.hpp"
 #include "store/store.hpp"
 
 namespace pmgpu::detail {
@@ -30,8 +30,8 @@ class LogWriter {
   /// Settles what it has appended, which gives that parity.
   ~LogWriter();
 
-  /// Not of no records.
-  std::uint64_t append(std::span<const NewRecord> records);
+  /// Not of no records. With `fill` they take a commit, and their bodies are left to that.
+  std::uint64_t append(std::span<const NewRecord> records, const FillSegments& fill = nullptr);
 
  private:
   struct Request {
@@ -41,7 +41,7 @@ class LogWriter {
   };
 
   void serve(std::span<Request* const> requests) noexcept;
-  std::uint64_t write(std::span<const NewRecord> records);
+  std::uint64_t write(std::span<const NewRecord> records, const FillSegments& fill = nullptr);
   /// Empty unless the log has a slab that takes them.
   std::optional<std::uint64_t> write_frame(std::span<const NewRecord> records);
   /// So many bytes of the log's slab are used.

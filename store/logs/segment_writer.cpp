@@ -31,13 +31,6 @@ class SegmentWriter {
     add_places(records.index);
     data_.add(records.data);
   }
-  void add(const NewRecord& record) {
-    constexpr std::array<std::byte, kRecordAlignment> kPadding{};
-    add_places(std::array{RecordPlace{0, record.size()}});
-    data_.add(record.head);
-    data_.add(record.body);
-    data_.add(std::span(kPadding).first(padded_record(record.size()) - record.size()));
-  }
 
   ArrayRecords seal() {
     return {{segment_.index_member(), index_.seal()}, {segment_.data_member(), data_.seal()}};
@@ -74,8 +67,6 @@ Segment SegmentParts::whole() const {
     }
     segment.data_bytes += of_slab->data.size();
   }
-  segment.count += appended.size();
-  for (const NewRecord& record : appended) segment.data_bytes += padded_record(record.size());
   return segment;
 }
 
@@ -83,23 +74,7 @@ ArrayRecords write_segment(const LogVersion& log, const SegmentParts& parts) {
   SegmentWriter writer(log, parts.whole());
   for (const Segment& older : parts.merged) writer.add(older);
   if (parts.of_slab != nullptr) writer.add(*parts.of_slab);
-  for (const NewRecord& record : parts.appended) writer.add(record);
   return writer.seal();
-}
-
-std::vector<std::span<const NewRecord>> cut_into_segments(std::span<const NewRecord> records,
-                                                          std::uint64_t longest) {
-  std::vector<std::span<const NewRecord>> runs;
-  while (!records.empty()) {
-    std::size_t count = 0;
-    for (std::uint64_t bytes = 0; count < records.size(); ++count) {
-      bytes += room_for(records[count].size());
-      if (count > 0 && bytes > longest) break;
-    }
-    runs.push_back(records.first(count));
-    records = records.subspan(count);
-  }
-  return runs;
 }
 
 // A merge makes each part eight times as long, so a record is copied few times.

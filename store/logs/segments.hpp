@@ -49,12 +49,11 @@ class SegmentReader {
   StoredArray data_;
 };
 
-/// What a new segment is made of, in this order.
+/// What a new segment of stored records is made of, in this order.
 struct SegmentParts {
   std::uint64_t first = 0;
   std::span<const Segment> merged;
   const RecordBuffer* of_slab = nullptr;
-  std::span<const NewRecord> appended;
 
   [[nodiscard]] Segment whole() const;
 };
@@ -62,9 +61,6 @@ struct SegmentParts {
 /// Returns its members, which no commit names yet.
 ArrayRecords write_segment(const LogVersion& log, const SegmentParts& parts);
 
-/// Into runs of up to `longest` bytes, or of one record.
-std::vector<std::span<const NewRecord>> cut_into_segments(std::span<const NewRecord> records,
-                                                          std::uint64_t longest);
 /// The last of the log's segments that should become one, and no more than `most`.
 std::span<const Segment> segments_to_merge(const LogLayout& layout, std::size_t most);
 

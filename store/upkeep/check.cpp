@@ -85,7 +85,7 @@ class Checker {
   void check_object(const std::string& name, const ObjectRecord& object) {
     const std::size_t first_problem = report_.problems.size();
     if (!check_presence(*store_, name, object, report_)) return;
-    const bool is_whole = check_members(name, object, first_problem);
+    const bool is_whole = check_members(name, object);
     if (object.aside.empty()) return;
     const auto check = [&] {
       const std::size_t problems = report_.problems.size();
@@ -99,8 +99,8 @@ class Checker {
   }
 
   /// Whether it can be read whole.
-  bool check_members(const std::string& name, const ObjectRecord& object,
-                     std::size_t first_problem) {
+  bool check_members(const std::string& name, const ObjectRecord& object) {
+    const std::size_t first_problem = report_.problems.size();
     std::set<std::string> damaged = find_damaged_members(name, object);
     if (options_.repair && is_log(object) && object.kind == KeyedStore::kKind &&
         repair(name, damaged)) {

@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "access/maps/array_map.hpp"
-#include "examples/hash_table.hpp"
+#include "bench/kernels/hash_table.hpp"
 #include "store/commit/changes.hpp"
 #include "store/handles.hpp"
 #include "store/space/resizing.hpp"

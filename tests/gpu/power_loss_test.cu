@@ -6,7 +6,7 @@
 #include <pmgpu/batch.cuh>
 #include <pmgpu/checkpoint.cuh>
 
-#include "examples/hash_table.hpp"
+#include "bench/kernels/hash_table.hpp"
 #include "support/gpu/device_bytes.hpp"
 #include "support/store/crash_lab.hpp"
 

@@ -129,3 +129,46 @@ def test_the_command_line_lists_it(ns, path):
         "objects"
     ]
     assert (listed["kind"], listed["capacity"], listed["cache"]) == ("kv", 4 << 20, True)
+
+
+def test_batches_go_to_and_from_a_pretended_gpu(ns, pretend_gpu):
+    kv = ns.kv("things")
+    rows = np.random.default_rng(1).random((40, 3000), np.float32)
+    keys = [f"row/{number}" for number in range(len(rows))]
+    kv.put(keys, pretend_gpu(rows))
+    kv.put(["short", "host"], [pretend_gpu(rows[0, :5]), b"bytes"])
+    kv["one"] = pretend_gpu(rows[1])
+    assert kv.get_many([keys[7], "short", "host", "one"]) == [
+        rows[7].tobytes(),
+        rows[0, :5].tobytes(),
+        b"bytes",
+        rows[1].tobytes(),
+    ]
+    out = pretend_gpu(np.zeros((3, 3000), np.float32))
+    assert kv.get_many([keys[9], "missing", "one"], out).tolist() == [True, False, True]
+    assert np.array_equal(out.host, [rows[9], np.zeros(3000), rows[1]])
+    with pytest.raises(ValueError, match="has 20 bytes, and its buffer 12000"):
+        kv.get_many(["short", "one", "one"], out)
+    with pytest.raises(ValueError, match="2 keys and 3 buffers"):
+        kv.get_many(keys[:2], out)
+    with pytest.raises(ValueError, match="on one GPU"):
+        kv.get_many(keys[:2], [pretend_gpu(rows[0]), rows[1]])
+    log = ns.log("events")
+    assert log[log.append(pretend_gpu(rows[2]))] == rows[2].tobytes()
+
+
+@pytest.mark.usefixtures("gpu")
+def test_gpu_tensors_are_ordered_on_their_stream(ns):
+    torch = pytest.importorskip("torch")
+    kv = ns.kv("things")
+    keys = [str(number) for number in range(20)]
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(100_000_000)
+        rows = torch.rand(20, 300_001, device="cuda").bfloat16()
+        kv.put(keys, rows)
+        kv["strided"] = rows[:, 0]
+        torch.cuda._sleep(100_000_000)
+        out = [torch.zeros_like(row) for row in rows]
+        assert kv.get_many(keys[::-1], out).all()
+        assert torch.equal(torch.stack(out), rows.flip(0))
+    assert kv["strided"] == rows[:, 0].contiguous().view(torch.uint8).cpu().numpy().tobytes()

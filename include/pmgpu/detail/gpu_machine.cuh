@@ -1,6 +1,6 @@
 #pragma once
 
-// The GPU's side of the operations that the ring, the update log and the page frames ask for. Not
+// The GPU's side of the operations that the rings, the update log and the indexes ask for. Not
 // part of the API.
 
 #ifdef __CUDACC__
@@ -67,6 +67,20 @@ struct GpuMachine {
     const unsigned here = __activemask();
     return WarpPeers(__match_any_sync(here, reinterpret_cast<std::uintptr_t>(owner)) &
                      __match_any_sync(here, item));
+  }
+
+  /// Gives all threads of a group the value of its first, and synchronizes them.
+  template <class Lanes>
+  __device__ static Word share(const Lanes& lanes, Word value) {
+    lanes.sync();
+    return lanes.shfl(value, 0);
+  }
+  __device__ static Word share(const cooperative_groups::thread_block& block, Word value) {
+    __shared__ Word shared;
+    block.sync();
+    if (block.thread_rank() == 0) shared = value;
+    block.sync();
+    return shared;
   }
 
   /// From host memory itself: the GPU's caches may hold what lay there before the host wrote it.

@@ -123,6 +123,11 @@ class Client {
     return Machine::load(link_.kernel[queue].done);
   }
 
+  /// The same, after this thread has fetched it unless another is doing so.
+  [[nodiscard]] PMGPU_HOST_DEVICE std::uint64_t poll(std::uint32_t queue) const {
+    return look({kFailed - 1, queue});
+  }
+
   /// False if the ring has failed, which it does when the queue stands still for too long.
   PMGPU_CALLS_MACHINE
   [[nodiscard]] PMGPU_HOST_DEVICE bool wait(Place place) const {

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmgpu import _native
+from pmgpu._arrays.buffers import is_on_gpu
 from pmgpu._handle import Stored
 from pmgpu._options import bytes_in
+from pmgpu._records.gpu_values import on_one_gpu
 from pmgpu._records.raw import raw_bytes
 from pmgpu.errors import InvalidArgumentError, NotFoundError, WrongTypeError
 
@@ -66,12 +68,17 @@ class KeyedStore(Stored[_native.KeyedStore], MutableMapping[Key, bytes]):
             raise self._not_found(key)
 
     def put(self, keys: Iterable[Key], values: Iterable[Any]) -> None:
-        """Stores all or none. The rows of an array are values too."""
+        """Stores all or none. The rows of an array are values too, also on a GPU."""
         self._handle.require_writable()
+        names = _all_encoded(keys)
+        if there := on_one_gpu(values):
+            processor = self._handle.processor(there.gpu)
+            self._stored.put_from_gpu(processor, names, there.places, there.stream)
+            return
+        raw = (raw_bytes(self._handle, value) for value in values)
         # A generator may fill one buffer again and again.
         stays = isinstance(values, Sized)
-        raw = [raw_bytes(value) if stays else raw_bytes(value).copy() for value in values]
-        self._stored.put(_all_encoded(keys), raw)
+        self._stored.put(names, [value if stays else value.copy() for value in raw])
 
     @overload
     def get_many(self, keys: Iterable[Key]) -> _Values: ...
@@ -84,15 +91,21 @@ class KeyedStore(Stored[_native.KeyedStore], MutableMapping[Key, bytes]):
     ) -> _Values | NDArray[np.bool_]:
         """The values, with None for a missing key.
 
-        With `out` it fills those buffers, or the rows of that array, and tells which keys it has
-        found. Each must have its value's size in bytes.
+        With `out` it fills those buffers, or the rows of that array, on the host or on one GPU, and
+        tells which keys it has found. Each must have its value's size in bytes.
         """
         wanted = _all_encoded(keys)
         if out is None:
             return self._stored.get(wanted)
-        buffers = [raw_bytes(buffer, to_fill=True) for buffer in out]
-        if len(buffers) != len(wanted):
-            raise InvalidArgumentError(f"there are {len(wanted)} keys and {len(buffers)} buffers")
+        if not isinstance(out, Sized) and not is_on_gpu(out):
+            out = [*out]
+        if there := on_one_gpu(out, to_fill=True):
+            _require_one_each(wanted, there.places)
+            processor = self._handle.processor(there.gpu)
+            found = self._stored.get_into_gpu(processor, wanted, there.places, there.stream)
+            return found.view(np.bool_)
+        buffers = [raw_bytes(self._handle, buffer, to_fill=True) for buffer in out]
+        _require_one_each(wanted, buffers)
         return self._stored.get_into(wanted, buffers).view(np.bool_)
 
     def erase(self, keys: Iterable[Key]) -> int:
@@ -115,6 +128,11 @@ class KeyedStore(Stored[_native.KeyedStore], MutableMapping[Key, bytes]):
 # Within the class, `list` is its method.
 _Keys = list[bytes]
 _Values = list[bytes | None]
+
+
+def _require_one_each(keys: Sized, buffers: Sized) -> None:
+    if len(buffers) != len(keys):
+        raise InvalidArgumentError(f"there are {len(keys)} keys and {len(buffers)} buffers")
 
 
 def _encoded(key: Key) -> bytes:

@@ -53,7 +53,10 @@ class Log(Stored[_native.Log]):
         self._handle.require_writable()
         if isinstance(records, str | bytes | bytearray | memoryview):
             raise WrongTypeError("`extend` takes several records, and `append` one")
-        plain = [each if isinstance(each, bytes) else raw_bytes(each).tobytes() for each in records]
+        plain = [
+            each if isinstance(each, bytes) else raw_bytes(self._handle, each).tobytes()
+            for each in records
+        ]
         first = self._stored.append(plain)
         return range(first, first + len(plain))
 

@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pmgpu._arrays.buffers import is_on_gpu, is_tensor
+from pmgpu._arrays.buffers import is_on_gpu, is_tensor, to_host
+from pmgpu._handle import Handle
 from pmgpu.errors import InvalidArgumentError, WrongTypeError
 
 
-def raw_bytes(value: Any, *, to_fill: bool = False) -> NDArray[np.uint8]:
-    """Of bytes, or of an array in row-major order. Copies what is not contiguous."""
+def raw_bytes(handle: Handle, value: Any, *, to_fill: bool = False) -> NDArray[np.uint8]:
+    """Of bytes, or of an array in row-major order. Copies what is not contiguous host memory."""
     if is_on_gpu(value):
-        raise WrongTypeError("logs and keyed stores take host memory; copy the array from the GPU")
+        if to_fill:
+            raise InvalidArgumentError("the buffers to fill must all be on one GPU, or on none")
+        value = to_host(handle, value)
     if is_tensor(value):
         plain = value.detach().resolve_conj().resolve_neg().contiguous()
         is_own = plain.data_ptr() == value.data_ptr()

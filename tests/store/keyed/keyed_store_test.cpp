@@ -1,7 +1,7 @@
 #include <pmgpu/keyed_store.hpp>
 #include <pmgpu/maintenance.hpp>
 
-#include "base/checksum/siphash.hpp"
+#include "store/keyed/keyed_layout.hpp"
 #include "support/store/logs.hpp"
 
 namespace pmgpu::test {
@@ -10,8 +10,7 @@ namespace {
 TEST(SipHash, GivesItsAuthorsVectors) {
   const Hash128 key{0x0706050403020100, 0x0F0E0D0C0B0A0908};
   EXPECT_EQ(siphash(key, {}), (Hash128{0xE6A825BA047F81A3, 0x930255C71472F66D}));
-  EXPECT_EQ(siphash(key, std::array{std::byte{0}}),
-            (Hash128{0x44AF996BD8C187DA, 0x45FC229B11597634}));
+  EXPECT_EQ(siphash(key, {"", 1}), (Hash128{0x44AF996BD8C187DA, 0x45FC229B11597634}));
 }
 
 class KeyedStoreTest : public MediumTest {

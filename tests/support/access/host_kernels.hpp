@@ -6,6 +6,8 @@
 #include <chrono>
 #include <thread>
 
+#include <pmgpu/detail/byte_words.hpp>
+
 #include "access/checkpoint/checkpointer.hpp"
 #include "access/maps/edited_map.hpp"
 #include "access/rows/update_logs.hpp"
@@ -13,14 +15,6 @@
 #include "support/access/host_transfers.hpp"
 
 namespace pmgpu::test {
-
-/// A team of one.
-struct LoneThread {
-  static unsigned thread_rank() { return 0; }
-  static unsigned size() { return 1; }
-  static void sync() {}
-  static std::uint64_t shfl(std::uint64_t value, int /*rank*/) { return value; }
-};
 
 struct HostMachine {
   using Word = std::uint64_t;
@@ -47,6 +41,7 @@ struct HostMachine {
     std::atomic_ref(word).compare_exchange_strong(expected, value, std::memory_order_acq_rel);
     return expected;
   }
+  static Word share(LoneThread /*group*/, Word value) { return value; }
   /// A plain load, so that ThreadSanitizer sees a frame that is refilled under a reader.
   template <class Piece>
   static Piece load_afresh(const Piece* place) {

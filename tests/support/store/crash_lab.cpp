@@ -3,7 +3,7 @@
 #include <cstring>
 #include <thread>
 
-#include "examples/hash_table.hpp"
+#include "bench/kernels/hash_table.hpp"
 #include "store/handles.hpp"
 #include "store/media.hpp"
 

@@ -132,7 +132,7 @@ class StalledMedium {
   std::atomic<bool> over_{false};
 };
 
-/// Runs the recovery of the examples' hash table on its stored bytes. True if it then has every key
+/// Runs the recovery of the bench's hash table on its stored bytes. True if it then has every key
 /// that was acknowledged, key k being at k - 1, has no wrong value, and takes the missing keys.
 bool table_recovers(const Bytes& stored, std::span<const std::uint8_t> acknowledged);
 /// What key k maps to there.

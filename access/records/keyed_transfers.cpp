@@ -1,0 +1,124 @@
+#include "access/records/keyed_transfers.hpp"
+
+#include <deque>
+#include <map>
+
+#include "access/paths/path_choice.hpp"
+#include "access/transfer/array_reader.hpp"
+#include "access/transfer/array_writer.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/handles.hpp"
+#include "store/keyed/open_keyed_store.hpp"
+
+namespace pmgpu::detail {
+namespace {
+
+OpenKeyedStore& open_store_of(const KeyedStore& store) {
+  static_cast<void>(store.name());  // it throws for one that has been moved from
+  return *Handles::state(store);
+}
+
+void require_within_reach(const Processor& processor, const KeyedStore& store, std::string_view key,
+                          RecordView memory) {
+  if (memory.empty() || processor.can_address(memory)) return;
+  fail(Errc::invalid_argument, "the buffer for {} in {} is neither memory of {} nor pinned for it",
+       quote(key), quote(store.name()), processor.name());
+}
+
+void wait_for_fence(Processor& processor, Fence fence) {
+  if (fence) processor.workers().start_each(std::move(fence), 0, nullptr)->wait();
+}
+
+/// All at once, so that the link does not idle between them.
+void fill_segments(const std::shared_ptr<Processor>& processor,
+                   std::span<const NewSegment> segments) {
+  std::deque<ArrayWriter> writers;
+  std::vector<std::unique_ptr<Workers::Job>> jobs;
+  for (const NewSegment& segment : segments) {
+    const Extent all{0, segment.data->record().bytes};
+    choose_path(*processor,
+                {segment.data->name(), segment.data->medium(), Mode::write, Use::one_pass},
+                [&](Path path) { writers.emplace_back(processor, segment.data, all, path); });
+    writers.back().begin();
+    const auto locate = [&segment](Extent part) {
+      std::vector<SourcePiece> pieces;
+      segment.for_each_piece(part, [&](std::uint64_t at, RecordView bytes, NewSegment::Piece kind) {
+        pieces.push_back({at, bytes, kind != NewSegment::Piece::body});
+      });
+      return pieces;
+    };
+    jobs.push_back(writers.back().start(all, locate, nullptr));
+  }
+  for (const auto& job : jobs) job->wait();
+  for (ArrayWriter& writer : writers) writer.close();
+}
+
+}  // namespace
+
+void put_from(const std::shared_ptr<Processor>& processor, const KeyedStore& store,
+              std::span<const std::string_view> keys, std::span<const RecordView> values,
+              Fence values_ready) {
+  // So few take one sync in a slab, where a segment takes a commit.
+  constexpr std::size_t kFewValues = 16;
+  constexpr std::uint64_t kFewBytes = 64_KiB;
+  OpenKeyedStore& open = open_store_of(store);
+  std::uint64_t bytes = 0;
+  for (std::size_t i = 0; i < std::min(keys.size(), values.size()); ++i) {
+    require_within_reach(*processor, store, keys[i], values[i]);
+    bytes += values[i].size();
+  }
+  wait_for_fence(*processor, std::move(values_ready));
+  if (values.size() > kFewValues || bytes > kFewBytes) {
+    return open.put(keys, values, [&](auto segments) { fill_segments(processor, segments); });
+  }
+  std::deque<std::vector<std::byte>> copies;
+  std::vector<RecordView> on_host;
+  for (const RecordView value : values) {
+    on_host.emplace_back(copies.emplace_back(value.size()));
+    if (!value.empty()) processor->download(value.data(), copies.back());
+  }
+  open.put(keys, on_host, nullptr);
+}
+
+void get_into(Processor& processor, const KeyedStore& store, std::span<const std::string_view> keys,
+              const KeyedStore::Allocate& allocate, const std::function<Fence()>& mark) {
+  OpenKeyedStore& open = open_store_of(store);
+  const FoundValues found = open.reader.find_values(keys, allocate);
+  for (const FoundValue& value : found.values)
+    require_within_reach(processor, store, value.key, value.target);
+  const std::vector<Extent> places = found.places();
+  wait_for_fence(processor, mark());
+
+  std::map<const Segment*, std::vector<Delivery>> by_segment;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const FoundValue& value = found.values[i];
+    if (value.target.empty()) continue;
+    if (value.in_slab.empty()) {
+      by_segment[&found.segment_of(value)].push_back({places[i], value.target.data()});
+    } else {
+      processor.upload(value.target.data(), std::span(value.in_slab).subspan(places[i].offset));
+    }
+  }
+  std::deque<ArrayReader> readers;
+  std::vector<std::unique_ptr<Workers::Job>> jobs;
+  std::map<const BufferPool*, std::vector<ArrayReader::Wanted>> by_pool;
+  for (auto& [segment, wanted] : by_segment) {
+    const auto array = copy_for(
+        processor, std::make_shared<const StoredArray>(found.log().member(segment->data_member())),
+        Use::one_pass);
+    choose_path(processor, request_to_read({array}, Use::one_pass),
+                [&](Path path) { readers.emplace_back(processor, array, path); });
+    if (const BufferPool* const pool = readers.back().pool()) {
+      by_pool[pool].push_back({&readers.back(), std::move(wanted)});
+    } else {
+      jobs.push_back(readers.back().start(std::move(wanted), nullptr));
+    }
+  }
+  for (auto& [pool, wanted] : by_pool)
+    jobs.push_back(ArrayReader::start_together(std::move(wanted)));
+  for (const auto& job : jobs) job->wait();
+  processor.wait();
+}
+
+}  // namespace pmgpu::detail

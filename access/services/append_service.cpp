@@ -1,0 +1,103 @@
+#include "access/services/append_service.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include <pmgpu/detail/keyed_client.hpp>
+
+#include "base/error.hpp"
+#include "base/stopwatch.hpp"
+#include "base/text.hpp"
+#include "base/threads/parallel.hpp"
+
+namespace pmgpu::detail {
+
+AppendService::AppendService(const Processor& processor, const std::string& name, Rows kind,
+                             std::uint64_t row_count, std::shared_ptr<Mapping> memory,
+                             Append append)
+    : RingService(processor, {"append to " + quote(name), "pmgpu-append"},
+                  std::make_shared<FailStop>()),
+      name_(name),
+      kind_(kind),
+      memory_(std::move(memory)),
+      rows_(reinterpret_cast<std::uint64_t*>(memory_->bytes().data()), row_count),
+      records_(memory_->bytes().subspan(rows_.size_bytes())),
+      append_(std::move(append)) {}
+
+Error AppendService::explain(ring::KernelFault /*fault*/, std::uint64_t /*subject*/) const {
+  return {Errc::timed_out,
+          fmt::format("a kernel gave up waiting for {} to take its records: the medium has "
+                      "stalled, or the kernel did not run on the stream that launch() was given",
+                      quote(name_))};
+}
+
+void AppendService::finish(std::uint64_t tickets) {
+  const auto awake = keep_awake();
+  Stopwatch stalled;
+  for (std::uint64_t seen = done(); seen < tickets;) {
+    require_sound();
+    std::this_thread::sleep_for(std::chrono::microseconds(20));
+    if (std::exchange(seen, done()) != seen) stalled = {};
+    if (stalled.seconds() < std::chrono::duration<double>(host_patience()).count()) continue;
+    or_fail_for_good(
+        [&] { fail(Errc::timed_out, "cannot {}: the medium has stalled", settings().task); });
+  }
+  require_sound();
+}
+
+NewRecord AppendService::record_of(std::uint64_t ticket, std::uint64_t row) const {
+  if (kind_ == Rows::of_log && row - 1 <= records_.size()) {
+    // It may go round the ring's end.
+    const RecordView rest = records_.subspan((ticket & (rows_.size() - 1)) * ring::kLineBytes);
+    const std::uint64_t head = std::min(row - 1, rest.size());
+    return {rest.first(head), records_.first(row - 1 - head)};
+  }
+  const auto [cell, bytes] = keyed::Change::of(row);
+  if (kind_ == Rows::of_log || (cell * keyed::kCellBytes) + bytes > records_.size())
+    fail(Errc::invalid_argument, "a kernel has overwritten the ring of {}", quote(name_));
+  return {records_.subspan(cell * keyed::kCellBytes, bytes)};
+}
+
+void AppendService::take_rows(Round& round, std::uint64_t first) const {
+  constexpr std::uint64_t kRowsAhead = 512;
+  const std::uint64_t mask = rows_.size() - 1;
+  while (round.bytes < most_bytes_) {
+    const std::uint64_t ticket = first + round.tickets;
+    const std::atomic_ref slot(rows_[ticket & mask]);
+    const std::uint64_t row = slot.load(std::memory_order_acquire);
+    if (row == 0) return;
+    slot.store(0, std::memory_order_relaxed);
+    __builtin_prefetch(&rows_[(ticket + kRowsAhead) & mask]);
+    round.tickets += kind_ == Rows::of_log ? appends::tickets_for(row - 1) : 1;
+    if (kind_ == Rows::of_keyed_store && row == keyed::Change::kEmptyRow) continue;
+    round.bytes += room_for(round.records.emplace_back(record_of(ticket, row)).size());
+  }
+}
+
+std::uint64_t AppendService::answer(ring::HostQueue& /*queue*/, std::uint64_t first) {
+  // With a record of 1 KiB more, a round is still one segment.
+  constexpr std::uint64_t kLongestRound = 63_MiB;
+  take_rows(round_, first);
+  if (round_.tickets == 0) return 0;
+  const Stopwatch watch;
+  const bool is_full = round_.bytes >= most_bytes_;
+  const auto append = [&] { append_(round_.records); };
+  if (is_full) {
+    run_beside([&] { take_rows(next_round_, first + round_.tickets); }, append);
+  } else if (!round_.records.empty()) {
+    append();
+  }
+  // Kernels see progress only between rounds.
+  if (watch.seconds() > std::chrono::duration<double>(kernel_patience()).count() / 16) {
+    most_bytes_ = std::max<std::uint64_t>(most_bytes_ / 2, 256_KiB);
+  } else if (is_full) {
+    most_bytes_ = std::min(2 * most_bytes_, kLongestRound);
+  }
+  const std::uint64_t tickets = std::exchange(round_.tickets, 0);
+  round_.records.clear();
+  round_.bytes = 0;
+  std::swap(round_, next_round_);
+  return tickets;
+}
+
+}  // namespace pmgpu::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "store/keyed/key_table.hpp"
+#include "store/logs/log_version.hpp"
+#include "store/logs/log_viewer.hpp"
+
+namespace pmgpu::detail {
+
+struct FoundValue {
+  std::string_view key;
+  KeyEntry entry;
+  std::vector<std::byte> in_slab;  ///< its record, which the next look may drop
+  std::span<std::byte> target;
+};
+
+/// Values of one state of a keyed store, whose space it keeps. It borrows the first two.
+struct FoundValues {
+  const std::shared_ptr<Store>& store;
+  const std::string& name;
+  LogView view;
+  std::vector<FoundValue> values;
+
+  [[nodiscard]] LogVersion log() const { return {store, name, *view.object}; }
+  [[nodiscard]] const Segment& segment_of(const FoundValue& value) const {
+    return view.layout->segment_of(name, value.entry.number);
+  }
+  /// Into their targets, which are host memory.
+  void read() const;
+  /// Where each lies in its segment's data, or else in `in_slab`.
+  [[nodiscard]] std::vector<Extent> places() const;
+};
+
+[[noreturn]] void fail_wrong_record(const std::string& name);
+
+}  // namespace pmgpu::detail

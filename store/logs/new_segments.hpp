@@ -1,0 +1,56 @@
+#pragma once
+
+// Appended records on their way into segments of their own.
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "store/commit/draft_array.hpp"
+#include "store/logs/log_layout.hpp"
+#include "store/logs/log_version.hpp"
+
+namespace pmgpu::detail {
+
+/// It borrows its records.
+struct NewSegment {
+  enum class Piece : bool { head_or_padding, body };
+
+  /// Calls `use(offset in the part, bytes, Piece)` for all that makes up a part of its data.
+  void for_each_piece(Extent part, const auto& use) const {
+    static constexpr std::array<std::byte, kRecordAlignment> kZeroWord{};
+    auto i =
+        std::ranges::upper_bound(places, part.offset, {}, &RecordPlace::start) - places.begin();
+    for (--i; i < std::ssize(places) && places[i].start < part.end(); ++i) {
+      std::uint64_t at = places[i].start;
+      const auto add = [&](RecordView bytes, Piece piece) {
+        const Extent share = part.overlap({at, bytes.size()});
+        if (share.bytes > 0)
+          use(share.offset - part.offset, bytes.subspan(share.offset - at, share.bytes), piece);
+        at += bytes.size();
+      };
+      add(records[i].head, Piece::head_or_padding);
+      add(records[i].body, Piece::body);
+      add(std::span(kZeroWord).first(padded_record(at) - at), Piece::head_or_padding);
+    }
+  }
+
+  std::span<const NewRecord> records;
+  std::vector<RecordPlace> places;
+  std::shared_ptr<DraftArray> data;
+};
+
+/// Writes the data of them all, for records whose bodies the host cannot read.
+using FillSegments = std::function<void(std::span<const NewSegment>)>;
+
+/// Returns their members, which no commit names yet. `fill` may be null.
+ArrayRecords write_new_segments(const LogVersion& log, std::uint64_t first,
+                                std::span<const NewRecord> records, std::uint64_t longest,
+                                const FillSegments& fill);
+/// What those would take of the namespace.
+std::uint64_t stored_bytes_of(const Store& store, std::span<const NewRecord> records,
+                              std::uint64_t longest);
+
+}  // namespace pmgpu::detail
