@@ -36,6 +36,7 @@ PMGPU_HOST_DEVICE inline void copy_share(const Copy& copy, unsigned thread, unsi
   const std::uintptr_t skew =
       reinterpret_cast<std::uintptr_t>(copy.source) ^ reinterpret_cast<std::uintptr_t>(copy.target);
   if (skew % 16 == 0) return copy_in_words<16>(copy, thread, threads);
+  if (skew % 8 == 0) return copy_in_words<8>(copy, thread, threads);
   if (skew % 4 == 0) return copy_in_words<4>(copy, thread, threads);
   copy_in_words<1>(copy, thread, threads);
 }

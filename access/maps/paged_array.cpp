@@ -77,7 +77,8 @@ void PagedArray::open_frames(std::uint64_t cache_bytes) {
   const std::uint64_t sets = std::max<std::uint64_t>(
       1, std::min(wanted / kSetBytes, ceil_div(array_->record().bytes, kSetBytes)));
 
-  const auto memory = ring_memory(*processor_, sets * kSetBytes, "its page cache");
+  // A thread that is stuck in a read keeps the frames, and so their charge.
+  const auto memory = processor_->allocate_to_pin(sets * kSetBytes, "its page cache");
   frames_ = processor_->attach(memory);
   sets_ = processor_->allocate(sets * sizeof(paging::Set), "the index of its page cache");
   processor_->fill(sets_.get(), 0, sets * sizeof(paging::Set));

@@ -114,6 +114,12 @@ Budget::Charge Processor::charge_host(std::uint64_t bytes, std::string_view purp
 }
 
 PinnedMemory Processor::allocate_pinned(std::uint64_t bytes, std::string_view purpose) {
+  const auto mapping = allocate_to_pin(bytes, purpose);
+  auto address = attach(mapping);
+  return {mapping->bytes().data(), {address.get(), [mapping, address](std::byte*) {}}};
+}
+
+std::shared_ptr<Mapping> Processor::allocate_to_pin(std::uint64_t bytes, std::string_view purpose) {
   auto charge = charge_host(bytes, purpose);
   const auto mapping = Mapping::for_device(bytes, numa_node());
   // The driver would fault the pages in on one thread.
@@ -122,8 +128,7 @@ PinnedMemory Processor::allocate_pinned(std::uint64_t bytes, std::string_view pu
     const Interruptible paused(nullptr);
     populate_pages(mapping->pages(), Mode::write);
   }
-  auto address = attach(mapping);
-  return {mapping->bytes().data(), {address.get(), [charge, address](std::byte*) {}}};
+  return {mapping.get(), [charge, mapping](Mapping*) {}};
 }
 
 std::function<void()> Processor::thread_set_up() const {

@@ -115,6 +115,9 @@ class Processor {
   [[nodiscard]] Budget::Charge charge_host(std::uint64_t bytes, std::string_view purpose);
   /// On the processor's NUMA node, charged to the host budget.
   [[nodiscard]] PinnedMemory allocate_pinned(std::uint64_t bytes, std::string_view purpose);
+  /// The same, but not attached yet, for a thread that may outlive the processor. It is all zeros.
+  [[nodiscard]] std::shared_ptr<Mapping> allocate_to_pin(std::uint64_t bytes,
+                                                         std::string_view purpose);
   /// The context keeps these from their first use. The path is `staged` or `p2p`.
   [[nodiscard]] BufferPool& buffer_pool(PoolKind kind);
   /// Whether it may set up a pool that no path needs, just for speed. Under a named host budget

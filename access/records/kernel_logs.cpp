@@ -39,8 +39,8 @@ KernelFollower::KernelFollower(std::shared_ptr<Processor> processor, const Log& 
                                std::uint64_t first, std::uint64_t buffer_bytes)
     : processor_(std::move(processor)),
       name_(log.name()),
-      memory_(ring_memory(
-          *processor_, sizeof(follows::HostState) + buffer_size(*processor_, buffer_bytes, 16_MiB),
+      memory_(processor_->allocate_to_pin(
+          sizeof(follows::HostState) + buffer_size(*processor_, buffer_bytes, 16_MiB),
           "following log " + quote(name_))),
       address_(processor_->attach(memory_)),
       state_(ring_state(*processor_, sizeof(follows::KernelState))),

@@ -1,5 +1,6 @@
 #include "access/records/keyed_transfers.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <map>
 
@@ -19,11 +20,19 @@ OpenKeyedStore& open_store_of(const KeyedStore& store) {
   return *Handles::state(store);
 }
 
-void require_within_reach(const Processor& processor, const KeyedStore& store, std::string_view key,
-                          RecordView memory) {
-  if (memory.empty() || processor.can_address(memory)) return;
-  fail(Errc::invalid_argument, "the buffer for {} in {} is neither memory of {} nor pinned for it",
-       quote(key), quote(store.name()), processor.name());
+/// Asking the driver takes longer than a small value, so those that adjoin are asked about once.
+void require_within_reach(const Processor& processor, const KeyedStore& store,
+                          std::vector<RecordView> buffers) {
+  std::erase_if(buffers, std::ranges::empty);
+  std::ranges::sort(buffers, {}, &RecordView::data);
+  for (std::size_t i = 0; i < buffers.size();) {
+    RecordView run = buffers[i];
+    while (++i < buffers.size() && buffers[i].data() == run.data() + run.size())
+      run = {run.data(), run.size() + buffers[i].size()};
+    if (processor.can_address(run)) continue;
+    fail(Errc::invalid_argument, "a buffer for {} is neither memory of {} nor pinned for it",
+         quote(store.name()), processor.name());
+  }
 }
 
 void wait_for_fence(Processor& processor, Fence fence) {
@@ -64,10 +73,8 @@ void put_from(const std::shared_ptr<Processor>& processor, const KeyedStore& sto
   constexpr std::uint64_t kFewBytes = 64_KiB;
   OpenKeyedStore& open = open_store_of(store);
   std::uint64_t bytes = 0;
-  for (std::size_t i = 0; i < std::min(keys.size(), values.size()); ++i) {
-    require_within_reach(*processor, store, keys[i], values[i]);
-    bytes += values[i].size();
-  }
+  for (const RecordView value : values) bytes += value.size();
+  require_within_reach(*processor, store, {values.begin(), values.end()});
   wait_for_fence(*processor, std::move(values_ready));
   if (values.size() > kFewValues || bytes > kFewBytes) {
     return open.put(keys, values, [&](auto segments) { fill_segments(processor, segments); });
@@ -85,8 +92,9 @@ void get_into(Processor& processor, const KeyedStore& store, std::span<const std
               const KeyedStore::Allocate& allocate, const std::function<Fence()>& mark) {
   OpenKeyedStore& open = open_store_of(store);
   const FoundValues found = open.reader.find_values(keys, allocate);
-  for (const FoundValue& value : found.values)
-    require_within_reach(processor, store, value.key, value.target);
+  std::vector<RecordView> targets(found.values.size());
+  std::ranges::transform(found.values, targets.begin(), &FoundValue::target);
+  require_within_reach(processor, store, std::move(targets));
   const std::vector<Extent> places = found.places();
   wait_for_fence(processor, mark());
 

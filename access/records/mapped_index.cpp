@@ -65,6 +65,7 @@ void MappedIndex::start_over(const KeyedVersion& version) {
   const std::uint64_t stored = saved_count_ + (version.end() - first_);
   entry_count_ = kernels_entries_ + stored + (stored / 2) + 4096;
   table_.slot_count = std::bit_ceil(entry_count_ + (entry_count_ / 8));
+  table_.fresh_entries = kernels_entries_;
   table_.seed = KeyedSettings::of(name_, version.log.object).seed;
   const std::uint64_t slot_bytes = table_.slot_count * sizeof(std::uint64_t);
   const std::uint64_t bytes = slot_bytes + (entry_count_ * sizeof(keyed::Entry));
@@ -102,6 +103,7 @@ void MappedIndex::load(const KeyedVersion& version, std::uint64_t from, bool wit
                  .saved_count = with_saved ? saved_count_ : 0,
                  .first = from,
                  .first_entry = kernels_entries_ + (with_saved ? 0 : saved_count_ + from - first_)};
+  work.table.fresh_entries = entry_count_;
   work.items = work.saved_count + (version.end() - from);
   if (work.items == 0) return;
   if (work.saved_count > 0)

@@ -22,7 +22,8 @@ AppendService::AppendService(const Processor& processor, const std::string& name
       memory_(std::move(memory)),
       rows_(reinterpret_cast<std::uint64_t*>(memory_->bytes().data()), row_count),
       records_(memory_->bytes().subspan(rows_.size_bytes())),
-      append_(std::move(append)) {}
+      append_(std::move(append)),
+      threads_(thread_count() > 4 ? thread_count() - 1 : thread_count()) {}
 
 Error AppendService::explain(ring::KernelFault /*fault*/, std::uint64_t /*subject*/) const {
   return {Errc::timed_out,
@@ -77,6 +78,8 @@ void AppendService::take_rows(Round& round, std::uint64_t first) const {
 std::uint64_t AppendService::answer(ring::HostQueue& /*queue*/, std::uint64_t first) {
   // With a record of 1 KiB more, a round is still one segment.
   constexpr std::uint64_t kLongestRound = 63_MiB;
+  // One more takes the next round's rows meanwhile.
+  if (first == 0) set_thread_count(threads_);
   take_rows(round_, first);
   if (round_.tickets == 0) return 0;
   const Stopwatch watch;

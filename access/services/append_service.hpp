@@ -44,6 +44,7 @@ class AppendService final : public RingService {
   const std::span<std::uint64_t> rows_;
   const std::span<const std::byte> records_;
   const Append append_;
+  const unsigned threads_;
 
   // The thread's own.
   Round round_;

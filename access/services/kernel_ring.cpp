@@ -27,13 +27,6 @@ KernelRing::KernelRing(Processor& processor, std::shared_ptr<RingService> servic
   }
 }
 
-std::shared_ptr<Mapping> ring_memory(Processor& processor, std::uint64_t bytes,
-                                     std::string_view purpose) {
-  auto charge = processor.charge_host(bytes, purpose);
-  const auto memory = Mapping::for_device(bytes, processor.numa_node());
-  return {memory.get(), [charge, memory](Mapping*) {}};
-}
-
 Address ring_state(Processor& processor, std::uint64_t bytes) {
   Address state = processor.allocate(bytes, "the state of a ring");
   processor.fill(state.get(), 0, bytes);

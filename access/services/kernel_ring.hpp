@@ -47,9 +47,6 @@ class KernelRing {
   bool closed_ = false;
 };
 
-/// Zeroed host memory for a service, whose thread keeps it and so its charge if it gets stuck.
-std::shared_ptr<Mapping> ring_memory(Processor& processor, std::uint64_t bytes,
-                                     std::string_view purpose);
 /// Zeroed memory of the processor's, once a ring has been made after it.
 Address ring_state(Processor& processor, std::uint64_t bytes);
 

@@ -18,19 +18,21 @@ Extent next_step(Extent rest, std::uint64_t most) {
   return {rest.offset, std::min(most, round_down(rest.bytes, kBlockBytes))};
 }
 
-void gather_into(StagingBuffer& staging, std::span<const SourcePiece> source) {
+/// Starts to fill the buffer from `offset` on.
+void start_gathering(StagingBuffer& staging, std::uint64_t offset,
+                     std::span<const SourcePiece> source) {
   std::vector<Copy> copies;
   for (const auto& [at, bytes, is_on_host] : source) {
     if (!is_on_host) {
-      copies.push_back({bytes.data(), staging.buffer() + at, bytes.size()});
+      copies.push_back({bytes.data(), staging.buffer() + offset + at, bytes.size()});
     } else if (staging.on_host() != nullptr) {
-      std::ranges::copy(bytes, staging.on_host() + at);
+      std::ranges::copy(bytes, staging.on_host() + offset + at);
     } else {
-      staging.copier().upload(bytes, staging.buffer() + at);
+      staging.copier().upload(bytes, staging.buffer() + offset + at);
     }
   }
   for (std::size_t at = 0; at < copies.size(); at += Copier::kMostCopies) {
-    staging.copier().copy(
+    staging.copier().start_copy(
         std::span(copies).subspan(at, std::min(Copier::kMostCopies, copies.size() - at)));
   }
 }
@@ -78,20 +80,18 @@ std::unique_ptr<Workers::Job> ArrayWriter::start(Extent piece, const Locate& loc
     return [this, step, locate](StagingBuffer& staging) {
       naming_place(array_->name(), array_->record(), step.offset, [&] {
         step.bytes < kBlockBytes ? write_fragment(staging, step, locate(step))
-                                 : write_blocks(staging, step, locate(step));
+                                 : write_blocks(staging, step, locate);
       });
     };
   });
 }
 
-void ArrayWriter::write_blocks(StagingBuffer& staging, Extent blocks,
-                               std::span<const SourcePiece> source) const {
+void ArrayWriter::write_blocks(StagingBuffer& staging, Extent blocks, const Locate& locate) const {
   const TraceRange trace(path_ == Path::p2p ? "write by p2p" : "write staged");
-  gather_into(staging, source);
-  if (staging.on_host() != nullptr && !array_->medium().is_on_disk()) {
-    claim_->write(blocks.offset, {staging.on_host(), blocks.bytes});
-    return processor_->counters().add(path_, Mode::write, blocks.bytes, {.requests = 1});
-  }
+  if (staging.on_host() != nullptr && !array_->medium().is_on_disk())
+    return write_to_memory(staging, blocks, locate);
+  start_gathering(staging, 0, locate(blocks));
+  staging.copier().finish_copy();
   std::vector<std::uint32_t> sums(blocks.bytes / kBlockBytes);
   const Extent on_medium = array_->record().on_medium(blocks);
   processor_->counters().add(path_, Mode::write, blocks.bytes,
@@ -105,6 +105,23 @@ void ArrayWriter::write_blocks(StagingBuffer& staging, Extent blocks,
     staging.copier().fold({staging.buffer() + (part.offset - blocks.offset), part.bytes}, row);
     return row;
   });
+}
+
+// The CPU takes longer than the link here, so it stores each piece while the next arrives.
+void ArrayWriter::write_to_memory(StagingBuffer& staging, Extent blocks,
+                                  const Locate& locate) const {
+  constexpr std::uint64_t kArrivingBytes = 2_MiB;
+  const auto piece_at = [&](std::uint64_t at) {
+    return Extent{blocks.offset + at, std::min(kArrivingBytes, blocks.bytes - at)};
+  };
+  start_gathering(staging, 0, locate(piece_at(0)));
+  for (std::uint64_t at = 0; at < blocks.bytes; at += kArrivingBytes) {
+    staging.copier().finish_copy();
+    if (const std::uint64_t next = at + kArrivingBytes; next < blocks.bytes)
+      start_gathering(staging, next, locate(piece_at(next)));
+    claim_->write(blocks.offset + at, {staging.on_host() + at, piece_at(at).bytes});
+  }
+  processor_->counters().add(path_, Mode::write, blocks.bytes, {.requests = 1});
 }
 
 // It is merged with the rest of its block on the host, whatever the path.

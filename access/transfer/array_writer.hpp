@@ -38,8 +38,8 @@ class ArrayWriter {
   void close();
 
  private:
-  void write_blocks(StagingBuffer& staging, Extent blocks,
-                    std::span<const SourcePiece> source) const;
+  void write_blocks(StagingBuffer& staging, Extent blocks, const Locate& locate) const;
+  void write_to_memory(StagingBuffer& staging, Extent blocks, const Locate& locate) const;
   void write_fragment(StagingBuffer& staging, Extent fragment,
                       std::span<const SourcePiece> source) const;
   void write_into_map(Extent piece, std::span<const SourcePiece> source) const;

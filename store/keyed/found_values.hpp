@@ -22,7 +22,7 @@ struct FoundValues {
   const std::shared_ptr<Store>& store;
   const std::string& name;
   LogView view;
-  std::vector<FoundValue> values;
+  std::vector<FoundValue> values;  ///< in the order of their records
 
   [[nodiscard]] LogVersion log() const { return {store, name, *view.object}; }
   [[nodiscard]] const Segment& segment_of(const FoundValue& value) const {

@@ -1,7 +1,6 @@
 #include "store/keyed/key_index.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -9,6 +8,7 @@
 #include "base/os/host_memory.hpp"
 #include "base/text.hpp"
 #include "base/threads/interruption.hpp"
+#include "base/threads/parallel.hpp"
 #include "store/logs/array_filler.hpp"
 
 namespace pmgpu::detail {
@@ -81,31 +81,35 @@ void KeyIndex::erase(const Hash128& hash) {
   }
 }
 
-void KeyIndex::apply(const RecordHead& head, std::uint64_t number, std::uint64_t bytes) {
-  KeyEntry entry{.number = number, .bytes = bytes, .used = ++uses_};
-  if (head.operation == Operation::erase) {
-    std::memcpy(static_cast<void*>(&entry.hash), head.key.data(), sizeof entry.hash);
-    return erase(entry.hash);
-  }
-  entry.hash = settings_.hash(head.key);
+void KeyIndex::apply(Operation operation, KeyEntry entry) {
+  entry.used = ++uses_;
+  if (operation == Operation::erase) return erase(entry.hash);
   if (KeyEntry* const old = table_.find(entry.hash)) {
-    if (head.operation == Operation::move) entry.used = old->used;
+    if (operation == Operation::move) entry.used = old->used;
     live_bytes_ -= room_for(std::exchange(*old, entry).bytes);
   } else {
     table_.insert(entry);
   }
-  live_bytes_ += room_for(bytes);
+  live_bytes_ += room_for(entry.bytes);
 }
 
 void KeyIndex::replay(const KeyedVersion& version, std::uint64_t end) {
   poll_interruption();
   std::vector<std::uint64_t> numbers(std::min(kEntriesAtOnce, end - next_));
   std::iota(numbers.begin(), numbers.end(), next_);
-  version.for_each(numbers, RecordHead::kMostBytes,
-                   [&](std::uint64_t number, RecordView start, std::uint64_t bytes) {
-                     apply(RecordHead::decode(version.log.name, start), number, bytes);
-                     next_ = number + 1;
-                   });
+  std::vector<std::pair<Operation, KeyEntry>> changes(numbers.size());
+  const auto decode = [&](std::uint64_t number, RecordView start, std::uint64_t bytes) {
+    const RecordHead head = RecordHead::decode(version.log.name, start);
+    changes[number - next_] = {head.operation, {settings_.hash_of(head), number, bytes}};
+  };
+  parallel_for(numbers.size(), 4096, [&](std::uint64_t first, std::uint64_t last) {
+    version.for_each(std::span(numbers).subspan(first, last - first), RecordHead::kMostBytes,
+                     decode);
+  });
+  for (std::size_t i = 0; i < changes.size(); ++i, ++next_) {
+    table_.expect(changes[std::min(i + 16, changes.size() - 1)].second.hash);
+    apply(changes[i].first, changes[i].second);
+  }
 }
 
 void KeyIndex::catch_up(const KeyedVersion& version) {

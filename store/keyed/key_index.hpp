@@ -64,7 +64,7 @@ class KeyIndex {
   /// Up to `end`, or as many as it takes at once.
   void replay(const KeyedVersion& version, std::uint64_t end);
   void erase(const Hash128& hash);
-  void apply(const RecordHead& head, std::uint64_t number, std::uint64_t bytes);
+  void apply(Operation operation, KeyEntry entry);
 
   const KeyedSettings settings_;
   KeyTable table_;

@@ -35,7 +35,7 @@ void KeyTable::require_room_for(std::uint64_t keys) const { static_cast<void>(ch
 void KeyTable::reserve(std::uint64_t keys) {
   Budget::Charge charge = charge_for(keys);
   if (!charge) return;
-  for (const KeyEntry& entry : std::exchange(slots_, std::vector<KeyEntry>(slots_for(keys)))) {
+  for (const KeyEntry& entry : std::exchange(slots_, HugeVector<KeyEntry>(slots_for(keys)))) {
     if (entry.bytes != 0) slot_for(entry.hash) = entry;
   }
   charge_ = std::move(charge);
@@ -62,7 +62,7 @@ void KeyTable::erase(const KeyEntry& entry) {
 }
 
 void KeyTable::clear() {
-  slots_ = std::vector<KeyEntry>();
+  slots_ = HugeVector<KeyEntry>();
   charge_.reset();
   size_ = 0;
 }

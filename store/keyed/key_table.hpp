@@ -2,11 +2,11 @@
 
 #include <cstdint>
 #include <ranges>
-#include <vector>
 
 #include <pmgpu/detail/siphash.hpp>
 
 #include "base/budget.hpp"
+#include "base/os/huge_vector.hpp"
 
 namespace pmgpu::detail {
 
@@ -29,6 +29,11 @@ class KeyTable {
   }
   /// Null if it has none. It is good until the next change.
   [[nodiscard]] KeyEntry* find(const Hash128& hash);
+
+  /// For a search that will soon follow.
+  void expect(const Hash128& hash) const {
+    if (!slots_.empty()) __builtin_prefetch(&slots_[home_of(hash)]);
+  }
 
   /// Throws Errc::over_budget.
   void reserve(std::uint64_t keys);
@@ -53,7 +58,7 @@ class KeyTable {
 
   Budget budget_;
   Budget::Charge charge_;
-  std::vector<KeyEntry> slots_;
+  HugeVector<KeyEntry> slots_;
   std::uint64_t size_ = 0;
 };
 

@@ -27,6 +27,12 @@ Hash128 KeyedSettings::hash(std::string_view key) const {
   return siphash({seed, 0}, {key.data(), key.size()});
 }
 
+Hash128 KeyedSettings::hash_of(const RecordHead& head) const {
+  const ByteView key{head.key.data(), head.key.size()};
+  return head.operation == Operation::erase ? Hash128{word_of(key, 0), word_of(key, 1)}
+                                            : hash(head.key);
+}
+
 void require_valid_key(std::string_view key) {
   if (key.size() <= KeyedStore::kLongestKey) return;
   fail(Errc::invalid_argument, "a key of {} bytes is past the limit of {}", key.size(),

@@ -18,10 +18,14 @@ namespace pmgpu::detail {
 
 inline constexpr std::string_view kSavedIndex = "keys";
 
+struct RecordHead;
+
 struct KeyedSettings {
   static KeyedSettings of(const std::string& name, const ObjectRecord& object);
   void store_in(ObjectRecord& object) const;
   [[nodiscard]] Hash128 hash(std::string_view key) const;
+  /// Of the key that it is about.
+  [[nodiscard]] Hash128 hash_of(const RecordHead& head) const;
 
   std::uint64_t capacity = 0;
   bool is_cache = false;

@@ -85,6 +85,7 @@ FoundValues KeyedReader::find_values(std::span<const std::string_view> keys,
     fail(Errc::invalid_argument, "the value of {} in {} has {} bytes, and its buffer {}",
          quote(value.key), quote(name_), bytes, value.target.size());
   }
+  std::ranges::sort(found, {}, [](const FoundValue& value) { return value.entry.number; });
   return {store_, name_, std::move(now.view), std::move(found)};
 }
 

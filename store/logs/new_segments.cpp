@@ -15,36 +15,55 @@ constexpr std::uint64_t kGatheredBytes = 1_MiB;
 
 /// The one that the records begin with: up to `longest` bytes, or one record.
 Segment first_segment_of(std::span<const NewRecord> records, std::uint64_t longest,
-                         std::vector<RecordPlace>* places = nullptr) {
-  Segment segment;
+                         std::vector<std::uint64_t>* marks = nullptr) {
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
   for (const NewRecord& record : records) {
-    if (segment.count > 0 && segment.bytes() + room_for(record.size()) > longest) break;
-    if (places != nullptr) places->push_back({segment.data_bytes, record.size()});
-    ++segment.count;
-    segment.data_bytes += padded_record(record.size());
+    if (count > 0 && bytes + (count * sizeof(RecordPlace)) + room_for(record.size()) > longest)
+      break;
+    if (marks != nullptr && count % NewSegment::kRecordsToAMark == 0) marks->push_back(bytes);
+    ++count;
+    bytes += padded_record(record.size());
   }
-  return segment;
+  return {.count = count, .data_bytes = bytes};
+}
+
+RecordView gather_index(const NewSegment& segment, Extent part, std::span<std::byte> buffer) {
+  static_assert(kGatheredBytes % (NewSegment::kRecordsToAMark * sizeof(RecordPlace)) == 0);
+  const std::size_t first = part.offset / sizeof(RecordPlace);
+  RecordPlace place{segment.marks[first / NewSegment::kRecordsToAMark]};
+  for (std::size_t i = 0; i < part.bytes / sizeof place; ++i) {
+    place = {place.start + padded_record(place.bytes), segment.records[first + i].size()};
+    std::memcpy(&buffer[i * sizeof place], &place, sizeof place);
+  }
+  return buffer.first(part.bytes);
+}
+
+RecordView gather_data(const NewSegment& segment, Extent part, std::span<std::byte> buffer) {
+  RecordView whole = buffer.first(part.bytes);
+  segment.for_each_piece(part, [&](std::uint64_t at, RecordView bytes, NewSegment::Piece) {
+    if (bytes.size() == part.bytes) return void(whole = bytes);
+    std::memcpy(&buffer[at], bytes.data(), bytes.size());
+  });
+  return whole;
 }
 
 /// Part of one array, for one thread.
 struct Share {
+  const NewSegment* segment = nullptr;
+  decltype(&gather_data) gather = nullptr;
   const DraftArray::Claim* claim = nullptr;
   Extent part;
-  const NewSegment* segment = nullptr;
-  bool is_index = false;
 
   void write() const {
-    if (is_index) {
-      return claim->write(
-          part.offset, std::as_bytes(std::span(segment->places)).subspan(part.offset, part.bytes));
-    }
-    const auto buffer = Mapping::scratch(kGatheredBytes);
-    RecordView whole = buffer->bytes().first(part.bytes);
-    segment->for_each_piece(part, [&](std::uint64_t at, RecordView bytes, NewSegment::Piece) {
-      if (bytes.size() == part.bytes) return void(whole = bytes);
-      std::memcpy(&buffer->bytes()[at], bytes.data(), bytes.size());
-    });
-    claim->write(part.offset, whole);
+    // Not the thread's scratch memory, which the parity needs meanwhile.
+    thread_local const auto kBuffer = Mapping::anonymous(kGatheredBytes);
+    claim->write(part.offset, gather(*segment, part, kBuffer->bytes()));
+  }
+  /// Threads that share a stripe wait for its parity, so they take several stripes in turns.
+  [[nodiscard]] auto turn() const {
+    return std::pair(part.offset / (16 * ParityLayout::kStripeBytes),
+                     part.offset % ParityLayout::kStripeBytes / kGatheredBytes);
   }
 };
 
@@ -56,14 +75,16 @@ void write_from_host(std::span<const NewSegment> segments,
   const auto add = [&](const std::shared_ptr<DraftArray>& array, Share share) {
     const std::uint64_t bytes = array->record().bytes;
     share.claim = &claims.emplace_back(array, Extent{0, bytes});
+    const auto first = std::ssize(shares);
     for (std::uint64_t at = 0; at < bytes; at += kGatheredBytes) {
       share.part = {at, std::min(kGatheredBytes, bytes - at)};
       shares.push_back(share);
     }
+    std::ranges::stable_sort(shares.begin() + first, shares.end(), {}, &Share::turn);
   };
   for (std::size_t i = 0; i < segments.size(); ++i) {
-    add(indexes[i], {.segment = &segments[i], .is_index = true});
-    if (with_data) add(segments[i].data, {.segment = &segments[i]});
+    add(indexes[i], {&segments[i], gather_index});
+    if (with_data) add(segments[i].data, {&segments[i], gather_data});
   }
   // Waking the threads takes longer than a short one.
   parallel_for(shares.size(), shares.size() <= 2 ? 2 : 1, [&](auto begin, auto end) {
@@ -81,8 +102,7 @@ ArrayRecords write_new_segments(const LogVersion& log, std::uint64_t first,
   std::vector<std::shared_ptr<DraftArray>> indexes;
   while (!records.empty()) {
     NewSegment& segment = segments.emplace_back();
-    segment.places.reserve(std::min(records.size(), longest / sizeof(RecordPlace)));
-    Segment& layout = layouts.emplace_back(first_segment_of(records, longest, &segment.places));
+    Segment& layout = layouts.emplace_back(first_segment_of(records, longest, &segment.marks));
     layout.first = first;
     segment.records = records.first(layout.count);
     indexes.push_back(draft_member(log, layout.index_member(), Dtype::uint64, {layout.count, 2}));

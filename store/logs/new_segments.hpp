@@ -17,20 +17,24 @@ namespace pmgpu::detail {
 /// It borrows its records.
 struct NewSegment {
   enum class Piece : bool { head_or_padding, body };
+  static constexpr std::size_t kRecordsToAMark = 256;
 
   /// Calls `use(offset in the part, bytes, Piece)` for all that makes up a part of its data.
   void for_each_piece(Extent part, const auto& use) const {
     static constexpr std::array<std::byte, kRecordAlignment> kZeroWord{};
-    auto i =
-        std::ranges::upper_bound(places, part.offset, {}, &RecordPlace::start) - places.begin();
-    for (--i; i < std::ssize(places) && places[i].start < part.end(); ++i) {
-      std::uint64_t at = places[i].start;
-      const auto add = [&](RecordView bytes, Piece piece) {
-        const Extent share = part.overlap({at, bytes.size()});
-        if (share.bytes > 0)
-          use(share.offset - part.offset, bytes.subspan(share.offset - at, share.bytes), piece);
-        at += bytes.size();
-      };
+    const std::size_t mark = std::ranges::upper_bound(marks, part.offset) - marks.begin() - 1;
+    std::uint64_t at = marks[mark];
+    const auto add = [&](RecordView bytes, Piece piece) {
+      const Extent share = part.overlap({at, bytes.size()});
+      if (share.bytes > 0)
+        use(share.offset - part.offset, bytes.subspan(share.offset - at, share.bytes), piece);
+      at += bytes.size();
+    };
+    for (std::size_t i = mark * kRecordsToAMark; i < records.size() && at < part.end(); ++i) {
+      // Those of kernels lie scattered.
+      const RecordView later = records[std::min(i + 8, records.size() - 1)].head;
+      for (std::size_t line = 0; line < std::min<std::size_t>(later.size(), 512); line += 64)
+        __builtin_prefetch(&later[line]);
       add(records[i].head, Piece::head_or_padding);
       add(records[i].body, Piece::body);
       add(std::span(kZeroWord).first(padded_record(at) - at), Piece::head_or_padding);
@@ -38,7 +42,7 @@ struct NewSegment {
   }
 
   std::span<const NewRecord> records;
-  std::vector<RecordPlace> places;
+  std::vector<std::uint64_t> marks;  ///< where every so many records start
   std::shared_ptr<DraftArray> data;
 };
 

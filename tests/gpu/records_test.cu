@@ -193,7 +193,7 @@ TEST_P(GpuRecordsTest, ACrowdFillsAStoreAndAllThatWasAcknowledgedIsThere) {
   const KeyedStore store = KeyedStore::open_or_create(ns_, "kv", {.capacity = 16_MiB});
   const KeyedMap map(Gpu(), store, {64_MiB});
   std::vector<Word> total(3);
-  for (std::uint64_t launch = 1; launch <= 30; ++launch) {
+  for (std::uint64_t launch = 1; launch <= 60; ++launch) {
     const auto counts = crowd(map, 100, launch << 32U);
     for (std::size_t i = 0; i < total.size(); ++i) total[i] += counts[i];
   }

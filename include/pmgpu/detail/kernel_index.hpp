@@ -56,6 +56,8 @@ struct Table {
   std::uint64_t slot_count = 0;  ///< a power of two
   Entry* entries = nullptr;
   std::uint64_t seed = 0;
+  /// So many first entries may be written by the threads that run now.
+  std::uint64_t fresh_entries = 0;
 
   [[nodiscard]] PMGPU_HOST_DEVICE Hash128 hash(ByteView key) const {
     return siphash({seed, 0}, key);
@@ -77,9 +79,10 @@ class Index {
   [[nodiscard]] PMGPU_HOST_DEVICE Probe probe(Hash128 hash) const {
     for (std::uint64_t at = hash.low;; ++at) {
       std::uint64_t& slot = table_.slots[at & (table_.slot_count - 1)];
-      const std::uint64_t word = Machine::load_ordered(slot);
+      std::uint64_t word = Machine::load(slot);
       if (word == 0) return {&slot, 0};
       if ((word ^ hash.high) >> kNumberBits != 0) continue;
+      if (number_in(word) < table_.fresh_entries) word = Machine::load_ordered(slot);
       Hash128& other = table_.entries[number_in(word)].hash;
       if (Hash128{Machine::load(other.low), Machine::load(other.high)} == hash)
         return {&slot, word};
