@@ -77,7 +77,8 @@ void put_from(const std::shared_ptr<Processor>& processor, const KeyedStore& sto
   require_within_reach(*processor, store, {values.begin(), values.end()});
   wait_for_fence(*processor, std::move(values_ready));
   if (values.size() > kFewValues || bytes > kFewBytes) {
-    return open.put(keys, values, [&](auto segments) { fill_segments(processor, segments); });
+    return open.put(keys, values,
+                    {.fill = [&](auto segments) { fill_segments(processor, segments); }});
   }
   std::deque<std::vector<std::byte>> copies;
   std::vector<RecordView> on_host;
@@ -85,7 +86,7 @@ void put_from(const std::shared_ptr<Processor>& processor, const KeyedStore& sto
     on_host.emplace_back(copies.emplace_back(value.size()));
     if (!value.empty()) processor->download(value.data(), copies.back());
   }
-  open.put(keys, on_host, nullptr);
+  open.put(keys, on_host, {});
 }
 
 void get_into(Processor& processor, const KeyedStore& store, std::span<const std::string_view> keys,
@@ -95,17 +96,19 @@ void get_into(Processor& processor, const KeyedStore& store, std::span<const std
   std::vector<RecordView> targets(found.values.size());
   std::ranges::transform(found.values, targets.begin(), &FoundValue::target);
   require_within_reach(processor, store, std::move(targets));
-  const std::vector<Extent> places = found.places();
+  const std::vector<std::uint64_t> starts = found.starts();
   wait_for_fence(processor, mark());
 
   std::map<const Segment*, std::vector<Delivery>> by_segment;
-  for (std::size_t i = 0; i < places.size(); ++i) {
+  for (std::size_t i = 0; i < starts.size(); ++i) {
     const FoundValue& value = found.values[i];
     if (value.target.empty()) continue;
     if (value.in_slab.empty()) {
-      by_segment[&found.segment_of(value)].push_back({places[i], value.target.data()});
+      by_segment[&found.segment_of(value)].push_back(
+          {{starts[i], value.target.size()}, value.target.data()});
     } else {
-      processor.upload(value.target.data(), std::span(value.in_slab).subspan(places[i].offset));
+      processor.upload(value.target.data(),
+                       std::span(value.in_slab).subspan(starts[i]).first(value.target.size()));
     }
   }
   std::deque<ArrayReader> readers;
@@ -125,6 +128,7 @@ void get_into(Processor& processor, const KeyedStore& store, std::span<const std
   }
   for (auto& [pool, wanted] : by_pool)
     jobs.push_back(ArrayReader::start_together(std::move(wanted)));
+  found.require_their_keys();
   for (const auto& job : jobs) job->wait();
   processor.wait();
 }

@@ -41,7 +41,7 @@ MappedKeyedStore::MappedKeyedStore(std::shared_ptr<Processor> processor, const K
       channel_(*processor_, name_, AppendService::Rows::of_keyed_store,
                std::clamp<std::uint64_t>(std::bit_ceil(cells_), 512, 2_MiB),
                (cells_ + cells_for_erasures_) * keyed::kCellBytes,
-               [puts = puts_](std::span<const NewRecord> records) { puts->append(records); }) {
+               [puts = puts_](auto records, const auto& /*source*/) { puts->append(records); }) {
   index_.catch_up();
 }
 

@@ -60,19 +60,31 @@ NewRecord AppendService::record_of(std::uint64_t ticket, std::uint64_t row) cons
 }
 
 void AppendService::take_rows(Round& round, std::uint64_t first) const {
-  constexpr std::uint64_t kRowsAhead = 512;
+  constexpr std::uint64_t kRowsAhead = 256;
   const std::uint64_t mask = rows_.size() - 1;
-  while (round.bytes < most_bytes_) {
+  for (std::uint64_t fetched = first + round.tickets; round.bytes < most_bytes_;) {
     const std::uint64_t ticket = first + round.tickets;
     const std::atomic_ref slot(rows_[ticket & mask]);
     const std::uint64_t row = slot.load(std::memory_order_acquire);
     if (row == 0) return;
+    const std::uint64_t tickets = kind_ == Rows::of_log ? appends::tickets_for(row - 1) : 1;
     slot.store(0, std::memory_order_relaxed);
-    __builtin_prefetch(&rows_[(ticket + kRowsAhead) & mask]);
-    round.tickets += kind_ == Rows::of_log ? appends::tickets_for(row - 1) : 1;
+    for (fetched = std::max(fetched, ticket); fetched < ticket + kRowsAhead; fetched += 8)
+      __builtin_prefetch(&rows_[fetched & mask], 1);
+    round.tickets += tickets;
     if (kind_ == Rows::of_keyed_store && row == keyed::Change::kEmptyRow) continue;
-    round.bytes += room_for(round.records.emplace_back(record_of(ticket, row)).size());
+    const std::uint64_t bytes = round.records.emplace_back(record_of(ticket, row)).size();
+    round.bytes += kind_ == Rows::of_log ? room_for(tickets * ring::kLineBytes) : room_for(bytes);
+    round.padding += (tickets * ring::kLineBytes) - padded_record(bytes);
+    round.has_empty_record |= bytes == 0;
   }
+}
+
+RecordSource AppendService::source_of(const Round& round) const {
+  // An empty record takes a line of the ring, and none of a segment.
+  if (kind_ != Rows::of_log || round.has_empty_record || round.padding > round.bytes / 12)
+    return {};
+  return {records_, ring::kLineBytes};
 }
 
 std::uint64_t AppendService::answer(ring::HostQueue& /*queue*/, std::uint64_t first) {
@@ -84,7 +96,7 @@ std::uint64_t AppendService::answer(ring::HostQueue& /*queue*/, std::uint64_t fi
   if (round_.tickets == 0) return 0;
   const Stopwatch watch;
   const bool is_full = round_.bytes >= most_bytes_;
-  const auto append = [&] { append_(round_.records); };
+  const auto append = [&] { append_(round_.records, source_of(round_)); };
   if (is_full) {
     run_beside([&] { take_rows(next_round_, first + round_.tickets); }, append);
   } else if (!round_.records.empty()) {
@@ -96,9 +108,9 @@ std::uint64_t AppendService::answer(ring::HostQueue& /*queue*/, std::uint64_t fi
   } else if (is_full) {
     most_bytes_ = std::min(2 * most_bytes_, kLongestRound);
   }
-  const std::uint64_t tickets = std::exchange(round_.tickets, 0);
+  const std::uint64_t tickets = round_.tickets;
   round_.records.clear();
-  round_.bytes = 0;
+  round_ = {std::move(round_.records)};
   std::swap(round_, next_round_);
   return tickets;
 }

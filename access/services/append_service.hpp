@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "access/services/ring_service.hpp"
-#include "store/logs/record_buffer.hpp"
+#include "store/logs/new_segments.hpp"
 
 namespace pmgpu::detail {
 
@@ -15,7 +15,7 @@ class AppendService final : public RingService {
  public:
   /// What a row says: the length of a record in the ring, or a keyed::Change in the room.
   enum class Rows : bool { of_log, of_keyed_store };
-  using Append = std::function<void(std::span<const NewRecord>)>;
+  using Append = std::function<void(std::span<const NewRecord>, const RecordSource&)>;
 
   /// `memory` has the rows, and the records behind them.
   AppendService(const Processor& processor, const std::string& name, Rows kind,
@@ -30,12 +30,15 @@ class AppendService final : public RingService {
     std::vector<NewRecord> records;
     std::uint64_t tickets = 0;
     std::uint64_t bytes = 0;
+    std::uint64_t padding = 0;  ///< of a log's records, to whole lines
+    bool has_empty_record = false;
   };
 
   std::uint64_t answer(ring::HostQueue& queue, std::uint64_t first) override;
   [[nodiscard]] Error explain(ring::KernelFault fault, std::uint64_t subject) const override;
   /// Adds what has been posted behind it. The round begins at ticket `first`.
   void take_rows(Round& round, std::uint64_t first) const;
+  [[nodiscard]] RecordSource source_of(const Round& round) const;
   [[nodiscard]] NewRecord record_of(std::uint64_t ticket, std::uint64_t row) const;
 
   const std::string name_;

@@ -147,7 +147,8 @@ class SmallValues {
   [[nodiscard]] bool finds(const KeyedMap& map, std::span<ByteView> places) const {
     const GpuBuffer<std::uint64_t> sum(1);
     map.launch(nullptr, [&](KeyedRef store) {
-      look_up_samples(store, keys, places.size(), places.data(), sum.data());
+      find_samples(store, keys, places);
+      load_values(places, sum.data());
     });
     map.wait(nullptr);
     const auto expected = [&](std::uint64_t begin, std::uint64_t end) {
@@ -212,22 +213,30 @@ Result run_kv_lookup(SmallValues& rig) {
   const bool is_right = rig.finds(map, places.span());
   std::vector<ByteView> found = places.to_host();
   std::erase_if(found, std::logical_not());
-  places.upload(found);
-  const GpuBuffer<std::uint64_t> sums(2);
-  const auto timed = [&](const std::function<void(KeyedRef)>& kernel) {
-    return [&map, kernel] {
-      map.launch(nullptr, kernel);
+  const GpuBuffer<ByteView> known(found.size());
+  known.upload(found);
+  const GpuBuffer<std::uint64_t> sums(3);
+  const auto timed = [&](const std::function<void(KeyedRef)>& kernels) -> std::function<void()> {
+    return [&map, kernels] {
+      map.launch(nullptr, kernels);
       map.wait(nullptr);
     };
   };
-  const Medians seconds = time_alternating(
-      timed(
-          [&](KeyedRef store) { look_up_samples(store, rig.keys, lookups, nullptr, sums.data()); }),
-      timed([&](KeyedRef) { load_values(places.span().first(found.size()), sums.data() + 1); }));
-  Result result = rate(lookups, seconds.work, "direct loads of the values that it finds",
-                       static_cast<double>(lookups) / seconds.baseline / 1e6);
-  result.verified = is_right && sums.to_host()[0] == sums.to_host()[1];
-  result.details = {{"keys", rig.keys}, {"lookups", lookups}, {"set_up_seconds", set_up}};
+  const std::vector<Medians> seconds = time_against_each(
+      timed([&](KeyedRef store) {
+        find_samples(store, rig.keys, places.span());
+        load_values(places.span(), sums.data());
+      }),
+      {timed([&](KeyedRef) { load_values(known.span(), sums.data() + 1); }),
+       timed([&](KeyedRef store) { look_up_samples(store, rig.keys, lookups, sums.data() + 2); })},
+      {});
+  Result result = rate(lookups, seconds[0].work, "direct loads of the values that it finds",
+                       static_cast<double>(lookups) / seconds[0].baseline / 1e6);
+  result.verified = is_right && sums.to_host() == std::vector(3, sums.front());
+  result.details = {{"keys", rig.keys},
+                    {"lookups", lookups},
+                    {"set_up_seconds", set_up},
+                    {"ratio_in_one_kernel", seconds[0].baseline / seconds[1].baseline}};
   return result;
 }
 

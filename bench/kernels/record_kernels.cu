@@ -63,13 +63,20 @@ __device__ void sum_values(std::uint64_t count, std::uint64_t* sum, Find find) {
   GpuMachine::add(*sum, own);
 }
 
+__device__ ByteView find_sample(const KeyedRef& store, std::uint64_t turn, std::uint64_t keys) {
+  return store.find(ByteView::of(SampleKey::of(sought_key(turn, keys))));
+}
+
 __global__ void look_up_kernel(KeyedRef store, std::uint64_t keys, std::uint64_t lookups,
-                               ByteView* places, std::uint64_t* sum) {
-  sum_values(lookups, sum, [&](std::uint64_t turn) {
-    const ByteView value = store.find(ByteView::of(SampleKey::of(sought_key(turn, keys))));
-    if (places != nullptr) places[turn] = value;
-    return value;
-  });
+                               std::uint64_t* sum) {
+  sum_values(lookups, sum, [&](std::uint64_t turn) { return find_sample(store, turn, keys); });
+}
+
+__global__ void find_kernel(KeyedRef store, std::uint64_t keys, ByteView* places,
+                            std::uint64_t count) {
+  const auto grid = cg::this_grid();
+  for (auto turn = grid.thread_rank(); turn < count; turn += grid.size())
+    places[turn] = find_sample(store, turn, keys);
 }
 
 __global__ void load_kernel(const ByteView* places, std::uint64_t count, std::uint64_t* sum) {
@@ -86,9 +93,13 @@ void insert_samples(KeyedRef store, Samples samples, Range keys, int* wrong) {
   fill_gpu_with(insert_kernel, store, samples, keys, wrong);
 }
 
-void look_up_samples(KeyedRef store, std::uint64_t keys, std::uint64_t lookups, ByteView* places,
+void find_samples(KeyedRef store, std::uint64_t keys, std::span<ByteView> places) {
+  fill_gpu_with(find_kernel, store, keys, places.data(), places.size());
+}
+
+void look_up_samples(KeyedRef store, std::uint64_t keys, std::uint64_t lookups,
                      std::uint64_t* sum) {
-  fill_gpu_with(look_up_kernel, store, keys, lookups, places, sum);
+  fill_gpu_with(look_up_kernel, store, keys, lookups, sum);
 }
 
 void load_values(std::span<const ByteView> places, std::uint64_t* sum) {

@@ -49,11 +49,11 @@ void append_samples(AppendRef log, Samples samples, std::uint64_t count, Waits w
 /// Each half of a warp inserts its share, and waits for the last.
 void insert_samples(KeyedRef store, Samples samples, Range keys, int* wrong);
 
-/// Adds the words of the values that it finds to `*sum`, and notes where those lie if `places` is
-/// not null.
-void look_up_samples(KeyedRef store, std::uint64_t keys, std::uint64_t lookups, ByteView* places,
-                     std::uint64_t* sum);
-/// The same loads, with no search.
+/// One lookup for each place.
+void find_samples(KeyedRef store, std::uint64_t keys, std::span<ByteView> places);
+/// Adds their words to `*sum`.
 void load_values(std::span<const ByteView> places, std::uint64_t* sum);
+/// Both in one kernel.
+void look_up_samples(KeyedRef store, std::uint64_t keys, std::uint64_t lookups, std::uint64_t* sum);
 
 }  // namespace pmgpu::bench

@@ -61,14 +61,13 @@ class GpuCopier final : public Copier {
   void start_copy(std::span<const Copy> copies) override {
     // A call to the copy engine costs as much as moving this many bytes.
     constexpr std::uint64_t kWorthACall = 256_KiB;
-    // A few go there all the same, since a kernel would wait for one that fills the GPU.
-    constexpr std::size_t kMostCalls = 8;
     const DeviceScope scope(device_);
     finish_copy();  // which may be using the table
     std::size_t small = 0;
     starting([&] {
+      if (copies.size() <= kMostCalls) return queue_together(copies);
       for (const Copy& each : copies) {
-        if (each.bytes < kWorthACall && copies.size() > kMostCalls) {
+        if (each.bytes < kWorthACall) {
           on_host().copies.at(small++) = each;
         } else {
           queue(each);
@@ -126,6 +125,10 @@ class GpuCopier final : public Copier {
   }
 
  private:
+  /// So few go to the copy engine however short, since a kernel would wait for one that fills the
+  /// GPU.
+  static constexpr std::size_t kMostCalls = 8;
+
   [[nodiscard]] Tables& on_host() const { return *reinterpret_cast<Tables*>(tables_.host); }
   [[nodiscard]] Tables& on_gpu() const { return *reinterpret_cast<Tables*>(tables_.address.get()); }
 
@@ -133,6 +136,30 @@ class GpuCopier final : public Copier {
     check_cuda(
         cudaMemcpyAsync(each.target, each.source, each.bytes, cudaMemcpyDefault, stream_.get()),
         "copy GPU memory");
+  }
+
+  /// The engine pauses between calls.
+  void queue_together(std::span<const Copy> copies) const {
+#if CUDART_VERSION >= 13000
+    std::array<void*, kMostCalls> targets{};
+    std::array<const void*, kMostCalls> sources{};
+    std::array<std::size_t, kMostCalls> sizes{};
+    std::size_t count = 0;
+    for (const Copy& each : copies) {
+      if (each.bytes == 0) continue;
+      targets[count] = each.target;
+      sources[count] = each.source;
+      sizes[count++] = each.bytes;
+    }
+    if (count > 1) {
+      cudaMemcpyAttributes all{.srcAccessOrder = cudaMemcpySrcAccessOrderStream};
+      std::size_t first = 0;
+      return check_cuda(cudaMemcpyBatchAsync(targets.data(), sources.data(), sizes.data(), count,
+                                             &all, &first, 1, stream_.get()),
+                        "copy GPU memory");
+    }
+#endif
+    for (const Copy& each : copies) queue(each);
   }
 
   /// If `queue_work` throws, it waits for what was queued: the buffers are reused next.

@@ -18,19 +18,18 @@ void require_key(const std::string& name, RecordView start, const FoundValue& va
 }
 
 /// It keeps the reader of the last segment.
-class ValueFinder {
+class ValueReader {
  public:
-  explicit ValueFinder(const FoundValues& found) : found_(found) {}
+  explicit ValueReader(const FoundValues& found) : found_(found) {}
 
-  /// Where it lies. With `reads` it also fills the target.
-  Extent locate(const FoundValue& value, bool reads) {
+  /// Checks its key, and with `reads` fills its target.
+  void visit(const FoundValue& value, bool reads) {
     const std::uint64_t head_bytes = RecordHead::bytes_for(value.key);
     if (!value.in_slab.empty()) {
-      if (value.in_slab.size() != value.entry.bytes) fail_wrong_record(found_.name);
       require_key(found_.name, value.in_slab, value);
       if (reads)
         std::ranges::copy(std::span(value.in_slab).subspan(head_bytes), value.target.begin());
-      return {head_bytes, value.target.size()};
+      return;
     }
     const Segment* const segment = &found_.segment_of(value);
     if (std::exchange(segment_, segment) != segment || !reader_)
@@ -46,7 +45,6 @@ class ValueFinder {
       std::ranges::copy(std::span(start).subspan(head_bytes), value.target.begin());
       reader_->read(place.start + start.size(), value.target.subspan(start.size() - head_bytes));
     }
-    return {place.start + head_bytes, value.target.size()};
   }
 
  private:
@@ -55,29 +53,48 @@ class ValueFinder {
   std::optional<SegmentReader> reader_;
 };
 
-std::vector<Extent> locate_values(const FoundValues& found, bool reads) {
-  std::vector<Extent> places(found.values.size());
-  const auto locate_some = [&](std::uint64_t begin, std::uint64_t end) {
-    ValueFinder finder(found);
+void read_values(const FoundValues& found, bool reads) {
+  const std::size_t count = found.values.size();
+  const auto read_some = [&](std::uint64_t begin, std::uint64_t end) {
+    ValueReader reader(found);
     for (std::uint64_t i = begin; i < end; ++i) {
       try {
-        places[i] = finder.locate(found.values[i], reads);
+        reader.visit(found.values[i], reads);
       } catch (const Error& error) {
         fail(error.code(), "the value of {}: {}", quote(found.values[i].key), error.what());
       }
     }
   };
   // A few long ones are each read on all threads.
-  const std::uint64_t share = ceil_div(places.size(), std::uint64_t{8} * thread_count());
-  places.size() < thread_count() ? locate_some(0, places.size())
-                                 : parallel_for(places.size(), share, locate_some);
-  return places;
+  const std::uint64_t share = ceil_div(count, std::uint64_t{8} * thread_count());
+  count < thread_count() ? read_some(0, count) : parallel_for(count, share, read_some);
 }
 
 }  // namespace
 
-void FoundValues::read() const { locate_values(*this, true); }
-std::vector<Extent> FoundValues::places() const { return locate_values(*this, false); }
+void FoundValues::read() const { read_values(*this, true); }
+void FoundValues::require_their_keys() const { read_values(*this, false); }
+
+std::vector<std::uint64_t> FoundValues::starts() const {
+  std::vector<std::uint64_t> all;
+  std::vector<RecordPlace> known;
+  std::uint64_t known_from = 0;
+  for (const FoundValue& value : values) {
+    const std::uint64_t number = value.entry.number;
+    all.push_back(RecordHead::bytes_for(value.key));
+    if (!value.in_slab.empty()) continue;
+    if (number >= known_from + known.size()) {
+      known_from = number;
+      known =
+          SegmentReader(log(), segment_of(value)).places(number, kBlockBytes / sizeof(RecordPlace));
+    }
+    const RecordPlace place = known[number - known_from];
+    if (place.is_lost()) fail_lost_record(name, number);
+    if (place.bytes != value.entry.bytes) fail_wrong_record(name);
+    all.back() += place.start;
+  }
+  return all;
+}
 
 void fail_wrong_record(const std::string& name) {
   fail(Errc::damaged, "{} is malformed: its index leads to another record", quote(name));

@@ -30,8 +30,10 @@ struct FoundValues {
   }
   /// Into their targets, which are host memory.
   void read() const;
-  /// Where each lies in its segment's data, or else in `in_slab`.
-  [[nodiscard]] std::vector<Extent> places() const;
+  /// For one who reads them otherwise: where each starts in its segment's data, or in `in_slab`.
+  [[nodiscard]] std::vector<std::uint64_t> starts() const;
+  /// Throws unless the index has led to the right records.
+  void require_their_keys() const;
 };
 
 [[noreturn]] void fail_wrong_record(const std::string& name);

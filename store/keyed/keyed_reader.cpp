@@ -72,6 +72,7 @@ FoundValues KeyedReader::find_values(std::span<const std::string_view> keys,
       continue;
     }
     now.version.for_each({&entry->number, 1}, UINT64_MAX, [&](auto, RecordView record, auto) {
+      if (record.size() != entry->bytes) fail_wrong_record(name_);
       value.in_slab.assign(record.begin(), record.end());
     });
   }

@@ -112,11 +112,11 @@ void KeyedStore::put(std::string_view key, std::span<const std::byte> value) {
 
 void KeyedStore::put(std::span<const std::string_view> keys,
                      std::span<const std::span<const std::byte>> values) {
-  state().put(keys, values, nullptr);
+  state().put(keys, values, {});
 }
 
 void OpenKeyedStore::put(std::span<const std::string_view> keys, std::span<const RecordView> values,
-                         const FillSegments& fill) {
+                         const RecordSource& source) {
   store->require_writable();
   if (keys.size() != values.size())
     fail(Errc::invalid_argument, "there are {} keys and {} values", keys.size(), values.size());
@@ -131,7 +131,7 @@ void OpenKeyedStore::put(std::span<const std::string_view> keys, std::span<const
     const auto is_new = [&](auto name) { return now.index.find(reader.hash(name)) == nullptr; };
     now.index.reserve(now.index.table().size() + std::ranges::count_if(keys, is_new));
   }
-  if (!keys.empty()) puts.append(records.records(), fill);
+  if (!keys.empty()) puts.append(records.records(), source);
 }
 
 bool KeyedStore::erase(std::string_view key) { return erase({&key, 1}) > 0; }

@@ -9,9 +9,9 @@ namespace pmgpu::detail {
 
 /// What the copies of a KeyedStore share.
 struct OpenKeyedStore {
-  /// As KeyedStore::put(), and `fill` as for LogWriter::append().
+  /// As KeyedStore::put().
   void put(std::span<const std::string_view> keys, std::span<const RecordView> values,
-           const FillSegments& fill);
+           const RecordSource& source);
 
   const std::shared_ptr<Store> store;
   const LogKey key;

@@ -38,7 +38,7 @@ RecordBuffer LogChange::take_slab(const LogLayout& layout, IfStuck if_stuck) {
 }
 
 std::uint64_t LogChange::settle(std::span<const NewRecord> appended, IfStuck if_stuck,
-                                const FillSegments& fill) {
+                                const RecordSource& source) {
   const LogLayout layout(name_, *log_);
   const RecordBuffer of_slab = take_slab(layout, if_stuck);
   const std::uint64_t end = layout.end_with(of_slab.index.size());
@@ -46,7 +46,7 @@ std::uint64_t LogChange::settle(std::span<const NewRecord> appended, IfStuck if_
   if (!of_slab.index.empty() && end > layout.first)
     log_->arrays.merge(
         write_segment(version(), {.first = layout.settled_end, .of_slab = &of_slab}));
-  log_->arrays.merge(write_new_segments(version(), end, appended, layout.longest_segment, fill));
+  log_->arrays.merge(write_new_segments(version(), end, appended, layout.longest_segment, source));
   has_new_segments_ |= log_->arrays.size() > members;
   set_settled_end(*log_, end + appended.size());
   return end;

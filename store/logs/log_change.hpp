@@ -22,8 +22,7 @@ class LogChange {
   /// Moves the slab's records to a segment, with `appended` behind them, and drops the slab.
   /// Appends wait from now on. Returns the number that follows the slab's.
   std::uint64_t settle(std::span<const NewRecord> appended = {},
-                       IfStuck if_stuck = IfStuck::leave_pending,
-                       const FillSegments& fill = nullptr);
+                       IfStuck if_stuck = IfStuck::leave_pending, const RecordSource& source = {});
   /// After settle().
   void open_slab(std::uint64_t bytes);
   void remove(const Segment& segment);

@@ -46,9 +46,9 @@ LogWriter::~LogWriter() {
   }
 }
 
-std::uint64_t LogWriter::append(std::span<const NewRecord> records, const FillSegments& fill) {
+std::uint64_t LogWriter::append(std::span<const NewRecord> records, const RecordSource& source) {
   require_free_for_log(*store_, key_.name);
-  if (fill || short_frame_bytes(records) > kLongestFrame) return write(records, fill);
+  if (source.fill || short_frame_bytes(records) > kLongestFrame) return write(records, source);
 
   // One thread writes for all that have come while the one before did.
   Request own{records};
@@ -92,8 +92,8 @@ void LogWriter::serve(std::span<Request* const> requests) noexcept {
   rounds_.notify_all();
 }
 
-std::uint64_t LogWriter::write(std::span<const NewRecord> records, const FillSegments& fill) {
-  const std::uint64_t bytes = fill ? kLongestFrame + 1 : short_frame_bytes(records);
+std::uint64_t LogWriter::write(std::span<const NewRecord> records, const RecordSource& source) {
+  const std::uint64_t bytes = source.fill ? kLongestFrame + 1 : short_frame_bytes(records);
   const auto to_slab = [&] { return bytes <= kLongestFrame ? write_frame(records) : std::nullopt; };
   if (const auto first = to_slab()) return *first;
   const Writer writer(*store_);
@@ -109,7 +109,7 @@ std::uint64_t LogWriter::write(std::span<const NewRecord> records, const FillSeg
       break;
   }
   LogChange change(writer, key_.name);
-  const std::uint64_t first = change.settle(records, IfStuck::leave_pending, fill);
+  const std::uint64_t first = change.settle(records, IfStuck::leave_pending, source);
   change.commit();
   return first;
 }

@@ -30,8 +30,8 @@ class LogWriter {
   /// Settles what it has appended, which gives that parity.
   ~LogWriter();
 
-  /// Not of no records. With `fill` they take a commit, and their bodies are left to that.
-  std::uint64_t append(std::span<const NewRecord> records, const FillSegments& fill = nullptr);
+  /// Not of no records. Those whose source fills their segments always take a commit.
+  std::uint64_t append(std::span<const NewRecord> records, const RecordSource& source = {});
 
  private:
   struct Request {
@@ -41,7 +41,7 @@ class LogWriter {
   };
 
   void serve(std::span<Request* const> requests) noexcept;
-  std::uint64_t write(std::span<const NewRecord> records, const FillSegments& fill = nullptr);
+  std::uint64_t write(std::span<const NewRecord> records, const RecordSource& source = {});
   /// Empty unless the log has a slab that takes them.
   std::optional<std::uint64_t> write_frame(std::span<const NewRecord> records);
   /// So many bytes of the log's slab are used.

@@ -13,19 +13,38 @@ namespace {
 /// It stays in a core's cache while it is summed, stored and added to the parity.
 constexpr std::uint64_t kGatheredBytes = 1_MiB;
 
-/// The one that the records begin with: up to `longest` bytes, or one record.
-Segment first_segment_of(std::span<const NewRecord> records, std::uint64_t longest,
-                         std::vector<std::uint64_t>* marks = nullptr) {
-  std::uint64_t count = 0;
-  std::uint64_t bytes = 0;
-  for (const NewRecord& record : records) {
-    if (count > 0 && bytes + (count * sizeof(RecordPlace)) + room_for(record.size()) > longest)
-      break;
-    if (marks != nullptr && count % NewSegment::kRecordsToAMark == 0) marks->push_back(bytes);
-    ++count;
-    bytes += padded_record(record.size());
+/// The one that the records begin with: up to `longest` bytes, or one record. It has no data yet.
+NewSegment first_segment_of(std::span<const NewRecord> records, std::uint64_t longest,
+                            const RecordSource& source) {
+  constexpr std::size_t kRun = NewSegment::kRecordsToAMark;
+  constexpr std::size_t kRunsAtOnce = 2048;
+  NewSegment segment{.ring = source.ring, .alignment = source.alignment};
+  std::size_t count = 0;
+  const auto take = [&](std::size_t more, std::uint64_t bytes) {
+    const bool fits =
+        segment.data_bytes + bytes + ((count + more) * sizeof(RecordPlace)) <= longest;
+    if (!fits && count + more > 1) return false;
+    if (count % kRun == 0) segment.marks.push_back(segment.data_bytes);
+    count += more;
+    segment.data_bytes += bytes;
+    return true;
+  };
+  // One thread would take as long to measure short records as all take to write them.
+  std::vector<std::uint64_t> runs(
+      std::min({records.size() / kRun, longest / sizeof(RecordPlace) / kRun, kRunsAtOnce}));
+  parallel_for(runs.size(), 32, [&](std::uint64_t begin, std::uint64_t end) {
+    for (std::uint64_t run = begin; run < end; ++run) {
+      for (const NewRecord& record : records.subspan(run * kRun, kRun))
+        runs[run] += segment.padded(record.size());
+    }
+  });
+  for (const std::uint64_t bytes : runs) {
+    if (!take(kRun, bytes)) break;
   }
-  return {.count = count, .data_bytes = bytes};
+  while (count < records.size() && take(1, segment.padded(records[count].size()))) {
+  }
+  segment.records = records.first(count);
+  return segment;
 }
 
 RecordView gather_index(const NewSegment& segment, Extent part, std::span<std::byte> buffer) {
@@ -33,7 +52,7 @@ RecordView gather_index(const NewSegment& segment, Extent part, std::span<std::b
   const std::size_t first = part.offset / sizeof(RecordPlace);
   RecordPlace place{segment.marks[first / NewSegment::kRecordsToAMark]};
   for (std::size_t i = 0; i < part.bytes / sizeof place; ++i) {
-    place = {place.start + padded_record(place.bytes), segment.records[first + i].size()};
+    place = {place.start + segment.padded(place.bytes), segment.records[first + i].size()};
     std::memcpy(&buffer[i * sizeof place], &place, sizeof place);
   }
   return buffer.first(part.bytes);
@@ -46,6 +65,15 @@ RecordView gather_data(const NewSegment& segment, Extent part, std::span<std::by
     std::memcpy(&buffer[at], bytes.data(), bytes.size());
   });
   return whole;
+}
+
+RecordView data_in_ring(const NewSegment& segment, Extent part, std::span<std::byte> buffer) {
+  const std::uint64_t start = segment.records.front().head.data() - segment.ring.data();
+  const RecordView rest = segment.ring.subspan((start + part.offset) % segment.ring.size());
+  if (rest.size() >= part.bytes) return rest.first(part.bytes);
+  std::ranges::copy(segment.ring.first(part.bytes - rest.size()),
+                    std::ranges::copy(rest, buffer.begin()).out);
+  return buffer.first(part.bytes);
 }
 
 /// Part of one array, for one thread.
@@ -67,9 +95,10 @@ struct Share {
   }
 };
 
-/// The indexes, and the data too if that is asked for, on all threads.
+/// The indexes, and the data too unless the source fills that, on all threads.
 void write_from_host(std::span<const NewSegment> segments,
-                     std::span<const std::shared_ptr<DraftArray>> indexes, bool with_data) {
+                     std::span<const std::shared_ptr<DraftArray>> indexes,
+                     const RecordSource& source) {
   std::deque<DraftArray::Claim> claims;
   std::vector<Share> shares;
   const auto add = [&](const std::shared_ptr<DraftArray>& array, Share share) {
@@ -84,7 +113,8 @@ void write_from_host(std::span<const NewSegment> segments,
   };
   for (std::size_t i = 0; i < segments.size(); ++i) {
     add(indexes[i], {&segments[i], gather_index});
-    if (with_data) add(segments[i].data, {&segments[i], gather_data});
+    if (source.fill) continue;
+    add(segments[i].data, {&segments[i], source.ring.empty() ? gather_data : data_in_ring});
   }
   // Waking the threads takes longer than a short one.
   parallel_for(shares.size(), shares.size() <= 2 ? 2 : 1, [&](auto begin, auto end) {
@@ -96,22 +126,20 @@ void write_from_host(std::span<const NewSegment> segments,
 
 ArrayRecords write_new_segments(const LogVersion& log, std::uint64_t first,
                                 std::span<const NewRecord> records, std::uint64_t longest,
-                                const FillSegments& fill) {
+                                const RecordSource& source) {
   std::vector<Segment> layouts;
   std::vector<NewSegment> segments;
   std::vector<std::shared_ptr<DraftArray>> indexes;
   while (!records.empty()) {
-    NewSegment& segment = segments.emplace_back();
-    Segment& layout = layouts.emplace_back(first_segment_of(records, longest, &segment.marks));
-    layout.first = first;
-    segment.records = records.first(layout.count);
+    NewSegment& segment = segments.emplace_back(first_segment_of(records, longest, source));
+    const Segment& layout = layouts.emplace_back(first, segment.records.size(), segment.data_bytes);
     indexes.push_back(draft_member(log, layout.index_member(), Dtype::uint64, {layout.count, 2}));
     segment.data = draft_member(log, layout.data_member(), Dtype::uint8, {layout.data_bytes});
     records = records.subspan(layout.count);
     first += layout.count;
   }
-  write_from_host(segments, indexes, !fill);
-  if (fill) fill(segments);
+  write_from_host(segments, indexes, source);
+  if (source.fill) source.fill(segments);
   ArrayRecords members;
   for (std::size_t i = 0; i < segments.size(); ++i) {
     members.emplace(layouts[i].index_member(), indexes[i]->seal());
@@ -124,9 +152,9 @@ std::uint64_t stored_bytes_of(const Store& store, std::span<const NewRecord> rec
                               std::uint64_t longest) {
   std::uint64_t bytes = 0;
   while (!records.empty()) {
-    const Segment segment = first_segment_of(records, longest);
-    bytes += stored_segment_bytes(store, segment);
-    records = records.subspan(segment.count);
+    const NewSegment segment = first_segment_of(records, longest, {});
+    bytes += stored_segment_bytes(store, {0, segment.records.size(), segment.data_bytes});
+    records = records.subspan(segment.records.size());
   }
   return bytes;
 }

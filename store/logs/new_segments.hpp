@@ -14,11 +14,26 @@
 
 namespace pmgpu::detail {
 
+struct NewSegment;
+
+/// How some records lie in memory.
+struct RecordSource {
+  /// Unless it is empty they lie end to end in it and may go round its end, each with zeros up to a
+  /// multiple of `alignment`. Their segments have those too, which saves gathering them.
+  RecordView ring;
+  std::uint64_t alignment = kRecordAlignment;  ///< a power of two
+  /// If the host cannot read their bodies, this writes the data of all their segments.
+  std::function<void(std::span<const NewSegment>)> fill;
+};
+
 /// It borrows its records.
 struct NewSegment {
   enum class Piece : bool { head_or_padding, body };
   static constexpr std::size_t kRecordsToAMark = 256;
 
+  [[nodiscard]] std::uint64_t padded(std::uint64_t bytes) const {
+    return (bytes + alignment - 1) & -alignment;
+  }
   /// Calls `use(offset in the part, bytes, Piece)` for all that makes up a part of its data.
   void for_each_piece(Extent part, const auto& use) const {
     static constexpr std::array<std::byte, kRecordAlignment> kZeroWord{};
@@ -32,27 +47,27 @@ struct NewSegment {
     };
     for (std::size_t i = mark * kRecordsToAMark; i < records.size() && at < part.end(); ++i) {
       // Those of kernels lie scattered.
-      const RecordView later = records[std::min(i + 8, records.size() - 1)].head;
-      for (std::size_t line = 0; line < std::min<std::size_t>(later.size(), 512); line += 64)
+      const RecordView later = records[std::min(i + 16, records.size() - 1)].head;
+      for (std::size_t line = 0; line < std::min<std::size_t>(later.size(), 256); line += 64)
         __builtin_prefetch(&later[line]);
       add(records[i].head, Piece::head_or_padding);
       add(records[i].body, Piece::body);
-      add(std::span(kZeroWord).first(padded_record(at) - at), Piece::head_or_padding);
+      add({kZeroWord.data(), padded(at) - at}, Piece::head_or_padding);
     }
   }
 
   std::span<const NewRecord> records;
+  RecordView ring;
+  std::uint64_t alignment = kRecordAlignment;
   std::vector<std::uint64_t> marks;  ///< where every so many records start
+  std::uint64_t data_bytes = 0;
   std::shared_ptr<DraftArray> data;
 };
 
-/// Writes the data of them all, for records whose bodies the host cannot read.
-using FillSegments = std::function<void(std::span<const NewSegment>)>;
-
-/// Returns their members, which no commit names yet. `fill` may be null.
+/// Returns their members, which no commit names yet.
 ArrayRecords write_new_segments(const LogVersion& log, std::uint64_t first,
                                 std::span<const NewRecord> records, std::uint64_t longest,
-                                const FillSegments& fill);
+                                const RecordSource& source);
 /// What those would take of the namespace.
 std::uint64_t stored_bytes_of(const Store& store, std::span<const NewRecord> records,
                               std::uint64_t longest);

@@ -67,6 +67,20 @@ TEST_P(KernelLogTest, RecordsOfAnyLengthAndPlaceAreDurableThoughNoKernelWaits) {
   EXPECT_TRUE(records_of(Log(medium_.open(), "log")) == expected);
 }
 
+TEST_P(KernelLogTest, LongRoundsAreStoredStraightFromTheRingAlsoWhereItEnds) {
+  const Bytes bytes = random_bytes(1_MiB, 1);
+  std::vector<Bytes> expected;
+  KernelAppender appender(gpu_, log_, 4_MiB);
+  run_launch<HostAppendRef>(appender, 1, [&](const auto& log, unsigned) {
+    for (std::uint64_t i = 0; i < 20'000; ++i) {
+      const std::uint64_t size = i % 1000 == 0 ? 400'001 : 500 + (i % 300);
+      ASSERT_TRUE(log.append(LoneThread(), {&bytes[i], size}));
+      expected.emplace_back(&bytes[i], &bytes[i + size]);
+    }
+  });
+  EXPECT_TRUE(records_of(Log(medium_.open(), "log")) == expected);
+}
+
 TEST_P(KernelLogTest, FollowersTakeEachRecordOnceAndStopAtTheEnd) {
   std::vector<Bytes> records;
   for (std::uint64_t i = 0; i < 600; ++i) records.push_back(random_bytes(i * i % 4097, i));
