@@ -23,6 +23,7 @@ PMGPU_HOST_DEVICE constexpr std::uint64_t tickets_for(std::uint64_t bytes) {
 struct KernelState {
   /// No more than the count of tickets that are done. Unlike that, it orders the host's reads.
   alignas(128) std::uint64_t reusable;
+  alignas(128) std::uint64_t fetching;
 };
 
 struct Link {
@@ -47,10 +48,17 @@ class Client {
     if (first + tickets <= reusable + link_.row_count) return first;
     const std::uint64_t needed = first + tickets - link_.row_count;
     if (!ring_.wait({needed, 0})) return ring::kFailed;
-    const std::uint64_t known = Machine::load_ordered(link_.state->reusable);
-    if (known < needed) {
+    // Reads of one word across the link take turns, so one thread asks for all.
+    KernelState& state = *link_.state;
+    while (Machine::load_ordered(state.reusable) < needed) {
+      if (Machine::load(state.fetching) != 0 || Machine::exchange(state.fetching, 1) != 0) {
+        Machine::pause(kPauseNs);
+        continue;
+      }
+      const std::uint64_t known = Machine::load_ordered(state.reusable);
       const std::uint64_t done = Machine::load_from_host(link_.ring.host->done) & ~ring::kFailed;
-      Machine::replace_ordered(link_.state->reusable, known, done);
+      Machine::replace_ordered(state.reusable, known, done);
+      Machine::store(state.fetching, 0);
     }
     return first;
   }
@@ -99,6 +107,8 @@ class Client {
   }
 
  private:
+  static constexpr std::uint64_t kPauseNs = 500;
+
   const Link& link_;
   ring::Client<Machine> ring_;
 };
