@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@
 #include "store/fail_stop.hpp"
 #include "store/format/shutdown_record.hpp"
 #include "store/logs/open_slabs.hpp"
+#include "store/logs/room_grants.hpp"
 #include "store/parity/repairs.hpp"
 #include "store/sharing/array_uses.hpp"
 #include "store/sharing/revisions.hpp"
@@ -93,6 +95,10 @@ class Store : public FailStopDevices, public std::enable_shared_from_this<Store>
   [[nodiscard]] Repairs& repairs() { return repairs_; }
   [[nodiscard]] Trust& trust() { return trust_; }
   [[nodiscard]] OpenSlabs& open_slabs() { return open_slabs_; }
+  [[nodiscard]] RoomGrants& room_grants() { return room_grants_; }
+  /// Shared by those who fill new arrays with neither a transaction nor a Writer. Whoever changes
+  /// the devices or their sizes takes it alone, before the Writer.
+  [[nodiscard]] std::shared_mutex& drafting() { return drafting_; }
 
  private:
   const Uuid uuid_;
@@ -105,6 +111,8 @@ class Store : public FailStopDevices, public std::enable_shared_from_this<Store>
   Repairs repairs_;
   Trust trust_;
   OpenSlabs open_slabs_;
+  RoomGrants room_grants_;
+  std::shared_mutex drafting_;
   CommitState commit_state_;
   std::shared_ptr<SnapshotHold> snapshot_;
   std::atomic<void (*)()> on_closing_{nullptr};

@@ -6,14 +6,14 @@ namespace pmgpu::detail {
 
 AppendChannel::AppendChannel(Processor& processor, const std::string& name,
                              AppendService::Rows kind, std::uint64_t row_count,
-                             std::uint64_t record_bytes, AppendService::Append append)
+                             std::uint64_t record_bytes, std::shared_ptr<LogWriter> writer)
     : processor_(processor),
       memory_(processor.allocate_to_pin((row_count * sizeof(std::uint64_t)) + record_bytes,
                                         "the records of " + quote(name) + " on their way")),
       address_(processor.attach(memory_)),
       state_(ring_state(processor, sizeof(appends::KernelState))),
       service_(std::make_shared<AppendService>(processor, name, kind, row_count, memory_,
-                                               std::move(append))),
+                                               std::move(writer))),
       ring_(processor, service_, Pollers::threads),
       link_{.ring = ring_.link(),
             .state = reinterpret_cast<appends::KernelState*>(state_.get()),

@@ -15,7 +15,8 @@ namespace pmgpu::detail {
 class AppendChannel {
  public:
   AppendChannel(Processor& processor, const std::string& name, AppendService::Rows kind,
-                std::uint64_t row_count, std::uint64_t record_bytes, AppendService::Append append);
+                std::uint64_t row_count, std::uint64_t record_bytes,
+                std::shared_ptr<LogWriter> writer);
   AppendChannel(const AppendChannel&) = delete;
   AppendChannel& operator=(const AppendChannel&) = delete;
   /// Finishes, if it can.

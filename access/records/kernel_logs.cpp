@@ -25,9 +25,8 @@ KernelAppender::KernelAppender(std::shared_ptr<Processor> processor, const Log& 
   const std::shared_ptr<OpenLog>& open = Handles::state(log);
   open->store->require_writable();
   const std::uint64_t bytes = buffer_size(*processor_, buffer_bytes, 256_MiB);
-  channel_.emplace(
-      *processor_, name_, AppendService::Rows::of_log, bytes / ring::kLineBytes, bytes,
-      [open](auto records, const auto& source) { open->writer.append(records, source); });
+  channel_.emplace(*processor_, name_, AppendService::Rows::of_log, bytes / ring::kLineBytes, bytes,
+                   std::shared_ptr<LogWriter>(open, &open->writer));
 }
 
 void KernelAppender::launch(const std::function<void(const appends::Link&)>& give_work,

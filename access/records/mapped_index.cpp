@@ -19,14 +19,14 @@ MappedIndex::MappedIndex(Processor& processor, std::shared_ptr<Store> store, con
       run_(std::move(run)),
       viewer_(store_, key) {}
 
-std::shared_ptr<ReadMap> MappedIndex::map(const LogVersion& log, const std::string& member) const {
+MappedIndex::Part MappedIndex::map(const LogVersion& log, const std::string& member) const {
   const auto array =
       copy_for(processor_, std::make_shared<const StoredArray>(log.member(member)), Use::map);
-  std::shared_ptr<ReadMap> mapped;
+  Part part{array->record().id, array->record().data_offset};
   choose_path(processor_, request_to_read({array}, Use::map), [&](Path path) {
-    mapped = std::make_shared<ReadMap>(processor_, array, Extent{0, array->record().bytes}, path);
+    part.map = std::make_shared<ReadMap>(processor_, array, Extent{0, array->record().bytes}, path);
   });
-  return mapped;
+  return part;
 }
 
 std::uint64_t MappedIndex::map_segments(const KeyedVersion& version) {
@@ -34,15 +34,14 @@ std::uint64_t MappedIndex::map_segments(const KeyedVersion& version) {
   for (const Segment& segment : version.layout.segments) {
     const ArrayRecord& data = version.log.object.arrays.at(segment.data_member());
     const auto old = parts_.find(segment.first);
-    const bool stays =
-        old != parts_.end() && old->second.id == data.id && old->second.offset == data.data_offset;
-    parts[segment.first] = stays ? old->second : Part{data.id, data.data_offset};
+    if (old != parts_.end() && old->second.id == data.id && data.has_copy_at(old->second.offset))
+      parts.insert(*old);
   }
   parts_ = std::move(parts);
   std::uint64_t first_new = version.layout.settled_end;
   for (const Segment& segment : version.layout.segments) {
-    if (parts_[segment.first].data) continue;
-    parts_[segment.first].data = map(version.log, segment.data_member());
+    if (parts_.contains(segment.first)) continue;
+    parts_[segment.first] = map(version.log, segment.data_member());
     first_new = std::min(first_new, segment.first);
   }
   return first_new;
@@ -79,14 +78,14 @@ void MappedIndex::start_over(const KeyedVersion& version) {
 void MappedIndex::load(const KeyedVersion& version, std::uint64_t from, bool with_saved) {
   std::vector<std::shared_ptr<ReadMap>> maps;  // that only this needs
   const auto mapped = [&](const std::string& member) {
-    return maps.emplace_back(map(version.log, member))->data();
+    return maps.emplace_back(map(version.log, member).map)->data();
   };
   std::vector<MappedRecords> parts;
   for (const Segment& segment : version.layout.segments) {
     if (segment.end() <= from && !with_saved) continue;
     parts.push_back({segment.first, segment.count,
                      reinterpret_cast<const RecordPlace*>(mapped(segment.index_member())),
-                     parts_[segment.first].data->data(), segment.data_bytes});
+                     parts_[segment.first].map->data(), segment.data_bytes});
   }
   slab_copy_.reset();
   if (const RecordBuffer& slab = version.slab; !slab.index.empty()) {

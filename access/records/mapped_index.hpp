@@ -32,12 +32,11 @@ class MappedIndex {
  private:
   struct Part {
     std::uint64_t id = 0;      ///< of its array
-    std::uint64_t offset = 0;  ///< of that
-    std::shared_ptr<ReadMap> data;
+    std::uint64_t offset = 0;  ///< of the copy that is mapped
+    std::shared_ptr<ReadMap> map;
   };
 
-  [[nodiscard]] std::shared_ptr<ReadMap> map(const LogVersion& log,
-                                             const std::string& member) const;
+  [[nodiscard]] Part map(const LogVersion& log, const std::string& member) const;
   /// Returns the first record of the first segment that is new to it, or else of the slab.
   std::uint64_t map_segments(const KeyedVersion& version);
   [[nodiscard]] bool can_go_on(const KeyedVersion& version, std::uint64_t from) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -40,8 +41,7 @@ MappedKeyedStore::MappedKeyedStore(std::shared_ptr<Processor> processor, const K
       room_(ring_state(*processor_, sizeof(keyed::Room))),
       channel_(*processor_, name_, AppendService::Rows::of_keyed_store,
                std::clamp<std::uint64_t>(std::bit_ceil(cells_), 512, 2_MiB),
-               (cells_ + cells_for_erasures_) * keyed::kCellBytes,
-               [puts = puts_](auto records, const auto& /*source*/) { puts->append(records); }) {
+               (cells_ + cells_for_erasures_) * keyed::kCellBytes, {puts_, &puts_->writer()}) {
   index_.catch_up();
 }
 
@@ -54,12 +54,19 @@ MappedKeyedStore::~MappedKeyedStore() {
 
 void MappedKeyedStore::finish_launches() {
   channel_.settle([&] { channel_.ring().wait_for_launches(); });
-  if (!notes_uses_) return;
+  puts_->release();
+  if (!std::exchange(has_launched_, false) || !notes_uses_) return;
   std::vector<Hash128> used;
   index_.take_uses([&](const Hash128& hash) { used.push_back(hash); });
   if (used.empty()) return;
   const KeyedReader::Look now = open_->reader.look();
   for (const Hash128& hash : used) now.index.touch(hash);
+}
+
+void MappedKeyedStore::settle(const std::function<void()>& wait_for_work) {
+  channel_.settle(wait_for_work);
+  const std::scoped_lock guard(mutex_);
+  finish_launches();
 }
 
 void MappedKeyedStore::renew() {
@@ -79,6 +86,7 @@ void MappedKeyedStore::launch(const std::function<void(const keyed::Link&)>& giv
   const std::scoped_lock guard(mutex_);
   finish_launches();
   renew();
+  has_launched_ = true;
   const keyed::Link link{index_.table(), channel_.link(),
                          reinterpret_cast<keyed::Room*>(room_.get()), notes_uses_};
   channel_.ring().launch([&] { give_work(link); }, mark);

@@ -27,10 +27,11 @@ class MappedKeyedStore {
   [[nodiscard]] std::uint64_t room() const { return granted_; }
   void launch(const std::function<void(const keyed::Link&)>& give_work,
               const std::function<Fence()>& mark);
-  void settle(const std::function<void()>& wait_for_work) { channel_.settle(wait_for_work); }
+  void settle(const std::function<void()>& wait_for_work);
 
  private:
-  /// Waits for the launches, and tells a cache what they have used.
+  /// Waits for the launches, gives back the room that they have left, and tells a cache what they
+  /// have used.
   void finish_launches();
   /// Maps the store as it is now, and empties the room.
   void renew();
@@ -44,7 +45,8 @@ class MappedKeyedStore {
   const std::shared_ptr<GrantedPuts> puts_;
   std::atomic<std::uint64_t> granted_{0};
 
-  std::mutex mutex_;  // guards these two
+  std::mutex mutex_;  // guards the grant and these three
+  bool has_launched_ = false;
   MappedIndex index_;
   const Address room_;
   AppendChannel channel_;  // it ends first, and waits for the kernels

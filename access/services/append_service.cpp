@@ -14,7 +14,7 @@ namespace pmgpu::detail {
 
 AppendService::AppendService(const Processor& processor, const std::string& name, Rows kind,
                              std::uint64_t row_count, std::shared_ptr<Mapping> memory,
-                             Append append)
+                             std::shared_ptr<LogWriter> writer)
     : RingService(processor, {"append to " + quote(name), "pmgpu-append"},
                   std::make_shared<FailStop>()),
       name_(name),
@@ -22,13 +22,14 @@ AppendService::AppendService(const Processor& processor, const std::string& name
       memory_(std::move(memory)),
       rows_(reinterpret_cast<std::uint64_t*>(memory_->bytes().data()), row_count),
       records_(memory_->bytes().subspan(rows_.size_bytes())),
-      append_(std::move(append)),
+      writer_(std::move(writer)),
       threads_(thread_count() > 4 ? thread_count() - 1 : thread_count()) {}
 
 Error AppendService::explain(ring::KernelFault /*fault*/, std::uint64_t /*subject*/) const {
   return {Errc::timed_out,
           fmt::format("a kernel gave up waiting for {} to take its records: the medium has "
-                      "stalled, or the kernel did not run on the stream that launch() was given",
+                      "stalled, another change to the namespace has taken that long, or the kernel "
+                      "did not run on the stream that launch() was given",
                       quote(name_))};
 }
 
@@ -38,7 +39,8 @@ void AppendService::finish(std::uint64_t tickets) {
   for (std::uint64_t seen = done(); seen < tickets;) {
     require_sound();
     std::this_thread::sleep_for(std::chrono::microseconds(20));
-    if (std::exchange(seen, done()) != seen) stalled = {};
+    const std::uint64_t before = std::exchange(seen, done());
+    if (seen != before || writer_->is_held_up()) stalled = {};
     if (stalled.seconds() < std::chrono::duration<double>(host_patience()).count()) continue;
     or_fail_for_good(
         [&] { fail(Errc::timed_out, "cannot {}: the medium has stalled", settings().task); });
@@ -96,7 +98,7 @@ std::uint64_t AppendService::answer(ring::HostQueue& /*queue*/, std::uint64_t fi
   if (round_.tickets == 0) return 0;
   const Stopwatch watch;
   const bool is_full = round_.bytes >= most_bytes_;
-  const auto append = [&] { append_(round_.records, source_of(round_)); };
+  const auto append = [&] { writer_->append(round_.records, source_of(round_)); };
   if (is_full) {
     run_beside([&] { take_rows(next_round_, first + round_.tickets); }, append);
   } else if (!round_.records.empty()) {

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "access/services/ring_service.hpp"
-#include "store/logs/new_segments.hpp"
+#include "store/logs/log_writer.hpp"
 
 namespace pmgpu::detail {
 
@@ -15,11 +14,11 @@ class AppendService final : public RingService {
  public:
   /// What a row says: the length of a record in the ring, or a keyed::Change in the room.
   enum class Rows : bool { of_log, of_keyed_store };
-  using Append = std::function<void(std::span<const NewRecord>, const RecordSource&)>;
 
   /// `memory` has the rows, and the records behind them.
   AppendService(const Processor& processor, const std::string& name, Rows kind,
-                std::uint64_t row_count, std::shared_ptr<Mapping> memory, Append append);
+                std::uint64_t row_count, std::shared_ptr<Mapping> memory,
+                std::shared_ptr<LogWriter> writer);
 
   /// Waits until so many tickets are done, and throws if they are not.
   void finish(std::uint64_t tickets);
@@ -46,7 +45,7 @@ class AppendService final : public RingService {
   const std::shared_ptr<Mapping> memory_;
   const std::span<std::uint64_t> rows_;
   const std::span<const std::byte> records_;
-  const Append append_;
+  const std::shared_ptr<LogWriter> writer_;
   const unsigned threads_;
 
   // The thread's own.

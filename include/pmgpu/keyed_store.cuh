@@ -43,10 +43,13 @@ class [[nodiscard]] NewValue {
 /// What a kernel takes to use a keyed store. It is good for the work that KeyedMap::launch puts on
 /// its stream.
 ///
-/// Each call is atomic, and the launch's other threads see a change at once. Changes become durable
-/// in the order in which they were seen. A group is a cooperative_groups::thread_block, a tile of
-/// up to 32 threads, or the coalesced threads; all its threads make the call with equal arguments,
-/// and get the same answer.
+/// Each call is atomic, and the launch's other threads see a change at once. A change is durable no
+/// sooner than its key's earlier ones, and than all that its thread had made or seen. A group is a
+/// cooperative_groups::thread_block, a tile of up to 32 threads, or the coalesced threads; all its
+/// threads make the call with equal arguments, and get the same answer.
+///
+/// A launch does not see what others change meanwhile. So an insert may replace such a value, and
+/// an erasure may miss it.
 class KeyedRef {
  public:
   static constexpr std::uint64_t kLongestValue = detail::keyed::kLongestValue;
@@ -97,7 +100,7 @@ class KeyedRef {
   /// It is accepted whether or not the key is there, and also by a full store.
   __device__ Receipt erase(ByteView key) const { return client().erase(key); }
 
-  /// True once the change is durable, with all before it. False if it was refused, or may not be.
+  /// True once the change is durable. False if it was refused, or may not be.
   __device__ bool wait(Receipt receipt) const { return wait(Lone(), receipt); }
   template <class Group>
   __device__ bool wait(const Group& group, Receipt receipt) const {
@@ -131,8 +134,8 @@ class KeyedMap {
   /// now, and have the whole room. For that it first waits for this map's earlier launches, and if
   /// the store has changed, for all work on the GPU. It throws if a launch has failed.
   void launch(cudaStream_t stream, const std::function<void(KeyedRef)>& use) const;
-  /// Waits for `stream`, and until every change that was accepted is durable. It throws if a kernel
-  /// or a change failed, and so does every later call.
+  /// Waits for `stream` and the last launch, and until every change that was accepted is durable.
+  /// It throws if a kernel or a change failed, and so does every later call.
   void wait(cudaStream_t stream) const;
   /// That of the last launch. It is less than was asked for once the store is nearly full.
   [[nodiscard]] std::uint64_t room() const;

@@ -128,6 +128,7 @@ std::uint64_t demote_volatile_devices(const Writer& writer, const Progress& prog
 PlaceReport attach_device(Store& store, const std::filesystem::path& path,
                           const AttachOptions& options) {
   const TransactionLock no_transaction(store);
+  const std::scoped_lock no_drafts(store.drafting());
   const Writer writer(store);
   const DeviceSet& devices = store.devices();
   const std::optional<unsigned> former = device_at(store, path);
@@ -164,6 +165,7 @@ PlaceReport attach_device(Store& store, const std::filesystem::path& path,
 PlaceReport detach_device(Store& store, const std::filesystem::path& path,
                           const Progress& progress) {
   const TransactionLock no_transaction(store);
+  const std::scoped_lock no_drafts(store.drafting());
   const Writer writer(store);
   const unsigned device = find_device(store, path);
   settle_logs(writer);

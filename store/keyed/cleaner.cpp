@@ -52,7 +52,7 @@ Cleaner::Usage Cleaner::measure(const Demand& demand) {
                  (2 * footprint(usage.longest_segment, usage.longest_segment));
   usage.demanded = stored_bytes_of(*writer_.store(), demand.records, usage.longest_segment) +
                    footprint(demand.more * room_for(demand.bytes_each), usage.longest_segment);
-  usage.needed += usage.demanded;
+  usage.needed += usage.demanded + writer_.store()->room_grants().total(reader_.id());
   const std::uint64_t live = footprint(now.index.live_bytes(), usage.longest_segment);
   usage.garbage = usage.stored - std::min(usage.stored, live);
   usage.is_wasteful = usage.stored > (2 * live) + (2 * usage.index) + (4 * usage.longest_slab);
@@ -93,7 +93,7 @@ Cleaner::Grant Cleaner::grant(std::uint64_t records, std::uint64_t bytes_each) {
   const Usage usage = free_up(measure(demand), demand);
   const std::uint64_t each = ceil_div(usage.demanded, records) + sizeof(KeyEntry);
   records -= std::min(records, ceil_div(usage.excess(), each));
-  return {records, records > 0 ? usage.longest_slab : 0};
+  return {records, records * each, records > 0 ? usage.longest_slab : 0};
 }
 
 std::uint64_t Cleaner::make_room(std::span<const NewRecord> records) {
@@ -249,7 +249,7 @@ void Cleaner::replace(std::span<const Victim> victims, std::uint64_t longest_seg
   }
   const std::vector<NewRecord> records = moved.records();
   if (stored_bytes_of(*writer_.store(), records, longest_segment) >= freed) return;
-  change.settle(records);
+  change.append(records);
   change.commit();
 }
 
@@ -274,7 +274,7 @@ bool Cleaner::evict(std::uint64_t bytes, const Usage& usage) {
     for (; !oldest.empty(); oldest.pop()) erasures.add_erasure(oldest.top()->hash);
   }
   LogChange change(writer_, name_);
-  change.settle(erasures.records());
+  change.append(erasures.records());
   change.commit();
   return true;
 }

@@ -23,6 +23,7 @@ class Cleaner {
   std::uint64_t make_room_to_erase();
   struct Grant {
     std::uint64_t records = 0;
+    std::uint64_t bytes = 0;  ///< that they may take of the capacity
     std::uint64_t longest_slab = 0;
   };
   /// Makes room for up to so many records of that length, or for fewer and longer ones.

@@ -10,6 +10,7 @@ namespace pmgpu::detail {
 KeyedReader::KeyedReader(const std::shared_ptr<Store>& store, const LogKey& key, Budget budget)
     : store_(store),
       name_(key.name),
+      id_(key.id),
       viewer_(store, key),
       first_settings_(settings()),
       index_(first_settings_, std::move(budget)) {}

@@ -29,6 +29,7 @@ class KeyedReader {
   };
   [[nodiscard]] Look look();
 
+  [[nodiscard]] const std::string& id() const { return id_; }
   [[nodiscard]] KeyedSettings settings();
   /// Throws for one that is too long.
   [[nodiscard]] Hash128 hash(std::string_view key) const;
@@ -40,6 +41,7 @@ class KeyedReader {
  private:
   const std::shared_ptr<Store> store_;
   const std::string name_;
+  const std::string id_;
   LogViewer viewer_;
   const KeyedSettings first_settings_;  // their seed stays
 

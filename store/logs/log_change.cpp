@@ -37,19 +37,39 @@ RecordBuffer LogChange::take_slab(const LogLayout& layout, IfStuck if_stuck) {
   return reader.records();
 }
 
-std::uint64_t LogChange::settle(std::span<const NewRecord> appended, IfStuck if_stuck,
-                                const RecordSource& source) {
+void LogChange::settle(IfStuck if_stuck) {
   const LogLayout layout(name_, *log_);
   const RecordBuffer of_slab = take_slab(layout, if_stuck);
-  const std::uint64_t end = layout.end_with(of_slab.index.size());
-  const std::size_t members = log_->arrays.size();
-  if (!of_slab.index.empty() && end > layout.first)
+  end_ = layout.end_with(of_slab.index.size());
+  if (!of_slab.index.empty() && end_ > layout.first) {
     log_->arrays.merge(
         write_segment(version(), {.first = layout.settled_end, .of_slab = &of_slab}));
-  log_->arrays.merge(write_new_segments(version(), end, appended, layout.longest_segment, source));
-  has_new_segments_ |= log_->arrays.size() > members;
-  set_settled_end(*log_, end + appended.size());
-  return end;
+    has_new_segments_ = true;
+  }
+  set_settled_end(*log_, end_);
+}
+
+std::uint64_t LogChange::append(std::span<const NewRecord> records, const RecordSource& source) {
+  settle();
+  return add(write_new_segments(version(), records, source));
+}
+
+std::uint64_t LogChange::append(std::vector<WrittenSegment> segments) {
+  settle();
+  return add(std::move(segments));
+}
+
+std::uint64_t LogChange::add(std::vector<WrittenSegment> segments) {
+  const std::uint64_t first = end_;
+  for (auto& [index, data] : segments) {
+    const Segment segment{end_, index.shape[0]};
+    log_->arrays.emplace(segment.index_member(), std::move(index));
+    log_->arrays.emplace(segment.data_member(), std::move(data));
+    end_ = segment.end();
+    has_new_segments_ = true;
+  }
+  set_settled_end(*log_, end_);
+  return first;
 }
 
 void LogChange::remove(const Segment& segment) {
@@ -116,7 +136,7 @@ void LogChange::merge_segments() const {
 void settle_log(const Writer& writer, const std::string& name, IfStuck if_stuck) {
   if (writer.store()->catalog()->object(name)->slab() == nullptr) return;
   LogChange change(writer, name);
-  change.settle({}, if_stuck);
+  change.settle(if_stuck);
   change.commit();
 }
 

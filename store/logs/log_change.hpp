@@ -19,10 +19,11 @@ class LogChange {
 
   /// As the commit will leave it.
   [[nodiscard]] ObjectRecord& object() { return *log_; }
-  /// Moves the slab's records to a segment, with `appended` behind them, and drops the slab.
-  /// Appends wait from now on. Returns the number that follows the slab's.
-  std::uint64_t settle(std::span<const NewRecord> appended = {},
-                       IfStuck if_stuck = IfStuck::leave_pending, const RecordSource& source = {});
+  /// Moves the slab's records to a segment, and drops the slab. Appends wait from now on.
+  void settle(IfStuck if_stuck = IfStuck::leave_pending);
+  /// Both settle first, and return the number of the first new record.
+  std::uint64_t append(std::span<const NewRecord> records, const RecordSource& source = {});
+  std::uint64_t append(std::vector<WrittenSegment> segments);
   /// After settle().
   void open_slab(std::uint64_t bytes);
   void remove(const Segment& segment);
@@ -32,6 +33,7 @@ class LogChange {
  private:
   [[nodiscard]] LogVersion version() const { return {writer_.store(), name_, *log_}; }
   [[nodiscard]] RecordBuffer take_slab(const LogLayout& layout, IfStuck if_stuck);
+  std::uint64_t add(std::vector<WrittenSegment> segments);
   void publish();
   void merge_segments() const;
 
@@ -41,6 +43,7 @@ class LogChange {
   std::shared_ptr<OpenSlab> settled_;
   std::unique_lock<std::mutex> appends_;  // to that
   std::shared_ptr<OpenSlab> opened_;
+  std::uint64_t end_ = 0;  // once it is settled
   bool has_new_segments_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <shared_mutex>
 #include <utility>
 
 #include "base/error.hpp"
@@ -48,7 +49,8 @@ LogWriter::~LogWriter() {
 
 std::uint64_t LogWriter::append(std::span<const NewRecord> records, const RecordSource& source) {
   require_free_for_log(*store_, key_.name);
-  if (source.fill || short_frame_bytes(records) > kLongestFrame) return write(records, source);
+  if (source.fill) return write_filled(records, source);
+  if (short_frame_bytes(records) > kLongestFrame) return write(records, source);
 
   // One thread writes for all that have come while the one before did.
   Request own{records};
@@ -93,10 +95,13 @@ void LogWriter::serve(std::span<Request* const> requests) noexcept {
 }
 
 std::uint64_t LogWriter::write(std::span<const NewRecord> records, const RecordSource& source) {
-  const std::uint64_t bytes = source.fill ? kLongestFrame + 1 : short_frame_bytes(records);
+  const std::uint64_t bytes = short_frame_bytes(records);
   const auto to_slab = [&] { return bytes <= kLongestFrame ? write_frame(records) : std::nullopt; };
   if (const auto first = to_slab()) return *first;
+  std::shared_ptr<void> waiting(nullptr, [this](void*) { --held_up_; });
+  ++held_up_;
   const Writer writer(*store_);
+  waiting.reset();
   static_cast<void>(key_.find_in(*store_->catalog()));
   // Another handle may have opened a slab meanwhile, or may fill this one's.
   for (;;) {
@@ -109,7 +114,26 @@ std::uint64_t LogWriter::write(std::span<const NewRecord> records, const RecordS
       break;
   }
   LogChange change(writer, key_.name);
-  const std::uint64_t first = change.settle(records, IfStuck::leave_pending, source);
+  const std::uint64_t first = change.append(records, source);
+  change.commit();
+  return first;
+}
+
+// The filling may wait for a kernel that waits for an append, so it has no Writer.
+std::uint64_t LogWriter::write_filled(std::span<const NewRecord> records,
+                                      const RecordSource& source) {
+  const std::shared_lock drafting(store_->drafting());
+  const auto make_room = [&](const Writer& writer) {
+    static_cast<void>(key_.find_in(*store_->catalog()));
+    if (make_room_) make_room_(writer, records);
+  };
+  make_room(Writer(*store_));
+  std::vector<WrittenSegment> segments =
+      write_new_segments({store_, key_.name, *key_.find_in(*store_->catalog())}, records, source);
+  const Writer writer(*store_);
+  make_room(writer);
+  LogChange change(writer, key_.name);
+  const std::uint64_t first = change.append(std::move(segments));
   change.commit();
   return first;
 }

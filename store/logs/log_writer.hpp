@@ -33,6 +33,9 @@ class LogWriter {
   /// Not of no records. Those whose source fills their segments always take a commit.
   std::uint64_t append(std::span<const NewRecord> records, const RecordSource& source = {});
 
+  /// Whether an append waits for another change to the namespace, such as a repair.
+  [[nodiscard]] bool is_held_up() const { return held_up_ > 0; }
+
  private:
   struct Request {
     std::span<const NewRecord> records;
@@ -42,6 +45,7 @@ class LogWriter {
 
   void serve(std::span<Request* const> requests) noexcept;
   std::uint64_t write(std::span<const NewRecord> records, const RecordSource& source = {});
+  std::uint64_t write_filled(std::span<const NewRecord> records, const RecordSource& source);
   /// Empty unless the log has a slab that takes them.
   std::optional<std::uint64_t> write_frame(std::span<const NewRecord> records);
   /// So many bytes of the log's slab are used.
@@ -52,6 +56,7 @@ class LogWriter {
   const std::shared_ptr<Store> store_;
   const LogKey key_;
   const MakeRoom make_room_;
+  std::atomic<unsigned> held_up_{0};
   std::atomic<std::uint64_t> last_slab_{0};  // the id of the one that it has written to
 
   // No condition variable, whose end in a forked child would wait for the parent's threads.

@@ -124,28 +124,24 @@ void write_from_host(std::span<const NewSegment> segments,
 
 }  // namespace
 
-ArrayRecords write_new_segments(const LogVersion& log, std::uint64_t first,
-                                std::span<const NewRecord> records, std::uint64_t longest,
-                                const RecordSource& source) {
-  std::vector<Segment> layouts;
+std::vector<WrittenSegment> write_new_segments(const LogVersion& log,
+                                               std::span<const NewRecord> records,
+                                               const RecordSource& source) {
+  const std::uint64_t longest = LogLayout(log.name, log.object).longest_segment;
   std::vector<NewSegment> segments;
   std::vector<std::shared_ptr<DraftArray>> indexes;
   while (!records.empty()) {
     NewSegment& segment = segments.emplace_back(first_segment_of(records, longest, source));
-    const Segment& layout = layouts.emplace_back(first, segment.records.size(), segment.data_bytes);
-    indexes.push_back(draft_member(log, layout.index_member(), Dtype::uint64, {layout.count, 2}));
-    segment.data = draft_member(log, layout.data_member(), Dtype::uint8, {layout.data_bytes});
-    records = records.subspan(layout.count);
-    first += layout.count;
+    indexes.push_back(draft_member(log, "new.index", Dtype::uint64, {segment.records.size(), 2}));
+    segment.data = draft_member(log, "new.data", Dtype::uint8, {segment.data_bytes});
+    records = records.subspan(segment.records.size());
   }
   write_from_host(segments, indexes, source);
   if (source.fill) source.fill(segments);
-  ArrayRecords members;
-  for (std::size_t i = 0; i < segments.size(); ++i) {
-    members.emplace(layouts[i].index_member(), indexes[i]->seal());
-    members.emplace(layouts[i].data_member(), segments[i].data->seal());
-  }
-  return members;
+  std::vector<WrittenSegment> written(segments.size());
+  for (std::size_t i = 0; i < segments.size(); ++i)
+    written[i] = {indexes[i]->seal(), segments[i].data->seal()};
+  return written;
 }
 
 std::uint64_t stored_bytes_of(const Store& store, std::span<const NewRecord> records,

@@ -64,10 +64,15 @@ struct NewSegment {
   std::shared_ptr<DraftArray> data;
 };
 
-/// Returns their members, which no commit names yet.
-ArrayRecords write_new_segments(const LogVersion& log, std::uint64_t first,
-                                std::span<const NewRecord> records, std::uint64_t longest,
-                                const RecordSource& source);
+/// It gets its number, and so its members' names, from a LogChange.
+struct WrittenSegment {
+  ArrayRecord index;
+  ArrayRecord data;
+};
+
+std::vector<WrittenSegment> write_new_segments(const LogVersion& log,
+                                               std::span<const NewRecord> records,
+                                               const RecordSource& source = {});
 /// What those would take of the namespace.
 std::uint64_t stored_bytes_of(const Store& store, std::span<const NewRecord> records,
                               std::uint64_t longest);

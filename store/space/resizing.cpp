@@ -16,6 +16,7 @@ SpaceReport change_space(
     const std::shared_ptr<Store>& store, DeviceMask devices,
     const std::function<std::uint64_t(const Writer&, unsigned device, SpaceReport&)>& change) {
   const TransactionLock transaction_lock(*store);
+  const std::scoped_lock no_drafts(store->drafting());
   const Writer writer(*store);
   SpaceReport report{.warnings = store->info().warnings};
   for (const unsigned device : devices) report.size_before += writer.size(device);

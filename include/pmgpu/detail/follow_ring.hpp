@@ -54,8 +54,9 @@ class Client {
     if (number == kNone) return false;
     HostState::Row& row = link_.host->rows[number % kRows];
     // It acquires the host's stores, so no cache gives the bytes of an earlier record.
-    const std::uint64_t length =
-        Machine::share(group, leads ? Machine::load_from_host(row.length) : 0);
+    std::uint64_t length = 0;
+    while (leads && length == 0) length = Machine::load_from_host(row.length);
+    length = Machine::share(group, length);
     use(link_.first + number, ByteView{link_.memory + row.offset, length - 1});
     group.sync();
     if (leads) {

@@ -146,6 +146,25 @@ TEST(KernelLog, AStalledMediumEndsInAnErrorWithinABound) {
   EXPECT_EQ(reports[0].durable_steps, 0);
 }
 
+TEST(KernelLog, TheHostOutwaitsAnotherChangeToTheNamespace) {
+  const TestMedium medium(MediumKind::memory);
+  Namespace ns = medium.create();
+  const Log log = Log::open_or_create(ns, "log");
+  KernelAppender appender(pretend_gpu({.stall_timeout = milliseconds(500)}), log, 0);
+  std::jthread waiting;
+  {
+    const Writer writer(*store_of(ns));
+    waiting = std::jthread([&] {
+      EXPECT_NO_THROW(run_launch<HostAppendRef>(appender, 1, [](const auto& ref, unsigned) {
+        EXPECT_TRUE(ref.append(LoneThread(), {"late", 4}));
+      }));
+    });
+    std::this_thread::sleep_for(milliseconds(800));
+  }
+  waiting.join();
+  EXPECT_EQ(log.end(), 1);
+}
+
 TEST(KernelLog, APowerCutKeepsEveryAcknowledgedRecordAndTearsNone) {
   for (const Hardware hardware : {Hardware::pmem, Hardware::disk}) {
     CrashLab lab(hardware);

@@ -1,9 +1,11 @@
 #include "access/records/keyed_transfers.hpp"
 
 #include <deque>
+#include <thread>
 
 #include "store/arrays/stored_array.hpp"
 #include "store/handles.hpp"
+#include "store/keyed/open_keyed_store.hpp"
 #include "support/access/host_transfers.hpp"
 #include "support/access/ways.hpp"
 #include "support/store/logs.hpp"
@@ -65,6 +67,20 @@ TEST_P(KeyedTransferTest, ValuesOfAnyLengthGoInAndComeBack) {
           Handles::wrap<Array>(std::make_shared<const StoredArray>(store_of(ns_), member, array))));
     }
   }
+}
+
+TEST_P(KeyedTransferTest, OthersCommitWhileValuesAreOnTheirWay) {
+  const Bytes value(1_MiB);
+  const std::array keys{std::string_view("a")};
+  const auto commit_meanwhile = [&](std::span<const NewSegment> segments) {
+    std::jthread([&] { put(store_, {{"b", value}}); }).join();
+    segments[0].for_each_piece({0, segments[0].data_bytes}, [&](auto at, RecordView bytes, auto) {
+      segments[0].data->write(at, bytes);
+    });
+  };
+  Handles::state(store_)->put(keys, std::array{std::as_bytes(std::span(value))},
+                              {.fill = commit_meanwhile});
+  EXPECT_TRUE(values_of(store_) == (KeyedValues{{"a", value}, {"b", value}}));
 }
 
 TEST_P(KeyedTransferTest, ARefusalChangesNothingAndDamageIsNeverDelivered) {

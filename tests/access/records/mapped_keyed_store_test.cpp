@@ -172,6 +172,41 @@ TEST_F(MappedStore, AStoreThatFillsRefusesKeepsWhatItTookAndCanBeEmptied) {
   }
 }
 
+TEST_F(MappedStore, TheHostLeavesALaunchItsRoom) {
+  KeyedStore store = open({.capacity = 8_MiB});
+  const Bytes value = random_bytes(20'000, 1);
+  std::uint64_t keys = 0;
+  on_one_thread(*map_store(gpu_, store, 2_MiB), [&](const HostKeyedRef& ref) {
+    KeyedStore other(ns_, "kv");
+    EXPECT_FAILS(no_space, "full", [&] {
+      for (;; ++keys) put(other, {{key_of_number(keys), value}});
+    }());
+    const std::uint64_t of_host = keys;
+    while (ref.put(kOwn, ByteView::of(keys), {value.data(), value.size()})) ++keys;
+    EXPECT_GT(keys - of_host, 100);
+  });
+  EXPECT_EQ(store.size(), keys);
+  EXPECT_LE(ns_.info().used, 8_MiB);
+}
+
+TEST_F(MappedStore, AReaderLetsGoOfACopyThatIsTakenBack) {
+  const TempFolder disk;
+  Namespace ns = Namespace::create(disk / "data.pm");
+  const TempFolder memory("/dev/shm");
+  ns.attach(memory / "fast.pm", {8_MiB});
+  KeyedStore store = KeyedStore::open_or_create(ns, "kv");
+  const KeyedStore readers(Namespace::open(disk / "data.pm"), "kv");
+  const KeyedValues values{{key_of_number(0), random_bytes(1_MiB, 1)}};
+  put(store, values);
+  ns.place({.names = {"kv"}, .on = {disk / "data.pm", memory / "fast.pm"}});
+  const auto map = map_store(gpu_, readers);
+  ns.place({.names = {"kv"}, .on = {disk / "data.pm"}});
+  EXPECT_TRUE(found_by_kernel(*map, 1) == values);
+  put(ns, "other", Bytes(2_MiB));
+  ns.place({.names = {"other"}, .on = {disk / "data.pm", memory / "fast.pm"}});
+  EXPECT_TRUE(found_by_kernel(*map, 1) == values);
+}
+
 TEST_F(MappedStore, OverwritingFiftyKeysForEverKeepsTheFileWithinItsCapacity) {
   const KeyedStore store = open({.capacity = 8_MiB});
   const auto map = map_store(gpu_, store);
