@@ -48,7 +48,7 @@ void AppendService::finish(std::uint64_t tickets) {
   require_sound();
 }
 
-NewRecord AppendService::record_of(std::uint64_t ticket, std::uint64_t row) const {
+inline NewRecord AppendService::record_of(std::uint64_t ticket, std::uint64_t row) const {
   if (kind_ == Rows::of_log && row - 1 <= records_.size()) {
     // It may go round the ring's end.
     const RecordView rest = records_.subspan((ticket & (rows_.size() - 1)) * ring::kLineBytes);
@@ -62,24 +62,29 @@ NewRecord AppendService::record_of(std::uint64_t ticket, std::uint64_t row) cons
 }
 
 void AppendService::take_rows(Round& round, std::uint64_t first) const {
-  constexpr std::uint64_t kRowsAhead = 256;
-  const std::uint64_t mask = rows_.size() - 1;
-  for (std::uint64_t fetched = first + round.tickets; round.bytes < most_bytes_;) {
-    const std::uint64_t ticket = first + round.tickets;
-    const std::atomic_ref slot(rows_[ticket & mask]);
+  // This loop bounds the rate of short records. Locals stay in registers across its atomics.
+  constexpr std::uint64_t kRowsAhead = 512;
+  const std::span<std::uint64_t> rows = rows_;
+  const std::uint64_t mask = rows.size() - 1;
+  const bool is_log = kind_ == Rows::of_log;
+  Round own = std::move(round);
+  for (const std::uint64_t most = most_bytes_; own.bytes < most;) {
+    const std::uint64_t ticket = first + own.tickets;
+    const std::atomic_ref slot(rows[ticket & mask]);
     const std::uint64_t row = slot.load(std::memory_order_acquire);
-    if (row == 0) return;
-    const std::uint64_t tickets = kind_ == Rows::of_log ? appends::tickets_for(row - 1) : 1;
+    if (row == 0) break;
     slot.store(0, std::memory_order_relaxed);
-    for (fetched = std::max(fetched, ticket); fetched < ticket + kRowsAhead; fetched += 8)
-      __builtin_prefetch(&rows_[fetched & mask], 1);
-    round.tickets += tickets;
-    if (kind_ == Rows::of_keyed_store && row == keyed::Change::kEmptyRow) continue;
-    const std::uint64_t bytes = round.records.emplace_back(record_of(ticket, row)).size();
-    round.bytes += kind_ == Rows::of_log ? room_for(tickets * ring::kLineBytes) : room_for(bytes);
-    round.padding += (tickets * ring::kLineBytes) - padded_record(bytes);
-    round.has_empty_record |= bytes == 0;
+    __builtin_prefetch(&rows[(ticket + kRowsAhead) & mask]);
+    __builtin_prefetch(&rows[(ticket + kRowsAhead + 8) & mask]);
+    const std::uint64_t tickets = is_log ? appends::tickets_for(row - 1) : 1;
+    own.tickets += tickets;
+    if (!is_log && row == keyed::Change::kEmptyRow) continue;
+    const std::uint64_t bytes = own.records.emplace_back(record_of(ticket, row)).size();
+    own.bytes += room_for(is_log ? tickets * ring::kLineBytes : bytes);
+    own.padding += (tickets * ring::kLineBytes) - padded_record(bytes);
+    own.has_empty_record |= bytes == 0;
   }
+  round = std::move(own);
 }
 
 RecordSource AppendService::source_of(const Round& round) const {

@@ -85,9 +85,8 @@ void DraftArray::store_pieces(std::uint64_t offset, std::span<const std::byte> b
   parallel_for(bytes.size(), kPieceBytes, [&](std::uint64_t begin, std::uint64_t end) {
     const auto piece = bytes.subspan(begin, end - begin);
     const std::uint64_t block = (offset + begin) / kBlockBytes;
-    // First, since a copy hides the wait for memory behind its stores.
-    medium.write(record_.data_offset + offset + begin, piece);
     checksum_blocks(piece, std::span(sums_).subspan(block));
+    medium.write(record_.data_offset + offset + begin, piece);
     const Extent added = fresh.overlap({offset + begin, piece.size()});
     parity_->add(added.offset, bytes.subspan(added.offset - offset, added.bytes));
     std::fill_n(&written_[block], ceil_div(piece.size(), kBlockBytes), 1);
