@@ -25,8 +25,9 @@ KernelAppender::KernelAppender(std::shared_ptr<Processor> processor, const Log& 
   const std::shared_ptr<OpenLog>& open = Handles::state(log);
   open->store->require_writable();
   const std::uint64_t bytes = buffer_size(*processor_, buffer_bytes, 256_MiB);
-  channel_.emplace(*processor_, name_, AppendService::Rows::of_log, bytes / ring::kLineBytes, bytes,
-                   std::shared_ptr<LogWriter>(open, &open->writer));
+  channel_ = std::make_unique<AppendChannel>(*processor_, name_, AppendService::Rows::of_log,
+                                             bytes / ring::kLineBytes, bytes,
+                                             std::shared_ptr<LogWriter>(open, &open->writer));
 }
 
 void KernelAppender::launch(const std::function<void(const appends::Link&)>& give_work,

@@ -25,7 +25,7 @@ class KernelAppender {
  private:
   const std::shared_ptr<Processor> processor_;
   const std::string name_;
-  std::optional<AppendChannel> channel_;
+  std::unique_ptr<AppendChannel> channel_;
 };
 
 class KernelFollower {

@@ -27,7 +27,7 @@ void require_within_reach(const Processor& processor, const KeyedStore& store,
   std::ranges::sort(buffers, {}, &RecordView::data);
   for (std::size_t i = 0; i < buffers.size();) {
     RecordView run = buffers[i];
-    while (++i < buffers.size() && buffers[i].data() == run.data() + run.size())
+    for (++i; i < buffers.size() && buffers[i].data() == run.data() + run.size(); ++i)
       run = {run.data(), run.size() + buffers[i].size()};
     if (processor.can_address(run)) continue;
     fail(Errc::invalid_argument, "a buffer for {} is neither memory of {} nor pinned for it",

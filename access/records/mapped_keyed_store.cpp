@@ -14,7 +14,7 @@ namespace {
 std::uint64_t cells_of_room(const Processor& processor, OpenKeyedStore& open,
                             std::optional<std::uint64_t> named) {
   constexpr std::uint64_t kLargestRoom = 64_GiB;
-  if (named > kLargestRoom) {
+  if (named && *named > kLargestRoom) {
     fail(Errc::invalid_argument, "the room of {} can be {} at most, not {}", quote(open.key.name),
          format_size(kLargestRoom), format_size(*named));
   }

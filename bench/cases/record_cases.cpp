@@ -264,6 +264,7 @@ class LargeValues {
   }
   void put() {
     std::vector<RecordView> values;
+    values.reserve(names_.size());
     for (std::size_t i = 0; i < names_.size(); ++i) values.emplace_back(buffer(i));
     gpu_.put(store_, std::vector<std::string_view>(names_.begin(), names_.end()), values, nullptr);
   }
@@ -273,6 +274,7 @@ class LargeValues {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::shuffle(order, random_);
     std::vector<std::string_view> keys;
+    keys.reserve(order.size());
     for (const std::size_t i : order) keys.emplace_back(names_[i]);
     gpu_.get_many(
         store_, keys, [&](std::size_t index, std::uint64_t) { return buffer(order[index]); },
@@ -284,7 +286,7 @@ class LargeValues {
     const std::vector<std::uint64_t> words = words_.to_host();
     return sum_over(words.size(), [&](std::uint64_t begin, std::uint64_t end) {
              std::uint64_t wrong = 0;
-             for (; begin < end; ++begin) wrong += words[begin] != random_at(batch_, begin) ? 1 : 0;
+             for (auto i = begin; i < end; ++i) wrong += words[i] != random_at(batch_, i) ? 1 : 0;
              return wrong;
            }) == 0;
   }

@@ -25,7 +25,8 @@ class RoomGrants {
     lock.unlock();
     return {nullptr, [this, id, bytes](void*) {
               const std::scoped_lock guard(mutex_);
-              if ((bytes_[id] -= bytes) == 0) bytes_.erase(id);
+              bytes_[id] -= bytes;
+              if (bytes_[id] == 0) bytes_.erase(id);
             }};
   }
 

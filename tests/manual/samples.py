@@ -14,8 +14,8 @@ GIVEN = """
 #include <pmgpu/checkpoint.cuh>
 #include <pmgpu/graph_map.hpp>
 #include <pmgpu/graph_writer.hpp>
-#include <pmgpu/keyed_store.hpp>
-#include <pmgpu/log.hpp>
+#include <pmgpu/keyed_store.cuh>
+#include <pmgpu/log.cuh>
 #include <pmgpu/paged.cuh>
 #include <pmgpu/query.hpp>
 #include <pmgpu/rows.cuh>

@@ -94,9 +94,10 @@ class Client {
     if (first == ring::kFailed) return {Receipt::Status::failed};
     // Whole lines, which the host's memory takes without reading them first.
     const std::uint64_t mask = (link_.row_count * kLineWords) - 1;
-    for (std::uint64_t i = group.thread_rank(); i < tickets * kLineWords; i += group.size())
+    for (std::uint64_t i = group.thread_rank(); i < tickets * kLineWords; i += group.size()) {
       link_.memory[((first * kLineWords) + i) & mask] =
           8 * i < record.size ? word_of(record, i) : 0;
+    }
     // A release is cumulative: after the barrier, one thread's fence covers the stores of all.
     group.sync();
     if (group.thread_rank() == 0) {
