@@ -5,6 +5,7 @@
 
 #include <cooperative_groups.h>
 
+#include <cuda/std/array>
 #include <iostream>
 #include <string>
 
@@ -22,7 +23,7 @@ constexpr Word kPatienceNs = 10'000'000'000;
 
 // Block n sends n + 1 in each of its lanes.
 __global__ void send(pmgpu::AppendRef log, Word* durable) {
-  __shared__ Word message[kLanes];
+  __shared__ cuda::std::array<Word, kLanes> message;
   const auto block = cg::this_thread_block();
   message[threadIdx.x] = blockIdx.x + 1;
   const pmgpu::Receipt receipt = log.append(block, pmgpu::ByteView::of(message));

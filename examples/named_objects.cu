@@ -2,6 +2,7 @@
 // example_named_objects data.pm COUNT
 // Kill it at any time; the next run finds all that were durable.
 
+#include <cuda/std/array>
 #include <iostream>
 #include <string>
 
@@ -20,7 +21,7 @@ struct Tally {
 };
 
 struct Name {
-  char text[24] = "row/";
+  cuda::std::array<char, 24> text{'r', 'o', 'w', '/'};
   unsigned size = 4;
 
   __device__ explicit Name(Word number) {
@@ -34,7 +35,7 @@ __global__ void find_or_create(pmgpu::KeyedRef objects, Word count, Tally* tally
   const Word number = (Word{blockIdx.x} * blockDim.x) + threadIdx.x;
   if (number >= count) return;
   const Name name(number);
-  const pmgpu::ByteView key{name.text, name.size};
+  const pmgpu::ByteView key{name.text.data(), name.size};
   if (const pmgpu::ByteView value = objects.find(key)) {
     if (*static_cast<const Word*>(value.data) == number) atomicAdd(&tally->found, 1);
     return;

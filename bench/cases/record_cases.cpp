@@ -284,11 +284,12 @@ class LargeValues {
     words_.clear();
     get();
     const std::vector<std::uint64_t> words = words_.to_host();
-    return sum_over(words.size(), [&](std::uint64_t begin, std::uint64_t end) {
-             std::uint64_t wrong = 0;
-             for (auto i = begin; i < end; ++i) wrong += words[i] != random_at(batch_, i) ? 1 : 0;
-             return wrong;
-           }) == 0;
+    const auto count_wrong = [&](std::uint64_t begin, std::uint64_t end) {
+      std::uint64_t wrong = 0;
+      for (auto i = begin; i < end; ++i) wrong += words[i] != random_at(batch_, i) ? 1 : 0;
+      return wrong;
+    };
+    return sum_over(words.size(), count_wrong) == 0;
   }
 
   const std::uint64_t bytes;

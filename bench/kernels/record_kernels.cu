@@ -10,19 +10,20 @@ namespace {
 namespace cg = cooperative_groups;
 using namespace detail;
 
-constexpr unsigned kThreads = 256;
+constexpr unsigned kMostThreads = 256;
 
 template <class Kernel, class... Arguments>
 void fill_gpu_with(Kernel kernel, const Arguments&... arguments) {
   int grid = 0;
   int block = 0;
-  check_cuda(cudaOccupancyMaxPotentialBlockSize(&grid, &block, kernel, 0, kThreads), "size a grid");
+  check_cuda(cudaOccupancyMaxPotentialBlockSize(&grid, &block, kernel, 0, kMostThreads),
+             "size a grid");
   launch("launch a kernel", kernel, {static_cast<unsigned>(grid), static_cast<unsigned>(block)},
          arguments...);
 }
 
-__global__ void append_kernel(AppendRef log, Samples samples, std::uint64_t count, Waits waits,
-                              int* wrong) {
+__global__ void append_samples_kernel(AppendRef log, Samples samples, std::uint64_t count,
+                                      Waits waits, int* wrong) {
   const auto grid = cg::this_grid();
   const auto warp = cg::tiled_partition<kWarpSize>(cg::this_thread_block());
   Receipt receipt;
@@ -33,7 +34,7 @@ __global__ void append_kernel(AppendRef log, Samples samples, std::uint64_t coun
   if (!log.wait(warp, receipt)) *wrong = 1;
 }
 
-__global__ void insert_kernel(KeyedRef store, Samples samples, Range keys, int* wrong) {
+__global__ void insert_samples_kernel(KeyedRef store, Samples samples, Range keys, int* wrong) {
   constexpr unsigned kLanes = 16;
   const auto grid = cg::this_grid();
   const auto lanes = cg::tiled_partition<kLanes>(cg::this_thread_block());
@@ -54,7 +55,7 @@ __device__ void sum_values(std::uint64_t count, std::uint64_t* sum, Find find) {
   std::uint64_t own = 0;
   for (auto i = grid.thread_rank(); i - warp.thread_rank() < count; i += grid.size()) {
     const ByteView found = i < count ? find(i) : ByteView();
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    for (int lane = 0; lane < int{kWarpSize}; ++lane) {
       const ByteView value = warp.shfl(found, lane);
       if (warp.thread_rank() < value.size / 8)
         own += static_cast<const std::uint64_t*>(value.data)[warp.thread_rank()];
@@ -72,29 +73,30 @@ __global__ void look_up_kernel(KeyedRef store, std::uint64_t keys, std::uint64_t
   sum_values(lookups, sum, [&](std::uint64_t turn) { return find_sample(store, turn, keys); });
 }
 
-__global__ void find_kernel(KeyedRef store, std::uint64_t keys, ByteView* places,
-                            std::uint64_t count) {
+__global__ void find_samples_kernel(KeyedRef store, std::uint64_t keys, ByteView* places,
+                                    std::uint64_t count) {
   const auto grid = cg::this_grid();
   for (auto turn = grid.thread_rank(); turn < count; turn += grid.size())
     places[turn] = find_sample(store, turn, keys);
 }
 
-__global__ void load_kernel(const ByteView* places, std::uint64_t count, std::uint64_t* sum) {
+__global__ void load_values_kernel(const ByteView* places, std::uint64_t count,
+                                   std::uint64_t* sum) {
   sum_values(count, sum, [&](std::uint64_t turn) { return places[turn]; });
 }
 
 }  // namespace
 
 void append_samples(AppendRef log, Samples samples, std::uint64_t count, Waits waits, int* wrong) {
-  fill_gpu_with(append_kernel, log, samples, count, waits, wrong);
+  fill_gpu_with(append_samples_kernel, log, samples, count, waits, wrong);
 }
 
 void insert_samples(KeyedRef store, Samples samples, Range keys, int* wrong) {
-  fill_gpu_with(insert_kernel, store, samples, keys, wrong);
+  fill_gpu_with(insert_samples_kernel, store, samples, keys, wrong);
 }
 
 void find_samples(KeyedRef store, std::uint64_t keys, std::span<ByteView> places) {
-  fill_gpu_with(find_kernel, store, keys, places.data(), places.size());
+  fill_gpu_with(find_samples_kernel, store, keys, places.data(), places.size());
 }
 
 void look_up_samples(KeyedRef store, std::uint64_t keys, std::uint64_t lookups,
@@ -103,7 +105,7 @@ void look_up_samples(KeyedRef store, std::uint64_t keys, std::uint64_t lookups,
 }
 
 void load_values(std::span<const ByteView> places, std::uint64_t* sum) {
-  fill_gpu_with(load_kernel, places.data(), places.size(), sum);
+  fill_gpu_with(load_values_kernel, places.data(), places.size(), sum);
 }
 
 }  // namespace pmgpu::bench

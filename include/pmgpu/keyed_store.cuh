@@ -106,8 +106,10 @@ class KeyedRef {
   __device__ bool wait(const Group& group, Receipt receipt) const {
     return detail::appends::Client<detail::GpuMachine>(link_.appends).wait(group, receipt);
   }
+#endif
 
  private:
+#ifdef __CUDACC__
   using Lone = detail::LoneThread;
   using Publish = detail::keyed::Publish;
 
@@ -116,7 +118,6 @@ class KeyedRef {
   }
 #endif
 
- private:
   detail::keyed::Link link_;
 };
 

@@ -51,14 +51,15 @@ class AppendRef {
   __device__ bool wait(const Group& group, Receipt receipt) const {
     return client().wait(group, receipt);
   }
+#endif
 
  private:
+#ifdef __CUDACC__
   [[nodiscard]] __device__ detail::appends::Client<detail::GpuMachine> client() const {
     return detail::appends::Client<detail::GpuMachine>(link_);
   }
 #endif
 
- private:
   detail::appends::Link link_;
 };
 

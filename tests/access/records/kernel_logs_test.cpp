@@ -82,8 +82,8 @@ TEST_P(KernelLogTest, LongRoundsAreStoredStraightFromTheRingAlsoWhereItEnds) {
 }
 
 TEST_P(KernelLogTest, FollowersTakeEachRecordOnceAndStopAtTheEnd) {
-  std::vector<Bytes> records;
-  for (std::uint64_t i = 0; i < 600; ++i) records.push_back(random_bytes(i * i % 4097, i));
+  std::vector<Bytes> records(600);
+  for (std::uint64_t i = 0; i < records.size(); ++i) records[i] = random_bytes(i * i % 4097, i);
   append_to(log_, {records.begin(), records.begin() + 500});
   KernelFollower follower(gpu_, Log(medium_.open(), "log"), 10, 4_KiB);
   auto taken = take_all(follower, 0);
