@@ -17,7 +17,7 @@ namespace {
 namespace cg = cooperative_groups;
 using Word = unsigned long long;
 
-constexpr unsigned kThreads = 64;
+constexpr unsigned kStoryThreads = 64;
 /// Of a block's threads, some of its tiles, or the block itself.
 constexpr unsigned kWorkersInABlock = 4;
 
@@ -25,7 +25,7 @@ constexpr unsigned kWorkersInABlock = 4;
 template <class Work>
 __device__ void as_workers(Work work) {
   const auto block = cg::this_thread_block();
-  const auto tile = cg::tiled_partition<kThreads / kWorkersInABlock>(block);
+  const auto tile = cg::tiled_partition<kStoryThreads / kWorkersInABlock>(block);
   const unsigned first = (blockIdx.x / 3 * ((2 * kWorkersInABlock) + 1));
   if (blockIdx.x % 3 == 0 && threadIdx.x < kWorkersInABlock)
     work(LoneThread(), first + threadIdx.x);
@@ -43,8 +43,8 @@ __global__ void keyed_story_kernel(KeyedRef store, RecordStory story) {
 }
 
 /// Counts how often each record is taken whole.
-__global__ void follow_kernel(FollowRef log, unsigned each, std::uint64_t timeout_ns,
-                              Word* counts) {
+__global__ void take_records_kernel(FollowRef log, unsigned each, std::uint64_t timeout_ns,
+                                    Word* counts) {
   as_workers([&](auto group, unsigned) {
     const auto count = [&](std::uint64_t number, ByteView record) {
       if (Sample::id_of(record) == Sample::kTorn) atomicAdd(&counts[number], 100);
@@ -72,7 +72,7 @@ __global__ void crowd_kernel(KeyedRef store, std::uint64_t first, Word* counts) 
     atomicAdd(&counts[2], 1);
 }
 
-__global__ void trap_kernel(KeyedRef store) {
+__global__ void trap_after_put_kernel(KeyedRef store) {
   const std::uint64_t key = own_number() + 1;
   const NewValue half_done = store.reserve({"half done", 9}, 100);
   const bool is_durable = store.wait(store.put(ByteView::of(key), Sample(key).view()));
@@ -109,20 +109,21 @@ std::vector<Word> words_from(const auto& handle, std::size_t count, const auto& 
 
 void tell(const LogAppender& appender, unsigned grid, RecordStory story,
           cudaStream_t stream = nullptr) {
-  appender.launch(
-      stream, [&](AppendRef log) { log_story_kernel<<<grid, kThreads, 0, stream>>>(log, story); });
+  appender.launch(stream, [&](AppendRef log) {
+    log_story_kernel<<<grid, kStoryThreads, 0, stream>>>(log, story);
+  });
   appender.wait(stream);
 }
 
 void tell(const KeyedMap& map, unsigned grid, RecordStory story) {
   map.launch(nullptr,
-             [&](KeyedRef store) { keyed_story_kernel<<<grid, kThreads>>>(store, story); });
+             [&](KeyedRef store) { keyed_story_kernel<<<grid, kStoryThreads>>>(store, story); });
   map.wait(nullptr);
 }
 
 std::vector<Word> crowd(const KeyedMap& map, unsigned grid, std::uint64_t first) {
   return words_from(map, 3, [&](KeyedRef store, Word* counts) {
-    crowd_kernel<<<grid, kThreads>>>(store, first, counts);
+    crowd_kernel<<<grid, kStoryThreads>>>(store, first, counts);
   });
 }
 
@@ -146,7 +147,7 @@ TEST_P(GpuRecordsTest, ThreadsTilesAndBlocksAppendAndThenTakeEachRecordOnce) {
 
   const LogFollower follower(gpu, Log(medium_.open(), "log"), 0, {64_KiB});
   const auto counts = words_from(follower, log.end(), [](FollowRef ref, Word* words) {
-    follow_kernel<<<kGrid, kThreads>>>(ref, ~0U, 0, words);
+    take_records_kernel<<<kGrid, kStoryThreads>>>(ref, ~0U, 0, words);
   });
   EXPECT_TRUE(counts == std::vector<Word>(log.end(), 1));
   EXPECT_EQ(follower.wait(nullptr), log.end());
@@ -157,7 +158,7 @@ TEST_P(GpuRecordsTest, AKernelFollowsWhatTheHostAppendsMeanwhile) {
   const LogFollower follower(Gpu(), Log(medium_.open(), "log"), 0);
   std::jthread sender;
   const auto counts = words_from(follower, 10 * workers_of(3), [&](FollowRef ref, Word* words) {
-    follow_kernel<<<3, kThreads>>>(ref, 10, 20'000'000'000, words);
+    take_records_kernel<<<3, kStoryThreads>>>(ref, 10, 20'000'000'000, words);
     sender = std::jthread([&] {
       for (std::uint64_t id = 1; id <= 10 * workers_of(3); ++id) {
         const Sample record(id);
@@ -180,8 +181,8 @@ TEST_P(GpuRecordsTest, GroupsThatRaceAgreeWithTheModelAndWithWhatIsStored) {
   EXPECT_TRUE(store_has_story(contents_of(medium_.open()), reports.span(), 40, 40));
 
   const KeyedMap readers(Gpu(), KeyedStore(medium_.open(), "kv"));
-  const auto ids = words_from(readers, 30 * kThreads, [](KeyedRef ref, Word* words) {
-    note_ids_kernel<<<30, kThreads>>>(ref, words);
+  const auto ids = words_from(readers, 30 * kStoryThreads, [](KeyedRef ref, Word* words) {
+    note_ids_kernel<<<30, kStoryThreads>>>(ref, words);
   });
   for (std::uint64_t key = 0; key < ids.size(); ++key) {
     const auto value = store.get(key_of_number(key));
@@ -235,7 +236,7 @@ TEST_P(GpuRecordsTest, AKernelThatTrapsIsAnErrorAndTearsNothing) {
     const KeyedMap map(Gpu(), store);
     const Stopwatch watch{};
     const bool is_told = fails(Errc::cuda, "'kv'", [&] {
-      map.launch(nullptr, [](KeyedRef ref) { trap_kernel<<<500, kThreads>>>(ref); });
+      map.launch(nullptr, [](KeyedRef ref) { trap_after_put_kernel<<<500, kStoryThreads>>>(ref); });
       map.wait(nullptr);
     });
     const auto is_whole = [](const auto& entry) {
