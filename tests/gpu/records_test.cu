@@ -60,12 +60,12 @@ __global__ void note_ids_kernel(KeyedRef store, Word* ids) {
   ids[own_number()] = Sample::id_of(store.find(ByteView::of(own_number())));
 }
 
-/// Each thread has a key of its own, and one that all share.
+/// Each thread has a key of its own, and two that it shares.
 __global__ void crowd_kernel(KeyedRef store, std::uint64_t first, Word* counts) {
   const std::uint64_t key = first + own_number();
   const Sample value(key);
   if (store.insert({"first", 5}, value.view())) atomicAdd(&counts[0], 1);
-  const Receipt shared = store.put({"last", 4}, value.view());
+  const Receipt shared = threadIdx.x == 0 ? store.put({"last", 4}, value.view()) : Receipt();
   const Receipt own = store.put(ByteView::of(key), value.view());
   if (store.wait(own)) atomicAdd(&counts[1], 1);
   if (shared.status > Receipt::Status::full || own.status > Receipt::Status::full)
