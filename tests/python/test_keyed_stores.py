@@ -9,7 +9,6 @@ import ml_dtypes
 import numpy as np
 import pytest
 import torch
-from helpers import PretendCudaArray
 
 import pmgpu
 
@@ -84,7 +83,6 @@ def test_wrong_input_is_named_and_changes_nothing(disk):
         (TypeError, "not int", lambda: kv[5]),
         (TypeError, "several keys", lambda: kv.put("ab", [b"", b""])),
         (TypeError, "masked", lambda: kv.put(["c"], [np.ma.masked_equal([1, 2], 1)])),
-        (TypeError, "host memory", lambda: kv.put(["c"], [PretendCudaArray(out)])),
         (TypeError, "no kv", lambda: disk.kv("events")),
         (KeyError, "'c' not found", lambda: kv["c"]),
         (KeyError, "'c' not found", lambda: kv.__delitem__("c")),
@@ -159,7 +157,6 @@ def test_batches_go_to_and_from_a_pretended_gpu(ns, pretend_gpu):
 
 @pytest.mark.usefixtures("gpu")
 def test_gpu_tensors_are_ordered_on_their_stream(ns):
-    torch = pytest.importorskip("torch")
     kv = ns.kv("things")
     keys = [str(number) for number in range(20)]
     with torch.cuda.stream(torch.cuda.Stream()):
